@@ -70,22 +70,19 @@ pub fn quantities(input: &str) {
     }
 }
 
-/// Whatever is imported is a valid cluster file. Form feeds stand between the outputs of the
-/// commands.
+/// Every snapshot can be stored as a cluster file that opens as the same cluster. Form feeds stand
+/// between the outputs of the commands.
 pub fn slurm(input: &str) {
     let mut outputs = slurm::Outputs::default();
     for text in input.split('\u{c}') {
-        // What is not known is left out, as in a folder.
-        let _ = outputs.add(&slurm::Output { origin: String::new(), text: text.to_owned() });
+        // A text that is not recognised is skipped, as in a folder.
+        let _ = outputs.add("", text);
     }
-    if let Ok(imported) = slurm::import(&outputs) {
-        assert!(!imported.text.contains(|c| c != '\n' && text::is_unprintable(c)));
-        assert_eq!(
-            crate::file::load(&imported.text, "", "", &Default::default())
-                .err()
-                .map(|error| error.to_string()),
-            None
-        );
+    if let Ok(snapshot) = slurm::snapshot(&outputs)
+        && let Ok(stored) = snapshot.to_toml()
+    {
+        assert!(!stored.contains(|c| c != '\n' && text::is_unprintable(c)));
+        snapshot.assert_survives_storing();
     }
 }
 

@@ -3,14 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, Parser, Subcommand};
 
 use crate::console::{Appearance, TerminalSupport};
+use crate::language::at_home;
 use crate::language::grammar::verbs;
-use crate::language::{at_home, quantity};
-use crate::sources::Client;
-use crate::sources::host::View;
-use crate::sources::inventory::{CpuUnit, DecimalMark, OTHER_KEYS, key_named};
+use crate::sources::{Import, LiveOptions, LiveSystem};
 use crate::workspace::{Origin, sample_or_file};
 
 pub const EXAMPLES: &str = "\
@@ -67,45 +65,13 @@ pub struct Cli {
     pub action: Option<Action>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum System {
-    Host,
-    #[value(alias = "k8s")]
-    Kubernetes,
-    Slurm,
-}
-
-#[derive(Args)]
-pub struct ClientArgs {
-    /// How long to wait for kubectl or Slurm's commands
-    #[arg(long, value_name = "DURATION", default_value = Client::TIMEOUT, value_parser = quantity::duration)]
-    timeout: u64,
-    /// The Kubernetes context
-    #[arg(long)]
-    context: Option<String>,
-}
-
-impl ClientArgs {
-    pub fn client(&self) -> Client {
-        Client {
-            timeout: self.timeout,
-            context: self.context.clone(),
-            pinned: None,
-            may_prompt: true,
-        }
-    }
-}
-
 #[derive(Args)]
 pub struct Live {
     /// In place of CLUSTER, take a snapshot now
     #[arg(long, value_name = "SYSTEM", ignore_case = true)]
-    from: Option<System>,
-    /// With --from host: at least 2 cores, 4 threads a domain, present use ignored
-    #[arg(long, requires = "from")]
-    endeca: bool,
+    from: Option<LiveSystem>,
     #[command(flatten)]
-    client: ClientArgs,
+    options: LiveOptions,
 }
 
 impl Live {
@@ -117,11 +83,7 @@ impl Live {
         Ok(match (self.from, cluster) {
             (Some(_), Some(_)) => return Err("give a cluster or --from, not both".into()),
             (None, cluster) => cluster.map(sample_or_file),
-            (Some(System::Host), _) => {
-                Some(Origin::Host(if self.endeca { View::Endeca } else { View::Honest }))
-            }
-            (Some(System::Kubernetes), _) => Some(Origin::Kubernetes(self.client.client())),
-            (Some(System::Slurm), _) => Some(Origin::Slurm(self.client.client())),
+            (Some(system), None) => Some(Origin::Live(system.source(&self.options))),
         })
     }
 
@@ -277,81 +239,6 @@ pub struct CheckArgs {
     pub strict: bool,
     #[command(flatten)]
     pub live: Live,
-}
-
-#[derive(Subcommand)]
-pub enum Import {
-    /// From what `kubectl get` or `cluster-info dump` saved; with no file, asks kubectl
-    #[command(alias = "k8s")]
-    Kubernetes {
-        /// JSON or YAML files, folders of them, or - for standard input
-        #[arg(value_name = "FILE")]
-        files: Vec<PathBuf>,
-        #[command(flatten)]
-        client: ClientArgs,
-    },
-    /// From the output of scontrol, sacctmgr and sshare; with no files, runs them
-    Slurm {
-        /// Saved outputs, or folders of them; each is known by its content
-        #[arg(value_name = "FILE|FOLDER")]
-        files: Vec<PathBuf>,
-        #[command(flatten)]
-        client: ClientArgs,
-    },
-    /// From a node inventory, as CSV or an .xlsx workbook
-    #[command(visible_alias = "xlsx")]
-    Csv {
-        /// The file, or - for standard input
-        file: PathBuf,
-        /// The sheet of a workbook that has the nodes
-        #[arg(long, value_name = "NAME")]
-        sheet: Option<String>,
-        /// One character, or `tab`
-        #[arg(long, value_parser = separator)]
-        separator: Option<u8>,
-        /// The decimal mark
-        #[arg(long, ignore_case = true)]
-        decimal: Option<DecimalMark>,
-        /// The unit of sizes that have none, such as GB
-        #[arg(long, value_parser = unit)]
-        unit: Option<String>,
-        /// What the figures under cores count
-        #[arg(long, value_name = "UNIT", ignore_case = true)]
-        cpu_unit: Option<CpuUnit>,
-        /// The column that holds a key, as in cores=vCPUs; may be repeated
-        #[arg(long, value_name = "KEY=HEADER", value_parser = column)]
-        column: Vec<(String, String)>,
-    },
-    /// From EndecaServer.properties and *.profile, laid over a cluster file
-    Endeca {
-        /// The files
-        #[arg(required = true)]
-        files: Vec<PathBuf>,
-        /// The cluster file or sample that has the nodes; it is only read
-        #[arg(long, value_name = "CLUSTER")]
-        into: PathBuf,
-    },
-}
-
-fn separator(text: &str) -> Result<u8, String> {
-    match text.as_bytes() {
-        b"tab" | b"\\t" => Ok(b'\t'),
-        &[byte] => Ok(byte),
-        _ => Err("give one ASCII character, or `tab`".into()),
-    }
-}
-
-fn unit(text: &str) -> Result<String, String> {
-    quantity::size_unit(text)
-        .map(|_| text.to_owned())
-        .ok_or_else(|| "give a unit such as MB, GB or TB".into())
-}
-
-fn column(text: &str) -> Result<(String, String), String> {
-    let (key, header) = text.split_once('=').ok_or("write it as KEY=HEADER")?;
-    let key = key_named(key.trim())
-        .ok_or_else(|| format!("KEY is a key of a node, or one of {}", OTHER_KEYS.join(", ")))?;
-    Ok((key.to_owned(), header.to_owned()))
 }
 
 /// A shell leaves the `~` of `--save=~/x` as it is.

@@ -1,92 +1,30 @@
-//! `allot import`.
+//! `allot import`: takes a snapshot of another system, and stores it as a cluster file.
 
 use std::io::{Write, stderr};
 use std::path::Path;
 
-use crate::cli::args::Import;
-use crate::cli::output::Output;
+use crate::cli::output::{Output, Stop};
 use crate::cli::{Outcome, progress};
 use crate::engine::CancelToken;
 use crate::file;
-use crate::file::disk::{cannot, is_same_file, shown_path};
-use crate::file::{TextFile, disk, guard, seal};
+use crate::file::disk::{is_same_file, shown_path};
+use crate::file::{guard, seal};
 use crate::language::text::printable_lines;
-use crate::sources::slurm::Outputs;
-use crate::sources::{Imported, MOST_BYTES, endeca, inventory, kubernetes, slurm};
-use crate::workspace::{Origin, sample_or_file};
+use crate::sources::{Import, Snapshot, SourceError, endeca};
+use crate::workspace::{WorkspaceError, sample_or_file};
 
+/// Tells the user on standard error what a snapshot leaves out.
 pub fn tell_caveats(caveats: &[String]) {
     if !caveats.is_empty() {
         let _ = writeln!(stderr(), "Not modelled:\n  {}", printable_lines(&caveats.join("\n  ")));
     }
 }
 
-fn text(path: &Path) -> Result<String, String> {
-    TextFile::read(path, MOST_BYTES).map(|file| file.text).map_err(String::from)
-}
-
-fn read(kind: &Import, cancel: &CancelToken) -> Result<Imported, String> {
-    match kind {
-        Import::Kubernetes { files, client } if files.is_empty() => {
-            kubernetes::live::import(&kubernetes::live::pinned(&client.client(), cancel), cancel)
-        }
-        Import::Kubernetes { files, client } => {
-            kubernetes::import(files, client.client().context(), cancel)
-        }
-        Import::Slurm { client, files } if files.is_empty() => {
-            slurm::live(&client.client(), cancel)
-        }
-        Import::Slurm { files, .. } => {
-            let mut outputs = Outputs::default();
-            outputs.add_paths(files)?;
-            slurm::import(&outputs)
-        }
-        Import::Csv { file, sheet, separator, decimal, unit, cpu_unit, column } => {
-            let (origin, name) = Origin::File(file.clone()).names();
-            inventory::import(
-                &disk::read(file, MOST_BYTES).map_err(|error| cannot("read", file, &error))?,
-                &origin,
-                if name == "-" { "inventory" } else { &name },
-                &inventory::Choices {
-                    sheet: sheet.clone(),
-                    cpu_unit: *cpu_unit,
-                    separator: *separator,
-                    decimal: *decimal,
-                    unit: unit.clone(),
-                    columns: column.clone(),
-                },
-            )
-        }
-        Import::Endeca { files, into } => {
-            let files = files
-                .iter()
-                .map(|path| Ok((path.as_path(), text(path)?)))
-                .collect::<Result<Vec<_>, String>>()?;
-            let into = sample_or_file(into);
-            let ((base, _), (origin, name)) = (into.read(cancel)?, into.names());
-            endeca::import(&files, &base.text, &origin, &name)
-        }
-    }
-}
-
-/// Endeca's settings are laid over a cluster, so its import may be written back to that cluster's
-/// own file.
-fn write(kind: &Import, path: &Path, text: String, force: bool) -> Result<(), String> {
-    let text = match kind {
-        Import::Endeca { into, .. } if is_same_file(into, path) => {
-            return TextFile::read(into, MOST_BYTES)?
-                .write(path, text)
-                .map(drop)
-                .map_err(String::from);
-        }
-        Import::Endeca { .. } => {
-            seal::Output::Import.seal(format!("{}\n", seal::unsealed(&text).trim_end()))
-        }
-        Import::Kubernetes { .. } | Import::Slurm { .. } | Import::Csv { .. } => text,
-    };
+/// Writes an import. Without `force`, it replaces only an earlier import that nobody has edited.
+fn write(path: &Path, text: &str, force: bool) -> Result<(), WorkspaceError> {
     if let Some(objection) = guard::objection(path, seal::Output::Import) {
         if !force {
-            return Err(guard::needs_force(&objection));
+            return Err(WorkspaceError::WouldReplace(objection));
         }
         let copy = guard::keep_copy(path)?;
         let _ = writeln!(
@@ -96,22 +34,60 @@ fn write(kind: &Import, path: &Path, text: String, force: bool) -> Result<(), St
             shown_path(&copy)
         );
     }
-    file::replace(path, text.as_bytes()).map_err(String::from)
+    Ok(file::replace(path, text.as_bytes())?)
 }
 
-pub fn import(kind: Import, output: Option<&Path>, force: bool) -> Outcome {
-    let imported = progress::watching_after(
-        "importing",
-        matches!(kind, Import::Kubernetes { .. }),
-        |cancel| read(&kind, cancel),
-    )?;
-    if let Some(path) = output.filter(|path| *path != Path::new("-")) {
-        write(&kind, path, imported.text, force)?;
-    } else {
-        Output::new().text(&imported.text)?;
+/// Stores a snapshot as a cluster file of its own. With no `output`, it is printed.
+fn store(snapshot: &Snapshot, output: Option<&Path>, force: bool) -> Result<(), Stop> {
+    let text = seal::Output::Import.seal(snapshot.to_toml().map_err(SourceError::from)?);
+    match output {
+        Some(path) => write(path, &text, force)?,
+        None => {
+            Output::new().text(&text)?;
+        }
     }
+    Ok(())
+}
 
-    let _ = writeln!(stderr(), "{}", imported.summary);
-    tell_caveats(&imported.caveats);
+/// Endeca's settings are stored as a change to another cluster file, and may go back into that
+/// file.
+fn store_over_base(
+    args: &endeca::ImportArgs,
+    snapshot: &Snapshot,
+    output: Option<&Path>,
+    force: bool,
+) -> Result<(), Stop> {
+    let origin = sample_or_file(&args.into);
+    let base = origin.read(&CancelToken::default())?;
+    let (shown, name) = origin.names();
+    let text = args.lay_over(snapshot, &base.text, &shown, &name).map_err(SourceError::from)?;
+    match output {
+        Some(path) if is_same_file(&args.into, path) => {
+            base.write(path, text).map_err(WorkspaceError::from)?;
+        }
+        Some(path) => {
+            // If the base is itself an import, its checksum no longer holds.
+            let unsealed = format!("{}\n", seal::unsealed(&text).trim_end());
+            write(path, &seal::Output::Import.seal(unsealed), force)?;
+        }
+        None => {
+            Output::new().text(&text)?;
+        }
+    }
+    Ok(())
+}
+
+pub fn import(import: &Import, output: Option<&Path>, force: bool) -> Outcome {
+    let snapshot = progress::watching_after("importing", import.may_prompt(), |cancel| {
+        import.snapshot(cancel)
+    })?;
+    let output = output.filter(|path| *path != Path::new("-"));
+    if let Import::Endeca(args) = import {
+        store_over_base(args, &snapshot, output, force)?;
+    } else {
+        store(&snapshot, output, force)?;
+    }
+    let _ = writeln!(stderr(), "{}", snapshot.summary);
+    tell_caveats(&snapshot.remarks());
     Ok(true)
 }

@@ -19,6 +19,7 @@ use crate::cli::output::{Output, Stop};
 use crate::file::samples::{DEMO, MANIFESTS, SAMPLES, Sample};
 use crate::language::text::{hint, printable_lines, shown};
 use crate::report::page::{Page, Table, Tone};
+use crate::sources::SourceError;
 use crate::sources::host::{Probe, View};
 use crate::workspace::{Origin, Workspace};
 use crate::{console, report};
@@ -43,10 +44,9 @@ fn complain(message: &str) {
 }
 
 fn open(origin: Origin) -> Result<Workspace, Stop> {
-    let workspace =
-        progress::watching_after("opening", matches!(origin, Origin::Kubernetes(_)), |cancel| {
-            Workspace::open(origin, cancel)
-        })?;
+    let workspace = progress::watching_after("opening", origin.may_prompt(), |cancel| {
+        Workspace::open(origin, cancel)
+    })?;
     import::tell_caveats(&workspace.source.caveats);
     Ok(workspace)
 }
@@ -77,14 +77,16 @@ fn dispatch(cli: Cli) -> Outcome {
         Some(Action::Apply(args)) => apply::apply(&args),
         Some(Action::Check(args)) => check::check(&args),
         Some(Action::Import { kind, output, force }) => {
-            import::import(kind, output.as_deref(), force)
+            import::import(&kind, output.as_deref(), force)
         }
         Some(Action::Host { json, toml, endeca }) => {
-            let (host, view) =
-                (Probe::new()?.read(), if endeca { View::Endeca } else { View::Honest });
+            let host = Probe::new().map_err(SourceError::from)?.read();
+            let view = View::from_flag(endeca);
             match (json, toml) {
                 (true, _) => Output::new().json(&report::answers::host::json(&host, view)),
-                (_, true) => Output::new().text(&host.cluster_file(view)),
+                (_, true) => {
+                    Output::new().text(&host.snapshot(view).to_toml().map_err(SourceError::from)?)
+                }
                 _ => Output::new().page(&report::answers::host::page(&host, view)),
             }
         }

@@ -31,6 +31,12 @@ impl From<crate::workspace::WorkspaceError> for Stop {
     }
 }
 
+impl From<crate::sources::SourceError> for Stop {
+    fn from(error: crate::sources::SourceError) -> Self {
+        Self::Error(error.to_string())
+    }
+}
+
 impl From<crate::language::ValueError> for Stop {
     fn from(error: crate::language::ValueError) -> Self {
         Self::Error(error.to_string())

@@ -7,8 +7,6 @@ use crate::file::scenarios::Stored;
 use crate::file::section::Section;
 use crate::file::{FORMAT, describe, scenarios};
 use crate::language::codec::Raw;
-use crate::language::keys;
-use crate::language::keys::Keys;
 use crate::language::quantity::write_size;
 use crate::language::text::printable;
 
@@ -89,11 +87,7 @@ impl Writer {
         self.key_values(values);
     }
 
-    /// Adds an entry with the keys that `options` state.
-    pub fn entry<O>(&mut self, section: &str, name: &str, keys: Keys<O>, options: &O) {
-        self.entry_with_values(section, name, &keys::stated(keys, options));
-    }
-
+    /// Adds an entry of a section that may have many, such as `[[node]]`.
     pub fn entry_with_values(&mut self, section: &str, name: &str, values: &[(&str, Raw)]) {
         self.line(&format!("\n[[{section}]]\nname = {}", string(name)));
         self.key_values(values);
@@ -112,11 +106,6 @@ impl Writer {
                 self.entry_with_values(section.name, &name, &values);
             }
         }
-    }
-
-    #[cfg(feature = "program")]
-    pub fn append(&mut self, entries: Self) {
-        self.text += &entries.text;
     }
 
     pub fn finish(self) -> String {

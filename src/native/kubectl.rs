@@ -1,32 +1,36 @@
-//! A command as kubectl's. `kubectl.sh` has the functions that the lines call.
+//! Translates allot's commands into lines of shell that call kubectl. `kubectl.sh` defines the
+//! shell functions that they use.
 
 use crate::engine::command::{Harm, JobEdit, NodeVerb};
 use crate::engine::residents::Resident;
 use crate::engine::table::{JobId, NodeId};
+use crate::engine::workloads::manifest::Manifest;
 use crate::engine::workloads::pods::Health;
 use crate::engine::workloads::{Controller, NAMESPACE};
 use crate::engine::{Cluster, Command};
-use crate::native::{Tool, line, word};
+use crate::native::Tool;
+use crate::native::shell::{command_line, quote};
 
 const TIMEOUT: &str = r#"--timeout="${timeout}s""#;
 
 pub struct Kubectl<'a> {
+    /// kubectl's name for the cluster. Without it, the script uses its variable `context`.
     pub context: Option<&'a str>,
 }
 
-/// No name of an object has more than these, so none can pass for an option or reach beyond its
-/// place in a path.
-fn checked(name: &str) -> Option<&str> {
+/// Gives a name back only if Kubernetes could have it. Such a name cannot pass for an option, or
+/// reach beyond its place in a URL's path.
+fn safe_name(name: &str) -> Option<&str> {
     let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
-    (is_name && name.starts_with(|c: char| c.is_ascii_alphanumeric())).then_some(name)
+    if is_name && name.starts_with(|c: char| c.is_ascii_alphanumeric()) { Some(name) } else { None }
 }
 
 fn namespace(cluster: &Cluster, job: JobId) -> Option<&str> {
-    checked(cluster.jobs[job].spec.work.labels.get(NAMESPACE)?)
+    safe_name(cluster.jobs[job].spec.work.labels.get(NAMESPACE)?)
 }
 
-/// As in `deployment/web`, for a workload that has a count of replicas.
-fn object(cluster: &Cluster, job: JobId) -> Option<String> {
+/// kubectl's name for a workload that has a number of replicas, such as `deployment/web`.
+fn scalable_object(cluster: &Cluster, job: JobId) -> Option<String> {
     let job = &cluster.jobs[job];
     let kind = match job.spec.controller()? {
         Controller::Deployment => "deployment",
@@ -41,42 +45,43 @@ fn object(cluster: &Cluster, job: JobId) -> Option<String> {
             return None;
         }
     };
-    Some(format!("{kind}/{}", checked(job.name.split_once('/')?.1.split('~').next()?)?))
+    // The job is named `namespace/name`, with perhaps a suffix after `~`.
+    let (_namespace, name) = job.name.split_once('/')?;
+    Some(format!("{kind}/{}", safe_name(name.split('~').next()?)?))
 }
 
 impl Kubectl<'_> {
-    fn run(&self, words: &[&str]) -> String {
-        let context = self.context.map_or(r#""$context""#.into(), word);
-        format!("kubectl --context={context} {}", line(words.iter().copied()))
+    /// A line that calls kubectl with these arguments.
+    fn call(&self, words: &[&str]) -> String {
+        let context = self.context.map_or(r#""$context""#.into(), quote);
+        format!("kubectl --context={context} {}", command_line(words))
     }
 
-    /// The next step was planned with the replacements in place, so a drain waits for them.
+    /// The next step was planned with the replacement pods in place, so a drain waits for them.
     fn drain(&self, node: &str, allows: Harm) -> Vec<String> {
-        let forced: &[_] =
-            if allows == Harm::Any { &["--force", "--disable-eviction"] } else { &[] };
-        let drain = self.run(
-            &[&["drain", node, "--ignore-daemonsets", "--delete-emptydir-data"], forced].concat(),
-        );
-        let (note, drain) = (
-            format!("note_ready --all-namespaces --field-selector=spec.nodeName={node}"),
-            format!("{drain} {TIMEOUT}"),
-        );
+        let mut arguments = vec!["drain", node, "--ignore-daemonsets", "--delete-emptydir-data"];
+        if allows == Harm::Any {
+            arguments.extend(["--force", "--disable-eviction"]);
+        }
+        let drain = format!("{} {TIMEOUT}", self.call(&arguments));
+        let note_ready =
+            format!("note_ready --all-namespaces --field-selector=spec.nodeName={node}");
         match allows {
-            Harm::None => vec![note, drain, "await_ready".into()],
+            Harm::None => vec![note_ready, drain, "await_ready".into()],
             // Some replacements have no room until the node is back, so its uncordon waits for
             // them.
-            Harm::Degraded => vec![note, drain],
+            Harm::Degraded => vec![note_ready, drain],
             Harm::Any => vec![drain],
         }
     }
 
     fn on_node(&self, verb: NodeVerb, node: &str, allows: Harm) -> Option<Vec<String>> {
         Some(match verb {
-            NodeVerb::Cordon => vec![self.run(&["cordon", node])],
-            NodeVerb::Uncordon => vec![self.run(&["uncordon", node])],
+            NodeVerb::Cordon => vec![self.call(&["cordon", node])],
+            NodeVerb::Uncordon => vec![self.call(&["uncordon", node])],
             NodeVerb::Drain => self.drain(node, allows),
             NodeVerb::Remove => {
-                [self.drain(node, allows), vec![self.run(&["delete", "node", node])]].concat()
+                [self.drain(node, allows), vec![self.call(&["delete", "node", node])]].concat()
             }
             NodeVerb::Fail | NodeVerb::Recover => return None,
         })
@@ -89,12 +94,14 @@ impl Kubectl<'_> {
         nodes: &[NodeId],
         allows: Harm,
     ) -> Option<Vec<String>> {
-        // allot cordons all before it drains any.
+        // allot cordons all the nodes before it drains any, so that no pod moves to one of the
+        // others.
         let cordons_first = nodes.len() > 1 && matches!(verb, NodeVerb::Drain | NodeVerb::Remove);
+        let verbs = if cordons_first { vec![NodeVerb::Cordon, verb] } else { vec![verb] };
         let mut lines = Vec::new();
-        for verb in cordons_first.then_some(NodeVerb::Cordon).into_iter().chain([verb]) {
+        for verb in verbs {
             for &id in nodes {
-                lines.extend(self.on_node(verb, checked(&cluster.nodes[id].name)?, allows)?);
+                lines.extend(self.on_node(verb, safe_name(&cluster.nodes[id].name)?, allows)?);
             }
         }
         if verb == NodeVerb::Uncordon {
@@ -103,27 +110,37 @@ impl Kubectl<'_> {
         Some(lines)
     }
 
+    /// A shell expression for the name of one of a job's pods on a node. It is for a pod that an
+    /// earlier step starts, whose name is not known yet.
+    fn find_pod(&self, cluster: &Cluster, job: JobId, node: &str) -> Option<String> {
+        // The labels that begin with `@` exist only in the model.
+        let labels =
+            cluster.jobs[job].spec.work.labels.iter().filter(|(key, _)| !key.starts_with('@'));
+        let labels: Vec<_> = labels.map(|(key, value)| format!("{key}={value}")).collect();
+        if labels.is_empty() {
+            return None;
+        }
+        let get = self.call(&[
+            "get",
+            "pods",
+            "--namespace",
+            namespace(cluster, job)?,
+            &format!("--selector={}", labels.join(",")),
+            &format!("--field-selector=spec.nodeName={node}"),
+            "--output=jsonpath={.items[0].metadata.name}",
+        ]);
+        Some(format!("$({get})"))
+    }
+
     fn evict(&self, cluster: &Cluster, resident: Resident) -> Option<Vec<String>> {
-        let Resident::Task(task) = resident else { return None };
-        let (job, node) =
-            (cluster.tasks[&task].job, checked(&cluster.nodes[cluster.tasks[&task].node].name)?);
-        let (namespace, labels) = (namespace(cluster, job)?, &cluster.jobs[job].spec.work.labels);
-        let pod = match cluster.pod(task) {
-            Some(pod) => word(checked(&pod.name)?),
-            // It is started by an earlier step, so it has no name yet.
-            None => {
-                let own = labels.iter().filter(|(key, _)| !key.starts_with('@'));
-                let own: Vec<_> = own.map(|(key, value)| format!("{key}={value}")).collect();
-                let (selector, place) = (
-                    format!("--selector={}", own.join(",")),
-                    format!("--field-selector=spec.nodeName={node}"),
-                );
-                let first = "--output=jsonpath={.items[0].metadata.name}";
-                let find =
-                    self.run(&["get", "pods", "--namespace", namespace, &selector, &place, first]);
-                (!own.is_empty()).then(|| format!("$({find})"))?
-            }
+        let Resident::Task(id) = resident else { return None };
+        let task = &cluster.tasks[&id];
+        let node = safe_name(&cluster.nodes[task.node].name)?;
+        let pod = match cluster.pod(id) {
+            Some(pod) => quote(safe_name(&pod.name)?),
+            None => self.find_pod(cluster, task.job, node)?,
         };
+        let namespace = namespace(cluster, task.job)?;
         Some(vec![
             format!("pod={pod}"),
             format!(r#"evict {namespace} "$pod""#),
@@ -132,17 +149,21 @@ impl Kubectl<'_> {
     }
 
     fn edit(&self, cluster: &Cluster, job: JobId, edit: &JobEdit) -> Option<String> {
-        let object = object(cluster, job).filter(|_| cluster.workload_of(job) == job)?;
+        // A part of a workload is no object of its own in Kubernetes.
+        if cluster.workload_of(job) != job {
+            return None;
+        }
+        let object = scalable_object(cluster, job)?;
         let namespace = namespace(cluster, job)?;
         match edit {
-            JobEdit::Rescale(count) => Some(self.run(&[
+            JobEdit::Rescale(count) => Some(self.call(&[
                 "scale",
                 "--namespace",
                 namespace,
                 &object,
                 &format!("--replicas={count}"),
             ])),
-            JobEdit::Delete => Some(self.run(&["delete", "--namespace", namespace, &object])),
+            JobEdit::Delete => Some(self.call(&["delete", "--namespace", namespace, &object])),
             JobEdit::Clone { .. }
             | JobEdit::Resize { .. }
             | JobEdit::Configure(_)
@@ -150,8 +171,20 @@ impl Kubectl<'_> {
         }
     }
 
+    /// kubectl can apply a manifest only if it is in a file, and no count of replicas was changed.
+    fn apply(&self, manifest: &Manifest) -> Option<String> {
+        if &*manifest.file == "-" || !manifest.replicas.is_empty() {
+            return None;
+        }
+        let file = format!("--filename={}", manifest.file);
+        Some(match &manifest.namespace {
+            Some(namespace) => self.call(&["apply", &file, &format!("--namespace={namespace}")]),
+            None => self.call(&["apply", &file]),
+        })
+    }
+
     fn wait_until_ready(&self, object: &[&str]) -> String {
-        format!("{} {TIMEOUT}", self.run(&[&["wait", "--for=condition=Ready"], object].concat()))
+        format!("{} {TIMEOUT}", self.call(&[&["wait", "--for=condition=Ready"], object].concat()))
     }
 }
 
@@ -181,30 +214,28 @@ impl Tool for Kubectl<'_> {
                 .into_iter()
                 .map(|job| self.edit(cluster, job, edit))
                 .collect(),
-            Command::Apply(manifest) if &*manifest.file != "-" && manifest.replicas.is_empty() => {
-                let file = format!("--filename={}", manifest.file);
-                let namespace = manifest.namespace.as_ref().map(|it| format!("--namespace={it}"));
-                Some(vec![self.run(
-                    &["apply", &file].into_iter().chain(namespace.as_deref()).collect::<Vec<_>>(),
-                )])
-            }
+            Command::Apply(manifest) => Some(vec![self.apply(manifest)?]),
             _ => None,
         }
     }
 
-    /// Each node is Ready. On the control plane its static pods are too, so that etcd is whole
-    /// before the next goes.
-    fn after_patch(&self, cluster: &Cluster, nodes: &[NodeId]) -> Vec<String> {
+    /// Waits until each node is Ready. For a control-plane node it also waits for the static pods,
+    /// so that etcd has all its members before the next node goes.
+    fn wait_after_patch(&self, cluster: &Cluster, nodes: &[NodeId]) -> Vec<String> {
         let mut lines = Vec::new();
         for (id, name) in
-            nodes.iter().filter_map(|&id| Some((id, checked(&cluster.nodes[id].name)?)))
+            nodes.iter().filter_map(|&id| Some((id, safe_name(&cluster.nodes[id].name)?)))
         {
             lines.push(self.wait_until_ready(&[&format!("node/{name}")]));
-            for task in cluster.tasks_on(id).filter(|_| cluster.is_control_plane(id)) {
+            if !cluster.is_control_plane(id) {
+                continue;
+            }
+            for task in cluster.tasks_on(id) {
                 let job = cluster.tasks[&task].job;
                 if cluster.jobs[job].spec.controller() == Some(Controller::Static)
                     && let Some(pod) = cluster.pod(task).filter(|pod| pod.health == Health::Ready)
-                    && let Some((namespace, pod)) = namespace(cluster, job).zip(checked(&pod.name))
+                    && let Some((namespace, pod)) =
+                        namespace(cluster, job).zip(safe_name(&pod.name))
                 {
                     lines.push(self.wait_until_ready(&[
                         "--namespace",
@@ -217,7 +248,7 @@ impl Tool for Kubectl<'_> {
         lines
     }
 
-    fn list(&self, names: &[&str]) -> String {
-        line(names.iter().copied())
+    fn node_arguments(&self, names: &[&str]) -> String {
+        command_line(names)
     }
 }

@@ -1,4 +1,5 @@
-//! A command as scontrol's. `scontrol.sh` has the functions that the lines call.
+//! Translates allot's commands into lines of shell that call scontrol and scancel. `scontrol.sh`
+//! defines the shell functions that they use.
 
 use crate::engine::command::{EditVerb, Harm, JobEdit, NodeVerb};
 use crate::engine::hostlist::compress;
@@ -7,23 +8,25 @@ use crate::engine::settings::Spec;
 use crate::engine::table::{JobId, NodeId};
 use crate::engine::units::{CORE, Time};
 use crate::engine::{Cluster, Command, Name};
-use crate::language::quantity::write_local;
-use crate::native::{Tool, line, word};
+use crate::language::quantity::local_datetime;
+use crate::native::Tool;
+use crate::native::shell::{command_line, quote};
 
 pub struct Scontrol;
 
-/// A job is named after its number, and an array's element after that and its index.
-fn job_number(cluster: &Cluster, job: JobId) -> Option<&str> {
+/// Slurm's ID of a job, such as `12` or `5_3`. An imported job is named after its ID, and a job
+/// that was made in allot has none.
+fn job_id(cluster: &Cluster, job: JobId) -> Option<&str> {
     let number = cluster.jobs[job].name.split('~').next()?;
     let is_number = number.chars().all(|c| c.is_ascii_digit() || "_+[],-:".contains(c));
-    (is_number && number.starts_with(|c: char| c.is_ascii_digit())).then_some(number)
+    if is_number && number.starts_with(|c: char| c.is_ascii_digit()) { Some(number) } else { None }
 }
 
-/// `None` if Slurm would read one of the names as more than itself.
+/// Writes names as a host list. It is `None` if Slurm would read one of the names as several nodes.
 fn node_list<'a>(names: impl Iterator<Item = &'a str> + Clone) -> Option<String> {
     let is_plain =
         |name: &str| !name.contains(['[', ']', ',', ' ']) && !name.eq_ignore_ascii_case("all");
-    names.clone().all(is_plain).then(|| compress(names).join(","))
+    if names.clone().all(is_plain) { Some(compress(names).join(",")) } else { None }
 }
 
 fn on_nodes(
@@ -35,54 +38,66 @@ fn on_nodes(
     let ids = cluster.select_nodes(pattern, |node| verb.check(node)).ok()?;
     let nodes = || ids.iter().map(|&id| &cluster.nodes[id]);
     let list = node_list(nodes().map(|node| &*node.name))?;
-    // A node that is drained already keeps the reason that it has.
+    // Only the nodes that are up are drained, so that one which is drained already keeps its
+    // reason.
     let up = node_list(nodes().filter(|node| node.is_up()).map(|node| &*node.name))?;
-    let drain = line([
-        "scontrol",
-        "update",
-        &format!("NodeName={up}"),
-        "State=DRAIN",
-        "Reason=planned with allot",
-    ]);
-    let drain = (!up.is_empty()).then_some(drain);
-    let requeue = (allows == Harm::Any).then(|| line(["requeue_jobs", &list]));
-    Some(match verb {
-        NodeVerb::Cordon => drain.into_iter().collect(),
-        NodeVerb::Uncordon | NodeVerb::Recover => vec![line(["resume", &list])],
+    let mut lines = Vec::new();
+    if matches!(verb, NodeVerb::Cordon | NodeVerb::Drain | NodeVerb::Remove) && !up.is_empty() {
+        let nodes = format!("NodeName={up}");
+        lines.push(command_line(&[
+            "scontrol",
+            "update",
+            &nodes,
+            "State=DRAIN",
+            "Reason=planned with allot",
+        ]));
+    }
+    match verb {
+        NodeVerb::Cordon => {}
+        NodeVerb::Uncordon | NodeVerb::Recover => lines.push(command_line(&["resume", &list])),
         NodeVerb::Drain | NodeVerb::Remove => {
-            [drain, requeue, Some(line(["await_jobs", &list]))].into_iter().flatten().collect()
+            if allows == Harm::Any {
+                lines.push(command_line(&["requeue_jobs", &list]));
+            }
+            lines.push(command_line(&["await_jobs", &list]));
         }
         NodeVerb::Fail => return None,
-    })
+    }
+    Some(lines)
 }
 
-/// How many cores it keeps on each node, in the order of Slurm's list. `None` if it keeps whole
-/// nodes.
+/// The value of `CoreCnt`: the cores that a reservation keeps on each node, in the order of Slurm's
+/// list. It is `None` if the reservation keeps whole nodes.
 fn core_counts(cluster: &Cluster, spec: &ReservationSpec) -> Option<String> {
     let nodes = || cluster.nodes.values().filter(|node| spec.nodes.contains(&node.name));
+    if nodes().all(|node| spec.cores_on(node).is_none()) {
+        return None;
+    }
     let counts = nodes().map(|node| {
         let cpus = spec.cores_on(node).unwrap_or(node.spec.cores).min(node.spec.cores);
         cpus.div_ceil(CORE * node.spec.cpus_per_core).to_string()
     });
-    nodes().any(|node| spec.cores_on(node).is_some()).then(|| counts.collect::<Vec<_>>().join(","))
+    Some(counts.collect::<Vec<_>>().join(","))
 }
 
-/// The words for each key that the command states; for a new reservation, all of them.
+/// scontrol's `Key=value` arguments for a reservation. A new one needs them all, and a change only
+/// those that the command states.
 fn reservation_keys(
     cluster: &Cluster,
     old: Option<&ReservationSpec>,
     stated: &ReservationOptions,
 ) -> Option<Vec<String>> {
     let spec = old.cloned().unwrap_or_default().with(stated);
-    let time = |at: Time| write_local(cluster.settings.clock.at(at)).replace(' ', "T");
-    let (is_new, mut keys) = (old.is_none(), Vec::new());
+    let time = |at: Time| local_datetime(cluster.settings.clock.at(at)).to_string();
+    let is_new = old.is_none();
+    let mut keys = Vec::new();
     if is_new || stated.from.is_some() {
         keys.push(format!(
             "StartTime={}",
             if spec.from.now <= cluster.now() { "now".into() } else { time(spec.from.now) }
         ));
     }
-    // Slurm would keep the duration, and so move the end with the start.
+    // A new start needs the end too, or Slurm would keep the duration and move the end.
     if is_new || stated.from.or(stated.to).is_some() {
         keys.push(if spec.end() == Time::MAX {
             "Duration=UNLIMITED".into()
@@ -100,25 +115,26 @@ fn reservation_keys(
         keys.extend(cores.map(|counts| format!("CoreCnt={counts}")));
     }
     if is_new || stated.users.is_some() || stated.accounts.is_some() {
-        // Slurm has no reservation that is open to all, and this one lets in nobody who was not
-        // meant.
+        // Slurm has no reservation that is open to all. One for root lets in nobody by mistake.
         let users = if spec.users.is_empty() && spec.accounts.is_empty() {
             "root".into()
         } else {
             spec.users.join(",")
         };
         let lists = [
-            ("Users", users, old.map(|it| &it.users)),
-            ("Accounts", spec.accounts.join(","), old.map(|it| &it.accounts)),
+            ("Users", users, old.map(|old| &old.users)),
+            ("Accounts", spec.accounts.join(","), old.map(|old| &old.accounts)),
         ];
-        for (key, list, was) in lists {
-            if !list.is_empty() || was.is_some_and(|was| !was.is_empty()) {
+        for (key, list, old_list) in lists {
+            if !list.is_empty() || old_list.is_some_and(|names| !names.is_empty()) {
                 keys.push(format!("{key}={list}"));
             }
         }
     }
     // As in the model, the jobs that are running there go on.
-    keys.extend(is_new.then(|| "Flags=IGNORE_JOBS".into()));
+    if is_new {
+        keys.push("Flags=IGNORE_JOBS".into());
+    }
     Some(keys)
 }
 
@@ -129,13 +145,15 @@ fn on_reservation(
     stated: &ReservationOptions,
 ) -> Option<String> {
     let keys = || reservation_keys(cluster, cluster.catalog.reservations.get(name), stated);
-    let (start, keys): (&[_], _) = match verb {
-        EditVerb::Add => (&["scontrol", "create", "reservation"], keys()?),
-        EditVerb::Set => (&["scontrol", "update"], keys()?),
-        EditVerb::Remove => (&["scontrol", "delete"], Vec::new()),
+    let (mut words, keys) = match verb {
+        EditVerb::Add => (vec!["scontrol", "create", "reservation"], keys()?),
+        EditVerb::Set => (vec!["scontrol", "update"], keys()?),
+        EditVerb::Remove => (vec!["scontrol", "delete"], Vec::new()),
     };
     let name = format!("ReservationName={name}");
-    Some(line(start.iter().copied().chain([&*name]).chain(keys.iter().map(String::as_str))))
+    words.push(&name);
+    words.extend(keys.iter().map(String::as_str));
+    Some(command_line(&words))
 }
 
 impl Tool for Scontrol {
@@ -149,8 +167,8 @@ impl Tool for Scontrol {
 
     fn lines(&self, cluster: &Cluster, command: &Command) -> Option<Vec<String>> {
         let on_jobs = |words: &[&str], pattern| {
-            let each = |job| Some(line(words.iter().copied().chain([job_number(cluster, job)?])));
-            cluster.select_jobs(pattern).ok()?.into_iter().map(each).collect()
+            let line = |job| Some(command_line(&[words, &[job_id(cluster, job)?]].concat()));
+            cluster.select_jobs(pattern).ok()?.into_iter().map(line).collect()
         };
         match command {
             Command::Node { verb, name, allows } => on_nodes(cluster, *verb, name, *allows),
@@ -164,16 +182,16 @@ impl Tool for Scontrol {
         }
     }
 
-    /// `resume` waits for them to respond.
-    fn after_patch(&self, _: &Cluster, _: &[NodeId]) -> Vec<String> {
+    /// Nothing is needed here, because the shell function `resume` waits for the nodes to respond.
+    fn wait_after_patch(&self, _: &Cluster, _: &[NodeId]) -> Vec<String> {
         Vec::new()
     }
 
-    fn list(&self, names: &[&str]) -> String {
+    fn node_arguments(&self, names: &[&str]) -> String {
         if names.is_empty() {
             String::new()
         } else {
-            word(&compress(names.iter().copied()).join(","))
+            quote(&compress(names.iter().copied()).join(","))
         }
     }
 }

@@ -11,6 +11,10 @@ use crate::file::{FileError, InvalidFile, RenderError};
 use crate::language::script::ScriptError;
 use crate::language::text::shown;
 use crate::language::{ParseError, ValueError};
+use crate::native::NativeError;
+use crate::sources::SourceError;
+use crate::sources::job_log::JobLogError;
+use crate::sources::kubernetes::KubernetesError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum WorkspaceError {
@@ -24,8 +28,14 @@ pub enum WorkspaceError {
 
     #[error(transparent)]
     Script(#[from] ScriptError),
-    #[error("{0}")]
-    Source(String),
+    #[error(transparent)]
+    Source(#[from] SourceError),
+    #[error(transparent)]
+    Manifest(#[from] KubernetesError),
+    #[error(transparent)]
+    JobLog(#[from] JobLogError),
+    #[error(transparent)]
+    NativeScript(#[from] NativeError),
     #[error("cancelled")]
     Cancelled,
 
@@ -124,11 +134,5 @@ fn list_conflicts(conflicts: &[String]) -> String {
 impl From<WorkspaceError> for String {
     fn from(error: WorkspaceError) -> Self {
         error.to_string()
-    }
-}
-
-impl From<String> for WorkspaceError {
-    fn from(message: String) -> Self {
-        Self::Source(message)
     }
 }

@@ -20,6 +20,7 @@ use crate::plan::fit::{FitQuery, Unit};
 use crate::plan::sbatch::Submission;
 use crate::sources::host::{Probe, View};
 use crate::sources::kubernetes;
+use crate::sources::kubernetes::manifest::ManifestFile;
 use crate::workspace::{Origin, Workspace, WorkspaceError};
 
 impl Workspace {
@@ -79,20 +80,20 @@ impl Workspace {
         if let Contents::Objects(_) = manifest.contents {
             return Ok(manifest.clone());
         }
-        let texts = if self.is_attended && &*manifest.file == "-" {
+        let files = if self.is_attended && &*manifest.file == "-" {
             let pasted = self.pasted.as_deref().ok_or(WorkspaceError::NothingPasted)?;
-            vec![("the pasted text".into(), pasted.to_owned())]
+            vec![ManifestFile { origin: "the pasted text".into(), text: pasted.to_owned() }]
         } else if let Some(sample) = self.sample_manifest(&manifest.file) {
-            vec![(sample.name.into(), sample.text.into())]
+            vec![ManifestFile { origin: sample.name.into(), text: sample.text.into() }]
         } else {
             let path = at_home((*manifest.file).into());
             // The console reads the manifest again after each key, and a pipe would block it.
             if self.is_attended && is_stream(&path) {
                 return Err(WorkspaceError::ManifestIsNotAFile(path));
             }
-            kubernetes::manifest_texts(&path)?
+            kubernetes::manifest_files(&path)?
         };
-        Ok(kubernetes::manifest::objects(&texts, self.cluster(), manifest)?)
+        Ok(kubernetes::manifest::read(&files, self.cluster(), manifest)?)
     }
 
     /// The sample `kubernetes` comes with built-in manifests. A file of the same name comes first.

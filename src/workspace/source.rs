@@ -1,8 +1,10 @@
-//! Where an open cluster came from.
+//! The origin of an open cluster, which is a file, a sample or a running system, and how it is
+//! opened.
 
 use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use crate::engine::{CancelToken, Cluster};
@@ -13,17 +15,15 @@ use crate::file::scenarios::Stored;
 use crate::file::{Loaded, MOST_BYTES, TextFile, wall_clock};
 use crate::language::quantity::write_clock;
 use crate::language::text::nearest;
-use crate::sources::host::{Probe, View};
-use crate::sources::{Client, kubernetes, slurm};
+use crate::sources::{LiveSource, SourceError};
 use crate::workspace::WorkspaceError;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub enum Origin {
     File(PathBuf),
     Sample(&'static str),
-    Host(View),
-    Kubernetes(Client),
-    Slurm(Client),
+    /// A running system, from which each opening takes a new snapshot.
+    Live(Arc<dyn LiveSource>),
 }
 
 #[derive(Debug)]
@@ -31,16 +31,19 @@ pub struct Source {
     pub origin: Origin,
     /// The file that `save` writes, once there is one.
     saved_to: Option<PathBuf>,
+    /// The cluster as text, which `save` edits and the journal starts from. For a running system,
+    /// it is the stored form of the snapshot.
     pub file: TextFile,
-    /// When the file was last written; for anything else, when it was opened.
+    /// When the file was last written. Without a file, this is when the cluster was opened.
     pub(super) written: SystemTime,
-    /// When an import was read from its source. For any other cluster, as `written`.
+    /// When an import was read from its system. For any other cluster, this is the same as
+    /// `written`.
     pub taken: SystemTime,
-    /// What an import left out.
+    /// The remarks of a snapshot about the things that the model leaves out.
     pub caveats: Vec<String>,
 }
 
-/// A file comes before a sample of the same name.
+/// The file that has this name, or if there is none, the sample that has it.
 pub fn sample_or_file(name: &Path) -> Origin {
     let is_file = name.metadata().is_ok_and(|found| !found.is_dir());
     let sample = name.to_str().and_then(Sample::named).filter(|_| !is_file);
@@ -62,34 +65,28 @@ impl Origin {
         })
     }
 
-    /// The text of the cluster file, and the caveats of an import.
-    pub fn read(&self, cancel: &CancelToken) -> Result<(TextFile, Vec<String>), WorkspaceError> {
-        let (text, caveats) = match self {
-            Self::File(path) => {
-                let hint = |cause| {
-                    if path.exists() {
-                        return WorkspaceError::File(cause);
-                    }
-                    let samples = SAMPLES.iter().map(|sample| sample.name);
-                    let similar_sample = nearest(&path.to_string_lossy(), samples);
-                    WorkspaceError::NoSuchCluster { cause, similar_sample }
-                };
-                return Ok((TextFile::read(path, MOST_BYTES).map_err(hint)?, Vec::new()));
-            }
+    /// The origin's cluster as the text of a cluster file.
+    pub fn read(&self, cancel: &CancelToken) -> Result<TextFile, WorkspaceError> {
+        match self {
+            Self::File(path) => TextFile::read(path, MOST_BYTES).map_err(|cause| {
+                if path.exists() {
+                    return WorkspaceError::File(cause);
+                }
+                let samples = SAMPLES.iter().map(|sample| sample.name);
+                let similar_sample = nearest(&path.to_string_lossy(), samples);
+                WorkspaceError::NoSuchCluster { cause, similar_sample }
+            }),
             Self::Sample(name) => {
-                (Sample::named(name).map_or("", |sample| sample.text).to_owned(), Vec::new())
+                Ok(TextFile::of(Sample::named(name).map_or("", |sample| sample.text).to_owned()))
             }
-            Self::Host(view) => (Probe::new()?.read().cluster_file(*view), Vec::new()),
-            Self::Kubernetes(client) => kubernetes::live::import(client, cancel)
-                .map(|imported| (imported.text, imported.caveats))?,
-            Self::Slurm(client) => {
-                slurm::live(client, cancel).map(|imported| (imported.text, imported.caveats))?
+            Self::Live(live) => {
+                Ok(TextFile::of(live.snapshot(cancel)?.to_toml().map_err(SourceError::from)?))
             }
-        };
-        Ok((TextFile::of(text), caveats))
+        }
     }
 
-    /// What errors call it, and what the cluster is called unless its file says.
+    /// The name that errors give to the origin, and the name of its cluster unless the file states
+    /// one.
     pub fn names(&self) -> (String, String) {
         let word = match self {
             Self::File(path) => {
@@ -98,51 +95,75 @@ impl Origin {
                     path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
                 );
             }
-            Self::Sample(name) => name,
-            Self::Host(_) => "host",
-            Self::Kubernetes(_) => "kubernetes",
-            Self::Slurm(_) => "slurm",
+            Self::Sample(name) => *name,
+            Self::Live(live) => live.system().source().unwrap_or_default(),
         };
         (word.to_owned(), word.to_owned())
     }
 
     pub fn is_live(&self) -> bool {
-        !matches!(self, Self::File(_) | Self::Sample(_))
+        matches!(self, Self::Live(_))
+    }
+
+    /// Whether opening the origin may ask for a login on the terminal.
+    pub fn may_prompt(&self) -> bool {
+        matches!(self, Self::Live(live) if live.may_prompt())
+    }
+}
+
+/// The result of reading an origin.
+struct Contents {
+    loaded: Loaded,
+    file: TextFile,
+    caveats: Vec<String>,
+}
+
+impl Contents {
+    fn of_text(origin: &Origin, cancel: &CancelToken) -> Result<Self, WorkspaceError> {
+        let file = origin.read(cancel)?;
+        let (shown, name) = origin.names();
+        let loaded = file::load_all(&file.text, &shown, &name, cancel)?;
+        Ok(Self { loaded, file, caveats: Vec::new() })
+    }
+
+    fn of_snapshot(live: &dyn LiveSource, cancel: &CancelToken) -> Result<Self, SourceError> {
+        let snapshot = live.snapshot(cancel)?;
+        let file = TextFile::of(snapshot.to_toml()?);
+        let loaded = Loaded {
+            cluster: snapshot.cluster(cancel)?,
+            scenarios: Vec::new(),
+            states_clock: true,
+        };
+        Ok(Self { loaded, file, caveats: snapshot.remarks() })
     }
 }
 
 impl Source {
     pub(super) fn open(
-        mut origin: Origin,
+        origin: Origin,
         cancel: &CancelToken,
     ) -> Result<(Self, Cluster, Vec<Stored>), WorkspaceError> {
-        if let Origin::Kubernetes(client) = &mut origin {
-            *client = kubernetes::live::pinned(client, cancel);
-        }
-        let ((file, caveats), (shown, name)) = (origin.read(cancel)?, origin.names());
-        if let Origin::Kubernetes(client) = &mut origin {
-            // The console has the terminal when it is read again.
-            client.may_prompt = false;
-        }
-        let Loaded { mut cluster, scenarios, states_clock } =
-            file::load_all(&file.text, &shown, &name, cancel)?;
+        let Contents { loaded: Loaded { mut cluster, scenarios, states_clock }, file, caveats } =
+            match &origin {
+                Origin::Live(live) => Contents::of_snapshot(&**live, cancel)?,
+                Origin::File(_) | Origin::Sample(_) => Contents::of_text(&origin, cancel)?,
+            };
         if cancel.is_cancelled() {
             return Err(WorkspaceError::Cancelled);
         }
-        let saved_to = if let Origin::File(path) = &origin {
-            Some(path.clone()).filter(|path| path.is_file())
-        } else {
-            None
+        let saved_to = match &origin {
+            Origin::File(path) if path.is_file() => Some(path.clone()),
+            Origin::File(_) | Origin::Sample(_) | Origin::Live(_) => None,
         };
         let written = saved_to
             .as_ref()
             .and_then(|path| path.metadata().ok()?.modified().ok())
             .unwrap_or_else(SystemTime::now);
-        let taken = file::migrate::time_taken(&cluster.settings, states_clock);
-        // A sample is made up, so it has no age.
-        let taken = taken
-            .filter(|_| !matches!(origin, Origin::Sample(_)))
-            .map_or(written, wall_clock::system_time);
+        let taken = match (&origin, file::migrate::time_taken(&cluster.settings, states_clock)) {
+            // A sample is made up, so it has no age.
+            (Origin::Sample(_), _) | (_, None) => written,
+            (Origin::File(_) | Origin::Live(_), Some(taken)) => wall_clock::system_time(taken),
+        };
         if !states_clock {
             cluster.clock_lag = wall_clock::now().now.saturating_sub(cluster.now());
         }
@@ -170,14 +191,14 @@ impl Source {
         }
     }
 
-    /// The same whenever the same cluster is opened, from whatever folder.
+    /// A key for the cluster that is the same whenever it is opened, from whatever folder.
     pub(super) fn identity(&self) -> String {
         match (self.path(), &self.origin) {
             (Some(path), _) => resolve(path).to_string_lossy().into_owned(),
-            (None, Origin::Kubernetes(Client { context: Some(context), .. })) => {
-                format!("kubernetes:{context}")
+            (None, origin @ Origin::Live(live)) if let Some(context) = live.context() => {
+                format!("{}:{context}", origin.names().0)
             }
-            // The live cluster has the plain word.
+            // The plain word `kubernetes` is the key of the running cluster.
             (None, Origin::Sample(KUBERNETES)) => format!("sample:{KUBERNETES}"),
             (None, origin) => origin.names().0,
         }

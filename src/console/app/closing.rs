@@ -8,7 +8,6 @@ use crate::engine::Refusal;
 use crate::file::disk::shown_path;
 use crate::language::request::Change;
 use crate::language::{Request, quote};
-use crate::sources::Client;
 use crate::workspace::{Answer, Journal, Origin, Workspace};
 
 /// How long a cancelled request is given to stop.
@@ -71,8 +70,8 @@ fn was_cancelled(answer: &Answer) -> bool {
 fn reopening_arguments(workspace: &Workspace) -> String {
     match (workspace.source.path(), &workspace.source.origin) {
         (Some(path), _) => quote(&shown_path(path)),
-        (None, Origin::Kubernetes(Client { context: Some(context), .. })) => {
-            format!("--from kubernetes --context {}", quote(context))
+        (None, origin @ Origin::Live(live)) if let Some(context) = live.context() => {
+            format!("--from {} --context {}", origin.names().0, quote(context))
         }
         (None, origin) if origin.is_live() => format!("--from {}", origin.names().0),
         (None, origin) => quote(&origin.names().0),

@@ -52,8 +52,8 @@ pub fn capacity(host: &Host, view: View) -> Table {
         ("limit with swap", &host.limits.memory_and_swap, size),
     ];
     for (label, limit, write) in limits {
-        if let Some((amount, file)) = limit {
-            row(Tone::Warning, label, write(*amount), shown_path(file));
+        if let Some(limit) = limit {
+            row(Tone::Warning, label, write(limit.amount), shown_path(&limit.file));
         }
     }
     if limits.iter().all(|(_, limit, _)| limit.is_none()) {

@@ -1,6 +1,7 @@
-//! What this machine is doing: its cores, its disks, and its processes by name.
+//! Measures the present use of this machine, for the Host tab: its cores, its disks, and its
+//! processes.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use sysinfo::{DiskRefreshKind, Disks, ProcessRefreshKind, ProcessesToUpdate, System};
 
@@ -9,13 +10,13 @@ use crate::engine::units::{Bytes, CORE, Milli};
 use crate::language::text::printable;
 use crate::sources::host::Probe;
 
-/// All the processes of one name.
+/// All the processes that have one name, added together.
 #[derive(Clone, Debug, Default)]
 pub struct Program {
     pub name: Name,
     pub processes: u64,
     pub cpu: Milli,
-    /// Resident, so a page that they share counts once for each.
+    /// Resident memory, in which a page that processes share counts once for each of them.
     pub memory: Bytes,
 }
 
@@ -26,20 +27,20 @@ pub struct Disk {
     pub size: Bytes,
 }
 
-/// Use of the CPUs is measured since the reading before.
+/// The use of the CPUs since the previous reading, and the programs that are running.
 #[derive(Clone, Debug, Default)]
 pub struct Activity {
     /// How much of each CPU was in use.
     pub cores: Vec<Milli>,
-    /// Over 1, 5 and 15 minutes.
+    /// The load averages over 1, 5 and 15 minutes.
     pub load: Option<[f64; 3]>,
     pub programs: Vec<Program>,
 }
 
 impl Activity {
-    /// How much of the `allowed` cores is not to be had. Under a quota the machine may be idle
-    /// though the quota is used up, and in a container the machine may be busy with processes
-    /// that cannot be seen; so it is the larger of the two.
+    /// The part of the `allowed` cores that is in use. It is the larger of two measures, because
+    /// each can be too low: the machine may be idle though a CPU quota is used up, and a
+    /// container cannot see the processes that keep the machine busy.
     pub fn busy(&self, allowed: Milli) -> Milli {
         let idle: Milli = self.cores.iter().map(|&used| CORE.saturating_sub(used)).sum();
         let by_processes = self.programs.iter().map(|program| program.cpu).sum();
@@ -47,38 +48,40 @@ impl Activity {
     }
 }
 
-fn of_percent(percent: f32) -> Milli {
+fn percent_as_cores(percent: f32) -> Milli {
     (f64::from(percent) / 100.0 * CORE as f64).round() as Milli
 }
 
-/// Those that can be written to, once each however often they are mounted.
+/// The disks that can be written to, in the order of their mount points. A disk that is mounted
+/// several times is listed at its shortest one.
 pub fn disks() -> Vec<Disk> {
     let Ok(all) =
         Disks::new_with_refreshed_list_specifics(DiskRefreshKind::nothing().with_storage())
     else {
         return Vec::new();
     };
-    let mut found: Vec<_> = all
-        .iter()
-        .filter(|disk| {
-            !disk.is_read_only() && disk.total_space() > 0 && disk.mount_point().is_dir()
-        })
-        .collect();
-    found.sort_by_key(|disk| {
-        (disk.name(), disk.total_space(), disk.mount_point().as_os_str().len())
-    });
-    found.dedup_by_key(|disk| (disk.name(), disk.total_space()));
-    found.sort_by_key(|disk| disk.mount_point());
-    let describe = |disk: &sysinfo::Disk| Disk {
-        mount: printable(&disk.mount_point().to_string_lossy()).into_owned(),
-        used: disk.total_space().saturating_sub(disk.available_space()),
-        size: disk.total_space(),
-    };
-    found.into_iter().map(describe).collect()
+    let mut by_device = BTreeMap::<_, Disk>::new();
+    for disk in all.iter() {
+        if disk.is_read_only() || disk.total_space() == 0 || !disk.mount_point().is_dir() {
+            continue;
+        }
+        let device = (disk.name(), disk.total_space());
+        let mount = printable(&disk.mount_point().to_string_lossy()).into_owned();
+        if by_device.get(&device).is_none_or(|known| mount.len() < known.mount.len()) {
+            let size = disk.total_space();
+            by_device.insert(
+                device,
+                Disk { mount, used: size.saturating_sub(disk.available_space()), size },
+            );
+        }
+    }
+    let mut disks: Vec<_> = by_device.into_values().collect();
+    disks.sort_unstable_by(|a, b| a.mount.cmp(&b.mount));
+    disks
 }
 
 impl Probe {
-    /// Call after [`Probe::read`], which measures the CPUs.
+    /// Call this after [`Probe::read`], which measures the CPUs.
     pub fn activity(&mut self) -> Activity {
         let wanted = ProcessRefreshKind::nothing().without_tasks().with_cpu().with_memory();
         self.system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
@@ -94,11 +97,16 @@ impl Probe {
                 ..Program::default()
             });
             program.processes += 1;
-            program.cpu += of_percent(process.cpu_usage());
+            program.cpu += percent_as_cores(process.cpu_usage());
             program.memory += process.memory();
         }
         Activity {
-            cores: self.system.cpus().iter().map(|cpu| of_percent(cpu.usage()).min(CORE)).collect(),
+            cores: self
+                .system
+                .cpus()
+                .iter()
+                .map(|cpu| percent_as_cores(cpu.usage()).min(CORE))
+                .collect(),
             load: System::load_average().ok().map(|load| [load.one, load.five, load.fifteen]),
             programs: programs.into_values().collect(),
         }

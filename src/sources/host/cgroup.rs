@@ -1,141 +1,185 @@
-//! The limits of this process's control groups, v1 and v2: the least over the group and all its
-//! ancestors.
+//! Reads the limits of this process's control groups (cgroups), in both v1 and v2. Each limit is
+//! the lowest of those on the process's group and all its ancestors.
 //!
-//! sysinfo gives a memory limit but not where it comes from, and reads neither a swap limit nor a
-//! CPU quota.
+//! sysinfo is not enough for this: it does not say which file sets its memory limit, and it reads
+//! neither a swap limit nor a CPU quota.
 
 use std::fs::read_to_string;
 use std::path::{Path, PathBuf};
 
-use crate::engine::units::{Bytes, CORE};
-use crate::sources::host::Limit;
+use crate::engine::units::{Bytes, CORE, Milli};
 
-/// v1 writes "no limit" as a number near the largest.
+/// v1 writes "no limit" as a number near the largest that there is.
 const V1_UNLIMITED: u64 = 1 << 62;
+
+// The files that may limit each resource, in v2 or in v1. Past a `high` mark nothing is killed, but
+// the group is slowed so much that more work does not fit in any useful sense.
+const MEMORY_FILES: &[&str] =
+    &["memory.max", "memory.high", "memory.limit_in_bytes", "memory.stat"];
+const SWAP_FILES: &[&str] = &["memory.swap.max", "memory.swap.high"];
+const MEMORY_AND_SWAP_FILES: &[&str] = &["memory.memsw.limit_in_bytes", "memory.stat"];
+const CPU_FILES: &[&str] = &["cpu.max", "cpu.cfs_quota_us"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Limit {
+    pub amount: u64,
+    /// The file that sets the limit.
+    pub file: PathBuf,
+}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Limits {
-    pub memory: Limit,
-    /// v2 limits swap alone; v1, memory and swap together.
-    pub swap: Limit,
-    pub memory_and_swap: Limit,
-    /// Thousandths of a core.
-    pub cpu: Limit,
-    /// The least that any limited group has left, counting its other members' resident memory.
+    pub memory: Option<Limit>,
+    /// Only v2 limits swap alone.
+    pub swap: Option<Limit>,
+    /// Only v1 limits memory and swap together.
+    pub memory_and_swap: Option<Limit>,
+    /// In thousandths of a core.
+    pub cpu: Option<Limit>,
+    /// The least memory that any limited group has left, after the resident memory of all its
+    /// processes.
     pub memory_left: Option<Bytes>,
-    /// How much of the swap that the limits allow is taken already.
+    /// The swap that is already in use out of the amount that the limits allow.
     pub swap_taken: Bytes,
 }
 
-/// The folders of the group and its ancestors, for a v1 controller or else for v2.
-fn folders(root: &Path, controller: &str) -> Option<Vec<PathBuf>> {
-    let (groups, mounts) = (
-        read_to_string(root.join("proc/self/cgroup")).ok()?,
-        read_to_string(root.join("proc/self/mountinfo")).ok()?,
-    );
-    let lists = |list: &str, wanted: &str| list.split(',').any(|name| name == wanted);
-    let group_of = |wanted| {
-        groups
-            .lines()
-            .filter_map(|line| line.split_once(':')?.1.split_once(':'))
-            .find(|(names, _)| lists(names, wanted))
-    };
-    let (is_v1, (_, group)) = group_of(controller)
-        .map(|group| (true, group))
-        .or(group_of("").map(|group| (false, group)))?;
-    mounts.lines().find_map(|line| {
-        let (mount, system) = line.split_once(" - ")?;
-        let (mount, system): (Vec<_>, Vec<_>) =
-            (mount.split(' ').collect(), system.split(' ').collect());
-        let matches = if is_v1 {
-            *system.first()? == "cgroup" && lists(system.get(2)?, controller)
-        } else {
-            *system.first()? == "cgroup2"
-        };
-        let unescape = |path: &str| path.replace("\\040", " ").replace("\\134", "\\");
-        // In a container, the mount may begin part of the way down the tree.
-        let below =
-            Path::new(group).strip_prefix(unescape(mount.get(3)?)).ok().filter(|_| matches)?;
-        let top = root.join(unescape(mount.get(4)?).trim_start_matches('/'));
-        Some(below.ancestors().map(|group| top.join(group)).collect())
+fn is_listed(name: &str, comma_separated: &str) -> bool {
+    comma_separated.split(',').any(|other| other == name)
+}
+
+/// This process's group for a v1 controller, from the lines `ID:CONTROLLERS:PATH` of
+/// `/proc/self/cgroup`. The line for v2 has no controllers, so an empty name finds it.
+fn group_path<'a>(groups: &'a str, controller: &str) -> Option<&'a Path> {
+    groups.lines().find_map(|line| {
+        let (_id, rest) = line.split_once(':')?;
+        let (controllers, path) = rest.split_once(':')?;
+        if is_listed(controller, controllers) { Some(Path::new(path)) } else { None }
     })
 }
 
-fn number(file: &Path) -> Option<u64> {
+/// One line of `/proc/self/mountinfo`.
+struct Mount<'a> {
+    /// The folder of the file system that is mounted. In a container, it is often not the top one.
+    root: String,
+    mount_point: String,
+    file_system: &'a str,
+    options: &'a str,
+}
+
+impl<'a> Mount<'a> {
+    fn parse(line: &'a str) -> Option<Self> {
+        let unescape = |path: &str| path.replace("\\040", " ").replace("\\134", "\\");
+        let (mount_fields, file_system_fields) = line.split_once(" - ")?;
+        Some(Self {
+            root: unescape(mount_fields.split(' ').nth(3)?),
+            mount_point: unescape(mount_fields.split(' ').nth(4)?),
+            file_system: file_system_fields.split(' ').next()?,
+            options: file_system_fields.split(' ').nth(2).unwrap_or(""),
+        })
+    }
+}
+
+/// The folders of this process's group and its ancestors: in the v1 hierarchy of `controller` if
+/// there is one, and otherwise in v2.
+fn group_folders(root: &Path, controller: &str) -> Option<Vec<PathBuf>> {
+    let groups = read_to_string(root.join("proc/self/cgroup")).ok()?;
+    let mounts = read_to_string(root.join("proc/self/mountinfo")).ok()?;
+    let v1_group = group_path(&groups, controller);
+    let group = v1_group.or(group_path(&groups, ""))?;
+    let has_hierarchy = |mount: &Mount<'_>| match v1_group {
+        Some(_) => mount.file_system == "cgroup" && is_listed(controller, mount.options),
+        None => mount.file_system == "cgroup2",
+    };
+    mounts.lines().filter_map(Mount::parse).filter(has_hierarchy).find_map(|mount| {
+        let within_mount = group.strip_prefix(&mount.root).ok()?;
+        let top = root.join(mount.mount_point.trim_start_matches('/'));
+        Some(within_mount.ancestors().map(|path| top.join(path)).collect())
+    })
+}
+
+/// The lowest amount that `read` finds in any of these files, in any of these folders.
+fn lowest(folders: &[PathBuf], names: &[&str], read: fn(&Path) -> Option<u64>) -> Option<Limit> {
+    let files = folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name)));
+    files
+        .filter_map(|file| Some(Limit { amount: read(&file)?, file }))
+        .min_by_key(|limit| limit.amount)
+}
+
+/// The number in a file, unless the file says that there is no limit.
+fn read_number(file: &Path) -> Option<u64> {
     read_to_string(file).ok()?.trim().parse().ok().filter(|&number| number < V1_UNLIMITED)
 }
 
-fn least(folders: &[PathBuf], files: &[&str], read: impl Fn(&Path) -> Option<u64>) -> Limit {
-    let files = folders.iter().flat_map(|folder| files.iter().map(|file| folder.join(file)));
-    files.filter_map(|file| Some((read(&file)?, file))).min_by_key(|(amount, _)| *amount)
-}
-
-fn quota(file: &Path) -> Option<u64> {
+/// A CPU quota is a time in each period. v2 has both in one file, and v1 has the period in another.
+fn read_cpu_quota(file: &Path) -> Option<Milli> {
     let text = read_to_string(file).ok()?;
-    let mut figures = text.split_whitespace().map(str::parse::<u64>);
-    let (quota, period) = (
-        figures.next()?.ok()?,
-        figures
-            .next()
-            .and_then(Result::ok)
-            .or_else(|| number(&file.with_file_name("cpu.cfs_period_us")))?,
-    );
-    quota.saturating_mul(CORE).checked_div(period)
+    let mut figures = text.split_whitespace().map(|figure| figure.parse::<u64>().ok());
+    let time = figures.next()??;
+    let period = figures
+        .next()
+        .flatten()
+        .or_else(|| read_number(&file.with_file_name("cpu.cfs_period_us")))?;
+    time.saturating_mul(CORE).checked_div(period)
 }
 
-/// The sum of some figures of the `memory.stat` beside a file; `None` if it has none of them.
-fn stat(beside: &Path, keys: &[&str]) -> Option<u64> {
-    let text = read_to_string(beside.with_file_name("memory.stat")).ok()?;
-    let figures =
+/// The sum of some entries of the `memory.stat` in the same folder as `sibling`. It is `None` if
+/// that file has none of them.
+fn read_stat(sibling: &Path, keys: &[&str]) -> Option<Bytes> {
+    let text = read_to_string(sibling.with_file_name("memory.stat")).ok()?;
+    let entries =
         text.lines().filter_map(|line| line.split_once(' ')).filter(|(key, _)| keys.contains(key));
-    figures.filter_map(|(_, bytes)| bytes.parse::<u64>().ok()).reduce(u64::saturating_add)
+    entries.filter_map(|(_, bytes)| bytes.parse::<u64>().ok()).reduce(u64::saturating_add)
 }
 
-/// A limit from its own file, or from v1's `memory.stat`, which also knows the ancestors that a
-/// container cannot see.
-fn limit(file: &Path, key_in_stat: &str) -> Option<u64> {
+/// Reads a limit from a file of its own, or from an entry of v1's `memory.stat`. That entry also
+/// covers ancestors which a container cannot see.
+fn read_limit(file: &Path, key_in_stat: &str) -> Option<Bytes> {
     if file.ends_with("memory.stat") {
-        stat(file, &[key_in_stat]).filter(|&limit| limit < V1_UNLIMITED)
+        read_stat(file, &[key_in_stat]).filter(|&limit| limit < V1_UNLIMITED)
     } else {
-        number(file)
+        read_number(file)
     }
+}
+
+fn read_memory_limit(file: &Path) -> Option<Bytes> {
+    read_limit(file, "hierarchical_memory_limit")
+}
+
+fn read_memory_left(file: &Path) -> Option<Bytes> {
+    let resident = read_stat(file, &["anon", "shmem", "total_rss", "total_shmem"])?;
+    Some(read_memory_limit(file)?.saturating_sub(resident))
+}
+
+fn read_swap_left(file: &Path) -> Option<Bytes> {
+    let in_use = read_number(&file.with_file_name("memory.swap.current"))?;
+    Some(read_number(file)?.saturating_sub(in_use))
 }
 
 impl Limits {
     /// `root` is `/`, or a made-up tree in a test.
     pub fn read(root: &Path) -> Self {
-        // Past a `high` mark nothing is killed, but it is throttled so hard that it does not fit in
-        // any useful sense.
-        const MEMORY: &[&str] =
-            &["memory.max", "memory.high", "memory.limit_in_bytes", "memory.stat"];
-        const SWAP: &[&str] = &["memory.swap.max", "memory.swap.high"];
-        const BOTH: &[&str] = &["memory.memsw.limit_in_bytes", "memory.stat"];
-        let (groups, cpu) =
-            (folders(root, "memory").unwrap_or_default(), folders(root, "cpu").unwrap_or_default());
-        let memory = |file: &Path| limit(file, "hierarchical_memory_limit");
-        let memory_left = |file: &Path| {
-            Some(
-                memory(file)?
-                    .saturating_sub(stat(file, &["anon", "shmem", "total_rss", "total_shmem"])?),
-            )
+        let folders = group_folders(root, "memory").unwrap_or_default();
+        let cpu_folders = group_folders(root, "cpu").unwrap_or_default();
+        let swap = lowest(&folders, SWAP_FILES, read_number);
+        let swap_left = lowest(&folders, SWAP_FILES, read_swap_left);
+        let memory_and_swap = lowest(&folders, MEMORY_AND_SWAP_FILES, |file| {
+            read_limit(file, "hierarchical_memsw_limit")
+        });
+        let swap_taken = if let (Some(limit), Some(left)) = (&swap, swap_left) {
+            limit.amount.saturating_sub(left.amount)
+        } else {
+            memory_and_swap
+                .as_ref()
+                .and_then(|limit| read_stat(&limit.file, &["total_swap"]))
+                .unwrap_or(0)
         };
-        let swap_left = |file: &Path| {
-            Some(number(file)?.saturating_sub(number(&file.with_file_name("memory.swap.current"))?))
-        };
-        let swap = least(&groups, SWAP, number);
-        let memory_and_swap = least(&groups, BOTH, |file| limit(file, "hierarchical_memsw_limit"));
-        let v2_taken = swap
-            .as_ref()
-            .zip(least(&groups, SWAP, swap_left))
-            .map(|((limit, _), (left, _))| limit.saturating_sub(left));
-        let v1_taken = || stat(&memory_and_swap.as_ref()?.1, &["total_swap"]);
         Self {
-            memory: least(&groups, MEMORY, memory),
-            cpu: least(&cpu, &["cpu.max", "cpu.cfs_quota_us"], quota),
-            memory_left: least(&groups, MEMORY, memory_left).map(|(bytes, _)| bytes),
-            swap_taken: v2_taken.or_else(v1_taken).unwrap_or(0),
+            memory: lowest(&folders, MEMORY_FILES, read_memory_limit),
             swap,
             memory_and_swap,
+            cpu: lowest(&cpu_folders, CPU_FILES, read_cpu_quota),
+            memory_left: lowest(&folders, MEMORY_FILES, read_memory_left).map(|left| left.amount),
+            swap_taken,
         }
     }
 }
@@ -144,8 +188,8 @@ impl Limits {
 mod tests {
     use super::*;
 
-    /// Memory, swap, both together, CPU, memory left and swap taken, with the file that sets the
-    /// first.
+    /// Reads the limits from a tree of these files. Gives memory, swap, both together, CPU, memory
+    /// left and swap taken, and then the file that limits memory.
     fn read(files: &[(&str, &str)]) -> ([Option<u64>; 6], String) {
         let root = tempfile::tempdir().unwrap();
         for (path, text) in files {
@@ -154,11 +198,11 @@ mod tests {
             std::fs::write(path, text).unwrap();
         }
         let limits = Limits::read(root.path());
-        let amount = |limit: &Limit| limit.as_ref().map(|(amount, _)| *amount);
+        let amount = |limit: &Option<Limit>| limit.as_ref().map(|limit| limit.amount);
         let file = limits
             .memory
             .as_ref()
-            .map(|(_, file)| file.strip_prefix(root.path()).unwrap().display().to_string());
+            .map(|limit| limit.file.strip_prefix(root.path()).unwrap().display().to_string());
         (
             [
                 amount(&limits.memory),

@@ -1,187 +1,144 @@
-//! This machine. The only user of sysinfo.
+//! Reads the machine that allot runs on, and models it as a cluster of one node.
 
 pub mod activity;
 mod cgroup;
 pub mod outlook;
-
-use std::path::{Path, PathBuf};
+mod probe;
 
 pub use cgroup::Limits;
-use sysinfo::{
-    CpuRefreshKind, MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System,
-};
+pub use probe::Probe;
 
-use crate::engine::Name;
 use crate::engine::domains::DomainOptions;
 use crate::engine::node::{Node, NodeSpec};
 use crate::engine::settings::{DEFAULT, Settings};
+use crate::engine::system::System;
 use crate::engine::units::{Bytes, CORE, MIB, Milli};
-use crate::file::describe::stated_node;
-use crate::file::wall_clock;
-use crate::file::write::Writer;
-use crate::language::keys;
+use crate::engine::{CancelToken, Name};
+use crate::sources::host::cgroup::Limit;
+use crate::sources::snapshot::{Object, base_settings};
+use crate::sources::{LiveSource, Snapshot, SourceError};
 
-/// A cgroup's limit, and the file that sets it.
-pub type Limit = Option<(u64, PathBuf)>;
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read this machine's capacity: {0}")]
+pub struct HostError(#[from] sysinfo::Error);
 
+/// One reading of this machine.
 #[derive(Clone, Debug, Default)]
 pub struct Host {
     pub name: Name,
     pub cpus: u64,
-    /// The CPUs that this process may run on.
+    /// The number of CPUs that this process may run on.
     pub affinity: u64,
     pub memory: Bytes,
     pub swap: Bytes,
     pub limits: Limits,
-    /// What is not available to new work: of the machine's RAM or, under a limit, of the cgroup's.
+    /// The RAM that new work cannot have, out of the machine's or, under a limit, the cgroup's.
     pub memory_in_use: Bytes,
     pub swap_in_use: Bytes,
 }
 
-/// Whose rules the model of the host follows.
+/// The rules by which the machine is modelled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum View {
-    /// Its real cores, memory in use reserved, and domains of one thread.
+    /// The node has the machine's real cores, its memory in use is reserved, and a domain has one
+    /// thread by default.
     Honest,
-    /// At least 2 cores, 4 threads a domain, and present use ignored.
+    /// As in Endeca, the node has at least 2 cores, its present use is ignored, and a domain has 4
+    /// threads.
     Endeca,
 }
 
-/// Keeps what sysinfo needs between readings.
-pub struct Probe {
-    system: System,
-}
-
-#[cfg(target_os = "linux")]
-fn affinity() -> Option<u64> {
-    rustix::thread::sched_getaffinity(None).ok().map(|cpus| cpus.count().into())
-}
-
-#[cfg(not(target_os = "linux"))]
-fn affinity() -> Option<u64> {
-    std::thread::available_parallelism().ok().map(|cpus| cpus.get() as u64)
-}
-
-impl Probe {
-    pub fn new() -> Result<Self, String> {
-        let system = System::new()
-            .map_err(|error| format!("cannot read this machine's capacity: {error}"))?;
-        Ok(Self { system })
-    }
-
-    pub fn read(&mut self) -> Host {
-        let system = &mut self.system;
-        system.refresh_specifics(
-            RefreshKind::nothing()
-                .with_memory(MemoryRefreshKind::everything())
-                .with_cpu(CpuRefreshKind::nothing().with_usage()),
-        );
-
-        let own_cgroup = sysinfo::get_current_pid().ok().and_then(|pid| {
-            system.refresh_processes_specifics(
-                ProcessesToUpdate::Some(&[pid]),
-                false,
-                ProcessRefreshKind::nothing().without_tasks(),
-            );
-            system.process(pid)?.cgroup_limits()
-        });
-        let (memory, cpus) = (system.total_memory(), (system.cpus().len() as u64).max(1));
-        let mut host = Host {
-            name: System::host_name()
-                .ok()
-                .and_then(|name| crate::language::text::name(&name.replace(['[', ']'], "")).ok())
-                .unwrap_or_else(|| "host".into()),
-            cpus,
-            affinity: affinity().unwrap_or(cpus),
-            memory,
-            swap: system.total_swap(),
-            limits: Limits::read(Path::new("/")),
-            memory_in_use: 0,
-            swap_in_use: system.used_swap(),
-        };
-        let ram = host.ram();
-        // The page cache is not use, so a cgroup's is measured by its resident memory.
-        let own = own_cgroup.map_or(0, |cgroup| cgroup.rss);
-        let left_in_cgroup = if ram < memory {
-            host.limits.memory_left.unwrap_or(u64::MAX).min(ram.saturating_sub(own))
-        } else {
-            ram
-        };
-        host.memory_in_use = ram - left_in_cgroup.min(system.available_memory());
-        host
+impl View {
+    /// The view that the flag `--endeca` chooses.
+    pub fn from_flag(endeca: bool) -> Self {
+        if endeca { Self::Endeca } else { Self::Honest }
     }
 }
 
-fn amount(limit: &Limit) -> u64 {
-    limit.as_ref().map_or(u64::MAX, |(amount, _)| *amount)
+/// This machine as a source for `--from host`.
+#[derive(Debug)]
+pub struct LiveHost(pub View);
+
+impl LiveSource for LiveHost {
+    fn system(&self) -> System {
+        System::Host
+    }
+
+    fn snapshot(&self, _: &CancelToken) -> Result<Snapshot, SourceError> {
+        Ok(Probe::new()?.read().snapshot(self.0))
+    }
+}
+
+fn amount_or_unlimited(limit: &Option<Limit>) -> u64 {
+    limit.as_ref().map_or(u64::MAX, |limit| limit.amount)
 }
 
 impl Host {
+    /// The cores that this process may use, under its CPU affinity and quota.
     pub fn cores(&self) -> Milli {
-        (self.affinity * CORE).min(amount(&self.limits.cpu)).max(1)
+        (self.affinity * CORE).min(amount_or_unlimited(&self.limits.cpu)).max(1)
     }
 
-    fn ram(&self) -> Bytes {
-        self.memory.min(amount(&self.limits.memory)).min(amount(&self.limits.memory_and_swap))
+    fn allowed_ram(&self) -> Bytes {
+        let limits = &self.limits;
+        self.memory
+            .min(amount_or_unlimited(&limits.memory))
+            .min(amount_or_unlimited(&limits.memory_and_swap))
     }
 
-    /// Memory and swap together, if a cgroup allows less than the machine has.
+    /// The swap that the cgroups allow beside all of the allowed RAM. The machine may have less.
+    fn swap_limit(&self) -> Bytes {
+        let beyond_ram = amount_or_unlimited(&self.limits.memory_and_swap) - self.allowed_ram();
+        amount_or_unlimited(&self.limits.swap).min(beyond_ram)
+    }
+
+    fn allowed_swap(&self) -> Bytes {
+        self.swap.min(self.swap_limit())
+    }
+
+    /// The RAM and swap that are allowed together, if a cgroup allows less than the machine has.
     pub fn cgroup_limit(&self) -> Option<Bytes> {
-        let allowed = (self.ram() + self.swap.min(amount(&self.limits.swap)))
-            .min(amount(&self.limits.memory_and_swap));
-        Some(allowed).filter(|&allowed| allowed < self.memory + self.swap)
+        let allowed = self.allowed_ram() + self.allowed_swap();
+        if allowed < self.memory + self.swap { Some(allowed) } else { None }
+    }
+
+    /// The allowed RAM and swap that new work cannot have.
+    fn unavailable_memory(&self) -> Bytes {
+        let free_on_machine = self.swap.saturating_sub(self.swap_in_use);
+        let free_in_cgroup = self.swap_limit().saturating_sub(self.limits.swap_taken);
+        let free_swap = self.allowed_swap().min(free_on_machine).min(free_in_cgroup);
+        let unavailable = self.memory_in_use + self.allowed_swap() - free_swap;
+        unavailable.next_multiple_of(MIB).min(self.allowed_ram() + self.allowed_swap())
     }
 
     pub fn spec(&self, view: View) -> NodeSpec {
         let cgroup_limit = self.cgroup_limit();
-        // One limit cannot say "this much RAM and that much swap", so there `memory` carries the
-        // first.
-        let memory = if cgroup_limit.is_some_and(|limit| limit > self.ram()) {
-            self.ram()
-        } else {
-            self.memory
-        };
+        // A node's one limit covers RAM and swap together. So if the limit includes some swap, the
+        // limit on RAM alone is stated as the node's memory.
+        let limit_includes_swap = cgroup_limit.is_some() && self.allowed_swap() > 0;
         let spec = NodeSpec {
             cores: self.cores(),
-            memory,
+            memory: if limit_includes_swap { self.allowed_ram() } else { self.memory },
             swap: self.swap,
             cgroup_limit,
             ..NodeSpec::default()
         };
-        let swap_allowed = cgroup_limit.map_or(self.swap, |limit| limit - self.ram());
-        // What the machine has free may be less than the group is allowed, and the group may have
-        // used some of that.
-        let not_free = swap_allowed.saturating_sub(self.swap.saturating_sub(self.swap_in_use));
-        let swap_limit =
-            amount(&self.limits.swap).min(amount(&self.limits.memory_and_swap) - self.ram());
-        let beyond_machine = swap_limit.saturating_sub(swap_allowed);
-        let swap_in_use = not_free.max(self.limits.swap_taken.saturating_sub(beyond_machine));
         match view {
-            View::Honest => NodeSpec {
-                reserved_memory: (self.memory_in_use + swap_in_use)
-                    .next_multiple_of(MIB)
-                    .min(self.ram() + swap_allowed),
-                ..spec
-            },
+            View::Honest => NodeSpec { reserved_memory: self.unavailable_memory(), ..spec },
             View::Endeca => NodeSpec { cores: spec.cores.max(2 * CORE), ..spec },
         }
     }
 
-    /// A default domain has one thread, or all of a quota that is less.
+    /// A default domain has one thread, or the whole CPU quota if that is less.
     fn default_threads(&self) -> Milli {
         self.cores().min(CORE)
     }
 
     fn settings(&self, view: View) -> Settings {
-        let settings = Settings {
-            name: self.name.clone(),
-            source: Some("host".into()),
-            ..Settings::default()
-        };
-        if view == View::Honest {
-            Settings { min_threads: self.default_threads(), ..settings }
-        } else {
-            settings
+        let settings = base_settings(System::Host, &self.name);
+        match view {
+            View::Honest => Settings { min_threads: self.default_threads(), ..settings },
+            View::Endeca => settings,
         }
     }
 
@@ -189,37 +146,34 @@ impl Host {
         Node::new(self.name.clone(), self.spec(view).into(), &self.settings(view))
     }
 
-    /// A cluster file with this one node.
-    pub fn cluster_file(&self, view: View) -> String {
-        let heading = match view {
-            View::Honest => "This machine, with the memory that was in use reserved.",
-            View::Endeca => {
-                "This machine as Endeca sees it: at least 2 cores, and present use ignored."
+    /// A cluster that has this machine as its only node.
+    pub fn snapshot(&self, view: View) -> Snapshot {
+        let mut snapshot = Snapshot::new(&self.settings(view));
+        snapshot.insert_node(self.name.clone(), &self.spec(view));
+        match view {
+            View::Honest => {
+                snapshot.summary = "This machine, with the memory that was in use reserved.".into();
+                let profile = DomainOptions {
+                    threads: Some(self.default_threads()),
+                    ..DomainOptions::default()
+                };
+                snapshot.insert(DEFAULT.into(), Object::Profile(profile.into()));
             }
-        };
-        let now = wall_clock::now();
-        let mut writer = Writer::new(
-            &[heading.into()],
-            &Settings { clock: now, taken: Some(now), ..self.settings(view) },
-        );
-        writer.entry("node", &self.name, keys::NODE, &stated_node(&self.spec(view)));
-        if view == View::Honest {
-            writer.entry(
-                "profile",
-                DEFAULT,
-                keys::PROFILE,
-                &DomainOptions { threads: Some(self.default_threads()), ..Default::default() },
-            );
+            View::Endeca => {
+                snapshot.summary =
+                    "This machine as Endeca sees it: at least 2 cores, and present use ignored."
+                        .into();
+            }
         }
-        writer.finish()
+        snapshot
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::engine::Command;
     use crate::engine::units::GIB;
-    use crate::engine::{CancelToken, Command};
 
     fn laptop(limits: Limits) -> Host {
         Host {
@@ -234,14 +188,14 @@ mod tests {
         }
     }
 
-    fn limit(amount: u64) -> Limit {
-        Some((amount, PathBuf::new()))
+    fn limit(amount: u64) -> Option<Limit> {
+        Some(Limit { amount, file: Default::default() })
     }
 
     fn takes_a_default_domain(host: &Host, view: View) -> bool {
-        let cluster =
-            crate::file::load(&host.cluster_file(view), "host", "host", &CancelToken::default())
-                .unwrap();
+        let snapshot = host.snapshot(view);
+        snapshot.assert_survives_storing();
+        let cluster = snapshot.cluster(&CancelToken::default()).unwrap();
         cluster
             .apply(
                 &Command::Create { name: "d".into(), options: Default::default() },

@@ -1,5 +1,5 @@
-//! What this machine would take of a cluster's own work. It is counted on a copy to which the
-//! machine has been added.
+//! Counts how much of the open cluster's work would fit on this machine. The counts are made on a
+//! copy of the cluster to which the machine has been added.
 
 use crate::engine::domains::{DomainOptions, DomainState};
 use crate::engine::jobs::JobOptions;
@@ -13,131 +13,136 @@ use crate::plan::fit::typical::at_median_size;
 use crate::plan::fit::{Fit, FitQuery, Unit};
 use crate::sources::host::{Host, View};
 
-const MOST_DOMAINS: usize = 30;
-/// Use is rounded up to this, so that the counts do not flicker.
-const STEP: Milli = CORE / 10;
+/// Only this many of the cluster's domains are counted.
+const MAX_DOMAINS: usize = 30;
+/// CPU use is rounded up to a multiple of this, so that the counts do not flicker.
+const CPU_STEP: Milli = CORE / 10;
 
+/// How many replicas or tasks of one profile, domain or shape would fit.
 pub struct Count {
     pub name: Name,
     /// `profile`, `domain` or `shape`.
     pub kind: &'static str,
-    /// One replica or task, bound to this machine.
+    /// One replica or task, which may run only on this machine.
     pub unit: Unit,
     pub fit: Fit,
 }
 
 pub struct Outlook {
-    /// Adds the machine, or brings its use up to date if the cluster has it already.
+    /// The command that adds the machine, or updates its use if the cluster already has it.
     pub command: Command,
-    /// The cluster after that command, and the machine's name in it.
+    /// The cluster after that command.
     pub after: Cluster,
+    /// The machine's name in that cluster.
     name: Name,
     pub counts: Vec<Count>,
 }
 
-fn command(cluster: &Cluster, host: &Host, busy: Milli) -> (Name, Command) {
-    let (spec, busy) = (host.spec(View::Honest), busy.next_multiple_of(STEP).min(host.cores()));
-    let is_this_machine =
-        |node: &&Node| (node.spec.cores, node.spec.memory) == (spec.cores, spec.memory);
-    let mut names = [host.name.clone()].into_iter().chain((2..).map(|n| format!("host{n}").into()));
-    let name = names
-        .find(|name| cluster.nodes.named(name).is_none_or(|node| is_this_machine(&node)))
-        .unwrap_or_default();
-    let command = match cluster.nodes.named(&name) {
-        Some(node) => {
-            let options = NodeOptions {
-                reserved_memory: Some(spec.reserved_memory),
-                reserved_threads: Some(node.threads_per_core.times(busy)),
-                ..NodeOptions::default()
-            };
-            Command::SetNode { name: name.clone(), options }
-        }
-        None => {
-            let spec = NodeSpec {
-                reserved_threads: cluster.settings.threads_per_core.times(busy),
-                ..spec
-            };
-            Command::AddNode {
-                name: name.clone(),
-                like: None,
-                options: stated_node(&spec),
-                zones: Vec::new(),
-            }
-        }
-    };
-    (name, command)
+/// The machine's own name, unless a different machine in the cluster has it. Then it is the first
+/// of `host2`, `host3` and so on that is free or is this machine.
+fn name_in(cluster: &Cluster, host: &Host, spec: &NodeSpec) -> Name {
+    let is_other_machine =
+        |node: &Node| node.spec.cores != spec.cores || node.spec.memory != spec.memory;
+    let mut name = host.name.clone();
+    let mut number = 1;
+    while cluster.nodes.named(&name).is_some_and(is_other_machine) {
+        number += 1;
+        name = format!("host{number}").into();
+    }
+    name
 }
 
-fn units(cluster: &Cluster, node: &Node) -> Vec<(Name, &'static str, Unit)> {
-    let group = Some(node.spec.group.clone());
-    let here = |selector: &Selector| {
-        let here = Requirement { key: NODE.into(), check: Check::In(vec![node.name.clone()]) };
-        Some(Selector(selector.0.iter().cloned().chain([here]).collect()))
-    };
-    let replica = |options: DomainOptions| {
-        let mut options = DomainOptions {
-            replicas: Some(1),
-            state: Some(DomainState::Active),
-            group: group.clone(),
-            ..options
+/// The command that gives the cluster this machine as a node, with its `busy` cores reserved.
+fn add_or_update(cluster: &Cluster, name: Name, spec: NodeSpec, busy: Milli) -> Command {
+    if let Some(node) = cluster.nodes.named(&name) {
+        let options = NodeOptions {
+            reserved_memory: Some(spec.reserved_memory),
+            reserved_threads: Some(node.threads_per_core.times(busy)),
+            ..NodeOptions::default()
         };
-        // What it could take by preempting is not room.
-        let work = options.work.get_or_insert_default();
-        (work.selector, work.preempt) =
-            (here(&work.selector.take().unwrap_or_default()), Some(false));
-        Unit::Domain(options)
+        return Command::SetNode { name, options };
+    }
+    let spec = NodeSpec { reserved_threads: cluster.settings.threads_per_core.times(busy), ..spec };
+    Command::AddNode { name, like: None, options: stated_node(&spec), zones: Vec::new() }
+}
+
+/// Narrows a selector to one node.
+fn only_on(node: &Node, selector: Selector) -> Selector {
+    let is_this_node = Requirement { key: NODE.into(), check: Check::In(vec![node.name.clone()]) };
+    Selector(selector.0.iter().cloned().chain([is_this_node]).collect())
+}
+
+fn replica_on(node: &Node, options: DomainOptions) -> Unit {
+    let mut options = DomainOptions {
+        replicas: Some(1),
+        state: Some(DomainState::Active),
+        group: Some(node.spec.group.clone()),
+        ..options
     };
-    let profiles = cluster.profiles.values().map(|it| {
-        (it.name.clone(), "profile", replica(at_median_size(cluster, &it.name, &node.spec.group)))
-    });
-    let domains = cluster
-        .domains
-        .values()
-        .take(MOST_DOMAINS)
-        .map(|it| (it.name.clone(), "domain", replica(it.spec.options())));
-    let shapes = cluster.shapes.values().map(|it| {
-        let mut options = JobOptions {
-            shape: Some(Some(it.name.clone())),
-            group: group.clone(),
-            ..JobOptions::default()
+    let work = options.work.get_or_insert_default();
+    work.selector = Some(only_on(node, work.selector.take().unwrap_or_default()));
+    // Room that a replica could get only by preempting other work is not free.
+    work.preempt = Some(false);
+    Unit::Domain(options)
+}
+
+fn task_on(node: &Node, shape: &Name) -> Unit {
+    let mut options = JobOptions {
+        shape: Some(Some(shape.clone())),
+        group: Some(node.spec.group.clone()),
+        ..JobOptions::default()
+    };
+    options.work.get_or_insert_default().selector = Some(only_on(node, Selector::default()));
+    Unit::Job(options)
+}
+
+/// Counts the room on one node for each of the cluster's profiles, domains and shapes.
+fn counts_on(node: &Node, cluster: &Cluster, cancel: &CancelToken) -> Result<Vec<Count>, Refusal> {
+    let mut counts = Vec::new();
+    let mut count = |name: &Name, kind, unit: Unit| {
+        let query = FitQuery { unit: unit.clone(), survive: false, at_least: None };
+        let fit = match query.run(cluster, cancel) {
+            Ok(fit) => fit,
+            Err(Refusal::Cancelled) => return Err(Refusal::Cancelled),
+            Err(refusal) => Fit::of(0, refusal.code()),
         };
-        options.work.get_or_insert_default().selector = here(&Selector::default());
-        (it.name.clone(), "shape", Unit::Job(options))
-    });
-    profiles.chain(domains).chain(shapes).collect()
+        counts.push(Count { name: name.clone(), kind, unit, fit });
+        Ok(())
+    };
+    for profile in cluster.profiles.values() {
+        let options = at_median_size(cluster, &profile.name, &node.spec.group);
+        count(&profile.name, "profile", replica_on(node, options))?;
+    }
+    for domain in cluster.domains.values().take(MAX_DOMAINS) {
+        count(&domain.name, "domain", replica_on(node, domain.spec.options()))?;
+    }
+    for shape in cluster.shapes.values() {
+        count(&shape.name, "shape", task_on(node, &shape.name))?;
+    }
+    Ok(counts)
 }
 
 impl Outlook {
-    /// `busy` is how many of the machine's cores are in use.
+    /// `busy` is the amount of the machine's cores that is in use.
     pub fn of(
         cluster: &Cluster,
         host: &Host,
         busy: Milli,
         cancel: &CancelToken,
     ) -> Result<Self, Refusal> {
-        let (name, command) = command(cluster, host, busy);
-        let mut outlook = Self {
-            after: cluster.apply(&command, cancel)?.cluster,
-            command,
-            name,
-            counts: Vec::new(),
+        let spec = host.spec(View::Honest);
+        let name = name_in(cluster, host, &spec);
+        let busy = busy.next_multiple_of(CPU_STEP).min(host.cores());
+        let command = add_or_update(cluster, name.clone(), spec, busy);
+        let after = cluster.apply(&command, cancel)?.cluster;
+        let counts = match after.nodes.named(&name) {
+            Some(node) => counts_on(node, &after, cancel)?,
+            None => Vec::new(),
         };
-        for (name, kind, unit) in
-            outlook.node().map(|node| units(&outlook.after, node)).unwrap_or_default()
-        {
-            match (FitQuery { unit: unit.clone(), survive: false, at_least: None })
-                .run(&outlook.after, cancel)
-            {
-                Ok(fit) => outlook.counts.push(Count { name, kind, unit, fit }),
-                Err(Refusal::Cancelled) => return Err(Refusal::Cancelled),
-                Err(refusal) => {
-                    outlook.counts.push(Count { name, kind, unit, fit: Fit::of(0, refusal.code()) })
-                }
-            }
-        }
-        Ok(outlook)
+        Ok(Self { command, after, name, counts })
     }
 
+    /// This machine as a node of the copied cluster.
     pub fn node(&self) -> Option<&Node> {
         self.after.nodes.named(&self.name)
     }
@@ -170,14 +175,14 @@ mod tests {
             for Count { name, unit, fit, .. } in
                 outlook.counts.iter().filter(|count| !count.unit.ignores_shares(&added))
             {
-                let next = |(cluster, n): &(Cluster, u64)| {
-                    Some((cluster.apply(&unit.command(*n), &cancel).ok()?.cluster, n + 1))
-                };
-                let accepted = std::iter::successors(Some((added.clone(), 0)), next)
-                    .take(200)
-                    .last()
-                    .unwrap()
-                    .1;
+                let mut filled = added.clone();
+                let mut accepted = 0;
+                while accepted < 199
+                    && let Ok(outcome) = filled.apply(&unit.command(accepted), &cancel)
+                {
+                    filled = outcome.cluster;
+                    accepted += 1;
+                }
                 assert_eq!(
                     fit.count.unwrap_or(199).min(199),
                     accepted,

@@ -1,20 +1,14 @@
-//! A cell as a value of the cluster file.
+//! Rewrites the text of a cell as a value that a cluster file would accept. Spreadsheets write
+//! numbers in many ways: `1.024,5`, `$0.77`, `2x48`, or `64` under a title that has the unit.
 
 use crate::language::quantity::{milli, size, split_unit, write_milli, write_size};
-use crate::language::text::shown;
+use crate::sources::inventory::args::DecimalMark;
+use crate::sources::inventory::error::RowError;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum DecimalMark {
-    Point,
-    Comma,
-}
-
-const SIZES: [&str; 6] =
+const SIZE_KEYS: [&str; 6] =
     ["memory", "swap", "cgroup_limit", "storage", "reserved_memory", "reserved_storage"];
-pub const CORES: [&str; 2] = ["cores", "reserved_threads"];
-const PLAIN_UNITS: &[&str] =
-    &["", "core", "cores", "cpu", "cpus", "vcpu", "vcpus", "gpu", "gpus", "usd", "eur", "gbp"];
-const TEXTS: &[&str] = &[
+pub const CORE_KEYS: [&str; 2] = ["cores", "reserved_threads"];
+const TEXT_KEYS: &[&str] = &[
     "maintenance",
     "connection",
     "power",
@@ -29,143 +23,168 @@ const TEXTS: &[&str] = &[
     "protected",
     "exempt_from",
 ];
+/// These words after a number do not change its value.
+const IGNORED_UNITS: &[&str] =
+    &["", "core", "cores", "cpu", "cpus", "vcpu", "vcpus", "gpu", "gpus", "usd", "eur", "gbp"];
+const TIMES_SIGNS: [char; 4] = ['x', 'X', '×', '*'];
 
-pub fn is_numeric(key: &str) -> bool {
-    !TEXTS.contains(&key)
+pub fn is_numeric_key(key: &str) -> bool {
+    !TEXT_KEYS.contains(&key)
 }
 
+pub fn has_digit(text: &str) -> bool {
+    text.contains(|c: char| c.is_ascii_digit())
+}
+
+/// Whether a cell is empty, or has one of the usual ways to write that there is no value.
 pub fn is_blank(cell: &str) -> bool {
     ["", "-", "\u{2013}", "\u{2014}", "n/a", "#n/a", "null", "none"]
         .contains(&cell.to_lowercase().as_str())
 }
 
-/// Without the spaces around it, the quotes that a space before them leaves, or Excel's `="007"`.
+/// Removes the spaces around a cell. It also removes the quotes that stay if a space came before
+/// them, and those of Excel's `="007"`.
 pub fn clean(cell: &str) -> String {
     let cell = cell.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}' || c == '\u{200b}');
-    cell.trim_start_matches('=')
-        .strip_prefix('"')
-        .and_then(|inner| inner.strip_suffix('"'))
-        .unwrap_or(cell)
-        .trim()
-        .to_owned()
+    let quoted =
+        cell.trim_start_matches('=').strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    quoted.unwrap_or(cell).trim().to_owned()
 }
 
-/// The decimal mark that one number shows: `1,5` and `1.024,5` do, `1,024` and `64` do not.
+/// The digits and marks of a number, without its unit, currency, spaces or apostrophes.
+fn digits(cell: &str) -> String {
+    let (number, _unit) = split_unit(cell);
+    number.chars().filter(|&c| !c.is_whitespace() && !"'\u{2019}$€£¥".contains(c)).collect()
+}
+
+/// The decimal mark that one number proves to be in use. `1,5` and `1.024,5` prove a comma, but
+/// `1,024` and `64` prove nothing.
 fn evident_mark(digits: &str) -> Option<DecimalMark> {
-    let at = digits.rfind(['.', ','])?;
-    let (before, mark, after) = (&digits[..at], &digits[at..=at], &digits[at + 1..]);
-    let could_group = after.len() == 3
+    let (before, from_mark) = digits.split_at(digits.rfind(['.', ','])?);
+    let (last_mark, after) = from_mark.split_at(1);
+    let may_mark_thousands = after.len() == 3
         && (1..=3).contains(&before.len())
         && !before.starts_with('0')
         && !before.contains(['.', ',']);
-    let is_point = (mark == ".") != before.contains(mark);
-    (!could_group).then_some(if is_point { DecimalMark::Point } else { DecimalMark::Comma })
-}
-
-/// The digits and marks of a number, without its unit, currency or spaces.
-fn digits(cell: &str) -> String {
-    split_unit(cell)
-        .0
-        .chars()
-        .filter(|&c| !c.is_whitespace() && !"'\u{2019}$€£¥".contains(c))
-        .collect()
+    if may_mark_thousands {
+        return None;
+    }
+    // A mark that is repeated separates thousands, so the decimal mark is the other one.
+    Some(match (last_mark, before.contains(last_mark)) {
+        (".", false) | (",", true) => DecimalMark::Point,
+        _ => DecimalMark::Comma,
+    })
 }
 
 /// How one file writes its numbers.
-pub struct Numbers {
-    mark: Option<DecimalMark>,
-    /// The mark was given as an option, so no cell overrules it.
-    is_chosen: bool,
-    /// A number that could be read either way has a decimal point.
-    writes_points: bool,
+pub struct NumberFormat {
+    /// The mark that the user chose with `--decimal`. No cell overrules it.
+    chosen_mark: Option<DecimalMark>,
+    /// The mark that all of the file's numbers agree on, of those that prove one.
+    usual_mark: Option<DecimalMark>,
+    /// Whether a point that nothing else explains is a decimal point.
+    has_decimal_points: bool,
 }
 
-impl Numbers {
-    pub fn of(
-        chosen: Option<DecimalMark>,
-        writes_points: bool,
-        cells: impl Iterator<Item = String>,
+impl NumberFormat {
+    /// `cells` are all of the file's numeric cells.
+    pub fn infer<'a>(
+        chosen_mark: Option<DecimalMark>,
+        has_decimal_points: bool,
+        cells: impl Iterator<Item = &'a String>,
     ) -> Self {
-        let mut marks = cells.filter_map(|cell| evident_mark(&digits(&cell)));
-        let agreed = marks.next().filter(|&first| marks.all(|mark| mark == first));
-        Self { mark: chosen.or(agreed), is_chosen: chosen.is_some(), writes_points }
+        let mut marks = cells.filter_map(|cell| evident_mark(&digits(cell)));
+        let usual_mark = marks.next().filter(|&first| marks.all(|mark| mark == first));
+        Self { chosen_mark, usual_mark, has_decimal_points }
     }
 
-    fn plain(&self, cell: &str) -> Result<String, String> {
-        let digits = digits(cell);
-        let by_default = (!digits.contains(',') && (self.writes_points || !digits.contains('.')))
-            .then_some(DecimalMark::Point);
-        let mark = evident_mark(&digits).filter(|_| !self.is_chosen).or(self.mark).or(by_default);
-        let mark = mark.ok_or_else(|| {
-            format!("{} could be a decimal or thousands; choose with --decimal point or --decimal comma", shown(cell))
-        })?;
-        let (point, group) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
-        let whole = digits.split(point).next().unwrap_or("");
-        if whole.split(group).skip(1).any(|thousands| thousands.len() != 3) {
-            return Err(format!(
-                "{} is not a number with `{point}` as its decimal mark; see --decimal",
-                shown(cell)
-            ));
+    fn mark_of(&self, digits: &str) -> Option<DecimalMark> {
+        if let Some(mark) = self.chosen_mark.or(evident_mark(digits)).or(self.usual_mark) {
+            return Some(mark);
         }
-        Ok(digits.replace(group, "").replace(point, "."))
+        let is_ambiguous =
+            digits.contains(',') || (digits.contains('.') && !self.has_decimal_points);
+        if is_ambiguous { None } else { Some(DecimalMark::Point) }
+    }
+
+    /// A cell's number with a decimal point, and without its unit or marks for thousands.
+    fn plain_number(&self, cell: &str) -> Result<String, RowError> {
+        let digits = digits(cell);
+        let (mark, thousands_mark) = match self.mark_of(&digits) {
+            Some(DecimalMark::Point) => ('.', ','),
+            Some(DecimalMark::Comma) => (',', '.'),
+            None => return Err(RowError::AmbiguousMark { cell: cell.to_owned() }),
+        };
+        let whole = digits.split(mark).next().unwrap_or("");
+        if whole.split(thousands_mark).skip(1).any(|group| group.len() != 3) {
+            return Err(RowError::WrongMark { cell: cell.to_owned(), mark });
+        }
+        Ok(digits.replace(thousands_mark, "").replace(mark, "."))
     }
 }
 
-/// `2x48` as 2 and `48`.
-fn times(cell: &str) -> Option<(u64, &str)> {
-    let (factor, each) = cell.split_once(['x', 'X', '×', '*'])?;
-    Some((factor.trim().parse().ok()?, each.trim()))
+/// Splits a product such as `2x48` into its factor and the rest.
+fn split_product(cell: &str) -> Option<(u64, &str)> {
+    let (factor, rest) = cell.split_once(TIMES_SIGNS)?;
+    Some((factor.trim().parse().ok()?, rest.trim()))
 }
 
-/// Only for advice: the unit in which a bare figure is an ordinary amount of memory.
+/// The unit in which a number would be an ordinary amount for a node. It is only suggested, and
+/// never assumed.
 fn likely_unit(key: &str, cell: &str) -> &'static str {
+    if key.ends_with("storage") {
+        return "GB";
+    }
     match digits(cell).parse::<u64>() {
-        _ if key.ends_with("storage") => "GB",
         Ok(2_000_000_000..) => "B",
         Ok(7_000_000..) => "KB",
         Ok(7_000..) => "MB",
-        _ => "GB",
+        Ok(_) | Err(_) => "GB",
     }
 }
 
-/// `unit` is for a size that has none of its own; over cores, `m` is thousandths.
+/// Rewrites a cell as a value for `key`. `column_unit` is the unit of a number that has none of its
+/// own. For cores, the unit `m` means thousandths.
 pub fn value(
     key: &str,
     cell: &str,
-    unit: Option<&str>,
-    numbers: &Numbers,
-) -> Result<String, String> {
-    let (is_size, is_cores) = (SIZES.contains(&key), CORES.contains(&key));
-    match times(cell) {
-        // What follows is the model, whatever digits it has.
-        Some((count, _)) if key == "gpus" => return Ok(count.to_string()),
-        Some((factor, each))
-            if (is_size || is_cores) && each.matches(['x', 'X', '×', '*']).count() < 3 =>
-        {
-            let each = value(key, each, unit, numbers)?;
-            let product = if is_size { size(&each) } else { milli(&each) }?.saturating_mul(factor);
-            return Ok(if is_size { write_size(product, "") } else { write_milli(product) });
+    column_unit: Option<&str>,
+    format: &NumberFormat,
+) -> Result<String, RowError> {
+    let is_size = SIZE_KEYS.contains(&key);
+    let is_cores = CORE_KEYS.contains(&key);
+    if let Some((factor, rest)) = split_product(cell) {
+        // In `4 x A100`, the rest is the model of GPU, whatever digits it has.
+        if key == "gpus" {
+            return Ok(factor.to_string());
         }
-        _ => {}
+        // The limit on the number of factors bounds this recursion.
+        if (is_size || is_cores) && rest.matches(TIMES_SIGNS).count() < 3 {
+            let rest = value(key, rest, column_unit, format)?;
+            return Ok(if is_size {
+                write_size(size(&rest)?.saturating_mul(factor), "")
+            } else {
+                write_milli(milli(&rest)?.saturating_mul(factor))
+            });
+        }
     }
-    match (key, split_unit(cell).1) {
-        ("tags", _) => Ok(cell.replace([';', '|'], ",")),
-        _ if !is_numeric(key) || !cell.contains(|c: char| c.is_ascii_digit()) => {
-            Ok(cell.to_owned())
-        }
-        (_, "") if is_size && cell != "0" => {
-            let unit = unit.ok_or_else(|| {
-                let likely = likely_unit(key, cell);
-                format!(
-                    "{} has no unit; put one in the header, as in `RAM ({likely})`, or give --unit {likely}",
-                    shown(cell)
-                )
-            })?;
-            Ok(numbers.plain(cell)? + unit)
-        }
-        (_, "") if is_cores && unit == Some("m") => Ok(numbers.plain(cell)? + "m"),
-        (_, own) if is_size || own == "m" => Ok(numbers.plain(cell)? + own),
-        (_, own) if PLAIN_UNITS.contains(&own.to_lowercase().as_str()) => numbers.plain(cell),
-        _ => Ok(cell.to_owned()),
+    if key == "tags" {
+        return Ok(cell.replace([';', '|'], ","));
     }
+    if !is_numeric_key(key) || !has_digit(cell) {
+        return Ok(cell.to_owned());
+    }
+    let (_, own_unit) = split_unit(cell);
+    let unit = match own_unit {
+        "" if is_size && cell != "0" => column_unit.ok_or_else(|| RowError::NoUnit {
+            cell: cell.to_owned(),
+            likely_unit: likely_unit(key, cell),
+        })?,
+        "" if is_cores && column_unit == Some("m") => "m",
+        unit if is_size || unit == "m" => unit,
+        unit if IGNORED_UNITS.contains(&unit.to_lowercase().as_str()) => "",
+        // The key's own parser reads it, or says what is wrong with it.
+        _ => return Ok(cell.to_owned()),
+    };
+    Ok(format.plain_number(cell)? + unit)
 }

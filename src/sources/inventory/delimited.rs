@@ -1,94 +1,93 @@
-//! Rows from text with a separator between its cells.
+//! Reads a sheet from CSV text, and finds out which separator stands between its cells.
 
+use crate::sources::inventory::error::SheetError;
 use crate::sources::inventory::header::{Header, ROWS_SEARCHED};
-use crate::sources::inventory::{Choices, MOST_ROWS, Row, Sheet, cells};
+use crate::sources::inventory::{ImportArgs, MAX_ROWS, Row, Sheet, cells};
 
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 
-/// After a space, a quote does not protect a separator from the reader, so such a cell is put
-/// together again.
-fn mend_quotes(record: &csv::StringRecord, separator: u8) -> Vec<String> {
-    let (parts, mut cells, mut at) = (record.iter().collect::<Vec<_>>(), Vec::new(), 0);
-    while let Some(part) = parts.get(at) {
-        let opens = part.starts_with([' ', '\t'])
-            && part.trim_start().starts_with('"')
-            && part.matches('"').count() % 2 == 1;
-        let closer = || parts[at + 1..].iter().position(|part| part.trim_end().ends_with('"'));
-        let end = at + opens.then(closer).flatten().map_or(1, |later| later + 2);
-        cells.push(cells::clean(&parts[at..end].join(&char::from(separator).to_string())));
-        at = end;
+/// The cells of a record. The CSV reader ignores a quote that comes after a space, as in
+/// `a, "b, c"`, and splits the quoted cell. This joins such a cell again.
+fn cells_of(record: &csv::StringRecord, separator: u8) -> Vec<String> {
+    let fields: Vec<_> = record.iter().collect();
+    let mut cells = Vec::new();
+    let mut rest = &fields[..];
+    while let [first, later @ ..] = rest {
+        let opens_quote = first.starts_with([' ', '\t'])
+            && first.trim_start().starts_with('"')
+            && first.matches('"').count() % 2 == 1;
+        let mut length = 1;
+        if opens_quote
+            && let Some(closing) = later.iter().position(|field| field.trim_end().ends_with('"'))
+        {
+            length += closing + 1;
+        }
+        cells.push(cells::clean(&rest[..length].join(&char::from(separator).to_string())));
+        rest = &rest[length..];
     }
     cells
 }
 
-fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
+/// The line that a record begins on. The reader gives the position of any empty lines before it.
+fn line_of(record: &csv::StringRecord, text: &str) -> u64 {
+    let Some(position) = record.position() else { return 0 };
+    let from_position = &text.as_bytes()[position.byte() as usize..];
+    position.line() + from_position.iter().take_while(|&&byte| byte == b'\n').count() as u64
+}
+
+/// The first `limit` rows that are not empty.
+fn rows(text: &str, separator: u8, limit: usize) -> Vec<Row> {
     let reader = csv::ReaderBuilder::new()
         .delimiter(separator)
         .has_headers(false)
         .flexible(true)
         .from_reader(text.as_bytes());
-    let row = move |record: csv::StringRecord| {
-        // A record's position is that of any empty lines before it.
-        let line = record.position().map_or(0, |at| {
-            at.line()
-                + text.as_bytes()[at.byte() as usize..]
-                    .iter()
-                    .take_while(|&&byte| byte == b'\n')
-                    .count() as u64
-        });
-        (line, mend_quotes(&record, separator))
-    };
-    // Flexible reading of text has no errors.
-    reader
-        .into_records()
-        .flatten()
-        .map(row)
-        .filter(|(_, cells)| cells.iter().any(|cell| !cell.is_empty()))
+    // The text is valid UTF-8 and rows may have any length, so no record can be an error.
+    let records = reader.into_records().flatten();
+    records
+        .map(|record| Row { line: line_of(&record, text), cells: cells_of(&record, separator) })
+        .filter(|row| row.cells.iter().any(|cell| !cell.is_empty()))
+        .take(limit)
+        .collect()
 }
 
-/// The line of a quote that is not closed where it should be, so that its cell has swallowed the
-/// rows of nodes.
-fn runaway_quote(rows: &[Row], header: &Header, separator: u8) -> Option<u64> {
-    let is_node = |line: &str| {
+/// Finds a quote that is never closed, by the rows of nodes that its cell has swallowed.
+fn find_unclosed_quote<'a>(rows: &'a [Row], header: &Header, separator: u8) -> Option<&'a Row> {
+    let looks_like_node = |line: &str| {
         let cells: Vec<_> = line.split(char::from(separator)).map(cells::clean).collect();
         header.cell(&cells, "memory").starts_with(|c: char| c.is_ascii_digit())
             && !header.cell(&cells, "name").is_empty()
     };
-    rows.iter()
-        .find(|(_, cells)| cells.iter().any(|cell| cell.lines().skip(1).any(is_node)))
-        .map(|&(line, _)| line)
+    rows.iter().find(|row| row.cells.iter().any(|cell| cell.lines().skip(1).any(looks_like_node)))
 }
 
-/// Reads it with the separator under which some early row is a header.
-pub fn sheet(text: &str, choices: &Choices) -> Result<Sheet, String> {
-    let separators = choices.separator.map_or(SEPARATORS.to_vec(), |separator| vec![separator]);
-    let best = |separator| {
-        Header::best_of(&rows(text, separator).take(ROWS_SEARCHED + 1).collect::<Vec<_>>(), choices)
-    };
-    let mut candidates: Vec<_> = separators
-        .into_iter()
-        .filter_map(|separator| Some((separator, best(separator)?)))
-        .collect();
-    candidates.sort_by_key(|(_, header)| header.missing().len());
-    if candidates.get(1).is_some_and(|(_, header)| header.missing().is_empty()) {
-        return Err("more than one separator gives a header; choose with --separator".into());
+/// Finds the separator under which an early row comes closest to being a header.
+fn separator_and_header(text: &str, args: &ImportArgs) -> Result<(u8, Header), SheetError> {
+    let separators = args.separator.map_or(SEPARATORS.to_vec(), |separator| vec![separator]);
+    let mut candidates = Vec::new();
+    for separator in separators {
+        // The extra row may have the units of a header that comes last.
+        if let Some(header) = Header::find(&rows(text, separator, ROWS_SEARCHED + 1), args) {
+            candidates.push((separator, header));
+        }
     }
-    let (separator, header) = candidates
+    if candidates.iter().filter(|(_, header)| header.missing_keys().is_empty()).count() > 1 {
+        return Err(SheetError::AmbiguousSeparator);
+    }
+    candidates
         .into_iter()
-        .next()
-        .ok_or("it is empty; it needs a header, and one node a row")?;
+        .min_by_key(|(_, header)| header.missing_keys().len())
+        .ok_or(SheetError::Empty)
+}
+
+pub fn sheet(text: &str, args: &ImportArgs) -> Result<Sheet, SheetError> {
+    let (separator, header) = separator_and_header(text, args)?;
     header.check()?;
-    let rows: Vec<_> = rows(text, separator).take(MOST_ROWS + 1).collect();
-    match runaway_quote(&rows, &header, separator) {
-        Some(line) => Err(format!(
-            "a quote on line {line} is not closed, so the rows below it would be lost; close it or take it out"
-        )),
-        None => Ok(Sheet {
-            header,
-            rows,
-            writes_points: separator == b',',
-            name: None,
-            other_sheets: Vec::new(),
-        }),
+    let rows = rows(text, separator, MAX_ROWS + 1);
+    if let Some(row) = find_unclosed_quote(&rows, &header, separator) {
+        return Err(SheetError::UnclosedQuote { line: row.line });
     }
+    // Countries that write decimal commas do not also separate cells with commas.
+    let has_decimal_points = separator == b',';
+    Ok(Sheet { header, rows, has_decimal_points, name: None, other_sheets: Vec::new() })
 }

@@ -1,192 +1,234 @@
-//! Which column holds which key.
+//! Finds the header of a sheet, and decides which of its columns holds each key of a node.
 
 use crate::language::quantity::size_unit;
-use crate::language::text::shown;
-use crate::sources::inventory::titles::{Claim, Title, key_named, without_milli};
-use crate::sources::inventory::{Choices, Row};
+use crate::sources::inventory::cells::has_digit;
+use crate::sources::inventory::error::SheetError;
+use crate::sources::inventory::titles::{Confidence, Title, without_milli};
+use crate::sources::inventory::{ImportArgs, Row};
 
-const REQUIRED: [&str; 3] = ["name", "cores", "memory"];
-/// A header stands among the first so many rows.
+const REQUIRED_KEYS: [&str; 3] = ["name", "cores", "memory"];
+/// The header must be among this many first rows.
 pub const ROWS_SEARCHED: usize = 50;
 
+/// A column that holds a key.
 #[derive(Clone)]
 pub struct Column {
-    pub at: usize,
+    /// The index of the column's cell in each row.
+    pub index: usize,
     pub key: &'static str,
     pub title: Title,
-    claim: Claim,
+    confidence: Confidence,
+}
+
+impl Column {
+    /// The column at `index` whose title is `text`, if it holds a key.
+    fn recognise(index: usize, text: &str, args: &ImportArgs) -> Option<Self> {
+        let title = Title::parse(text);
+        let chosen = args.columns.iter().find(|chosen| chosen.title.eq_ignore_ascii_case(text));
+        if let Some(chosen) = chosen
+            && !text.is_empty()
+        {
+            return Some(Self { index, key: chosen.key, title, confidence: Confidence::Chosen });
+        }
+        let (key, confidence) = title.meaning()?;
+        let has_chosen_column = args.columns.iter().any(|chosen| chosen.key == key);
+        if has_chosen_column { None } else { Some(Self { index, key, title, confidence }) }
+    }
+
+    /// Whether the column may hold the total of all the row's nodes. `Total cores` is that of one
+    /// node in most sheets, but beside a count of nodes it may not be.
+    pub fn may_be_row_total(&self) -> bool {
+        self.title.has_word_total() && self.confidence != Confidence::Chosen
+    }
+}
+
+/// A column that holds no key but affects how rows are read, such as `Site`. The sheet may lack it.
+#[derive(Clone, Copy)]
+pub struct ExtraColumn(Option<usize>);
+
+impl ExtraColumn {
+    /// A row's cell in this column, unless it is empty or there is no such column.
+    pub fn cell(self, cells: &[String]) -> Option<&str> {
+        cells.get(self.0?).map(String::as_str).filter(|cell| !cell.is_empty())
+    }
 }
 
 pub struct Header {
     pub line: u64,
-    /// The line of its units, if they have one, and otherwise its own.
+    /// The line of the row of units under the header if there is one, and otherwise the same as
+    /// `line`.
     pub last_line: u64,
     pub cells: Vec<String>,
     pub columns: Vec<Column>,
 }
 
-impl Column {
-    /// `Total cores` is of one node in most sheets, but beside a count it may be of the whole row.
-    pub fn may_be_a_sum(&self) -> bool {
-        self.title.is_total() && self.claim != Claim::Chosen
+/// The unit that a cell in a row of units states, such as `(GB)` or `millicores`.
+fn stated_unit(cell: &str) -> Option<&str> {
+    let cell = cell.trim_matches(['(', ')', '[', ']']);
+    if without_milli(&cell.to_lowercase()).is_some() {
+        Some("m")
+    } else if size_unit(cell).is_some() {
+        Some(cell)
+    } else {
+        None
     }
 }
 
 impl Header {
-    fn read((line, cells): &Row, choices: &Choices) -> Self {
-        let is_chosen = |key: &str| choices.columns.iter().any(|(chosen, _)| chosen == key);
-        let column = |(at, text): (usize, &String)| {
-            let title = Title::read(text);
-            let (key, claim) = match choices
-                .columns
-                .iter()
-                .find(|(_, wanted)| wanted.trim().eq_ignore_ascii_case(text))
-            {
-                Some((key, _)) if !text.is_empty() => (key_named(key)?, Claim::Chosen),
-                _ => title.meaning().filter(|(key, _)| !is_chosen(key))?,
-            };
-            Some(Column { at, key, title, claim })
-        };
-        let columns = cells.iter().enumerate().filter_map(column).collect();
-        let mut header = Self { line: *line, last_line: *line, cells: cells.clone(), columns };
-        header.find_sockets();
-        header.drop_sums();
-        header.drop_outranked();
-        header
+    /// Takes as the header the first of the early rows that lacks the fewest required keys.
+    pub fn find(rows: &[Row], args: &ImportArgs) -> Option<Self> {
+        let candidates = rows.iter().take(ROWS_SEARCHED).map(|row| Self::parse(row, args));
+        let mut header = candidates.min_by_key(|header| header.missing_keys().len())?;
+        if let Some(next) = rows.iter().find(|row| row.line > header.line) {
+            header.take_units(next);
+        }
+        Some(header)
     }
 
-    /// The row that comes closest to being a header.
-    pub fn best_of(rows: &[Row], choices: &Choices) -> Option<Self> {
-        let headers = rows.iter().take(ROWS_SEARCHED).map(|row| Self::read(row, choices));
-        let mut header = headers.min_by_key(|header| (header.missing().len(), header.line))?;
-        rows.iter()
-            .find(|(line, _)| *line > header.line)
-            .into_iter()
-            .for_each(|row| header.take_units(row));
-        Some(header)
+    fn parse(Row { line, cells }: &Row, args: &ImportArgs) -> Self {
+        let columns = cells
+            .iter()
+            .enumerate()
+            .filter_map(|(index, text)| Column::recognise(index, text, args));
+        let mut header = Self {
+            line: *line,
+            last_line: *line,
+            cells: cells.clone(),
+            columns: columns.collect(),
+        };
+        header.read_cpus_as_sockets();
+        header.drop_row_totals();
+        header.drop_weaker_columns();
+        header
     }
 
     pub fn column(&self, key: &str) -> Option<&Column> {
         self.columns.iter().find(|column| column.key == key)
     }
 
-    fn find_sockets(&mut self) {
-        if self.column("sockets").is_none()
-            && self.column("cores_per_socket").is_some_and(|each| each.title.is_per_cpu())
-        {
-            let is_cpus = |column: &&mut Column| {
-                column.claim == Claim::Synonym && column.title.may_be_sockets()
-            };
-            self.columns.iter_mut().filter(is_cpus).for_each(|column| column.key = "sockets");
+    /// Beside a column `Cores per CPU`, a column `CPUs` counts sockets.
+    fn read_cpus_as_sockets(&mut self) {
+        let has_cores_per_cpu =
+            self.column("cores_per_socket").is_some_and(|column| column.title.is_per_cpu());
+        if !has_cores_per_cpu || self.column("sockets").is_some() {
+            return;
         }
-    }
-
-    fn counts_by_socket(&self) -> bool {
-        self.column("sockets").is_some() && self.column("cores_per_socket").is_some()
-    }
-
-    fn drop_sums(&mut self) {
-        let (all, by_socket, is_counted) =
-            (self.columns.clone(), self.counts_by_socket(), self.column("count").is_some());
-        let is_given_for_each = |key| {
-            (key == "cores" && by_socket)
-                || all.iter().any(|other| other.key == key && !other.may_be_a_sum())
-        };
-        self.columns.retain(|column| {
-            !(is_counted && column.may_be_a_sum() && is_given_for_each(column.key))
-        });
-    }
-
-    fn drop_outranked(&mut self) {
-        let (all, by_socket) = (self.columns.clone(), self.counts_by_socket());
-        self.columns.retain(|column| {
-            // Of `Zone` and `Rack`, the key's own name is meant. Of `Cores` and `CPUs`, nobody can
-            // tell.
-            let is_doubtful =
-                REQUIRED.contains(&column.key) && !(column.key == "cores" && by_socket);
-            let outranks = |other: &Column| match column.key {
-                // No answer depends on a note, so of several the first will do.
-                "note" => (other.claim, column.at) > (column.claim, other.at),
-                _ => {
-                    other.claim > column.claim
-                        && (!is_doubtful || column.claim == Claim::LastResort)
-                }
-            };
-            !all.iter().any(|other| other.key == column.key && outranks(other))
-        });
-    }
-
-    /// Takes in the row under the header, if that holds units and no figures.
-    fn take_units(&mut self, (line, cells): &Row) {
-        let unit = |at: usize| {
-            let cell = cells.get(at)?.trim_matches(['(', ')', '[', ']']);
-            if without_milli(&cell.to_lowercase()).is_some() {
-                Some("m")
-            } else {
-                size_unit(cell).map(|_| cell)
-            }
-        };
-        if cells.iter().all(|cell| !cell.contains(|c: char| c.is_ascii_digit()))
-            && ["memory", "cores", "storage"]
-                .iter()
-                .filter_map(|key| self.column(key))
-                .any(|column| unit(column.at).is_some())
-        {
-            self.last_line = *line;
-            for Column { at, title, .. } in &mut self.columns {
-                title.unit = unit(*at).map(str::to_owned).or(title.unit.take());
+        for column in &mut self.columns {
+            if column.confidence == Confidence::Synonym && column.title.may_be_sockets() {
+                column.key = "sockets";
             }
         }
     }
 
-    pub fn missing(&self) -> Vec<&'static str> {
-        let is_there =
-            |key| self.column(key).is_some() || (key == "cores" && self.counts_by_socket());
-        REQUIRED.into_iter().filter(|key| !is_there(key)).collect()
+    /// Whether the key can be worked out from other columns, as cores can from sockets.
+    fn can_derive(&self, key: &str) -> bool {
+        key == "cores"
+            && self.column("sockets").is_some()
+            && self.column("cores_per_socket").is_some()
     }
 
-    /// Why it cannot be used, with the option that would settle that.
-    pub fn check(&self) -> Result<(), String> {
-        match self.missing()[..] {
+    /// In a sheet that counts nodes, drops a column such as `Total cores` if the figure for each
+    /// node is given too.
+    fn drop_row_totals(&mut self) {
+        if self.column("count").is_none() {
+            return;
+        }
+        let is_given_per_node = |key| {
+            self.can_derive(key)
+                || self.columns.iter().any(|other| other.key == key && !other.may_be_row_total())
+        };
+        let is_needed =
+            |column: &&Column| !column.may_be_row_total() || !is_given_per_node(column.key);
+        self.columns = self.columns.iter().filter(is_needed).cloned().collect();
+    }
+
+    /// Of two columns for one key, whether `rival` should be read and `column` dropped. If neither
+    /// is dropped, the user must choose.
+    fn prefers(&self, rival: &Column, column: &Column) -> bool {
+        // No answer depends on a note, so of two equally good ones the first will do.
+        if column.key == "note" && rival.confidence == column.confidence {
+            return rival.index < column.index;
+        }
+        // Of `Zone` and `Rack`, the key's own name is meant. But of `Cores` and `CPUs` either may
+        // be, and a wrong guess at a required key would change every answer.
+        let needs_certainty = REQUIRED_KEYS.contains(&column.key) && !self.can_derive(column.key);
+        rival.confidence > column.confidence
+            && (!needs_certainty || column.confidence == Confidence::LastResort)
+    }
+
+    fn drop_weaker_columns(&mut self) {
+        let has_better_rival = |column: &Column| {
+            self.columns.iter().any(|rival| rival.key == column.key && self.prefers(rival, column))
+        };
+        self.columns =
+            self.columns.iter().filter(|column| !has_better_rival(column)).cloned().collect();
+    }
+
+    /// If the row under the header has units and no figures, gives those units to the columns.
+    fn take_units(&mut self, Row { line, cells }: &Row) {
+        let unit_under = |column: &Column| stated_unit(cells.get(column.index)?);
+        let has_unit = |key| self.column(key).and_then(unit_under).is_some();
+        let has_figures = cells.iter().any(|cell| has_digit(cell));
+        if has_figures || !["memory", "cores", "storage"].into_iter().any(has_unit) {
+            return;
+        }
+        self.last_line = *line;
+        for column in &mut self.columns {
+            if let Some(unit) = unit_under(column) {
+                column.title.unit = Some(unit.to_owned());
+            }
+        }
+    }
+
+    pub fn missing_keys(&self) -> Vec<&'static str> {
+        REQUIRED_KEYS
+            .into_iter()
+            .filter(|key| self.column(key).is_none() && !self.can_derive(key))
+            .collect()
+    }
+
+    /// Checks that every required key has a column, and that no key has two.
+    pub fn check(&self) -> Result<(), SheetError> {
+        match self.missing_keys()[..] {
             [] => {}
-            [key] | [key, _] => {
-                return Err(format!("the header on line {} has no column for `{key}`; name it with --column {key}=HEADER", self.line));
-            }
-            _ => return Err("no row names columns for name, cores and memory; add such a header, or use --separator and --column KEY=HEADER".into()),
+            [key] | [key, _] => return Err(SheetError::MissingColumn { line: self.line, key }),
+            _ => return Err(SheetError::NoHeader),
         }
-        for (at, column) in self.columns.iter().enumerate() {
-            if let Some(twin) = self.columns[..at].iter().find(|other| other.key == column.key) {
-                let (first, second, key) = (self.shown(twin), self.shown(column), column.key);
-                return Err(format!(
-                    "both {first} and {second} could be `{key}`; choose with --column {key}=HEADER"
-                ));
+        for (position, second) in self.columns.iter().enumerate() {
+            if let Some(first) =
+                self.columns[..position].iter().find(|first| first.key == second.key)
+            {
+                return Err(SheetError::AmbiguousColumn {
+                    key: second.key,
+                    first: self.text_of(first),
+                    second: self.text_of(second),
+                });
             }
         }
         Ok(())
     }
 
-    pub fn shown(&self, column: &Column) -> String {
-        shown(&self.cells[column.at])
+    /// A column's title as the file has it.
+    pub fn text_of(&self, column: &Column) -> String {
+        self.cells[column.index].clone()
     }
 
-    /// What a row has under a key; empty if there is no such column.
+    /// A row's cell for a key. It is empty if the key has no column.
     pub fn cell<'a>(&self, cells: &'a [String], key: &str) -> &'a str {
-        self.column(key).and_then(|column| cells.get(column.at)).map_or("", String::as_str)
+        self.column(key).and_then(|column| cells.get(column.index)).map_or("", String::as_str)
     }
 
-    /// Gives what a row has under one of these titles, which are no keys.
-    pub fn cell_under(&self, titles: &str) -> impl Fn(&[String]) -> Option<&str> + use<> {
-        let at = self.cells.iter().position(|title| Title::read(title).is_among(titles));
-        move |cells| cells.get(at?).map(String::as_str).filter(|cell| !cell.is_empty())
+    /// The first column that has one of these titles, which have spaces between them.
+    pub fn extra_column(&self, titles: &str) -> ExtraColumn {
+        ExtraColumn(self.cells.iter().position(|text| Title::parse(text).is_among(titles)))
     }
 
-    pub fn unused(&self) -> impl Iterator<Item = &String> {
-        self.cells
-            .iter()
-            .enumerate()
-            .filter(|(at, title)| {
-                !title.is_empty() && self.columns.iter().all(|column| column.at != *at)
-            })
-            .map(|(_, title)| title)
+    /// The titles of the columns that hold no key.
+    pub fn unused_titles(&self) -> impl Iterator<Item = &String> {
+        let is_used = |index| self.columns.iter().any(|column| column.index == index);
+        let titles = self.cells.iter().enumerate();
+        titles
+            .filter(move |&(index, text)| !text.is_empty() && !is_used(index))
+            .map(|(_, text)| text)
     }
 }

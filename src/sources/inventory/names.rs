@@ -1,108 +1,130 @@
-//! The nodes that one row stands for.
+//! Works out the names of the nodes that one row stands for. Its cell may have one name, a list, or
+//! a range, and another column may give their number.
 
 use crate::engine::Name;
-use crate::engine::hostlist::HostList;
-use crate::language::text::{counted, shown};
-use crate::language::{faults, text};
+use crate::engine::hostlist::{HostList, HostListError};
+use crate::language::{ValueError, text};
+use crate::sources::inventory::error::RowError;
 
 const NUMBERED: &str =
     "one name for several nodes, so they are numbered, each with the row's figures";
 const MAYBE_A_RANGE: &str =
     "read as one node; if the name is a range, put it in brackets, as in cn[101-103]";
+const RANGE_MARKS: [&str; 4] = ["..", " to ", "\u{2013}", "-"];
 
-/// `cn101-103`, `cn101-cn103` or `cn101..103` as a host list, and whether it could just as well be
-/// one name.
-fn range(text: &str) -> Option<(String, bool)> {
-    let digits = |c: char| c.is_ascii_digit();
-    ["..", " to ", "\u{2013}", "-"].into_iter().flat_map(|mark| text.match_indices(mark)).find_map(
-        |(at, mark)| {
-            let (first, last) = (text[..at].trim_end(), text[at + mark.len()..].trim_start());
-            let stem = first.trim_end_matches(digits);
-            let (from, to) = (
-                &first[stem.len()..],
-                last.strip_prefix(stem).filter(|_| !stem.is_empty()).unwrap_or(last),
-            );
-            let rises =
-                from.parse::<u64>().ok()? < to.parse().ok().filter(|_| to.chars().all(digits))?;
-            (rises && !text.contains('['))
-                .then(|| (format!("{stem}[{from}-{to}]"), mark == "-" && to == last))
-        },
-    )
+pub struct RowNames {
+    pub names: Vec<Name>,
+    /// A remark for the user about how the cell was read.
+    pub remark: Option<&'static str>,
 }
 
-/// With commas or semicolons between its parts, outside brackets.
-fn parts(cell: &str) -> Vec<&str> {
+/// A range that is written without brackets, such as `cn101-cn103` or `cn101..103`.
+struct Range {
+    /// The same range as a host list.
+    host_list: String,
+    /// Whether the text could just as well be the name of one node, as `cn101-103` could.
+    may_be_one_name: bool,
+}
+
+impl Range {
+    /// Reads the text on the two sides of a mark as the ends of a rising range.
+    fn between(first: &str, mark: &str, last: &str) -> Option<Self> {
+        let stem = first.trim_end_matches(|c: char| c.is_ascii_digit());
+        let from = &first[stem.len()..];
+        let to = last.strip_prefix(stem).unwrap_or(last);
+        let is_rising = to.chars().all(|c| c.is_ascii_digit())
+            && from.parse::<u64>().ok()? < to.parse().ok()?;
+        if !is_rising {
+            return None;
+        }
+        Some(Self {
+            host_list: format!("{stem}[{from}-{to}]"),
+            may_be_one_name: mark == "-" && to == last,
+        })
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        if text.contains('[') {
+            return None;
+        }
+        let mut marks = RANGE_MARKS.into_iter().flat_map(|mark| text.match_indices(mark));
+        marks.find_map(|(position, mark)| {
+            Self::between(
+                text[..position].trim_end(),
+                mark,
+                text[position + mark.len()..].trim_start(),
+            )
+        })
+    }
+}
+
+/// Splits a cell at the commas, semicolons and line breaks that are outside brackets.
+fn list_items(cell: &str) -> Vec<&str> {
     let mut depth = 0;
-    let splits = |c| {
+    let is_separator = |c| {
         depth += i32::from(c == '[') - i32::from(c == ']');
         depth <= 0 && [',', ';', '\n'].contains(&c)
     };
-    cell.split(splits).map(str::trim).filter(|part| !part.is_empty()).collect()
+    cell.split(is_separator).map(str::trim).filter(|item| !item.is_empty()).collect()
 }
 
-fn expand(
-    list: Result<HostList<'_>, crate::engine::hostlist::HostListError>,
-) -> Result<Vec<Name>, String> {
-    list.map_err(|error| faults::host_list(&error))?
-        .expand()
-        .iter()
-        .map(|host| text::name(host).map_err(String::from))
-        .collect()
+fn expand(list: Result<HostList<'_>, HostListError>) -> Result<Vec<Name>, ValueError> {
+    list?.expand().iter().map(|host| text::name(host)).collect()
 }
 
-fn as_list(cell: &str) -> Result<Vec<Name>, String> {
-    let parts: Vec<_> = parts(cell)
-        .into_iter()
-        .map(|part| range(part).map_or(part.to_owned(), |(list, _)| list))
-        .collect();
-    expand(HostList::parse(&parts.join(",")))
+/// Reads a cell as a list, of which each item may be a range.
+fn expand_as_list(cell: &str) -> Result<Vec<Name>, ValueError> {
+    let as_host_list =
+        |item: &str| Range::parse(item).map_or(item.to_owned(), |range| range.host_list);
+    let items: Vec<_> = list_items(cell).into_iter().map(as_host_list).collect();
+    expand(HostList::parse(&items.join(",")))
 }
 
-/// `count` is from a column of its own. `is_list` if the header says that the cell is one. Also
-/// gives what the user should know of how it was read.
-pub fn hosts(
-    cell: &str,
-    count: Option<u64>,
-    is_list: bool,
-) -> Result<(Vec<Name>, Option<&'static str>), String> {
-    let (parts, alone) = (parts(cell), range(cell));
-    let is_host = |part: &&str| !part.contains(' ') && part.ends_with(|c: char| c.is_ascii_digit());
-    let is_surely_several = cell.contains('[')
-        || (parts.len() > 1 && parts.iter().all(is_host))
-        || matches!(alone, Some((_, false)));
-    let Some(count @ 2..) = count else {
-        let names = if is_surely_several || (is_list && count.is_none()) {
-            as_list(cell)?
-        } else {
-            expand(HostList::of_name(cell))?
-        };
-        // Names such as rack1-2 are too common to remark on.
-        let is_doubtful = count.is_none()
-            && names.len() == 1
-            && alone.is_some()
-            && cell.split('-').count() == 2
-            && cell
-                .split('-')
-                .all(|part| part.chars().rev().take_while(char::is_ascii_digit).count() >= 2);
-        return agreed(cell, names, count)
-            .map(|names| (names, is_doubtful.then_some(MAYBE_A_RANGE)));
+/// Whether a cell can only mean several nodes. A name may hold a comma, so a list counts only if
+/// each item looks like a numbered host.
+fn is_surely_several(cell: &str) -> bool {
+    let items = list_items(cell);
+    let is_numbered_host =
+        |item: &&str| !item.contains(' ') && item.ends_with(|c: char| c.is_ascii_digit());
+    cell.contains('[')
+        || (items.len() > 1 && items.iter().all(is_numbered_host))
+        || Range::parse(cell).is_some_and(|range| !range.may_be_one_name)
+}
+
+/// Whether one name looks so much like a range that the user should be told. That is so of
+/// `cn101-103`, but names such as `rack1-2` are too common to remark on.
+fn resembles_range(cell: &str) -> bool {
+    let ends_in_two_digits =
+        |part: &str| part.chars().rev().take_while(char::is_ascii_digit).count() >= 2;
+    Range::parse(cell).is_some()
+        && cell.split('-').count() == 2
+        && cell.split('-').all(ends_in_two_digits)
+}
+
+/// `count` is the row's number of nodes, if a column gives it. `is_host_list` says that the
+/// column's title calls it a list, as `NodeList` does.
+pub fn of_row(cell: &str, count: Option<u64>, is_host_list: bool) -> Result<RowNames, RowError> {
+    let is_list = match count {
+        Some(count) => count > 1,
+        None => is_host_list,
     };
-    match as_list(cell)? {
-        names if names.len() == 1 => {
-            Ok((expand(HostList::of_name(&format!("{cell}-[1-{count}]")))?, Some(NUMBERED)))
+    let mut names = if is_list || is_surely_several(cell) {
+        expand_as_list(cell)?
+    } else {
+        expand(HostList::of_name(cell))?
+    };
+    let mut remark = None;
+    match (names.len() as u64, count) {
+        (0, _) => return Err(ValueError::EmptyName.into()),
+        (1, None) if resembles_range(cell) => remark = Some(MAYBE_A_RANGE),
+        (1, Some(count @ 2..)) => {
+            names = expand(HostList::of_name(&format!("{cell}-[1-{count}]")))?;
+            remark = Some(NUMBERED);
         }
-        names => agreed(cell, names, Some(count)).map(|names| (names, None)),
+        (named, Some(count)) if named != count => {
+            return Err(RowError::CountMismatch { cell: cell.to_owned(), named, count });
+        }
+        _ => {}
     }
-}
-
-fn agreed(cell: &str, names: Vec<Name>, count: Option<u64>) -> Result<Vec<Name>, String> {
-    match count {
-        _ if names.is_empty() => Err("a name cannot be empty".into()),
-        Some(count) if count != names.len() as u64 => Err(format!(
-            "{} names {}, but the row's count is {count}",
-            shown(cell),
-            counted(names.len() as u64, "node")
-        )),
-        _ => Ok(names),
-    }
+    Ok(RowNames { names, remark })
 }

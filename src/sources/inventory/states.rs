@@ -1,19 +1,20 @@
-//! The words that Slurm, NetBox, vSphere, Kubernetes and people have for the state of a node.
+//! Reads a node's state from the words that Slurm, NetBox, vSphere, Kubernetes and people use for
+//! it.
 
 use crate::engine::node::NodeState;
 use crate::engine::node::NodeState::{Cordoned, Down, Up};
-use crate::language::text::shown;
+use crate::sources::inventory::error::RowError;
 
-/// Only Slurm has these.
-const BUSY_OR_IDLE: &str = "idle mix mixed alloc allocated comp completing";
+/// Only Slurm has these states, so they show that a sheet comes from Slurm.
+const SLURM_ONLY_WORDS: &str = "idle mix mixed alloc allocated comp completing";
 
-/// To Slurm these are nodes that work is planned for, or that it wakes for work. To others they are
-/// not there.
+/// In Slurm, a node in one of these states takes work. In other systems, it is not built yet or is
+/// switched off.
 const UP_IN_SLURM: &str = "planned powereddown";
 
-/// In lower case, with letters only.
-const WORDS: &[(NodeState, &str)] = &[
-    (Up, BUSY_OR_IDLE),
+/// The words for each state, in lower case and without punctuation, with spaces between them.
+const STATE_WORDS: &[(NodeState, &str)] = &[
+    (Up, SLURM_ONLY_WORDS),
     (
         Up,
         "up active online ready running ok inservice connected poweredon on normal green warning yellow",
@@ -39,42 +40,53 @@ const WORDS: &[(NodeState, &str)] = &[
 ];
 
 /// The marks that `sinfo` puts after a state.
-const MARKS: [(NodeState, &str); 2] = [(Down, "*"), (Cordoned, "$@^!%")];
+const STATE_MARKS: [(NodeState, &str); 2] = [(Down, "*"), (Cordoned, "$@^!%")];
 
+/// Whether a part of a cell is one of these words, whatever its letter case and punctuation.
 fn is_among(part: &str, words: &str) -> bool {
     let letters: String = part.chars().filter(|c| c.is_alphanumeric()).collect();
     words.split(' ').any(|word| word.eq_ignore_ascii_case(&letters))
 }
 
+/// Splits a cell that has several states, such as `IDLE+DRAIN`.
 fn parts(cell: &str) -> impl Iterator<Item = &str> {
     cell.split(['+', ',', '/', '(', ')']).filter(|part| !part.trim().is_empty())
 }
 
 pub fn is_from_slurm(cell: &str) -> bool {
-    parts(cell).any(|part| is_among(part, BUSY_OR_IDLE))
+    parts(cell).any(|part| is_among(part, SLURM_ONLY_WORDS))
 }
 
-/// The worst of its parts, as in `IDLE+DRAIN`.
-pub fn state(cell: &str, in_slurm: bool) -> Result<NodeState, String> {
-    let word = |part: &str| match WORDS.iter().find(|(_, words)| is_among(part, words)) {
-        _ if in_slurm && is_among(part, UP_IN_SLURM) => Ok(Up),
-        Some(&(state, _)) => Ok(state),
-        None => Err(format!(
-            "{} is not a state that allot knows; write up, cordoned or down",
-            shown(cell)
-        )),
-    };
-    let marked = MARKS
-        .iter()
-        .filter(|(_, marks)| cell.contains(|c| marks.contains(c)))
-        .map(|&(state, _)| Ok(state));
-    parts(cell).map(word).chain(marked).try_fold(Up, |worst, state| Ok(worst.max(state?)))
+fn state_of_word(word: &str, is_slurm: bool) -> Option<NodeState> {
+    if is_slurm && is_among(word, UP_IN_SLURM) {
+        return Some(Up);
+    }
+    STATE_WORDS.iter().find(|(_, words)| is_among(word, words)).map(|&(state, _)| state)
 }
 
-/// `None` if the cell says neither yes nor no.
-pub fn in_maintenance(cell: &str) -> Option<bool> {
-    [(true, "true yes y 1 x on"), (false, "false no n 0 off")]
-        .into_iter()
-        .find(|(_, words)| is_among(cell, words))
-        .map(|(truth, _)| truth)
+/// Gives the worst of the states that a cell has. `is_slurm` says whether the sheet comes from
+/// Slurm.
+pub fn parse(cell: &str, is_slurm: bool) -> Result<NodeState, RowError> {
+    let mut worst = Up;
+    for word in parts(cell) {
+        let unknown = || RowError::UnknownState { cell: cell.to_owned() };
+        worst = worst.max(state_of_word(word, is_slurm).ok_or_else(unknown)?);
+    }
+    for (state, marks) in STATE_MARKS {
+        if cell.contains(|c| marks.contains(c)) {
+            worst = worst.max(state);
+        }
+    }
+    Ok(worst)
+}
+
+/// Reads a cell such as `yes`, `x` or `0`. It is `None` if the cell says neither yes nor no.
+pub fn yes_or_no(cell: &str) -> Option<bool> {
+    if is_among(cell, "true yes y 1 x on") {
+        Some(true)
+    } else if is_among(cell, "false no n 0 off") {
+        Some(false)
+    } else {
+        None
+    }
 }

@@ -1,21 +1,22 @@
-//! What the title of a column means, and its unit.
+//! Reads the title of a column, such as `RAM (GB)`: the key that it stands for, and its unit.
 
 use crate::language::keys;
 use crate::language::quantity::size_unit;
 
-/// What a column may hold besides a key of a node.
+/// The keys that `--column` takes besides those of a node.
 pub const OTHER_KEYS: [&str; 5] = ["name", "count", "sockets", "cores_per_socket", "maintenance"];
 
 /// Titles that count cores in one sheet and sockets in another.
-const CPUS: &str = "cpu cpus cpucount ncpu ncpus numcpu numcpus processors";
+const CPU_TITLES: &str = "cpu cpus cpucount ncpu ncpus numcpu numcpus processors";
 
-/// In lower case, without spaces or punctuation. Every key is also its own title.
+/// Each key with its other titles, which are in lower case and without punctuation, with spaces
+/// between them.
 const SYNONYMS: &[(&str, &str)] = &[
     (
         "name",
         "host hostname node nodename server servername machine machinename computer computername fqdn vm vmname",
     ),
-    ("cores", CPUS),
+    ("cores", CPU_TITLES),
     ("cores", "vcpu vcpus vcores core cpucores corecount totalcores corespernode"),
     (
         "memory",
@@ -43,7 +44,7 @@ const SYNONYMS: &[(&str, &str)] = &[
     ("power", "powerstate"),
 ];
 
-/// These count only where no other column has the key.
+/// These titles stand for a key only if no other column does.
 const LAST_RESORTS: &[(&str, &str)] = &[
     ("name", "nodelist hostlist hostnames nodenames"),
     ("cores", "cpucapacity cpuallocatable"),
@@ -51,24 +52,32 @@ const LAST_RESORTS: &[(&str, &str)] = &[
     ("count", "nodes hosts servers"),
 ];
 
-/// How surely a title means its key.
+/// These words in a title do not change what it stands for.
+const FILLER_WORDS: [&str; 8] = ["", "in", "of", "number", "no", "usd", "eur", "gbp"];
+/// The units that a title may end in with no space before them, as `MemoryGiB` does.
+const JOINED_UNITS: [&str; 9] = ["kib", "mib", "gib", "tib", "kb", "mb", "gb", "tb", "bytes"];
+
+/// How sure it is that a title stands for a key, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Claim {
+pub enum Confidence {
     LastResort,
     Synonym,
+    /// The title is the name of the key itself.
     OwnName,
-    /// With `--column`.
+    /// The user chose the column with `--column`.
     Chosen,
 }
 
 #[derive(Clone, Debug)]
 pub struct Title {
+    /// The title in lower case, without its unit, spaces and punctuation.
     letters: String,
-    /// Of a size; or `m`, which over cores is thousandths.
+    /// The unit of a size, or `m` for thousandths of a core.
     pub unit: Option<String>,
     is_percentage: bool,
 }
 
+/// Finds the key that has this name, whatever its letter case, dashes and underscores.
 pub fn key_named(name: &str) -> Option<&'static str> {
     let letters = |key: &str| key.replace(['_', '-'], "").to_lowercase();
     keys::NODE
@@ -78,7 +87,8 @@ pub fn key_named(name: &str) -> Option<&'static str> {
         .find(|key| letters(key) == letters(name))
 }
 
-/// The word without its mark of thousandths, if it has one.
+/// Takes the sign of thousandths off a word such as `millicores` or `mcpu`. It is `None` if the
+/// word has no such sign.
 pub fn without_milli(word: &str) -> Option<&str> {
     let short =
         word.strip_prefix('m').filter(|rest| ["cpu", "cpus", "core", "cores"].contains(rest));
@@ -86,8 +96,8 @@ pub fn without_milli(word: &str) -> Option<&str> {
 }
 
 impl Title {
-    /// `RAM (GB)`, `memory_mb`, `MemoryGiB` and `cpu_milli` each have a unit.
-    pub fn read(text: &str) -> Self {
+    /// Parses a title. `RAM (GB)`, `memory_mb`, `MemoryGiB` and `cpu_milli` each have a unit.
+    pub fn parse(text: &str) -> Self {
         let text = text.to_lowercase();
         let title = |letters, unit: Option<&str>| Self {
             letters,
@@ -96,51 +106,60 @@ impl Title {
         };
         let mut words: Vec<_> = text
             .split(|c: char| !c.is_alphanumeric())
-            .filter(|word| !["", "in", "of", "number", "no", "usd", "eur", "gbp"].contains(word))
+            .filter(|word| !FILLER_WORDS.contains(word))
             .collect();
         if words.iter().any(|word| without_milli(word).is_some()) {
-            return title(
-                words.iter().map(|word| without_milli(word).unwrap_or(word)).collect(),
-                Some("m"),
-            );
+            let letters = words.iter().map(|word| without_milli(word).unwrap_or(word)).collect();
+            return title(letters, Some("m"));
         }
-        if let Some(at) =
-            words.iter().position(|word| size_unit(word).is_some()).filter(|_| words.len() > 1)
+        if words.len() > 1
+            && let Some(position) = words.iter().position(|word| size_unit(word).is_some())
         {
-            let unit = words.remove(at);
+            let unit = words.remove(position);
             return title(words.concat(), Some(unit));
         }
         let letters = words.concat();
-        let glued = ["kib", "mib", "gib", "tib", "kb", "mb", "gb", "tb", "bytes"]
-            .into_iter()
-            .find_map(|unit| Some(title(letters.strip_suffix(unit)?.to_owned(), Some(unit))));
-        glued.unwrap_or_else(|| title(letters, None))
+        for unit in JOINED_UNITS {
+            if let Some(rest) = letters.strip_suffix(unit) {
+                return title(rest.to_owned(), Some(unit));
+            }
+        }
+        title(letters, None)
     }
 
+    /// Whether this is one of the titles in a list that has spaces between them.
     pub fn is_among(&self, words: &str) -> bool {
         words.split(' ').any(|word| word == self.letters)
     }
 
-    pub fn meaning(&self) -> Option<(&'static str, Claim)> {
-        let among = |table: &[(&'static str, &str)], claim| {
-            table.iter().find(|(_, words)| self.is_among(words)).map(|&(key, _)| (key, claim))
+    /// The key that the title stands for. A percentage, such as `Memory %`, is a use and stands for
+    /// none.
+    pub fn meaning(&self) -> Option<(&'static str, Confidence)> {
+        if self.is_percentage {
+            return None;
+        }
+        if let Some(key) = key_named(&self.letters) {
+            return Some((key, Confidence::OwnName));
+        }
+        let look_up = |table: &[(&'static str, &str)], confidence| {
+            let &(key, _) = table.iter().find(|(_, titles)| self.is_among(titles))?;
+            Some((key, confidence))
         };
-        let own = key_named(&self.letters).map(|key| (key, Claim::OwnName));
-        own.or_else(|| among(SYNONYMS, Claim::Synonym))
-            .or_else(|| among(LAST_RESORTS, Claim::LastResort))
-            .filter(|_| !self.is_percentage)
+        look_up(SYNONYMS, Confidence::Synonym)
+            .or_else(|| look_up(LAST_RESORTS, Confidence::LastResort))
     }
 
     pub fn may_be_sockets(&self) -> bool {
-        self.is_among(CPUS)
+        self.is_among(CPU_TITLES)
     }
 
-    /// Beside "cores per CPU", a CPU is a socket. Beside "cores per socket", it is usually a core.
+    /// Whether a title for `cores_per_socket` calls the socket a CPU. Beside `Cores per CPU`, a
+    /// column `CPUs` counts sockets, but beside `Cores per socket` it usually counts cores.
     pub fn is_per_cpu(&self) -> bool {
         !self.letters.ends_with("socket")
     }
 
-    pub fn is_total(&self) -> bool {
+    pub fn has_word_total(&self) -> bool {
         self.letters.contains("total")
     }
 

@@ -1,127 +1,155 @@
-//! What the API server does to a new pod: it gives it defaults and a priority, or turns it away.
+//! Models the API server's admission of a new pod, which gives the pod a priority and default
+//! resources, or rejects it.
 
 use crate::engine::labels::Labels;
 use crate::engine::workloads::catalog::{Catalog, LimitRangeSpec};
 use crate::language::text::shown;
 use crate::sources::kubernetes::api::{Quantity, Resources, Spec};
 use crate::sources::kubernetes::quantity::thousandths;
-use crate::sources::kubernetes::requests;
-use crate::sources::kubernetes::requests::{fill_in_requests, written};
+use crate::sources::kubernetes::requests::{
+    fill_in_requests, pod_limits, pod_requests, write_amount, write_number,
+};
 
-const BUILT_IN: [(&str, i64); 2] =
+/// The priority classes that every cluster has.
+const BUILT_IN_CLASSES: [(&str, i64); 2] =
     [("system-node-critical", 2_000_001_000), ("system-cluster-critical", 2_000_000_000)];
 
-#[derive(Default)]
+/// The outcome of admitting a pod.
 pub struct Admission {
-    /// The limit range that gave it a request.
+    /// The name of the limit range that gave the pod a default request.
     pub defaulted_by: Option<String>,
-    pub forbidden: Option<String>,
-    /// It names a priority class that is not in the catalog.
-    pub lacks_class: bool,
+    /// The reason why the API server would reject the pod, in words for the user.
+    pub rejection: Option<String>,
+    /// Whether the pod names a priority class that is not in the catalog.
+    pub lacks_priority_class: bool,
 }
 
+/// Parses a table of a limit range, which the catalog stores as text.
 fn amounts(table: &Labels) -> impl Iterator<Item = (&str, Quantity)> {
     table.iter().filter_map(|(name, text)| Some((&**name, Quantity(thousandths(text)?))))
 }
 
-/// The first bound that a container or a pod breaks.
-fn breach(
-    requests: &Resources,
-    limits: &Resources,
-    [min, max, ratio]: [&Labels; 3],
-) -> Option<String> {
-    let below = amounts(min)
-        .find(|&(name, least)| requests.get(name).is_none_or(|&request| request < least));
-    let above = amounts(max).find(|&(name, most)| {
-        limits.get(name).is_none_or(|&limit| limit > most) || requests.get(name) > Some(&most)
-    });
-    let is_within = |name, most: Quantity| {
-        let pair = requests.get(name).zip(limits.get(name)).filter(|(request, _)| request.0 > 0);
-        pair.is_some_and(|(request, limit)| {
-            limit.0.saturating_mul(1000) <= request.0.saturating_mul(most.0)
-        })
-    };
-    let apart = amounts(ratio).find(|&(name, most)| !is_within(name, most));
-    below
-        .map(|(name, least)| format!("a {name} request of at least {}", written(name, least)))
-        .or(above.map(|(name, most)| format!("a {name} limit of at most {}", written(name, most))))
-        .or(apart.map(|(name, most)| {
-            format!("a {name} limit of at most {} times its request", written("", most))
-        }))
+/// The bounds that a limit range sets for each container, or for each pod.
+struct Bounds<'a> {
+    min: &'a Labels,
+    max: &'a Labels,
+    /// The largest ratio of a limit to its request.
+    max_ratio: &'a Labels,
 }
 
-fn check(spec: &Spec, name: &str, range: &LimitRangeSpec) -> Option<String> {
-    let of_containers = spec.all_containers().find_map(|container| {
-        let bound = breach(
-            &container.resources.requests,
-            &container.resources.limits,
-            [&range.min, &range.max, &range.max_ratio],
-        )?;
-        Some((format!("container {}", container.name), bound))
-    });
-    let bounds = [&range.pod_min, &range.pod_max, &range.pod_max_ratio];
-    let (whom, bound) = of_containers.or_else(|| {
-        Some((
-            "the pod".into(),
-            breach(&requests::requests(spec), &requests::limits(spec), bounds)?,
-        ))
-    })?;
-    Some(format!("limit range {} needs {whom} to have {bound}", shown(name)))
-}
-
-fn asks_past_its_limit(spec: &Spec) -> Option<String> {
-    spec.all_containers().find_map(|container| {
-        let (requests, limits) = (&container.resources.requests, &container.resources.limits);
-        let (name, &limit) =
-            limits.iter().find(|&(name, limit)| requests.get(name) > Some(limit))?;
-        Some(format!(
-            "container {} asks for more {name} than its limit of {}",
-            container.name,
-            written(name, limit)
-        ))
-    })
-}
-
-/// False if its class is missing.
-fn give_priority(spec: &mut Spec, catalog: &Catalog) -> bool {
-    let (classes, name) = (&catalog.priority_classes, &*spec.priority_class_name);
-    let default =
-        classes.iter().filter(|(_, class)| class.default).min_by_key(|(_, class)| class.priority);
-    if let Some((name, class)) = if name.is_empty() { default } else { classes.get_key_value(name) }
-    {
-        (spec.priority, spec.priority_class_name) = (Some(class.priority), name.to_string());
-        spec.preemption_policy = if class.preempt { String::new() } else { "Never".into() };
-        return true;
-    }
-    spec.priority = BUILT_IN
-        .iter()
-        .find(|&&(own, _)| own == name)
-        .map(|&(_, priority)| priority)
-        .or(spec.priority);
-    name.is_empty() || name.starts_with("system-")
-}
-
-pub fn admit(spec: &mut Spec, namespace: &str, catalog: &Catalog) -> Admission {
-    let mut admission =
-        Admission { lacks_class: !give_priority(spec, catalog), ..Admission::default() };
-    fill_in_requests(spec);
-    for (name, range) in catalog.limit_ranges_of(namespace) {
-        for resources in spec.all_containers_mut().map(|container| &mut container.resources) {
-            let stated = resources.requests.len();
-            for (into, defaults) in
-                [(&mut resources.requests, &range.requests), (&mut resources.limits, &range.limits)]
-            {
-                amounts(defaults).for_each(|(resource, amount)| {
-                    _ = into.entry(resource.into()).or_insert(amount)
-                });
+impl Bounds<'_> {
+    /// Describes the first bound that these requests and limits break.
+    fn first_broken(&self, requests: &Resources, limits: &Resources) -> Option<String> {
+        for (name, min) in amounts(self.min) {
+            if requests.get(name).is_none_or(|&request| request < min) {
+                return Some(format!("a {name} request of at least {}", write_amount(name, min)));
             }
-            if resources.requests.len() > stated {
-                admission.defaulted_by = Some(name.to_string());
+        }
+        for (name, max) in amounts(self.max) {
+            if limits.get(name).is_none_or(|&limit| limit > max) || requests.get(name) > Some(&max)
+            {
+                return Some(format!("a {name} limit of at most {}", write_amount(name, max)));
+            }
+        }
+        for (name, ratio) in amounts(self.max_ratio) {
+            let is_within = match (requests.get(name), limits.get(name)) {
+                (Some(&Quantity(request @ 1..)), Some(&Quantity(limit))) => {
+                    limit.saturating_mul(1000) <= request.saturating_mul(ratio.0)
+                }
+                _ => false,
+            };
+            if !is_within {
+                return Some(format!(
+                    "a {name} limit of at most {} times its request",
+                    write_number(ratio)
+                ));
+            }
+        }
+        None
+    }
+}
+
+/// The reason why the limit range that has this name rejects a pod, if it does.
+fn rejection_by_range(spec: &Spec, name: &str, range: &LimitRangeSpec) -> Option<String> {
+    let needs = |whom: &str, bound: String| {
+        format!("limit range {} needs {whom} to have {bound}", shown(name))
+    };
+    let for_container = Bounds { min: &range.min, max: &range.max, max_ratio: &range.max_ratio };
+    for container in spec.all_containers() {
+        let resources = &container.resources;
+        if let Some(bound) = for_container.first_broken(&resources.requests, &resources.limits) {
+            return Some(needs(&format!("container {}", container.name), bound));
+        }
+    }
+    let for_pod =
+        Bounds { min: &range.pod_min, max: &range.pod_max, max_ratio: &range.pod_max_ratio };
+    let bound = for_pod.first_broken(&pod_requests(spec), &pod_limits(spec))?;
+    Some(needs("the pod", bound))
+}
+
+/// The reason for rejecting a pod in which a container's request is above its own limit.
+fn rejection_by_own_limit(spec: &Spec) -> Option<String> {
+    for container in spec.all_containers() {
+        for (name, limit) in &container.resources.limits {
+            if container.resources.requests.get(name) > Some(limit) {
+                let limit = write_amount(name, *limit);
+                return Some(format!(
+                    "container {} asks for more {name} than its limit of {limit}",
+                    container.name
+                ));
             }
         }
     }
-    let by_range =
-        || catalog.limit_ranges_of(namespace).find_map(|(name, range)| check(spec, name, range));
-    admission.forbidden = asks_past_its_limit(spec).or_else(by_range);
-    admission
+    None
+}
+
+/// Gives a pod the priority of its class, or of the default class. Returns false if the pod names a
+/// class that does not exist.
+fn assign_priority(spec: &mut Spec, catalog: &Catalog) -> bool {
+    let classes = &catalog.priority_classes;
+    let name = spec.priority_class_name.as_str();
+    let class = if name.is_empty() {
+        classes.iter().filter(|(_, class)| class.default).min_by_key(|(_, class)| class.priority)
+    } else {
+        classes.get_key_value(name)
+    };
+    if let Some((name, class)) = class {
+        spec.priority = Some(class.priority);
+        spec.priority_class_name = name.to_string();
+        spec.preemption_policy = if class.preempt { String::new() } else { "Never".into() };
+        return true;
+    }
+    if let Some(&(_, priority)) = BUILT_IN_CLASSES.iter().find(|(built_in, _)| *built_in == name) {
+        spec.priority = Some(priority);
+    }
+    name.is_empty() || name.starts_with("system-")
+}
+
+/// Adds the defaults for resources that are not stated, and says whether it added any.
+fn add_defaults(stated: &mut Resources, defaults: &Labels) -> bool {
+    let before = stated.len();
+    for (resource, amount) in amounts(defaults) {
+        stated.entry(resource.into()).or_insert(amount);
+    }
+    stated.len() > before
+}
+
+pub fn admit(spec: &mut Spec, namespace: &str, catalog: &Catalog) -> Admission {
+    let lacks_priority_class = !assign_priority(spec, catalog);
+    fill_in_requests(spec);
+    let mut defaulted_by = None;
+    for (name, range) in catalog.limit_ranges_of(namespace) {
+        for container in spec.all_containers_mut() {
+            add_defaults(&mut container.resources.limits, &range.limits);
+            if add_defaults(&mut container.resources.requests, &range.requests) {
+                defaulted_by = Some(name.to_string());
+            }
+        }
+    }
+    let rejection = rejection_by_own_limit(spec).or_else(|| {
+        catalog
+            .limit_ranges_of(namespace)
+            .find_map(|(name, range)| rejection_by_range(spec, name, range))
+    });
+    Admission { defaulted_by, rejection, lacks_priority_class }
 }

@@ -1,38 +1,45 @@
-//! The fields of Kubernetes' objects that are read. Nothing else is kept, so no secret can be
-//! copied.
+//! The fields of Kubernetes objects that allot reads. No other field is kept, so no secret can
+//! reach a cluster file.
 //!
-//! One type holds the fields of every kind, since the items of a list need not say what they are
-//! before their fields.
+//! One type, [`Item`], has the fields of every kind, because an object need not state its kind
+//! before its fields.
+//!
+//! Cluster files store checksums of the `Debug` form of a [`Template`]. So renaming, adding or
+//! reordering a field of it, or of any type within it, makes the workloads of every stored import
+//! seem to have changed.
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde::de::{Deserializer, Error};
+use serde_json::Value;
 
 use crate::file::digest;
 use crate::language::text::shown;
-use crate::sources::kubernetes::fingerprint::{fingerprint, misplaced_size};
+use crate::sources::kubernetes::fingerprint::fingerprint;
+use crate::sources::kubernetes::quantity::thousandths;
 
 pub type Labels = BTreeMap<String, String>;
 pub type Resources = BTreeMap<String, Quantity>;
 
-/// Thousandths.
+/// A Kubernetes quantity, in thousandths of its unit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Quantity(pub u128);
 
 impl<'de> Deserialize<'de> for Quantity {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let text = match serde_json::Value::deserialize(deserializer)? {
-            serde_json::Value::String(text) => text,
+        let text = match Value::deserialize(deserializer)? {
+            Value::String(text) => text,
             other => other.to_string(),
         };
-        crate::sources::kubernetes::quantity::thousandths(&text).map(Self).ok_or_else(|| {
+        thousandths(&text).map(Self).ok_or_else(|| {
             D::Error::custom(format!("{} is not a Kubernetes quantity", shown(&text)))
         })
     }
 }
 
-/// Stands for a value that may be secret, and tells only whether two are equal.
+/// A checksum that is kept in place of a value which may be secret, such as an annotation's. It
+/// shows only whether two values are equal.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Digest(pub u64);
 
@@ -44,44 +51,80 @@ impl Digest {
 
 impl<'de> Deserialize<'de> for Digest {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let value = serde_json::Value::deserialize(deserializer)?;
+        let value = Value::deserialize(deserializer)?;
         Ok(value.as_str().map_or_else(|| Self::of(&value.to_string()), Self::of))
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
-#[serde(untagged, expecting = "a count or a percentage")]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum CountOrPercent {
     Count(u32),
     Text(String),
 }
 
-/// A controller's template, with what is learned from the fields that are not kept.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
-#[serde(try_from = "serde_json::Value")]
-pub struct PodTemplate {
-    pub pod: Template,
-    pub fingerprint: u64,
-    pub misplaced_size: Option<String>,
-}
-
-impl TryFrom<serde_json::Value> for PodTemplate {
-    type Error = serde_json::Error;
-
-    fn try_from(whole: serde_json::Value) -> Result<Self, Self::Error> {
-        let (fingerprint, misplaced_size) =
-            (fingerprint(&whole["spec"]), misplaced_size(&whole["spec"]));
-        Ok(Self { pod: serde_json::from_value(whole)?, fingerprint, misplaced_size })
+impl<'de> Deserialize<'de> for CountOrPercent {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Value::deserialize(deserializer)? {
+            Value::String(text) => Ok(Self::Text(text)),
+            other => match other.as_u64().map(u32::try_from) {
+                Some(Ok(count)) => Ok(Self::Count(count)),
+                Some(Err(_)) | None => Err(D::Error::custom("a count or a percentage")),
+            },
+        }
     }
 }
 
-/// Go writes an empty list or map as `null`.
+/// A controller's pod template, with two facts that are learned from fields which are not kept.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct PodTemplate {
+    pub pod: Template,
+    /// A checksum of the whole `spec`.
+    pub fingerprint: u64,
+    /// The path of a CPU or memory size that stands where Kubernetes would ignore it.
+    pub misplaced_size: Option<String>,
+}
+
+impl TryFrom<Value> for PodTemplate {
+    type Error = serde_json::Error;
+
+    fn try_from(whole: Value) -> Result<Self, Self::Error> {
+        Ok(Self {
+            // Going through text avoids compiling a second deserializer for every type here.
+            pod: serde_json::from_str(&whole.to_string())?,
+            fingerprint: fingerprint(&whole["spec"]),
+            misplaced_size: misplaced_size(&whole["spec"]),
+        })
+    }
+}
+
+/// Finds a container's `cpu` or `memory` that is not under `resources.requests` or
+/// `resources.limits`, as when `request` is misspelt, and gives its path.
+fn misplaced_size(pod_spec: &Value) -> Option<String> {
+    fn find_below(value: &Value, prefix: &str) -> Option<String> {
+        value.as_object()?.iter().find_map(|(key, field)| {
+            let path = format!("{prefix}{key}");
+            if path == "resources.requests" || path == "resources.limits" {
+                None
+            } else if key == "cpu" || key == "memory" {
+                Some(path)
+            } else {
+                find_below(field, &format!("{path}."))
+            }
+        })
+    }
+    let lists = ["containers", "initContainers"].iter().filter_map(|key| pod_spec[key].as_array());
+    lists.flatten().find_map(|container| find_below(container, ""))
+}
+
+/// Reads `null` as the default, because Go writes an empty list or map in that way.
 fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     deserializer: D,
 ) -> Result<T, D::Error> {
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
+/// Defines structs whose fields have camelCase names in JSON, and may each be absent or null.
 macro_rules! objects {
     ($($(#[$meta:meta])* $name:ident { $($(#[$field_meta:meta])* $field:ident: $type:ty,)* })*) => {$(
         #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
@@ -92,8 +135,10 @@ macro_rules! objects {
 }
 
 objects! {
+    /// The fields that can still be read of a list, or of an object that is invalid.
     Header { api_version: String, kind: String, metadata: Identity, }
     Identity { name: String, namespace: String, r#continue: String, }
+    /// An object of any kind.
     Item {
         api_version: String,
         kind: String,
@@ -191,6 +236,7 @@ objects! {
         succeeded: u32,
         desired_number_scheduled: Option<u32>,
     }
+    /// An object of which only its presence matters.
     Unread {}
     Condition { r#type: String, status: String, reason: String, last_heartbeat_time: String, }
     Taint { key: String, value: String, effect: String, }
@@ -256,8 +302,7 @@ pub struct Volume {
     pub empty_dir: Option<Unread>,
 }
 
-/// A template's revision is a checksum of its `Debug` form, and cluster files store it. So this
-/// leaves out `empty_dir`.
+/// This leaves out `empty_dir`, which the checksums in stored files were computed without.
 impl std::fmt::Debug for Volume {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter
@@ -279,6 +324,7 @@ impl Metadata {
         format!("{}/{}", self.namespace(), self.name)
     }
 
+    /// The owner that controls the object.
     pub fn controller(&self) -> Option<&Owner> {
         self.owner_references.iter().find(|owner| owner.controller)
     }
@@ -295,7 +341,7 @@ impl Spec {
 }
 
 impl Container {
-    /// Of an init container.
+    /// Whether an init container goes on running beside the ordinary containers.
     pub fn is_sidecar(&self) -> bool {
         self.restart_policy == "Always"
     }

@@ -1,4 +1,5 @@
-//! A snapshot's objects, other than nodes and workloads, and what it leaves unknown.
+//! Builds a cluster's catalog and quotas from the objects of a dump that are neither nodes nor
+//! workloads, and works out which kinds of them the dump leaves unknown.
 
 use std::collections::BTreeMap;
 
@@ -7,14 +8,16 @@ use crate::engine::caveats::Caveat;
 use crate::engine::quota::QuotaSpec;
 use crate::engine::workloads::catalog::{Catalog, Fact, PriorityClassSpec};
 use crate::engine::workloads::manifest::Object;
-use crate::engine::workloads::storage::{ClaimSpec, EPHEMERAL, NUMBERED, VolumeSpec};
+use crate::engine::workloads::storage::{ClaimSpec, EPHEMERAL, NUMBERED};
+use crate::sources::kubernetes::api::Volume;
+use crate::sources::kubernetes::dump::Dump;
+use crate::sources::kubernetes::error::InvalidObject;
 use crate::sources::kubernetes::kinds::Kind;
-use crate::sources::kubernetes::pod::Context;
-use crate::sources::kubernetes::snapshot::Snapshot;
+use crate::sources::kubernetes::pod::PodContext;
 use crate::sources::kubernetes::{controllers, objects, storage};
-use crate::sources::label;
+use crate::sources::names::to_name;
 
-/// In an order in which each finds what it refers to.
+/// The kinds that go into the catalog or become quotas. Each refers only to kinds before it.
 pub const KINDS: [Kind; 8] = [
     Kind::Namespace,
     Kind::LimitRange,
@@ -26,163 +29,170 @@ pub const KINDS: [Kind; 8] = [
     Kind::ResourceQuota,
 ];
 
-pub struct Surroundings {
+/// The caveat that the cluster gets if a kind was not listed.
+const CAVEAT_IF_UNLISTED: [(Kind, Caveat); 7] = [
+    (Kind::PodDisruptionBudget, Caveat::Budgets),
+    (Kind::ResourceQuota, Caveat::Quotas),
+    (Kind::LimitRange, Caveat::Quotas),
+    (Kind::PersistentVolume, Caveat::Volumes),
+    (Kind::PersistentVolumeClaim, Caveat::Volumes),
+    (Kind::PriorityClass, Caveat::PriorityClasses),
+    (Kind::Namespace, Caveat::Namespaces),
+];
+
+#[derive(Default)]
+pub struct ClusterObjects {
     pub catalog: Catalog,
-    pub quotas: Vec<(Name, QuotaSpec)>,
-    /// The caveats of the cluster.
+    pub quotas: Vec<(Name, Box<QuotaSpec>)>,
+    /// A caveat for each part of the cluster that the dump does not show.
     pub unread: Vec<Caveat>,
 }
 
-impl Surroundings {
-    pub fn context(&self) -> Context<'_> {
-        Context { catalog: &self.catalog, unread: &self.unread }
+/// If a volume's claim is made for each pod from a template, gives the template's name and the name
+/// of this pod's claim.
+fn template_and_claim<'a>(volume: &'a Volume, pod_name: &str) -> Option<(&'a str, String)> {
+    let template = &volume.persistent_volume_claim.as_ref()?.claim_name;
+    if let Some(prefix) = template.strip_suffix(NUMBERED) {
+        let ordinal = pod_name.rsplit('-').next()?;
+        Some((template, format!("{prefix}{ordinal}")))
+    } else if template.ends_with(EPHEMERAL) {
+        Some((template, format!("{pod_name}-{}", volume.name)))
+    } else {
+        None
     }
+}
 
-    /// Each class is tied as its volumes are. A bound claim takes over its volume's place, and only
-    /// free volumes stay.
-    fn bind(&mut self, snapshot: &Snapshot) {
-        let Catalog { volumes, claims, storage_classes, .. } = &mut self.catalog;
-        for volume in volumes.values() {
-            if let Some(class) = volume
-                .class
-                .as_ref()
-                .and_then(|class| storage_classes.get_mut(class))
-                .filter(|class| class.provisions)
-            {
-                class.over = storage::tying_key(&volume.where_any);
+impl ClusterObjects {
+    pub fn of(dump: &Dump) -> Result<Self, InvalidObject> {
+        let mut all = Self::default();
+        for (kind, caveat) in CAVEAT_IF_UNLISTED {
+            if !dump.has_listed(kind) {
+                all.unread.push(caveat);
             }
         }
-        for (name, claim) in claims.clone() {
-            let is_its =
-                |volume: &&VolumeSpec| volume.claim.as_ref().is_none_or(|owner| *owner == name);
-            if let Some(volume) =
-                claim.volume.as_ref().and_then(|volume| volumes.get(volume)).filter(is_its)
-            {
-                claims.insert(
-                    name.clone(),
-                    ClaimSpec { bound: true, where_any: volume.where_any.clone(), ..claim.clone() },
-                );
-                claim.volume.iter().for_each(|volume| drop(volumes.remove(volume)));
+        let knows_volumes = !all.unread.contains(&Caveat::Volumes);
+        let guesses_classes = knows_volumes && !dump.has_listed(Kind::StorageClass);
+        if guesses_classes {
+            all.catalog.storage_classes.insert("default".into(), storage::unread_class(true));
+        }
+        all.add_objects(dump)?;
+        all.unread.sort();
+        all.unread.dedup();
+        all.learn_class_topologies();
+        all.bind_claims(dump);
+        if knows_volumes {
+            all.add_claim_templates(dump);
+        }
+        if guesses_classes {
+            let Catalog { claims, storage_classes, .. } = &mut all.catalog;
+            for class in claims.values().filter_map(|claim| claim.class.clone()) {
+                storage_classes.entry(class).or_insert_with(|| storage::unread_class(false));
             }
         }
-        for (_, item) in snapshot
-            .of_kind(Kind::PersistentVolume)
-            .filter(|(_, item)| ["Bound", "Released", "Failed"].contains(&&*item.status.phase))
-        {
-            volumes.remove(&label(&item.metadata.name));
+        if !dump.has_listed(Kind::PriorityClass) {
+            all.learn_priority_classes(dump);
         }
+        Ok(all)
     }
 
-    /// Where a controller's object was not read, the claim of one of its pods stands for the
-    /// template.
-    fn add_claim_templates(&mut self, snapshot: &Snapshot) {
-        let mut templates = BTreeMap::new();
-        for ((path, _), pods) in &snapshot.pods {
-            let namespace = path.split('/').next().unwrap_or("");
-            for (pod, volume) in pods.iter().flat_map(|pod| {
-                snapshot.shapes[pod.shape as usize].pod.spec.volumes.iter().map(move |it| (pod, it))
-            }) {
-                let Some(stated) =
-                    volume.persistent_volume_claim.as_ref().map(|claim| &claim.claim_name)
-                else {
-                    continue;
-                };
-                let own = match stated.strip_suffix(NUMBERED) {
-                    Some(start) => format!("{start}{}", pod.name.rsplit('-').next().unwrap_or("")),
-                    None if stated.ends_with(EPHEMERAL) => format!("{}-{}", pod.name, volume.name),
-                    None => continue,
-                };
-                if let Some(claim) = self.catalog.claims.get(&*format!("{namespace}/{own}")) {
-                    let template = ClaimSpec {
-                        bound: false,
-                        volume: None,
-                        where_any: Vec::new(),
-                        ..claim.clone()
-                    };
-                    templates.insert(label(&format!("{namespace}/{stated}")), template);
+    pub fn pod_context(&self) -> PodContext<'_> {
+        PodContext { catalog: &self.catalog, unread: &self.unread }
+    }
+
+    fn add_objects(&mut self, dump: &Dump) -> Result<(), InvalidObject> {
+        for kind in KINDS {
+            for (_, item) in dump.objects_of(kind) {
+                match objects::translate(kind, item, &self.catalog)? {
+                    Some((name, Object::Quota(quota))) => self.quotas.push((name, quota)),
+                    Some((name, Object::Fact(fact))) => {
+                        if let Fact::Budget(budget) = &fact
+                            && dump.reads_dropped_label(&budget.of)
+                        {
+                            self.unread.push(Caveat::Budgets);
+                        }
+                        self.catalog.insert(name, fact);
+                    }
+                    Some((_, Object::Node(_) | Object::Workload(_))) | None => {}
                 }
             }
         }
-        for item in snapshot.objects.values() {
-            templates
-                .extend(controllers::claim_templates(item, self.context()).unwrap_or_default());
+        Ok(())
+    }
+
+    /// A storage class does not say whether its volumes are tied to a node or a zone, but its
+    /// existing volumes show that.
+    fn learn_class_topologies(&mut self) {
+        let Catalog { volumes, storage_classes, .. } = &mut self.catalog;
+        for volume in volumes.values() {
+            if let Some(class) =
+                volume.class.as_ref().and_then(|name| storage_classes.get_mut(name))
+                && class.provisions
+            {
+                class.over = storage::topology_key(&volume.where_any);
+            }
+        }
+    }
+
+    /// Gives each bound claim the node affinity of its volume. Only the volumes that are still free
+    /// stay in the catalog.
+    fn bind_claims(&mut self, dump: &Dump) {
+        let Catalog { volumes, claims, .. } = &mut self.catalog;
+        for (name, claim) in claims.clone() {
+            if let Some(volume_name) = claim.volume.clone()
+                && let Some(volume) = volumes.get(&volume_name)
+                && volume.claim.as_ref().is_none_or(|owner| *owner == name)
+            {
+                let where_any = volume.where_any.clone();
+                claims.insert(name, ClaimSpec { bound: true, where_any, ..claim });
+                volumes.remove(&volume_name);
+            }
+        }
+        for (_, item) in dump.objects_of(Kind::PersistentVolume) {
+            if ["Bound", "Released", "Failed"].contains(&&*item.status.phase) {
+                volumes.remove(&to_name(&item.metadata.name));
+            }
+        }
+    }
+
+    /// Adds the templates from which new pods get their claims. If a controller's object was not
+    /// read, the claim of one of its pods stands for the template.
+    fn add_claim_templates(&mut self, dump: &Dump) {
+        let mut templates = BTreeMap::new();
+        for (workload, pods) in &dump.pods {
+            let namespace = workload.namespace();
+            for pod in pods {
+                for volume in &dump.variant(pod.variant).template.spec.volumes {
+                    if let Some((template, claim)) = template_and_claim(volume, &pod.name)
+                        && let Some(claim) =
+                            self.catalog.claims.get(&*format!("{namespace}/{claim}"))
+                    {
+                        let unbound = ClaimSpec {
+                            bound: false,
+                            volume: None,
+                            where_any: Vec::new(),
+                            ..claim.clone()
+                        };
+                        templates.insert(to_name(&format!("{namespace}/{template}")), unbound);
+                    }
+                }
+            }
+        }
+        for item in dump.objects.values() {
+            templates.extend(controllers::claim_templates(item, &self.catalog).unwrap_or_default());
         }
         self.catalog.claims.extend(templates);
     }
 
-    fn learn_priorities(&mut self, snapshot: &Snapshot) {
-        for spec in snapshot
-            .shapes
-            .iter()
-            .map(|shape| &shape.pod.spec)
-            .filter(|spec| !spec.priority_class_name.is_empty())
-        {
-            let class = spec.priority.map(|priority| PriorityClassSpec {
-                priority,
-                preempt: spec.preemption_policy != "Never",
-                default: false,
-            });
-            self.catalog
-                .priority_classes
-                .extend(class.map(|class| (label(&spec.priority_class_name), class)));
-        }
-    }
-
-    /// `knows` says whether a kind that the snapshot lacks is known to be empty.
-    pub fn of(snapshot: &Snapshot, knows: impl Fn(Kind) -> bool) -> Result<Self, String> {
-        let unknown = [
-            (Kind::PodDisruptionBudget, Caveat::Budgets),
-            (Kind::ResourceQuota, Caveat::Quotas),
-            (Kind::LimitRange, Caveat::Quotas),
-            (Kind::PersistentVolume, Caveat::Volumes),
-            (Kind::PersistentVolumeClaim, Caveat::Volumes),
-            (Kind::PriorityClass, Caveat::PriorityClasses),
-            (Kind::Namespace, Caveat::Namespaces),
-        ];
-        let unread = unknown
-            .into_iter()
-            .filter(|&(kind, _)| !knows(kind))
-            .map(|(_, caveat)| caveat)
-            .collect();
-        let mut all = Self { catalog: Catalog::default(), quotas: Vec::new(), unread };
-        let guesses_classes = !knows(Kind::StorageClass) && !all.unread.contains(&Caveat::Volumes);
-        if guesses_classes {
-            all.catalog.storage_classes.insert("default".into(), storage::unread_class(true));
-        }
-        for (kind, (_, item)) in
-            KINDS.into_iter().flat_map(|kind| snapshot.of_kind(kind).map(move |it| (kind, it)))
-        {
-            match objects::object(kind, item, &all.catalog)? {
-                Some((name, Object::Quota(quota))) => all.quotas.push((name, *quota)),
-                Some((name, Object::Fact(fact))) => {
-                    let is_by_pod = matches!(&fact, Fact::Budget(budget) if snapshot.reads_own_labels(&budget.of));
-                    all.unread.extend(is_by_pod.then_some(Caveat::Budgets));
-                    all.catalog.insert(name, fact);
-                }
-                Some((_, Object::Node(_) | Object::Workload(_))) | None => {}
+    /// Each pod states the priority of its class, so the classes that are in use can be learned.
+    fn learn_priority_classes(&mut self, dump: &Dump) {
+        for spec in dump.variants.iter().map(|variant| &variant.template.spec) {
+            if let Some(priority) = spec.priority
+                && !spec.priority_class_name.is_empty()
+            {
+                let preempt = spec.preemption_policy != "Never";
+                let class = PriorityClassSpec { priority, preempt, default: false };
+                self.catalog.priority_classes.insert(to_name(&spec.priority_class_name), class);
             }
         }
-        all.unread.sort();
-        all.unread.dedup();
-        all.bind(snapshot);
-        if !all.unread.contains(&Caveat::Volumes) {
-            all.add_claim_templates(snapshot);
-        }
-        for class in all
-            .catalog
-            .claims
-            .values()
-            .filter_map(|claim| claim.class.clone())
-            .filter(|_| guesses_classes)
-        {
-            all.catalog
-                .storage_classes
-                .entry(class)
-                .or_insert_with(|| storage::unread_class(false));
-        }
-        if !knows(Kind::PriorityClass) {
-            all.learn_priorities(snapshot);
-        }
-        Ok(all)
     }
 }

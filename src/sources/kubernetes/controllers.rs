@@ -1,30 +1,34 @@
-//! What a controller's object says of its pods: their template, how many it wants, and how it
-//! updates them.
+//! Reads a controller's object, such as a Deployment: the template of its pods, how many it wants,
+//! and how it updates them.
 
 use crate::engine::jobs::JobSpec;
 use crate::engine::taints::{NOT_READY, UNREACHABLE, UNSCHEDULABLE};
 use crate::engine::work::Portion;
 use crate::engine::workloads::Controller;
+use crate::engine::workloads::catalog::Catalog;
 use crate::engine::workloads::storage::{ClaimSpec, NUMBERED};
 use crate::engine::{Name, limits};
 use crate::file::digest;
 use crate::sources::kubernetes::api::{
     ClaimSource, Item, Metadata, Spec, Template, Toleration, Volume,
 };
+use crate::sources::kubernetes::error::FieldError;
 use crate::sources::kubernetes::kinds::Kind;
 use crate::sources::kubernetes::objects::portion;
-use crate::sources::kubernetes::pod::Context;
 use crate::sources::kubernetes::{opt_outs, storage};
-use crate::sources::label;
+use crate::sources::names::to_name;
 
+/// The label by which a Deployment marks the revision of a pod.
 pub const TEMPLATE_HASH: &str = "pod-template-hash";
+/// The label by which a StatefulSet or a DaemonSet does the same.
 pub const REVISION_HASH: &str = "controller-revision-hash";
 
-/// What may be secret in a template is boiled down to one of so few values that nothing can be
-/// learned from it.
-const PRIVATE_VALUES: u64 = 4096;
+/// The parts of a template that may be secret are reduced to one of this many values before they go
+/// into its revision. That is too few for a stored revision to confirm a guess at a secret.
+const SECRET_BUCKETS: u64 = 4096;
 
-pub fn controller(kind: &str) -> Controller {
+/// The controller that an object of this `kind` is.
+pub fn controller_of_kind(kind: &str) -> Controller {
     match kind {
         "Deployment" => Controller::Deployment,
         "ReplicaSet" => Controller::ReplicaSet,
@@ -38,22 +42,25 @@ pub fn controller(kind: &str) -> Controller {
     }
 }
 
-/// Drops what does not bear on scheduling, and what only the API server would have filled in.
-pub fn strip(Template { metadata, spec }: &mut Template) {
+/// Drops the fields that do not bear on scheduling, and the defaults that the API server fills in,
+/// so that a template and the pods made from it compare as equal.
+pub fn keep_scheduling_fields(Template { metadata, spec }: &mut Template) {
     let Metadata { labels, mut annotations, .. } = std::mem::take(metadata);
-    annotations.retain(|key, _| opt_outs::OF_PODS.contains(&key.as_str()));
-    *metadata = Metadata { labels, annotations, ..Default::default() };
-    let on_host = spec.host_network;
+    annotations.retain(|key, _| opt_outs::POD_ANNOTATIONS.contains(&key.as_str()));
+    *metadata = Metadata { labels, annotations, ..Metadata::default() };
+    let uses_host_network = spec.host_network;
     for container in spec.all_containers_mut() {
-        container.ports.retain(|port| on_host || port.host_port > 0);
-        container
-            .ports
-            .iter_mut()
-            .filter(|port| port.protocol == "TCP")
-            .for_each(|port| port.protocol.clear());
+        container.ports.retain(|port| uses_host_network || port.host_port > 0);
+        for port in &mut container.ports {
+            if port.protocol == "TCP" {
+                port.protocol.clear();
+            }
+        }
     }
-    spec.volumes.retain(|it| {
-        it.persistent_volume_claim.is_some() || it.ephemeral.is_some() || it.empty_dir.is_some()
+    spec.volumes.retain(|volume| {
+        volume.persistent_volume_claim.is_some()
+            || volume.ephemeral.is_some()
+            || volume.empty_dir.is_some()
     });
     spec.containers.shrink_to_fit();
     spec.init_containers.shrink_to_fit();
@@ -63,43 +70,47 @@ pub fn strip(Template { metadata, spec }: &mut Template) {
     }
 }
 
-/// The same for a template in a manifest as in the cluster, if applying it would change no pod.
+/// A checksum of a controller's template. A manifest's template has the same one as the cluster's
+/// if applying it would replace no pod. Cluster files store it, so it must not change between
+/// releases.
 pub fn revision(item: &Item) -> Option<Name> {
     let stated = item.spec.template.as_ref()?;
     let mut template = stated.pod.clone();
     template.metadata.annotations.remove("kubectl.kubernetes.io/restartedAt");
-    let private = digest(&format!("{} {:?}", stated.fingerprint, template.metadata.annotations))
-        % PRIVATE_VALUES;
+    let secrets = format!("{} {:?}", stated.fingerprint, template.metadata.annotations);
+    let bucket = digest(&secrets) % SECRET_BUCKETS;
     template.metadata.labels.retain(|key, _| {
         key != TEMPLATE_HASH && !key.ends_with("controller-uid") && !key.ends_with("job-name")
     });
-    strip(&mut template);
-    // `private` stands for these already.
+    keep_scheduling_fields(&mut template);
+    // The bucket already covers the annotations and the emptyDir volumes.
     template.metadata.annotations.clear();
     template.spec.volumes.retain(|volume| volume.empty_dir.is_none());
-    Some(format!("{:016x}", digest(&format!("{private} {template:?}"))).into())
+    Some(format!("{:016x}", digest(&format!("{bucket} {template:?}"))).into())
 }
 
-/// What the DaemonSet controller adds to each pod.
-fn tolerate_trouble(spec: &mut Spec) {
-    let pressure = ["disk-pressure", "memory-pressure", "pid-pressure"]
-        .into_iter()
-        .chain(spec.host_network.then_some("network-unavailable"));
-    let unscheduled = pressure
-        .map(|trouble| format!("node.kubernetes.io/{trouble}"))
-        .chain([UNSCHEDULABLE.into()]);
-    let all = unscheduled
-        .map(|key| (key, "NoSchedule"))
-        .chain([NOT_READY, UNREACHABLE].map(|key| (key.into(), "NoExecute")));
-    spec.tolerations.extend(all.map(|(key, effect)| Toleration {
-        key,
+/// Adds the tolerations that the DaemonSet controller gives to each of its pods.
+fn add_daemon_tolerations(spec: &mut Spec) {
+    let mut tolerated = vec![
+        ("node.kubernetes.io/disk-pressure", "NoSchedule"),
+        ("node.kubernetes.io/memory-pressure", "NoSchedule"),
+        ("node.kubernetes.io/pid-pressure", "NoSchedule"),
+        (UNSCHEDULABLE, "NoSchedule"),
+        (NOT_READY, "NoExecute"),
+        (UNREACHABLE, "NoExecute"),
+    ];
+    if spec.host_network {
+        tolerated.push(("node.kubernetes.io/network-unavailable", "NoSchedule"));
+    }
+    spec.tolerations.extend(tolerated.into_iter().map(|(key, effect)| Toleration {
+        key: key.into(),
         operator: "Exists".into(),
         effect: effect.into(),
-        ..Default::default()
+        ..Toleration::default()
     }));
 }
 
-fn claiming(name: &str, claim_name: String) -> Volume {
+fn volume_with_claim(name: &str, claim_name: String) -> Volume {
     Volume {
         name: name.into(),
         persistent_volume_claim: Some(ClaimSource { claim_name }),
@@ -107,99 +118,114 @@ fn claiming(name: &str, claim_name: String) -> Volume {
     }
 }
 
-/// The pod that the controller would ask for. Its own claims are named after the templates that
-/// [`claim_templates`] gives.
+fn numbered_template_name(workload: &str, claim: &Template) -> String {
+    format!("{}-{workload}-{NUMBERED}", claim.metadata.name)
+}
+
+/// The pod that a controller would ask the API server for, or `None` if it has no containers. The
+/// claims that are made for each pod have the names that [`claim_templates`] gives them.
 pub fn template(kind: Kind, item: &Item) -> Option<Template> {
-    let own = || Template { metadata: item.metadata.clone(), spec: item.spec.clone() };
-    let mut pod = if kind == Kind::Pod { own() } else { item.spec.template.as_ref()?.pod.clone() };
-    strip(&mut pod);
-    for volume in pod.spec.volumes.iter_mut().filter(|volume| volume.ephemeral.is_some()) {
-        *volume =
-            claiming(&volume.name, storage::ephemeral_name(&item.metadata.name, &volume.name));
+    let workload = &item.metadata.name;
+    let mut pod = if kind == Kind::Pod {
+        Template { metadata: item.metadata.clone(), spec: item.spec.clone() }
+    } else {
+        item.spec.template.as_ref()?.pod.clone()
+    };
+    if pod.spec.containers.is_empty() {
+        return None;
     }
-    for name in item.spec.volume_claim_templates.iter().map(|claim| &claim.metadata.name) {
+    keep_scheduling_fields(&mut pod);
+    for volume in pod.spec.volumes.iter_mut().filter(|volume| volume.ephemeral.is_some()) {
+        *volume = volume_with_claim(
+            &volume.name,
+            storage::ephemeral_template_name(workload, &volume.name),
+        );
+    }
+    for claim in &item.spec.volume_claim_templates {
+        let name = &claim.metadata.name;
         pod.spec.volumes.retain(|volume| volume.name != *name);
-        pod.spec.volumes.push(claiming(name, format!("{name}-{}-{NUMBERED}", item.metadata.name)));
+        pod.spec.volumes.push(volume_with_claim(name, numbered_template_name(workload, claim)));
     }
     if kind == Kind::DaemonSet {
-        tolerate_trouble(&mut pod.spec);
+        add_daemon_tolerations(&mut pod.spec);
     }
-    (!pod.spec.containers.is_empty()).then_some(pod)
+    Some(pod)
 }
 
+/// The templates of the claims that are made for each pod: a StatefulSet's `volumeClaimTemplates`,
+/// and those of ephemeral volumes.
 pub fn claim_templates(
     item: &Item,
-    context: Context<'_>,
-) -> Result<Vec<(Name, ClaimSpec)>, String> {
-    let (workload, pod) = (
-        &item.metadata.name,
-        item.spec.template.as_ref().map_or(&item.spec, |template| &template.pod.spec),
-    );
-    let numbered = item
-        .spec
-        .volume_claim_templates
-        .iter()
-        .map(|claim| (format!("{}-{workload}-{NUMBERED}", claim.metadata.name), claim));
-    let ephemeral = pod.volumes.iter().filter_map(|it| {
-        Some((
-            storage::ephemeral_name(workload, &it.name),
-            &*it.ephemeral.as_ref()?.volume_claim_template,
-        ))
-    });
-    let entry = |(name, claim): (String, &Template)| {
-        Ok((
-            label(&format!("{}/{name}", item.metadata.namespace())),
-            storage::claim(&claim.spec, context.catalog)?,
-        ))
+    catalog: &Catalog,
+) -> Result<Vec<(Name, ClaimSpec)>, FieldError> {
+    let workload = &item.metadata.name;
+    let entry = |name: String, claim: &Template| -> Result<_, FieldError> {
+        let name = to_name(&format!("{}/{name}", item.metadata.namespace()));
+        Ok((name, storage::claim(&claim.spec, catalog)?))
     };
-    numbered.chain(ephemeral).map(entry).collect()
+    let mut templates = Vec::new();
+    for claim in &item.spec.volume_claim_templates {
+        templates.push(entry(numbered_template_name(workload, claim), claim)?);
+    }
+    let pod = item.spec.template.as_ref().map_or(&item.spec, |template| &template.pod.spec);
+    for volume in &pod.volumes {
+        if let Some(ephemeral) = &volume.ephemeral {
+            let name = storage::ephemeral_template_name(workload, &volume.name);
+            templates.push(entry(name, &ephemeral.volume_claim_template)?);
+        }
+    }
+    Ok(templates)
 }
 
-/// `None` if it does not say.
-pub fn wanted(kind: Kind, item: &Item) -> Result<Option<u64>, String> {
-    let (spec, status) = (&item.spec, &item.status);
-    let is_over = ["Complete", "Failed"]
-        .iter()
-        .any(|end| status.condition(end).is_some_and(|it| it.status == "True"));
-    let count = match spec.completions {
-        _ if kind == Kind::DaemonSet => status.desired_number_scheduled,
-        _ if kind != Kind::Job => spec.replicas,
-        _ if spec.suspend || is_over => Some(0),
-        None if status.succeeded > 0 => Some(0),
-        completions => Some(
-            spec.parallelism
-                .unwrap_or(1)
-                .min(completions.unwrap_or(u32::MAX).saturating_sub(status.succeeded)),
-        ),
+/// The number of pods that a Job wants to run now.
+fn desired_job_pods(Item { spec, status, .. }: &Item) -> u32 {
+    let is_true = |name| status.condition(name).is_some_and(|condition| condition.status == "True");
+    // A Job without `completions` starts no more pods once one has succeeded.
+    let is_done = spec.completions.is_none() && status.succeeded > 0;
+    if spec.suspend || is_done || is_true("Complete") || is_true("Failed") {
+        return 0;
+    }
+    let remaining = spec.completions.unwrap_or(u32::MAX).saturating_sub(status.succeeded);
+    spec.parallelism.unwrap_or(1).min(remaining)
+}
+
+/// The number of pods that a controller wants, or `None` if its object does not say.
+pub fn desired_pods(kind: Kind, item: &Item) -> Result<Option<u64>, FieldError> {
+    let count = match kind {
+        Kind::DaemonSet => item.status.desired_number_scheduled,
+        Kind::Job => Some(desired_job_pods(item)),
+        _ => item.spec.replicas,
     };
     match count.map(u64::from) {
-        Some(count) if count > limits::TASKS => Err("its number of pods is past the limit".into()),
+        Some(count) if count > limits::TASKS => Err(FieldError::TooManyPods),
         count => Ok(count),
     }
 }
 
-/// The pods of every controller but a Job are meant to keep running.
-pub fn keep_by(job: &mut JobSpec, controller: Controller) {
-    job.service = controller != Controller::Job;
-}
-
-/// Gives the job what its controller's object says beyond the template.
-pub fn describe(job: &mut JobSpec, kind: Kind, item: &Item) -> Result<(), String> {
-    let (spec, mut workload) = (&item.spec, job.workload().cloned().unwrap_or_default());
+/// Gives a job the keys that say how its controller replaces pods, and the revision of its
+/// template.
+pub fn add_update_strategy(job: &mut JobSpec, kind: Kind, item: &Item) -> Result<(), FieldError> {
+    let spec = &item.spec;
     let strategy = if kind == Kind::Deployment { &spec.strategy } else { &spec.update_strategy };
     let defaults = match kind {
-        Kind::Deployment if strategy.r#type != "Recreate" => Some([Portion::Percent(25); 2]),
-        Kind::StatefulSet | Kind::DaemonSet => Some([Portion::Count(0), Portion::Count(1)]),
+        Kind::Deployment if strategy.r#type != "Recreate" => {
+            Some((Portion::Percent(25), Portion::Percent(25)))
+        }
+        Kind::StatefulSet | Kind::DaemonSet => Some((Portion::Count(0), Portion::Count(1))),
         _ => None,
     };
-    if let Some([surge, unavailable]) = defaults {
-        workload.surge = portion(strategy.rolling_update.max_surge.as_ref())?.unwrap_or(surge);
-        workload.unavailable =
-            portion(strategy.rolling_update.max_unavailable.as_ref())?.unwrap_or(unavailable);
+    if let Some((default_surge, default_unavailable)) = defaults {
+        let surge = portion(strategy.rolling_update.max_surge.as_ref())?;
+        let unavailable = portion(strategy.rolling_update.max_unavailable.as_ref())?;
+        job.edit_workload(|workload| {
+            workload.surge = surge.unwrap_or(default_surge);
+            workload.unavailable = unavailable.unwrap_or(default_unavailable);
+        });
     }
-    workload.ordered = kind == Kind::StatefulSet && spec.pod_management_policy != "Parallel";
-    workload.first_ordinal = u64::from(spec.ordinals.start).min(limits::COUNT);
-    workload.revision = revision(item);
-    job.edit_workload(|old| *old = workload);
+    job.edit_workload(|workload| {
+        workload.ordered = kind == Kind::StatefulSet && spec.pod_management_policy != "Parallel";
+        workload.first_ordinal = u64::from(spec.ordinals.start).min(limits::COUNT);
+        workload.revision = revision(item);
+    });
     Ok(())
 }

@@ -1,5 +1,5 @@
-//! A checksum of all of a pod template, which is the same before and after the API server fills in
-//! its defaults.
+//! Computes a checksum of a whole pod template, which is the same before and after the API server
+//! fills in its defaults.
 //!
 //! A default that is missing here only makes an unchanged template seem changed.
 
@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::file::digest;
 
-/// Each key with its default, as JSON.
+/// The fields that the API server fills in, each with its default as JSON.
 const DEFAULTS: [(&str, &str); 27] = [
     ("apiVersion", r#""v1""#),
     ("defaultMode", "420"),
@@ -38,8 +38,8 @@ const DEFAULTS: [(&str, &str); 27] = [
     ("volumeMode", r#""Filesystem""#),
 ];
 
-/// The server spells quantities its own way, so those are compared once they are read. The last is
-/// an alias.
+/// The server respells quantities, so `resources` and `overhead` are compared after they are
+/// parsed. It also adds `serviceAccount`, as an alias of `serviceAccountName`.
 const COMPARED_ELSEWHERE: [&str; 3] = ["resources", "overhead", "serviceAccount"];
 
 fn default_pull_policy(image: &str) -> &'static str {
@@ -52,45 +52,35 @@ fn is_default(object: &Value, key: &str, value: &Value) -> bool {
         "imagePullPolicy" => value == default_pull_policy(object["image"].as_str().unwrap_or("")),
         _ => DEFAULTS
             .iter()
-            .any(|&(own, default)| own == key && default == value.to_string().as_str()),
+            .any(|&(field, default)| field == key && default == value.to_string().as_str()),
     }
 }
 
-/// 0 for what states nothing. The order of keys makes no difference.
-pub fn fingerprint(value: &Value) -> u64 {
-    let named = |name: &dyn std::fmt::Display, part: &Value| match fingerprint(part) {
+/// The checksum of one field or element under its name or index.
+fn fingerprint_under(name: &dyn std::fmt::Display, value: &Value) -> u64 {
+    match fingerprint(value) {
         0 => 0,
         sum => digest(&format!("{name} {sum}")),
-    };
-    match value {
-        Value::Object(fields) => {
-            let stated = fields.iter().filter(|(key, part)| {
-                !COMPARED_ELSEWHERE.contains(&key.as_str()) && !is_default(value, key, part)
-            });
-            stated.map(|(key, part)| named(key, part)).fold(0, u64::wrapping_add)
-        }
-        Value::Array(items) => {
-            items.iter().enumerate().map(|(at, item)| named(&at, item)).fold(0, u64::wrapping_add)
-        }
-        _ if value.is_null() || value == "" => 0,
-        scalar => digest(&scalar.to_string()),
     }
 }
 
-/// The path of a container's CPU or memory that stands where Kubernetes would not read it, as under
-/// `request`.
-pub fn misplaced_size(spec: &Value) -> Option<String> {
-    fn below(value: &Value, path: &str) -> Option<String> {
-        let find = |(key, part): (&String, &Value)| match &*format!("{path}{key}") {
-            "resources.requests" | "resources.limits" => None,
-            whole if ["cpu", "memory"].contains(&key.as_str()) => Some(whole.to_owned()),
-            whole => below(part, &format!("{whole}.")),
-        };
-        value.as_object()?.iter().find_map(find)
+/// The checksum of a JSON value, whatever the order of its keys. It is 0 for a value that is null,
+/// empty, or has only defaults, so that such a value counts the same as an absent one.
+pub fn fingerprint(value: &Value) -> u64 {
+    match value {
+        Value::Object(fields) => fields
+            .iter()
+            .filter(|(key, _)| !COMPARED_ELSEWHERE.contains(&key.as_str()))
+            .filter(|(key, field)| !is_default(value, key, field))
+            .map(|(key, field)| fingerprint_under(key, field))
+            .fold(0, u64::wrapping_add),
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .map(|(index, item)| fingerprint_under(&index, item))
+            .fold(0, u64::wrapping_add),
+        Value::Null => 0,
+        Value::String(text) if text.is_empty() => 0,
+        Value::String(_) | Value::Number(_) | Value::Bool(_) => digest(&value.to_string()),
     }
-    ["containers", "initContainers"]
-        .iter()
-        .filter_map(|key| spec[key].as_array())
-        .flatten()
-        .find_map(|container| below(container, ""))
 }

@@ -1,5 +1,6 @@
-//! The kinds of object that are read.
+//! The kinds of Kubernetes object that allot reads, and where the API server lists each.
 
+/// Defines [`Kind`] from one line for each kind: its name, its API group, and its plural.
 macro_rules! kinds {
     ($($kind:ident = $group:literal $plural:literal,)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -8,15 +9,24 @@ macro_rules! kinds {
         impl Kind {
             pub const ALL: &[Self] = &[$(Self::$kind,)*];
 
-            /// Its name, its API group, and its word in a path.
-            fn parts(self) -> (&'static str, &'static str, &'static str) {
-                match self { $(Self::$kind => (stringify!($kind), $group, $plural),)* }
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$kind => stringify!($kind),)* }
+            }
+
+            /// The API group, which is empty for the core group.
+            fn group(self) -> &'static str {
+                match self { $(Self::$kind => $group,)* }
+            }
+
+            pub fn plural(self) -> &'static str {
+                match self { $(Self::$kind => $plural,)* }
             }
         }
     };
 }
 
-// A live cluster is asked in this order: one small kind to log in with, and then the largest first.
+// A running cluster's objects are listed in this order: one small kind to log in with, and then the
+// largest kinds first.
 kinds! {
     Namespace = "" "namespaces",
     Pod = "" "pods",
@@ -36,28 +46,20 @@ kinds! {
 }
 
 impl Kind {
-    /// Other projects use these names too, in API groups of their own.
+    /// Finds the kind that an object's `apiVersion` and `kind` name. Other projects have kinds with
+    /// the same names, but always in API groups that have a dot.
     pub fn of(api_version: &str, name: &str) -> Option<Self> {
-        let group = api_version.split_once('/').map(|(group, _)| group);
-        Self::ALL.iter().copied().find(|kind| {
-            kind.name() == name
-                && group.is_none_or(|group| !group.contains('.') || group == kind.parts().1)
-        })
+        let kind = Self::ALL.iter().copied().find(|kind| kind.name() == name)?;
+        let group = api_version.split_once('/').map_or("", |(group, _version)| group);
+        let is_foreign = group.contains('.') && group != kind.group();
+        if is_foreign { None } else { Some(kind) }
     }
 
-    pub fn name(self) -> &'static str {
-        self.parts().0
-    }
-
-    pub fn plural(self) -> &'static str {
-        self.parts().2
-    }
-
-    /// Where the API server lists those of all namespaces.
+    /// The path at which the API server lists the objects of this kind in all namespaces.
     pub fn path(self) -> String {
-        match self.parts() {
-            (_, "", plural) => format!("/api/v1/{plural}"),
-            (_, group, plural) => format!("/apis/{group}/v1/{plural}"),
+        match self.group() {
+            "" => format!("/api/v1/{}", self.plural()),
+            group => format!("/apis/{group}/v1/{}", self.plural()),
         }
     }
 }

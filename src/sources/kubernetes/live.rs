@@ -1,153 +1,221 @@
-//! A snapshot of a running cluster, page by page through `kubectl get --raw`.
+//! Takes a snapshot of a running cluster, by listing each kind of object page by page through
+//! `kubectl get --raw`.
 
 use std::fs::File;
 use std::io::Read;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use crate::engine::CancelToken;
-use crate::file::wall_clock;
-use crate::sources::client::{Failure, Ran};
+use crate::engine::system::System;
+use crate::engine::units::Seconds;
+use crate::file::{decode, wall_clock};
+use crate::sources::client::{Client, ClientArgs, ClientError, Output};
+use crate::sources::kubernetes::convert;
+use crate::sources::kubernetes::dump::Dump;
+use crate::sources::kubernetes::error::{KubernetesError, SyntaxError};
 use crate::sources::kubernetes::kinds::Kind;
-use crate::sources::kubernetes::snapshot::Snapshot;
-use crate::sources::kubernetes::stream;
-use crate::sources::kubernetes::stream::Found;
-use crate::sources::{Client, Imported};
+use crate::sources::kubernetes::stream::{self, Parsed};
+use crate::sources::{LiveSource, Snapshot, SourceError};
 
-/// Each page costs a start of kubectl. A server that answers from its cache may give all at once.
-const PAGE: u32 = 2500;
-/// A larger answer is read as a stream, which is slower.
-const MOST_IN_MEMORY: u64 = 64 << 20;
-const CALLS_AT_ONCE: usize = 6;
-const ADVICE: &str = "save what it lists elsewhere and import that file";
+/// Pages are large because each costs a start of kubectl. A server that answers from its cache may
+/// ignore the size, and send everything at once.
+const PAGE_SIZE: u32 = 2500;
+/// A larger page is parsed as a stream, which is slower.
+const MAX_PAGE_IN_MEMORY: u64 = 64 << 20;
+const CONCURRENT_LISTS: usize = 6;
 
-struct Reading<'a> {
-    client: &'a Client,
-    snapshot: Mutex<Snapshot>,
+/// A running Kubernetes cluster.
+#[derive(Debug)]
+pub struct LiveCluster {
+    timeout: Seconds,
+    /// The context that the user named.
+    chosen_context: Option<String>,
+    /// The context of the first snapshot. Later snapshots keep to it, even if the user has since
+    /// switched kubectl to another. Inside a cluster, kubectl has no context.
+    pinned_context: OnceLock<Option<String>>,
+}
+
+impl LiveCluster {
+    pub fn new(args: &ClientArgs) -> Self {
+        Self {
+            timeout: args.timeout,
+            chosen_context: args.context.clone(),
+            pinned_context: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn read(&self, cancel: &CancelToken) -> Result<Snapshot, KubernetesError> {
+        let may_prompt = self.may_prompt();
+        let kubectl = Kubectl { timeout: self.timeout, context: None, cancel };
+        let context = self
+            .pinned_context
+            .get_or_init(|| self.chosen_context.clone().or_else(|| kubectl.current_context()))
+            .as_deref();
+        let lister = Lister { kubectl: Kubectl { context, ..kubectl }, dump: Mutex::default() };
+        lister.list_all(may_prompt)?;
+        let mut dump = lister.dump.into_inner().unwrap_or_else(PoisonError::into_inner);
+        dump.time = Some(wall_clock::now().now);
+        dump.check("kubectl's output")?;
+        convert::snapshot(dump, context)
+    }
+}
+
+impl LiveSource for LiveCluster {
+    fn system(&self) -> System {
+        System::Kubernetes
+    }
+
+    fn context(&self) -> Option<&str> {
+        self.chosen_context.as_deref()
+    }
+
+    /// Only the first snapshot may prompt, since after that the console has the terminal.
+    fn may_prompt(&self) -> bool {
+        self.pinned_context.get().is_none()
+    }
+
+    fn snapshot(&self, cancel: &CancelToken) -> Result<Snapshot, SourceError> {
+        Ok(self.read(cancel)?)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Kubectl<'a> {
+    timeout: Seconds,
+    context: Option<&'a str>,
     cancel: &'a CancelToken,
 }
 
-fn kubectl(
-    client: &Client,
-    arguments: &[&str],
-    may_prompt: bool,
-    cancel: &CancelToken,
-) -> Result<Ran, Failure> {
-    let mut command = tokio::process::Command::new("kubectl");
-    command
-        .args(arguments)
-        .args(client.context().iter().flat_map(|context| ["--context", context]));
-    client.run_with(&mut command, ADVICE, may_prompt, cancel)
-}
-
-fn read_page(
-    mut output: File,
-    cancel: &CancelToken,
-    each: impl FnMut(Found),
-) -> Result<(), String> {
-    let (size, mut json) = (output.metadata().map_or(0, |file| file.len()), Vec::new());
-    if size > MOST_IN_MEMORY {
-        return stream::objects(output, size, &cancel.sibling(), each);
-    }
-    output.read_to_end(&mut json).map_err(|error| error.to_string())?;
-    stream::page(&json, each)
-}
-
-/// The same client, bound to the context that is current now. Inside a cluster there is none.
-pub fn pinned(client: &Client, cancel: &CancelToken) -> Client {
-    let current = || {
-        let ran = kubectl(client, &["config", "current-context"], false, cancel).ok()?;
-        std::io::read_to_string(ran.output)
-            .ok()
-            .map(|name| name.trim().to_owned())
-            .filter(|name| !name.is_empty() && !name.contains('\n'))
-    };
-    Client { pinned: client.context().map(str::to_owned).or_else(current), ..client.clone() }
-}
-
-impl Reading<'_> {
-    fn snapshot(&self) -> std::sync::MutexGuard<'_, Snapshot> {
-        self.snapshot.lock().unwrap_or_else(PoisonError::into_inner)
+impl Kubectl<'_> {
+    fn run(self, arguments: &[&str], may_prompt: bool) -> Result<Output, ClientError> {
+        let advice = "save what it lists elsewhere and import that file";
+        let client = Client { program: "kubectl", advice, timeout: self.timeout, may_prompt };
+        let mut command = client.command();
+        command.args(arguments);
+        if let Some(context) = self.context {
+            command.args(["--context", context]);
+        }
+        client.run(&mut command, self.cancel)
     }
 
-    /// A kind that may not be listed stays unknown, unless it is nodes.
-    fn list(&self, kind: Kind, may_prompt: bool) -> Result<(), String> {
-        // As kube-scheduler does, this lets the server answer from its cache, which is several
-        // times quicker.
-        let mut path = format!("{}?limit={PAGE}&resourceVersion=0", kind.path());
-        for page in 0.. {
-            let Ran { output, said } =
-                match kubectl(self.client, &["get", "--raw", &path], may_prompt, self.cancel) {
-                    Err(Failure { said, .. })
-                        if kind != Kind::Node
-                            && page == 0
-                            && ["(Forbidden)", "(NotFound)"].iter().any(|it| said.contains(it)) =>
-                    {
-                        self.snapshot().caveats.add(
-                            1,
-                            "cluster",
-                            format!("{} may not be listed", kind.plural()),
-                        );
-                        return Ok(());
-                    }
-                    other => other.map_err(|failure| {
-                        format!("listing {}: {}", kind.plural(), failure.message)
-                    })?,
-                };
-            for warning in said.lines().filter(|_| !may_prompt) {
-                self.snapshot().caveats.add(1, "cluster", format!("kubectl says: {warning}"));
+    fn current_context(self) -> Option<String> {
+        let mut output = self.run(&["config", "current-context"], false).ok()?;
+        let text = read_whole(&mut output.stdout).ok()?;
+        let name = text.trim();
+        if name.is_empty() || name.contains('\n') { None } else { Some(name.to_owned()) }
+    }
+}
+
+fn read_whole(file: &mut File) -> std::io::Result<String> {
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    Ok(decode::text(&bytes))
+}
+
+/// Whether the API server answered that the user may not list a kind, or that it has no such kind.
+/// kubectl has one exit status for all errors, and gives the server's reason code only in its text,
+/// as in `Error from server (Forbidden): ...`.
+fn is_unavailable(error: &ClientError) -> bool {
+    let ClientError::Failed { stderr, .. } = error else { return false };
+    ["(Forbidden)", "(NotFound)"].iter().any(|reason| stderr.text.contains(reason))
+}
+
+/// Lists objects into one dump, from several threads.
+struct Lister<'a> {
+    kubectl: Kubectl<'a>,
+    dump: Mutex<Dump>,
+}
+
+impl Lister<'_> {
+    fn dump(&self) -> MutexGuard<'_, Dump> {
+        self.dump.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Adds the objects of one page to the dump. Gives the token for the next page, which is empty
+    /// after the last.
+    fn add_page(&self, mut page: File) -> Result<String, SyntaxError> {
+        let mut token = String::new();
+        let add = &mut |parsed| {
+            if let Parsed::EndOfList(list) = &parsed {
+                token.clone_from(&list.metadata.r#continue);
             }
-            let mut token = String::new();
-            let read = read_page(output, self.cancel, |found| {
-                if let Found::List(list) = &found {
-                    token.clone_from(&list.metadata.r#continue);
+            self.dump().add(parsed);
+        };
+        let size = page.metadata().map_or(0, |metadata| metadata.len());
+        if size > MAX_PAGE_IN_MEMORY {
+            stream::parse_stream(&mut page, size, &self.kubectl.cancel.sibling(), add)?;
+        } else {
+            stream::parse_document(&read_whole(&mut page)?, add)?;
+        }
+        Ok(token)
+    }
+
+    /// Lists all objects of one kind. If the user may not list the kind, that is an error only for
+    /// nodes, and any other kind stays unknown.
+    fn list(&self, kind: Kind, may_prompt: bool) -> Result<(), KubernetesError> {
+        // `resourceVersion=0` lets the server answer from its cache, which is several times
+        // quicker. kube-scheduler asks in the same way.
+        let mut path = format!("{}?limit={PAGE_SIZE}&resourceVersion=0", kind.path());
+        let mut may_be_unavailable = kind != Kind::Node;
+        loop {
+            let output = match self.kubectl.run(&["get", "--raw", &path], may_prompt) {
+                Ok(output) => output,
+                Err(error) if may_be_unavailable && is_unavailable(&error) => {
+                    let remark = format!("{} may not be listed", kind.plural());
+                    self.dump().caveats.add_everywhere(&remark);
+                    return Ok(());
                 }
-                self.snapshot().add(found);
-            });
-            read.map_err(|error| format!("kubectl's list of {}: {error}", kind.plural()))?;
-            // Tokens are base64 for URLs, and some servers pad them.
-            let next = format!(
-                "{}?limit={PAGE}&continue={}",
-                kind.path(),
-                token.replace('=', "%3D").replace('+', "%2B")
-            );
+                Err(cause) => return Err(KubernetesError::CannotList { kind, cause }),
+            };
+            // After the first page, a refusal would leave the kind half read.
+            may_be_unavailable = false;
+            if !output.stderr.was_shown {
+                for warning in output.stderr.text.lines() {
+                    self.dump().caveats.add_everywhere(&format!("kubectl says: {warning}"));
+                }
+            }
+            let token = self
+                .add_page(output.stdout)
+                .map_err(|cause| KubernetesError::UnreadablePage { kind, cause })?;
             if token.is_empty() {
-                break;
+                self.dump().listed.insert(kind);
+                return Ok(());
             }
-            if std::mem::replace(&mut path, next) == path {
-                return Err(format!(
-                    "kubectl's list of {}: the server gives the same page again",
-                    kind.plural()
-                ));
+            // A token is base64, which some servers write with characters that a URL must escape.
+            let token = token.replace('=', "%3D").replace('+', "%2B");
+            let next = format!("{}?limit={PAGE_SIZE}&continue={token}", kind.path());
+            if next == path {
+                return Err(KubernetesError::RepeatedPage(kind));
             }
+            path = next;
         }
-        self.snapshot().listed.insert(kind);
-        Ok(())
     }
-}
 
-pub fn import(client: &Client, cancel: &CancelToken) -> Result<Imported, String> {
-    let reading = Reading { client, snapshot: Mutex::default(), cancel };
-    // Alone, so that there is one login, and the others find its token.
-    reading.list(Kind::ALL[0], client.may_prompt)?;
-    let next = AtomicUsize::new(1);
-    let work = || {
-        while let Some(&kind) = Kind::ALL.get(next.fetch_add(1, Ordering::Relaxed)) {
-            reading
-                .list(kind, false)
-                .inspect_err(|_| next.store(Kind::ALL.len(), Ordering::Relaxed))?;
-            cancel.report_progress(reading.snapshot().listed.len() as u64, Kind::ALL.len() as u64);
-        }
-        Ok(())
-    };
-    std::thread::scope(|scope| {
-        let calls: Vec<_> = (0..CALLS_AT_ONCE).map(|_| scope.spawn(work)).collect();
-        calls.into_iter().try_for_each(|call| {
-            call.join().unwrap_or_else(|_| Err(String::from("reading the cluster failed")))
+    fn list_all(&self, may_prompt: bool) -> Result<(), KubernetesError> {
+        // The first kind is listed alone, so that the user logs in once and the other calls find
+        // the token.
+        self.list(Kind::ALL[0], may_prompt)?;
+        let next_kind = AtomicUsize::new(1);
+        let list_remaining = || {
+            while let Some(&kind) = Kind::ALL.get(next_kind.fetch_add(1, Ordering::Relaxed)) {
+                if let Err(error) = self.list(kind, false) {
+                    // This stops the other threads from starting on another kind.
+                    next_kind.store(Kind::ALL.len(), Ordering::Relaxed);
+                    return Err(error);
+                }
+                let listed = self.dump().listed.len();
+                self.kubectl.cancel.report_progress(listed as u64, Kind::ALL.len() as u64);
+            }
+            Ok(())
+        };
+        std::thread::scope(|scope| {
+            let threads: Vec<_> =
+                (0..CONCURRENT_LISTS).map(|_| scope.spawn(list_remaining)).collect();
+            for thread in threads {
+                thread.join().unwrap_or(Err(KubernetesError::ReaderPanicked))?;
+            }
+            Ok(())
         })
-    })?;
-    let mut snapshot = reading.snapshot.into_inner().unwrap_or_else(PoisonError::into_inner);
-    snapshot.time = Some(wall_clock::now().now);
-    crate::sources::kubernetes::check(&mut snapshot, "kubectl's output")?;
-    crate::sources::kubernetes::model::write(snapshot, client.context(), false)
+    }
 }

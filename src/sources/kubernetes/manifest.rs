@@ -1,4 +1,4 @@
-//! A manifest as the objects that `apply` creates or updates in one cluster.
+//! Translates a manifest into the objects that `apply` creates or updates in one cluster.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -6,206 +6,248 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use crate::engine::caveats::Caveat;
-use crate::engine::jobs::{JobOptions, JobSpec};
+use crate::engine::jobs::{Job, JobOptions, JobSpec};
 use crate::engine::settings::Spec;
 use crate::engine::workloads::catalog::{Catalog, Fact};
 use crate::engine::workloads::manifest::{Contents, Manifest, Object};
 use crate::engine::workloads::{Controller, Stage};
-use crate::engine::{CancelToken, Cluster, Name};
-use crate::language::text::shown;
-use crate::sources::kubernetes::api::Item;
-use crate::sources::kubernetes::controllers::{REVISION_HASH, TEMPLATE_HASH};
+use crate::engine::{Cluster, Name};
+use crate::sources::caveats::applicable;
+use crate::sources::kubernetes::api::{Item, Template};
+use crate::sources::kubernetes::controllers::{REVISION_HASH, TEMPLATE_HASH, controller_of_kind};
+use crate::sources::kubernetes::error::{FieldError, InvalidObject, KubernetesError};
 use crate::sources::kubernetes::kinds::Kind;
-use crate::sources::kubernetes::pod::Context;
-use crate::sources::kubernetes::stream::Found;
+use crate::sources::kubernetes::pod::PodContext;
+use crate::sources::kubernetes::stream::Parsed;
 use crate::sources::kubernetes::{catalog, controllers, objects, stream};
-use crate::sources::label;
+use crate::sources::names::to_name;
 
-/// By kind and `namespace/name`. A later one replaces an earlier.
-type Items = IndexMap<(Kind, String), Box<Item>>;
+/// The labels by which a namespace asks a service mesh to add a container to each of its pods.
+const INJECTION_LABELS: [&str; 3] =
+    ["istio-injection", "istio.io/rev", "kuma.io/sidecar-injection"];
 
-/// Labels of a namespace that ask a service mesh to add a container to each pod.
-const INJECTING: [&str; 3] = ["istio-injection", "istio.io/rev", "kuma.io/sidecar-injection"];
+/// One file of a manifest.
+pub struct ManifestFile {
+    /// The file's name in errors.
+    pub origin: String,
+    pub text: String,
+}
 
-fn read(
-    origin: &str,
-    text: &str,
-    namespace: Option<&str>,
-    items: &mut Items,
-    passed_over: &mut BTreeSet<Name>,
-) -> Result<(), String> {
-    let (mut fault, mut has_objects) = (None, false);
-    let mut add = |kind, mut item: Box<Item>| {
+/// The objects that the files of a manifest hold.
+#[derive(Default)]
+struct Items<'a> {
+    /// The namespace of the objects that state none.
+    default_namespace: Option<&'a str>,
+    /// By kind and `namespace/name`. A later object replaces an earlier one.
+    items: IndexMap<(Kind, String), Box<Item>>,
+    /// The kinds of the objects that were skipped because they do not bear on scheduling.
+    skipped_kinds: BTreeSet<Name>,
+}
+
+impl Items<'_> {
+    fn insert(&mut self, kind: Kind, mut item: Box<Item>) {
         let metadata = &mut item.metadata;
         if metadata.name.is_empty() {
             metadata.name = metadata.generate_name.trim_end_matches('-').to_owned();
         }
-        if let Some(namespace) = namespace.filter(|_| metadata.namespace.is_empty()) {
-            metadata.namespace = namespace.to_owned();
+        if metadata.namespace.is_empty() {
+            metadata.namespace = self.default_namespace.unwrap_or_default().to_owned();
         }
-        items.insert((kind, metadata.path()), item);
-    };
-    let read = stream::objects(text.as_bytes(), 0, &CancelToken::default(), |found| {
-        has_objects |= !matches!(&found, Found::Other(Some(item)) if item.kind.is_empty());
-        match found {
-            Found::Object(kind, item) => add(kind, item),
-            // To pass over another controller's replicas would be to say that they fit.
-            Found::Other(Some(item))
-                if item.spec.replicas.is_some()
-                    && controllers::template(Kind::ReplicaSet, &item).is_some() =>
-            {
-                add(Kind::ReplicaSet, item)
-            }
-            Found::Unreadable(kind, header, cause) => {
-                _ = fault.get_or_insert(objects::fault(kind, &header.metadata.name, &cause))
-            }
-            Found::Other(Some(item)) if !item.kind.is_empty() => {
-                _ = passed_over.insert(label(&item.kind))
-            }
-            Found::Other(_) | Found::List(_) => {}
+        self.items.insert((kind, metadata.path()), item);
+    }
+
+    /// Takes an object of a kind that allot does not know. If it has replicas of a pod, it is read
+    /// as a ReplicaSet, because skipping it would say that those pods fit.
+    fn insert_other(&mut self, item: Box<Item>) {
+        if item.spec.replicas.is_some() && controllers::template(Kind::ReplicaSet, &item).is_some()
+        {
+            self.insert(Kind::ReplicaSet, item);
+        } else if !item.kind.is_empty() {
+            self.skipped_kinds.insert(to_name(&item.kind));
         }
-    });
-    let empty = (!has_objects).then(|| "it has no Kubernetes object".to_owned());
-    read.err().or(fault).or(empty).map_or(Ok(()), |error| Err(format!("{origin}: {error}")))
+    }
+
+    fn read(
+        &mut self,
+        ManifestFile { origin, text }: &ManifestFile,
+    ) -> Result<(), KubernetesError> {
+        let mut first_invalid = None;
+        let mut has_objects = false;
+        let handle = &mut |parsed| {
+            has_objects |=
+                !matches!(&parsed, Parsed::OtherKind(Some(item)) if item.kind.is_empty());
+            match parsed {
+                Parsed::Object(kind, item) => self.insert(kind, item),
+                Parsed::OtherKind(Some(item)) => self.insert_other(item),
+                Parsed::Invalid(kind, header, cause) => {
+                    first_invalid.get_or_insert(cause.of(kind, &header.metadata.name));
+                }
+                Parsed::OtherKind(None) | Parsed::EndOfList(_) => {}
+            }
+        };
+        stream::parse_text(&mut text.trim_start_matches('\u{feff}').as_bytes(), handle).map_err(
+            |cause| KubernetesError::UnreadableManifest { origin: origin.clone(), cause },
+        )?;
+        if let Some(invalid) = first_invalid {
+            return Err(KubernetesError::from(invalid).within(origin));
+        }
+        if !has_objects {
+            return Err(KubernetesError::EmptyManifest { origin: origin.clone() });
+        }
+        Ok(())
+    }
 }
 
-/// The name that the workload has, or would have beside one of another kind.
-fn name_in(
+/// The name of the job that a workload of the manifest updates or creates. `earlier` are the
+/// manifest's objects so far.
+fn job_name(
     cluster: &Cluster,
     path: &str,
     controller: Controller,
-    taken: &[(Name, Object)],
+    earlier: &[(Name, Object)],
 ) -> Name {
-    let names = [path.to_owned()]
-        .into_iter()
-        .chain((2..).map(|number| format!("{path}~{number}")))
-        .map(|name| label(&name));
-    let is_its = |job: &crate::engine::jobs::Job| {
-        (job.spec.controller(), job.spec.stage()) == (Some(controller), Stage::Current)
+    let plain = to_name(path);
+    let is_used_by_manifest = |name: &Name| {
+        earlier.iter().any(|(other, object)| other == name && matches!(object, Object::Workload(_)))
     };
-    let is_taken = |name: &Name| {
-        taken.iter().any(|(other, object)| other == name && matches!(object, Object::Workload(_)))
+    // A workload's name has a suffix after `~` if a workload of another kind has the same path.
+    let is_this_workload = |job: &&Job| {
+        let suffix = job.name.strip_prefix(&*plain);
+        suffix.is_some_and(|suffix| suffix.is_empty() || suffix.starts_with('~'))
+            && job.spec.controller() == Some(controller)
+            && job.spec.stage() == Stage::Current
+            && !is_used_by_manifest(&job.name)
     };
-    names
-        .take(1000)
-        .find(|name| cluster.jobs.named(name).is_none_or(is_its) && !is_taken(name))
-        .unwrap_or_else(|| label(path))
+    let existing =
+        cluster.jobs.named(&plain).into_iter().chain(cluster.jobs.values()).find(is_this_workload);
+    if let Some(job) = existing {
+        return job.name.clone();
+    }
+    let mut name = plain.clone();
+    let mut number = 1;
+    while cluster.jobs.id(&name).is_some() || is_used_by_manifest(&name) {
+        number += 1;
+        name = format!("{plain}~{number}").into();
+    }
+    name
 }
 
-fn workload(kind: Kind, item: &Item, context: Context<'_>) -> Result<JobSpec, String> {
-    let (namespace, controller) = (item.metadata.namespace(), controllers::controller(&item.kind));
-    let mut template = controllers::template(kind, item).ok_or("its pod has no containers")?;
-    if let Some(path) =
-        item.spec.template.as_ref().and_then(|template| template.misplaced_size.as_ref())
-    {
-        return Err(format!(
-            "a container has {}, which belongs under `resources.requests` or `resources.limits`",
-            shown(path)
-        ));
-    }
-    let hash = match kind {
+/// Adds the labels that a controller gives to each of its pods, since rules may select by them.
+fn add_controller_labels(pod: &mut Template, kind: Kind, item: &Item) {
+    let revision_label = match kind {
         Kind::Deployment => Some(TEMPLATE_HASH),
         Kind::StatefulSet | Kind::DaemonSet => Some(REVISION_HASH),
         _ => None,
     };
-    template.metadata.labels.extend(
-        hash.map(str::to_owned)
-            .zip(controllers::revision(item).map(|revision| revision[..10].to_owned())),
-    );
+    let labels = &mut pod.metadata.labels;
+    if let (Some(key), Some(revision)) = (revision_label, controllers::revision(item)) {
+        labels.insert(key.to_owned(), revision[..10].to_owned());
+    }
     if kind == Kind::Job {
-        template.metadata.labels.extend(
-            ["job-name", "batch.kubernetes.io/job-name"]
-                .map(|key| (key.to_owned(), item.metadata.name.clone())),
-        );
-    }
-    let has_runtime_class = !template.spec.runtime_class_name.is_empty();
-    let mut job = context.created(namespace, controller, template)?;
-    controllers::keep_by(&mut job, controller);
-    controllers::describe(&mut job, kind, item)?;
-    let known = context.catalog.namespaces.get(namespace);
-    let is_injecting = known.is_some_and(|it| {
-        INJECTING.iter().any(|key| it.labels.get(*key).is_some_and(|value| &**value != "disabled"))
-    });
-    let points = [
-        (has_runtime_class, Caveat::RuntimeClass),
-        (is_injecting, Caveat::Injected),
-        (controller == Controller::Other, Caveat::Other),
-        (known.is_none() && !context.catalog.namespaces.is_empty(), Caveat::NoNamespace),
-    ];
-    Arc::make_mut(&mut job.work)
-        .unmodelled
-        .extend(points.into_iter().filter(|&(applies, _)| applies).map(|(_, caveat)| caveat));
-    Ok(job)
-}
-
-/// What the cluster has learned of a class stays, since a manifest does not say it.
-fn with_learned(mut object: Object, name: &Name, catalog: &Catalog) -> Object {
-    if let (Object::Fact(Fact::StorageClass(class)), Some(old)) =
-        (&mut object, catalog.storage_classes.get(name))
-    {
-        class.over.clone_from(&old.over);
-    }
-    object
-}
-
-/// The manifest with its contents. `texts` are its files, each with its name.
-pub fn objects(
-    texts: &[(String, String)],
-    cluster: &Cluster,
-    manifest: &Manifest,
-) -> Result<Manifest, String> {
-    let (namespace, mut passed_over) = (manifest.namespace.as_deref(), BTreeSet::new());
-    let (mut items, mut catalog, mut all) = (Items::new(), (*cluster.catalog).clone(), Vec::new());
-    texts.iter().try_for_each(|(origin, text)| {
-        read(origin, text, namespace, &mut items, &mut passed_over)
-    })?;
-    if let Some(((kind, _), _)) = items.iter().find(|(_, item)| item.metadata.name.is_empty()) {
-        return Err(format!("a {} has no name", kind.name()));
-    }
-    for kind in catalog::KINDS.into_iter().chain([Kind::Node]) {
-        for item in items.iter().filter(|((own, _), _)| *own == kind).map(|(_, item)| item) {
-            let Some((name, object)) = objects::object(kind, item, &catalog)? else { continue };
-            let object = with_learned(object, &name, &catalog);
-            match &object {
-                Object::Fact(fact) if !catalog.has_bound(&name, fact) => {
-                    _ = catalog.insert(name.clone(), fact.clone())
-                }
-                Object::Node(spec)
-                    if spec.cores == 0 || spec.memory == 0 || spec.slots == Some(0) =>
-                {
-                    return Err(objects::fault(
-                        kind,
-                        &name,
-                        "it needs cpu, memory and pods under status.allocatable",
-                    ));
-                }
-                Object::Fact(_) | Object::Node(_) | Object::Quota(_) | Object::Workload(_) => {}
-            }
-            all.push((name, object));
+        for key in ["job-name", "batch.kubernetes.io/job-name"] {
+            labels.insert(key.to_owned(), item.metadata.name.clone());
         }
     }
-    let context = Context { catalog: &catalog, unread: &cluster.settings.unmodelled };
-    for (&(kind, ref path), item) in
-        items.iter().filter(|((kind, _), _)| *kind != Kind::Node && !catalog::KINDS.contains(kind))
+}
+
+/// The keys that a workload of the manifest states.
+fn workload(kind: Kind, item: &Item, context: PodContext<'_>) -> Result<JobOptions, FieldError> {
+    let namespace = item.metadata.namespace();
+    let controller = controller_of_kind(&item.kind);
+    let mut pod = controllers::template(kind, item).ok_or(FieldError::NoContainers)?;
+    if let Some(path) =
+        item.spec.template.as_ref().and_then(|template| template.misplaced_size.clone())
     {
-        let fault = |cause: String| objects::fault(kind, path, &cause);
-        let claims = controllers::claim_templates(item, context).map_err(fault)?;
-        all.extend(
-            claims.into_iter().map(|(name, claim)| (name, Object::Fact(Fact::Claim(claim)))),
-        );
-        let (job, count) = (
-            workload(kind, item, context).map_err(fault)?,
-            controllers::wanted(kind, item).map_err(fault)?,
-        );
-        let name = name_in(cluster, path, controllers::controller(&item.kind), &all);
-        all.push((
-            name,
-            Object::Workload(JobOptions { count, ..job.beyond(&JobSpec::default()) }.into()),
-        ));
+        return Err(FieldError::MisplacedSize { path });
+    }
+    add_controller_labels(&mut pod, kind, item);
+    let has_runtime_class = !pod.spec.runtime_class_name.is_empty();
+    let mut job = context.new_pod(namespace, controller, pod)?;
+    controllers::add_update_strategy(&mut job, kind, item)?;
+
+    let namespaces = &context.catalog.namespaces;
+    let asks_for_injection = namespaces.get(namespace).is_some_and(|namespace| {
+        let mut values = INJECTION_LABELS.iter().filter_map(|key| namespace.labels.get(*key));
+        values.any(|value| &**value != "disabled")
+    });
+    Arc::make_mut(&mut job.work).unmodelled.extend(applicable(&[
+        (has_runtime_class, Caveat::RuntimeClass),
+        (asks_for_injection, Caveat::Injected),
+        (controller == Controller::Other, Caveat::Other),
+        (!namespaces.is_empty() && !namespaces.contains_key(namespace), Caveat::NoNamespace),
+    ]));
+    let count = controllers::desired_pods(kind, item)?;
+    Ok(JobOptions { count, ..job.beyond(&JobSpec::default()) })
+}
+
+/// Translates an object that is no workload. The entries of the catalog also go into `catalog`,
+/// where the manifest's later objects find them.
+fn other_object(
+    kind: Kind,
+    item: &Item,
+    catalog: &mut Catalog,
+) -> Result<Option<(Name, Object)>, InvalidObject> {
+    let Some((name, mut object)) = objects::translate(kind, item, catalog)? else {
+        return Ok(None);
+    };
+    match &mut object {
+        Object::Fact(fact) => {
+            // A class's topology was learned from its volumes, and a manifest does not state it.
+            if let (Fact::StorageClass(class), Some(old)) =
+                (&mut *fact, catalog.storage_classes.get(&name))
+            {
+                class.over.clone_from(&old.over);
+            }
+            if !catalog.has_bound(&name, fact) {
+                catalog.insert(name.clone(), fact.clone());
+            }
+        }
+        Object::Node(spec) if spec.cores == 0 || spec.memory == 0 || spec.slots == Some(0) => {
+            return Err(FieldError::NoAllocatable.of(kind, &name));
+        }
+        Object::Node(_) | Object::Quota(_) | Object::Workload(_) => {}
+    }
+    Ok(Some((name, object)))
+}
+
+/// Fills in the contents of a manifest from its files, for applying it to `cluster`.
+pub fn read(
+    files: &[ManifestFile],
+    cluster: &Cluster,
+    manifest: &Manifest,
+) -> Result<Manifest, KubernetesError> {
+    let mut found = Items { default_namespace: manifest.namespace.as_deref(), ..Items::default() };
+    for file in files {
+        found.read(file)?;
+    }
+    let Items { items, skipped_kinds, .. } = found;
+    if let Some(((kind, _), _)) = items.iter().find(|(_, item)| item.metadata.name.is_empty()) {
+        return Err(KubernetesError::UnnamedObject(*kind));
+    }
+
+    let mut catalog = (*cluster.catalog).clone();
+    let mut objects = Vec::new();
+    for kind in catalog::KINDS.into_iter().chain([Kind::Node]) {
+        for (_, item) in items.iter().filter(|((other, _), _)| *other == kind) {
+            objects.extend(other_object(kind, item, &mut catalog)?);
+        }
+    }
+    let context = PodContext { catalog: &catalog, unread: &cluster.settings.unmodelled };
+    for (&(kind, ref path), item) in &items {
+        if kind == Kind::Node || catalog::KINDS.contains(&kind) {
+            continue;
+        }
+        let invalid = |cause: FieldError| cause.of(kind, path);
+        for (name, claim) in controllers::claim_templates(item, &catalog).map_err(invalid)? {
+            objects.push((name, Object::Fact(Fact::Claim(claim))));
+        }
+        let options = workload(kind, item, context).map_err(invalid)?;
+        let name = job_name(cluster, path, controller_of_kind(&item.kind), &objects);
+        objects.push((name, Object::Workload(options.into())));
     }
     Ok(Manifest {
-        contents: Contents::Objects(all.into()),
-        passed_over: passed_over.into_iter().collect(),
+        contents: Contents::Objects(objects.into()),
+        passed_over: skipped_kinds.into_iter().collect(),
         ..manifest.clone()
     })
 }

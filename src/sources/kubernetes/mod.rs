@@ -1,14 +1,23 @@
-//! Kubernetes: a snapshot of a cluster as a cluster file, and a manifest as what `apply` takes.
+//! Reads Kubernetes: a cluster as a [`Snapshot`], and a manifest as the objects that `apply` takes.
+//!
+//! `stream` parses objects from saved files (`files`) or from kubectl (`live`). A `dump` collects
+//! them, and `convert` makes the snapshot. The other files each translate one part of an object, in
+//! the same way for a dump and for a `manifest`.
 
 mod admission;
 mod api;
 mod catalog;
 mod controllers;
+mod convert;
+mod dump;
+mod error;
+mod files;
 mod fingerprint;
 mod kinds;
-pub mod live;
+mod live;
 pub mod manifest;
-mod model;
+mod naming;
+mod node;
 mod objects;
 mod opt_outs;
 mod pod;
@@ -16,95 +25,37 @@ pub mod quantity;
 mod requests;
 mod rules;
 mod selectors;
-mod snapshot;
 mod storage;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod workloads;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+
+pub use error::KubernetesError;
+pub use files::manifest_files;
+pub use live::LiveCluster;
 
 use crate::engine::CancelToken;
-use crate::file::TextFile;
-use crate::file::disk::{cannot, open_within, shown_path};
-use crate::sources::kubernetes::kinds::Kind;
-use crate::sources::kubernetes::snapshot::Snapshot;
-use crate::sources::{Imported, MOST_BYTES, files_in};
+use crate::sources::Snapshot;
+use crate::sources::client::ClientArgs;
 
-/// What gives a whole dump.
-pub const COMMAND: &str =
-    "kubectl get -A -o json nodes,pods,deploy,rs,sts,ds,jobs,pv,pvc,sc,pdb,pc,quota,limits,ns";
-
-/// A file, or the JSON and YAML files in and below a folder, by name.
-fn files(path: &Path) -> Result<Vec<PathBuf>, String> {
-    if !path.is_dir() {
-        return Ok(vec![path.to_owned()]);
-    }
-    let mut all = files_in(path)?;
-    all.retain(|file| {
-        file.extension().is_some_and(|end| {
-            ["json", "yaml", "yml"].iter().any(|known| end.eq_ignore_ascii_case(known))
-        })
-    });
-    if all.is_empty() {
-        Err(format!("{} has no .json or .yaml file", shown_path(path)))
-    } else {
-        Ok(all)
-    }
+// The arguments of `allot import kubernetes`. Their comments are the program's help.
+#[derive(clap::Args)]
+pub struct ImportArgs {
+    /// JSON or YAML files, folders of them, or - for standard input
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    client: ClientArgs,
 }
 
-fn origin(path: &Path) -> String {
-    if path == Path::new("-") { "standard input".into() } else { shown_path(path) }
-}
-
-/// Each file of a manifest, with its name.
-pub fn manifest_texts(path: &Path) -> Result<Vec<(String, String)>, String> {
-    files(path)?
-        .iter()
-        .map(|file| Ok((origin(file), TextFile::read(file, crate::file::MOST_BYTES)?.text)))
-        .collect()
-}
-
-fn check(snapshot: &mut Snapshot, origin: &str) -> Result<(), String> {
-    if let Some(fault) = snapshot.fault.take() {
-        return Err(format!("{origin}: {fault}"));
+impl ImportArgs {
+    pub(super) fn snapshot(&self, cancel: &CancelToken) -> Result<Snapshot, KubernetesError> {
+        if self.files.is_empty() {
+            return LiveCluster::new(&self.client).read(cancel);
+        }
+        convert::snapshot(files::read_dump(&self.files, cancel)?, self.client.context.as_deref())
     }
-    if !snapshot.unfinished.is_empty() {
-        return Err(format!(
-            "{origin} is only a first page: its list has `continue`. Use the output of `{COMMAND}`"
-        ));
-    }
-    if snapshot.nodes.is_empty() {
-        return Err(format!(
-            "{origin} lists no nodes; check the context and your right to list nodes, and use the output of `{COMMAND}`"
-        ));
-    }
-    Ok(())
-}
-
-/// `-` is standard input. `name` is the cluster's.
-pub fn import(
-    paths: &[PathBuf],
-    name: Option<&str>,
-    cancel: &CancelToken,
-) -> Result<Imported, String> {
-    let mut snapshot = Snapshot::default();
-    for path in paths.iter().map(|path| files(path)).collect::<Result<Vec<_>, _>>()?.concat() {
-        let each = |found| snapshot.add(found);
-        let read = if path == Path::new("-") {
-            stream::objects(std::io::stdin().lock(), 0, cancel, each)
-        } else {
-            let file =
-                open_within(&path, MOST_BYTES).map_err(|error| cannot("read", &path, &error))?;
-            let size = file.metadata().map_or(0, |file| file.len());
-            stream::objects(file, size, cancel, each)
-        };
-        read.map_err(|error| format!("{}: {error}; use the output of `{COMMAND}`", origin(&path)))?;
-    }
-    check(
-        &mut snapshot,
-        &paths.iter().map(|path| origin(path)).collect::<Vec<_>>().join(" with "),
-    )?;
-    let is_whole =
-        [Kind::Namespace, Kind::PriorityClass].iter().all(|kind| snapshot.listed.contains(kind));
-    model::write(snapshot, name, is_whole)
 }

@@ -1,4 +1,4 @@
-//! One pod, or a template, as the keys of a job.
+//! Translates one pod, or a template of pods, into the keys of a job.
 
 use std::sync::Arc;
 
@@ -9,168 +9,170 @@ use crate::engine::labels::Labels;
 use crate::engine::work::WorkSpec;
 use crate::engine::workloads::catalog::Catalog;
 use crate::engine::workloads::{Controller, NAMESPACE, WorkloadSpec};
-use crate::language::text::{printable, shown};
+use crate::language::text::shown;
+use crate::sources::caveats::applicable;
 use crate::sources::kubernetes::admission::admit;
-use crate::sources::kubernetes::api::{Spec, Template};
-use crate::sources::kubernetes::rules::Subject;
+use crate::sources::kubernetes::api::{LabelSelector, PodTerm, Requirements, Spec, Template};
+use crate::sources::kubernetes::error::FieldError;
+use crate::sources::kubernetes::rules::RuleOwner;
 use crate::sources::kubernetes::selectors::{
     BEST_EFFORT, CROSS_NAMESPACE, DEADLINE, PRIORITY_CLASS,
 };
 use crate::sources::kubernetes::{opt_outs, requests, rules, selectors, storage};
+use crate::sources::names::{to_name, to_prose};
 
-/// The cluster that a pod is in, and what was not read of it.
+/// The parts of a cluster that the translation of a pod depends on.
 #[derive(Clone, Copy)]
-pub struct Context<'a> {
+pub struct PodContext<'a> {
     pub catalog: &'a Catalog,
+    /// The cluster's caveats, which say which kinds of object were not read.
     pub unread: &'a [Caveat],
 }
 
-pub fn prose(text: &str) -> Name {
-    printable(text).as_ref().into()
-}
-
-fn unstated(spec: &Spec) -> Vec<Name> {
-    let mut all = Vec::new();
-    for resource in ["cpu", "memory"].into_iter().filter(|_| spec.resources == Default::default()) {
-        if spec
-            .all_containers()
-            .any(|container| !container.resources.requests.contains_key(resource))
-        {
-            all.push(format!("requests.{resource}").into());
+/// The requests and limits, such as `limits.cpu`, that some container does not state. A quota may
+/// require them.
+fn unstated_resources(spec: &Spec) -> Vec<Name> {
+    let mut unstated = Vec::new();
+    // Resources that are stated for the whole pod stand in for those of its containers.
+    if spec.resources != Requirements::default() {
+        return unstated;
+    }
+    let stated = || spec.all_containers().map(|container| &container.resources);
+    for resource in ["cpu", "memory"] {
+        if stated().any(|resources| !resources.requests.contains_key(resource)) {
+            unstated.push(format!("requests.{resource}").into());
         }
-        if spec.all_containers().any(|container| !container.resources.limits.contains_key(resource))
-        {
-            all.push(format!("limits.{resource}").into());
+        if stated().any(|resources| !resources.limits.contains_key(resource)) {
+            unstated.push(format!("limits.{resource}").into());
         }
     }
-    all
+    unstated
 }
 
+/// Whether the pod has a rule that only prefers some nodes to others.
 fn has_preferences(spec: &Spec) -> bool {
     let affinity = &spec.affinity;
-    [
-        &affinity.node_affinity.preferred,
-        &affinity.pod_affinity.preferred,
-        &affinity.pod_anti_affinity.preferred,
-    ]
-    .iter()
-    .any(|terms| !terms.is_empty())
-        || spec
-            .topology_spread_constraints
-            .iter()
-            .any(|rule| rule.when_unsatisfiable == "ScheduleAnyway")
+    !affinity.node_affinity.preferred.is_empty()
+        || !affinity.pod_affinity.preferred.is_empty()
+        || !affinity.pod_anti_affinity.preferred.is_empty()
+        || spec.topology_spread_constraints.iter().any(rules::is_preference)
 }
 
-fn pod_terms(spec: &Spec) -> impl Iterator<Item = &crate::sources::kubernetes::api::PodTerm> {
+/// The required terms of the pod's affinity and anti-affinity to other pods.
+fn pod_terms(spec: &Spec) -> impl Iterator<Item = &PodTerm> {
     spec.affinity.pod_affinity.required.iter().chain(&spec.affinity.pod_anti_affinity.required)
 }
 
-impl Context<'_> {
-    /// Its own, and those that stand for its namespace and for the scopes of quotas.
-    fn labels(
-        self,
-        namespace: &str,
-        Template { metadata, spec }: &Template,
-    ) -> Result<Labels, String> {
-        let mut labels = selectors::labels(&metadata.labels, selectors::key)?;
+/// Whether the pod is in the QoS class BestEffort, which means that it states no CPU or memory.
+fn is_best_effort(spec: &Spec) -> bool {
+    spec.all_containers()
+        .map(|container| &container.resources)
+        .chain([&spec.resources])
+        .flat_map(|resources| resources.requests.iter().chain(&resources.limits))
+        .all(|(name, amount)| amount.0 == 0 || !["cpu", "memory"].contains(&name.as_str()))
+}
+
+impl PodContext<'_> {
+    /// The pod's own labels, and those that stand for its namespace and for the scopes of quotas.
+    fn labels(self, namespace: &str, pod: &Template) -> Result<Labels, FieldError> {
+        let spec = &pod.spec;
+        let mut labels = selectors::labels(&pod.metadata.labels, selectors::key)?;
         labels.insert(NAMESPACE.into(), selectors::key(namespace)?);
-        for (key, value) in
-            self.catalog.namespaces.get(namespace).iter().flat_map(|namespace| &namespace.labels)
-        {
-            labels.extend(selectors::namespace_key(key).ok().map(|key| (key, value.clone())));
+        if let Some(namespace) = self.catalog.namespaces.get(namespace) {
+            for (key, value) in &namespace.labels {
+                if let Ok(key) = selectors::namespace_key(key) {
+                    labels.insert(key, value.clone());
+                }
+            }
         }
         if !spec.priority_class_name.is_empty() {
             labels.insert(PRIORITY_CLASS.into(), selectors::value(&spec.priority_class_name)?);
         }
-        let stated =
-            spec.all_containers().map(|container| &container.resources).chain([&spec.resources]);
-        let mut stated =
-            stated.flat_map(|resources| resources.requests.iter().chain(&resources.limits));
-        let scopes = [
-            (
-                BEST_EFFORT,
-                !stated.any(|(name, amount)| amount.0 > 0 && ["cpu", "memory"].contains(&&**name)),
-            ),
+        let crosses_namespaces = pod_terms(spec)
+            .any(|term| term.namespace_selector.is_some() || !term.namespaces.is_empty());
+        for (scope, is_in_scope) in [
+            (BEST_EFFORT, is_best_effort(spec)),
             (DEADLINE, spec.active_deadline_seconds.is_some()),
-            (
-                CROSS_NAMESPACE,
-                pod_terms(spec)
-                    .any(|term| term.namespace_selector.is_some() || !term.namespaces.is_empty()),
-            ),
-        ];
-        labels.extend(
-            scopes
-                .into_iter()
-                .filter(|&(_, is_in)| is_in)
-                .map(|(scope, _)| (scope.into(), Name::default())),
-        );
+            (CROSS_NAMESPACE, crosses_namespaces),
+        ] {
+            if is_in_scope {
+                labels.insert(scope.into(), Name::default());
+            }
+        }
         Ok(labels)
     }
 
     fn caveats(self, spec: &Spec, work: &WorkSpec) -> Vec<Caveat> {
-        let reads_namespaces = pod_terms(spec).any(|term| {
-            term.namespace_selector.as_ref().is_some_and(|it| *it != Default::default())
-        });
-        let points = [
+        let has_other_scheduler = !["", "default-scheduler"].contains(&&*spec.scheduler_name);
+        let has_claims = storage::claim_names(spec).next().is_some();
+        let reads_namespace_labels = pod_terms(spec)
+            .filter_map(|term| term.namespace_selector.as_ref())
+            .any(|selector| *selector != LabelSelector::default());
+        applicable(&[
             (!spec.resource_claims.is_empty(), Caveat::ResourceClaims),
             (!spec.scheduling_gates.is_empty(), Caveat::SchedulingGates),
-            (!["", "default-scheduler"].contains(&&*spec.scheduler_name), Caveat::OtherScheduler),
+            (has_other_scheduler, Caveat::OtherScheduler),
+            (has_claims && self.unread.contains(&Caveat::Volumes), Caveat::Volume),
             (
-                self.unread.contains(&Caveat::Volumes)
-                    && storage::claim_names(spec).next().is_some(),
-                Caveat::Volume,
+                reads_namespace_labels && self.unread.contains(&Caveat::Namespaces),
+                Caveat::Namespaces,
             ),
-            (self.unread.contains(&Caveat::Namespaces) && reads_namespaces, Caveat::Namespaces),
-            (work.selectors_of_work().any(selectors::reads_one_pod), Caveat::Labels),
-        ];
-        points.into_iter().filter(|&(applies, _)| applies).map(|(_, caveat)| caveat).collect()
+            (work.selectors_of_work().any(selectors::reads_per_pod_label), Caveat::Labels),
+        ])
     }
 
-    /// A pod as it is. Its `nodeName` is a rule here, so it must have been taken out of one that
-    /// was scheduled.
-    pub fn existing(
+    /// The names of the pod's claims, as `namespace/name`. If volumes were not read, the pod has a
+    /// caveat instead.
+    fn claims(self, namespace: &str, spec: &Spec) -> Vec<Name> {
+        if self.unread.contains(&Caveat::Volumes) {
+            return Vec::new();
+        }
+        let mut claims: Vec<_> = storage::claim_names(spec)
+            .map(|claim| to_name(&format!("{namespace}/{claim}")))
+            .collect();
+        claims.sort();
+        claims.dedup();
+        claims
+    }
+
+    /// Translates a pod exactly as it is. A `nodeName` becomes a rule that ties the job to that
+    /// node, so the caller must first remove one that the scheduler has set.
+    pub fn existing_pod(
         self,
         namespace: &str,
         controller: Controller,
         pod: &Template,
-    ) -> Result<JobSpec, String> {
-        let (spec, labels) = (&pod.spec, self.labels(namespace, pod)?);
-        let subject = Subject { namespace, labels: &labels, catalog: self.catalog };
-        let ((request, resources), (selector, where_any)) =
-            (requests::amounts(&requests::requests(spec))?, rules::nodes(spec)?);
-        let hard = spec
-            .topology_spread_constraints
+    ) -> Result<JobSpec, FieldError> {
+        let spec = &pod.spec;
+        let labels = self.labels(namespace, pod)?;
+        let (request, resources) = requests::to_amounts(&requests::pod_requests(spec))?;
+        let (selector, where_any) = rules::node_selectors(spec)?;
+        let owner = RuleOwner { namespace, labels: &labels, catalog: self.catalog };
+        let charges = requests::pod_limits(spec)
             .iter()
-            .filter(|rule| rule.when_unsatisfiable != "ScheduleAnyway");
+            .filter_map(|(name, &limit)| requests::limit_as_charge(name, limit))
+            .collect();
         let mut work = WorkSpec {
             resources,
-            charges: requests::limits(spec)
-                .iter()
-                .filter_map(|(name, &limit)| requests::charge(name, limit))
-                .collect(),
+            charges,
             selector,
             where_any,
             tolerates: rules::tolerations(spec)?,
             ports: rules::ports(spec)?,
-            apart: subject.apart(&spec.affinity.pod_anti_affinity.required)?,
-            near: subject.near(&spec.affinity.pod_affinity.required)?,
-            even: hard.map(|rule| subject.even(rule)).collect::<Result<_, _>>()?,
+            apart: owner.apart(&spec.affinity.pod_anti_affinity.required)?,
+            near: owner.near(&spec.affinity.pod_affinity.required)?,
+            even: owner.even(&spec.topology_spread_constraints)?,
             preempt: spec.preemption_policy != "Never" && spec.node_name.is_empty(),
             ..WorkSpec::default()
         };
-        (work.unmodelled, work.labels) = (self.caveats(spec, &work), labels);
-        let claims = storage::claim_names(spec).filter(|_| !self.unread.contains(&Caveat::Volumes));
-        let mut claims: Vec<_> =
-            claims.map(|claim| crate::sources::label(&format!("{namespace}/{claim}"))).collect();
-        claims.sort();
-        claims.dedup();
-        let request_words = Some(prose(&requests::working(spec)));
+        work.unmodelled = self.caveats(spec, &work);
+        work.labels = labels;
         let workload = WorkloadSpec {
-            claims,
+            claims: self.claims(namespace, spec),
             prefers: has_preferences(spec),
             empty_dir: spec.volumes.iter().any(|volume| volume.empty_dir.is_some()),
-            unstated: unstated(spec),
-            request: request_words,
+            unstated: unstated_resources(spec),
+            request: Some(to_prose(&requests::explain(spec))),
             ..WorkloadSpec::default()
         };
         Ok(JobSpec {
@@ -180,6 +182,8 @@ impl Context<'_> {
             storage: request.storage,
             slots: Some(1),
             priority: spec.priority.unwrap_or(0),
+            // The pods of every controller but a Job are meant to keep running.
+            service: controller != Controller::Job,
             protected: opt_outs::protects_pod(&pod.metadata, controller),
             work: work.into(),
             kind: Arc::new(JobKind::Workload(controller, workload)),
@@ -187,30 +191,33 @@ impl Context<'_> {
         })
     }
 
-    /// The pod that the API server would make of a template now.
-    pub fn created(
+    /// Translates the pod that the API server would create from a template now.
+    pub fn new_pod(
         self,
         namespace: &str,
         controller: Controller,
         mut pod: Template,
-    ) -> Result<JobSpec, String> {
+    ) -> Result<JobSpec, FieldError> {
         let admission = admit(&mut pod.spec, namespace, self.catalog);
-        let mut job = self.existing(namespace, controller, &pod)?;
-        let mut workload = job.workload().cloned().unwrap_or_default();
-        workload.forbidden = admission.forbidden.as_deref().map(prose);
-        if let Some((range, working)) = admission.defaulted_by.zip(workload.request.clone()) {
-            workload.request =
-                Some(prose(&format!("{working}; with the defaults of limit range {range}")));
+        let mut job = self.existing_pod(namespace, controller, &pod)?;
+        let mut rejection = admission.rejection;
+        if admission.lacks_priority_class {
+            if self.unread.contains(&Caveat::PriorityClasses) {
+                Arc::make_mut(&mut job.work).unmodelled.push(Caveat::PriorityClasses);
+            } else {
+                let class = shown(&pod.spec.priority_class_name);
+                rejection = Some(format!("there is no priority class {class}"));
+            }
         }
-        if admission.lacks_class && self.unread.contains(&Caveat::PriorityClasses) {
-            Arc::make_mut(&mut job.work).unmodelled.push(Caveat::PriorityClasses);
-        } else if admission.lacks_class {
-            workload.forbidden = Some(
-                format!("there is no priority class {}", shown(&pod.spec.priority_class_name))
-                    .into(),
-            );
-        }
-        job.kind = Arc::new(JobKind::Workload(controller, workload));
+        job.edit_workload(|workload| {
+            workload.forbidden = rejection.as_deref().map(to_prose);
+            if let (Some(range), Some(explanation)) =
+                (&admission.defaulted_by, &mut workload.request)
+            {
+                *explanation =
+                    to_prose(&format!("{explanation}; with the defaults of limit range {range}"));
+            }
+        });
         Ok(job)
     }
 }

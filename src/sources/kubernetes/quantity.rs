@@ -1,9 +1,10 @@
-//! Kubernetes quantities. They are not our sizes: `500M` is decimal, `1E3` is a thousand and `1E`
-//! is 10^18.
+//! Parses Kubernetes quantities. They differ from allot's sizes: `500M` is decimal, `1E3` is a
+//! thousand and `1E` is 10^18.
 
 use crate::language::number::Number;
 
-const DECIMAL: [(&str, i32); 9] = [
+/// Each suffix with its power of ten.
+const DECIMAL_SUFFIXES: [(&str, i32); 9] = [
     ("n", -9),
     ("u", -6),
     ("m", -3),
@@ -14,24 +15,35 @@ const DECIMAL: [(&str, i32); 9] = [
     ("P", 15),
     ("E", 18),
 ];
-const BINARY: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
+/// Each suffix with its power of two.
+const BINARY_SUFFIXES: [(&str, u32); 6] =
+    [("Ki", 10), ("Mi", 20), ("Gi", 30), ("Ti", 40), ("Pi", 50), ("Ei", 60)];
 
-/// In thousandths, rounded up, which is as fine as the API server keeps them.
+/// Parses a quantity into a number and the whole factor that its suffix multiplies it by.
+fn number_and_factor(text: &str) -> Option<(Number, u64)> {
+    for (suffix, power) in BINARY_SUFFIXES {
+        if let Some(digits) = text.strip_suffix(suffix) {
+            return Some((Number::parse(digits)?, 1 << power));
+        }
+    }
+    for (suffix, power) in DECIMAL_SUFFIXES {
+        if let Some(digits) = text.strip_suffix(suffix) {
+            return Some((Number::parse(digits)?.shifted(power), 1));
+        }
+    }
+    Some((Number::parse(text)?, 1))
+}
+
+/// Parses a quantity into thousandths, rounded up, which is as precisely as the API server keeps
+/// it.
 pub fn thousandths(text: &str) -> Option<u128> {
-    let text = text.trim();
-    let binary = (1..)
-        .zip(BINARY)
-        .find_map(|(power, suffix)| Some((text.strip_suffix(suffix)?, 1 << (10 * power), 0)));
-    let decimal =
-        || DECIMAL.iter().find_map(|&(suffix, power)| Some((text.strip_suffix(suffix)?, 1, power)));
-    let (digits, unit, power) = binary.or_else(decimal).unwrap_or((text, 1, 0));
-    let number = Number::parse(digits)?.shifted(power);
-    let rounded_up = |(value, exact): (u64, bool)| u128::from(value) + u128::from(!exact);
-    number
-        .shifted(3)
-        .times(unit)
-        .map(rounded_up)
-        .or_else(|| Some(rounded_up(number.times(unit)?) * 1000))
+    let (number, factor) = number_and_factor(text.trim())?;
+    let round_up = |(value, is_exact): (u64, bool)| u128::from(value) + u128::from(!is_exact);
+    match number.shifted(3).times(factor) {
+        Some(product) => Some(round_up(product)),
+        // A quantity whose thousandths pass 64 bits is rounded up to a whole number instead.
+        None => Some(round_up(number.times(factor)?) * 1000),
+    }
 }
 
 #[cfg(test)]

@@ -1,24 +1,30 @@
-//! What a pod asks for, as kube-scheduler and the quotas count it, and Kubernetes' resources as
-//! ours.
+//! Adds up a pod's requests and limits as kube-scheduler and the quotas do, and translates
+//! Kubernetes' resources into allot's.
 
 use crate::engine::ledger::{Amounts, Resource};
 use crate::engine::units::CORE;
-use crate::engine::{limits, work};
+use crate::engine::{Name, limits, work};
 use crate::language::quantity::{write_milli, write_size};
 use crate::language::selector;
-use crate::language::text::shown;
-use crate::sources::kubernetes::api::{
-    Container, ContainerStatus, Quantity, Resources, Spec, Status,
-};
+use crate::sources::kubernetes::api::{Container, Quantity, Resources, Spec, Status};
+use crate::sources::kubernetes::error::FieldError;
 
-pub fn combine(into: &mut Resources, other: &Resources, how: fn(u128, u128) -> u128) {
-    for (name, amount) in other {
-        let sum = into.entry(name.clone()).or_default();
-        *sum = Quantity(how(sum.0, amount.0));
+fn add_to(total: &mut Resources, more: &Resources) {
+    for (name, amount) in more {
+        let Quantity(sum) = total.entry(name.clone()).or_default();
+        *sum = sum.saturating_add(amount.0);
     }
 }
 
-/// The API server fills in a missing request from the limit.
+/// Raises each amount to at least its amount in `floor`.
+fn raise_to(amounts: &mut Resources, floor: &Resources) {
+    for (name, &least) in floor {
+        let amount = amounts.entry(name.clone()).or_default();
+        *amount = least.max(*amount);
+    }
+}
+
+/// Sets each missing request to the limit, as the API server does.
 pub fn fill_in_requests(spec: &mut Spec) {
     for container in spec.all_containers_mut() {
         for (name, &limit) in &container.resources.limits {
@@ -33,128 +39,147 @@ pub fn fill_in_requests(spec: &mut Spec) {
     }
 }
 
-/// A pod in the middle of a resize counts as the larger of what it asks for and what it has.
+/// Changes the requests of a pod that is being resized to the amounts that the scheduler counts:
+/// the larger of what the pod asks for and what it has.
 pub fn count_resize(spec: &mut Spec, status: &Status) {
     let is_infeasible = status
         .condition("PodResizePending")
         .is_some_and(|condition| condition.reason == "Infeasible");
-    let count = |request: &mut Resources, actual: &Resources, allocated: &Resources| {
+    let count = |requests: &mut Resources, actual: &Resources, allocated: &Resources| {
+        // An infeasible resize will never happen, so only what the pod has counts.
         if is_infeasible {
-            request.clear();
+            requests.clear();
         }
-        combine(request, actual, u128::max);
-        combine(request, allocated, u128::max);
+        raise_to(requests, actual);
+        raise_to(requests, allocated);
     };
     for container in spec.all_containers_mut() {
         let mut statuses = status.container_statuses.iter().chain(&status.init_container_statuses);
-        if let Some(ContainerStatus { resources: Some(actual), allocated_resources, .. }) =
-            statuses.find(|it| it.name == container.name)
+        if let Some(status) = statuses.find(|status| status.name == container.name)
+            && let Some(actual) = &status.resources
         {
-            count(&mut container.resources.requests, &actual.requests, allocated_resources);
+            count(&mut container.resources.requests, &actual.requests, &status.allocated_resources);
         }
     }
-    if let Some(actual) = status.resources.as_ref().filter(|_| !spec.resources.requests.is_empty())
+    if let Some(actual) = &status.resources
+        && !spec.resources.requests.is_empty()
     {
         count(&mut spec.resources.requests, &actual.requests, &status.allocated_resources);
     }
 }
 
-/// For each resource, the larger of the containers with the sidecars, and any init container with
-/// the sidecars before it.
-fn total(spec: &Spec, of: fn(&Container) -> &Resources) -> Resources {
-    let (mut running, mut starting) = (Resources::new(), Resources::new());
+/// The most that a pod's containers need at one time. Each init container runs beside the sidecars
+/// that started before it, and then the ordinary containers run beside all the sidecars.
+fn peak(spec: &Spec, amounts_of: fn(&Container) -> &Resources) -> Resources {
+    let mut running = Resources::new();
+    let mut peak_while_starting = Resources::new();
     for container in &spec.init_containers {
         let mut together = running.clone();
-        combine(&mut together, of(container), u128::saturating_add);
-        combine(&mut starting, &together, u128::max);
+        add_to(&mut together, amounts_of(container));
+        raise_to(&mut peak_while_starting, &together);
         if container.is_sidecar() {
             running = together;
         }
     }
-    spec.containers
-        .iter()
-        .for_each(|container| combine(&mut running, of(container), u128::saturating_add));
-    combine(&mut running, &starting, u128::max);
+    for container in &spec.containers {
+        add_to(&mut running, amounts_of(container));
+    }
+    raise_to(&mut running, &peak_while_starting);
     running
 }
 
-pub fn requests(spec: &Spec) -> Resources {
-    let mut all = total(spec, |container| &container.resources.requests);
-    all.extend(spec.resources.requests.clone());
-    combine(&mut all, &spec.overhead, u128::saturating_add);
-    all
+/// The requests of a whole pod, with its overhead. A request that is stated for the pod replaces
+/// those of its containers.
+pub fn pod_requests(spec: &Spec) -> Resources {
+    let mut requests = peak(spec, |container| &container.resources.requests);
+    requests.extend(spec.resources.requests.clone());
+    add_to(&mut requests, &spec.overhead);
+    requests
 }
 
-pub fn limits(spec: &Spec) -> Resources {
-    let mut all = total(spec, |container| &container.resources.limits);
-    all.extend(spec.resources.limits.clone());
-    let overhead =
-        spec.overhead.clone().into_iter().filter(|(name, _)| all.contains_key(name)).collect();
-    combine(&mut all, &overhead, u128::saturating_add);
-    all
+/// The limits of a whole pod. Overhead is added only to resources that have a limit.
+pub fn pod_limits(spec: &Spec) -> Resources {
+    let mut limits = peak(spec, |container| &container.resources.limits);
+    limits.extend(spec.resources.limits.clone());
+    let mut overhead = spec.overhead.clone();
+    overhead.retain(|name, _| limits.contains_key(name));
+    add_to(&mut limits, &overhead);
+    limits
 }
 
+/// Whether a resource is measured in bytes.
 fn is_size(resource: &str) -> bool {
     ["memory", "storage", "hugepages-", "sgx.intel.com/epc"]
         .iter()
         .any(|part| resource.contains(part))
 }
 
-/// An amount as Kubernetes would write it, or near enough to read back.
-pub fn written(resource: &str, Quantity(thousandths): Quantity) -> String {
-    match u64::try_from(thousandths.div_ceil(1000)) {
-        Ok(bytes) if is_size(resource) && bytes.is_multiple_of(1024) && bytes > 0 => {
+/// Writes a quantity as a plain decimal number.
+pub fn write_number(Quantity(thousandths): Quantity) -> String {
+    write_milli(u64::try_from(thousandths).unwrap_or(u64::MAX))
+}
+
+/// Writes an amount of a resource in a form that Kubernetes reads, such as `512Mi` or `0.25`.
+pub fn write_amount(resource: &str, amount: Quantity) -> String {
+    match u64::try_from(amount.0.div_ceil(1000)) {
+        Ok(bytes) if is_size(resource) && bytes > 0 && bytes.is_multiple_of(1024) => {
             write_size(bytes, "i")
         }
         Ok(bytes) if is_size(resource) => bytes.to_string(),
-        _ => write_milli(u64::try_from(thousandths).unwrap_or(u64::MAX)),
+        Ok(_) | Err(_) => write_number(amount),
     }
 }
 
-/// How the request comes about, in words.
-pub fn working(spec: &Spec) -> String {
-    let figures = |resources: &Resources| {
-        let each: Vec<_> = resources
-            .iter()
-            .map(|(name, &amount)| format!("{name} {}", written(name, amount)))
-            .collect();
-        if each.is_empty() { "nothing".into() } else { each.join(", ") }
-    };
-    let part = |role: &str, container: &Container| {
-        format!("{role} {} ({})", container.name, figures(&container.resources.requests))
-    };
-    let (sidecars, first): (Vec<_>, Vec<_>) =
-        spec.init_containers.iter().partition(|container| container.is_sidecar());
-    let running = spec
-        .containers
+fn write_amounts(resources: &Resources) -> String {
+    if resources.is_empty() {
+        return "nothing".into();
+    }
+    let amounts: Vec<_> = resources
         .iter()
-        .map(|it| part("container", it))
-        .chain(sidecars.iter().map(|it| part("sidecar", it)));
-    let mut words = vec![running.collect::<Vec<_>>().join(" + ")];
-    words.extend(
-        first.iter().map(|it| format!("or, where it is more, {}", part("init container", it))),
-    );
-    let pod = [
-        ("replaced by the pod's own", &spec.resources.requests),
-        ("plus overhead", &spec.overhead),
-    ];
-    words.extend(
-        pod.iter()
-            .filter(|(_, some)| !some.is_empty())
-            .map(|(lead, some)| format!("{lead} ({})", figures(some))),
-    );
-    words.join("; ")
+        .map(|(name, &amount)| format!("{name} {}", write_amount(name, amount)))
+        .collect();
+    amounts.join(", ")
+}
+
+/// Says in words how a pod's request is made up, for `why`.
+pub fn explain(spec: &Spec) -> String {
+    let describe = |role: &str, container: &Container| {
+        format!("{role} {} ({})", container.name, write_amounts(&container.resources.requests))
+    };
+    let mut running: Vec<_> =
+        spec.containers.iter().map(|container| describe("container", container)).collect();
+    let mut clauses = Vec::new();
+    for container in &spec.init_containers {
+        if container.is_sidecar() {
+            running.push(describe("sidecar", container));
+        } else {
+            clauses
+                .push(format!("or, where it is more, {}", describe("init container", container)));
+        }
+    }
+    clauses.insert(0, running.join(" + "));
+    if !spec.resources.requests.is_empty() {
+        clauses.push(format!(
+            "replaced by the pod's own ({})",
+            write_amounts(&spec.resources.requests)
+        ));
+    }
+    if !spec.overhead.is_empty() {
+        clauses.push(format!("plus overhead ({})", write_amounts(&spec.overhead)));
+    }
+    clauses.join("; ")
 }
 
 fn is_gpu(resource: &str) -> bool {
-    let kind = resource.rsplit_once('/').map_or("", |(_, kind)| kind);
-    kind == "gpu"
-        || kind.starts_with("gpu.")
-        || kind.starts_with("mig-")
+    let device = resource.rsplit_once('/').map_or("", |(_vendor, device)| device);
+    device == "gpu"
+        || device.starts_with("gpu.")
+        || device.starts_with("mig-")
         || ["gpu.intel.com/i915", "gpu.intel.com/xe"].contains(&resource)
 }
 
-pub fn common(resource: &str) -> Option<Resource> {
+/// The resource of allot's own that stands for one of Kubernetes'. All others are named resources.
+pub fn built_in(resource: &str) -> Option<Resource> {
     match resource {
         "cpu" => Some(Resource::Threads),
         "memory" => Some(Resource::Memory),
@@ -164,35 +189,42 @@ pub fn common(resource: &str) -> Option<Resource> {
     }
 }
 
-/// In our unit for it: thousandths of a core, bytes or a count.
-pub fn quantity(resource: &str, Quantity(thousandths): Quantity) -> Result<work::Quantity, String> {
-    let (value, most) = match resource {
-        "cpu" => (thousandths, limits::COUNT * CORE),
-        _ => (
-            thousandths.div_ceil(1000),
-            if is_size(resource) { limits::SIZE } else { limits::COUNT },
-        ),
+/// Converts an amount to allot's unit for the resource: thousandths of a core, bytes, or a count.
+pub fn to_quantity(
+    resource: &str,
+    Quantity(thousandths): Quantity,
+) -> Result<work::Quantity, FieldError> {
+    let (value, limit) = if resource == "cpu" {
+        (thousandths, limits::COUNT * CORE)
+    } else if is_size(resource) {
+        (thousandths.div_ceil(1000), limits::SIZE)
+    } else {
+        (thousandths.div_ceil(1000), limits::COUNT)
     };
-    let value = u64::try_from(value).ok().filter(|&value| value <= most);
-    let value = value.ok_or_else(|| format!("its {} is past the limit", shown(resource)))?;
-    Ok(work::Quantity { value, is_size: is_size(resource) && value > 0 })
+    match u64::try_from(value) {
+        Ok(value) if value <= limit => {
+            Ok(work::Quantity { value, is_size: is_size(resource) && value > 0 })
+        }
+        Ok(_) | Err(_) => Err(FieldError::AmountTooLarge { resource: resource.to_owned() }),
+    }
 }
 
-/// Each kind of GPU is a named resource, and `gpus` is their total.
-pub fn amounts(resources: &Resources) -> Result<(Amounts, work::Resources), String> {
-    let (mut amounts, mut named) = (Amounts::default(), work::Resources::new());
-    for (name, &amount) in resources
-        .iter()
-        .filter(|(name, amount)| amount.0 > 0 && !name.starts_with("attachable-volumes-"))
-    {
-        let quantity = quantity(name, amount)?;
-        match common(name) {
-            Some(resource) => amounts[resource] = quantity.value,
-            None if name.contains('/') || name.starts_with("hugepages-") => {
-                named.extend([(selector::key(name)?, quantity)])
-            }
-            None if name == "storage" => {}
-            None => return Err(format!("{} is not a resource that Kubernetes knows", shown(name))),
+/// Splits resources into allot's own and the named ones. Each kind of GPU is a named resource, and
+/// also counts towards the total of GPUs.
+pub fn to_amounts(resources: &Resources) -> Result<(Amounts, work::Resources), FieldError> {
+    let mut amounts = Amounts::default();
+    let mut named = work::Resources::new();
+    for (name, &amount) in resources {
+        if amount.0 == 0 || name.starts_with("attachable-volumes-") {
+            continue;
+        }
+        let quantity = to_quantity(name, amount)?;
+        if let Some(resource) = built_in(name) {
+            amounts[resource] = quantity.value;
+        } else if name.contains('/') || name.starts_with("hugepages-") {
+            named.insert(selector::key(name)?, quantity);
+        } else if name != "storage" {
+            return Err(FieldError::UnknownResource(name.clone()));
         }
         if is_gpu(name) {
             amounts.gpus = (amounts.gpus + quantity.value).min(limits::COUNT);
@@ -201,12 +233,14 @@ pub fn amounts(resources: &Resources) -> Result<(Amounts, work::Resources), Stri
     Ok((amounts, named))
 }
 
-/// What a limit is called among `charges`, and how much it comes to.
-pub fn charge(resource: &str, amount: Quantity) -> Option<(crate::engine::Name, work::Quantity)> {
-    let mut quantity = quantity(resource, amount).ok()?;
-    if common(resource)? != Resource::Threads {
-        return Some((format!("limits.{resource}").into(), quantity));
-    }
-    quantity.value = quantity.value.min(limits::COUNT);
-    Some(("limits.millicores".into(), quantity))
+/// A limit takes no room on a node, but quotas count it. This gives its name and amount among a
+/// job's `charges`, or `None` for a resource whose limit no quota can cap.
+pub fn limit_as_charge(resource: &str, amount: Quantity) -> Option<(Name, work::Quantity)> {
+    let quantity = to_quantity(resource, amount).ok()?;
+    Some(if built_in(resource)? == Resource::Threads {
+        let value = quantity.value.min(limits::COUNT);
+        ("limits.millicores".into(), work::Quantity { value, ..quantity })
+    } else {
+        (format!("limits.{resource}").into(), quantity)
+    })
 }

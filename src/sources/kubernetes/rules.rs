@@ -1,102 +1,128 @@
-//! A pod's rules about nodes and about other pods.
+//! Translates a pod's scheduling rules: its node selectors, tolerations and host ports, and its
+//! affinity and spread in relation to other pods.
 
-use crate::engine::labels::{Check, Labels, NODE, Selector};
+use crate::engine::labels::{Check, Labels, NODE, Requirement, Selector};
 use crate::engine::settings::Keyword;
 use crate::engine::taints::{Effect, NOT_READY, Toleration, UNREACHABLE};
 use crate::engine::work::{Even, Neighbours, Port, Protocol};
 use crate::engine::workloads::NAMESPACE;
 use crate::engine::workloads::catalog::Catalog;
-use crate::language::text::{name, shown};
-use crate::sources::kubernetes::api::{PodTerm, Spec, SpreadConstraint};
-use crate::sources::kubernetes::selectors;
+use crate::engine::{Name, limits};
+use crate::language::text;
+use crate::sources::kubernetes::api::{LabelSelector, PodTerm, Spec, SpreadConstraint};
+use crate::sources::kubernetes::error::FieldError;
 use crate::sources::kubernetes::selectors::{
-    OWN_NAME, Requirements, equals, node_key, nothing, requirement, selector,
+    self, NAMESPACE_NAME_LABEL, equals, matches_nothing, node_key, requirement, selector,
 };
 
+/// Finds the keyword that is spelt exactly as Kubernetes' value, such as `NoSchedule`.
 pub fn keyword<K: Keyword>(text: &str) -> Option<K> {
     K::ALL.iter().copied().find(|keyword| keyword.word() == text)
 }
 
-/// `where` and `where_any`.
-pub fn nodes(spec: &Spec) -> Result<(Selector, Vec<Selector>), String> {
-    let mut all = selectors::all_of(&spec.node_selector, node_key)?;
-    let mut any = selectors::node_terms(spec.affinity.node_affinity.required.as_ref())?;
-    if any.len() == 1 {
-        all.extend(any.drain(..).flat_map(|only| only.0.to_vec()));
-    }
-    if !spec.node_name.is_empty() {
-        all.push(equals(NODE, &selectors::value(&spec.node_name)?));
-    }
-    Ok((selector(all), any))
+/// Whether the scheduler may break a spread constraint.
+pub fn is_preference(constraint: &SpreadConstraint) -> bool {
+    constraint.when_unsatisfiable == "ScheduleAnyway"
 }
 
-pub fn tolerations(spec: &Spec) -> Result<Vec<Toleration>, String> {
-    // Every pod is given these, and they only delay its eviction from a dead node.
-    let is_delay = |it: &&crate::sources::kubernetes::api::Toleration| {
-        it.toleration_seconds.is_some() && [NOT_READY, UNREACHABLE].contains(&&*it.key)
-    };
-    let mut all = Vec::new();
-    for stated in
-        spec.tolerations.iter().filter(|it| !is_delay(it) && it.effect != "PreferNoSchedule")
-    {
-        all.push(Toleration {
-            key: (!stated.key.is_empty()).then(|| selectors::key(&stated.key)).transpose()?,
-            value: (stated.operator != "Exists")
-                .then(|| selectors::value(&stated.value))
-                .transpose()?,
+/// A selector that a pod's node must pass, and selectors of which it must pass one. They are the
+/// job's keys `where` and `where_any`.
+pub fn node_selectors(spec: &Spec) -> Result<(Selector, Vec<Selector>), FieldError> {
+    let mut required = selectors::match_labels(&spec.node_selector, node_key)?;
+    let mut alternatives = selectors::node_terms(spec.affinity.node_affinity.required.as_ref())?;
+    if let [only] = &alternatives[..] {
+        required.extend(only.0.iter().cloned());
+        alternatives.clear();
+    }
+    if !spec.node_name.is_empty() {
+        required.push(equals(NODE, &selectors::value(&spec.node_name)?));
+    }
+    Ok((selector(required), alternatives))
+}
+
+pub fn tolerations(spec: &Spec) -> Result<Vec<Toleration>, FieldError> {
+    let mut tolerations = Vec::new();
+    for stated in &spec.tolerations {
+        // Every pod is given two such tolerations, which only delay its eviction from a dead node.
+        let only_delays =
+            stated.toleration_seconds.is_some() && [NOT_READY, UNREACHABLE].contains(&&*stated.key);
+        if only_delays || stated.effect == "PreferNoSchedule" {
+            continue;
+        }
+        tolerations.push(Toleration {
+            key: if stated.key.is_empty() { None } else { Some(selectors::key(&stated.key)?) },
+            value: if stated.operator == "Exists" {
+                None
+            } else {
+                Some(selectors::value(&stated.value)?)
+            },
             effect: keyword(&stated.effect),
         });
     }
-    // A pod that names its node does not go through the scheduler.
-    all.extend(
-        (!spec.node_name.is_empty())
-            .then(|| Toleration { effect: Some(Effect::NoSchedule), ..Toleration::default() }),
-    );
-    all.sort();
-    all.dedup();
-    Ok(all)
-}
-
-pub fn ports(spec: &Spec) -> Result<Vec<Port>, String> {
-    let (lasting, mut all) = (
-        spec.init_containers.iter().filter(|it| it.is_sidecar()).chain(&spec.containers),
-        Vec::new(),
-    );
-    for port in lasting.flat_map(|container| &container.ports) {
-        let number = if spec.host_network { port.container_port } else { port.host_port };
-        let address = (!["", "0.0.0.0"].contains(&&*port.host_ip))
-            .then(|| name(&port.host_ip))
-            .transpose()?;
-        all.extend((number > 0).then(|| Port {
-            number,
-            protocol: keyword(&port.protocol).unwrap_or(Protocol::Tcp),
-            address,
-        }));
+    // A pod that names its node bypasses the scheduler, which is what enforces NoSchedule.
+    if !spec.node_name.is_empty() {
+        tolerations.push(Toleration { effect: Some(Effect::NoSchedule), ..Toleration::default() });
     }
-    all.sort();
-    all.dedup();
-    Ok(all)
+    tolerations.sort();
+    tolerations.dedup();
+    Ok(tolerations)
 }
 
-/// The pod whose rules these are.
-pub struct Subject<'a> {
+/// The ports of its node that a pod holds while it runs.
+pub fn ports(spec: &Spec) -> Result<Vec<Port>, FieldError> {
+    let sidecars = spec.init_containers.iter().filter(|container| container.is_sidecar());
+    let mut ports = Vec::new();
+    for port in sidecars.chain(&spec.containers).flat_map(|container| &container.ports) {
+        let number = if spec.host_network { port.container_port } else { port.host_port };
+        let address = match port.host_ip.as_str() {
+            "" | "0.0.0.0" => None,
+            address => Some(text::name(address)?),
+        };
+        if number > 0 {
+            let protocol = keyword(&port.protocol).unwrap_or(Protocol::Tcp);
+            ports.push(Port { number, protocol, address });
+        }
+    }
+    ports.sort();
+    ports.dedup();
+    Ok(ports)
+}
+
+/// The pod that has a rule about other pods. Such a rule may refer to the pod's own namespace and
+/// labels.
+pub struct RuleOwner<'a> {
     pub namespace: &'a str,
     pub labels: &'a Labels,
     pub catalog: &'a Catalog,
 }
 
-impl Subject<'_> {
-    fn own_values(
-        &self,
-        keys: &[String],
-        check: fn(Vec<crate::engine::Name>) -> Check,
-    ) -> Requirements {
-        keys.iter()
-            .filter_map(|key| Some(requirement(key, check(vec![self.labels.get(&**key)?.clone()]))))
-            .collect()
+impl RuleOwner<'_> {
+    /// For each of `keys` that this pod has as a label, a requirement that compares another pod's
+    /// value with this pod's. This is how `matchLabelKeys` works.
+    fn compare_with_own(&self, keys: &[String], check: fn(Vec<Name>) -> Check) -> Vec<Requirement> {
+        let compare = |key: &String| {
+            let own_value = self.labels.get(key.as_str())?;
+            Some(requirement(key, check(vec![own_value.clone()])))
+        };
+        keys.iter().filter_map(compare).collect()
     }
 
-    fn namespaces(&self, term: &PodTerm) -> Result<Requirements, String> {
+    /// The namespaces of the catalog that a selector matches.
+    fn selected_namespaces(&self, stated: &LabelSelector) -> Result<Vec<Name>, FieldError> {
+        let wanted = selector(selectors::requirements(Some(stated), selectors::key)?);
+        let mut names = Vec::new();
+        for (name, namespace) in &self.catalog.namespaces {
+            let mut labels = namespace.labels.clone();
+            labels.insert(NAMESPACE_NAME_LABEL.into(), name.clone());
+            if wanted.selects(&labels) {
+                names.push(name.clone());
+            }
+        }
+        Ok(names)
+    }
+
+    /// The requirements that a term puts on the namespace of other pods.
+    fn namespaces(&self, term: &PodTerm) -> Result<Vec<Requirement>, FieldError> {
         let mut names = term
             .namespaces
             .iter()
@@ -105,81 +131,78 @@ impl Subject<'_> {
         match &term.namespace_selector {
             None if names.is_empty() => names.push(self.namespace.into()),
             None => {}
-            Some(stated) if names.is_empty() || *stated == Default::default() => {
+            Some(stated) if names.is_empty() || *stated == LabelSelector::default() => {
                 return selectors::requirements(Some(stated), selectors::namespace_key);
             }
-            Some(stated) => {
-                let wanted = selector(selectors::requirements(Some(stated), selectors::key)?);
-                for (name, namespace) in &self.catalog.namespaces {
-                    let labels = namespace
-                        .labels
-                        .clone()
-                        .into_iter()
-                        .chain([(OWN_NAME.into(), name.clone())])
-                        .collect();
-                    names.extend(wanted.selects(&labels).then(|| name.clone()));
-                }
-            }
+            // One selector cannot say "this list or these labels", so the labels become a list too.
+            Some(stated) => names.extend(self.selected_namespaces(stated)?),
         }
         names.sort();
         names.dedup();
         Ok(vec![requirement(NAMESPACE, Check::In(names))])
     }
 
-    fn pods(&self, term: &PodTerm) -> Result<Requirements, String> {
-        let stated = selectors::requirements(term.label_selector.as_ref(), selectors::key)?;
-        let (same, other) = (
-            self.own_values(&term.match_label_keys, Check::In),
-            self.own_values(&term.mismatch_label_keys, Check::NotIn),
-        );
-        Ok([stated, same, other, self.namespaces(term)?].concat())
+    /// The requirements that select the pods of which a term speaks.
+    fn other_pods(&self, term: &PodTerm) -> Result<Vec<Requirement>, FieldError> {
+        let mut requirements =
+            selectors::requirements(term.label_selector.as_ref(), selectors::key)?;
+        requirements.extend(self.compare_with_own(&term.match_label_keys, Check::In));
+        requirements.extend(self.compare_with_own(&term.mismatch_label_keys, Check::NotIn));
+        requirements.extend(self.namespaces(term)?);
+        Ok(requirements)
     }
 
-    pub fn apart(&self, terms: &[PodTerm]) -> Result<Vec<Neighbours>, String> {
-        terms
-            .iter()
-            .map(|term| {
-                Ok(Neighbours {
-                    work: selector(self.pods(term)?),
-                    over: node_key(&term.topology_key)?,
-                })
-            })
-            .collect()
-    }
-
-    /// kube-scheduler counts only the pods that all the terms select.
-    pub fn near(&self, terms: &[PodTerm]) -> Result<Vec<Neighbours>, String> {
-        let work = selector(
-            terms.iter().map(|term| self.pods(term)).collect::<Result<Vec<_>, _>>()?.concat(),
-        );
-        terms
-            .iter()
-            .map(|term| Ok(Neighbours { work: work.clone(), over: node_key(&term.topology_key)? }))
-            .collect()
-    }
-
-    pub fn even(&self, rule: &SpreadConstraint) -> Result<Even, String> {
-        if rule.max_skew == 0 {
-            return Err(format!(
-                "its spread over {} needs a maxSkew of at least 1",
-                shown(&rule.topology_key)
-            ));
+    /// Translates required anti-affinity.
+    pub fn apart(&self, terms: &[PodTerm]) -> Result<Vec<Neighbours>, FieldError> {
+        let mut rules = Vec::new();
+        for term in terms {
+            let work = selector(self.other_pods(term)?);
+            rules.push(Neighbours { work, over: node_key(&term.topology_key)? });
         }
-        let mut all = selectors::requirements(rule.label_selector.as_ref(), selectors::key)?;
-        all.extend(self.own_values(&rule.match_label_keys, Check::In));
-        // Here an empty selector counts nothing.
-        all.push(if all.is_empty() { nothing() } else { equals(NAMESPACE, self.namespace) });
-        let most = crate::engine::limits::COUNT;
+        Ok(rules)
+    }
+
+    /// Translates required affinity. kube-scheduler counts only the pods that all the terms select,
+    /// so every rule gets the same selector.
+    pub fn near(&self, terms: &[PodTerm]) -> Result<Vec<Neighbours>, FieldError> {
+        let mut requirements = Vec::new();
+        for term in terms {
+            requirements.extend(self.other_pods(term)?);
+        }
+        let work = selector(requirements);
+        let mut rules = Vec::new();
+        for term in terms {
+            rules.push(Neighbours { work: work.clone(), over: node_key(&term.topology_key)? });
+        }
+        Ok(rules)
+    }
+
+    /// Translates the topology spread constraints that the scheduler must keep.
+    pub fn even(&self, constraints: &[SpreadConstraint]) -> Result<Vec<Even>, FieldError> {
+        let required = constraints.iter().filter(|constraint| !is_preference(constraint));
+        required.map(|constraint| self.spread_rule(constraint)).collect()
+    }
+
+    fn spread_rule(&self, constraint: &SpreadConstraint) -> Result<Even, FieldError> {
+        if constraint.max_skew == 0 {
+            return Err(FieldError::ZeroSkew { topology_key: constraint.topology_key.clone() });
+        }
+        let mut counted =
+            selectors::requirements(constraint.label_selector.as_ref(), selectors::key)?;
+        counted.extend(self.compare_with_own(&constraint.match_label_keys, Check::In));
+        // Unlike other selectors, an empty one in a spread constraint matches no pod.
+        counted.push(if counted.is_empty() {
+            matches_nothing()
+        } else {
+            equals(NAMESPACE, self.namespace)
+        });
+        let skew = u64::from(constraint.max_skew).min(limits::COUNT);
         Ok(Even {
             only: true,
-            places: u64::from(rule.min_domains).clamp(1, most),
-            any_node: rule.node_affinity_policy == "Ignore",
-            tolerated: rule.node_taints_policy == "Honor",
-            ..Even::new(
-                node_key(&rule.topology_key)?,
-                u64::from(rule.max_skew).min(most),
-                Some(selector(all)),
-            )
+            places: u64::from(constraint.min_domains).clamp(1, limits::COUNT),
+            any_node: constraint.node_affinity_policy == "Ignore",
+            tolerated: constraint.node_taints_policy == "Honor",
+            ..Even::new(node_key(&constraint.topology_key)?, skew, Some(selector(counted)))
         })
     }
 }

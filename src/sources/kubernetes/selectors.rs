@@ -1,23 +1,26 @@
-//! Kubernetes' labels and selectors as ours. What it keeps elsewhere, such as a pod's namespace, is
-//! a label with an `@`.
+//! Translates Kubernetes' labels and selectors into allot's.
+//!
+//! Some facts that rules select by are not labels in Kubernetes, such as a pod's namespace. They
+//! become labels that begin with `@`, which no real label can.
 
 use crate::engine::Name;
 use crate::engine::labels::{Check, Labels, NODE, Requirement, Selector, ZONE};
 use crate::engine::workloads::NAMESPACE;
 use crate::language::selector;
-use crate::language::text::shown;
-use crate::sources::kubernetes::api;
-use crate::sources::kubernetes::api::{Expression, LabelSelector, NodeSelector};
+use crate::sources::kubernetes::api::{self, Expression, LabelSelector, NodeSelector, Term};
+use crate::sources::kubernetes::error::FieldError;
 
+// The labels that mark a pod as being in a scope of resource quotas.
 pub const PRIORITY_CLASS: &str = "@priority_class";
 pub const BEST_EFFORT: &str = "@best_effort";
 pub const DEADLINE: &str = "@deadline";
 pub const CROSS_NAMESPACE: &str = "@cross_namespace";
-/// Every namespace has it, with its name.
-pub const OWN_NAME: &str = "kubernetes.io/metadata.name";
 
-/// These differ from pod to pod of one workload, so they are not kept.
-pub const OF_ONE_POD: [&str; 5] = [
+/// Kubernetes gives every namespace this label, with the namespace's name as its value.
+pub const NAMESPACE_NAME_LABEL: &str = "kubernetes.io/metadata.name";
+
+/// These labels differ between the pods of one workload, so the model does not keep them.
+pub const PER_POD_LABELS: [&str; 5] = [
     "statefulset.kubernetes.io/pod-name",
     "apps.kubernetes.io/pod-index",
     "batch.kubernetes.io/job-completion-index",
@@ -25,7 +28,8 @@ pub const OF_ONE_POD: [&str; 5] = [
     "topology.kubernetes.io/region",
 ];
 
-pub type Requirements = Vec<Requirement>;
+/// Translates the key of a label: [`key`], [`node_key`] or [`namespace_key`].
+type KeyTranslator = fn(&str) -> Result<Name, FieldError>;
 
 pub fn requirement(key: &str, check: Check) -> Requirement {
     Requirement { key: key.into(), check }
@@ -35,91 +39,122 @@ pub fn equals(key: &str, value: &str) -> Requirement {
     requirement(key, Check::In(vec![value.into()]))
 }
 
-pub fn nothing() -> Requirement {
+/// A requirement that no node or pod meets.
+pub fn matches_nothing() -> Requirement {
     requirement("@nothing", Check::Exists)
 }
 
-/// In one order, with ours last, since an index reads the first.
-pub fn selector(mut all: Requirements) -> Selector {
-    all.sort_by(|a, b| (a.key.starts_with('@'), a).cmp(&(b.key.starts_with('@'), b)));
-    all.dedup();
-    Selector(all.into())
+/// Makes a selector whose requirements are sorted, so that equal selectors compare as equal. Those
+/// on `@` labels come last, because the engine's index uses the first, and they narrow a search
+/// least.
+pub fn selector(mut requirements: Vec<Requirement>) -> Selector {
+    requirements.sort_by(|a, b| (a.key.starts_with('@'), a).cmp(&(b.key.starts_with('@'), b)));
+    requirements.dedup();
+    Selector(requirements.into())
 }
 
-pub fn reads_one_pod(selector: &Selector) -> bool {
-    selector.0.iter().any(|part| OF_ONE_POD.contains(&&*part.key))
+pub fn reads_per_pod_label(selector: &Selector) -> bool {
+    selector.0.iter().any(|requirement| PER_POD_LABELS.contains(&&*requirement.key))
 }
 
-pub fn value(text: &str) -> Result<Name, String> {
+/// Checks the value of a label, which may be empty.
+pub fn value(text: &str) -> Result<Name, FieldError> {
+    if text.is_empty() {
+        return Ok(Name::default());
+    }
     match selector::key(text) {
-        _ if text.is_empty() => Ok(Name::default()),
         Ok(value) if !value.contains(['|', ':', '\\']) => Ok(value),
-        _ => Err(format!("{} is not a valid label", shown(text))),
+        Ok(_) | Err(_) => Err(FieldError::InvalidLabel(text.to_owned())),
     }
 }
 
-pub fn key(text: &str) -> Result<Name, String> {
-    value(text).and_then(|key| selector::key(&key).map_err(String::from))
+/// Checks the key of a label, which may not be empty.
+pub fn key(text: &str) -> Result<Name, FieldError> {
+    Ok(selector::key(&value(text)?)?)
 }
 
-/// `node` and `zone` are ours, so a node's labels of those names take an `@`.
-pub fn node_key(text: &str) -> Result<Name, String> {
+/// Translates the key of a node's label. allot reserves the keys `node` and `zone`, so real labels
+/// of those names get an `@`.
+pub fn node_key(text: &str) -> Result<Name, FieldError> {
     if [NODE, ZONE].contains(&text) { Ok(format!("@{text}").into()) } else { key(text) }
 }
 
-pub fn namespace_key(text: &str) -> Result<Name, String> {
-    if text == OWN_NAME { Ok(NAMESPACE.into()) } else { key(&format!("{NAMESPACE}/{text}")) }
+/// Translates the key of a namespace's label into the key under which the namespace's pods carry
+/// it.
+pub fn namespace_key(text: &str) -> Result<Name, FieldError> {
+    if text == NAMESPACE_NAME_LABEL {
+        Ok(NAMESPACE.into())
+    } else {
+        key(&format!("{NAMESPACE}/{text}"))
+    }
 }
 
-type Key = fn(&str) -> Result<Name, String>;
-
-pub fn labels(labels: &api::Labels, key: Key) -> Result<Labels, String> {
+pub fn labels(labels: &api::Labels, key: KeyTranslator) -> Result<Labels, FieldError> {
     labels.iter().map(|(name, text)| Ok((key(name)?, value(text)?))).collect()
 }
 
-pub fn expression(test: &Expression, key: Name) -> Result<Requirement, String> {
+/// Translates one of a selector's `matchExpressions`. `key` is its key, already translated. An
+/// expression that Kubernetes would find invalid matches nothing.
+pub fn expression(test: &Expression, key: Name) -> Result<Requirement, FieldError> {
     let mut values = test.values.iter().map(|text| value(text)).collect::<Result<Vec<_>, _>>()?;
     values.sort();
     values.dedup();
-    let check = match (&*test.operator, test.values.first().map(|bound| bound.parse())) {
-        ("In" | "", Some(_)) => Check::In(values),
-        ("NotIn", Some(_)) => Check::NotIn(values),
+    let bound = test.values.first().and_then(|text| text.parse().ok());
+    let check = match (&*test.operator, bound) {
+        ("In" | "", _) if !values.is_empty() => Check::In(values),
+        ("NotIn", _) if !values.is_empty() => Check::NotIn(values),
         ("Exists", _) => Check::Exists,
         ("DoesNotExist", _) => Check::Absent,
-        ("Gt", Some(Ok(bound))) => Check::Above(bound),
-        ("Lt", Some(Ok(bound))) => Check::Below(bound),
-        _ => return Ok(nothing()),
+        ("Gt", Some(bound)) => Check::Above(bound),
+        ("Lt", Some(bound)) => Check::Below(bound),
+        _ => return Ok(matches_nothing()),
     };
     Ok(Requirement { key, check })
 }
 
-pub fn all_of(stated: &api::Labels, key: Key) -> Result<Requirements, String> {
+/// Translates a table of labels that must all be present, such as `matchLabels` or `nodeSelector`.
+pub fn match_labels(
+    stated: &api::Labels,
+    key: KeyTranslator,
+) -> Result<Vec<Requirement>, FieldError> {
     Ok(labels(stated, key)?.iter().map(|(key, value)| equals(key, value)).collect())
 }
 
-/// One that is absent selects nothing.
-pub fn requirements(stated: Option<&LabelSelector>, key: Key) -> Result<Requirements, String> {
-    let Some(stated) = stated else { return Ok(vec![nothing()]) };
-    let mut all = all_of(&stated.match_labels, key)?;
+/// Translates a label selector. As in Kubernetes, an absent selector matches nothing.
+pub fn requirements(
+    stated: Option<&LabelSelector>,
+    key: KeyTranslator,
+) -> Result<Vec<Requirement>, FieldError> {
+    let Some(stated) = stated else { return Ok(vec![matches_nothing()]) };
+    let mut requirements = match_labels(&stated.match_labels, key)?;
     for test in &stated.match_expressions {
-        all.push(expression(test, key(&test.key)?)?);
+        requirements.push(expression(test, key(&test.key)?)?);
     }
-    Ok(all)
+    Ok(requirements)
 }
 
-/// Selectors of which a node must pass one; none, if any node will do. An empty term matches
-/// nothing.
-pub fn node_terms(stated: Option<&NodeSelector>) -> Result<Vec<Selector>, String> {
-    let term = |term: &api::Term| {
-        let by_label =
-            term.match_expressions.iter().map(|test| expression(test, node_key(&test.key)?));
-        let all: Requirements = by_label
-            .chain(term.match_fields.iter().map(|test| expression(test, NODE.into())))
-            .collect::<Result<_, _>>()?;
-        Ok(selector(if all.is_empty() { vec![nothing()] } else { all }))
-    };
+/// Translates one term of a node affinity. As in Kubernetes, an empty term matches no node.
+fn node_term(term: &Term) -> Result<Selector, FieldError> {
+    let mut requirements = Vec::new();
+    for test in &term.match_expressions {
+        requirements.push(expression(test, node_key(&test.key)?)?);
+    }
+    // The only field that a term can match is the node's name.
+    for test in &term.match_fields {
+        requirements.push(expression(test, NODE.into())?);
+    }
+    if requirements.is_empty() {
+        requirements.push(matches_nothing());
+    }
+    Ok(selector(requirements))
+}
+
+/// Translates a node affinity into selectors of which a node must pass one. No selectors means that
+/// any node will do.
+pub fn node_terms(stated: Option<&NodeSelector>) -> Result<Vec<Selector>, FieldError> {
     match stated.map(|stated| &stated.node_selector_terms[..]) {
-        Some([]) => Ok(vec![selector(vec![nothing()])]),
-        terms => terms.into_iter().flatten().map(term).collect(),
+        None => Ok(Vec::new()),
+        Some([]) => Ok(vec![selector(vec![matches_nothing()])]),
+        Some(terms) => terms.iter().map(node_term).collect(),
     }
 }

@@ -1,93 +1,98 @@
-//! Volumes, claims and storage classes as entries of the catalog.
+//! Translates persistent volumes, claims and storage classes into entries of the catalog.
 
 use crate::engine::Name;
 use crate::engine::labels::{Check, NODE, Selector, TOPOLOGY_ZONE, means_node};
 use crate::engine::workloads::catalog::Catalog;
 use crate::engine::workloads::storage::{ClaimSpec, EPHEMERAL, StorageClassSpec, VolumeSpec};
-use crate::sources::kubernetes::api::{Item, Resources, Spec};
+use crate::sources::kubernetes::api::{Digest, Item, Resources, Spec, Topology};
+use crate::sources::kubernetes::error::FieldError;
 use crate::sources::kubernetes::selectors::{requirement, selector};
-use crate::sources::kubernetes::{objects, requests, selectors};
-use crate::sources::label;
+use crate::sources::kubernetes::{node, requests, selectors};
+use crate::sources::names::to_name;
 
-/// Without their namespace.
+/// The names of the claims that a pod mounts, without their namespace.
 pub fn claim_names(spec: &Spec) -> impl Iterator<Item = &str> {
     spec.volumes
         .iter()
         .filter_map(|volume| Some(&*volume.persistent_volume_claim.as_ref()?.claim_name))
 }
 
-/// What the template of an ephemeral volume is called.
-pub fn ephemeral_name(workload: &str, volume: &str) -> String {
+/// The name in the catalog of the claim template of an ephemeral volume.
+pub fn ephemeral_template_name(workload: &str, volume: &str) -> String {
     format!("{workload}-{volume}-{EPHEMERAL}")
 }
 
-fn size(resources: &Resources) -> Result<u64, String> {
-    resources
-        .get("storage")
-        .map_or(Ok(0), |&size| requests::quantity("storage", size).map(|size| size.value))
+fn size(resources: &Resources) -> Result<u64, FieldError> {
+    let Some(&size) = resources.get("storage") else { return Ok(0) };
+    Ok(requests::to_quantity("storage", size)?.value)
 }
 
-fn stated(text: &str) -> Option<Name> {
-    (!text.is_empty()).then(|| label(text))
+fn optional_name(text: &str) -> Option<Name> {
+    if text.is_empty() { None } else { Some(to_name(text)) }
 }
 
-/// As it is before it is bound.
-pub fn claim(spec: &Spec, catalog: &Catalog) -> Result<ClaimSpec, String> {
-    let default = || {
+/// Translates a claim as it is before it is bound. A claim that names no class gets the default
+/// one.
+pub fn claim(spec: &Spec, catalog: &Catalog) -> Result<ClaimSpec, FieldError> {
+    let default_class = || {
         catalog
             .storage_classes
             .iter()
             .find(|(_, class)| class.default)
             .map(|(name, _)| name.clone())
     };
-    let of = spec
-        .selector
-        .as_ref()
-        .map(|of| selectors::requirements(Some(of), selectors::key))
-        .transpose()?;
+    // A claim without a selector takes any volume.
+    let requirements = match &spec.selector {
+        Some(stated) => selectors::requirements(Some(stated), selectors::key)?,
+        None => Vec::new(),
+    };
     Ok(ClaimSpec {
-        class: spec.storage_class_name.as_deref().map_or_else(default, stated),
+        class: spec.storage_class_name.as_deref().map_or_else(default_class, optional_name),
         size: size(&spec.resources.requests)?,
-        access: spec.access_modes.iter().map(|mode| label(mode)).collect(),
+        access: spec.access_modes.iter().map(|mode| to_name(mode)).collect(),
         block: spec.volume_mode == "Block",
-        of: selector(of.unwrap_or_default()),
-        volume: stated(&spec.volume_name),
+        of: selector(requirements),
+        volume: optional_name(&spec.volume_name),
         ..ClaimSpec::default()
     })
 }
 
-pub fn volume(item: &Item) -> Result<VolumeSpec, String> {
-    let (spec, labels) = (&item.spec, &item.metadata.labels);
+pub fn volume(item: &Item) -> Result<VolumeSpec, FieldError> {
+    let spec = &item.spec;
+    let labels = &item.metadata.labels;
     let mut where_any = selectors::node_terms(spec.node_affinity.required.as_ref())?;
-    // Older volumes state their zones in a label.
-    if let Some(zones) = objects::zone(labels).filter(|_| where_any.is_empty()) {
+    // An older volume has no node affinity, and states its zones in a label.
+    if where_any.is_empty()
+        && let Some(zones) = node::zone(labels)
+    {
         let zones = zones.split("__").map(selectors::value).collect::<Result<_, _>>()?;
         where_any.push(selector(vec![requirement(TOPOLOGY_ZONE, Check::In(zones))]));
     }
     Ok(VolumeSpec {
-        class: spec.storage_class_name.as_deref().and_then(stated),
+        class: spec.storage_class_name.as_deref().and_then(optional_name),
         size: size(&spec.capacity)?,
-        access: spec.access_modes.iter().map(|mode| label(mode)).collect(),
+        access: spec.access_modes.iter().map(|mode| to_name(mode)).collect(),
         block: spec.volume_mode == "Block",
         labels: selectors::labels(labels, selectors::key)?,
         claim: spec
             .claim_ref
             .as_ref()
-            .map(|claim| label(&format!("{}/{}", claim.namespace, claim.name))),
+            .map(|claim| to_name(&format!("{}/{}", claim.namespace, claim.name))),
         where_any,
     })
 }
 
-/// The narrowest label that these selectors name a place by.
-pub fn tying_key(where_any: &[Selector]) -> Option<Name> {
+/// The node label by which a volume's affinity ties it most narrowly: to a node, or else to a zone,
+/// or else to anything.
+pub fn topology_key(where_any: &[Selector]) -> Option<Name> {
     let keys = where_any.first()?.anchors().map(|(key, _)| key);
     keys.min_by_key(|key| (!means_node(key), !key.contains("zone"))).cloned()
 }
 
-/// Until one of its volumes shows otherwise, a new one is taken to be tied as narrowly as the class
-/// allows.
-pub fn class(item: &Item) -> Result<StorageClassSpec, String> {
-    let term = |topology: &crate::sources::kubernetes::api::Topology| {
+/// Translates a storage class. Until an existing volume shows otherwise, its new volumes are taken
+/// to be tied as narrowly as its allowed topologies suggest, and without those to one node.
+pub fn class(item: &Item) -> Result<StorageClassSpec, FieldError> {
+    let term = |topology: &Topology| {
         let tests = topology
             .match_label_expressions
             .iter()
@@ -99,13 +104,14 @@ pub fn class(item: &Item) -> Result<StorageClassSpec, String> {
     Ok(StorageClassSpec {
         provisions: item.provisioner != "kubernetes.io/no-provisioner",
         immediate: item.volume_binding_mode != "WaitForFirstConsumer",
-        over: tying_key(&where_any).or(Some(NODE.into())),
+        over: topology_key(&where_any).or(Some(NODE.into())),
         where_any,
-        default: is_default == Some(&crate::sources::kubernetes::api::Digest::of("true")),
+        default: is_default == Some(&Digest::of("true")),
     })
 }
 
-/// Stands for a class that was not read. What rests on a new volume of it is unsure.
+/// A stand-in for a storage class that was not read. It binds immediately, so that an answer which
+/// needs a new volume of it is unsure.
 pub fn unread_class(is_default: bool) -> StorageClassSpec {
     StorageClassSpec {
         provisions: true,

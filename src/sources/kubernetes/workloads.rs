@@ -1,6 +1,10 @@
-//! The pods of one controller as jobs: one for those that are as a new pod would be, and a part for
-//! each other sort.
+//! Groups the pods of one workload into jobs.
+//!
+//! A job's tasks are all equal, but a workload's pods need not be, for instance during a rollout.
+//! So the workload's *main job* has the pods that are like a new pod, and each other variant of pod
+//! becomes a job of its own, called a *part*.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
 use indexmap::IndexMap;
@@ -8,240 +12,287 @@ use indexmap::IndexMap;
 use crate::engine::Name;
 use crate::engine::jobs::{JobEntry, JobSpec};
 use crate::engine::workloads::{Controller, Stage};
-use crate::sources::kubernetes::api::{Item, Template};
-use crate::sources::kubernetes::controllers;
-use crate::sources::kubernetes::controllers::REVISION_HASH;
+use crate::sources::kubernetes::api::{Digest, Item, Template};
+use crate::sources::kubernetes::controllers::{self, REVISION_HASH};
+use crate::sources::kubernetes::dump::{Dump, Pod, PodVariant, WorkloadId};
+use crate::sources::kubernetes::error::{FieldError, InvalidObject};
 use crate::sources::kubernetes::kinds::Kind;
-use crate::sources::kubernetes::pod::Context;
+use crate::sources::kubernetes::pod::PodContext;
 use crate::sources::kubernetes::requests::fill_in_requests;
-use crate::sources::kubernetes::snapshot::{Owner, Pod, Shape, Snapshot};
-use crate::sources::label;
+use crate::sources::names::to_name;
 
-/// A controller, with its object if that was read.
+#[derive(Clone, Copy)]
 pub struct Workload<'a> {
-    pub snapshot: &'a Snapshot,
-    pub context: Context<'a>,
-    pub owner: &'a Owner,
+    pub dump: &'a Dump,
+    pub context: PodContext<'a>,
+    pub id: &'a WorkloadId,
+    /// The controller's own object, such as the Deployment, if the dump has it.
     pub object: Option<(Kind, &'a Item)>,
     pub pods: &'a [Pod],
 }
 
-/// The workload's own job first. Each says its stage.
-pub struct Jobs {
-    pub jobs: Vec<JobEntry>,
-    /// Pods that cannot be modelled, each with its node and the cause.
-    pub skipped: Vec<(String, Option<u32>, String)>,
+/// The main job of a workload, or one of its parts.
+pub struct WorkloadJob {
+    pub entry: JobEntry,
+    /// The index of the variant that a part's pods have. The main job has none.
+    pub variant: Option<u32>,
 }
 
-fn are_alike(a: &JobSpec, b: &JobSpec) -> bool {
-    (a.request(), a.priority, a.protected) == (b.request(), b.priority, b.protected)
-        && (&a.work, a.claims()) == (&b.work, b.claims())
+/// A pod that cannot be modelled, and whose node therefore holds more than the model shows.
+pub struct SkippedPod {
+    pub error: InvalidObject,
+    pub node: Option<Name>,
 }
 
-/// Adds to a template what webhooks have added to a pod that was made from it, and says whether
-/// that is anything.
-fn inject(template: &mut Template, made: &Shape) -> bool {
+pub struct WorkloadJobs {
+    /// The main job comes first, if there is one.
+    pub jobs: Vec<WorkloadJob>,
+    pub skipped: Vec<SkippedPod>,
+}
+
+/// The pods that have the same key belong to one job.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct JobKey {
+    stage: Stage,
+    variant: Option<u32>,
+}
+
+impl JobKey {
+    const MAIN: Self = Self { stage: Stage::Current, variant: None };
+}
+
+/// Whether the scheduler would treat the pods of two jobs in the same way.
+fn schedule_alike(a: &JobSpec, b: &JobSpec) -> bool {
+    a.request() == b.request()
+        && a.priority == b.priority
+        && a.protected == b.protected
+        && a.work == b.work
+        && a.claims() == b.claims()
+}
+
+/// Gives a template the changes that admission webhooks made to a real pod of it, such as a
+/// sidecar. Says whether there were any.
+fn apply_webhook_changes(template: &mut Template, real: &PodVariant) -> bool {
     fill_in_requests(&mut template.spec);
-    let (stated, mut spec) = (&template.spec, made.pod.spec.clone());
-    let mut is_injected = spec.node_selector != stated.node_selector || !spec.overhead.is_empty();
+    let stated = &template.spec;
+    let mut spec = real.template.spec.clone();
+    let mut is_changed = spec.node_selector != stated.node_selector || !spec.overhead.is_empty();
     for container in spec.all_containers_mut() {
-        match stated.all_containers().find(|own| own.name == container.name) {
-            Some(own) if made.is_adjusted => container.resources = own.resources.clone(),
-            own => is_injected |= own.is_none_or(|own| own.resources != container.resources),
+        match stated.all_containers().find(|other| other.name == container.name) {
+            Some(original) if real.has_adjusted_requests => {
+                container.resources = original.resources.clone();
+            }
+            Some(original) => is_changed |= original.resources != container.resources,
+            None => is_changed = true,
         }
     }
-    (spec.node_name, spec.resources, spec.volumes) =
-        (stated.node_name.clone(), stated.resources.clone(), stated.volumes.clone());
+    // These fields change during a pod's life, so a new pod would have the template's.
+    spec.node_name.clone_from(&stated.node_name);
+    spec.resources.clone_from(&stated.resources);
+    spec.volumes.clone_from(&stated.volumes);
     spec.scheduling_gates.clone_from(&stated.scheduling_gates);
-    spec.affinity.node_affinity.required =
-        spec.affinity.node_affinity.required.or(stated.affinity.node_affinity.required.clone());
+    if spec.affinity.node_affinity.required.is_none() {
+        spec.affinity.node_affinity.required.clone_from(&stated.affinity.node_affinity.required);
+    }
     template.spec = spec;
-    is_injected
+    is_changed
 }
 
 impl Workload<'_> {
-    fn namespace(&self) -> &str {
-        self.owner.0.split('/').next().unwrap_or("")
-    }
-
-    fn shape(&self, number: u32) -> &Shape {
-        &self.snapshot.shapes[number as usize]
-    }
-
-    /// Whether pods of this shape were made from the controller's present template. `None` if that
-    /// cannot be told.
-    fn is_current(&self, shape: &Shape) -> Option<bool> {
-        let ((kind, item), labels) = (self.object?, &shape.pod.metadata.labels);
+    /// Whether pods of this variant were made from the controller's present template. `None` if the
+    /// dump does not show that.
+    fn is_up_to_date(&self, variant: &PodVariant) -> Option<bool> {
+        let (kind, item) = self.object?;
+        let labels = &variant.template.metadata.labels;
         match kind {
             Kind::Deployment => {
-                let set = self.snapshot.objects.get(&(
-                    Kind::ReplicaSet,
-                    format!("{}/{}", self.namespace(), shape.replica_set.as_ref()?),
-                ))?;
-                Some(controllers::revision(set) == controllers::revision(item))
+                let path = format!("{}/{}", self.id.namespace(), variant.replica_set.as_ref()?);
+                let replica_set = self.dump.objects.get(&(Kind::ReplicaSet, path))?;
+                Some(controllers::revision(replica_set) == controllers::revision(item))
             }
             Kind::StatefulSet => Some(*labels.get(REVISION_HASH)? == item.status.update_revision),
             Kind::DaemonSet => {
                 let generation =
                     item.metadata.annotations.get("deprecated.daemonset.template.generation")?;
-                Some(super::api::Digest::of(labels.get("pod-template-generation")?) == *generation)
+                Some(Digest::of(labels.get("pod-template-generation")?) == *generation)
             }
             _ => Some(true),
         }
     }
 
-    /// A pod as it is, with what it lost on its way from the template.
-    fn existing(&self, shape: &Shape, template: Option<&Template>) -> Result<JobSpec, String> {
-        let mut pod = shape.pod.clone();
-        if let Some(stated) = template.map(|template| &template.spec) {
-            pod.spec.node_name.clone_from(&stated.node_name);
+    /// The spec of an existing pod. Scheduling overwrote the pod's `nodeName`, and a DaemonSet its
+    /// node affinity, so those rules are taken from the controller's template.
+    fn existing_pod(
+        &self,
+        variant: u32,
+        template: Option<&Template>,
+    ) -> Result<JobSpec, FieldError> {
+        let mut pod = self.dump.variant(variant).template.clone();
+        if let Some(template) = template {
+            pod.spec.node_name.clone_from(&template.spec.node_name);
             let required = &mut pod.spec.affinity.node_affinity.required;
-            *required = required.take().or_else(|| {
-                stated
-                    .affinity
-                    .node_affinity
-                    .required
-                    .clone()
-                    .filter(|_| self.owner.1 == Controller::DaemonSet)
-            });
+            if required.is_none() && self.id.controller == Controller::DaemonSet {
+                required.clone_from(&template.spec.affinity.node_affinity.required);
+            }
         }
-        self.context.existing(self.namespace(), self.owner.1, &pod)
+        self.context.existing_pod(self.id.namespace(), self.id.controller, &pod)
     }
 
-    /// The pod that the controller would make now. `shapes` are those of its pods, the commonest
-    /// first.
-    fn created(&self, mut template: Template, shapes: &[u32]) -> Result<JobSpec, String> {
-        let current: Vec<_> = shapes
+    /// The spec of the pod that the controller would create now: its template, with the labels and
+    /// containers that its real pods show to be added. `variants` has the commonest first.
+    fn new_pod(&self, mut template: Template, variants: &[u32]) -> Result<JobSpec, FieldError> {
+        let candidates: Vec<_> = variants
             .iter()
-            .map(|&shape| self.shape(shape))
-            .filter(|shape| self.is_current(shape) != Some(false))
+            .map(|&variant| self.dump.variant(variant))
+            .filter(|variant| self.is_up_to_date(variant) != Some(false))
             .collect();
         let mut is_injected = false;
-        if let Some(made) = current.first() {
-            let same_set = || current.iter().filter(|other| other.replica_set == made.replica_set);
-            for (key, value) in &made.pod.metadata.labels {
-                if same_set().all(|other| other.pod.metadata.labels.get(key) == Some(value)) {
+        if let Some(typical) = candidates.first() {
+            for (key, value) in &typical.template.metadata.labels {
+                let is_on_all = candidates
+                    .iter()
+                    .filter(|other| other.replica_set == typical.replica_set)
+                    .all(|other| other.template.metadata.labels.get(key) == Some(value));
+                if is_on_all {
                     template.metadata.labels.entry(key.clone()).or_insert_with(|| value.clone());
                 }
             }
-            is_injected = self.is_current(made) == Some(true) && inject(&mut template, made);
+            if self.is_up_to_date(typical) == Some(true) {
+                is_injected = apply_webhook_changes(&mut template, typical);
+            }
         }
-        let mut job = self.context.created(self.namespace(), self.owner.1, template)?;
-        job.edit_workload(|workload| workload.injected = is_injected);
-        Ok(job)
+        let mut spec = self.context.new_pod(self.id.namespace(), self.id.controller, template)?;
+        spec.edit_workload(|workload| workload.injected = is_injected);
+        Ok(spec)
     }
 
-    fn add_pods(&self, job: &mut JobEntry, pods: &[&Pod]) {
-        let mut taken = HashSet::new();
-        for (at, pod) in pods.iter().enumerate() {
-            let name = label(&if taken.insert(&pod.name) {
-                pod.name.to_string()
-            } else {
-                format!("{}~{at}", pod.name)
-            });
-            let node = pod.node.map(|node| Name::from(&*self.snapshot.node_names[node as usize]));
-            job.state.pending += u64::from(node.is_none());
-            job.pods.push(name, node, pod.health);
-        }
-        job.state.held = job.state.pending;
-        job.spec.count = pods.len() as u64;
-    }
-
-    /// Where its pods differ from the workload's own job, which `has_template` if it is what a new
-    /// pod would be.
-    fn stage(&self, pod: &Pod, has_template: bool) -> Stage {
-        let is_own_set = self.owner.1 == Controller::Deployment
-            && self.is_current(self.shape(pod.shape)) != Some(true);
-        let is_replaced = (has_template && !is_own_set)
-            || matches!(self.owner.1, Controller::DaemonSet | Controller::Static);
-        if is_replaced { Stage::Altered } else { Stage::Older }
-    }
-
-    pub fn jobs(&self) -> Result<Jobs, String> {
-        let template = self.object.and_then(|(kind, item)| controllers::template(kind, item));
-        let mut counts = BTreeMap::new();
-        self.pods.iter().for_each(|pod| {
-            *counts.entry(pod.shape).or_insert(0u64) += u64::from(pod.stage != Stage::Terminating)
-        });
-        let mut shapes: Vec<_> = counts.keys().copied().collect();
-        shapes.sort_by_key(|shape| std::cmp::Reverse(counts[shape]));
-        let specs: BTreeMap<_, _> = shapes
-            .iter()
-            .map(|&shape| (shape, self.existing(self.shape(shape), template.as_ref())))
-            .collect();
-        let is_lasting = |shape: &&u32| {
-            self.pods.iter().any(|pod| pod.shape == **shape && pod.stage == Stage::Current)
-        };
-        let commonest =
-            || shapes.iter().filter(is_lasting).find_map(|shape| specs[shape].clone().ok());
-        let own = template
-            .clone()
-            .map(|template| self.created(template, &shapes))
-            .transpose()?
-            .or_else(commonest);
-
-        let (mut sorts, mut skipped) = (IndexMap::<_, (&JobSpec, Vec<&Pod>)>::new(), Vec::new());
-        sorts.extend(own.iter().map(|own| ((Stage::Current, None), (own, Vec::new()))));
+    /// The variants that the workload's pods have, the commonest first. Terminating pods do not
+    /// count. A tie goes to the first pod by name, so that the order of the dump does not matter.
+    fn variants_by_frequency(&self) -> Vec<u32> {
+        let mut tallies = BTreeMap::<u32, (u64, &Name)>::new();
         for pod in self.pods {
-            let spec = match &specs[&pod.shape] {
+            let (count, first_name) = tallies.entry(pod.variant).or_insert((0, &pod.name));
+            *count += u64::from(pod.stage != Stage::Terminating);
+            *first_name = (*first_name).min(&pod.name);
+        }
+        let mut ranked: Vec<_> = tallies
+            .into_iter()
+            .map(|(variant, (count, first_name))| (Reverse(count), first_name, variant))
+            .collect();
+        ranked.sort_unstable();
+        ranked.into_iter().map(|(_, _, variant)| variant).collect()
+    }
+
+    /// The stage of a running pod that differs from the main job. It is `Altered` if a pod like the
+    /// main job's would replace it, and `Older` if one like itself would.
+    fn stage_of_differing(&self, pod: &Pod, has_template: bool) -> Stage {
+        let is_of_older_replica_set = self.id.controller == Controller::Deployment
+            && self.is_up_to_date(self.dump.variant(pod.variant)) != Some(true);
+        let belongs_to_node =
+            matches!(self.id.controller, Controller::DaemonSet | Controller::Static);
+        if belongs_to_node || (has_template && !is_of_older_replica_set) {
+            Stage::Altered
+        } else {
+            Stage::Older
+        }
+    }
+
+    fn entry(&self, spec: JobSpec, pods: &[&Pod]) -> JobEntry {
+        let mut entry = JobEntry::from(JobSpec { count: pods.len() as u64, ..spec });
+        entry.pods.pods.reserve_exact(pods.len());
+        let mut names = HashSet::new();
+        for (index, pod) in pods.iter().enumerate() {
+            // A dump has two pods of one name if the pod was replaced while the dump was taken.
+            let name = if names.insert(&pod.name) {
+                to_name(&pod.name)
+            } else {
+                to_name(&format!("{}~{index}", pod.name))
+            };
+            entry.state.pending += u64::from(pod.node.is_none());
+            entry.pods.push(name, self.dump.node_of(pod).cloned(), pod.health);
+        }
+        entry.state.held = entry.state.pending;
+        entry
+    }
+
+    pub fn jobs(&self) -> Result<WorkloadJobs, FieldError> {
+        let template = self.object.and_then(|(kind, item)| controllers::template(kind, item));
+        let variants = self.variants_by_frequency();
+        let specs: BTreeMap<_, _> = variants
+            .iter()
+            .map(|&variant| (variant, self.existing_pod(variant, template.as_ref())))
+            .collect();
+        let has_current_pod = |variant: &&u32| {
+            self.pods.iter().any(|pod| pod.variant == **variant && pod.stage == Stage::Current)
+        };
+        // Without a template, the commonest pod stands for a new one.
+        let main_spec = match &template {
+            Some(template) => Some(self.new_pod(template.clone(), &variants)?),
+            None => variants
+                .iter()
+                .filter(has_current_pod)
+                .find_map(|variant| specs[variant].clone().ok()),
+        };
+
+        let mut groups = IndexMap::<JobKey, (JobSpec, Vec<&Pod>)>::new();
+        if let Some(spec) = &main_spec {
+            groups.insert(JobKey::MAIN, (spec.clone(), Vec::new()));
+        }
+        let mut skipped = Vec::new();
+        for pod in self.pods {
+            let spec = match &specs[&pod.variant] {
                 Ok(spec) => spec,
                 Err(cause) => {
-                    skipped.push((
-                        format!("{}/{}", self.namespace(), pod.name),
-                        pod.node,
-                        cause.clone(),
-                    ));
+                    let path = format!("{}/{}", self.id.namespace(), pod.name);
+                    let error = cause.clone().of(Kind::Pod, &path);
+                    skipped.push(SkippedPod { error, node: self.dump.node_of(pod).cloned() });
                     continue;
                 }
             };
-            let sort = match pod.stage {
-                Stage::Current if own.as_ref().is_some_and(|own| are_alike(own, spec)) => {
-                    (Stage::Current, None)
-                }
-                Stage::Current => (self.stage(pod, template.is_some()), Some(pod.shape)),
-                other => (other, Some(pod.shape)),
+            let variant = Some(pod.variant);
+            let key = if pod.stage != Stage::Current {
+                JobKey { stage: pod.stage, variant }
+            } else if main_spec.as_ref().is_some_and(|main| schedule_alike(main, spec)) {
+                JobKey::MAIN
+            } else {
+                JobKey { stage: self.stage_of_differing(pod, template.is_some()), variant }
             };
-            sorts.entry(sort).or_insert((spec, Vec::new())).1.push(pod);
+            let (group_spec, pods) =
+                groups.entry(key).or_insert_with(|| (spec.clone(), Vec::new()));
+            pods.push(pod);
+            // A webhook may have given the pod an emptyDir that its template lacks.
+            if spec.workload().is_some_and(|workload| workload.empty_dir) {
+                group_spec.edit_workload(|workload| workload.empty_dir = true);
+            }
         }
-        let mut jobs = Vec::new();
-        for (&(stage, _), (spec, pods)) in &sorts {
-            let mut job = (*spec).clone();
-            controllers::keep_by(&mut job, self.owner.1);
 
-            // A webhook may have given the pods an emptyDir that their template lacks.
-            let has_empty_dir = |pod: &&Pod| {
-                specs[&pod.shape]
-                    .as_ref()
-                    .is_ok_and(|it| it.workload().is_some_and(|workload| workload.empty_dir))
-            };
-            job.edit_workload(|workload| {
-                workload.stage = stage;
-                workload.empty_dir |= pods.iter().any(has_empty_dir);
-            });
-            let mut job = JobEntry::from(job);
-            self.add_pods(&mut job, pods);
-            jobs.push(job);
+        let mut jobs = Vec::new();
+        for (key, (mut spec, pods)) in groups {
+            spec.edit_workload(|workload| workload.stage = key.stage);
+            jobs.push(WorkloadJob { entry: self.entry(spec, &pods), variant: key.variant });
         }
-        if let Some((kind, item)) = self.object.filter(|_| own.is_some()) {
-            self.follow_object(&mut jobs, kind, item)?;
+        if main_spec.is_some() {
+            self.complete_main_job(&mut jobs)?;
         }
-        jobs.retain(|job| job.spec.count > 0 || job.spec.outlives_pods());
-        Ok(Jobs { jobs, skipped })
+        jobs.retain(|job| job.entry.spec.count > 0 || job.entry.spec.outlives_pods());
+        Ok(WorkloadJobs { jobs, skipped })
     }
 
-    /// Adds the pods that the controller wants and does not have.
-    fn follow_object(&self, jobs: &mut [JobEntry], kind: Kind, item: &Item) -> Result<(), String> {
-        let present: u64 = jobs
+    /// Gives the main job its controller's update strategy, and the pods that the controller wants
+    /// but does not have.
+    fn complete_main_job(&self, jobs: &mut [WorkloadJob]) -> Result<(), FieldError> {
+        let Some((kind, item)) = self.object else { return Ok(()) };
+        let existing: u64 = jobs
             .iter()
-            .filter(|job| job.spec.stage() != Stage::Terminating)
-            .map(|job| job.spec.count)
+            .map(|job| &job.entry.spec)
+            .filter(|spec| spec.stage() != Stage::Terminating)
+            .map(|spec| spec.count)
             .sum();
-        let missing = controllers::wanted(kind, item)?.unwrap_or(0).saturating_sub(present);
-
-        let Some(own) = jobs.first_mut() else { return Ok(()) };
-        controllers::describe(&mut own.spec, kind, item)?;
-        own.spec.count += missing;
-        own.state.held += missing;
+        let missing = controllers::desired_pods(kind, item)?.unwrap_or(0).saturating_sub(existing);
+        let Some(WorkloadJob { entry: main, .. }) = jobs.first_mut() else { return Ok(()) };
+        controllers::add_update_strategy(&mut main.spec, kind, item)?;
+        main.spec.count += missing;
+        main.state.held += missing;
         Ok(())
     }
 }

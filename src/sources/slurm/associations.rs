@@ -1,149 +1,177 @@
-//! Accounts and their users, from `sshare`, `scontrol show assoc_mgr` or `sacctmgr show assoc`.
+//! Parses Slurm's associations, which are its accounts and the users in each. Three commands list
+//! them: `sshare`, `scontrol show assoc_mgr` and `sacctmgr show assoc`.
 
 use crate::engine::Name;
 use crate::engine::slurm::FairShare;
 use crate::engine::units::Decimal;
-use crate::language::quantity;
-use crate::language::text::shown;
-use crate::sources::label;
+use crate::language::{ValueError, quantity};
+use crate::sources::names::to_name;
+use crate::sources::slurm::error::OutputError;
 use crate::sources::slurm::limits::Limits;
-use crate::sources::slurm::text;
-use crate::sources::slurm::text::Record;
+use crate::sources::slurm::records::{self, Record};
+use crate::sources::slurm::table::{Row, Table};
+use crate::sources::slurm::values::{self, without_id};
 
 pub const ROOT_ACCOUNT: &str = "root";
-pub const HEADING: &str = "Current Association Manager state";
-/// How `assoc_mgr` writes shares of `parent`.
-const AS_PARENT: &str = "2147483647";
+/// The output of `scontrol show assoc_mgr` begins with these words.
+pub const MANAGER_HEADING: &str = "Current Association Manager state";
+/// `assoc_mgr` writes this number for shares that are set to `parent`.
+const PARENT_SHARES: &str = "2147483647";
 
-/// Each source gives only a part of it.
+const SSHARE_TABLE: Table = Table {
+    command: "sshare -a -l -P",
+    required: &["Account", "User", "RawShares"],
+    optional: &["RawUsage", "FairShare"],
+};
+const QOS_ACCESS_TABLE: Table = Table {
+    command: "sacctmgr -P show assoc",
+    required: &["Cluster", "Account", "User", "QOS"],
+    optional: &["Def QOS"],
+};
+
+/// An account, or one user in an account. Each command fills in only some of the fields.
 #[derive(Clone, Debug, Default)]
 pub struct Association {
     pub account: String,
     pub user: Option<String>,
-    /// Of an account.
+    /// The account above this one. It is not used for a user.
     pub parent: Option<String>,
-    /// `None` is `parent`.
+    /// `None` if the shares are set to `parent`.
     pub shares: Option<Decimal>,
     pub usage: u64,
+    /// Whether this is the user's default account.
     pub is_default: bool,
-    pub is_of_partition: bool,
+    /// Whether the association holds for only one partition.
+    pub is_for_partition: bool,
     pub limits: Limits,
-    /// Running and pending jobs.
-    pub submitted: u64,
-    pub qos: Option<Name>,
-    pub allow_qos: Option<Vec<Name>>,
+    /// The number of running and pending jobs.
+    pub submitted_jobs: u64,
+    pub default_qos: Option<Name>,
+    pub allowed_qos: Option<Vec<Name>>,
 }
 
-fn shares(text: Option<&str>) -> Result<Option<Decimal>, String> {
-    text.filter(|text| !text.eq_ignore_ascii_case("parent") && *text != AS_PARENT)
-        .map(quantity::decimal)
-        .transpose()
-        .map_err(String::from)
-}
-
-fn usage(text: Option<&str>) -> Result<u64, String> {
-    let read = |text: &str| {
-        text.parse::<f64>()
-            .ok()
-            .filter(|usage| *usage >= 0.0)
-            .ok_or(format!("its usage, {}, is not a plain number", shown(text)))
-    };
-    Ok((text.map_or(Ok(0.0), read)? as u64).min(1 << 60))
-}
-
-/// `ada(5001)` without its number.
-pub fn bare(name: &str) -> &str {
-    name.split('(').next().unwrap_or(name)
-}
-
-/// `sshare -a -l -P` nests by indentation. Only under the classic formula does it give accounts a
-/// fair share.
-pub fn from_sshare(text: &str) -> Result<(Vec<Association>, FairShare), String> {
-    let (mut all, mut open, mut formula) =
-        (Vec::new(), Vec::<(usize, &str)>::new(), FairShare::Tree);
-    for row in text::table(
-        text,
-        &["Account", "User", "RawShares", "RawUsage", "FairShare"],
-        3,
-        "sshare -a -l -P",
-    )? {
-        let (account, user) = (row.raw("Account").trim(), row.get("User"));
-        let depth = row.raw("Account").len() - row.raw("Account").trim_start().len();
-        if user.is_none() {
-            open.retain(|&(above, _)| above < depth);
-            formula = if row.get("FairShare").is_some() && account != ROOT_ACCOUNT {
-                FairShare::Classic
-            } else {
-                formula
-            };
-        }
-        all.push(Association {
-            account: account.into(),
-            user: user.map(str::to_owned),
-            parent: open.last().map(|&(_, name)| name.into()),
-            shares: shares(row.get("RawShares"))
-                .map_err(|error| format!("line {}: RawShares: {error}", row.line))?,
-            usage: usage(row.get("RawUsage"))
-                .map_err(|error| format!("line {}: {error}", row.line))?,
-            ..Association::default()
-        });
-        open.extend(user.is_none().then_some((depth, account)));
-    }
-    match all.iter().any(|it| it.account != ROOT_ACCOUNT || it.user.is_some()) {
-        true => Ok((all, formula)),
-        false => Err("it lists no accounts; leave it out, or use `sshare -a -l -P`".into()),
+impl Association {
+    /// Whether this is the root account itself, and not a user in it.
+    pub fn is_root(&self) -> bool {
+        self.account == ROOT_ACCOUNT && self.user.is_none()
     }
 }
 
-pub fn from_manager(text: &str) -> Result<Vec<Association>, String> {
-    let association = |record: &Record<'_>| {
-        let first = |key| record.get(key).and_then(|figures: &str| figures.split('/').next());
-        let in_use = record.get("GrpSubmitJobs").and_then(|text| text.split(['(', ')']).nth(1));
-        Ok(Association {
-            account: record.get("Account").unwrap_or("").into(),
-            user: record.get("UserName").map(|user| bare(user).into()),
-            parent: record.get("ParentAccount").map(|parent| bare(parent).into()),
-            shares: shares(first("SharesRaw/Norm/Level/Factor"))
-                .map_err(|error| format!("line {}: {error}", record.line))?,
-            usage: usage(first("UsageRaw/Norm/Efctv"))
-                .map_err(|error| format!("line {}: {error}", record.line))?,
-            is_default: record.is("DefAssoc", "Yes"),
-            is_of_partition: record.get("Partition").is_some(),
-            limits: Limits::of_association(record),
-            submitted: text::limit(in_use).unwrap_or(0),
-            ..Association::default()
-        })
-    };
-    let records = text::records(text.split("QOS Records").next().unwrap_or(text), "ClusterName");
-    text::check_whole(&records, &["MaxTRESPN"], "scontrol show assoc_mgr")?;
-    records.iter().map(association).collect()
+/// The output of `sshare`.
+pub struct ShareReport {
+    pub associations: Vec<Association>,
+    /// The fair-share algorithm that the figures show to be in use.
+    pub algorithm: FairShare,
 }
 
-/// Which QOS each may use. `cluster` picks the rows, since one database may serve several.
-pub fn from_table(text: &str, cluster: Option<&str>) -> Result<Vec<Association>, String> {
-    let rows = text::table(
-        text,
-        &["Cluster", "Account", "User", "QOS", "Def QOS"],
-        4,
-        "sacctmgr -P show assoc",
-    )?;
-    let association = |row: &text::Row<'_>| {
-        let allowed: Vec<_> =
-            row.get("QOS").into_iter().flat_map(|list| list.split(',')).map(label).collect();
-        Association {
-            account: row.raw("Account").trim().into(),
-            user: row.get("User").map(str::to_owned),
-            qos: row
-                .get("Def QOS")
-                .map(label)
-                .or(allowed.first().filter(|_| allowed.len() == 1).cloned()),
-            allow_qos: Some(allowed).filter(|all| !all.is_empty()),
-            ..Association::default()
+fn shares(text: Option<&str>) -> Result<Option<Decimal>, ValueError> {
+    match text {
+        Some(text) if text != PARENT_SHARES && !text.eq_ignore_ascii_case("parent") => {
+            quantity::decimal(text).map(Some)
         }
-    };
-    Ok(rows
+        Some(_) | None => Ok(None),
+    }
+}
+
+fn usage(text: Option<&str>) -> Result<u64, OutputError> {
+    let Some(text) = text else { return Ok(0) };
+    match text.parse::<f64>() {
+        Ok(usage) if usage >= 0.0 => Ok((usage as u64).min(1 << 60)),
+        Ok(_) | Err(_) => Err(OutputError::InvalidUsage(text.to_owned())),
+    }
+}
+
+fn sshare_row(row: &Row<'_>, parent: Option<&str>) -> Result<Association, OutputError> {
+    Ok(Association {
+        account: row.raw("Account").trim().into(),
+        user: row.get("User").map(str::to_owned),
+        parent: parent.map(str::to_owned),
+        shares: shares(row.get("RawShares")).map_err(|error| error.at("RawShares"))?,
+        usage: usage(row.get("RawUsage"))?,
+        ..Association::default()
+    })
+}
+
+/// Parses `sshare -a -l -P`, which shows the tree of accounts by indentation.
+pub fn parse_sshare(text: &str) -> Result<ShareReport, OutputError> {
+    let mut report = ShareReport { associations: Vec::new(), algorithm: FairShare::Tree };
+    // The accounts from the root down to the present row, each after its indentation.
+    let mut ancestors = Vec::<(usize, &str)>::new();
+    for row in SSHARE_TABLE.parse(text)? {
+        let cell = row.raw("Account");
+        let indent = cell.len() - cell.trim_start().len();
+        let is_account = row.get("User").is_none();
+        if is_account {
+            ancestors.retain(|&(other_indent, _)| other_indent < indent);
+        }
+        let parent = ancestors.last().map(|&(_, name)| name);
+        let association = sshare_row(&row, parent).map_err(|error| error.at_line(row.line))?;
+        if is_account {
+            ancestors.push((indent, cell.trim()));
+            // Fair Tree gives a factor only to users.
+            if !association.is_root() && row.get("FairShare").is_some() {
+                report.algorithm = FairShare::Classic;
+            }
+        }
+        report.associations.push(association);
+    }
+    if report.associations.iter().all(Association::is_root) {
+        return Err(OutputError::NoAccounts);
+    }
+    Ok(report)
+}
+
+fn manager_record(record: &Record<'_>) -> Result<Association, OutputError> {
+    // These values have several figures with `/` between them, of which the first is the raw one.
+    let raw_figure = |key| record.get(key).and_then(|figures: &str| figures.split('/').next());
+    // The number in use stands in brackets after the limit, as in `N(18)`.
+    let submitted_jobs = record.get("GrpSubmitJobs").and_then(|text| text.split(['(', ')']).nth(1));
+    Ok(Association {
+        account: record.get("Account").unwrap_or("").into(),
+        user: record.get("UserName").map(|user| without_id(user).into()),
+        parent: record.get("ParentAccount").map(|parent| without_id(parent).into()),
+        shares: shares(raw_figure("SharesRaw/Norm/Level/Factor"))?,
+        usage: usage(raw_figure("UsageRaw/Norm/Efctv"))?,
+        is_default: record.is("DefAssoc", "Yes"),
+        is_for_partition: record.get("Partition").is_some(),
+        limits: Limits::of_association(record),
+        submitted_jobs: submitted_jobs.and_then(values::number).unwrap_or(0),
+        ..Association::default()
+    })
+}
+
+/// Parses `scontrol show assoc_mgr`, up to its records of QOS.
+pub fn parse_manager(text: &str) -> Result<Vec<Association>, OutputError> {
+    let records = records::parse(text.split("QOS Records").next().unwrap_or(text), "ClusterName");
+    records::check_not_cut(&records, &["MaxTRESPN"], "scontrol show assoc_mgr")?;
+    records
         .iter()
-        .filter(|row| cluster.is_none_or(|name| row.get("Cluster") == Some(name)))
-        .map(association)
-        .collect())
+        .map(|record| manager_record(record).map_err(|error| error.at_line(record.line)))
+        .collect()
+}
+
+fn qos_access_row(row: &Row<'_>) -> Association {
+    let allowed: Option<Vec<_>> = row.get("QOS").map(|list| list.split(',').map(to_name).collect());
+    let only_allowed = match allowed.as_deref() {
+        Some([only]) => Some(only.clone()),
+        _ => None,
+    };
+    Association {
+        account: row.raw("Account").trim().into(),
+        user: row.get("User").map(str::to_owned),
+        default_qos: row.get("Def QOS").map(to_name).or(only_allowed),
+        allowed_qos: allowed,
+        ..Association::default()
+    }
+}
+
+/// Parses `sacctmgr -P show assoc`, for the QOS that each user may use. One database may serve
+/// several clusters, so only the rows of `cluster` are read, if its name is known.
+pub fn parse_qos_access(
+    text: &str,
+    cluster: Option<&str>,
+) -> Result<Vec<Association>, OutputError> {
+    let rows = QOS_ACCESS_TABLE.parse(text)?;
+    let is_wanted = |row: &&Row<'_>| cluster.is_none() || row.get("Cluster") == cluster;
+    Ok(rows.iter().filter(is_wanted).map(qos_access_row).collect())
 }

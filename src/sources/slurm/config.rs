@@ -1,17 +1,22 @@
-//! `scontrol show config`.
+//! Parses the output of `scontrol show config` into the settings of the scheduler.
 
 use std::collections::HashMap;
 
-use crate::engine::Name;
 use crate::engine::caveats::Caveat;
 use crate::engine::queue::Queueing;
 use crate::engine::slurm::{Enforcement, FairShare, SchedulerSpec};
 use crate::engine::units::Time;
-use crate::sources::slurm::text;
+use crate::sources::caveats::applicable;
+use crate::sources::slurm::error::OutputError;
+use crate::sources::slurm::limits::Licence;
+use crate::sources::slurm::values;
 
+/// The output begins with these words, and then the present time.
 pub const HEADING: &str = "Configuration data as of";
-/// Those that change which jobs have nodes kept for them.
-const QUEUE_PARAMETERS: [&str; 8] = [
+
+/// The `SchedulerParameters` that change which pending jobs have nodes kept for them, in ways that
+/// are not modelled.
+const UNMODELLED_PARAMETERS: [&str; 8] = [
     "assoc_limit_stop",
     "bf_job_part_count_reserve",
     "bf_licenses",
@@ -24,106 +29,149 @@ const QUEUE_PARAMETERS: [&str; 8] = [
 
 #[derive(Debug)]
 pub struct Config {
+    /// The cluster's name.
     pub name: Option<String>,
+    /// When the output was printed.
     pub now: Option<Time>,
     pub scheduler: SchedulerSpec,
     pub queueing: Queueing,
     pub enforces_limits: bool,
-    /// Every job has its nodes to itself.
-    pub is_linear: bool,
-    /// A partition's list of accounts takes in those below them.
+    /// Whether every job has its nodes to itself, as under `select/linear`.
+    pub allocates_whole_nodes: bool,
+    /// Whether a partition's list of accounts also covers the accounts below them, as it does from
+    /// Slurm 23.02 on.
     pub nests_accounts: bool,
+    /// Whether users see only their own jobs.
     pub hides_jobs: bool,
-    pub licences: Vec<(Name, u64)>,
+    pub licences: Vec<Licence>,
+    /// The caveats for settings that are not modelled.
     pub caveats: Vec<Caveat>,
 }
 
-pub fn config(text: &str) -> Result<Config, String> {
-    let values: HashMap<_, _> = text
-        .lines()
-        .filter_map(|line| line.split_once('='))
-        .map(|(key, value)| (key.trim(), value))
-        .collect();
-    if !values.contains_key("SelectType") || !values.contains_key("SchedulerType") {
-        return Err("it is cut off; save `scontrol show config` again".into());
+/// The output's `Key = value` lines.
+struct Entries<'a>(HashMap<&'a str, &'a str>);
+
+impl<'a> Entries<'a> {
+    fn get(&self, key: &str) -> Option<&'a str> {
+        values::present(self.0.get(key)?)
     }
-    let get = |key: &str| values.get(key).copied().and_then(text::present);
-    let has =
-        |key: &str, word: &str| get(key).is_some_and(|value| value.to_lowercase().contains(word));
-    let number = |key: &str| get(key).and_then(|value| value.parse::<u32>().ok()).map(u64::from);
-    let parameter = |name: &str| {
-        text::limit(
-            get("SchedulerParameters")?
-                .split(',')
-                .find_map(|item| item.strip_prefix(name)?.strip_prefix('=')),
-        )
-    };
-    let weight =
-        |key: &str| number(key).filter(|_| has("PriorityType", "multifactor")).unwrap_or(0);
-    let enforces =
-        |what| has("AccountingStorageEnforce", what) || has("AccountingStorageEnforce", "all");
-    let version = get("SLURM_VERSION")
-        .and_then(|version| version.split_once('.'))
-        .and_then(|(year, rest)| Some((year.parse().ok()?, rest.get(..2)?)));
-    let is_classic =
-        has("PriorityFlags", "no_fair_tree") || has("PriorityFlags", "depth_oblivious");
-    let plain = SchedulerSpec::default();
-    let scheduler = SchedulerSpec {
-        counts_cores: !has("SelectTypeParameters", "cr_cpu"),
-        counts_memory: has("SelectTypeParameters", "memory"),
-        default_memory: text::memory("Def", get),
-        max_memory: text::memory("Max", get),
-        enforce_part_limits: match get("EnforcePartLimits") {
-            Some("ALL") => Enforcement::All,
-            Some("ANY" | "YES") => Enforcement::Any,
-            _ => Enforcement::No,
-        },
-        needs_account: enforces("associations"),
-        needs_qos: enforces("qos"),
-        max_array: number("MaxArraySize").unwrap_or(plain.max_array),
-        fair_share: if is_classic { FairShare::Classic } else { FairShare::Tree },
-        damping: number("FairShareDampeningFactor").unwrap_or(1).max(1),
-        fair_share_weight: weight("PriorityWeightFairShare"),
-        size_weight: weight("PriorityWeightJobSize"),
-        favor_small: has("PriorityFavorSmall", "yes"),
-        partition_weight: weight("PriorityWeightPartition"),
-        qos_weight: weight("PriorityWeightQOS"),
-        window: parameter("bf_window").map_or(plain.window, |minutes| 60 * minutes),
-        resolution: parameter("bf_resolution").unwrap_or(plain.resolution).max(1),
-    };
-    let has_other_priority = get("PriorityWeightTRES").is_some()
-        || weight("PriorityWeightAssoc") > 0
-        || get("PrioritySiteFactorPlugin").is_some_and(|plugin| !plugin.ends_with("none"))
-        || ["depth_oblivious", "no_normal", "small_relative"]
-            .iter()
-            .any(|flag| has("PriorityFlags", flag));
-    let points = [
-        (get("JobSubmitPlugins").or(get("CliFilterPlugins")).is_some(), Caveat::SubmitFilter),
-        (
-            get("JobDefaults").is_some()
-                || ["cr_socket", "cr_one_task"].iter().any(|it| has("SelectTypeParameters", it)),
-            Caveat::OtherLimits,
-        ),
-        (get("PreemptType").is_some_and(|it| !it.ends_with("none")), Caveat::Preemption),
-        (
-            has_other_priority || QUEUE_PARAMETERS.iter().any(|it| has("SchedulerParameters", it)),
-            Caveat::QueueOrder,
-        ),
-    ];
+
+    /// Whether a key's value, in lower case, contains a word.
+    fn mentions(&self, key: &str, word: &str) -> bool {
+        self.get(key).is_some_and(|value| value.to_lowercase().contains(word))
+    }
+
+    fn mentions_any(&self, key: &str, words: &[&str]) -> bool {
+        words.iter().any(|word| self.mentions(key, word))
+    }
+
+    fn number(&self, key: &str) -> Option<u64> {
+        self.get(key)?.parse::<u32>().ok().map(u64::from)
+    }
+
+    /// Whether a key names a plugin other than one such as `preempt/none`.
+    fn has_plugin(&self, key: &str) -> bool {
+        self.get(key).is_some_and(|plugin| !plugin.ends_with("none"))
+    }
+
+    /// One of the `SchedulerParameters`, such as `bf_window=1440`.
+    fn scheduler_parameter(&self, name: &str) -> Option<u64> {
+        let mut items = self.get("SchedulerParameters")?.split(',');
+        values::number(items.find_map(|item| item.strip_prefix(name)?.strip_prefix('='))?)
+    }
+
+    /// The weight of a factor in a job's priority. Only the multifactor plugin uses the weights.
+    fn priority_weight(&self, key: &str) -> u64 {
+        if self.mentions("PriorityType", "multifactor") { self.number(key).unwrap_or(0) } else { 0 }
+    }
+
+    fn enforces(&self, word: &str) -> bool {
+        self.mentions_any("AccountingStorageEnforce", &[word, "all"])
+    }
+
+    /// The year and month of Slurm's version, such as 23 and 2 for `23.02.7`.
+    fn version(&self) -> Option<(u32, u32)> {
+        let (year, rest) = self.get("SLURM_VERSION")?.split_once('.')?;
+        Some((year.parse().ok()?, rest.get(..2)?.parse().ok()?))
+    }
+
+    fn scheduler(&self) -> SchedulerSpec {
+        let default = SchedulerSpec::default();
+        let is_classic = self.mentions_any("PriorityFlags", &["no_fair_tree", "depth_oblivious"]);
+        SchedulerSpec {
+            counts_cores: !self.mentions("SelectTypeParameters", "cr_cpu"),
+            counts_memory: self.mentions("SelectTypeParameters", "memory"),
+            default_memory: values::memory_setting(
+                self.get("DefMemPerCPU"),
+                self.get("DefMemPerNode"),
+            ),
+            max_memory: values::memory_setting(self.get("MaxMemPerCPU"), self.get("MaxMemPerNode")),
+            enforce_part_limits: match self.get("EnforcePartLimits") {
+                Some("ALL") => Enforcement::All,
+                Some("ANY" | "YES") => Enforcement::Any,
+                _ => Enforcement::No,
+            },
+            needs_account: self.enforces("associations"),
+            needs_qos: self.enforces("qos"),
+            max_array: self.number("MaxArraySize").unwrap_or(default.max_array),
+            fair_share: if is_classic { FairShare::Classic } else { FairShare::Tree },
+            damping: self.number("FairShareDampeningFactor").unwrap_or(1).max(1),
+            fair_share_weight: self.priority_weight("PriorityWeightFairShare"),
+            size_weight: self.priority_weight("PriorityWeightJobSize"),
+            favor_small: self.mentions("PriorityFavorSmall", "yes"),
+            partition_weight: self.priority_weight("PriorityWeightPartition"),
+            qos_weight: self.priority_weight("PriorityWeightQOS"),
+            window: self
+                .scheduler_parameter("bf_window")
+                .map_or(default.window, |minutes| 60 * minutes),
+            resolution: self
+                .scheduler_parameter("bf_resolution")
+                .unwrap_or(default.resolution)
+                .max(1),
+        }
+    }
+
+    fn caveats(&self) -> Vec<Caveat> {
+        let has = |key| self.get(key).is_some();
+        let has_other_limits = has("JobDefaults")
+            || self.mentions_any("SelectTypeParameters", &["cr_socket", "cr_one_task"]);
+        let has_other_queue_order = has("PriorityWeightTRES")
+            || self.priority_weight("PriorityWeightAssoc") > 0
+            || self.has_plugin("PrioritySiteFactorPlugin")
+            || self
+                .mentions_any("PriorityFlags", &["depth_oblivious", "no_normal", "small_relative"])
+            || self.mentions_any("SchedulerParameters", &UNMODELLED_PARAMETERS);
+        applicable(&[
+            (has("JobSubmitPlugins") || has("CliFilterPlugins"), Caveat::SubmitFilter),
+            (has_other_limits, Caveat::OtherLimits),
+            (self.has_plugin("PreemptType"), Caveat::Preemption),
+            (has_other_queue_order, Caveat::QueueOrder),
+        ])
+    }
+}
+
+pub fn parse(text: &str) -> Result<Config, OutputError> {
+    let pairs = text.lines().filter_map(|line| line.split_once('='));
+    let entries = Entries(pairs.map(|(key, value)| (key.trim(), value)).collect());
+    // The keys are sorted by name, so these two come near the end.
+    if !entries.0.contains_key("SelectType") || !entries.0.contains_key("SchedulerType") {
+        return Err(OutputError::CutConfig);
+    }
+    let backfills = entries.mentions("SchedulerType", "backfill");
+    let licences = values::resource_counts(entries.get("Licenses").unwrap_or(""));
     Ok(Config {
-        name: get("ClusterName").map(str::to_owned),
-        now: text.lines().find_map(|line| text::instant(line.trim().strip_prefix(HEADING)?)),
-        scheduler,
-        queueing: if has("SchedulerType", "backfill") {
-            Queueing::Conservative
-        } else {
-            Queueing::Strict
-        },
-        enforces_limits: enforces("limits") || enforces("safe"),
-        is_linear: has("SelectType", "linear"),
-        nests_accounts: version.is_some_and(|version: (u32, &str)| version >= (23, "02")),
-        hides_jobs: has("PrivateData", "jobs"),
-        licences: text::resources(get("Licenses").unwrap_or("")),
-        caveats: points.into_iter().filter(|point| point.0).map(|point| point.1).collect(),
+        name: entries.get("ClusterName").map(str::to_owned),
+        now: text.lines().find_map(|line| values::time(line.trim().strip_prefix(HEADING)?)),
+        scheduler: entries.scheduler(),
+        queueing: if backfills { Queueing::Conservative } else { Queueing::Strict },
+        enforces_limits: entries.enforces("limits") || entries.enforces("safe"),
+        allocates_whole_nodes: entries.mentions("SelectType", "linear"),
+        nests_accounts: entries.version() >= Some((23, 2)),
+        hides_jobs: entries.mentions("PrivateData", "jobs"),
+        licences: licences
+            .into_iter()
+            .map(|(name, total)| Licence { name, total, used: 0 })
+            .collect(),
+        caveats: entries.caveats(),
     })
 }

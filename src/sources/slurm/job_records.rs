@@ -1,201 +1,214 @@
-//! `scontrol -d show jobs`: what each job asked for, and what it has of each node.
+//! Parses the output of `scontrol show jobs -d`: each job's request, and its allocation on each
+//! node.
 
 use crate::engine::slurm::{FOR_EVER, Holding, Memory, Request, is_gpu};
 use crate::engine::{Name, limits};
-use crate::language::sbatch::values;
-use crate::language::text::printable;
-use crate::sources::label;
-use crate::sources::slurm::associations::bare;
-use crate::sources::slurm::jobs::{Detail, Job, Phase, check_count};
-use crate::sources::slurm::nodes::named;
-use crate::sources::slurm::text;
-use crate::sources::slurm::text::Record;
+use crate::language::sbatch::values as sbatch;
+use crate::sources::input::{check_job_count, check_node_count};
+use crate::sources::names::{to_name, to_prose};
+use crate::sources::slurm::error::OutputError;
+use crate::sources::slurm::jobs::{Job, Phase};
+use crate::sources::slurm::records::{self, Record};
+use crate::sources::slurm::values;
 
 const COMMAND: &str = "scontrol -d show jobs";
+/// Its value has the tasks for each node, board, socket and core.
+const TASKS_PER_PART: &str = "NtasksPerN:B:S:C";
+/// Its value has the boards, sockets, cores and threads that a node must have.
+const REQUIRED_PARTS: &str = "ReqB:S:C:T";
 
-fn request(record: &Record<'_>, phase: Phase) -> Result<Request, String> {
-    let (get, number) =
-        (|key| record.get(key), |key| text::limit(record.get(key)).filter(|&number| number > 0));
-    let part =
-        |key, at: usize| text::limit(get(key)?.split(':').nth(at)).filter(|&number| number > 0);
-    let (hosts, size) = (
-        |key| get(key).map_or(Ok(Vec::new()), text::hosts),
-        |key| get(key).map(text::size).transpose(),
-    );
-    let gres = |key| {
-        text::resources(get(key).unwrap_or("")).into_iter().filter(|(name, _)| &**name != "cpu")
-    };
-    let prose = |key| get(key).map(|text| Name::from(printable(text).as_ref()));
-    let (tasks, cpus_per_task) = (number("NumTasks"), number("CPUs/Task").filter(|&cpus| cpus > 1));
-    // A pending job's lone figure is only Slurm's guess.
-    let nodes = get("NumNodes")
-        .filter(|text| text.contains('-') || tasks.is_none() || phase != Phase::Pending);
-    let per_gpu =
-        get("MemPerTres").and_then(|text| text::size(text.rsplit([':', '=']).next()?).ok());
-    let others = [
-        (get("TresPerSocket").is_some(), "--gpus-per-socket=1"),
-        (get("CpusPerTres").is_some(), "--cpus-per-gpu=1"),
-        (get("HetJobId").is_some(), "--hetjob"),
+/// One figure of a value such as `0:0:*:2`, unless it is 0 or `*`.
+fn figure_at(record: &Record<'_>, key: &str, index: usize) -> Option<u64> {
+    values::number(record.get(key)?.split(':').nth(index)?).filter(|&number| number > 0)
+}
+
+/// The names and counts in a list of resources, without CPUs.
+fn resources(record: &Record<'_>, key: &str) -> Vec<(Name, u64)> {
+    let mut counts = values::resource_counts(record.get(key).unwrap_or(""));
+    counts.retain(|(name, _)| &**name != "cpu");
+    counts
+}
+
+/// An sbatch option for each part of the request that is not modelled. Only the option's name
+/// matters, and its value is made up.
+fn unmodelled_options(record: &Record<'_>) -> Vec<Name> {
+    let has = |key| record.get(key).is_some();
+    let is_exclusive_to_user =
+        record.is("OverSubscribe", "USER") || record.is("OverSubscribe", "MCS");
+    let binds_to_sockets = figure_at(record, TASKS_PER_PART, 2).is_some()
+        || figure_at(record, REQUIRED_PARTS, 1).is_some()
+        || figure_at(record, REQUIRED_PARTS, 2).is_some();
+    let options = [
+        (has("TresPerSocket"), "--gpus-per-socket=1"),
+        (has("CpusPerTres"), "--cpus-per-gpu=1"),
+        (has("HetJobId"), "--hetjob"),
         (record.is("Contiguous", "1"), "--contiguous"),
-        (
-            record.is("OverSubscribe", "USER") || record.is("OverSubscribe", "MCS"),
-            "--exclusive=user",
-        ),
-        (
-            part("NtasksPerN:B:S:C", 2)
-                .or(part("ReqB:S:C:T", 1))
-                .or(part("ReqB:S:C:T", 2))
-                .is_some(),
-            "--extra-node-info=1",
-        ),
+        (is_exclusive_to_user, "--exclusive=user"),
+        (binds_to_sockets, "--extra-node-info=1"),
     ];
+    options.into_iter().filter(|&(applies, _)| applies).map(|(_, option)| option.into()).collect()
+}
+
+fn requested_memory(record: &Record<'_>) -> Result<Option<Memory>, OutputError> {
+    let per_gpu = record
+        .get("MemPerTres")
+        .and_then(|text| values::size(text.rsplit([':', '=']).next()?).ok());
+    let per_cpu = record.size("MinMemoryCPU")?;
+    let per_node = record.size("MinMemoryNode")?;
+    Ok(per_gpu
+        .map(Memory::PerGpu)
+        .or(per_cpu.map(Memory::PerCpu))
+        .or(per_node.map(Memory::PerNode)))
+}
+
+/// Works out the sbatch options that the job was submitted with.
+fn request(record: &Record<'_>, phase: Phase) -> Result<Request, OutputError> {
+    let is_pending = phase == Phase::Pending;
+    let tasks = record.positive("NumTasks");
+    let cpus_per_task = record.number("CPUs/Task").filter(|&cpus| cpus > 1);
+    // A pending job that asked only for tasks shows Slurm's guess as its number of nodes. A number
+    // that it asked for is shown as a range.
+    let is_guess = |nodes: &str| is_pending && tasks.is_some() && !nodes.contains('-');
+    let nodes = record.get("NumNodes").filter(|nodes| !is_guess(nodes));
+    let gpus = |key| resources(record, key).into_iter().find(|(name, _)| is_gpu(name));
     Ok(Request {
-        qos: get("QOS").map(label),
-        reservation: get("Reservation").map(label),
-        nodes: nodes.and_then(|text| values::range(text).ok()),
+        qos: record.get("QOS").map(to_name),
+        reservation: record.get("Reservation").map(to_name),
+        nodes: nodes.and_then(|text| sbatch::range(text).ok()),
         tasks,
-        tasks_per_node: part("NtasksPerN:B:S:C", 0),
+        tasks_per_node: figure_at(record, TASKS_PER_PART, 0),
         cpus_per_task,
-        least_cpus: number("MinCPUsNode").filter(|&cpus| cpus > cpus_per_task.unwrap_or(1)),
-        threads_per_core: part("ReqB:S:C:T", 3),
+        least_cpus: record.number("MinCPUsNode").filter(|&cpus| cpus > cpus_per_task.unwrap_or(1)),
+        threads_per_core: figure_at(record, REQUIRED_PARTS, 3),
         exclusive: record.is("OverSubscribe", "NO"),
-        memory: per_gpu
-            .map(Memory::PerGpu)
-            .or(size("MinMemoryCPU")?.map(Memory::PerCpu))
-            .or(size("MinMemoryNode")?.map(Memory::PerNode)),
-        disk: size("MinTmpDiskNode")?.filter(|&bytes| bytes > 0),
-        gres: gres("TresPerNode").collect(),
-        gpus_per_job: gres("TresPerJob").find(|(name, _)| is_gpu(name)),
-        gpus_per_task: gres("TresPerTask").find(|(name, _)| is_gpu(name)),
-        licences: gres("Licenses").collect(),
-        constraint: prose("Features"),
-        required: hosts("ReqNodeList")?,
-        excluded: hosts("ExcNodeList")?,
-        time: get("TimeLimit").and_then(|text| values::time(text).ok()),
-        dependency: prose("Dependency").filter(|_| phase == Phase::Pending),
-        unmodelled: others
-            .into_iter()
-            .filter(|other| other.0)
-            .map(|other| other.1.into())
-            .collect(),
+        memory: requested_memory(record)?,
+        disk: record.size("MinTmpDiskNode")?.filter(|&bytes| bytes > 0),
+        gres: resources(record, "TresPerNode"),
+        gpus_per_job: gpus("TresPerJob"),
+        gpus_per_task: gpus("TresPerTask"),
+        licences: resources(record, "Licenses"),
+        constraint: record.get("Features").map(to_prose),
+        required: record.hosts("ReqNodeList")?,
+        excluded: record.hosts("ExcNodeList")?,
+        time: record.get("TimeLimit").and_then(|text| sbatch::time(text).ok()),
+        dependency: if is_pending { record.get("Dependency").map(to_prose) } else { None },
+        unmodelled: unmodelled_options(record),
         ..Request::default()
     })
 }
 
-/// From each `Nodes=cn[01-02] CPU_IDs=0-31 Mem=40960 GRES=gpu:2(IDX:0-1)`.
-fn holdings(record: &Record<'_>) -> Result<Vec<(Name, Holding)>, String> {
-    let mut all = Vec::new();
+/// Reads the lines such as `Nodes=cn[01-02] CPU_IDs=0-31 Mem=40960 GRES=gpu:2(IDX:0-1)`.
+fn holdings(record: &Record<'_>) -> Result<Vec<(Name, Holding)>, OutputError> {
+    let mut holdings = Vec::new();
     for pairs in record.pairs.windows(4) {
-        let [("Nodes", nodes), ("CPU_IDs", ids), ("Mem", memory), (key, gres)] = pairs else {
+        let [("Nodes", nodes), ("CPU_IDs", ids), ("Mem", memory), (next_key, next_value)] = pairs
+        else {
             continue;
         };
-        let gres = if *key == "GRES" { *gres } else { "" };
+        let gres = if *next_key == "GRES" { *next_value } else { "" };
         let holding = Holding {
-            cpus: text::ids(ids)?,
+            cpus: values::id_count(ids)?,
             idle: 0,
-            memory: text::size(memory)?,
-            gpus: text::gpus(gres).unwrap_or(0),
-            resources: named(&text::resources(gres)),
+            memory: values::size(memory)?,
+            gpus: values::gpus(gres).unwrap_or(0),
+            resources: values::named_resources(&values::resource_counts(gres)),
         };
-        all.extend(text::hosts(nodes)?.into_iter().map(|node| (node, holding.clone())));
-        crate::sources::check_node_count(all.len())?;
+        holdings.extend(values::hosts(nodes)?.into_iter().map(|node| (node, holding.clone())));
+        check_node_count(holdings.len())?;
     }
-    Ok(all)
+    Ok(holdings)
 }
 
-fn job(record: &Record<'_>) -> Result<Job, String> {
-    let required = |key| {
-        record.get(key).ok_or_else(|| {
-            format!("it has no {key}, so the text is cut off; save `{COMMAND}` again")
-        })
-    };
-    let (phase, time) =
-        (Phase::of(required("JobState")?), |key| record.get(key).and_then(text::instant));
-    let id = match (record.get("ArrayJobId"), record.get("ArrayTaskId")) {
-        (Some(array), Some(one)) if one.parse::<u64>().is_ok() => format!("{array}_{one}"),
-        (Some(array), Some(many)) => format!("{array}_[{many}]"),
-        _ => required("JobId")?.to_owned(),
-    };
-    let least =
-        |key| text::count(required(key)?.split('-').next().unwrap_or("")).map_err(String::from);
-    let (request, node_count, ran) = (
-        request(record, phase)?,
-        least("NumNodes")?.clamp(1, limits::NODES),
-        record.get("RunTime").and_then(text::span),
-    );
-    let tres =
-        record.get("AllocTRES").or(record.get("TRES")).or(record.get("ReqTRES")).unwrap_or("");
-    let (memory, per_cpu) = match request.memory {
-        Some(Memory::PerCpu(bytes)) => (bytes, true),
-        Some(Memory::PerNode(bytes) | Memory::PerGpu(bytes)) => (bytes, false),
-        None => (0, false),
-    };
-    let hosts = |key, wanted| {
-        record.get(key).filter(|_| phase == wanted).map_or(Ok(Vec::new()), text::hosts)
-    };
-    let asked_gpus = request
-        .gres
-        .iter()
-        .chain(&request.gpus_per_job)
-        .filter(|(name, _)| is_gpu(name))
-        .map(|it| it.1)
-        .sum::<u64>();
-    Ok(Job {
-        id,
-        account: record.get("Account").map(str::to_owned),
-        user: record.get("UserId").map(|user| bare(user).into()),
-        partitions: record
-            .get("Partition")
-            .into_iter()
-            .flat_map(|list| list.split(','))
-            .map(str::to_owned)
-            .collect(),
-        phase,
-        cpus: least("NumCPUs")?,
-        memory,
-        per_cpu,
-        node_count,
-        nodes: hosts("NodeList", Phase::Running)?,
-        gpus: Some(
-            text::gpus(tres)
-                .map_or(asked_gpus.min(limits::COUNT), |gpus| gpus.div_ceil(node_count)),
-        ),
-        reason: record.get("Reason").map(|reason| reason.replace('_', " ")),
-        time_left: request
-            .time
-            .filter(|&time| time < FOR_EVER)
-            .map(|time| time.saturating_sub(ran.unwrap_or(0)).max(1)),
-        gres: request.gres.clone(),
-        detail: Some(Detail {
-            priority: record
-                .get("Priority")
-                .and_then(|text| text.parse::<u32>().ok())
-                .map_or(0, i64::from),
-            holdings: if phase == Phase::Running { holdings(record)? } else { Vec::new() },
-            planned: hosts("SchedNodeList", Phase::Pending)?,
-            planned_for: time("StartTime").filter(|_| phase == Phase::Pending),
-            begins: time("EligibleTime").filter(|_| record.is("Reason", "BeginTime")),
-            ends: time("EndTime").filter(|_| {
-                phase == Phase::Running && request.time.is_some_and(|time| time < FOR_EVER)
-            }),
-            now: time("StartTime")
-                .zip(ran)
-                .filter(|_| phase == Phase::Running)
-                .map(|(start, ran)| start + ran)
-                .or(time("SubmitTime")),
-            request,
-        }),
+fn id(record: &Record<'_>) -> Result<String, OutputError> {
+    Ok(match (record.get("ArrayJobId"), record.get("ArrayTaskId")) {
+        (Some(array), Some(element)) if element.parse::<u64>().is_ok() => {
+            format!("{array}_{element}")
+        }
+        (Some(array), Some(elements)) => format!("{array}_[{elements}]"),
+        _ => record.required("JobId", COMMAND)?.to_owned(),
     })
 }
 
-pub fn jobs(text: &str) -> Result<Vec<Job>, String> {
-    let records = text::records(text, "JobId");
-    check_count(records.len())?;
-    text::check_whole(&records, &["OverSubscribe", "Power"], COMMAND)?;
+/// The lower end of a number that may be a range, such as `2-4`.
+fn minimum(record: &Record<'_>, key: &'static str) -> Result<u64, OutputError> {
+    let text = record.required(key, COMMAND)?;
+    Ok(values::count(text.split('-').next().unwrap_or(text))?)
+}
+
+/// The job's GPUs are known from its trackable resources only where Slurm tracks GPUs. Elsewhere
+/// they are taken from its request.
+fn gpus_per_node(record: &Record<'_>, request: &Request, node_count: u64) -> u64 {
+    let tres = record.get("AllocTRES").or(record.get("TRES")).or(record.get("ReqTRES"));
+    if let Some(total) = tres.and_then(values::gpus) {
+        return total.div_ceil(node_count);
+    }
+    let requested = request.gres.iter().chain(&request.gpus_per_job);
+    let gpus = requested.filter(|(name, _)| is_gpu(name)).map(|&(_, count)| count);
+    gpus.sum::<u64>().min(limits::COUNT)
+}
+
+fn job(record: &Record<'_>) -> Result<Job, OutputError> {
+    let phase = Phase::of(record.required("JobState", COMMAND)?);
+    let id = id(record)?;
+    let request = request(record, phase)?;
+    let node_count = minimum(record, "NumNodes")?.clamp(1, limits::NODES);
+    let run_time = record.get("RunTime").and_then(values::duration);
+    let time_limit = request.time.filter(|&limit| limit < FOR_EVER);
+    let mut job = Job {
+        id,
+        account: record.get("Account").map(str::to_owned),
+        user: record.get("UserId").map(|user| values::without_id(user).into()),
+        partitions: record.list("Partition").map(str::to_owned).collect(),
+        phase,
+        priority: record
+            .get("Priority")
+            .and_then(|text| text.parse::<u32>().ok())
+            .map_or(0, i64::from),
+        reason: record.get("Reason").map(|reason| reason.replace('_', " ")),
+        total_cpus: minimum(record, "NumCPUs")?,
+        node_count,
+        gpus_per_node: gpus_per_node(record, &request, node_count),
+        request,
+        time_left: time_limit.map(|limit| limit.saturating_sub(run_time.unwrap_or(0)).max(1)),
+        listed_at: record.time("SubmitTime"),
+        nodes: Vec::new(),
+        holdings: Vec::new(),
+        end_time: None,
+        planned_nodes: Vec::new(),
+        planned_start: None,
+        begin_time: None,
+    };
+    match phase {
+        Phase::Running => {
+            job.nodes = record.hosts("NodeList")?;
+            job.holdings = holdings(record)?;
+            if time_limit.is_some() {
+                job.end_time = record.time("EndTime");
+            }
+            if let (Some(start), Some(run_time)) = (record.time("StartTime"), run_time) {
+                job.listed_at = Some(start + run_time);
+            }
+        }
+        Phase::Pending => {
+            job.planned_nodes = record.hosts("SchedNodeList")?;
+            if !job.planned_nodes.is_empty() {
+                job.planned_start = record.time("StartTime");
+            }
+            if record.is("Reason", "BeginTime") {
+                job.begin_time = record.time("EligibleTime");
+            }
+        }
+        Phase::Other | Phase::Finished => {}
+    }
+    Ok(job)
+}
+
+pub fn parse(text: &str) -> Result<Vec<Job>, OutputError> {
+    let records = records::parse(text, "JobId");
+    check_job_count(records.len())?;
+    records::check_not_cut(&records, &["OverSubscribe", "Power"], COMMAND)?;
     records
         .iter()
-        .map(|record| {
-            job(record).map_err(|error| format!("the job at line {}: {error}", record.line))
-        })
+        .map(|record| job(record).map_err(|error| error.in_record("job", record.line)))
         .collect()
 }

@@ -1,97 +1,109 @@
-//! A job as Slurm lists it.
+//! A job as Slurm lists it. `job_records.rs` parses these.
 
-use crate::engine::slurm::{Array, Holding, Request};
+use crate::engine::Name;
+use crate::engine::slurm::{Array, Holding, Memory, Request};
 use crate::engine::units::{Bytes, Seconds, Time};
-use crate::engine::{Name, limits};
 use crate::language::sbatch::values;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+/// Slurm's many job states, grouped by what the model does with the job.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Phase {
     Running,
     Pending,
-    /// Suspended, stopped or ending.
-    #[default]
+    /// The job is suspended, stopped or ending, and may still hold resources.
     Other,
-    Over,
+    Finished,
 }
 
 impl Phase {
     pub fn of(state: &str) -> Self {
-        match state.trim().to_uppercase().as_str() {
-            "RUNNING" | "R" | "CONFIGURING" | "CF" => Self::Running,
-            "PENDING" | "PD" | "REQUEUED" | "REQUEUE_HOLD" => Self::Pending,
+        match state.to_uppercase().as_str() {
+            "RUNNING" | "CONFIGURING" => Self::Running,
+            "PENDING" | "REQUEUED" | "REQUEUE_HOLD" => Self::Pending,
             "COMPLETED" | "CANCELLED" | "FAILED" | "TIMEOUT" | "NODE_FAIL" | "PREEMPTED"
-            | "BOOT_FAIL" | "DEADLINE" | "OUT_OF_MEMORY" => Self::Over,
+            | "BOOT_FAIL" | "DEADLINE" | "OUT_OF_MEMORY" => Self::Finished,
             _ => Self::Other,
         }
     }
 }
 
-/// What only `scontrol` says of a job.
-#[derive(Debug, Default)]
-pub struct Detail {
-    pub request: Request,
-    pub priority: i64,
-    /// With `-d`. Their `cpus` count hardware threads.
-    pub holdings: Vec<(Name, Holding)>,
-    pub planned: Vec<Name>,
-    pub planned_for: Option<Time>,
-    pub begins: Option<Time>,
-    pub ends: Option<Time>,
-    /// When it was listed.
-    pub now: Option<Time>,
-}
-
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Job {
+    /// The ID as squeue shows it: `12`, `5_3` for an element of an array, or `5_[4-20%3]` for the
+    /// elements that are still pending.
     pub id: String,
     pub account: Option<String>,
     pub user: Option<String>,
     pub partitions: Vec<String>,
     pub phase: Phase,
-    /// Over all its nodes.
-    pub cpus: u64,
-    /// For each node or for each CPU; `per_cpu` is known only from old versions, which say so.
-    pub memory: Bytes,
-    pub per_cpu: bool,
-    pub node_count: u64,
-    pub nodes: Vec<Name>,
-    /// For each node. `None` if squeue was not asked.
-    pub gpus: Option<u64>,
+    pub priority: i64,
+    /// Slurm's reason why the job is pending.
     pub reason: Option<String>,
+    /// The options that the job was submitted with.
+    pub request: Request,
+    pub total_cpus: u64,
+    pub node_count: u64,
+    pub gpus_per_node: u64,
     pub time_left: Option<Seconds>,
-    /// For each node: the types of GPU and other GRES that it names.
-    pub gres: Vec<(Name, u64)>,
-    pub detail: Option<Detail>,
+    /// When the record was printed, or for a job that does not run, the earliest that this can be.
+    pub listed_at: Option<Time>,
+
+    // These are known of a running job.
+    pub nodes: Vec<Name>,
+    /// The job's allocation on each node, which scontrol prints only with `-d`. Its `cpus` count
+    /// hardware threads.
+    pub holdings: Vec<(Name, Holding)>,
+    pub end_time: Option<Time>,
+
+    // These are known of a pending job.
+    /// The nodes on which Slurm plans to start the job.
+    pub planned_nodes: Vec<Name>,
+    pub planned_start: Option<Time>,
+    /// The time that `--begin` holds the job until.
+    pub begin_time: Option<Time>,
 }
 
 impl Job {
-    /// The number of the array that it belongs to.
-    pub fn array_name(&self) -> Option<&str> {
-        Some(self.id.split_once('_')?.0)
+    /// The memory that the job asked for on a node where it has so many CPUs. As in Slurm, 0 stands
+    /// for all of the node's.
+    pub fn memory_with(&self, cpus: u64) -> Bytes {
+        match self.request.memory {
+            Some(Memory::PerCpu(bytes)) => bytes.saturating_mul(cpus),
+            Some(Memory::PerNode(bytes) | Memory::PerGpu(bytes)) => bytes,
+            None => 0,
+        }
     }
 
-    /// Slurm cuts a long list of a pending array's jobs short.
-    pub fn is_cut(&self) -> bool {
-        self.id.contains("_[") && (!self.id.ends_with(']') || self.id.contains("..."))
+    /// Whether a user or an administrator holds the job.
+    pub fn is_held(&self) -> bool {
+        self.priority == 0
+            || self.reason.as_ref().is_some_and(|reason| reason.to_lowercase().contains("held"))
     }
 
-    /// Of `5_[4-20%3]`; of one that is cut, what is left.
-    pub fn array(&self) -> Option<Array> {
-        let list = self.id.split_once("_[")?.1.trim_end_matches(']');
-        values::array(if self.is_cut() { list.rsplit_once(',')?.0 } else { list }).ok()
+    /// The ID of the array that the job belongs to.
+    pub fn array_id(&self) -> Option<&str> {
+        let (array, _elements) = self.id.split_once('_')?;
+        Some(array)
     }
 
-    /// How many jobs it stands for.
+    /// Whether Slurm cut the list of a pending array's elements short, as it does with a long one.
+    pub fn has_cut_array(&self) -> bool {
+        self.id.contains("_[") && self.id.contains("...")
+    }
+
+    /// The pending elements that this record stands for. Of a list that was cut short, these are
+    /// the ones before the cut.
+    pub fn pending_array(&self) -> Option<Array> {
+        let (_array, list) = self.id.split_once("_[")?;
+        let mut list = list.trim_end_matches(']');
+        if self.has_cut_array() {
+            (list, _) = list.rsplit_once(',')?;
+        }
+        values::array(list).ok()
+    }
+
+    /// The number of jobs that this record stands for.
     pub fn copies(&self) -> u64 {
-        self.array().map_or(1, |array| array.size)
-    }
-}
-
-pub fn check_count(jobs: usize) -> Result<(), String> {
-    if jobs as u64 > limits::JOBS {
-        Err(crate::language::faults::limit(limits::Limit::Jobs))
-    } else {
-        Ok(())
+        self.pending_array().map_or(1, |array| array.size)
     }
 }

@@ -1,89 +1,139 @@
-//! Limits as quotas: an association's from `scontrol show assoc_mgr`, a QOS's from `sacctmgr`, and
-//! licences.
+//! Parses Slurm's limits into quotas: an association's from `scontrol show assoc_mgr`, and a QOS's
+//! from `sacctmgr show qos`. It also parses `scontrol show licenses`.
 
 use crate::engine::Name;
 use crate::engine::caveats::Caveat;
-use crate::engine::limits::COUNT;
 use crate::engine::quota::QuotaSpec;
-use crate::engine::slurm::{Each, QosSpec, ROOT, is_gpu};
-use crate::engine::units::CORE;
-use crate::engine::work::Quantity;
+use crate::engine::slurm::{Each, QosSpec, is_gpu};
+use crate::engine::units::{CORE, Seconds};
 use crate::language::selector;
-use crate::sources::label;
-use crate::sources::slurm::text;
-use crate::sources::slurm::text::{Record, Row};
+use crate::sources::caveats::applicable;
+use crate::sources::names::to_name;
+use crate::sources::slurm::error::OutputError;
+use crate::sources::slurm::records::{self, Record};
+use crate::sources::slurm::table::{Row, Table};
+use crate::sources::slurm::values;
 
-/// The caps of one association or QOS.
+const QOS_TABLE: Table = Table {
+    command: "sacctmgr -P show qos",
+    required: &[
+        "Name",
+        "Priority",
+        "Flags",
+        "GrpTRES",
+        "MaxTRES",
+        "MaxWall",
+        "MaxTRESPU",
+        "MaxJobsPU",
+    ],
+    optional: &[
+        "GrpJobs",
+        "GrpSubmit",
+        "MaxTRESPerNode",
+        "MaxSubmitPU",
+        "MaxTRESPA",
+        "MaxJobsPA",
+        "MaxSubmitPA",
+        // The limits from here on are not modelled.
+        "GrpTRESMins",
+        "GrpTRESRunMins",
+        "GrpWall",
+        "MaxTRESMins",
+        "MinTRES",
+        "UsageThres",
+        "MaxTRESRunMinsPA",
+        "MaxTRESRunMinsPU",
+    ],
+};
+const UNMODELLED_QOS_COLUMNS: &[&str] = QOS_TABLE.optional.split_at(7).1;
+const UNMODELLED_QOS_FLAGS: [&str; 3] = ["RequiresReservation", "Relative", "NoReserve"];
+
+/// The limits of one association or QOS.
 #[derive(Clone, Debug, Default)]
 pub struct Limits {
     pub quotas: Vec<QuotaSpec>,
-    /// It also has some that are not modelled.
-    pub has_others: bool,
+    /// Whether there are also limits that are not modelled.
+    pub has_unmodelled: bool,
 }
 
-/// `16(12)` is a limit of 16 with 12 in use; `N(12)` is none.
-fn stated(text: &str) -> Option<&str> {
+/// The limit in a value of `assoc_mgr`. `16(12)` is a limit of 16 with 12 in use, and `N(12)` is no
+/// limit.
+fn limit_of(text: &str) -> Option<&str> {
     text.split('(').next().filter(|limit| !["", "N"].contains(limit))
 }
 
-fn count(text: Option<&str>) -> Option<u64> {
-    text::limit(stated(text?))
+fn count_limit(text: Option<&str>) -> Option<u64> {
+    values::number(limit_of(text?)?)
 }
 
-/// Each resource that has a limit.
-fn each_of(list: Option<&str>) -> impl Iterator<Item = (&str, &str)> {
-    list.into_iter()
-        .flat_map(|list| list.split(','))
-        .filter_map(|item| item.split_once('='))
-        .filter_map(|(name, text)| Some((name, stated(text)?)))
+/// The name and limit of each resource that has one, in a list such as `cpu=16(12),mem=N(0)`.
+fn resource_limits(list: Option<&str>) -> impl Iterator<Item = (&str, &str)> {
+    let items = list.into_iter().flat_map(|list| list.split(','));
+    items.filter_map(|item| {
+        let (name, text) = item.split_once('=')?;
+        Some((name, limit_of(text)?))
+    })
+}
+
+/// The model's name for a trackable resource that is a generic resource or a licence. Of generic
+/// resources, only GPUs are modelled by type.
+fn resource_name(tres: &str) -> Option<Name> {
+    let name = match tres.strip_prefix("gres/") {
+        Some(gres) if is_gpu(gres) || !gres.contains(':') => gres,
+        None if tres.starts_with("license/") => tres,
+        Some(_) | None => return None,
+    };
+    selector::key(name).ok()
+}
+
+/// A quota that limits the running jobs, and the running and pending jobs together.
+fn job_counts(running: Option<&str>, submitted: Option<&str>) -> QuotaSpec {
+    QuotaSpec {
+        jobs: count_limit(running),
+        submitted: count_limit(submitted),
+        ..QuotaSpec::default()
+    }
+}
+
+fn time_limit(time: Option<Seconds>) -> QuotaSpec {
+    QuotaSpec { time, ..QuotaSpec::default() }
 }
 
 impl Limits {
-    /// `spec` has the caps that are not in the list of resources.
-    fn add(&mut self, each: Option<Each>, resources: Option<&str>, mut spec: QuotaSpec) {
-        for (name, most) in each_of(resources) {
-            let (count, gres) = (text::count(most).ok(), name.strip_prefix("gres/"));
-            let named = gres
-                .filter(|name| is_gpu(name) || !name.contains(':'))
-                .or(name.starts_with("license/").then_some(name));
-            match (name, named.and_then(|name| selector::key(name).ok()).zip(count)) {
-                ("cpu", _) => spec.cores = count.map(|cpus| cpus * CORE),
-                ("mem", _) => spec.memory = text::size(most).ok(),
-                ("node", _) => spec.nodes = count,
-                ("gres/gpu", _) => spec.gpus = count,
-                (_, Some(named)) => spec.resources.extend(super::nodes::named(&[named])),
-                (_, None) => self.has_others = true,
+    /// Adds a quota, unless it would limit nothing. It has the limits in `quota` and those in a
+    /// list of resources, and holds for `each` user, job or node, or else for all together.
+    fn add(&mut self, each: Option<Each>, resources: Option<&str>, mut quota: QuotaSpec) {
+        for (name, limit) in resource_limits(resources) {
+            let count = values::number(limit);
+            match name {
+                "cpu" => quota.cores = count.map(|cpus| cpus * CORE),
+                "mem" => quota.memory = values::size(limit).ok(),
+                "node" => quota.nodes = count,
+                "gres/gpu" => quota.gpus = count,
+                _ => match resource_name(name).zip(count) {
+                    Some(named) => quota.resources.extend(values::named_resources(&[named])),
+                    None => self.has_unmodelled = true,
+                },
             }
         }
-        self.quotas.extend((spec != QuotaSpec::default()).then_some(QuotaSpec { each, ..spec }));
+        if quota != QuotaSpec::default() {
+            self.quotas.push(QuotaSpec { each, ..quota });
+        }
     }
 
-    fn add_counts(&mut self, each: Option<Each>, [resources, jobs, submitted]: [Option<&str>; 3]) {
-        self.add(
-            each,
-            resources,
-            QuotaSpec { jobs: count(jobs), submitted: count(submitted), ..QuotaSpec::default() },
-        );
-    }
-
-    /// The limits for one job or user are inherited, and only the user's own count.
     pub fn of_association(record: &Record<'_>) -> Self {
-        let (mut limits, get) = (Self::default(), |key| record.get(key));
-        limits.add_counts(None, ["GrpTRES", "GrpJobs", "GrpSubmitJobs"].map(get));
-        limits.has_others |= count(get("GrpWall")).is_some()
-            || ["GrpTRESMins", "GrpTRESRunMins", "MaxTRESMinsPJ"]
-                .into_iter()
-                .any(|key| each_of(get(key)).next().is_some());
+        let get = |key| record.get(key);
+        let mut limits = Self::default();
+        limits.add(None, get("GrpTRES"), job_counts(get("GrpJobs"), get("GrpSubmitJobs")));
+        let limits_minutes = ["GrpTRESMins", "GrpTRESRunMins", "MaxTRESMinsPJ"]
+            .into_iter()
+            .any(|key| resource_limits(get(key)).next().is_some());
+        limits.has_unmodelled |= limits_minutes || count_limit(get("GrpWall")).is_some();
+        // An account's `Max` limits are only defaults. Each user's record shows the ones that hold.
         if get("UserName").is_some() {
-            limits.add_counts(Some(Each::User), [None, get("MaxJobs"), get("MaxSubmitJobs")]);
-            limits.add(
-                Some(Each::Job),
-                get("MaxTRESPJ"),
-                QuotaSpec {
-                    time: count(get("MaxWallPJ")).map(|minutes| 60 * minutes),
-                    ..QuotaSpec::default()
-                },
-            );
+            let wall_time = count_limit(get("MaxWallPJ")).map(|minutes| 60 * minutes);
+            limits.add(Some(Each::User), None, job_counts(get("MaxJobs"), get("MaxSubmitJobs")));
+            limits.add(Some(Each::Job), get("MaxTRESPJ"), time_limit(wall_time));
             limits.add(Some(Each::Node), get("MaxTRESPN"), QuotaSpec::default());
         }
         limits
@@ -97,109 +147,68 @@ pub struct Qos {
     pub limits: Limits,
 }
 
-const QOS_COLUMNS: [&str; 23] = [
-    "Name",
-    "Priority",
-    "Flags",
-    "GrpTRES",
-    "MaxTRES",
-    "MaxWall",
-    "MaxTRESPU",
-    "MaxJobsPU",
-    "GrpJobs",
-    "GrpSubmit",
-    "MaxTRESPerNode",
-    "MaxSubmitPU",
-    "MaxTRESPA",
-    "MaxJobsPA",
-    "MaxSubmitPA",
-    "GrpTRESMins",
-    "GrpTRESRunMins",
-    "GrpWall",
-    "MaxTRESMins",
-    "MinTRES",
-    "UsageThres",
-    "MaxTRESRunMinsPA",
-    "MaxTRESRunMinsPU",
-];
-/// Those before are required; those from the second on are not modelled.
-const QOS_REQUIRED: usize = 8;
-const QOS_OTHERS: usize = 15;
-
-fn one_qos(row: &Row<'_>) -> Qos {
-    let (mut limits, get) = (Limits::default(), |column| row.get(column));
-    let has = |flag: &str| get("Flags").is_some_and(|flags| flags.contains(flag));
-    limits.add_counts(None, ["GrpTRES", "GrpJobs", "GrpSubmit"].map(get));
-    limits.add_counts(Some(Each::User), ["MaxTRESPU", "MaxJobsPU", "MaxSubmitPU"].map(get));
-    limits.add_counts(Some(Each::Account), ["MaxTRESPA", "MaxJobsPA", "MaxSubmitPA"].map(get));
+fn qos(row: &Row<'_>) -> Qos {
+    let get = |column| row.get(column);
+    let has_flag = |flag: &str| get("Flags").is_some_and(|flags| flags.contains(flag));
+    let mut limits = Limits::default();
+    limits.add(None, get("GrpTRES"), job_counts(get("GrpJobs"), get("GrpSubmit")));
+    limits.add(
+        Some(Each::User),
+        get("MaxTRESPU"),
+        job_counts(get("MaxJobsPU"), get("MaxSubmitPU")),
+    );
+    limits.add(
+        Some(Each::Account),
+        get("MaxTRESPA"),
+        job_counts(get("MaxJobsPA"), get("MaxSubmitPA")),
+    );
     limits.add(
         Some(Each::Job),
         get("MaxTRES"),
-        QuotaSpec { time: get("MaxWall").and_then(text::span), ..QuotaSpec::default() },
+        time_limit(get("MaxWall").and_then(values::duration)),
     );
     limits.add(Some(Each::Node), get("MaxTRESPerNode"), QuotaSpec::default());
-    limits.has_others |= QOS_COLUMNS[QOS_OTHERS..].iter().any(|column| row.get(column).is_some())
-        || ["RequiresReservation", "Relative", "NoReserve"].into_iter().any(has);
+    limits.has_unmodelled |= UNMODELLED_QOS_COLUMNS.iter().any(|column| row.get(column).is_some())
+        || UNMODELLED_QOS_FLAGS.into_iter().any(has_flag);
     let spec = QosSpec {
-        priority: text::limit(get("Priority")).unwrap_or(0),
-        deny_on_limit: has("DenyOnLimit"),
-        over_partition: has("OverPartQOS"),
-        any_time: has("PartitionTimeLimit"),
-        any_nodes: has("PartitionMaxNodes"),
-        unmodelled: limits.has_others.then_some(Caveat::OtherLimits).into_iter().collect(),
+        priority: get("Priority").and_then(values::number).unwrap_or(0),
+        deny_on_limit: has_flag("DenyOnLimit"),
+        over_partition: has_flag("OverPartQOS"),
+        any_time: has_flag("PartitionTimeLimit"),
+        any_nodes: has_flag("PartitionMaxNodes"),
+        unmodelled: applicable(&[(limits.has_unmodelled, Caveat::OtherLimits)]),
     };
-    Qos { name: label(row.raw("Name")), spec, limits }
+    Qos { name: to_name(row.raw("Name")), spec, limits }
 }
 
-pub fn qos(text: &str) -> Result<Vec<Qos>, String> {
-    Ok(text::table(text, &QOS_COLUMNS, QOS_REQUIRED, "sacctmgr -P show qos")?
-        .iter()
-        .map(one_qos)
-        .collect())
+pub fn parse_qos(text: &str) -> Result<Vec<Qos>, OutputError> {
+    Ok(QOS_TABLE.parse(text)?.iter().map(qos).collect())
 }
 
 #[derive(Debug)]
 pub struct Licence {
     pub name: Name,
-    /// Without those that are reserved.
+    /// The licences that jobs may use, which leaves out those in reservations.
     pub total: u64,
     pub used: u64,
 }
 
-pub fn licences(text: &str) -> Result<Vec<Licence>, String> {
-    let licence = |record: &Record<'_>| {
-        let number = |key| text::limit(record.get(key));
-        let total = number("Total").ok_or_else(|| {
-            format!(
-                "the licence at line {} is cut off; save `scontrol show licenses` again",
-                record.line
-            )
-        })?;
-        Ok(Licence {
-            name: label(record.get("LicenseName").unwrap_or("")),
-            total: total.saturating_sub(number("Reserved").unwrap_or(0)),
-            used: number("Used").unwrap_or(0),
-        })
+fn licence(record: &Record<'_>) -> Result<Licence, OutputError> {
+    let cut = OutputError::CutRecord {
+        noun: "licence",
+        line: record.line,
+        command: "scontrol show licenses",
     };
-    text::records(text, "LicenseName").iter().map(licence).collect()
+    Ok(Licence {
+        name: to_name(record.get("LicenseName").unwrap_or("")),
+        total: record
+            .number("Total")
+            .ok_or(cut)?
+            .saturating_sub(record.number("Reserved").unwrap_or(0)),
+        used: record.number("Used").unwrap_or(0),
+    })
 }
 
-impl Licence {
-    /// `listed` is how many the jobs that were read hold. What others hold is not to be had.
-    pub fn quota(&self, listed: u64) -> Option<(Name, QuotaSpec)> {
-        let (name, value) = (
-            selector::key(&format!("license/{}", self.name)).ok()?,
-            self.total.saturating_sub(self.used.saturating_sub(listed)).min(COUNT),
-        );
-        let resources = [(name.clone(), Quantity { value, is_size: false })].into();
-        Some((
-            name,
-            QuotaSpec {
-                consumer: Some(ROOT.into()),
-                each: Some(Each::Cluster),
-                resources,
-                ..QuotaSpec::default()
-            },
-        ))
-    }
+pub fn parse_licences(text: &str) -> Result<Vec<Licence>, OutputError> {
+    records::parse(text, "LicenseName").iter().map(licence).collect()
 }

@@ -1,22 +1,26 @@
-//! `scontrol show nodes`.
+//! Parses the output of `scontrol show nodes`.
 
 use std::collections::HashSet;
 
 use crate::engine::Name;
 use crate::engine::labels::Labels;
 use crate::engine::node::NodeState;
-use crate::engine::slurm::{GPU, SHARD, feature};
+use crate::engine::slurm::{SHARD, feature};
 use crate::engine::units::Bytes;
-use crate::engine::work::{Quantity, Resources};
-use crate::language::selector;
-use crate::language::text::shown;
-use crate::sources::slurm::text;
-use crate::sources::slurm::text::Record;
+use crate::engine::work::Resources;
+use crate::language::{selector, text};
+use crate::sources::input::check_node_count;
+use crate::sources::slurm::error::OutputError;
+use crate::sources::slurm::records::{self, Record};
+use crate::sources::slurm::values;
 
-const UNREACHABLE: [&str; 7] =
+const COMMAND: &str = "scontrol show nodes";
+
+/// The flags of a node that Slurm cannot reach.
+const UNREACHABLE_FLAGS: [&str; 7] =
     ["DOWN", "NOT_RESPONDING", "NO_RESPOND", "FUTURE", "UNKNOWN", "ERROR", "INVALID_REG"];
-/// A node with any other flag, known or not, is taken to accept nothing new.
-const OPEN: [&str; 13] = [
+/// A node with any other flag, known or not, is taken to accept no new jobs.
+const SCHEDULABLE_FLAGS: [&str; 13] = [
     "IDLE",
     "MIXED",
     "ALLOCATED",
@@ -31,7 +35,9 @@ const OPEN: [&str; 13] = [
     "POWERING_UP",
     "POWER_UP",
 ];
+const RESERVATION_FLAGS: [&str; 3] = ["RESERVED", "MAINT", "MAINTENANCE"];
 
+/// The amounts that a node has, or has in use.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Load {
     pub cpus: u64,
@@ -44,177 +50,179 @@ pub struct Node {
     pub name: Name,
     pub capacity: Load,
     pub allocated: Load,
-    /// False where Slurm is not set up to count GPUs in use.
+    /// Whether Slurm is set up to count the node's GPUs in use.
     pub tracks_gpus: bool,
-    /// Types of GPU, shards and other GRES.
+    /// The node's GPUs by type, its shards of GPUs, and its other generic resources.
     pub resources: Resources,
     pub features: Labels,
     pub disk: Bytes,
     pub weight: u64,
     pub cpus_per_core: u64,
-    /// Hardware threads, by which a job's `CPU_IDs` count, for each CPU.
-    pub ids_per_cpu: u64,
+    /// The hardware threads in each of Slurm's CPUs. A job's `CPU_IDs` count hardware threads.
+    pub threads_per_cpu: u64,
+    /// The node's state as Slurm prints it, such as `MIXED+DRAIN` or `DOWN*`.
     pub flags: String,
     pub reason: Option<String>,
     pub partitions: Vec<String>,
 }
 
 impl Node {
-    /// With `is_reserved`, a reservation that was read keeps the node, so its flags for that are
-    /// passed over.
+    /// The node's state in the model. If `is_reserved`, a known reservation covers the node. The
+    /// model has that reservation itself, so the flags that stand for it are ignored.
     pub fn state(&self, is_reserved: bool) -> NodeState {
         let flags = self.flags.to_uppercase();
+        // Slurm also writes flags as marks: `#` is powering up, `*` not responding, `$`
+        // maintenance, `@` and `^` a reboot, and `%` powering down.
         let is_powering_up = flags.contains("POWERING_UP") || flags.contains('#');
-        let is_excused = |word: &str| {
-            (is_powering_up && word.contains("RESPOND"))
-                || (is_reserved && ["RESERVED", "MAINT", "MAINTENANCE"].contains(&word))
+        let is_ignored = |word: &str| {
+            let is_still_booting = is_powering_up && word.contains("RESPOND");
+            word.is_empty()
+                || is_still_booting
+                || (is_reserved && RESERVATION_FLAGS.contains(&word))
         };
-        let words = || {
-            flags
-                .split('+')
-                .map(|flag| flag.trim_end_matches(|c: char| c.is_ascii_punctuation()))
-                .filter(|word| !word.is_empty() && !is_excused(word))
-        };
-        if (flags.contains('*') && !is_powering_up)
-            || words().any(|word| UNREACHABLE.contains(&word))
-        {
-            if self.allocated != Load::default() { NodeState::Cordoned } else { NodeState::Down }
-        } else if flags.contains(['@', '^', '%'])
+        let words: Vec<_> = flags
+            .split('+')
+            .map(|flag| flag.trim_end_matches(|c: char| c.is_ascii_punctuation()))
+            .filter(|word| !is_ignored(word))
+            .collect();
+        let is_unreachable = (flags.contains('*') && !is_powering_up)
+            || words.iter().any(|word| UNREACHABLE_FLAGS.contains(word));
+        let is_unschedulable = flags.contains(['@', '^', '%'])
             || (flags.contains('$') && !is_reserved)
-            || words().any(|word| !OPEN.contains(&word))
-        {
+            || words.iter().any(|word| !SCHEDULABLE_FLAGS.contains(word));
+        // A node that is down can hold nothing in the model, so one that still has jobs is
+        // cordoned.
+        if is_unreachable && self.allocated == Load::default() {
+            NodeState::Down
+        } else if is_unreachable || is_unschedulable {
             NodeState::Cordoned
         } else {
             NodeState::Up
         }
     }
 
-    /// How many shards one GPU has.
+    /// The number of shards that each GPU is divided into, or 0 if the node has no shards.
     pub fn shards_per_gpu(&self) -> u64 {
-        self.resources.get(SHARD).map_or(0, |all| all.value / self.capacity.gpus.max(1))
+        self.resources.get(SHARD).map_or(0, |shards| shards.value / self.capacity.gpus.max(1))
     }
 }
 
-/// The GRES of a list, without GPUs of no type and what has the name of a key.
-pub fn named(list: &[(Name, u64)]) -> Resources {
-    let mut all = Resources::new();
-    for (name, count) in list.iter().filter(|(name, _)| {
-        ![GPU, "cpu", "cores", "threads", "memory", "slots", "gpus", "storage", "count"]
-            .contains(&&*name.to_lowercase())
-    }) {
-        let Quantity { value, .. } = all.entry(name.clone()).or_default();
-        *value = (*value + count).min(crate::engine::limits::COUNT);
+/// The CPUs that jobs may use.
+fn effective_cpus(record: &Record<'_>) -> Result<u64, OutputError> {
+    if let Some(effective) = record.get("CPUEfctv") {
+        return Ok(values::count(effective)?);
     }
-    all
+    // Older versions of Slurm give only the total, which includes cores kept for the system.
+    let total = values::count(record.required("CPUTot", COMMAND)?)?;
+    let Some(system_cores) = record.get("CoreSpecCount") else { return Ok(total) };
+    let threads = record.get("ThreadsPerCore").map_or(Ok(1), values::count)?;
+    Ok(total.saturating_sub(values::count(system_cores)? * threads))
 }
 
-fn node(record: &Record<'_>) -> Result<Node, String> {
-    let required = |key: &str| {
-        record.get(key).ok_or_else(|| {
-            format!("it has no {key}, so the text is cut off; save `scontrol show nodes` again")
-        })
+/// Whether the site counts each core as one CPU, though the cores have several threads.
+fn counts_cores_as_cpus(record: &Record<'_>) -> bool {
+    let (Some(sockets), Some(cores)) =
+        (record.positive("Sockets"), record.positive("CoresPerSocket"))
+    else {
+        return false;
     };
-    let name = crate::language::text::name(required("NodeName")?)
-        .ok()
-        .filter(|name| !name.contains('['))
-        .ok_or("NodeName is not one node's name")?;
-    let cpus = text::count(record.get("CPUEfctv").map_or_else(|| required("CPUTot"), Ok)?)?;
-    // Before CPUEfctv, cores set aside for the system had to be taken off by hand.
-    let set_aside = match record.get("CoreSpecCount").filter(|_| !record.has("CPUEfctv")) {
-        Some(cores) => {
-            text::count(cores)? * record.get("ThreadsPerCore").map_or(Ok(1), text::count)?
-        }
-        None => 0,
+    record.positive("CPUTot") == Some(sockets * cores)
+}
+
+fn shards_in_use(record: &Record<'_>) -> u64 {
+    let list = record.get("GresUsed").or(record.get("AllocTRES")).unwrap_or("");
+    let shards = values::resource_counts(list).into_iter().find(|(name, _)| &**name == SHARD);
+    shards.map_or(0, |(_, count)| count)
+}
+
+fn node(record: &Record<'_>) -> Result<Node, OutputError> {
+    let required = |key| record.required(key, COMMAND);
+    let name = match text::name(required("NodeName")?) {
+        Ok(name) if !name.contains('[') => name,
+        Ok(_) | Err(_) => return Err(OutputError::InvalidNodeName),
     };
-    let memory = text::size(required("RealMemory")?)?
-        .saturating_sub(record.get("MemSpecLimit").map_or(Ok(0), text::size)?);
-    let gpus_in = |key| record.get(key).and_then(text::gpus);
-    let number = |key| text::limit(record.get(key)).filter(|&number| number > 0);
-    let (threads, cpus_used) =
-        (number("ThreadsPerCore").unwrap_or(1).min(1024), text::count(required("CPUAlloc")?)?);
-    let cores =
-        number("Sockets").zip(number("CoresPerSocket")).map(|(sockets, each)| sockets * each);
-    // A site may count a whole core as one CPU.
-    let has_cpu_a_core = threads > 1 && cores.is_some() && cores == number("CPUTot");
-    let all_gpus = gpus_in("Gres").or(gpus_in("CfgTRES")).unwrap_or(0);
+    let gpus_under = |key| record.get(key).and_then(values::gpus);
+    let capacity = Load {
+        cpus: effective_cpus(record)?,
+        memory: values::size(required("RealMemory")?)?
+            .saturating_sub(record.size("MemSpecLimit")?.unwrap_or(0)),
+        gpus: gpus_under("Gres").or(gpus_under("CfgTRES")).unwrap_or(0),
+    };
+    let allocated = Load {
+        cpus: values::count(required("CPUAlloc")?)?,
+        memory: values::size(required("AllocMem")?)?,
+        gpus: gpus_under("GresUsed").or(gpus_under("AllocTRES")).unwrap_or(0),
+    };
+    let accounts_for_gpus = match gpus_under("CfgTRES") {
+        Some(tracked) => tracked >= capacity.gpus,
+        None => gpus_under("AllocTRES").is_some(),
+    };
+    let threads_per_core = record.positive("ThreadsPerCore").unwrap_or(1).min(1024);
+    let threads_per_cpu = if counts_cores_as_cpus(record) { threads_per_core } else { 1 };
+    // Slurm gives jobs whole cores, unless the CPUs in use show that this site does not.
+    let cpus_per_core = if allocated.cpus.is_multiple_of(threads_per_core) {
+        threads_per_core / threads_per_cpu
+    } else {
+        1
+    };
+    let features_key =
+        if record.get("AvailableFeatures").is_some() { "AvailableFeatures" } else { "Features" };
+    let feature_label = |name| Some((selector::key(&feature(name)).ok()?, Name::default()));
     let mut node = Node {
         name,
-        capacity: Load { cpus: cpus.saturating_sub(set_aside), memory, gpus: all_gpus },
-        tracks_gpus: gpus_in("GresUsed").is_some()
-            || gpus_in("CfgTRES")
-                .map_or(gpus_in("AllocTRES").is_some(), |tracked| tracked >= all_gpus),
-        allocated: Load {
-            cpus: cpus_used,
-            memory: text::size(required("AllocMem")?)?,
-            gpus: gpus_in("GresUsed").or(gpus_in("AllocTRES")).unwrap_or(0),
-        },
-        resources: named(&text::resources(record.get("Gres").unwrap_or(""))),
-        features: record
-            .get("AvailableFeatures")
-            .or(record.get("Features"))
-            .into_iter()
-            .flat_map(|list| list.split(','))
-            .filter_map(|name| Some((selector::key(&feature(name)).ok()?, "".into())))
-            .collect(),
-        disk: record.get("TmpDisk").map_or(Ok(0), text::size)?,
-        weight: number("Weight").unwrap_or(1),
-        cpus_per_core: if has_cpu_a_core || !cpus_used.is_multiple_of(threads) {
-            1
-        } else {
-            threads
-        },
-        ids_per_cpu: if has_cpu_a_core { threads } else { 1 },
+        capacity,
+        allocated,
+        tracks_gpus: gpus_under("GresUsed").is_some() || accounts_for_gpus,
+        resources: values::named_resources(&values::resource_counts(
+            record.get("Gres").unwrap_or(""),
+        )),
+        features: record.list(features_key).filter_map(feature_label).collect(),
+        disk: record.size("TmpDisk")?.unwrap_or(0),
+        weight: record.positive("Weight").unwrap_or(1),
+        cpus_per_core,
+        threads_per_cpu,
         flags: required("State")?.to_owned(),
         reason: record.get("Reason").map(str::to_owned),
-        partitions: record
-            .get("Partitions")
-            .map(|list| list.split(',').map(str::to_owned).collect())
-            .unwrap_or_default(),
+        partitions: record.list("Partitions").map(str::to_owned).collect(),
     };
-    // A GPU that has shards in use is not to be had whole.
-    let in_use = text::resources(record.get("GresUsed").or(record.get("AllocTRES")).unwrap_or(""));
-    let shards = in_use.iter().find(|(name, _)| &**name == SHARD).map_or(0, |it| it.1);
-    if let each @ 1.. = node.shards_per_gpu() {
-        node.allocated.gpus = (node.allocated.gpus + shards.div_ceil(each)).min(all_gpus);
+    // A GPU that has shards in use cannot be given to a job whole, so it counts as in use.
+    if node.shards_per_gpu() > 0 {
+        let sharded_gpus = shards_in_use(record).div_ceil(node.shards_per_gpu());
+        node.allocated.gpus = (allocated.gpus + sharded_gpus).min(capacity.gpus);
     }
     Ok(node)
 }
 
-pub fn nodes(text: &str) -> Result<Vec<Node>, String> {
-    let records = text::records(text, "NodeName");
+/// Refuses the other descriptions of nodes that users mistake for this one.
+fn check_right_command(text: &str, records: &[Record<'_>]) -> Result<(), OutputError> {
     if records.is_empty() {
-        let what = if text.contains("NODELIST") && !text.contains("JOBID") {
-            "this is sinfo's output, which cuts values short"
+        return Err(if text.contains("NODELIST") && !text.contains("JOBID") {
+            OutputError::Sinfo
         } else if text.trim_start().starts_with('{') {
-            "this is JSON, whose fields differ with each version of Slurm"
+            OutputError::Json
         } else {
-            "it lists no nodes"
-        };
-        return Err(format!("{what}; use `scontrol show nodes`"));
+            OutputError::NoNodes
+        });
     }
-    if records.iter().all(|record| !record.has("CPUAlloc"))
-        && records.iter().any(|record| {
-            record.has("Sockets") || record.has("CPUs") || text.contains("ClusterName=")
-        })
-    {
-        return Err(
-            "this looks like slurm.conf, which says nothing of what is in use; use `scontrol show nodes`".into()
-        );
+    let shows_use = records.iter().any(|record| record.has("CPUAlloc"));
+    let has_config_keys = text.contains("ClusterName=")
+        || records.iter().any(|record| record.has("Sockets") || record.has("CPUs"));
+    if has_config_keys && !shows_use { Err(OutputError::SlurmConf) } else { Ok(()) }
+}
+
+pub fn parse(text: &str) -> Result<Vec<Node>, OutputError> {
+    let records = records::parse(text, "NodeName");
+    check_right_command(text, &records)?;
+    check_node_count(records.len())?;
+    records::check_not_cut(&records, &["AllocTRES", "AveWatts"], COMMAND)?;
+    let mut nodes = Vec::new();
+    let mut names = HashSet::new();
+    for record in &records {
+        let node = node(record).map_err(|error| error.in_record("node", record.line))?;
+        if !names.insert(node.name.clone()) {
+            return Err(OutputError::RepeatedNode(node.name));
+        }
+        nodes.push(node);
     }
-    crate::sources::check_node_count(records.len())?;
-    text::check_whole(&records, &["AllocTRES", "AveWatts"], "scontrol show nodes")?;
-    let nodes: Vec<_> = records
-        .iter()
-        .map(|record| {
-            node(record).map_err(|error| format!("the node at line {}: {error}", record.line))
-        })
-        .collect::<Result<_, _>>()?;
-    let mut seen = HashSet::new();
-    match nodes.iter().find(|node| !seen.insert(&node.name)) {
-        Some(node) => Err(format!(
-            "node {} is listed twice; import one snapshot of one cluster",
-            shown(&node.name)
-        )),
-        None => Ok(nodes),
-    }
+    Ok(nodes)
 }

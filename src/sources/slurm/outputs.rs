@@ -1,207 +1,230 @@
-//! The outputs of Slurm's commands, each known by its content.
+//! Recognises the outputs of Slurm's commands by their content, and collects one of each kind. A
+//! file may hold the outputs of several commands.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::engine::spec::keywords;
 use crate::file::TextFile;
 use crate::file::disk::shown_path;
+use crate::sources::input::{MAX_BYTES, files_in};
+use crate::sources::slurm::error::{OutputError, SlurmError};
 use crate::sources::slurm::{associations, config, nodes};
-use crate::sources::{MOST_BYTES, files_in};
 
-keywords!(
-    /// Each with the command that prints it.
-    Kind {
-        Nodes = "scontrol show nodes -d",
-        Partitions = "scontrol show partitions -a",
-        Jobs = "scontrol show jobs -d",
-        Config = "scontrol show config",
-        Reservations = "scontrol show reservations",
-        Manager = "scontrol show assoc_mgr",
-        Licences = "scontrol show licenses",
-        Qos = "sacctmgr -P show qos",
-        Access = "sacctmgr -P show assoc",
-        Shares = "sshare -a -l -P",
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum OutputKind {
+    Nodes,
+    Partitions,
+    Jobs,
+    Config,
+    Reservations,
+    /// The controller's cache of associations, which has their limits.
+    AssociationManager,
+    Licences,
+    Qos,
+    /// The database's associations, which say which QOS each user may use.
+    QosAccess,
+    Shares,
+}
+
+/// The starts of the lines that begin an output, or a record of one.
+const LINE_STARTS: [(&str, OutputKind); 10] = [
+    ("PartitionName=", OutputKind::Partitions),
+    ("No partitions", OutputKind::Partitions),
+    ("JobId=", OutputKind::Jobs),
+    ("No jobs in the system", OutputKind::Jobs),
+    ("ReservationName=", OutputKind::Reservations),
+    ("No reservations in the system", OutputKind::Reservations),
+    ("LicenseName=", OutputKind::Licences),
+    ("No licenses configured", OutputKind::Licences),
+    (config::HEADING, OutputKind::Config),
+    (associations::MANAGER_HEADING, OutputKind::AssociationManager),
+];
+
+/// Two columns by which the header of each table is recognised.
+const TABLE_COLUMNS: [([&str; 2], OutputKind); 3] = [
+    (["Account", "RawShares"], OutputKind::Shares),
+    (["Name", "Priority"], OutputKind::Qos),
+    (["Cluster", "QOS"], OutputKind::QosAccess),
+];
+
+impl OutputKind {
+    /// The command that prints this output.
+    pub fn command(self) -> &'static str {
+        match self {
+            Self::Nodes => "scontrol show nodes -d",
+            Self::Partitions => "scontrol show partitions -a",
+            Self::Jobs => "scontrol show jobs -d",
+            Self::Config => "scontrol show config",
+            Self::Reservations => "scontrol show reservations",
+            Self::AssociationManager => "scontrol show assoc_mgr",
+            Self::Licences => "scontrol show licenses",
+            Self::Qos => "sacctmgr -P show qos",
+            Self::QosAccess => "sacctmgr -P show assoc",
+            Self::Shares => "sshare -a -l -P",
+        }
     }
-);
 
-impl Kind {
-    pub fn command(self) -> String {
-        crate::engine::settings::Keyword::word(self).into()
-    }
-
-    /// The kind of which this is the first line, or the first of a record.
+    /// The kind of output that this line begins, or begins a record of.
     fn begun_by(line: &str) -> Option<Self> {
-        let (line, has) = (line.trim(), |column: &str| {
-            line.split('|').any(|title| title.trim().eq_ignore_ascii_case(column))
-        });
-        let starts = [
-            ("PartitionName=", Self::Partitions),
-            ("No partitions", Self::Partitions),
-            ("JobId=", Self::Jobs),
-            ("No jobs in the system", Self::Jobs),
-            ("ReservationName=", Self::Reservations),
-            ("No reservations in the system", Self::Reservations),
-            ("LicenseName=", Self::Licences),
-            ("No licenses configured", Self::Licences),
-            (config::HEADING, Self::Config),
-            (associations::HEADING, Self::Manager),
-        ];
-        let tables = [
-            (["Account", "RawShares"], Self::Shares),
-            (["Name", "Priority"], Self::Qos),
-            (["Cluster", "QOS"], Self::Access),
-        ];
-        let is_node = line.starts_with("NodeName=") && !line.contains("CoreIDs=");
-        let of_record = starts
-            .into_iter()
-            .find(|(start, _)| line.starts_with(start))
-            .map(|it| it.1)
-            .or(is_node.then_some(Self::Nodes));
-        of_record.or_else(|| {
-            tables
-                .into_iter()
-                .find(|(columns, _)| {
-                    line.contains('|') && columns.iter().all(|it| has(it)) && !has("Submit")
-                })
-                .map(|it| it.1)
-        })
+        let line = line.trim();
+        if let Some(&(_, kind)) = LINE_STARTS.iter().find(|(start, _)| line.starts_with(start)) {
+            return Some(kind);
+        }
+        // A reservation lists its cores on lines that also begin with `NodeName=`.
+        if line.starts_with("NodeName=") && !line.contains("CoreIDs=") {
+            return Some(Self::Nodes);
+        }
+        let has =
+            |column: &str| line.split('|').any(|title| title.trim().eq_ignore_ascii_case(column));
+        // A table with `Submit` is a log of jobs from sacct, which may have any of the columns.
+        if !line.contains('|') || has("Submit") {
+            return None;
+        }
+        let table = TABLE_COLUMNS.iter().find(|([first, second], _)| has(first) && has(second));
+        table.map(|&(_, kind)| kind)
     }
 }
 
+/// Whether a line is the header of squeue's table, in its default layout or with `|` between the
+/// columns.
 fn is_squeue_header(line: &str) -> bool {
     let has = |title| line.split(['|', ' ']).any(|column| column.eq_ignore_ascii_case(title));
     !line.contains('=') && has("JOBID") && has("NODES") && !has("Submit")
 }
 
-/// The output of one command, and what to call it in an error.
-#[derive(Clone, Debug, Default)]
+/// Splits a text into the outputs that it holds. Each is padded with empty lines, so that errors
+/// give the line numbers of the whole text.
+fn split_by_kind(text: &str) -> BTreeMap<OutputKind, String> {
+    #[derive(Default)]
+    struct Part {
+        text: String,
+        lines: usize,
+    }
+    // slurm.conf also has lines that begin with `NodeName=` and `PartitionName=`, but it lacks
+    // these keys.
+    let has_nodes = text.contains("CPUAlloc=");
+    let has_partitions = text.contains("AllocNodes=") || text.contains("No partitions");
+    let mut parts = BTreeMap::<_, Part>::new();
+    let mut current = None;
+    for (index, line) in text.lines().enumerate() {
+        match OutputKind::begun_by(line) {
+            Some(OutputKind::Nodes) if !has_nodes => {}
+            Some(OutputKind::Partitions) if !has_partitions => {}
+            Some(kind) => current = Some(kind),
+            None => {}
+        }
+        if is_squeue_header(line) {
+            current = None;
+        }
+        if let Some(kind) = current {
+            let part = parts.entry(kind).or_default();
+            part.text += &"\n".repeat(index - part.lines);
+            part.text += line;
+            part.text += "\n";
+            part.lines = index + 1;
+        }
+    }
+    parts.into_iter().map(|(kind, part)| (kind, part.text)).collect()
+}
+
+/// The error for a text that holds no known output. Where the text seems meant as a list of nodes,
+/// the parser of nodes can say better what is wrong.
+fn unrecognised(text: &str) -> OutputError {
+    let is_meant_as_nodes = text.contains("NodeName=")
+        || text.contains("NODELIST")
+        || text.trim_start().starts_with('{');
+    if is_meant_as_nodes && let Err(error) = nodes::parse(text) {
+        return error;
+    }
+    OutputError::Unrecognised
+}
+
+/// The output of one command.
 pub struct Output {
+    /// The file or the command that errors name.
     pub origin: String,
     pub text: String,
 }
 
-impl Output {
-    pub fn read(path: &Path) -> Result<Self, String> {
-        Ok(Self { origin: shown_path(path), text: TextFile::read(path, MOST_BYTES)?.text })
-    }
-
-    /// What one file has of each kind. Every line keeps its number.
-    fn parts(&self) -> BTreeMap<Kind, String> {
-        let (mut parts, mut open) = (BTreeMap::<_, (usize, String)>::new(), None);
-        // slurm.conf has lines that begin in the same way.
-        let is_printed = |kind| match kind {
-            Kind::Nodes => self.text.contains("CPUAlloc="),
-            Kind::Partitions => {
-                self.text.contains("AllocNodes=") || self.text.contains("No partitions")
-            }
-            _ => true,
-        };
-        for (number, line) in self.text.lines().enumerate() {
-            open = Kind::begun_by(line)
-                .filter(|&kind| Some(kind) != open && is_printed(kind))
-                .or(open)
-                .filter(|_| !is_squeue_header(line));
-            if let Some((lines, text)) = open.map(|kind| parts.entry(kind).or_default()) {
-                text.extend(["\n".repeat(number - *lines), line.into(), "\n".into()]);
-                *lines = number + 1;
-            }
-        }
-        parts.into_iter().map(|(kind, (_, text))| (kind, text)).collect()
-    }
-
-    fn why_unknown(&self) -> String {
-        let looks_like_nodes = self.text.contains("NodeName=")
-            || self.text.contains("NODELIST")
-            || self.text.trim_start().starts_with('{');
-        let usual = "it is not the output of scontrol, or of sacctmgr or sshare with `|` between the columns";
-        format!(
-            "{}: {}",
-            self.origin,
-            nodes::nodes(&self.text).err().filter(|_| looks_like_nodes).unwrap_or(usual.into())
-        )
-    }
-}
-
-#[derive(Clone, Debug, Default)]
+/// The outputs that describe one cluster.
+#[derive(Default)]
 pub struct Outputs {
-    all: BTreeMap<Kind, Output>,
-    /// Why each file of a folder was passed over.
-    pub passed_over: Vec<String>,
-    /// They were printed just now, and not read from files.
-    pub is_live: bool,
-    /// The file that has a table from `squeue`.
-    squeue: Option<String>,
+    by_kind: BTreeMap<OutputKind, Output>,
+    /// The origin of a table from squeue, if one was given.
+    squeue_origin: Option<String>,
+    /// The error of each file in a folder that was skipped.
+    pub(super) skipped_files: Vec<SlurmError>,
+    /// Whether the commands were run just now, as opposed to saved in files.
+    pub(super) is_live: bool,
 }
 
 impl Outputs {
-    pub fn has(&self, kind: Kind) -> bool {
-        self.all.contains_key(&kind)
-    }
-
-    pub(super) fn check_not_squeue(&self) -> Result<(), String> {
-        match &self.squeue {
-            Some(origin) if !self.has(Kind::Jobs) => Err(format!(
-                "{origin}: this is squeue's output, which does not say what a job holds of each node; use `{}`",
-                Kind::Jobs.command()
-            )),
-            Some(_) | None => Ok(()),
-        }
-    }
-
-    pub(super) fn parse<T>(
-        &self,
-        kind: Kind,
-        parse: impl FnOnce(&str) -> Result<T, String>,
-    ) -> Result<Option<T>, String> {
-        self.all
-            .get(&kind)
-            .map(|output| {
-                parse(&output.text).map_err(|error| format!("{}: {error}", output.origin))
-            })
-            .transpose()
-    }
-
-    /// For one whose kind is known.
-    pub fn add_as(&mut self, kind: Kind, output: Output) {
-        self.all.insert(kind, output);
-    }
-
-    pub fn add(&mut self, output: &Output) -> Result<(), String> {
-        let parts = output.parts();
-        if output.text.lines().any(is_squeue_header) {
-            self.squeue = Some(output.origin.clone());
-        } else if parts.is_empty() {
-            return Err(output.why_unknown());
-        }
-        if let Some((kind, first)) = parts.keys().find_map(|kind| self.all.get_key_value(kind)) {
-            return Err(format!(
-                "{}: {} has the output of `{}` already; import one snapshot of one cluster",
-                output.origin,
-                first.origin,
-                kind.command()
-            ));
-        }
-        self.all.extend(
-            parts
-                .into_iter()
-                .map(|(kind, text)| (kind, Output { origin: output.origin.clone(), text })),
-        );
-        Ok(())
-    }
-
-    /// A folder may have other files too.
-    pub fn add_paths(&mut self, paths: &[PathBuf]) -> Result<(), String> {
+    /// Reads files and folders. A folder may hold other files too, which are skipped.
+    pub(super) fn read(paths: &[PathBuf]) -> Result<Self, SlurmError> {
+        let mut outputs = Self::default();
         for path in paths {
             if !path.is_dir() {
-                self.add(&Output::read(path)?)?;
+                outputs.add_file(path)?;
                 continue;
             }
             for file in files_in(path)? {
-                let fault = Output::read(&file).and_then(|output| self.add(&output)).err();
-                self.passed_over.extend(fault);
+                if let Err(error) = outputs.add_file(&file) {
+                    outputs.skipped_files.push(error);
+                }
             }
         }
+        // Without this error, the cluster would be imported with none of its jobs.
+        if let Some(origin) = &outputs.squeue_origin
+            && !outputs.has(OutputKind::Jobs)
+        {
+            return Err(OutputError::Squeue.within(origin));
+        }
+        Ok(outputs)
+    }
+
+    fn add_file(&mut self, path: &Path) -> Result<(), SlurmError> {
+        self.add(&shown_path(path), &TextFile::read(path, MAX_BYTES)?.text)
+    }
+
+    /// Adds each output that a text holds.
+    pub fn add(&mut self, origin: &str, text: &str) -> Result<(), SlurmError> {
+        let parts = split_by_kind(text);
+        if text.lines().any(is_squeue_header) {
+            self.squeue_origin = Some(origin.to_owned());
+        } else if parts.is_empty() {
+            return Err(unrecognised(text).within(origin));
+        }
+        if let Some((&kind, first)) = parts.keys().find_map(|kind| self.by_kind.get_key_value(kind))
+        {
+            let first_origin = first.origin.clone();
+            return Err(SlurmError::RepeatedOutput {
+                origin: origin.to_owned(),
+                first_origin,
+                kind,
+            });
+        }
+        for (kind, text) in parts {
+            self.insert(kind, Output { origin: origin.to_owned(), text });
+        }
         Ok(())
+    }
+
+    /// Adds an output whose kind is already known.
+    pub(super) fn insert(&mut self, kind: OutputKind, output: Output) {
+        self.by_kind.insert(kind, output);
+    }
+
+    pub(super) fn has(&self, kind: OutputKind) -> bool {
+        self.by_kind.contains_key(&kind)
+    }
+
+    /// Parses the output of one kind. Gives `None` if there is no such output.
+    pub(super) fn parse<T>(
+        &self,
+        kind: OutputKind,
+        parse: impl FnOnce(&str) -> Result<T, OutputError>,
+    ) -> Result<Option<T>, SlurmError> {
+        let Some(output) = self.by_kind.get(&kind) else { return Ok(None) };
+        parse(&output.text).map(Some).map_err(|error| error.within(&output.origin))
     }
 }

@@ -1,88 +1,99 @@
-//! `scontrol show partitions`.
+//! Parses the output of `scontrol show partitions`.
 
 use crate::engine::Name;
 use crate::engine::caveats::Caveat;
 use crate::engine::settings::Keyword;
 use crate::engine::slurm::{PartitionSpec, PartitionState};
-use crate::sources::label;
-use crate::sources::slurm::text;
-use crate::sources::slurm::text::Record;
-
-const COMMAND: &str = "scontrol show partitions";
+use crate::sources::caveats::applicable;
+use crate::sources::names::to_name;
+use crate::sources::slurm::error::OutputError;
+use crate::sources::slurm::records::{self, Record};
+use crate::sources::slurm::values;
 
 #[derive(Debug)]
 pub struct Partition {
     pub name: String,
     pub spec: PartitionSpec,
+    /// This is empty if the partition has all nodes, since each node lists its partitions too.
     pub nodes: Vec<Name>,
 }
 
-/// Those that are let in; or, with `-` before each, those that are shut out.
-fn access(record: &Record<'_>, what: &str) -> Vec<Name> {
-    let list = |verb: &str| {
-        record
-            .get(&format!("{verb}{what}"))
-            .filter(|list| *list != "ALL")
-            .into_iter()
-            .flat_map(|list| list.split(','))
-    };
-    list("Allow").map(label).chain(list("Deny").map(|name| label(&format!("-{name}")))).collect()
+/// Whether a key names some accounts, groups or nodes, and not `ALL`.
+fn is_restricted(record: &Record<'_>, key: &str) -> bool {
+    record.get(key).is_some_and(|list| list != "ALL")
 }
 
-fn partition(record: &Record<'_>) -> Result<Partition, String> {
-    let (number, time) =
-        (|key| text::limit(record.get(key)), |key| record.get(key).and_then(text::span));
+/// The names that may use a partition, followed by those that may not, each with `-` before it.
+fn access_list(record: &Record<'_>, allow_key: &str, deny_key: &str) -> Vec<Name> {
+    let mut names = Vec::new();
+    for (key, sign) in [(allow_key, ""), (deny_key, "-")] {
+        if is_restricted(record, key) {
+            names.extend(record.list(key).map(|name| to_name(&format!("{sign}{name}"))));
+        }
+    }
+    names
+}
+
+/// A state that allot does not know is taken to accept no jobs.
+fn state(record: &Record<'_>) -> PartitionState {
+    if !record.has("State") {
+        return PartitionState::Up;
+    }
+    let known = PartitionState::ALL.iter().copied().find(|state| record.is("State", state.word()));
+    known.unwrap_or(PartitionState::Inactive)
+}
+
+fn partition(record: &Record<'_>) -> Result<Partition, OutputError> {
+    let duration = |key| record.get(key).and_then(values::duration);
+    // Older versions of Slurm call it `Shared`.
     let sharing = record.get("OverSubscribe").or(record.get("Shared")).unwrap_or("NO");
-    let is_limited = |key| record.get(key).is_some_and(|list| list != "ALL");
-    let points = [
-        (is_limited("AllowGroups") || is_limited("AllocNodes"), Caveat::Groups),
-        (sharing.starts_with("FORCE") && sharing != "FORCE:1", Caveat::Oversubscription),
+    let has_other_limits = record.get("JobDefaults").is_some()
+        || record.is("ExclusiveUser", "YES")
+        || record.number("MaxCPUsPerSocket").is_some()
+        || record.get("SelectTypeParameters").is_some_and(|parameters| parameters != "NONE");
+    let unmodelled = applicable(&[
         (
-            record.get("JobDefaults").is_some()
-                || record.is("ExclusiveUser", "YES")
-                || number("MaxCPUsPerSocket").is_some()
-                || record.get("SelectTypeParameters").is_some_and(|own| own != "NONE"),
-            Caveat::OtherLimits,
+            is_restricted(record, "AllowGroups") || is_restricted(record, "AllocNodes"),
+            Caveat::Groups,
         ),
-    ];
-    let state = PartitionState::ALL.iter().copied().find(|state| record.is("State", state.word()));
+        (sharing.starts_with("FORCE") && sharing != "FORCE:1", Caveat::Oversubscription),
+        (has_other_limits, Caveat::OtherLimits),
+    ]);
     let spec = PartitionSpec {
-        state: state.unwrap_or(if record.has("State") {
-            PartitionState::Inactive
-        } else {
-            PartitionState::Up
-        }),
-        max_time: time("MaxTime"),
-        default_time: time("DefaultTime").filter(|&time| time > 0),
-        min_nodes: number("MinNodes").unwrap_or(0),
-        max_nodes: number("MaxNodes"),
-        max_cpus_per_node: number("MaxCPUsPerNode"),
-        default_memory: text::memory("Def", |key| record.get(key)),
-        max_memory: text::memory("Max", |key| record.get(key)),
+        state: state(record),
+        max_time: duration("MaxTime"),
+        default_time: duration("DefaultTime").filter(|&time| time > 0),
+        min_nodes: record.number("MinNodes").unwrap_or(0),
+        max_nodes: record.number("MaxNodes"),
+        max_cpus_per_node: record.number("MaxCPUsPerNode"),
+        default_memory: values::memory_setting(
+            record.get("DefMemPerCPU"),
+            record.get("DefMemPerNode"),
+        ),
+        max_memory: values::memory_setting(record.get("MaxMemPerCPU"), record.get("MaxMemPerNode")),
         exclusive: sharing == "EXCLUSIVE",
         default: record.is("Default", "YES"),
-        accounts: access(record, "Accounts"),
-        allow_qos: access(record, "Qos"),
-        qos: record.get("QoS").map(label),
+        accounts: access_list(record, "AllowAccounts", "DenyAccounts"),
+        allow_qos: access_list(record, "AllowQos", "DenyQos"),
+        qos: record.get("QoS").map(to_name),
         root_only: record.is("RootOnly", "YES"),
         needs_reservation: record.is("ReqResv", "YES"),
-        tier: number("PriorityTier").unwrap_or(1),
-        priority: number("PriorityJobFactor").unwrap_or(1),
-        unmodelled: points.into_iter().filter(|point| point.0).map(|point| point.1).collect(),
+        tier: record.number("PriorityTier").unwrap_or(1),
+        priority: record.number("PriorityJobFactor").unwrap_or(1),
+        unmodelled,
     };
-    let nodes =
-        record.get("Nodes").filter(|list| *list != "ALL").map_or(Ok(Vec::new()), text::hosts)?;
+    let nodes = if is_restricted(record, "Nodes") { record.hosts("Nodes")? } else { Vec::new() };
     Ok(Partition { name: record.get("PartitionName").unwrap_or("").to_owned(), spec, nodes })
 }
 
-pub fn partitions(text: &str) -> Result<Vec<Partition>, String> {
-    let records = text::records(text, "PartitionName");
+pub fn parse(text: &str) -> Result<Vec<Partition>, OutputError> {
+    let records = records::parse(text, "PartitionName");
     if records.is_empty() && !text.trim_start().starts_with("No partitions") {
-        return Err(format!("it lists no partitions; use `{COMMAND}`"));
+        return Err(OutputError::NoPartitions);
     }
-    text::check_whole(&records, &["Nodes", "State"], COMMAND)?;
+    records::check_not_cut(&records, &["Nodes", "State"], "scontrol show partitions")?;
     records
         .iter()
-        .map(|record| partition(record).map_err(|error| format!("line {}: {error}", record.line)))
+        .map(|record| partition(record).map_err(|error| error.at_line(record.line)))
         .collect()
 }

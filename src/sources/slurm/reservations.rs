@@ -1,73 +1,70 @@
-//! `scontrol show reservations`.
+//! Parses the output of `scontrol show reservations`.
 
 use crate::engine::Name;
 use crate::engine::caveats::Caveat;
 use crate::engine::limits::LAST_TIME;
 use crate::engine::queue::ReservationSpec;
 use crate::engine::units::Clock;
-use crate::sources::label;
-use crate::sources::slurm::text;
-use crate::sources::slurm::text::Record;
+use crate::sources::caveats::applicable;
+use crate::sources::names::to_name;
+use crate::sources::slurm::error::OutputError;
+use crate::sources::slurm::records::{self, Record};
+use crate::sources::slurm::values;
 
-/// These change where the reservation's own jobs may run.
-const UNMODELLED: [&str; 5] = ["FLEX", "OVERLAP", "ANY_NODES", "TIME_FLOAT", "MAGNETIC"];
+/// These flags change where or when a reservation's own jobs may run, in ways that are not
+/// modelled.
+const UNMODELLED_FLAGS: [&str; 5] = ["FLEX", "OVERLAP", "ANY_NODES", "TIME_FLOAT", "MAGNETIC"];
 
 #[derive(Debug)]
 pub struct Reservation {
     pub name: Name,
-    /// Its `cores_of` counts cores, and not yet CPUs.
+    /// Its `cores_of` is left empty, since that counts CPUs and so depends on the nodes.
     pub spec: ReservationSpec,
-    /// It bears on jobs that do not name it, in a way that is not modelled.
-    pub reaches_out: bool,
+    /// The number of cores that it keeps on each node of which it has only a part.
+    pub cores: Vec<(Name, u64)>,
+    /// Whether it also takes jobs that do not name it, which is not modelled.
+    pub is_magnetic: bool,
 }
 
-fn reservation(record: &Record<'_>) -> Result<Reservation, String> {
-    let time =
-        |key| record.get(key).and_then(text::instant).map(|now| Clock { now, offset_minutes: 0 });
-    let names =
-        |key| record.get(key).into_iter().flat_map(|list| list.split(',')).map(label).collect();
-    let (flags, mut cores_of) = (record.get("Flags").unwrap_or(""), Vec::new());
+fn reservation(record: &Record<'_>) -> Result<Reservation, OutputError> {
+    let mut cores = Vec::new();
     for pair in record.pairs.windows(2) {
         if let [("NodeName", node), ("CoreIDs", ids)] = pair
-            && let Some(ids) = text::present(ids)
+            && let Some(ids) = values::present(ids)
         {
-            cores_of.push((label(node), text::ids(ids)?));
+            cores.push((to_name(node), values::id_count(ids)?));
         }
     }
-    let has_licences = record.get("Licenses").is_some();
-    let points = [
-        (has_licences || UNMODELLED.iter().any(|flag| flags.contains(flag)), Caveat::Flags),
-        (record.get("Groups").is_some(), Caveat::Groups),
-    ];
+    let flags = record.get("Flags").unwrap_or("");
+    let has_unmodelled_flag = UNMODELLED_FLAGS.iter().any(|flag| flags.contains(flag));
+    let utc = |now| Clock { now, offset_minutes: 0 };
     let spec = ReservationSpec {
-        nodes: record.get("Nodes").map_or(Ok(Vec::new()), text::hosts)?,
-        from: time("StartTime").ok_or(
-            "its StartTime is not a time such as 2026-01-01T08:00:00; unset SLURM_TIME_FORMAT",
-        )?,
-        to: time("EndTime").unwrap_or(Clock { now: LAST_TIME, offset_minutes: 0 }),
+        nodes: record.hosts("Nodes")?,
+        from: utc(record.time("StartTime").ok_or(OutputError::InvalidStartTime)?),
+        to: utc(record.time("EndTime").unwrap_or(LAST_TIME)),
         cores: None,
-        cores_of,
-        users: names("Users"),
-        accounts: names("Accounts"),
-        unmodelled: points.into_iter().filter(|point| point.0).map(|point| point.1).collect(),
+        cores_of: Vec::new(),
+        users: record.list("Users").map(to_name).collect(),
+        accounts: record.list("Accounts").map(to_name).collect(),
+        unmodelled: applicable(&[
+            (has_unmodelled_flag || record.get("Licenses").is_some(), Caveat::Flags),
+            (record.get("Groups").is_some(), Caveat::Groups),
+        ]),
     };
-    Ok(Reservation {
-        name: label(record.get("ReservationName").unwrap_or("")),
-        spec,
-        reaches_out: flags.contains("MAGNETIC"),
-    })
+    let name = to_name(record.get("ReservationName").unwrap_or(""));
+    Ok(Reservation { name, spec, cores, is_magnetic: flags.contains("MAGNETIC") })
 }
 
-pub fn reservations(text: &str) -> Result<Vec<Reservation>, String> {
-    let records = text::records(text, "ReservationName");
-    if let Some(last) = records.last().filter(|last| !last.has("State")) {
-        return Err(format!(
-            "the record at line {} is cut off; save `scontrol show reservations` again",
-            last.line
-        ));
+pub fn parse(text: &str) -> Result<Vec<Reservation>, OutputError> {
+    let records = records::parse(text, "ReservationName");
+    if let Some(last) = records.last()
+        && !last.has("State")
+    {
+        let command = "scontrol show reservations";
+        return Err(OutputError::CutRecord { noun: "record", line: last.line, command });
     }
     records
         .iter()
-        .map(|record| reservation(record).map_err(|error| format!("line {}: {error}", record.line)))
+        .map(|record| reservation(record).map_err(|error| error.at_line(record.line)))
         .collect()
 }

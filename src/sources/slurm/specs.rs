@@ -1,23 +1,24 @@
-//! Slurm's jobs and nodes as the model's.
+//! Translates Slurm's jobs and nodes into the model's.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::engine::caveats::Caveat;
 use crate::engine::jobs::{JobEntry, JobSpec, JobState};
-use crate::engine::limits;
 use crate::engine::node::{NodeSpec, NodeState};
 use crate::engine::slurm::{Request, SlurmSpec};
-use crate::engine::units::{CORE, Clock};
-use crate::engine::work::WorkSpec;
-use crate::sources::slurm::charges::{Charge, Ledger};
-use crate::sources::slurm::jobs::{Detail, Job, Phase};
-use crate::sources::slurm::nodes::{Load, Node, named};
-use crate::sources::slurm::snapshot::Snapshot;
-use crate::sources::{Caveats, joined_note, label};
+use crate::engine::units::{CORE, Clock, Time};
+use crate::sources::caveats::{CaveatCounts, applicable};
+use crate::sources::names::{to_name, to_note, to_prose};
+use crate::sources::slurm::allocations::{Allocation, Allocations};
+use crate::sources::slurm::jobs::{Job, Phase};
+use crate::sources::slurm::nodes::Load;
+use crate::sources::slurm::site::Site;
+use crate::sources::slurm::values::named_resources;
 
-/// The starts of the reasons that the model has too. A job with another is kept back by something
-/// that it has not.
-const KNOWN_REASONS: &[&str] = &[
+/// The starts of Slurm's reasons for waiting that the model has too. A job with any other reason is
+/// kept back by something that is not modelled.
+const MODELLED_REASONS: &[&str] = &[
     "Priority",
     "Resources",
     "ReqNodeNotAvail",
@@ -34,202 +35,208 @@ const KNOWN_REASONS: &[&str] = &[
     "QOS",
 ];
 
-pub struct Specs<'a> {
-    snapshot: &'a Snapshot,
-    ledger: Ledger<'a>,
-    pub(super) caveats: Caveats,
-}
+const IN_NO_PARTITION: &str = "in no partition, so it takes no work";
+const CUT_ARRAY: &str = "its list of jobs is cut off, so there are more; set SLURM_BITSTR_LEN=0";
+const NOT_ALLOCATED: &str = "suspended, ending, oversubscribed, or not matched by its nodes' figures; what it holds is reserved";
 
-fn is_held(job: &Job) -> bool {
-    job.reason.as_ref().is_some_and(|reason| reason.to_lowercase().contains("held"))
-        || job.detail.as_ref().is_some_and(|it| it.priority == 0)
+/// The jobs and nodes of a site in the model's terms.
+pub struct Specs<'a> {
+    /// Each job that is pending or has an allocation, with the record that it comes from.
+    pub jobs: Vec<(&'a Job, JobEntry)>,
+    /// In the order of the site's nodes.
+    pub nodes: Vec<NodeSpec>,
+    pub caveats: CaveatCounts,
 }
 
 impl<'a> Specs<'a> {
-    pub fn new(snapshot: &'a Snapshot) -> Self {
-        Self {
-            snapshot,
-            ledger: Ledger::new(&snapshot.nodes, &snapshot.positions),
-            caveats: Caveats::default(),
-        }
-    }
-
-    /// What a job has whether or not it runs.
-    fn base(&self, job: &Job) -> JobSpec {
-        let (request, array) = (job.detail.as_ref().map(|detail| &detail.request), job.array());
-        let throttle = array.as_ref().and_then(|array| array.throttle);
-        let sbatch = request.map(|request| Request { reservation: None, array, ..request.clone() });
-        let ends = job.detail.as_ref().and_then(|detail| detail.ends).zip(self.snapshot.now());
-        let mut spec = JobSpec {
-            user: job.user.as_deref().map(label),
-            priority: job.detail.as_ref().map_or(0, |detail| detail.priority),
-            duration: ends.map(|(ends, now)| ends.saturating_sub(now).max(1)).or(job.time_left),
-            reservation: request.and_then(|request| request.reservation.clone()),
-            on: job
-                .partitions
-                .iter()
-                .filter(|_| !self.snapshot.partitions.is_empty())
-                .map(|partition| label(partition))
-                .collect(),
-            work: Arc::new(request.map(Request::rules).unwrap_or_default()),
-            ..JobSpec::default()
-        };
-        spec.set_slurm(SlurmSpec { sbatch, array: job.array_name().map(label), throttle });
-        spec
-    }
-
-    fn running(&mut self, job: &Job, charge: &Charge) -> JobEntry {
-        let (mut spec, names) =
-            (self.base(job), charge.iter().map(|&(at, _)| self.snapshot.nodes[at].name.clone()));
-        let holdings: Vec<_> = charge.iter().map(|it| it.1.clone()).collect();
-        spec.take_sizes(&holdings);
-        let state = JobState {
-            holds: spec.unusual_holdings(names.clone(), &holdings),
-            ..JobState::default()
-        };
-        if job.detail.as_ref().is_none_or(|detail| detail.holdings.is_empty()) {
-            Arc::make_mut(&mut spec.work).unmodelled =
-                self.caveats.those(1, "job", self.ledger.doubts(job, charge));
-        }
-        JobEntry { state, nodes: names.map(|name| (name, 1)).collect(), ..spec.into() }
-    }
-
-    fn pending_caveats(&mut self, job: &Job) -> Vec<Caveat> {
-        if let Some(Detail { request, .. }) = &job.detail {
-            let is_explained = is_held(job)
-                || job.reason.as_ref().is_none_or(|reason| {
-                    KNOWN_REASONS.iter().any(|known| reason.starts_with(known))
-                });
-            return self.caveats.those(
-                1,
-                "job",
-                [(
-                    !is_explained || !request.unmodelled.is_empty() || request.features().is_none(),
-                    Caveat::Other,
-                )],
-            );
-        }
-        Vec::new()
-    }
-
-    fn pending(&mut self, job: &Job) -> JobEntry {
-        let (mut spec, detail, snapshot) = (self.base(job), job.detail.as_ref(), self.snapshot);
-        let members = snapshot
-            .nodes
-            .iter()
-            .filter(|node| job.partitions.iter().any(|name| node.partitions.contains(name)));
-        let whole = detail
-            .filter(|it| it.request.exclusive)
-            .and_then(|_| members.map(|node| node.capacity.cpus).min());
-        let cpus = job.cpus.div_ceil(job.node_count).max(whole.unwrap_or(1));
-        spec.take_outline(
-            job.node_count,
-            cpus,
-            job.memory.saturating_mul(if job.per_cpu { cpus } else { 1 }).min(limits::SIZE),
-        );
-        if job.array().is_some() && (job.node_count == 1 || detail.is_some()) {
-            (spec.count, spec.gang) = (job.copies(), false);
-        }
-        let work = WorkSpec {
-            resources: named(&job.gres),
-            unmodelled: self.pending_caveats(job),
-            ..(*spec.work).clone()
-        };
-        let mut state = JobState { queued: !is_held(job), ..JobState::default() };
-        state.planned = detail.map(|it| it.planned.clone()).unwrap_or_default();
-        let planned_for =
-            detail.and_then(|it| it.planned_for).filter(|_| !state.planned.is_empty());
-        state.planned_for = planned_for.map(|now| Clock { now, offset_minutes: 0 });
-        let begins = detail
-            .and_then(|it| it.begins)
-            .filter(|&at| snapshot.now().is_some_and(|now| at > now));
-        let spec = JobSpec {
-            gpus: job.gpus.unwrap_or(0),
-            hold: true,
-            arrives: begins.map(|now| Clock { now, offset_minutes: 0 }),
-            note: joined_note(
-                job.reason.as_ref().map(|reason| format!("Slurm's reason: {reason}")).as_slice(),
-            ),
-            work: Arc::new(work),
-            ..spec
-        };
-        JobEntry { state, ..spec.into() }
-    }
-
-    /// Those that are pending or could be charged, each with the job that it is of.
-    pub fn jobs(&mut self) -> Vec<(&'a Job, JobEntry)> {
-        let jobs = &self.snapshot.jobs;
-        let charges = self.ledger.charge(jobs);
-        let spec = |(at, job): (usize, &'a Job)| {
-            self.caveats.add(
-                job.is_cut().into(),
-                "array",
-                "its list of jobs is cut off, so there are more; set SLURM_BITSTR_LEN=0",
-            );
-            match (job.phase, charges.get(&at)) {
-                (Phase::Over, _) => None,
-                (Phase::Pending, _) => Some((job, self.pending(job))),
-                (_, Some(charge)) => Some((job, self.running(job, charge))),
-                (Phase::Running | Phase::Other, None) => {
-                    self.caveats.add(1, "job", "suspended, ending, oversubscribed, or not matched by its nodes' figures; what it holds is reserved");
-                    None
-                }
+    /// `has_job_list` says whether the output that lists jobs was given.
+    pub fn of(site: &'a Site, has_job_list: bool) -> Self {
+        let allocations = Allocations::of(site);
+        let mut caveats = CaveatCounts::default();
+        let mut jobs = Vec::new();
+        let mut nodes_with_jobs = BTreeSet::<usize>::new();
+        for (index, job) in site.jobs.iter().enumerate() {
+            if job.has_cut_array() {
+                caveats.add(1, "array", CUT_ARRAY);
             }
-        };
-        jobs.iter().enumerate().filter_map(spec).collect()
-    }
-
-    /// Must come after the jobs.
-    pub fn node(&mut self, at: usize, is_charged: bool) -> NodeSpec {
-        let (snapshot, left, caveats) =
-            (self.snapshot, self.ledger.unexplained[at], &mut self.caveats);
-        let node: &Node = &snapshot.nodes[at];
-        let state = match node.state(
-            snapshot.reservations.iter().flatten().any(|it| it.spec.nodes.contains(&node.name)),
-        ) {
-            NodeState::Down if is_charged => NodeState::Cordoned,
-            state => state,
-        };
-        let mut notes: Vec<_> = node
-            .reason
-            .clone()
-            .or((state != NodeState::Up).then(|| node.flags.clone()))
-            .into_iter()
-            .collect();
-        let is_in_none = node.partitions.is_empty() && !snapshot.partitions.is_empty();
-        notes.extend(
-            is_in_none.then(|| caveats.note(1, "node", "in no partition, so it takes no work")),
-        );
-        let guesses = [
-            (node.flags.contains("PLANNED") && !snapshot.has_exact_jobs, Caveat::Planned),
-            (
-                !node.tracks_gpus && node.capacity.gpus > 0 && node.allocated.cpus > 0,
-                Caveat::GpusInUse,
-            ),
-            (left != Load::default(), Caveat::UnexplainedLoad),
-        ];
-        let default = snapshot.partitions.iter().find(|partition| partition.spec.default);
-        NodeSpec {
-            cores: node.capacity.cpus * CORE,
-            memory: node.capacity.memory,
-            gpus: node.capacity.gpus,
-            storage: node.disk,
-            state,
-            reserved_memory: left.memory,
-            reserved_threads: left.cpus * CORE,
-            reserved_slots: left.cpus,
-            reserved_gpus: left.gpus,
-            tags: node.partitions.iter().map(|name| label(name)).collect(),
-            restricted: default
-                .map_or(is_in_none, |default| !node.partitions.contains(&default.name)),
-            note: joined_note(&notes),
-            protected: state != NodeState::Up,
-            labels: node.features.clone(),
-            resources: node.resources.clone(),
-            cpus_per_core: node.cpus_per_core,
-            weight: node.weight,
-            unmodelled: caveats.those(1, "node", guesses),
-            ..NodeSpec::default()
+            let entry = match (job.phase, allocations.of_job(index)) {
+                (Phase::Finished, _) => continue,
+                (Phase::Pending, _) => pending_job(site, job),
+                (Phase::Running | Phase::Other, Some(allocation)) => {
+                    nodes_with_jobs.extend(allocation.keys());
+                    running_job(site, job, allocation, allocations.caveats(job, allocation))
+                }
+                (Phase::Running | Phase::Other, None) => {
+                    caveats.add(1, "job", NOT_ALLOCATED);
+                    continue;
+                }
+            };
+            caveats.add_each(1, "job", &entry.spec.work.unmodelled);
+            jobs.push((job, entry));
         }
+
+        let mut nodes = Vec::new();
+        for index in 0..site.nodes.len() {
+            let usage = NodeUsage {
+                unexplained: allocations.unexplained(index),
+                has_jobs: nodes_with_jobs.contains(&index),
+                has_job_list,
+            };
+            nodes.push(node(site, index, &usage, &mut caveats));
+        }
+        Self { jobs, nodes, caveats }
+    }
+}
+
+fn utc(now: Time) -> Clock {
+    Clock { now, offset_minutes: 0 }
+}
+
+/// The keys that a job has whether it runs or waits.
+fn common_spec(site: &Site, job: &Job) -> JobSpec {
+    let duration = match (job.end_time, site.now) {
+        (Some(end), Some(now)) => Some(end.saturating_sub(now).max(1)),
+        _ => job.time_left,
+    };
+    // If no partition is known, no node has a partition's tag, and the job could run nowhere.
+    let partitions = if site.partitions.is_empty() { &[] } else { &job.partitions[..] };
+    let mut spec = JobSpec {
+        user: job.user.as_deref().map(to_name),
+        priority: job.priority,
+        duration,
+        reservation: job.request.reservation.clone(),
+        on: partitions.iter().map(|partition| to_name(partition)).collect(),
+        work: Arc::new(job.request.rules()),
+        ..JobSpec::default()
+    };
+    let array = job.pending_array();
+    spec.set_slurm(SlurmSpec {
+        array: job.array_id().map(to_name),
+        throttle: array.as_ref().and_then(|array| array.throttle),
+        sbatch: Some(Request { reservation: None, array, ..job.request.clone() }),
+    });
+    spec
+}
+
+fn running_job(site: &Site, job: &Job, allocation: &Allocation, caveats: Vec<Caveat>) -> JobEntry {
+    let node_names = || allocation.keys().map(|&index| site.nodes[index].name.clone());
+    let holdings: Vec<_> = allocation.values().cloned().collect();
+    let mut spec = common_spec(site, job);
+    spec.take_sizes(&holdings);
+    Arc::make_mut(&mut spec.work).unmodelled = caveats;
+    let state =
+        JobState { holds: spec.unusual_holdings(node_names(), &holdings), ..JobState::default() };
+    JobEntry { state, nodes: node_names().map(|name| (name, 1)).collect(), ..spec.into() }
+}
+
+/// Whether the model has everything that decides when a pending job starts.
+fn is_wait_modelled(job: &Job) -> bool {
+    let is_modelled =
+        |reason: &String| MODELLED_REASONS.iter().any(|start| reason.starts_with(start));
+    let has_modelled_reason = job.is_held() || job.reason.as_ref().is_none_or(is_modelled);
+    has_modelled_reason && job.request.unmodelled.is_empty() && job.request.features().is_some()
+}
+
+/// The CPUs that a pending job would take on each node.
+fn pending_cpus_per_node(site: &Site, job: &Job) -> u64 {
+    let cpus = job.total_cpus.div_ceil(job.node_count);
+    if !job.request.exclusive {
+        return cpus.max(1);
+    }
+    let candidates = site
+        .nodes
+        .iter()
+        .filter(|node| job.partitions.iter().any(|name| node.partitions.contains(name)));
+    cpus.max(candidates.map(|node| node.capacity.cpus).min().unwrap_or(1))
+}
+
+/// A pending job is held, so that it does not start when the cluster is opened.
+fn pending_job(site: &Site, job: &Job) -> JobEntry {
+    let mut spec = common_spec(site, job);
+    let cpus = pending_cpus_per_node(site, job);
+    spec.take_outline(job.node_count, cpus, job.memory_with(cpus));
+    if let Some(array) = job.pending_array() {
+        spec.count = array.size;
+        spec.gang = false;
+    }
+    spec.gpus = job.gpus_per_node;
+    spec.hold = true;
+    if let (Some(begin), Some(now)) = (job.begin_time, site.now)
+        && begin > now
+    {
+        spec.arrives = Some(utc(begin));
+    }
+    spec.note = job.reason.as_ref().map(|reason| to_prose(&format!("Slurm's reason: {reason}")));
+    let work = Arc::make_mut(&mut spec.work);
+    work.resources = named_resources(&job.request.gres);
+    work.unmodelled = applicable(&[(!is_wait_modelled(job), Caveat::Other)]);
+    let state = JobState {
+        queued: !job.is_held(),
+        planned: job.planned_nodes.clone(),
+        planned_for: job.planned_start.map(utc),
+        ..JobState::default()
+    };
+    JobEntry { state, ..spec.into() }
+}
+
+/// The facts about a node that come from the site's jobs.
+struct NodeUsage {
+    /// The node's load that no job accounts for.
+    unexplained: Load,
+    has_jobs: bool,
+    has_job_list: bool,
+}
+
+fn node(site: &Site, index: usize, usage: &NodeUsage, caveats: &mut CaveatCounts) -> NodeSpec {
+    let node = &site.nodes[index];
+    let is_reserved =
+        site.reservations.iter().any(|reservation| reservation.spec.nodes.contains(&node.name));
+    let state = match node.state(is_reserved) {
+        NodeState::Down if usage.has_jobs => NodeState::Cordoned,
+        state => state,
+    };
+    let mut notes = Vec::new();
+    if let Some(reason) = &node.reason {
+        notes.push(reason.as_str());
+    } else if state != NodeState::Up {
+        notes.push(&node.flags);
+    }
+    let is_in_no_partition = node.partitions.is_empty() && !site.partitions.is_empty();
+    if is_in_no_partition {
+        caveats.add(1, "node", IN_NO_PARTITION);
+        notes.push(IN_NO_PARTITION);
+    }
+    let has_uncounted_gpus = !node.tracks_gpus && node.capacity.gpus > 0;
+    let unmodelled = applicable(&[
+        (node.flags.contains("PLANNED") && !usage.has_job_list, Caveat::Planned),
+        (has_uncounted_gpus && node.allocated.cpus > 0, Caveat::GpusInUse),
+        (usage.unexplained != Load::default(), Caveat::UnexplainedLoad),
+    ]);
+    caveats.add_each(1, "node", &unmodelled);
+    // Work that names no partition goes to the default one.
+    let restricted = match site.partitions.iter().find(|partition| partition.spec.default) {
+        Some(default) => !node.partitions.contains(&default.name),
+        None => is_in_no_partition,
+    };
+    NodeSpec {
+        cores: node.capacity.cpus * CORE,
+        memory: node.capacity.memory,
+        gpus: node.capacity.gpus,
+        storage: node.disk,
+        state,
+        reserved_memory: usage.unexplained.memory,
+        reserved_threads: usage.unexplained.cpus * CORE,
+        reserved_slots: usage.unexplained.cpus,
+        reserved_gpus: usage.unexplained.gpus,
+        tags: node.partitions.iter().map(|name| to_name(name)).collect(),
+        restricted,
+        note: to_note(&notes),
+        protected: state != NodeState::Up,
+        labels: node.features.clone(),
+        resources: node.resources.clone(),
+        cpus_per_core: node.cpus_per_core,
+        weight: node.weight,
+        unmodelled,
+        ..NodeSpec::default()
     }
 }

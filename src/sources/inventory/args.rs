@@ -1,0 +1,81 @@
+//! The arguments of `allot import csv`. The options settle a file that could be read in more than
+//! one way. The comments on the fields are the program's help.
+
+use std::path::PathBuf;
+
+use crate::language::quantity;
+use crate::sources::inventory::titles::{OTHER_KEYS, key_named};
+
+#[derive(clap::Args)]
+pub struct ImportArgs {
+    /// The file, or - for standard input
+    pub(super) file: PathBuf,
+    /// The sheet of a workbook that has the nodes
+    #[arg(long, value_name = "NAME")]
+    pub(super) sheet: Option<String>,
+    /// One character, or `tab`
+    #[arg(long, value_parser = separator)]
+    pub(super) separator: Option<u8>,
+    /// The decimal mark
+    #[arg(long, ignore_case = true)]
+    pub(super) decimal: Option<DecimalMark>,
+    /// The unit of sizes that have none, such as GB
+    #[arg(long, value_parser = unit)]
+    pub(super) unit: Option<String>,
+    /// What the figures under cores count
+    #[arg(long, value_name = "UNIT", ignore_case = true)]
+    pub(super) cpu_unit: Option<CpuUnit>,
+    /// The column that holds a key, as in cores=vCPUs; may be repeated
+    #[arg(long = "column", value_name = "KEY=HEADER", value_parser = column)]
+    pub(super) columns: Vec<ChosenColumn>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum DecimalMark {
+    Point,
+    Comma,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum CpuUnit {
+    Cores,
+    Millicores,
+}
+
+/// A column that the user has chosen for a key. An empty title says that the key has no column.
+#[derive(Clone, Debug)]
+pub struct ChosenColumn {
+    pub key: &'static str,
+    pub title: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum ArgumentError {
+    #[error("give one ASCII character, or `tab`")]
+    NotASeparator,
+    #[error("give a unit such as MB, GB or TB")]
+    NotAUnit,
+    #[error("write it as KEY=HEADER")]
+    NoEqualsSign,
+    #[error("KEY is a key of a node, or one of {}", OTHER_KEYS.join(", "))]
+    UnknownKey,
+}
+
+fn separator(text: &str) -> Result<u8, ArgumentError> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        &[byte] => Ok(byte),
+        _ => Err(ArgumentError::NotASeparator),
+    }
+}
+
+fn unit(text: &str) -> Result<String, ArgumentError> {
+    quantity::size_unit(text).ok_or(ArgumentError::NotAUnit)?;
+    Ok(text.to_owned())
+}
+
+fn column(text: &str) -> Result<ChosenColumn, ArgumentError> {
+    let (key, title) = text.split_once('=').ok_or(ArgumentError::NoEqualsSign)?;
+    let key = key_named(key.trim()).ok_or(ArgumentError::UnknownKey)?;
+    Ok(ChosenColumn { key, title: title.trim().to_owned() })
+}

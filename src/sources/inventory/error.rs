@@ -1,0 +1,145 @@
+//! The errors of reading an inventory. Where a file could be read in two ways, the error names the
+//! option that settles it.
+
+use std::collections::BTreeMap;
+
+use crate::engine::{Name, limits};
+use crate::file::FileError;
+use crate::language::ValueError;
+use crate::language::text::{counted, shown, thousands};
+use crate::sources::input::OverLimit;
+
+/// No more than this many rows with errors are listed.
+pub const MAX_ROW_ERRORS: usize = 10;
+
+/// `origin` is the file's path, as it is shown.
+#[derive(Debug, thiserror::Error)]
+pub enum InventoryError {
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    OverLimit(#[from] OverLimit),
+    #[error("{origin}: {cause}")]
+    InvalidSheet { origin: String, cause: SheetError },
+    /// `errors` has each row's error by its line.
+    #[error("{}", list_row_errors(.origin, .errors))]
+    InvalidRows { origin: String, errors: BTreeMap<u64, RowError> },
+    /// `skipped_rows` says why the rows that the file does have were skipped.
+    #[error("{origin} has a header but no nodes; add one row for each{}", indented(.skipped_rows))]
+    NoNodes { origin: String, skipped_rows: Vec<String> },
+}
+
+/// The reason why a file has no table of nodes that can be read.
+#[derive(Debug, thiserror::Error)]
+pub enum SheetError {
+    #[error("it is empty; it needs a header, and one node a row")]
+    Empty,
+    #[error("it has more rows than the limit of {} nodes allows", thousands(limits::NODES))]
+    TooManyRows,
+
+    // The header.
+    #[error(
+        "no row names columns for name, cores and memory; add such a header, or use --separator and --column KEY=HEADER"
+    )]
+    NoHeader,
+    #[error(
+        "the header on line {line} has no column for `{key}`; name it with --column {key}=HEADER"
+    )]
+    MissingColumn { line: u64, key: &'static str },
+    #[error("both {} and {} could be `{key}`; choose with --column {key}=HEADER", shown(.first), shown(.second))]
+    AmbiguousColumn { key: &'static str, first: String, second: String },
+
+    // Text.
+    #[error("more than one separator gives a header; choose with --separator")]
+    AmbiguousSeparator,
+    #[error(
+        "a quote on line {line} is not closed, so the rows below it would be lost; close it or take it out"
+    )]
+    UnclosedQuote { line: u64 },
+
+    // Workbooks.
+    #[error("it is an .xls or a locked workbook; save it as .xlsx with no password, or as CSV")]
+    OldOrLockedWorkbook,
+    #[error(
+        "it is not an .xlsx workbook that can be read ({}); save it again as .xlsx or CSV",
+        shown(&.0.to_string())
+    )]
+    DamagedWorkbook(Box<calamine::XlsxError>),
+    #[error("sheet {} has more than the limit of {} cells", shown(.sheet), thousands(*.limit))]
+    TooManyCells { sheet: String, limit: u64 },
+    #[error("the sheets {} could each be the nodes; choose with --sheet NAME", list_names(.0))]
+    AmbiguousSheet(Vec<String>),
+    #[error("no sheet {} has anything in it; the sheets are {}", shown(.wanted), list_names(.sheets))]
+    NoSuchSheet { wanted: String, sheets: Vec<String> },
+    #[error("sheet {}: {cause}", shown(.sheet))]
+    InSheet { sheet: String, cause: Box<Self> },
+}
+
+impl From<calamine::XlsxError> for SheetError {
+    fn from(error: calamine::XlsxError) -> Self {
+        Self::DamagedWorkbook(error.into())
+    }
+}
+
+/// The reason why one row cannot be read. `title` is that of a column, and `cell` is a cell's text.
+#[derive(Debug, thiserror::Error)]
+pub enum RowError {
+    #[error(transparent)]
+    Value(#[from] ValueError),
+    #[error("{}: {cause}", shown(.title))]
+    InColumn { title: String, cause: Box<Self> },
+    #[error(
+        "it has more cells than the header; put quotes around a value that holds the separator"
+    )]
+    TooManyCells,
+    /// `title` is `None` if the cores would come from the columns for sockets.
+    #[error(
+        "{} is empty; fill it in, or save the file again if it is cut off",
+        .title.as_deref().map_or("the count of cores".into(), shown)
+    )]
+    EmptyCell { title: Option<String> },
+
+    // Figures.
+    #[error("{} could be a decimal or thousands; choose with --decimal point or --decimal comma", shown(.cell))]
+    AmbiguousMark { cell: String },
+    #[error("{} is not a number with `{mark}` as its decimal mark; see --decimal", shown(.cell))]
+    WrongMark { cell: String, mark: char },
+    #[error(
+        "{} has no unit; put one in the header, as in `RAM ({likely_unit})`, or give --unit {likely_unit}",
+        shown(.cell)
+    )]
+    NoUnit { cell: String, likely_unit: &'static str },
+    #[error(
+        "so many cores for so little memory look like millicores; choose with --cpu-unit millicores or --cpu-unit cores"
+    )]
+    MaybeMillicores,
+    #[error(
+        "{} could be that of each node or of the whole row; if of each, give --column {key}=HEADER, and otherwise add a column for each node's",
+        shown(.title)
+    )]
+    MaybeRowTotal { title: String, key: &'static str },
+    #[error("{} is not a state that allot knows; write up, cordoned or down", shown(.cell))]
+    UnknownState { cell: String },
+
+    // The names and number of the row's nodes.
+    #[error("{0}; if it does not count nodes, give --column count=")]
+    InvalidCount(Box<Self>),
+    #[error("{} names {}, but the row's count is {count}", shown(.cell), counted(*.named, "node"))]
+    CountMismatch { cell: String, named: u64, count: u64 },
+    #[error("{} is on line {first_line} too", shown(.name))]
+    RepeatedNode { name: Name, first_line: u64 },
+}
+
+fn list_row_errors(origin: &str, errors: &BTreeMap<u64, RowError>) -> String {
+    let located =
+        errors.iter().take(MAX_ROW_ERRORS).map(|(line, error)| format!("{origin}:{line}: {error}"));
+    located.collect::<Vec<_>>().join("\n")
+}
+
+fn indented(lines: &[String]) -> String {
+    lines.iter().map(|line| format!("\n  {line}")).collect()
+}
+
+fn list_names(names: &[String]) -> String {
+    names.iter().map(|name| shown(name)).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,191 @@
+//! Reads one row of a sheet as the keys of its nodes.
+
+use crate::engine::limits;
+use crate::engine::node::{NodeOptions, NodeState};
+use crate::engine::units::{CORE, GIB, MIB};
+use crate::language::codec::Raw;
+use crate::language::{keys, quantity};
+use crate::sources::inventory::args::CpuUnit;
+use crate::sources::inventory::cells::{self, NumberFormat};
+use crate::sources::inventory::error::RowError;
+use crate::sources::inventory::header::{Column, Header};
+use crate::sources::inventory::{ImportArgs, Sheet, states};
+
+const MAYBE_SOCKETS: &str =
+    "so few CPUs for so much memory that they may be sockets; if so, add a column `Cores per CPU`";
+const CORES_OF_WHOLE_NODE: &str = "cores read as those of the whole node; if they are of each socket, give --column cores_per_socket=HEADER";
+const TOO_MUCH_MEMORY: &str = "over 1 TiB of memory a core, so its unit may be wrong";
+const NOT_YES_OR_NO: &str = "neither yes nor no under maintenance, so read as no";
+
+/// Everything that a row says about its nodes, except their names.
+#[derive(Default)]
+pub struct Figures {
+    pub options: NodeOptions,
+    /// The number of nodes that the row stands for, if a column gives it.
+    pub count: Option<u64>,
+    /// Remarks for the user about how the row was read.
+    pub remarks: Vec<&'static str>,
+}
+
+impl Figures {
+    fn memory_per_core(&self) -> Option<u64> {
+        Some(self.options.memory? / (self.options.cores? / CORE).max(1))
+    }
+}
+
+pub struct RowReader<'a> {
+    header: &'a Header,
+    args: &'a ImportArgs,
+    number_format: NumberFormat,
+    /// Whether the sheet has Slurm's words for states, some of which mean other things elsewhere.
+    has_slurm_states: bool,
+}
+
+impl<'a> RowReader<'a> {
+    pub fn new(sheet: &'a Sheet, args: &'a ImportArgs) -> Self {
+        let header = &sheet.header;
+        let rows = || sheet.rows.iter().filter(|row| row.line > header.last_line);
+        let numeric_columns: Vec<_> =
+            header.columns.iter().filter(|column| cells::is_numeric_key(column.key)).collect();
+        let numeric_cells = rows().flat_map(|row| {
+            numeric_columns.iter().filter_map(|column| row.cells.get(column.index))
+        });
+        Self {
+            header,
+            args,
+            number_format: NumberFormat::infer(
+                args.decimal,
+                sheet.has_decimal_points,
+                numeric_cells,
+            ),
+            has_slurm_states: rows()
+                .any(|row| states::is_from_slurm(header.cell(&row.cells, "state"))),
+        }
+    }
+
+    /// The unit of a column's numbers, where they have none of their own.
+    fn unit(&self, column: &'a Column) -> Option<&'a str> {
+        let of_title = column.title.unit.as_deref();
+        if !cells::CORE_KEYS.contains(&column.key) {
+            return of_title.or(self.args.unit.as_deref());
+        }
+        match self.args.cpu_unit {
+            Some(CpuUnit::Millicores) => Some("m"),
+            Some(CpuUnit::Cores) => None,
+            None => of_title,
+        }
+    }
+
+    fn in_column(&self, column: &Column, cause: RowError) -> RowError {
+        RowError::InColumn { title: self.header.text_of(column), cause: cause.into() }
+    }
+
+    /// Parses a row's value for a key. It is `None` if the key has no column, or its cell is blank.
+    fn read<T>(
+        &self,
+        cells: &[String],
+        key: &str,
+        parse: impl FnOnce(String) -> Result<T, RowError>,
+    ) -> Result<Option<T>, RowError> {
+        let Some(column) = self.header.column(key) else { return Ok(None) };
+        let cell = self.header.cell(cells, key);
+        if cells::is_blank(cell) {
+            return Ok(None);
+        }
+        let value = cells::value(key, cell, self.unit(column), &self.number_format).and_then(parse);
+        value.map(Some).map_err(|cause| self.in_column(column, cause))
+    }
+
+    fn count(&self, cells: &[String], key: &str) -> Result<Option<u64>, RowError> {
+        self.read(cells, key, |text| Ok(quantity::count(&text, limits::NODES)?))
+    }
+
+    /// Works out the cores from the sockets if they are not stated. If they are, it checks whether
+    /// the figure may count sockets or millicores instead.
+    fn settle_cores(&self, cells: &[String], figures: &mut Figures) -> Result<(), RowError> {
+        let sockets = self.count(cells, "sockets");
+        let cores_per_socket = self.count(cells, "cores_per_socket");
+        let (Some(stated), Some(column)) = (figures.options.cores, self.header.column("cores"))
+        else {
+            if let (Some(sockets), Some(cores_per_socket)) = (sockets?, cores_per_socket?) {
+                figures.options.cores =
+                    Some((sockets * cores_per_socket).min(limits::COUNT) * CORE);
+            }
+            return Ok(());
+        };
+        let memory_per_core = figures.memory_per_core();
+        let looks_like_millicores =
+            stated >= 1000 * CORE && memory_per_core.is_some_and(|memory| memory < 64 * MIB);
+        if looks_like_millicores && self.args.cpu_unit.is_none() {
+            return Err(self.in_column(column, RowError::MaybeMillicores));
+        }
+        let may_be_sockets = column.title.may_be_sockets();
+        let looks_like_sockets = stated <= 4 * CORE && memory_per_core >= Some(48 * GIB);
+        // The cores are stated, so an error in these other columns does not matter.
+        match (sockets.ok().flatten(), cores_per_socket.ok().flatten()) {
+            // A node cannot have fewer cores than one of its sockets, so the figure counts sockets.
+            (None, Some(cores_per_socket))
+                if may_be_sockets && stated < cores_per_socket * CORE =>
+            {
+                figures.options.cores = Some((stated * cores_per_socket).min(limits::COUNT * CORE));
+            }
+            (Some(2..), None) if !may_be_sockets => figures.remarks.push(CORES_OF_WHOLE_NODE),
+            (None, None) if may_be_sockets && looks_like_sockets => {
+                figures.remarks.push(MAYBE_SOCKETS)
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Several columns may say something of a node's state. The worst of them holds.
+    fn settle_state(&self, cells: &[String], figures: &mut Figures) -> Result<(), RowError> {
+        let maintenance = self.header.cell(cells, "maintenance");
+        if !cells::is_blank(maintenance) {
+            match states::yes_or_no(maintenance) {
+                Some(true) => figures.options.state = Some(NodeState::Cordoned),
+                Some(false) => {}
+                None => figures.remarks.push(NOT_YES_OR_NO),
+            }
+        }
+        for key in ["state", "connection", "power"] {
+            let state =
+                self.read(cells, key, |text| states::parse(&text, self.has_slurm_states))?;
+            figures.options.state = figures.options.state.max(state);
+        }
+        Ok(())
+    }
+
+    pub fn figures(&self, cells: &[String]) -> Result<Figures, RowError> {
+        let header = self.header;
+        if cells.iter().skip(header.cells.len()).any(|cell| !cell.is_empty()) {
+            return Err(RowError::TooManyCells);
+        }
+        let count =
+            self.count(cells, "count").map_err(|cause| RowError::InvalidCount(cause.into()))?;
+        if count > Some(1)
+            && let Some(column) = header.columns.iter().find(|column| column.may_be_row_total())
+        {
+            return Err(RowError::MaybeRowTotal { title: header.text_of(column), key: column.key });
+        }
+        let mut figures = Figures { count, ..Figures::default() };
+        for key in keys::NODE.iter().filter(|key| key.info.name != "state") {
+            self.read(cells, key.info.name, |text| {
+                Ok((key.set)(&mut figures.options, &Raw::Text(text))?)
+            })?;
+        }
+        self.settle_cores(cells, &mut figures)?;
+        self.settle_state(cells, &mut figures)?;
+        for (key, value) in [("cores", figures.options.cores), ("memory", figures.options.memory)] {
+            if value.is_none() {
+                return Err(RowError::EmptyCell {
+                    title: header.column(key).map(|column| header.text_of(column)),
+                });
+            }
+        }
+        if figures.memory_per_core() > Some(1024 * GIB) {
+            figures.remarks.push(TOO_MUCH_MEMORY);
+        }
+        Ok(figures)
+    }
+}

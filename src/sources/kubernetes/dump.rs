@@ -1,0 +1,361 @@
+//! Collects the objects of one cluster as they are parsed, and keeps only the fields that bear on
+//! scheduling.
+//!
+//! A large cluster has far more pods than different pod specs, so equal pods share one
+//! [`PodVariant`].
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use indexmap::{IndexMap, IndexSet};
+
+use crate::engine::Name;
+use crate::engine::labels::Selector;
+use crate::engine::node::NodeSpec;
+use crate::engine::units::Time;
+use crate::engine::workloads::pods::Health;
+use crate::engine::workloads::storage::NUMBERED;
+use crate::engine::workloads::{Controller, Stage};
+use crate::language::quantity;
+use crate::sources::caveats::CaveatCounts;
+use crate::sources::input::check_node_count;
+use crate::sources::kubernetes::api::{ClaimSource, Item, Status, Template};
+use crate::sources::kubernetes::controllers::TEMPLATE_HASH;
+use crate::sources::kubernetes::error::{InvalidObject, KubernetesError};
+use crate::sources::kubernetes::kinds::Kind;
+use crate::sources::kubernetes::selectors::PER_POD_LABELS;
+use crate::sources::kubernetes::stream::Parsed;
+use crate::sources::kubernetes::{controllers, node, requests, storage};
+
+/// The identity of a workload in Kubernetes. A pod without a controller is a workload of its own.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct WorkloadId {
+    /// `namespace/name`.
+    pub path: String,
+    pub controller: Controller,
+}
+
+impl WorkloadId {
+    pub fn namespace(&self) -> &str {
+        self.path.split('/').next().unwrap_or("")
+    }
+}
+
+/// Everything about a pod except its name, its node and its health.
+#[derive(PartialEq, Eq, Hash)]
+pub struct PodVariant {
+    pub template: Template,
+    /// The ReplicaSet through which a Deployment owns the pod.
+    pub replica_set: Option<String>,
+    /// Whether a resize or a limit range is known to have changed the pod's requests. If not, a
+    /// difference from the controller's template is put down to a webhook.
+    pub has_adjusted_requests: bool,
+}
+
+pub struct Pod {
+    pub name: Name,
+    /// An index into [`Dump::variants`].
+    pub variant: u32,
+    /// An index into [`Dump::bound_nodes`], or `None` while the pod is pending.
+    pub node: Option<u32>,
+    pub stage: Stage,
+    pub health: Health,
+}
+
+#[derive(Default)]
+pub struct Dump {
+    pub nodes: IndexMap<Name, NodeSpec>,
+    pub pods: BTreeMap<WorkloadId, Vec<Pod>>,
+    pub variants: IndexSet<PodVariant>,
+    /// The names of the nodes that pods are bound to, whether or not those nodes are listed.
+    pub bound_nodes: IndexSet<Name>,
+    /// All objects other than nodes and pods, by kind and `namespace/name`.
+    pub objects: BTreeMap<(Kind, String), Box<Item>>,
+    /// The kinds whose objects are all known, even if there are none.
+    pub listed: BTreeSet<Kind>,
+    /// Whether this is the output of `kubectl cluster-info dump`.
+    pub is_info_dump: bool,
+    /// The number of pods that have succeeded or failed, and so hold nothing.
+    pub finished_pods: u64,
+    /// When the dump was taken. For a saved dump, this is the newest time that an object states.
+    pub time: Option<Time>,
+    pub caveats: CaveatCounts,
+    /// The kinds of the lists whose last page has not come.
+    unfinished_lists: BTreeSet<String>,
+    /// The keys of the labels that were dropped because they differ from pod to pod.
+    dropped_labels: BTreeSet<String>,
+    /// The error of the first object that can be neither modelled nor left out.
+    error: Option<KubernetesError>,
+    /// A hash of each pod so far, by which a pod that is listed twice counts once.
+    seen_pods: HashSet<u64>,
+}
+
+/// The controller that keeps a pod running. For a pod of a Deployment, that is the Deployment and
+/// not its ReplicaSet.
+struct PodOwner {
+    name: String,
+    controller: Controller,
+    replica_set: Option<String>,
+}
+
+impl PodOwner {
+    fn of(pod: &Item) -> Self {
+        let metadata = &pod.metadata;
+        let direct =
+            |name: &str, controller| Self { name: name.into(), controller, replica_set: None };
+        let is_static = metadata.annotations.contains_key("kubernetes.io/config.mirror")
+            || metadata.controller().is_some_and(|owner| owner.kind == "Node");
+        if is_static {
+            // The kubelet names a static pod `NAME-NODE`.
+            let name = strip_name_suffix(&metadata.name, &pod.spec.node_name);
+            return direct(name.unwrap_or(&metadata.name), Controller::Static);
+        }
+        let Some(owner) = metadata.controller() else {
+            return direct(&metadata.name, Controller::None);
+        };
+        // A Deployment names its ReplicaSets `NAME-HASH`.
+        if owner.kind == "ReplicaSet"
+            && let Some(hash) = metadata.labels.get(TEMPLATE_HASH)
+            && let Some(deployment) = strip_name_suffix(&owner.name, hash)
+        {
+            let replica_set = Some(owner.name.clone());
+            return Self { replica_set, ..direct(deployment, Controller::Deployment) };
+        }
+        match owner.kind.as_str() {
+            "Pod" => direct(&owner.name, Controller::Other),
+            kind => direct(&owner.name, controllers::controller_of_kind(kind)),
+        }
+    }
+
+    /// Renames the claims that belong to one pod after the templates that they were made from, so
+    /// that the pods of a workload become equal.
+    fn generalise_claims(&self, pod: &mut Template, pod_name: &str) {
+        for volume in &mut pod.spec.volumes {
+            let claim_name = if self.controller == Controller::StatefulSet
+                && let Some(claim) = &volume.persistent_volume_claim
+                && let Some(prefix) = claim.claim_name.strip_suffix(pod_name)
+            {
+                format!("{prefix}{}-{NUMBERED}", self.name)
+            } else if volume.ephemeral.take().is_some() {
+                storage::ephemeral_template_name(&self.name, &volume.name)
+            } else {
+                continue;
+            };
+            volume.persistent_volume_claim = Some(ClaimSource { claim_name });
+        }
+    }
+}
+
+fn strip_name_suffix<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {
+    name.strip_suffix(suffix)?.strip_suffix('-')
+}
+
+/// The DaemonSet controller replaces a pod's node affinity with one that names the pod's node. This
+/// removes that affinity.
+fn remove_daemon_affinity(pod: &mut Template) {
+    pod.spec.affinity.node_affinity.required.take_if(|required| {
+        required.node_selector_terms.iter().all(|term| !term.match_fields.is_empty())
+    });
+}
+
+fn health(status: &Status) -> Health {
+    if status.phase == "Pending" {
+        Health::Starting
+    } else if status.condition("Ready").is_some_and(|ready| ready.status != "True") {
+        Health::Unready
+    } else {
+        Health::Ready
+    }
+}
+
+impl Dump {
+    pub fn has_listed(&self, kind: Kind) -> bool {
+        self.listed.contains(&kind)
+    }
+
+    pub fn variant(&self, index: u32) -> &PodVariant {
+        &self.variants[index as usize]
+    }
+
+    pub fn node_of(&self, pod: &Pod) -> Option<&Name> {
+        self.bound_nodes.get_index(pod.node? as usize)
+    }
+
+    /// The objects of one kind, each with its `namespace/name`.
+    pub fn objects_of(&self, kind: Kind) -> impl Iterator<Item = (&String, &Item)> {
+        self.objects
+            .range((kind, String::new())..)
+            .take_while(move |((other, _), _)| *other == kind)
+            .map(|((_, path), item)| (path, &**item))
+    }
+
+    /// Whether a selector needs a label that the model does not keep.
+    pub fn reads_dropped_label(&self, selector: &Selector) -> bool {
+        selector.0.iter().any(|requirement| self.dropped_labels.contains(&*requirement.key))
+    }
+
+    /// Tells the user that an object is left out of the model.
+    pub fn skip(&mut self, object: &InvalidObject) {
+        self.caveats.add(1, "object", &format!("skipped {object}"));
+    }
+
+    /// Records a pod, and says whether it is listed for the first time.
+    fn is_first_listing(&mut self, pod: &Item) -> bool {
+        let metadata = &pod.metadata;
+        let mut hasher = DefaultHasher::new();
+        (&metadata.namespace, &metadata.name, &metadata.uid).hash(&mut hasher);
+        if metadata.uid.is_empty() {
+            (&metadata.owner_references, &pod.spec.node_name, &pod.status.phase).hash(&mut hasher);
+        }
+        self.seen_pods.insert(hasher.finish())
+    }
+
+    fn add_pod(&mut self, item: Item) {
+        if matches!(&*item.status.phase, "Succeeded" | "Failed") {
+            self.finished_pods += 1;
+            return;
+        }
+        let owner = PodOwner::of(&item);
+        let path = format!("{}/{}", item.metadata.namespace(), owner.name);
+        let Item { mut metadata, mut spec, status, .. } = item;
+
+        let mut node_name = std::mem::take(&mut spec.node_name);
+        let mut stage = Stage::Current;
+        if !metadata.deletion_timestamp.is_empty() {
+            if node_name.is_empty() {
+                return;
+            }
+            stage = Stage::Terminating;
+        } else if node_name.is_empty() && !status.nominated_node_name.is_empty() {
+            stage = Stage::Nominated;
+            node_name.clone_from(&status.nominated_node_name);
+        }
+
+        requests::fill_in_requests(&mut spec);
+        let stated_requests = requests::pod_requests(&spec);
+        requests::count_resize(&mut spec, &status);
+        let has_adjusted_requests = metadata.generation > 1
+            || stated_requests != requests::pod_requests(&spec)
+            || metadata.annotations.contains_key("kubernetes.io/limit-ranger");
+
+        let name = std::mem::take(&mut metadata.name);
+        let differs_by_pod = |key: &String, value: &mut String| {
+            PER_POD_LABELS.contains(&key.as_str()) || (*value == name && owner.name != name)
+        };
+        let dropped = metadata.labels.extract_if(.., differs_by_pod);
+        self.dropped_labels.extend(dropped.map(|(key, _)| key));
+        let mut template = Template { metadata, spec };
+        controllers::keep_scheduling_fields(&mut template);
+        owner.generalise_claims(&mut template, &name);
+        if owner.controller == Controller::DaemonSet {
+            remove_daemon_affinity(&mut template);
+        }
+
+        let variant =
+            PodVariant { template, replica_set: owner.replica_set, has_adjusted_requests };
+        let (variant, _) = self.variants.insert_full(variant);
+        let node = if node_name.is_empty() {
+            None
+        } else {
+            Some(self.bound_nodes.insert_full(node_name.into()).0 as u32)
+        };
+        let pod = Pod {
+            name: name.into(),
+            variant: variant as u32,
+            node,
+            stage,
+            health: health(&status),
+        };
+        self.pods.entry(WorkloadId { path, controller: owner.controller }).or_default().push(pod);
+    }
+
+    fn add_node(&mut self, item: &Item) -> Result<(), KubernetesError> {
+        let (name, spec) =
+            node::existing(item).map_err(|cause| cause.of(Kind::Node, &item.metadata.name))?;
+        if self.nodes.get(&name).is_some_and(|earlier| *earlier != spec) {
+            return Err(KubernetesError::RepeatedNode(name));
+        }
+        self.nodes.insert(name, spec);
+        Ok(check_node_count(self.nodes.len())?)
+    }
+
+    fn update_time(&mut self, item: &Item) {
+        let heartbeats =
+            item.status.conditions.iter().map(|condition| &condition.last_heartbeat_time);
+        for text in heartbeats.chain([&item.metadata.creation_timestamp]) {
+            if !text.is_empty()
+                && let Ok(clock) = quantity::clock(text)
+            {
+                self.time = self.time.max(Some(clock.now));
+            }
+        }
+    }
+
+    fn add_object(&mut self, kind: Kind, item: Box<Item>) -> Result<(), KubernetesError> {
+        self.listed.insert(kind);
+        self.update_time(&item);
+        // A Deployment keeps each of its past revisions as a ReplicaSet with no replicas.
+        let is_past_revision = kind == Kind::ReplicaSet
+            && item.spec.replicas == Some(0)
+            && item.metadata.controller().is_some();
+        if kind == Kind::Node {
+            self.add_node(&item)?;
+        } else if kind == Kind::Pod {
+            if self.is_first_listing(&item) {
+                self.add_pod(*item);
+            }
+        } else if !is_past_revision {
+            self.objects.insert((kind, item.metadata.path()), item);
+        }
+        Ok(())
+    }
+
+    pub fn add(&mut self, parsed: Parsed) {
+        match parsed {
+            Parsed::Object(kind, item) => {
+                if let Err(error) = self.add_object(kind, item) {
+                    self.error.get_or_insert(error);
+                }
+            }
+            Parsed::Invalid(Kind::Pod, header, cause) => {
+                let path = format!("{}/{}", header.metadata.namespace, header.metadata.name);
+                self.skip(&cause.of(Kind::Pod, &path));
+            }
+            Parsed::Invalid(kind, header, cause) => {
+                self.error.get_or_insert(cause.of(kind, &header.metadata.name).into());
+            }
+            Parsed::OtherKind(_) => {
+                self.caveats.add(
+                    1,
+                    "object",
+                    "of a kind that does not bear on scheduling, so skipped",
+                );
+            }
+            Parsed::EndOfList(list) => {
+                self.listed.extend(Kind::of(&list.api_version, list.kind.trim_end_matches("List")));
+                self.is_info_dump |= list.kind == "EventList";
+                if !list.metadata.r#continue.is_empty() {
+                    self.unfinished_lists.insert(list.kind);
+                } else if list.kind != "List" {
+                    // A plain `List` may hold any kind, so it does not finish an earlier one.
+                    self.unfinished_lists.remove(&list.kind);
+                }
+            }
+        }
+    }
+
+    /// Checks that the objects which were added make up a cluster. `origin` names where they came
+    /// from.
+    pub fn check(&mut self, origin: &str) -> Result<(), KubernetesError> {
+        if let Some(error) = self.error.take() {
+            return Err(error.within(origin));
+        }
+        if !self.unfinished_lists.is_empty() {
+            return Err(KubernetesError::OnlyFirstPage { origin: origin.to_owned() });
+        }
+        if self.nodes.is_empty() {
+            return Err(KubernetesError::NoNodes { origin: origin.to_owned() });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,298 @@
+//! Converts the outputs of a Slurm cluster into a snapshot: its nodes and jobs, its scheduler and
+//! accounts, and its partitions, reservations and limits.
+
+use std::collections::BTreeSet;
+
+use crate::engine::caveats::Caveat;
+use crate::engine::jobs::JobEntry;
+use crate::engine::queue::{Queueing, ReservationSpec};
+use crate::engine::settings::{DEFAULT, Settings};
+use crate::engine::shares::{GroupSpec, PoolRule};
+use crate::engine::slurm::{Ranks, SchedulerSpec};
+use crate::engine::system::System;
+use crate::engine::workloads::catalog::Fact;
+use crate::engine::{CancelToken, Name, limits};
+use crate::language::caveats;
+use crate::language::text::counted;
+use crate::sources::caveats::applicable;
+use crate::sources::names::{Names, to_name};
+use crate::sources::slurm::error::SlurmError;
+use crate::sources::slurm::jobs::{Job, Phase};
+use crate::sources::slurm::outputs::{OutputKind, Outputs};
+use crate::sources::slurm::quotas;
+use crate::sources::slurm::site::Site;
+use crate::sources::slurm::specs::Specs;
+use crate::sources::slurm::tree::AccountTree;
+use crate::sources::snapshot::{Object, Snapshot, scheduler_settings};
+
+/// The weight of fair share in a job's priority, if the configuration was not read.
+const ASSUMED_FAIR_SHARE_WEIGHT: u64 = 10_000;
+/// Slurm rounds a priority at other steps than allot does, so the two may differ by this much.
+const PRIORITY_ROUNDING: i64 = 2;
+
+/// The scheduler's settings. Without the configuration, they are inferred from the other outputs.
+fn scheduler(site: &Site) -> SchedulerSpec {
+    if let Some(config) = &site.config {
+        return config.scheduler.clone();
+    }
+    let default = SchedulerSpec::default();
+    let is_idle = site.nodes.iter().all(|node| node.allocated.cpus == 0);
+    SchedulerSpec {
+        fair_share: site.shares.as_ref().map_or(default.fair_share, |shares| shares.algorithm),
+        fair_share_weight: ASSUMED_FAIR_SHARE_WEIGHT,
+        counts_memory: is_idle || site.nodes.iter().any(|node| node.allocated.memory > 0),
+        ..default
+    }
+}
+
+/// Whether Slurm has jobs that its list does not show, as under `PrivateData`.
+fn has_hidden_jobs(site: &Site) -> bool {
+    let unfinished = site.jobs.iter().filter(|job| job.phase != Phase::Finished);
+    // The root association counts every job in the cluster.
+    match site.cached_associations.iter().map(|association| association.submitted_jobs).max() {
+        Some(all_jobs) => all_jobs > unfinished.map(Job::copies).sum(),
+        None => site.config.as_ref().is_some_and(|config| config.hides_jobs),
+    }
+}
+
+/// If the users' QOS were not read, each is taken to have `normal`. That is doubtful if there are
+/// jobs and none of them uses it.
+fn doubts_default_qos(site: &Site) -> bool {
+    let mut unfinished = site.jobs.iter().filter(|job| job.phase != Phase::Finished).peekable();
+    let has_normal_qos = |job: &Job| job.request.qos.as_deref().is_none_or(|qos| qos == "normal");
+    site.qos_access.is_none() && unfinished.peek().is_some() && !unfinished.any(has_normal_qos)
+}
+
+struct Converter<'a> {
+    outputs: &'a Outputs,
+    site: &'a Site,
+    scheduler: SchedulerSpec,
+    /// `None` if no accounts were read.
+    tree: Option<AccountTree>,
+}
+
+impl Converter<'_> {
+    /// The commands, in backticks, whose outputs are needed for sure answers but were not given.
+    fn missing_commands(&self) -> Vec<String> {
+        let mut needed = vec![
+            OutputKind::Partitions,
+            OutputKind::Jobs,
+            OutputKind::Config,
+            OutputKind::Reservations,
+        ];
+        if self.scheduler.needs_account || self.site.enforces_limits() {
+            needed.extend([OutputKind::AssociationManager, OutputKind::Qos]);
+        }
+        needed.retain(|&kind| !self.outputs.has(kind));
+        needed.iter().map(|kind| format!("`{}`", kind.command())).collect()
+    }
+
+    /// The caveats for the parts of the site's policy that are not modelled.
+    fn policy_caveats(&self) -> BTreeSet<Caveat> {
+        let site = self.site;
+        let mut caveats = BTreeSet::from_iter(applicable(&[
+            (
+                self.tree.as_ref().is_some_and(|tree| tree.root_has_other_limits),
+                Caveat::OtherLimits,
+            ),
+            (has_hidden_jobs(site), Caveat::HiddenJobs),
+            (site.reservations.iter().any(|reservation| reservation.is_magnetic), Caveat::Flags),
+            (doubts_default_qos(site), Caveat::QosAccess),
+        ]));
+        caveats.extend(site.config.iter().flat_map(|config| &config.caveats));
+        caveats
+    }
+
+    fn settings(&self, unmodelled: BTreeSet<Caveat>) -> Settings {
+        let name = self.site.config.as_ref().and_then(|config| config.name.as_deref());
+        let mut settings = scheduler_settings(System::Slurm, name);
+        settings.unmodelled = unmodelled.into_iter().collect();
+        if let Some(now) = self.site.now {
+            settings.clock = settings.clock.at(now);
+        }
+        // Saved outputs are as old as the time that they state.
+        if !self.outputs.is_live {
+            settings.taken = Some(settings.clock);
+        }
+        settings
+    }
+
+    /// A snapshot that has only the settings, and the caveats that concern the whole cluster.
+    fn empty_snapshot(&self) -> Snapshot {
+        let missing = self.missing_commands();
+        let policy_caveats = self.policy_caveats();
+        let mut unmodelled = policy_caveats.clone();
+        if !missing.is_empty() {
+            unmodelled.insert(Caveat::Policy);
+        }
+        let mut snapshot = Snapshot::new(&self.settings(unmodelled));
+
+        let counts = &mut snapshot.caveats;
+        for caveat in policy_caveats {
+            counts.add_everywhere(caveats::words(caveat));
+        }
+        if !missing.is_empty() {
+            counts.add_everywhere(&format!(
+                "answers are unsure without the output of {}",
+                missing.join(", ")
+            ));
+        }
+        if self.tree.is_none() {
+            counts.add_everywhere("shares were not read, so jobs have no consumers");
+        }
+        if !self.scheduler.counts_memory {
+            counts.add_everywhere(
+                "Slurm does not count memory in use, so nodes may have less free than is shown",
+            );
+        }
+        let remark = "in a partition but not in the list of nodes, which may be cut off";
+        counts.add(self.site.unlisted_nodes as u64, "node", remark);
+        for error in &self.outputs.skipped_files {
+            counts.add(1, "file", &format!("passed over {error}"));
+        }
+        snapshot
+    }
+
+    /// Adds the default group, its scheduler, and a consumer for each account and user.
+    fn add_scheduler_and_accounts(&self, snapshot: &mut Snapshot) {
+        let queueing = match &self.site.config {
+            Some(config) => config.queueing,
+            None if self.outputs.has(OutputKind::Jobs) => Queueing::Conservative,
+            None => Queueing::Greedy,
+        };
+        let group =
+            GroupSpec { reclaim: false, pool: PoolRule::Usable, queueing, ..GroupSpec::default() };
+        snapshot.insert(DEFAULT.into(), Object::Group(group));
+        snapshot.insert_fact(DEFAULT.into(), Fact::Scheduler(self.scheduler.clone()));
+        for member in self.tree.iter().flat_map(|tree| &tree.members) {
+            snapshot.insert(member.path.clone(), Object::Consumer(member.spec.clone().into()));
+        }
+    }
+
+    /// Slurm's priority includes fair share, which the model adds by itself so that it follows a
+    /// change of shares. This leaves each job only the rest of its priority.
+    fn remove_fair_share(&self, jobs: &mut [(&Job, JobEntry)]) -> Result<(), SlurmError> {
+        let mut accounts = self.empty_snapshot();
+        self.add_scheduler_and_accounts(&mut accounts);
+        let cluster = accounts.cluster(&CancelToken::default())?;
+        let ranks = Ranks::new(&cluster);
+        for (_, JobEntry { spec, .. }) in jobs {
+            let consumer =
+                spec.consumer.as_ref().and_then(|path| cluster.consumer_id(DEFAULT, path));
+            let rest = spec.priority - consumer.map_or(0, |id| ranks.points(id));
+            let is_held = spec.priority == 0;
+            spec.priority = if is_held || rest.abs() <= PRIORITY_ROUNDING { 0 } else { rest };
+        }
+        Ok(())
+    }
+
+    /// Extends a partition's list of accounts with the accounts below each. An entry that begins
+    /// with `-` shuts an account out, and so do the entries for those below it.
+    fn with_accounts_below(&self, accounts: &[Name]) -> Vec<Name> {
+        let mut all = accounts.to_vec();
+        let Some(tree) = &self.tree else { return all };
+        for entry in accounts {
+            let (sign, account) = entry.split_at(usize::from(entry.starts_with('-')));
+            all.extend(
+                tree.accounts_below(account)
+                    .iter()
+                    .map(|below| Name::from(format!("{sign}{below}"))),
+            );
+        }
+        all
+    }
+
+    fn add_partitions(&self, snapshot: &mut Snapshot) {
+        let mut seen = BTreeSet::new();
+        for partition in &self.site.partitions {
+            let name = to_name(&partition.name);
+            if !seen.insert(name.clone()) {
+                continue;
+            }
+            let mut spec = partition.spec.clone();
+            if let Some(config) = &self.site.config {
+                spec.exclusive |= config.allocates_whole_nodes;
+                if config.nests_accounts {
+                    spec.accounts = self.with_accounts_below(&spec.accounts);
+                }
+            }
+            snapshot.caveats.add_each(1, "partition", &spec.unmodelled);
+            snapshot.insert_fact(name, Fact::Partition(spec));
+        }
+    }
+
+    fn add_reservations(&self, snapshot: &mut Snapshot) {
+        let site = self.site;
+        let as_cpus = |(name, cores): &(Name, u64)| {
+            let cpus = cores * site.node(name)?.cpus_per_core;
+            Some((name.clone(), cpus.min(limits::TASKS)))
+        };
+        let mut names = Names::default();
+        for reservation in &site.reservations {
+            let stated = &reservation.spec;
+            let spec = ReservationSpec {
+                nodes: stated
+                    .nodes
+                    .iter()
+                    .filter(|name| site.node(name).is_some())
+                    .cloned()
+                    .collect(),
+                cores_of: reservation.cores.iter().filter_map(as_cpus).collect(),
+                ..stated.clone()
+            };
+            snapshot.caveats.add_each(1, "reservation", &spec.unmodelled);
+            snapshot.insert_fact(names.unique(&reservation.name), Fact::Reservation(spec));
+        }
+    }
+
+    fn add_limits(&self, snapshot: &mut Snapshot) {
+        let mut seen = BTreeSet::new();
+        let all_qos: Vec<_> = self.site.qos.iter().filter(|qos| seen.insert(&qos.name)).collect();
+        for qos in &all_qos {
+            snapshot.caveats.add_each(1, "QOS", &qos.spec.unmodelled);
+            snapshot.insert_fact(qos.name.clone(), Fact::Qos(qos.spec.clone()));
+        }
+        let of_accounts = self.tree.as_ref().map_or(&[][..], |tree| &tree.quotas);
+        for (name, quota) in quotas::named(self.site, of_accounts, &all_qos) {
+            snapshot.insert(name, Object::Quota(quota.into()));
+        }
+    }
+}
+
+pub fn snapshot(outputs: &Outputs) -> Result<Snapshot, SlurmError> {
+    let site = &Site::parse(outputs)?;
+    let mut converter =
+        Converter { outputs, site, scheduler: scheduler(site), tree: AccountTree::of(site) };
+    let Specs { mut jobs, nodes, caveats } = Specs::of(site, outputs.has(OutputKind::Jobs));
+    if let Some(tree) = &mut converter.tree {
+        for (job, entry) in &mut jobs {
+            entry.spec.consumer =
+                Some(tree.consumer_for(job.account.as_deref(), job.user.as_deref()));
+        }
+    }
+    converter.remove_fair_share(&mut jobs)?;
+
+    let mut snapshot = converter.empty_snapshot();
+    snapshot.summary = format!(
+        "Imported {} and {} from Slurm.",
+        counted(nodes.len() as u64, "node"),
+        counted(jobs.len() as u64, "job")
+    );
+    for (node, spec) in site.nodes.iter().zip(&nodes) {
+        snapshot.insert_node(node.name.clone(), spec);
+    }
+    let mut names = Names::default();
+    for (job, entry) in jobs {
+        snapshot.insert(names.unique(&job.id), Object::Job(entry.into()));
+    }
+    snapshot.check_task_count()?;
+    converter.add_scheduler_and_accounts(&mut snapshot);
+    converter.add_partitions(&mut snapshot);
+    converter.add_reservations(&mut snapshot);
+    converter.add_limits(&mut snapshot);
+    snapshot.caveats.extend(caveats);
+    if let Some(tree) = converter.tree {
+        snapshot.caveats.extend(tree.caveats);
+    }
+    Ok(snapshot)
+}

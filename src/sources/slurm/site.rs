@@ -1,0 +1,117 @@
+//! Parses all the outputs of one cluster, and makes them agree with each other.
+
+use std::collections::{BTreeSet, HashMap};
+
+use crate::engine::Name;
+use crate::engine::limits::LAST_TIME;
+use crate::engine::slurm::PartitionSpec;
+use crate::engine::units::Time;
+use crate::sources::slurm::associations::{self, Association, ShareReport};
+use crate::sources::slurm::config::{self, Config};
+use crate::sources::slurm::error::SlurmError;
+use crate::sources::slurm::job_records;
+use crate::sources::slurm::jobs::Job;
+use crate::sources::slurm::limits::{self, Licence, Qos};
+use crate::sources::slurm::nodes::{self, Node};
+use crate::sources::slurm::outputs::{OutputKind, Outputs};
+use crate::sources::slurm::partitions::{self, Partition};
+use crate::sources::slurm::reservations::{self, Reservation};
+
+/// A cluster in Slurm's own terms. A field is `None` or empty if its output was not given.
+pub struct Site {
+    pub nodes: Vec<Node>,
+    /// The index in `nodes` of each node.
+    pub node_indexes: HashMap<Name, usize>,
+    /// The partitions that were listed, and any others that nodes say they are in.
+    pub partitions: Vec<Partition>,
+    /// The number of nodes that a partition names but the list of nodes lacks.
+    pub unlisted_nodes: usize,
+    pub jobs: Vec<Job>,
+    pub config: Option<Config>,
+    pub reservations: Vec<Reservation>,
+    pub shares: Option<ShareReport>,
+    /// The associations of `scontrol show assoc_mgr`, which have limits.
+    pub cached_associations: Vec<Association>,
+    /// The associations of `sacctmgr show assoc`, which say which QOS each user may use.
+    pub qos_access: Option<Vec<Association>>,
+    pub qos: Vec<Qos>,
+    pub licences: Option<Vec<Licence>>,
+    /// When the outputs were printed, if any of them shows that.
+    pub now: Option<Time>,
+}
+
+impl Site {
+    pub fn parse(outputs: &Outputs) -> Result<Self, SlurmError> {
+        let nodes =
+            outputs.parse(OutputKind::Nodes, nodes::parse)?.ok_or(SlurmError::NoNodeList)?;
+        let jobs = outputs.parse(OutputKind::Jobs, job_records::parse)?.unwrap_or_default();
+        let config = outputs.parse(OutputKind::Config, config::parse)?;
+        let cluster_name = config.as_ref().and_then(|config| config.name.as_deref());
+        let job_times = jobs.iter().filter_map(|job| job.listed_at);
+        let latest = job_times.chain(config.as_ref().and_then(|config| config.now)).max();
+        let mut site = Self {
+            node_indexes: nodes
+                .iter()
+                .zip(0..)
+                .map(|(node, index)| (node.name.clone(), index))
+                .collect(),
+            nodes,
+            partitions: outputs
+                .parse(OutputKind::Partitions, partitions::parse)?
+                .unwrap_or_default(),
+            unlisted_nodes: 0,
+            reservations: outputs
+                .parse(OutputKind::Reservations, reservations::parse)?
+                .unwrap_or_default(),
+            shares: outputs.parse(OutputKind::Shares, associations::parse_sshare)?,
+            cached_associations: outputs
+                .parse(OutputKind::AssociationManager, associations::parse_manager)?
+                .unwrap_or_default(),
+            qos_access: outputs.parse(OutputKind::QosAccess, |text| {
+                associations::parse_qos_access(text, cluster_name)
+            })?,
+            qos: outputs.parse(OutputKind::Qos, limits::parse_qos)?.unwrap_or_default(),
+            licences: outputs.parse(OutputKind::Licences, limits::parse_licences)?,
+            now: latest.map(|time| time.min(LAST_TIME)),
+            jobs,
+            config,
+        };
+        site.join_partitions();
+        Ok(site)
+    }
+
+    pub fn node(&self, name: &Name) -> Option<&Node> {
+        Some(&self.nodes[*self.node_indexes.get(name)?])
+    }
+
+    /// Without the configuration, limits are taken to be enforced.
+    pub fn enforces_limits(&self) -> bool {
+        self.config.as_ref().is_none_or(|config| config.enforces_limits)
+    }
+
+    /// Puts each node in the partitions that name it, and adds the partitions that only nodes name.
+    fn join_partitions(&mut self) {
+        let mut unlisted = BTreeSet::new();
+        for partition in &self.partitions {
+            for name in &partition.nodes {
+                let Some(&index) = self.node_indexes.get(name) else {
+                    unlisted.insert(name);
+                    continue;
+                };
+                let memberships = &mut self.nodes[index].partitions;
+                if !memberships.contains(&partition.name) {
+                    memberships.push(partition.name.clone());
+                }
+            }
+        }
+        self.unlisted_nodes = unlisted.len();
+        let named_by_nodes: BTreeSet<_> =
+            self.nodes.iter().flat_map(|node| &node.partitions).collect();
+        for name in named_by_nodes {
+            if self.partitions.iter().all(|partition| partition.name != *name) {
+                let spec = PartitionSpec::default();
+                self.partitions.push(Partition { name: name.clone(), spec, nodes: Vec::new() });
+            }
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! Builds the engine's model of a cluster from a snapshot.
+
+use crate::engine::assemble::{Assembly, Start};
+use crate::engine::limits::{self, Limit};
+use crate::engine::node::NodeSpec;
+use crate::engine::quota::QuotaSpec;
+use crate::engine::settings::{Settings, Spec};
+use crate::engine::shares::ConsumerSpec;
+use crate::engine::{CancelToken, Cluster, Name, Refusal};
+use crate::sources::input::OverLimit;
+use crate::sources::snapshot::{Object, Snapshot, SnapshotError};
+
+/// Objects are added in passes, so that each finds the objects that it refers to.
+#[derive(Clone, Copy, PartialEq)]
+enum Pass {
+    Definitions,
+    Nodes,
+    Consumers,
+    Jobs,
+}
+
+impl Object {
+    fn pass(&self) -> Pass {
+        match self {
+            Self::Profile(_) | Self::Group(_) | Self::Quota(_) | Self::Fact(_) => Pass::Definitions,
+            Self::Node(_) => Pass::Nodes,
+            Self::Consumer(_) => Pass::Consumers,
+            Self::Job(_) => Pass::Jobs,
+        }
+    }
+
+    fn add_to(&self, assembly: &mut Assembly<'_>, name: &Name) -> Result<(), Refusal> {
+        match self {
+            Self::Node(options) => assembly.nodes(name, NodeSpec::default().with(options))?,
+            Self::Profile(options) => assembly.profile(name, options),
+            Self::Group(spec) => assembly.group(name, spec.clone()),
+            Self::Consumer(spec) => {
+                assembly.consumer(name, &spec.beyond(&ConsumerSpec::default()))?
+            }
+            Self::Quota(spec) => assembly.quota(name, &spec.beyond(&QuotaSpec::default()))?,
+            Self::Fact(fact) => {
+                assembly.fact(name, (**fact).clone());
+            }
+            Self::Job(job) => {
+                // A snapshot does not say when tasks started, so they all start now, in its order.
+                let start = Start { order: 0, at: assembly.cluster().now() };
+                assembly.job(name, (**job).clone(), |_, _| start)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Snapshot {
+    /// Checks that the jobs together have no more tasks than a cluster may hold.
+    pub(in crate::sources) fn check_task_count(&self) -> Result<(), OverLimit> {
+        let mut tasks: u64 = 0;
+        for (_, object) in self.objects() {
+            if let Object::Job(job) = object {
+                tasks = tasks.saturating_add(job.spec.count);
+            }
+        }
+        if tasks > limits::TASKS { Err(OverLimit(Limit::Tasks)) } else { Ok(()) }
+    }
+
+    pub fn cluster(&self, cancel: &CancelToken) -> Result<Cluster, SnapshotError> {
+        self.check_task_count()?;
+        let mut assembly = Assembly::new(Settings::default().with(&self.settings), cancel);
+        for pass in [Pass::Definitions, Pass::Nodes, Pass::Consumers, Pass::Jobs] {
+            for (name, object) in self.objects().filter(|(_, object)| object.pass() == pass) {
+                object.add_to(&mut assembly, name).map_err(|refusal| SnapshotError::Refused {
+                    name: name.clone(),
+                    refusal: refusal.into(),
+                })?;
+            }
+        }
+        Ok(assembly.finish())
+    }
+}
