@@ -30,10 +30,13 @@ pub struct Rebase<'a> {
     new_base: State,
     /// Blocked steps that the old base holds. A saved file lacks them, so they are tried again.
     inherited: Vec<Arc<Step>>,
+    /// The working steps that each base includes.
+    steps_in_old_base: HashSet<Id>,
+    steps_in_new_base: HashSet<Id>,
     replayed: Vec<Replayed>,
     /// The branches of the tree: the position that a step leads to from another position.
     next: HashMap<(Position, Id), usize>,
-    replayed_ids: HashSet<Id>,
+
     /// The state that was reached last. Going on from it saves restoring a shelved cluster.
     latest: (Position, State),
     cancel: &'a CancelToken,
@@ -49,9 +52,11 @@ impl<'a> Rebase<'a> {
             inherited: inherited.cloned().collect(),
             old_base: old_base.clone(),
             new_base: new_base.clone(),
+            steps_in_old_base: old_base.working_steps().map(|step| step.id).collect(),
+            steps_in_new_base: new_base.working_steps().map(|step| step.id).collect(),
             replayed: Vec::new(),
             next: HashMap::new(),
-            replayed_ids: HashSet::new(),
+
             latest: (None, new_base.clone()),
             cancel,
         }
@@ -97,7 +102,7 @@ impl<'a> Rebase<'a> {
             let from = path.last().copied();
             match self.next.get(&(from, step.id)) {
                 Some(&known) => path.push(known),
-                None => path.push(self.replay(from, &step)?),
+                None => path.push(self.replay(from, Step::clone(&step))?),
             }
         }
         let end = match path.last() {
@@ -108,18 +113,23 @@ impl<'a> Rebase<'a> {
     }
 
     /// Makes one step on the state at `from`, and gives the position of the result.
-    fn replay(&mut self, from: Position, step: &Step) -> Result<usize, WorkspaceError> {
+    fn replay(&mut self, from: Position, mut step: Step) -> Result<usize, WorkspaceError> {
         let (position, state) = &mut self.latest;
         if *position != from {
             *state =
                 from.map_or_else(|| self.new_base.clone(), |at| self.replayed[at].state.restored());
         }
-        let unintended = step.targets.as_ref().and_then(|intended| {
-            state.targets_of(step).first_unintended(intended, &self.replayed_ids)
-        });
+        let id = step.id;
+        let mut targets = state.targets_of(&step);
+        targets.forget_creators(&self.steps_in_new_base);
+        let mut unintended = None;
+        if let Some(intended) = step.targets.as_mut().map(Arc::make_mut) {
+            intended.forget_creators(&self.steps_in_old_base);
+            unintended = targets.first_unintended(intended);
+        }
         let attempt = match unintended {
-            Some((kind, name)) => state.block(step.clone(), Invalid::OtherObject { kind, name }),
-            None => state.attempt(step.clone(), self.cancel),
+            Some((kind, name)) => state.block(step, Invalid::OtherObject { kind, name }),
+            None => state.attempt(step, self.cancel),
         };
         if self.cancel.is_cancelled() {
             return Err(WorkspaceError::Cancelled);
@@ -127,8 +137,8 @@ impl<'a> Rebase<'a> {
         let at = self.replayed.len();
         *position = Some(at);
         self.replayed.push(Replayed { attempt, state: state.shelved() });
-        self.next.insert((from, step.id), at);
-        self.replayed_ids.insert(step.id);
+        self.next.insert((from, id), at);
+
         self.cancel.report_progress(self.replayed.len() as u64, 0);
         Ok(at)
     }

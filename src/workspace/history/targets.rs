@@ -55,15 +55,18 @@ impl Targets {
         }
     }
 
+    /// Treats the objects that these steps created as objects of the base. A save does that to the
+    /// steps that it includes.
+    pub fn forget_creators(&mut self, saved_steps: &HashSet<Id>) {
+        for creator in self.0.values_mut() {
+            creator.take_if(|step| saved_steps.contains(step));
+        }
+    }
+
     /// Finds an object here that is not among the `intended` ones.
-    ///
-    /// Only the steps in `replayed` count as creators. Any other step has been saved, so the
-    /// objects that it created are now part of the base.
-    pub fn first_unintended(&self, intended: &Self, replayed: &HashSet<Id>) -> Option<Object> {
-        let unsaved = |creator: &Option<Id>| creator.filter(|step| replayed.contains(step));
-        let unintended = self.0.iter().find(|&(object, creator)| {
-            intended.0.get(object).map(unsaved) != Some(unsaved(creator))
-        });
+    pub fn first_unintended(&self, intended: &Self) -> Option<Object> {
+        let unintended =
+            self.0.iter().find(|&(object, creator)| intended.0.get(object) != Some(creator));
         unintended.map(|(object, _)| object.clone())
     }
 }

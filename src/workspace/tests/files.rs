@@ -76,6 +76,7 @@ fn a_step_that_would_hit_another_object_is_stored_only_as_a_comment() {
     workspace.script("scenario b; create web; delete web");
     folder.edit_from_outside("create web");
     workspace.script("refresh; save; refresh; save");
+    assert_eq!(workspace.domains(), ["web"]);
     let saved = fs::read_to_string(folder.file()).unwrap();
     assert_eq!(saved.matches("# no longer works: delete web").count(), 1, "{saved}");
     assert_eq!(folder.open().script("scenario b").domains(), ["web"]);
@@ -113,4 +114,16 @@ fn releasing_pending_pods_works_in_a_stored_scenario_and_an_old_journal() {
     let mut workspace = folder.open();
     assert_eq!(running(&workspace), 0);
     assert_eq!(running(workspace.script("recover")), 1);
+}
+
+#[test]
+fn a_journal_of_format_2_is_recovered() {
+    let journals = TempDir::new().unwrap();
+    let journal = include_str!("../../../tests/fixtures/journal-format-2/starter.journal");
+    fs::write(journals.path().join("old.journal"), journal).unwrap();
+    let mut workspace =
+        Workspace::open(Origin::Sample("starter"), &CancelToken::default()).unwrap();
+    workspace.journal_in(journals.path().into());
+    assert_eq!(workspace.script("recover").domains(), ["kept"]);
+    assert_eq!(workspace.script("scenario other").domains(), ["elsewhere"]);
 }
