@@ -3,6 +3,8 @@
 //! A domain or job may state a budget for itself. A named budget covers all the work that its
 //! selector matches, as a PodDisruptionBudget does. An eviction must pass both.
 
+use std::collections::BTreeSet;
+
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::spec::JobSpec;
@@ -14,12 +16,20 @@ use crate::engine::model::spec::spec;
 use crate::engine::model::units::Name;
 use crate::engine::model::work::{CountOrPercent, WorkSpec};
 
-spec!(BudgetSpec, BudgetOptions {
-    of: Selector = Selector::default(),
-    min_available: Option<CountOrPercent> = None,
-    max_unavailable: Option<CountOrPercent> = None,
-    evict_unready: bool = false,
-});
+spec!(
+    /// A named disruption budget.
+    BudgetSpec,
+    BudgetOptions {
+        /// Selects the work that the budget protects.
+        of: Selector = Selector::default(),
+        /// How many replicas or tasks a drain must leave ready.
+        min_available: Option<CountOrPercent> = None,
+        /// How many replicas or tasks a drain may leave missing.
+        max_unavailable: Option<CountOrPercent> = None,
+        /// Whether a pod that is not ready may always be evicted.
+        evict_unready: bool = false,
+    }
+);
 
 /// The terms of a budget, whether the work states it or it has a name.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -66,58 +76,74 @@ impl WorkSpec {
     }
 }
 
-/// A budget's figures as things stand.
+/// The current figures of a named budget.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Allowance {
+    /// How many of the covered replicas and tasks are ready.
     pub ready: u64,
-    /// How many must stay ready. `None` if that cannot be worked out, and then no ready pod may
-    /// go.
+    /// How many must stay ready. It is `None` if that cannot be worked out, and then no ready pod
+    /// may be evicted.
     pub kept: Option<u64>,
+    /// How many replicas and tasks the covered work should have.
     pub expected: u64,
 }
 
-/// Why a pod cannot be evicted.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum EvictionBlock {
-    NoController,
-    Budget(Name),
-    SeveralBudgets(Vec<Name>),
-}
-
 impl Allowance {
+    /// How many more ready replicas or tasks may be evicted.
     pub fn spare(self) -> u64 {
         self.kept.map_or(0, |kept| self.ready.saturating_sub(kept))
     }
 }
 
+/// Why a pod cannot be evicted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum EvictionBlock {
+    /// No controller would start the pod again.
+    NoController,
+    /// This budget has no pod to spare.
+    Budget(Name),
+    /// Kubernetes refuses to evict a pod that more than one budget covers.
+    SeveralBudgets(Vec<Name>),
+}
+
 impl Cluster {
+    /// The named budgets that cover the work.
     pub fn budgets_of(&self, id: WorkId) -> impl Iterator<Item = (&Name, &BudgetSpec)> {
         let labels = &self.ask(id).work.labels;
         self.catalog.budgets.iter().filter(|(_, budget)| budget.of.selects(labels))
     }
 
+    /// Works out a budget's figures as Kubernetes' disruption controller does.
     pub fn allowance(&self, budget: &BudgetSpec) -> Allowance {
-        let (mut ready, mut expected, mut has_scale, mut wholes) = (0, 0, true, Vec::new());
+        let mut ready = 0;
+        let mut expected = 0;
+        let mut all_have_scale = true;
+        // Several parts may belong to one workload, whose scale must count only once.
+        let mut workloads = BTreeSet::new();
         for id in self.selected_work(&budget.of) {
             let WorkId::Job(job) = id else {
-                (ready, expected) = (ready + self.strength(id).0, expected + self.strength(id).1);
+                let (placed, wanted) = self.strength(id);
+                ready += placed;
+                expected += wanted;
                 continue;
             };
-            let workload = &self.jobs[job].spec;
-            ready += if workload.is_replica() { self.ready(job) } else { 0 };
-            if self.jobs[job].spec.count > 0 && workload.controller() != Some(Controller::None) {
-                has_scale &=
-                    !workload.follows_nodes() && workload.controller() != Some(Controller::Job);
-                wholes.push(self.workload_of(job));
+            let spec = &self.jobs[job].spec;
+            if spec.is_replica() {
+                ready += self.ready(job);
+            }
+            if spec.count > 0 && spec.controller() != Some(Controller::None) {
+                all_have_scale &=
+                    !spec.follows_nodes() && spec.controller() != Some(Controller::Job);
+                workloads.insert(self.workload_of(job));
             }
         }
-        wholes.sort_unstable();
-        wholes.dedup();
-        expected += wholes.into_iter().map(|whole| self.scale(whole)).sum::<u64>();
+        expected += workloads.into_iter().map(|workload| self.scale(workload)).sum::<u64>();
+
         let terms = budget.terms();
-        let lacks_count = terms.needs_expected_count() && (!has_scale || expected == 0);
+        let lacks_count = terms.needs_expected_count() && (!all_have_scale || expected == 0);
         let is_unknown = lacks_count || terms == Budget::default();
-        Allowance { ready, kept: (!is_unknown).then(|| terms.must_keep(expected)), expected }
+        let kept = if is_unknown { None } else { Some(terms.must_keep(expected)) };
+        Allowance { ready, kept, expected }
     }
 
     /// Whether any budget covers the work.
@@ -125,14 +151,16 @@ impl Cluster {
         self.ask(id).work.has_budget() || self.budgets_of(id).next().is_some()
     }
 
-    /// Whether every budget lets one more of this work be evicted now. A gang goes whole.
+    /// Whether every budget lets one more replica or task be evicted now. A gang is evicted whole.
     fn budgets_allow(&self, id: WorkId, health: PodHealth) -> bool {
-        let (ask, (running, wanted)) = (self.ask(id), self.strength(id));
+        let ask = self.ask(id);
+        let (running, wanted) = self.strength(id);
         let own_allows = running.saturating_sub(ask.batch()) >= ask.work.must_keep(wanted);
         own_allows && self.obstruction(id, health).is_none()
     }
 
-    /// What stands in the way of evicting one of this work that has this health.
+    /// Why a replica or task with this health cannot be evicted, if it cannot. The budget that the
+    /// work states for itself is not tested here.
     pub fn obstruction(&self, id: WorkId, health: PodHealth) -> Option<EvictionBlock> {
         let workload = self.ask(id).workload();
         if workload.is_some_and(|workload| !workload.is_replica()) {
@@ -141,15 +169,21 @@ impl Cluster {
         if workload.is_some_and(|workload| workload.controller() == Some(Controller::None)) {
             return Some(EvictionBlock::NoController);
         }
+        if health == PodHealth::Starting {
+            return None;
+        }
         match &self.budgets_of(id).collect::<Vec<_>>()[..] {
-            _ if health == PodHealth::Starting => None,
             [] => None,
             &[(name, budget)] => {
                 let allowance = self.allowance(budget);
                 let is_met = allowance.kept.is_some_and(|kept| kept > 0 && allowance.ready >= kept);
-                let may_go = allowance.spare() > 0
-                    || (health == PodHealth::Unready && (budget.evict_unready || is_met));
-                (!may_go).then(|| EvictionBlock::Budget(name.clone()))
+                let may_go_unready =
+                    health == PodHealth::Unready && (budget.evict_unready || is_met);
+                if allowance.spare() > 0 || may_go_unready {
+                    None
+                } else {
+                    Some(EvictionBlock::Budget(name.clone()))
+                }
             }
             several => Some(EvictionBlock::SeveralBudgets(
                 several.iter().map(|&(name, _)| name.clone()).collect(),
@@ -157,6 +191,7 @@ impl Cluster {
         }
     }
 
+    /// Whether every budget lets this replica or task be evicted now.
     pub(in crate::engine) fn may_evict(&self, resident: Resident) -> bool {
         let health =
             if let Resident::Task(task) = resident { self.health(task) } else { PodHealth::Ready };
@@ -164,7 +199,7 @@ impl Cluster {
         self.budgets_allow(id, health)
     }
 
-    /// Whether a plan may move one of its replicas or tasks.
+    /// Whether a plan may move one replica or task of the work.
     pub fn may_move(&self, id: WorkId) -> bool {
         let ask = self.ask(id);
         ask.serves()

@@ -21,6 +21,7 @@ impl CancelToken {
         Self { cancelled: self.cancelled.clone(), ..Self::default() }
     }
 
+    /// Asks the call to stop the next time that it polls the token.
     pub fn cancel(&self) {
         self.cancelled.store(true, Relaxed);
     }
@@ -29,7 +30,7 @@ impl CancelToken {
         self.cancelled.load(Relaxed)
     }
 
-    /// A `total` of 0 means that the end is not known.
+    /// Records how far the call has got. A `total` of 0 means that the end is not known.
     pub fn report_progress(&self, done: u64, total: u64) {
         self.done.store(done, Relaxed);
         self.total.store(total, Relaxed);
@@ -40,6 +41,7 @@ impl CancelToken {
         (self.done.load(Relaxed), self.total.load(Relaxed))
     }
 
+    /// Adds to the count of steps.
     pub(in crate::engine) fn spend(&self, steps: u64) {
         self.steps.fetch_add(steps, Relaxed);
     }

@@ -1,5 +1,5 @@
-//! What holds no room itself, but rules and commands refer to: Kubernetes' objects, Slurm's policy,
-//! machines and reservations.
+//! The catalog: named objects that take no room on a node, but that rules and commands refer to.
+//! These are Kubernetes' objects, Slurm's policy, machines and reservations.
 
 use imbl::OrdMap;
 
@@ -11,8 +11,11 @@ use crate::engine::model::reservation::ReservationSpec;
 use crate::engine::model::slurm::policy::{PartitionSpec, QosSpec, SchedulerSpec};
 use crate::engine::model::units::Name;
 
+/// Defines [`Catalog`], with a map for each kind of object, and [`CatalogEntry`], with a variant
+/// for each kind.
 macro_rules! catalog {
     ($($table:ident: $variant:ident($spec:ty),)*) => {
+        /// The objects of each kind, by name.
         #[derive(Clone, Debug, Default)]
         pub struct Catalog { $(pub $table: OrdMap<Name, $spec>,)* }
 
@@ -22,17 +25,25 @@ macro_rules! catalog {
         pub enum CatalogEntry { $($variant($spec),)* }
 
         impl Catalog {
-            /// False if it replaces one of the same kind and name.
-            pub fn insert(&mut self, name: Name, fact: CatalogEntry) -> bool {
-                match fact { $(CatalogEntry::$variant(spec) => self.$table.insert(name, spec).is_none(),)* }
+            /// Adds an entry. Returns false if it replaced one of the same kind and name.
+            pub fn insert(&mut self, name: Name, entry: CatalogEntry) -> bool {
+                match entry {
+                    $(CatalogEntry::$variant(spec) => self.$table.insert(name, spec).is_none(),)*
+                }
             }
 
-            pub fn has(&self, name: &Name, fact: &CatalogEntry) -> bool {
-                match fact { $(CatalogEntry::$variant(spec) => self.$table.get(name) == Some(spec),)* }
+            /// Whether the catalog has an equal entry under this name.
+            pub fn has(&self, name: &Name, entry: &CatalogEntry) -> bool {
+                match entry {
+                    $(CatalogEntry::$variant(spec) => self.$table.get(name) == Some(spec),)*
+                }
             }
 
+            /// Every entry with its name, kind by kind.
             pub fn facts(&self) -> impl Iterator<Item = (&Name, CatalogEntry)> {
-                std::iter::empty()$(.chain(self.$table.iter().map(|(name, spec)| (name, CatalogEntry::$variant(spec.clone())))))*
+                std::iter::empty()$(.chain(self.$table.iter().map(|(name, spec)| {
+                    (name, CatalogEntry::$variant(spec.clone()))
+                })))*
             }
         }
     };
@@ -54,21 +65,26 @@ catalog! {
 }
 
 impl Catalog {
-    /// Whether it is a claim or a volume that is bound, which applying it again does not undo.
-    pub fn has_bound(&self, name: &Name, fact: &CatalogEntry) -> bool {
-        let is_claim = matches!(fact, CatalogEntry::Claim(_))
-            && self.claims.get(name).is_some_and(|claim| claim.bound);
-        let has_it = |claim: &ClaimSpec| claim.bound && claim.volume.as_ref() == Some(name);
-        is_claim || (matches!(fact, CatalogEntry::Volume(_)) && self.claims.values().any(has_it))
+    /// Whether the entry names a claim or a volume that is already bound. Applying such an entry
+    /// again must not undo the binding.
+    pub fn has_bound(&self, name: &Name, entry: &CatalogEntry) -> bool {
+        match entry {
+            CatalogEntry::Claim(_) => self.claims.get(name).is_some_and(|claim| claim.bound),
+            CatalogEntry::Volume(_) => {
+                self.claims.values().any(|claim| claim.bound && claim.volume.as_ref() == Some(name))
+            }
+            _ => false,
+        }
     }
 
+    /// The limit ranges of a namespace. Each is named `namespace/name`.
     pub fn limit_ranges_of(
         &self,
         namespace: &str,
     ) -> impl Iterator<Item = (&Name, &LimitRangeSpec)> {
-        let start: Name = format!("{namespace}/").into();
+        let prefix: Name = format!("{namespace}/").into();
         self.limit_ranges
-            .range(start.clone()..)
-            .take_while(move |(name, _)| name.starts_with(&*start))
+            .range(prefix.clone()..)
+            .take_while(move |(name, _)| name.starts_with(&*prefix))
     }
 }

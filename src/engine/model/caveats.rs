@@ -1,4 +1,5 @@
-//! What the model leaves out, and which answers rest on it.
+//! Caveats, which name the things that the model leaves out, and [`Unsure`], which collects the
+//! caveats that could make one answer wrong.
 
 use std::collections::BTreeSet;
 
@@ -12,88 +13,93 @@ use crate::engine::model::spec::keywords;
 use crate::engine::model::table::JobId;
 use crate::engine::model::units::Name;
 
-keywords!(Caveat {
-    PodAffinity = "pod_affinity",
-    AntiAffinity = "anti_affinity",
-    AntiAffinityKey = "anti_affinity_key",
-    AntiAffinityWithOthers = "anti_affinity_with_others",
-    TopologySpread = "topology_spread",
-    HostPorts = "host_ports",
-    Volume = "volume",
-    ResourceClaims = "resource_claims",
-    SchedulingGates = "scheduling_gates",
-    OtherScheduler = "other_scheduler",
-    OtherResources = "other_resources",
-    NoController = "no_controller",
-    UnknownGpus = "unknown_gpus",
-    GuessedGpus = "guessed_gpus",
-    MemoryPerCpu = "memory_per_cpu",
-    PendingMemory = "pending_memory",
-    WholeMemory = "whole_memory",
-    UnevenCpus = "uneven_cpus",
-    Array = "array",
-    Planned = "planned",
-    GpusInUse = "gpus_in_use",
-    UnexplainedLoad = "unexplained_load",
-    Load = "load",
-    Cgroups = "cgroups",
-    Budgets = "budgets",
-    Quotas = "quotas",
-    Labels = "labels",
-    Volumes = "storage",
-    PriorityClasses = "priority_classes",
-    Namespaces = "namespaces",
-    ImmediateVolume = "immediate_volume",
-    Limits = "limits",
-    UncountedQuota = "uncounted_quota",
-    Injected = "injected",
-    RuntimeClass = "runtime_class",
-    Attachment = "attachment",
-    NoNamespace = "no_namespace",
-    Template = "template",
-    Pods = "pods",
-    Order = "order",
-    Policy = "slurm_policy",
-    SubmitFilter = "submit_filter",
-    Option = "option",
-    QosAccess = "qos_access",
-    Groups = "groups",
-    OtherLimits = "other_limits",
-    NoUser = "no_user",
-    Flags = "reservation_flags",
-    Preemption = "preemption",
-    Oversubscription = "oversubscription",
-    HiddenJobs = "hidden_jobs",
-    QueueOrder = "queue_order",
-    Dependency = "dependency",
-    NodeChoice = "node_choice",
-    Timing = "timing",
-    Script = "script",
-    Other = "other",
-});
+keywords!(
+    /// Something about a node, some work or the whole cluster that the model leaves out. An
+    /// importer records these in the `unmodelled` key. `docs/cluster-file.md` explains each one.
+    Caveat {
+        PodAffinity = "pod_affinity",
+        AntiAffinity = "anti_affinity",
+        AntiAffinityKey = "anti_affinity_key",
+        AntiAffinityWithOthers = "anti_affinity_with_others",
+        TopologySpread = "topology_spread",
+        HostPorts = "host_ports",
+        Volume = "volume",
+        ResourceClaims = "resource_claims",
+        SchedulingGates = "scheduling_gates",
+        OtherScheduler = "other_scheduler",
+        OtherResources = "other_resources",
+        NoController = "no_controller",
+        UnknownGpus = "unknown_gpus",
+        GuessedGpus = "guessed_gpus",
+        MemoryPerCpu = "memory_per_cpu",
+        PendingMemory = "pending_memory",
+        WholeMemory = "whole_memory",
+        UnevenCpus = "uneven_cpus",
+        Array = "array",
+        Planned = "planned",
+        GpusInUse = "gpus_in_use",
+        UnexplainedLoad = "unexplained_load",
+        Load = "load",
+        Cgroups = "cgroups",
+        Budgets = "budgets",
+        Quotas = "quotas",
+        Labels = "labels",
+        Volumes = "storage",
+        PriorityClasses = "priority_classes",
+        Namespaces = "namespaces",
+        ImmediateVolume = "immediate_volume",
+        Limits = "limits",
+        UncountedQuota = "uncounted_quota",
+        Injected = "injected",
+        RuntimeClass = "runtime_class",
+        Attachment = "attachment",
+        NoNamespace = "no_namespace",
+        Template = "template",
+        Pods = "pods",
+        Order = "order",
+        Policy = "slurm_policy",
+        SubmitFilter = "submit_filter",
+        Option = "option",
+        QosAccess = "qos_access",
+        Groups = "groups",
+        OtherLimits = "other_limits",
+        NoUser = "no_user",
+        Flags = "reservation_flags",
+        Preemption = "preemption",
+        Oversubscription = "oversubscription",
+        HiddenJobs = "hidden_jobs",
+        QueueOrder = "queue_order",
+        Dependency = "dependency",
+        NodeChoice = "node_choice",
+        Timing = "timing",
+        Script = "script",
+        Other = "other",
+    }
+);
 
-/// What an answer must involve to rest on a caveat of a node or of the cluster.
+/// The kind of action that a caveat of a node, or of the cluster, makes unsure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CaveatScope {
-    /// Work is put there.
+    /// Placing any work.
     Placing,
-    /// Work that asks for a GPU is put there.
+    /// Placing work that asks for a GPU.
     PlacingGpus,
-    /// Work that has or reads labels, or asks for a named resource, is put there.
+    /// Placing work that has or reads labels, or that asks for a named resource.
     Selecting,
-    /// Work that is there already is given more.
+    /// Making work larger where it already runs.
     Growing,
-    /// It is lost or drained.
+    /// Losing or draining a node.
     Emptying,
-    /// Work is evicted from it.
+    /// Evicting work from a node.
     Evicting,
-    /// A manifest refers to it, and its work then has the caveat.
+    /// Reading a manifest that refers to the missing objects. Its work then has the caveat.
     Reading,
-    /// It is asked when a job starts under Slurm, and that could change it.
+    /// Predicting when Slurm starts a job.
     Queueing,
 }
 
 impl Caveat {
+    /// The kind of action that this caveat makes unsure.
     pub fn bearing(self) -> CaveatScope {
         match self {
             Self::GpusInUse => CaveatScope::PlacingGpus,
@@ -153,55 +159,61 @@ impl Caveat {
     }
 }
 
-/// The caveats that an answer rests on, each with the name of the work, node or cluster that has
-/// it.
+/// The caveats that could make an answer wrong, each with the name of the work, node or cluster
+/// that has the caveat. The answer is sure if the set is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Unsure(BTreeSet<(Caveat, Name)>);
+pub struct Unsure {
+    caveats: BTreeSet<(Caveat, Name)>,
+}
 
-fn selects(ask: Ask<'_>) -> bool {
+/// Whether the placement of the work depends on labels or named resources.
+fn uses_labels_or_resources(ask: Ask<'_>) -> bool {
     let work = ask.work;
-    !(work.labels.is_empty()
-        && work.resources.is_empty()
-        && work.selector.is_empty()
-        && work.apart.is_empty())
-        || work.follows_others()
-        || !work.where_any.is_empty()
+    let selects_nodes = !work.selector.is_empty() || !work.where_any.is_empty();
+    let selects_work = !work.apart.is_empty() || work.follows_others();
+    selects_nodes || selects_work || !work.labels.is_empty() || !work.resources.is_empty()
 }
 
 impl Unsure {
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.caveats.is_empty()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Name, Caveat)> {
-        self.0.iter().map(|(caveat, name)| (name, *caveat))
+        self.caveats.iter().map(|(caveat, name)| (name, *caveat))
     }
 
     pub fn extend(&mut self, more: &Self) {
-        self.0.extend(more.0.iter().cloned());
+        self.caveats.extend(more.caveats.iter().cloned());
     }
 
-    fn add(&mut self, name: &Name, caveats: &[Caveat], bears: impl Fn(CaveatScope) -> bool) {
-        self.0.extend(
-            caveats
-                .iter()
-                .filter(|caveat| bears(caveat.bearing()))
-                .map(|&caveat| (caveat, name.clone())),
-        );
+    /// Adds the caveats of `name` whose scope `applies`.
+    fn add(&mut self, name: &Name, caveats: &[Caveat], applies: impl Fn(CaveatScope) -> bool) {
+        for &caveat in caveats {
+            if applies(caveat.bearing()) {
+                self.note(name, caveat);
+            }
+        }
     }
 
-    fn add_place(&mut self, cluster: &Cluster, node: &Node, bears: impl Fn(CaveatScope) -> bool) {
-        self.add(&node.name, &node.spec.unmodelled, &bears);
-        self.add(&cluster.settings.name, &cluster.settings.unmodelled, &bears);
+    /// Adds the caveats of the node and of the whole cluster whose scope `applies`.
+    fn add_of_node_and_cluster(
+        &mut self,
+        cluster: &Cluster,
+        node: &Node,
+        applies: impl Fn(CaveatScope) -> bool,
+    ) {
+        self.add(&node.name, &node.spec.unmodelled, &applies);
+        self.add(&cluster.settings.name, &cluster.settings.unmodelled, &applies);
     }
 
-    /// The work called `name` is put on `node`, or grows there.
+    /// Adds the caveats that apply when the work called `name` is put on `node`, or grows there.
     pub fn placing(&mut self, cluster: &Cluster, name: &Name, ask: Ask<'_>, node: &Node) {
         self.add(name, &ask.work.unmodelled, |_| true);
-        self.add_place(cluster, node, |bearing| match bearing {
+        self.add_of_node_and_cluster(cluster, node, |scope| match scope {
             CaveatScope::Placing => true,
             CaveatScope::PlacingGpus => ask.holds(node, &cluster.settings).gpus > 0,
-            CaveatScope::Selecting => selects(ask),
+            CaveatScope::Selecting => uses_labels_or_resources(ask),
             CaveatScope::Growing
             | CaveatScope::Emptying
             | CaveatScope::Reading
@@ -210,64 +222,63 @@ impl Unsure {
         });
     }
 
-    /// No node was found. Most of what is left out could only make that more certain.
+    /// Adds the caveats that apply when no node was found. There are few, because most of what the
+    /// model leaves out could only make a refusal more certain.
     pub fn refusing(&mut self, cluster: &Cluster, ask: Ask<'_>) {
         let settings = &cluster.settings;
-        self.add(&settings.name, &settings.unmodelled, |bearing| {
-            bearing == CaveatScope::Selecting && selects(ask)
+        self.add(&settings.name, &settings.unmodelled, |scope| {
+            scope == CaveatScope::Selecting && uses_labels_or_resources(ask)
         });
     }
 
-    /// No node was found for a pod, but with what was not read, one might be.
+    /// Adds the caveats under which a pod that found no node here might find one in the real
+    /// cluster.
     pub fn refusing_pod(&mut self, cluster: &Cluster, name: &Name, ask: Ask<'_>) {
         let Sizing::Task(spec) = ask.size else { return };
-        let could_help = [Caveat::PriorityClasses, Caveat::Namespaces, Caveat::OtherScheduler];
-        ask.work
-            .unmodelled
-            .iter()
-            .filter(|caveat| could_help.contains(caveat))
-            .for_each(|&caveat| self.note(name, caveat));
-        if cluster
-            .next_pod_claims(cluster.jobs.id(name), spec)
-            .iter()
-            .any(PodClaims::may_bind_anywhere)
-        {
+        for caveat in [Caveat::PriorityClasses, Caveat::Namespaces, Caveat::OtherScheduler] {
+            if ask.work.unmodelled.contains(&caveat) {
+                self.note(name, caveat);
+            }
+        }
+        let next_pods = cluster.next_pod_claims(cluster.jobs.id(name), spec);
+        if next_pods.iter().any(PodClaims::may_bind_anywhere) {
             self.note(name, Caveat::ImmediateVolume);
         }
     }
 
-    /// Only that another order gives another answer, if it does.
+    /// Drops every caveat except [`Caveat::Order`].
     pub fn about_order(mut self) -> Self {
-        self.0.retain(|&(caveat, _)| caveat == Caveat::Order);
+        self.caveats.retain(|&(caveat, _)| caveat == Caveat::Order);
         self
     }
 
+    /// Adds one caveat of the work, node or cluster called `name`.
     pub fn note(&mut self, name: &Name, caveat: Caveat) {
-        self.0.insert((caveat, name.clone()));
+        self.caveats.insert((caveat, name.clone()));
     }
 
-    /// An object is created for a job, whose quotas may cap how many there are.
-    pub fn creating(&mut self, cluster: &Cluster, id: JobId, what: Uncounted) {
-        for quota in cluster
-            .quotas_of(cluster.ask(WorkId::Job(id)))
-            .into_iter()
-            .map(|id| &cluster.quotas[id])
-        {
-            if quota.spec.uncounted.contains(&what) {
+    /// Adds a caveat for each quota of the job that caps a kind of object which is being created,
+    /// and which the model does not count.
+    pub fn creating(&mut self, cluster: &Cluster, id: JobId, created: Uncounted) {
+        for quota_id in cluster.quotas_of(cluster.ask(WorkId::Job(id))) {
+            let quota = &cluster.quotas[quota_id];
+            if quota.spec.uncounted.contains(&created) {
                 self.note(&quota.name, Caveat::UncountedQuota);
             }
         }
     }
 
+    /// Adds the caveats that apply when work is made larger where it runs.
     pub fn growing(&mut self, cluster: &Cluster) {
-        self.add(&cluster.settings.name, &cluster.settings.unmodelled, |bearing| {
-            bearing == CaveatScope::Growing
+        self.add(&cluster.settings.name, &cluster.settings.unmodelled, |scope| {
+            scope == CaveatScope::Growing
         });
     }
 
-    pub fn leaving(&mut self, cluster: &Cluster, node: &Node, how: CaveatScope) {
-        self.add_place(cluster, node, |bearing| bearing == how);
-        if how == CaveatScope::Emptying {
+    /// Adds the caveats that apply when work leaves `node`. `action` is `Emptying` or `Evicting`.
+    pub fn leaving(&mut self, cluster: &Cluster, node: &Node, action: CaveatScope) {
+        self.add_of_node_and_cluster(cluster, node, |scope| scope == action);
+        if action == CaveatScope::Emptying {
             self.add_unknown_load(&node.name, &node.spec.unmodelled);
             self.add_unknown_load(&cluster.settings.name, &cluster.settings.unmodelled);
         }
@@ -279,25 +290,28 @@ impl Unsure {
         }
     }
 
-    /// What it rests on that nothing is wrong with the cluster as it stands.
+    /// The caveats of the answer that nothing is wrong with the cluster: its load may be unknown.
     pub fn about_load(cluster: &Cluster) -> Self {
         let mut unsure = Self::default();
         unsure.add_unknown_load(&cluster.settings.name, &cluster.settings.unmodelled);
-        cluster
-            .nodes
-            .values()
-            .for_each(|node| unsure.add_unknown_load(&node.name, &node.spec.unmodelled));
+        for node in cluster.nodes.values() {
+            unsure.add_unknown_load(&node.name, &node.spec.unmodelled);
+        }
         unsure
     }
 }
 
 impl<'a> FromIterator<&'a Self> for Unsure {
     fn from_iter<I: IntoIterator<Item = &'a Self>>(all: I) -> Self {
-        Self(all.into_iter().flat_map(|one| one.0.iter().cloned()).collect())
+        Self {
+            caveats: all.into_iter().flat_map(|unsure| unsure.caveats.iter().cloned()).collect(),
+        }
     }
 }
 
 impl Cluster {
+    /// Whether any answer about this cluster could be unsure. Under `LeastAllocated` packing, an
+    /// answer may depend on the order of scheduling.
     pub fn has_caveats(&self) -> bool {
         !self.settings.unmodelled.is_empty()
             || self.settings.packing == Packing::LeastAllocated

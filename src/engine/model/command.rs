@@ -14,39 +14,56 @@ use crate::engine::model::slurm::policy::PartitionOptions;
 use crate::engine::model::spec::keywords;
 use crate::engine::model::units::{Name, Scale, Seconds};
 
-keywords!(DomainVerb {
-    Idle = "idle",
-    Wake = "wake",
-    Query = "query",
-    Disable = "disable",
-    Enable = "enable",
-    Delete = "delete",
-});
+keywords!(
+    /// An action on a domain that takes no options.
+    DomainVerb {
+        Idle = "idle",
+        Wake = "wake",
+        Query = "query",
+        Disable = "disable",
+        Enable = "enable",
+        Delete = "delete",
+    }
+);
 
-keywords!(NodeVerb {
-    Fail = "fail",
-    Recover = "recover",
-    Cordon = "cordon",
-    Uncordon = "uncordon",
-    Drain = "drain",
-    Remove = "remove",
-});
+keywords!(
+    /// An action on a node that takes no options.
+    NodeVerb {
+        Fail = "fail",
+        Recover = "recover",
+        Cordon = "cordon",
+        Uncordon = "uncordon",
+        Drain = "drain",
+        Remove = "remove",
+    }
+);
 
-keywords!(EditVerb { Add = "add", Set = "set", Remove = "remove", });
+keywords!(
+    /// An action on a named object, such as a quota or a profile.
+    EditVerb {
+        Add = "add",
+        Set = "set",
+        Remove = "remove",
+    }
+);
 
-/// What the commands that domains and jobs have alike do to a job.
+/// The effect on a job of a command that applies to both domains and jobs.
 #[derive(Clone, Debug, PartialEq)]
 pub enum JobEdit {
+    /// Submits a copy of the job under the name `new`.
     Clone {
         new: Name,
     },
+    /// Sets the number of tasks.
     Rescale(u64),
-    /// `scale` multiplies cores and memory.
+    /// Changes the size of each task. `scale` multiplies cores and memory.
     Resize {
         options: JobOptions,
         scale: Option<Scale>,
     },
+    /// Changes any keys of the job.
     Configure(JobOptions),
+    /// Restarts one task on another node.
     Move {
         from: Name,
         to: Name,
@@ -54,27 +71,33 @@ pub enum JobEdit {
     Delete,
 }
 
-/// Where a name picks out existing things, it may be a glob, and for nodes a host list.
+/// A change to a cluster. Where `name` refers to things that exist, it may be a glob, and for nodes
+/// also a host list.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
+    /// Creates a domain.
     Create {
         name: Name,
         options: DomainOptions,
     },
+    /// Creates a copy of a domain under the name `new`.
     Clone {
         name: Name,
         new: Name,
     },
+    /// Sets the number of a domain's replicas.
     Rescale {
         name: Name,
         replicas: u64,
     },
-    /// `scale` multiplies the index, and a stated cache or memory.
+    /// Changes the size of each replica. `scale` multiplies the index, and any stated cache or
+    /// memory.
     Resize {
         name: Name,
         options: DomainOptions,
         scale: Option<Scale>,
     },
+    /// Changes any keys of a domain.
     Configure {
         name: Name,
         options: DomainOptions,
@@ -83,27 +106,30 @@ pub enum Command {
         verb: DomainVerb,
         name: Name,
     },
+    /// Moves a replica from one node to another.
     Move {
         name: Name,
         from: Name,
         to: Name,
     },
-    /// One replica or task leaves the node, and goes where the placer puts it.
+    /// Takes one replica or task off a node, and lets the placer choose its new node.
     Evict {
         name: Name,
         node: Name,
-        /// It means a job, though the name matches a domain.
+        /// Whether `name` means a job even if it also matches a domain.
         is_job: bool,
     },
+    /// Makes the replica on `node` the leader of its domain.
     Promote {
         name: Name,
         node: Name,
     },
     AddNode {
         name: Name,
+        /// The node or machine whose keys the new nodes start from.
         like: Option<Name>,
         options: NodeOptions,
-        /// The nodes go into these in turn.
+        /// The zones that the new nodes are dealt into, in turn.
         zones: Vec<Name>,
     },
     SetNode {
@@ -115,20 +141,24 @@ pub enum Command {
         name: Name,
         allows: AllowedHarm,
     },
+    /// Submits a job.
     Submit {
         name: Name,
         options: JobOptions,
+        /// Whether tasks that cannot start may wait. If it is `None`, the job's type decides.
         queue: Option<bool>,
     },
+    /// Ends `count` tasks of a job, or else all of them.
     Finish {
         name: Name,
         count: Option<u64>,
     },
+    /// Lets a held job start.
     Release {
         name: Name,
     },
-    /// A command about a domain becomes this if its name matches only jobs: see
-    /// [`crate::engine::model::cluster::Cluster::resolve`].
+    /// Changes a job. [`crate::engine::model::cluster::Cluster::resolve`] turns a command about a
+    /// domain into this one if its name matches only jobs.
     Job {
         name: Name,
         edit: JobEdit,
@@ -139,12 +169,14 @@ pub enum Command {
         name: Name,
         options: QuotaOptions,
     },
+    /// Creates or updates the objects of a Kubernetes manifest.
     Apply(Manifest),
     Budget {
         verb: EditVerb,
         name: Name,
         options: BudgetOptions,
     },
+    /// Sets how many slots a consumer wants besides the slots of its jobs.
     Demand {
         name: Name,
         slots: u64,
@@ -183,20 +215,25 @@ pub enum Command {
         name: Name,
         options: GroupOptions,
     },
+    /// Changes the settings of the whole cluster.
     Set(SettingsOptions),
+    /// Moves the simulated clock forward.
     Advance(Seconds),
 }
 
-/// What a drain may cost the work on its nodes.
+/// How much a drain may hurt the work on its nodes before the drain is refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AllowedHarm {
+    /// All the work must find other nodes.
     None,
     /// Domains and services may be left short of replicas, within their budgets.
     Degraded,
+    /// The drain goes ahead whatever is lost.
     Any,
 }
 
 impl Command {
+    /// A command on a node that allows no harm to its work.
     pub fn node(verb: NodeVerb, name: &Name) -> Self {
         Self::Node { verb, name: name.clone(), allows: AllowedHarm::None }
     }
@@ -205,7 +242,7 @@ impl Command {
         Self::Domain { verb, name: name.clone() }
     }
 
-    /// Has a group divide only the slots whose cores are free.
+    /// The command that makes a group's share tree divide only the slots whose cores are free.
     pub fn usable_pool(group: &Name) -> Self {
         Self::SetGroup {
             name: group.clone(),
@@ -213,7 +250,7 @@ impl Command {
         }
     }
 
-    /// Whether it takes one replica or task to another node.
+    /// Whether the command takes one replica or task to another node.
     pub fn is_move(&self) -> bool {
         matches!(
             self,
@@ -221,7 +258,7 @@ impl Command {
         )
     }
 
-    /// The name of what the command acts on.
+    /// The name of the thing that the command acts on or creates.
     pub fn subject(&self) -> Option<&Name> {
         match self {
             Self::Create { name, .. }

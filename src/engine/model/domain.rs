@@ -1,7 +1,8 @@
-//! A replicated data domain: its keys, and the size of one replica.
+//! A domain, which is a replicated data service: its keys, its replicas and the size of each.
 
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::ledger::Amounts;
+use crate::engine::model::limits;
 use crate::engine::model::node::Node;
 use crate::engine::model::refusal::{Kind, Refusal};
 use crate::engine::model::settings::{DEFAULT, Settings};
@@ -11,57 +12,97 @@ use crate::engine::model::timers::Timers;
 use crate::engine::model::units::{Bytes, CORE, Decimal, Milli, Name, Scale, Seconds, Time};
 use crate::engine::model::work::{WorkOptions, WorkSpec};
 
-keywords!(DomainState { Active = "active", Idle = "idle", Disabled = "disabled", });
+keywords!(
+    /// Whether a domain is running. Only an active domain has replicas.
+    DomainState {
+        Active = "active",
+        /// The domain has given up its replicas until it is queried or woken.
+        Idle = "idle",
+        /// The domain stays off until it is enabled.
+        Disabled = "disabled",
+    }
+);
 
-keywords!(Spread { Node = "node", Zone = "zone", });
+keywords!(
+    /// Whether each replica of a domain needs its own node, or its own zone.
+    Spread {
+        Node = "node",
+        Zone = "zone",
+    }
+);
 
-keywords!(Health { Ok = "ok", Degraded = "degraded", Down = "down", });
+keywords!(
+    /// Whether an active domain has all of its replicas, some of them, or none.
+    Health {
+        Ok = "ok",
+        Degraded = "degraded",
+        Down = "down",
+    }
+);
 
 spec!(
-    /// A profile is a spec too, in which only the keys up to `spread` are set.
+    /// The keys of a domain. A profile is a spec too, in which only the keys up to `spread` are
+    /// set.
     DomainSpec,
     DomainOptions {
+        /// How many replicas the domain should have, counting the leader.
         replicas: u64 = 1,
+        /// The threads of each replica.
         threads: Milli = 4 * CORE,
+        /// The cache of each replica. 0 means a tenth of the node's RAM.
         cache: Bytes = 0,
+        /// Whether a replica shares its threads with other oversubscribing domains.
         oversubscribe: bool = false,
+        /// Whether the domain runs without a leader.
         read_only: bool = false,
+        /// Whether the domain idles after `idle_timeout` without a query.
         auto_idle: bool = false,
         idle_timeout: Seconds = 600,
         spread: Spread = Spread::Node,
+        /// The profile that unstated keys came from.
         profile: Name = DEFAULT.into(),
+        /// The size of the index. A replica takes `memory_ratio` times this, plus its cache.
         index: Bytes = 0,
+        /// The memory of each replica. If stated, it replaces the formula of index and cache.
         memory: Option<Bytes> = None,
         group: Name = DEFAULT.into(),
         state: DomainState = DomainState::Active,
+        /// The time between the queries that the domain receives by itself.
         traffic: Option<Seconds> = None,
+        /// The tags of which a replica's node must have one.
         on: Vec<Name> = Vec::new(),
         note: Option<Name> = None,
+        /// Whether fixes and plans must leave the domain alone.
         protected: bool = false,
-        /// Only on the way in and out; a stored domain has `hosts`.
+        /// The nodes of the replicas, as a file or a command states them. A domain in a cluster has
+        /// [`Domain::hosts`] instead.
         nodes: Vec<Name> = Vec::new(),
         gpus: u64 = 0,
         storage: Bytes = 0,
+        /// Higher is placed first, and preempted last.
         priority: i64 = 0,
     } + work: WorkSpec, WorkOptions
 );
 
 impl DomainSpec {
+    /// The cache of a replica on a node with this much RAM.
     pub fn cache_on(&self, usable_ram: Bytes) -> Bytes {
         if self.cache == 0 { usable_ram / 10 } else { self.cache }
     }
 
+    /// The memory of a replica on a node with this ratio and this much RAM.
     pub fn footprint(&self, memory_ratio: Decimal, usable_ram: Bytes) -> Bytes {
         self.memory.unwrap_or_else(|| {
             memory_ratio.times(self.index).saturating_add(self.cache_on(usable_ram))
         })
     }
 
-    /// What one replica takes from a node's ledger.
+    /// The amounts that one replica takes from the ledger of `node`.
     pub fn holds(&self, node: &Node, settings: &Settings) -> Amounts {
         self.holds_with(self.footprint(node.memory_ratio, node.usable_ram), settings)
     }
 
+    /// The amounts that one replica takes if its memory is `footprint`.
     pub fn holds_with(&self, footprint: Bytes, settings: &Settings) -> Amounts {
         Amounts {
             memory: footprint,
@@ -72,9 +113,10 @@ impl DomainSpec {
         }
     }
 
-    /// A cache of 0 means a tenth of the node, and a stated one never shrinks to it.
+    /// Returns a copy with the index, cache and memory scaled. A stated cache never shrinks to 0,
+    /// because 0 means a tenth of the node.
     pub fn scaled(&self, scale: Scale) -> Self {
-        let scaled = |size| scale.of(size, crate::engine::model::limits::SIZE);
+        let scaled = |size| scale.of(size, limits::SIZE);
         Self {
             index: scaled(self.index),
             cache: scaled(self.cache),
@@ -83,44 +125,34 @@ impl DomainSpec {
         }
     }
 
-    /// This domain with every key that a profile sets taken from `profile`.
+    /// Returns a copy in which every key that a profile sets is taken from `profile`.
     pub(in crate::engine) fn on_profile(&self, profile: &Self) -> Self {
-        let Self {
-            replicas,
-            threads,
-            cache,
-            oversubscribe,
-            read_only,
-            auto_idle,
-            idle_timeout,
-            spread,
-            ..
-        } = *profile;
-        let profile = profile.profile.clone();
         Self {
-            replicas,
-            threads,
-            cache,
-            oversubscribe,
-            read_only,
-            auto_idle,
-            idle_timeout,
-            spread,
-            profile,
+            replicas: profile.replicas,
+            threads: profile.threads,
+            cache: profile.cache,
+            oversubscribe: profile.oversubscribe,
+            read_only: profile.read_only,
+            auto_idle: profile.auto_idle,
+            idle_timeout: profile.idle_timeout,
+            spread: profile.spread,
+            profile: profile.profile.clone(),
             ..self.clone()
         }
     }
 }
 
+/// A domain in a cluster, and where its replicas are.
 #[derive(Clone, Debug)]
 pub struct Domain {
     pub name: Name,
     pub spec: DomainSpec,
-    /// In file order.
+    /// The nodes that have a replica, in file order.
     pub hosts: Vec<NodeId>,
+    /// The node of the leading replica. A read-only domain has none.
     pub leader: Option<NodeId>,
     pub timers: Timers,
-    /// When it next idles, or is woken by traffic.
+    /// When the domain next idles, or is woken by traffic.
     pub due: Option<Time>,
 }
 
@@ -134,10 +166,12 @@ impl Domain {
         self.spec.state == DomainState::Active
     }
 
+    /// Whether the domain has a replica on `node`.
     pub fn is_on(&self, node: NodeId) -> bool {
         self.hosts.binary_search(&node).is_ok()
     }
 
+    /// How many more replicas the domain needs. One that is not active needs none.
     pub fn missing(&self) -> u64 {
         if self.is_active() {
             self.spec.replicas.saturating_sub(self.hosts.len() as u64)
@@ -146,15 +180,20 @@ impl Domain {
         }
     }
 
+    /// Only an active domain has a health.
     pub fn health(&self) -> Option<Health> {
-        self.is_active().then(|| match self.missing() {
-            0 => Health::Ok,
-            _ if self.hosts.is_empty() => Health::Down,
-            _ => Health::Degraded,
-        })
+        if !self.is_active() {
+            None
+        } else if self.missing() == 0 {
+            Some(Health::Ok)
+        } else if self.hosts.is_empty() {
+            Some(Health::Down)
+        } else {
+            Some(Health::Degraded)
+        }
     }
 
-    /// The leader, then the followers in file order.
+    /// The node of the leader, and then the nodes of the followers in file order.
     pub fn hosts_from_leader(&self) -> impl Iterator<Item = NodeId> {
         self.leader
             .into_iter()
@@ -163,11 +202,12 @@ impl Domain {
 }
 
 impl Cluster {
-    /// What the domain's first replica holds, if it has one.
+    /// The amounts that the domain's first replica takes from its node, if it has a replica.
     pub fn replica_holds(&self, domain: &Domain) -> Option<Amounts> {
         domain.hosts.first().map(|&host| domain.spec.holds(&self.nodes[host], &self.settings))
     }
 
+    /// Looks up a profile by name.
     pub fn profile(&self, name: &Name) -> Result<&DomainSpec, Refusal> {
         self.profiles
             .named(name)
@@ -175,7 +215,7 @@ impl Cluster {
             .ok_or_else(|| Refusal::not_found(Kind::Profile, name))
     }
 
-    /// The stated keys over those of the profile.
+    /// Builds a domain's spec from the stated keys. Its profile supplies the other keys.
     pub fn domain_spec(&self, options: &DomainOptions) -> Result<DomainSpec, Refusal> {
         Ok(self.profile(options.profile.as_ref().unwrap_or(&DEFAULT.into()))?.with(options))
     }

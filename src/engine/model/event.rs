@@ -1,87 +1,108 @@
-//! What an accepted change did, in order.
+//! The events of an accepted command, which tell the user what the command did.
 
 use crate::engine::model::spec::keywords;
 use crate::engine::model::units::{Name, Time};
 
-keywords!(EventKind {
-    NodeAdded = "node_added",
-    NodeChanged = "node_changed",
-    NodeFailed = "node_failed",
-    NodeRecovered = "node_recovered",
-    NodeCordoned = "node_cordoned",
-    NodeUncordoned = "node_uncordoned",
-    NodeRemoved = "node_removed",
-    DomainCreated = "domain_created",
-    DomainChanged = "domain_changed",
-    DomainDeleted = "domain_deleted",
-    Idled = "idled",
-    Woken = "woken",
-    WakeRefused = "wake_refused",
-    Disabled = "disabled",
-    Enabled = "enabled",
-    Queried = "queried",
-    LeaderPlaced = "leader_placed",
-    ReplicaPlaced = "replica_placed",
-    ReplicaRemoved = "replica_removed",
-    LeaderLost = "leader_lost",
-    ReplicaLost = "replica_lost",
-    ReplicaMissing = "replica_missing",
-    Promoted = "promoted",
-    JobSubmitted = "job_submitted",
-    JobReleased = "job_released",
-    JobFinished = "job_finished",
-    TasksStarted = "tasks_started",
-    TasksEnded = "tasks_ended",
-    TasksPutBack = "tasks_put_back",
-    TasksReclaimed = "tasks_reclaimed",
-    ConsumerChanged = "consumer_changed",
-    ConsumerRemoved = "consumer_removed",
-    JobChanged = "job_changed",
-    ReplicaPreempted = "replica_preempted",
-    TasksPreempted = "tasks_preempted",
-    QuotaAdded = "quota_added",
-    QuotaChanged = "quota_changed",
-    QuotaRemoved = "quota_removed",
-    ObjectAdded = "object_added",
-    ObjectChanged = "object_changed",
-    ObjectRemoved = "object_removed",
-});
+keywords!(
+    /// The kinds of thing that can happen while a command runs.
+    EventKind {
+        NodeAdded = "node_added",
+        NodeChanged = "node_changed",
+        NodeFailed = "node_failed",
+        NodeRecovered = "node_recovered",
+        NodeCordoned = "node_cordoned",
+        NodeUncordoned = "node_uncordoned",
+        NodeRemoved = "node_removed",
+        DomainCreated = "domain_created",
+        DomainChanged = "domain_changed",
+        DomainDeleted = "domain_deleted",
+        Idled = "idled",
+        Woken = "woken",
+        WakeRefused = "wake_refused",
+        Disabled = "disabled",
+        Enabled = "enabled",
+        Queried = "queried",
+        LeaderPlaced = "leader_placed",
+        ReplicaPlaced = "replica_placed",
+        ReplicaRemoved = "replica_removed",
+        LeaderLost = "leader_lost",
+        ReplicaLost = "replica_lost",
+        ReplicaMissing = "replica_missing",
+        Promoted = "promoted",
+        JobSubmitted = "job_submitted",
+        JobReleased = "job_released",
+        JobFinished = "job_finished",
+        TasksStarted = "tasks_started",
+        TasksEnded = "tasks_ended",
+        TasksPutBack = "tasks_put_back",
+        TasksReclaimed = "tasks_reclaimed",
+        ConsumerChanged = "consumer_changed",
+        ConsumerRemoved = "consumer_removed",
+        JobChanged = "job_changed",
+        ReplicaPreempted = "replica_preempted",
+        TasksPreempted = "tasks_preempted",
+        QuotaAdded = "quota_added",
+        QuotaChanged = "quota_changed",
+        QuotaRemoved = "quota_removed",
+        ObjectAdded = "object_added",
+        ObjectChanged = "object_changed",
+        ObjectRemoved = "object_removed",
+    }
+);
 
+/// One thing that happened.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
     pub at: Time,
     pub kind: EventKind,
-    /// The node, domain, job or consumer that it happened to.
+    /// The name of the node, domain, job or other object that the event happened to.
     pub subject: Name,
-    /// Where. For many tasks, only the first [`Event::NODES`] nodes.
+    /// The nodes on which the event happened. At most [`Event::NODES`] are listed.
     pub nodes: Vec<Name>,
-    /// How many tasks or replicas.
+    /// How many tasks or replicas the event covers.
     pub count: u64,
 }
 
 impl Event {
+    /// The most nodes that one event lists.
     pub const NODES: usize = 8;
 
-    /// What it happened to, and then where.
+    /// The name of the subject, and then the names of the nodes.
     pub fn names(&self) -> impl Iterator<Item = &Name> {
         [&self.subject].into_iter().chain(&self.nodes)
     }
+
+    /// Extends the event to `count` more tasks on `node`.
+    fn add_tasks(&mut self, node: Option<&Name>, count: u64) {
+        self.count += count;
+        if let Some(node) = node
+            && self.nodes.len() < Self::NODES
+            && !self.nodes.contains(node)
+        {
+            self.nodes.push(node.clone());
+        }
+    }
 }
 
-/// A bounded list of events, in which the tasks of one job that start or stop together are one
-/// entry.
+/// A bounded list of events, in order. The tasks of one job that start or stop together make one
+/// event.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Events {
     pub list: Vec<Event>,
+    /// How many events were dropped because the list was full.
     pub omitted: u64,
 }
 
 impl Events {
-    const KEPT: usize = 5000;
+    /// The most events that the list holds.
+    const MAX_EVENTS: usize = 5000;
 
-    /// Jobs take turns task by task, so the entry to add to may be a few back.
+    /// How many recent events are searched for one to merge with. Jobs take turns task by task, so
+    /// the matching event is not always the last.
     const LOOK_BACK: usize = 32;
 
+    /// Records an event. An event about tasks is merged into a matching recent one, if there is
+    /// one.
     pub(in crate::engine) fn push(
         &mut self,
         at: Time,
@@ -95,20 +116,14 @@ impl Events {
             kind,
             TasksStarted | TasksEnded | TasksPutBack | TasksReclaimed | TasksPreempted
         ) {
-            let run = self.list.iter_mut().rev().take(Self::LOOK_BACK);
-            if let Some(event) =
-                run.take_while(|e| e.at == at && e.kind == kind).find(|e| e.subject == *subject)
-            {
-                event.count += count;
-                let is_new =
-                    |node: &&Name| event.nodes.len() < Event::NODES && !event.nodes.contains(node);
-                if let Some(node) = node.filter(is_new) {
-                    event.nodes.push(node.clone());
-                }
+            let recent = self.list.iter_mut().rev().take(Self::LOOK_BACK);
+            let mut alike = recent.take_while(|event| event.at == at && event.kind == kind);
+            if let Some(event) = alike.find(|event| event.subject == *subject) {
+                event.add_tasks(node, count);
                 return;
             }
         }
-        if self.list.len() < Self::KEPT {
+        if self.list.len() < Self::MAX_EVENTS {
             self.list.push(Event {
                 at,
                 kind,
@@ -121,8 +136,9 @@ impl Events {
         }
     }
 
+    /// Adds later events, as far as the list has room.
     pub fn append(&mut self, more: Self) {
-        let room = Self::KEPT.saturating_sub(self.list.len());
+        let room = Self::MAX_EVENTS.saturating_sub(self.list.len());
         self.omitted += more.omitted + more.list.len().saturating_sub(room) as u64;
         self.list.extend(more.list.into_iter().take(room));
     }

@@ -1,42 +1,49 @@
-//! What a change cost the work that was running: the one measure behind `drain` and `survive`.
+//! Measures how a command hurt the work that was running. Both `drain` and `survive` judge by it.
 
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::outcome::Outcome;
 
-/// In each list, domains come before jobs.
+/// The work that a command took off its nodes, sorted by how it fared. In each list, domains come
+/// before jobs.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Losses {
-    /// Domains and services that are left with nothing running, and with less.
+    /// Domains and services that have nothing left running.
     pub down: Vec<WorkId>,
+    /// Domains and services that still run, but with fewer replicas or tasks.
     pub degraded: Vec<WorkId>,
-    /// Other jobs that are left with more tasks waiting.
+    /// Other jobs that have fewer tasks running.
     pub waiting: Vec<WorkId>,
-    /// Work that has all started again elsewhere.
+    /// Work whose lost replicas or tasks all started again elsewhere.
     pub restarted: Vec<WorkId>,
 }
 
 impl Losses {
+    /// Compares the cluster before a command with the command's outcome.
     pub fn between(before: &Cluster, outcome: &Outcome) -> Self {
-        let (after, mut losses) = (&outcome.cluster, Self::default());
+        let after = &outcome.cluster;
+        let mut losses = Self::default();
         for id in outcome.disturbed().filter(|&id| before.has_work(id) && after.has_work(id)) {
-            let (was, is) = (before.serves_with(id), after.serves_with(id));
-            let list = match after.ask(id).serves() {
-                _ if is >= was => &mut losses.restarted,
-                true if is == 0 => &mut losses.down,
-                true => &mut losses.degraded,
-                false => &mut losses.waiting,
-            };
-            list.push(id);
+            let running = after.serves_with(id);
+            if running >= before.serves_with(id) {
+                losses.restarted.push(id);
+            } else if !after.ask(id).serves() {
+                losses.waiting.push(id);
+            } else if running == 0 {
+                losses.down.push(id);
+            } else {
+                losses.degraded.push(id);
+            }
         }
         losses
     }
 
-    /// All that has less running than it had, the worst first.
+    /// All the work that has less running than before, the worst hit first.
     pub fn hurt(&self) -> impl Iterator<Item = WorkId> {
         self.down.iter().chain(&self.degraded).chain(&self.waiting).copied()
     }
 
+    /// Whether all the work has as much running as before.
     pub fn is_harmless(&self) -> bool {
         self.hurt().next().is_none()
     }

@@ -1,5 +1,13 @@
 //! The data of a cluster, and the queries that read it. No code here chooses a node or runs a
 //! command.
+//!
+//! Start with [`cluster`], which holds everything else. A cluster has nodes ([`node`]) and two
+//! kinds of *work* that runs on them: a [`domain`] has replicas, and a [`job`] has tasks. A replica
+//! or task on a node is a *resident* ([`residents`]), and one that needs a node is an *ask*
+//! ([`ask`]).
+//!
+//! The *keys* of a thing are the settings that a file or a command states for it ([`spec`]). *File
+//! order* is the order in which things were added to the cluster; it breaks every tie.
 
 pub mod ask;
 pub mod budgets;
@@ -19,6 +27,7 @@ pub mod kubernetes;
 pub mod labels;
 pub mod ledger;
 pub mod limits;
+mod load;
 pub mod losses;
 pub mod node;
 pub mod outcome;

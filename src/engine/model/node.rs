@@ -1,69 +1,106 @@
-//! A node, and the figures that follow from its keys and its ledger.
+//! A node: its keys, its capacity and its labels. The figures of its use are in `load.rs`.
 
 use std::sync::Arc;
 
 use crate::engine::model::ask::{Ask, Sizing};
 use crate::engine::model::caveats::Caveat;
 use crate::engine::model::labels::{HOSTNAME, Labels, NODE, Selector, TOPOLOGY_ZONE, ZONE};
-use crate::engine::model::ledger::{Amounts, Delta, Ledger, PerResource, Resource};
+use crate::engine::model::ledger::{Amounts, Delta, Ledger, PerResource};
 use crate::engine::model::settings::{DEFAULT, Settings};
-use crate::engine::model::spec::{Keyword, keywords, spec};
+use crate::engine::model::spec::{keywords, spec};
 use crate::engine::model::taints::Taint;
-use crate::engine::model::units::{Bytes, CORE, Decimal, Fraction, Milli, Name, narrow};
+use crate::engine::model::units::{Bytes, CORE, Decimal, Milli, Name};
 use crate::engine::model::work::{Resources, WorkSpec};
 
-/// Begins a tag that stands for particular machines, which no new node can have.
+/// The prefix of a tag that stands for particular machines. A copy of a node does not get such
+/// tags.
 pub const HOST_TAG: &str = "host:";
 
-keywords!(NodeState { Up = "up", Cordoned = "cordoned", Down = "down", });
-
-keywords!(Mode {
-    Authenticated = "authenticated",
-    Anonymous = "anonymous",
-    Asynchronous = "asynchronous",
-    Mixed = "mixed",
-});
-
 keywords!(
-    /// What no plan may do to a node. `Disruption` includes removal.
-    Exemption { Removal = "removal", Disruption = "disruption", }
+    /// Whether a node can run work.
+    NodeState {
+        Up = "up",
+        /// The node keeps its work, but takes nothing new.
+        Cordoned = "cordoned",
+        /// The node holds nothing.
+        Down = "down",
+    }
 );
 
-spec!(NodeSpec, NodeOptions {
-    cores: Milli = 0,
-    memory: Bytes = 0,
-    swap: Bytes = 0,
-    cgroup_limit: Option<Bytes> = None,
-    gpus: u64 = 0,
-    storage: Bytes = 0,
-    slots: Option<u64> = None,
-    mode: Mode = Mode::Mixed,
-    group: Name = DEFAULT.into(),
-    zone: Option<Name> = None,
-    state: NodeState = NodeState::Up,
-    price: Option<Decimal> = None,
-    memory_ratio: Option<Decimal> = None,
-    threads_per_core: Option<Decimal> = None,
-    reserved_memory: Bytes = 0,
-    reserved_threads: Milli = 0,
-    reserved_gpus: u64 = 0,
-    reserved_storage: Bytes = 0,
-    reserved_slots: u64 = 0,
-    tags: Vec<Name> = Vec::new(),
-    restricted: bool = false,
-    note: Option<Name> = None,
-    protected: bool = false,
-    exempt_from: Option<Exemption> = None,
-    labels: Labels = Labels::new(),
-    resources: Resources = Resources::new(),
-    taints: Vec<Taint> = Vec::new(),
-    cpus_per_core: u64 = 1,
-    weight: u64 = 1,
-    unmodelled: Vec<Caveat> = Vec::new(),
-});
+keywords!(
+    /// The type of task that a node is set aside for. Replicas ignore the mode.
+    Mode {
+        Authenticated = "authenticated",
+        Anonymous = "anonymous",
+        Asynchronous = "asynchronous",
+        /// The node takes tasks of every type.
+        Mixed = "mixed",
+    }
+);
+
+keywords!(
+    /// An action that no plan may take on a node.
+    Exemption {
+        /// No plan may remove the node.
+        Removal = "removal",
+        /// No plan may remove the node, or move work off it.
+        Disruption = "disruption",
+    }
+);
+
+spec!(
+    /// The keys of a node. The `reserved_` amounts are held by things outside the model.
+    NodeSpec,
+    NodeOptions {
+        cores: Milli = 0,
+        memory: Bytes = 0,
+        /// Adds to the memory that replicas may use. Tasks never use swap.
+        swap: Bytes = 0,
+        /// Caps memory and swap together.
+        cgroup_limit: Option<Bytes> = None,
+        gpus: u64 = 0,
+        storage: Bytes = 0,
+        /// By default, the node has a slot for each whole core, and at least one.
+        slots: Option<u64> = None,
+        mode: Mode = Mode::Mixed,
+        group: Name = DEFAULT.into(),
+        /// The set of nodes that this one fails together with, such as a rack.
+        zone: Option<Name> = None,
+        state: NodeState = NodeState::Up,
+        /// The price for an hour.
+        price: Option<Decimal> = None,
+        /// Replaces the cluster's setting of the same name.
+        memory_ratio: Option<Decimal> = None,
+        /// Replaces the cluster's setting of the same name.
+        threads_per_core: Option<Decimal> = None,
+        reserved_memory: Bytes = 0,
+        reserved_threads: Milli = 0,
+        reserved_gpus: u64 = 0,
+        reserved_storage: Bytes = 0,
+        reserved_slots: u64 = 0,
+        /// The words that the `on` key of work selects nodes by.
+        tags: Vec<Name> = Vec::new(),
+        /// Whether the node takes only work whose `on` names one of its tags.
+        restricted: bool = false,
+        note: Option<Name> = None,
+        /// Whether fixes and plans must leave the node alone.
+        protected: bool = false,
+        exempt_from: Option<Exemption> = None,
+        labels: Labels = Labels::new(),
+        /// The named resources, such as FPGAs.
+        resources: Resources = Resources::new(),
+        taints: Vec<Taint> = Vec::new(),
+        /// A task takes its threads in multiples of this, as Slurm hands out whole cores.
+        cpus_per_core: u64 = 1,
+        /// Slurm uses the nodes with a lower weight first.
+        weight: u64 = 1,
+        unmodelled: Vec<Caveat> = Vec::new(),
+    }
+);
 
 impl NodeSpec {
-    /// What `--like` copies: the machine and its place, without its present trouble.
+    /// The keys that `--like` copies to a new node. They leave out this node's identity and its
+    /// current problems.
     pub fn template(&self) -> Self {
         let tags = self.tags.iter().filter(|tag| !tag.starts_with(HOST_TAG)).cloned().collect();
         let mut spec = Self {
@@ -71,27 +108,30 @@ impl NodeSpec {
             note: None,
             unmodelled: Vec::new(),
             protected: false,
+            exempt_from: None,
             tags,
             ..self.clone()
         };
-        spec.exempt_from = None;
         spec.taints.retain(|taint| !taint.is_passing());
         spec.labels.remove(HOSTNAME);
         spec
     }
 
-    /// Whether fixes and plans must leave the work on it where it is.
+    /// Whether fixes and plans must leave the node's work where it is.
     pub fn keeps_its_work(&self) -> bool {
         self.protected || self.exempt_from == Some(Exemption::Disruption)
     }
 
-    /// Kubernetes' label goes with the zone, if it is stated.
+    /// Returns a copy in another zone. Kubernetes' zone label changes too, if the node states it.
     pub fn in_zone(&self, zone: &Name) -> Self {
         let mut spec = Self { zone: Some(zone.clone()), ..self.clone() };
-        spec.labels.get_mut(TOPOLOGY_ZONE).into_iter().for_each(|label| *label = zone.clone());
+        if let Some(label) = spec.labels.get_mut(TOPOLOGY_ZONE) {
+            *label = zone.clone();
+        }
         spec
     }
 
+    /// The amounts that things outside the model hold.
     pub fn reserved(&self) -> Amounts {
         Amounts {
             memory: self.reserved_memory,
@@ -102,37 +142,44 @@ impl NodeSpec {
         }
     }
 
-    /// Whether work bound to the tags `on`, or to none, may run here.
+    /// Whether the node's tags let in work that has this `on` key.
     pub fn admits(&self, on: &[Name]) -> bool {
         if on.is_empty() { !self.restricted } else { on.iter().any(|tag| self.tags.contains(tag)) }
     }
 }
 
-/// What is left on a node. A figure is negative where more is held than there is.
+/// The amounts that are free on a node. A figure is negative if more is held than the node has.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Free {
+    /// The capacity less everything in use.
     pub all: PerResource<i64>,
-    /// Memory as a task sees it, without swap.
+    /// The memory that is free for a task, which cannot use swap.
     pub ram: i64,
-    /// Threads as an oversubscribing replica sees them.
+    /// The threads that are free for an oversubscribing replica, which ignores others of its kind.
     pub unheld_threads: i64,
 }
 
+/// A node in a cluster. The fields between `spec` and `ledger` follow from the spec and the
+/// cluster's settings.
 #[derive(Clone, Debug)]
 pub struct Node {
     pub name: Name,
     pub spec: Arc<NodeSpec>,
+    /// The amounts that the node has. The memory includes swap.
     pub capacity: Amounts,
+    /// The memory without swap, within the cgroup limit.
     pub usable_ram: Bytes,
     pub memory_ratio: Decimal,
     pub threads_per_core: Decimal,
     pub ledger: Ledger,
 }
 
-/// A value of some label; or a node, which is also the zone of one that has none.
+/// A set of nodes that a rule treats as one location, such as a zone.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Place {
+    /// The nodes that have this value of some label.
     Named(Name),
+    /// The one node with this name. A node without a zone is also a zone by itself.
     Alone(Name),
 }
 
@@ -144,7 +191,7 @@ impl Place {
 }
 
 impl Node {
-    /// The node with nothing on it.
+    /// Creates a node with nothing on it.
     pub fn new(name: Name, spec: Arc<NodeSpec>, settings: &Settings) -> Self {
         let limit = spec.cgroup_limit.unwrap_or(u64::MAX);
         let threads_per_core = spec.threads_per_core.unwrap_or(settings.threads_per_core);
@@ -169,14 +216,17 @@ impl Node {
         self.spec.state == NodeState::Up
     }
 
+    /// The place that consists of only this node.
     pub fn alone(&self) -> Place {
         Place::Alone(self.name.clone())
     }
 
+    /// The node's zone. A node without one is a zone by itself.
     pub fn zone(&self) -> Place {
         self.spec.zone.clone().map_or_else(|| self.alone(), Place::Named)
     }
 
+    /// The value of a label. The labels for the node's name and zone need not be stated.
     pub fn label(&self, key: &str) -> Option<&Name> {
         match key {
             NODE => Some(&self.name),
@@ -187,7 +237,8 @@ impl Node {
         }
     }
 
-    /// What it has in common with the nodes that have the same value of the label `over`.
+    /// The place that the node shares with all nodes that have the same value of the label `over`.
+    /// It is `None` if the node lacks the label.
     pub fn place(&self, over: &str) -> Option<Place> {
         match over {
             NODE => Some(self.alone()),
@@ -196,31 +247,34 @@ impl Node {
         }
     }
 
+    /// Whether the node's labels meet every requirement of the selector.
     pub fn is_selected(&self, selector: &Selector) -> bool {
-        selector.0.iter().all(|requirement| requirement.check.passes(self.label(&requirement.key)))
+        selector
+            .requirements()
+            .all(|requirement| requirement.check.passes(self.label(&requirement.key)))
     }
 
-    /// With no selectors, every node is.
+    /// Whether any of the selectors matches the node. An empty list matches every node.
     pub fn is_selected_by_any(&self, selectors: &[Selector]) -> bool {
         selectors.is_empty() || selectors.iter().any(|selector| self.is_selected(selector))
     }
 
-    /// By `where` and `where_any`.
+    /// Whether the node matches the work's `where` and `where_any`.
     pub fn suits(&self, work: &WorkSpec) -> bool {
         self.is_selected(&work.selector) && self.is_selected_by_any(&work.where_any)
     }
 
-    /// Counts one replica or task in or out of its ledger.
-    pub(in crate::engine) fn update(&mut self, delta: Delta, work: Ask<'_>, settings: &Settings) {
-        let holds = work.holds(self, settings);
-        match work.size {
-            Sizing::Replica(spec) => self.ledger.count_replica(delta, holds, spec.oversubscribe),
-            Sizing::Task(spec) => self.ledger.count_task(delta, holds, spec.job_type),
+    /// Adds one replica or task to the node's ledger, or removes it.
+    pub(in crate::engine) fn update(&mut self, delta: Delta, ask: Ask<'_>, settings: &Settings) {
+        let amounts = ask.holds(self, settings);
+        match ask.size {
+            Sizing::Replica(spec) => self.ledger.count_replica(delta, amounts, spec.oversubscribe),
+            Sizing::Task(spec) => self.ledger.count_task(delta, amounts, spec.job_type),
         }
-        self.ledger.count_named(delta, work.resources_on(self));
+        self.ledger.count_named(delta, ask.resources_on(self));
     }
 
-    /// What a task takes where no two jobs share a core.
+    /// Rounds a task's threads and slots up to whole cores, because no two jobs share a core.
     pub fn in_whole_cores(&self, amounts: Amounts) -> Amounts {
         if self.spec.cpus_per_core == 1 {
             return amounts;
@@ -230,90 +284,5 @@ impl Node {
             .checked_next_multiple_of(self.spec.cpus_per_core * CORE)
             .unwrap_or(u64::MAX);
         Amounts { threads, slots: amounts.slots.max(threads / CORE), ..amounts }
-    }
-
-    /// What is held of a named resource, and what there is.
-    pub fn usage_of(&self, name: &str) -> (u64, u64) {
-        let has = self.spec.resources.get(name).map_or(0, |quantity| quantity.value);
-        (self.ledger.named.get(name).copied().map_or(0, narrow), has)
-    }
-
-    pub fn free_of(&self, name: &str) -> u64 {
-        let (held, has) = self.usage_of(name);
-        has.saturating_sub(held)
-    }
-
-    /// A named resource of which it holds more than it has.
-    pub fn overdrawn(&self) -> Option<&Name> {
-        self.ledger
-            .named
-            .iter()
-            .find(|&(name, &held)| held > self.usage_of(name).1.into())
-            .map(|(name, _)| name)
-    }
-
-    pub fn is_overcommitted(&self, exact_fit: bool) -> bool {
-        self.overcommitted(exact_fit).is_some() || self.overdrawn().is_some()
-    }
-
-    pub fn used(&self) -> Amounts {
-        let reserved = self.spec.reserved();
-        Amounts::from_fn(|r| {
-            narrow(u128::from(reserved[r]) + self.ledger.by_replicas[r] + self.ledger.by_tasks[r])
-        })
-    }
-
-    pub fn free(&self) -> Free {
-        let used = self.used();
-        let less = |capacity: u64, used: u64| {
-            (i128::from(capacity) - i128::from(used)).clamp(i64::MIN.into(), i64::MAX.into()) as i64
-        };
-        Free {
-            all: PerResource::from_fn(|r| less(self.capacity[r], used[r])),
-            ram: less(self.usable_ram, used.memory),
-            unheld_threads: less(
-                self.capacity.threads,
-                used.threads - self.ledger.shared_threads(),
-            ),
-        }
-    }
-
-    /// The common resource of which the node holds more than the tests would ever have let in.
-    pub fn overcommitted(&self, exact_fit: bool) -> Option<Resource> {
-        if self.spec.state == NodeState::Down {
-            return None;
-        }
-        let (free, by_tasks) = (self.free(), self.ledger.by_tasks.memory);
-        // Only a task may take the last byte, and only replicas may reach into swap.
-        let brim = free.all.memory == 0 && !exact_fit && self.ledger.replicas > 0 && by_tasks == 0;
-        let swapping = by_tasks > 0
-            && by_tasks + u128::from(self.spec.reserved_memory) > self.usable_ram.into();
-        Resource::ALL.iter().copied().find(|&resource| match resource {
-            Resource::Memory => free.all.memory < 0 || brim || swapping,
-            Resource::Threads => {
-                i128::from(free.unheld_threads) < self.ledger.widest_shared().into()
-            }
-            _ => free.all[resource] < 0,
-        })
-    }
-
-    /// The larger of the memory and thread fractions with `more` added and `less` taken away.
-    pub fn fullness_after(&self, more: Amounts, less: Amounts) -> Fraction {
-        let used = self.used();
-        let part = |r| {
-            Fraction::new(used[r].saturating_add(more[r]).saturating_sub(less[r]), self.capacity[r])
-        };
-        part(Resource::Memory).max(part(Resource::Threads))
-    }
-
-    pub fn fullness(&self) -> Fraction {
-        self.fullness_after(Amounts::default(), Amounts::default())
-    }
-
-    /// The resource nearest to running out.
-    pub fn binding(&self) -> Option<Resource> {
-        let used = self.used();
-        let held = Resource::ALL.iter().rev().copied().filter(|&r| used[r] > 0);
-        held.max_by_key(|&r| Fraction::new(used[r], self.capacity[r]))
     }
 }

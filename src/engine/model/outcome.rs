@@ -9,21 +9,26 @@ use crate::engine::model::event::Events;
 use crate::engine::model::table::{DomainId, JobId};
 use crate::engine::model::units::Name;
 
-/// An accepted change.
+/// The result of an accepted command.
 #[derive(Clone, Debug)]
 pub struct Outcome {
+    /// The cluster after the command.
     pub cluster: Cluster,
     pub events: Events,
-    /// Domains that had a replica taken off a node, and jobs that had a task put back.
+    /// The domains that had a replica taken off a node.
     pub disturbed_domains: BTreeSet<DomainId>,
+    /// The jobs that had a running task sent back to wait.
     pub disturbed_jobs: BTreeSet<JobId>,
-    /// The domains and jobs that were preempted.
+    /// The names of the domains and jobs that were preempted.
     pub victims: BTreeSet<Name>,
+    /// The caveats that could make this outcome wrong.
     pub unsure: Unsure,
+    /// The surge of each rolling update that the command made.
     pub surges: Vec<Surge>,
 }
 
 impl Outcome {
+    /// The outcome of a command that does nothing.
     pub fn unchanged(cluster: &Cluster) -> Self {
         Self {
             cluster: cluster.clone(),
@@ -36,12 +41,13 @@ impl Outcome {
         }
     }
 
+    /// The disturbed domains, and then the disturbed jobs.
     pub fn disturbed(&self) -> impl Iterator<Item = WorkId> {
         let domains = self.disturbed_domains.iter().copied().map(WorkId::Domain);
         domains.chain(self.disturbed_jobs.iter().copied().map(WorkId::Job))
     }
 
-    /// Adds the change that followed this one.
+    /// Extends this outcome with the outcome of the next command.
     pub fn then(&mut self, next: Self) {
         self.cluster = next.cluster;
         self.events.append(next.events);
@@ -53,10 +59,11 @@ impl Outcome {
     }
 }
 
-/// The new pods that an update starts beside all the old ones, and whether they found nodes there.
+/// The new pods that a rolling update starts before it ends any old pod.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Surge {
     pub workload: Name,
     pub pods: u64,
+    /// Whether all of those pods found a node beside the old ones.
     pub fits: bool,
 }

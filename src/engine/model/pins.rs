@@ -11,50 +11,65 @@ use crate::engine::model::table::NodeId;
 use crate::engine::model::units::Name;
 
 impl Cluster {
-    /// The nodes that a `nodes` key names, if work of this group can be on them.
+    /// Looks up the nodes that a `nodes` key names, and checks that work of `group` can be on them.
     pub(in crate::engine) fn pinned_nodes<'a>(
         &self,
         names: impl Iterator<Item = &'a Name>,
         group: &str,
     ) -> Result<Vec<NodeId>, PinFault> {
+        let mut ids = Vec::new();
         let mut seen = BTreeSet::new();
-        let pin = |name: &Name| {
+        for name in names {
             let id = self.nodes.id(name).ok_or_else(|| PinFault::Unknown(name.clone()))?;
-            match &*self.nodes[id].spec {
-                _ if !seen.insert(id) => Err(PinFault::Twice(name.clone())),
-                spec if spec.state == NodeState::Down => Err(PinFault::Down(name.clone())),
-                spec if &*spec.group != group => Err(PinFault::OtherGroup(name.clone())),
-                _ => Ok(id),
+            let spec = &self.nodes[id].spec;
+            if !seen.insert(id) {
+                return Err(PinFault::Twice(name.clone()));
             }
-        };
-        names.map(pin).collect()
+            if spec.state == NodeState::Down {
+                return Err(PinFault::Down(name.clone()));
+            }
+            if &*spec.group != group {
+                return Err(PinFault::OtherGroup(name.clone()));
+            }
+            ids.push(id);
+        }
+        Ok(ids)
     }
 
+    /// The nodes that a domain's replicas are pinned to.
     pub(in crate::engine) fn pinned_replicas(
         &self,
         spec: &DomainSpec,
     ) -> Result<Vec<NodeId>, PinFault> {
         let nodes = self.pinned_nodes(spec.nodes.iter(), &spec.group)?;
-        match nodes.len() as u64 {
-            pinned if pinned > spec.replicas => {
-                Err(PinFault::TooMany { pinned, wanted: spec.replicas })
-            }
-            1.. if spec.state != DomainState::Active => Err(PinFault::NotRunning),
-            _ => Ok(nodes),
+        let pinned = nodes.len() as u64;
+        if pinned > spec.replicas {
+            return Err(PinFault::TooMany { pinned, wanted: spec.replicas });
         }
+        if pinned > 0 && spec.state != DomainState::Active {
+            return Err(PinFault::NotRunning);
+        }
+        Ok(nodes)
     }
 
+    /// The nodes that a job's tasks are pinned to, each with its number of tasks.
     pub(in crate::engine) fn pinned_tasks(
         &self,
         entry: &JobEntry,
     ) -> Result<Vec<(NodeId, u64)>, PinFault> {
         let spec = &entry.spec;
         let nodes = self.pinned_nodes(entry.nodes.iter().map(|(name, _)| name), &spec.group)?;
-        match entry.nodes.iter().fold(0u64, |sum, (_, tasks)| sum.saturating_add(*tasks)) {
-            pinned if pinned > spec.count => Err(PinFault::TooMany { pinned, wanted: spec.count }),
-            1.. if spec.hold => Err(PinFault::NotRunning),
-            1.. if spec.gang && nodes.len() as u64 != spec.count => Err(PinFault::PartOfGang),
-            _ => Ok(nodes.into_iter().zip(entry.nodes.iter().map(|&(_, tasks)| tasks)).collect()),
+        let task_counts = entry.nodes.iter().map(|&(_, tasks)| tasks);
+        let pinned = task_counts.clone().fold(0, u64::saturating_add);
+        if pinned > spec.count {
+            return Err(PinFault::TooMany { pinned, wanted: spec.count });
         }
+        if pinned > 0 && spec.hold {
+            return Err(PinFault::NotRunning);
+        }
+        if pinned > 0 && spec.gang && nodes.len() as u64 != spec.count {
+            return Err(PinFault::PartOfGang);
+        }
+        Ok(nodes.into_iter().zip(task_counts).collect())
     }
 }

@@ -1,8 +1,8 @@
 //! Quotas, and the [`Cap`] that every kind of limit is tested as.
 //!
-//! A quota caps the work that its selector matches. The placer keeps an ordinary quota, because the
-//! size of a replica or task depends on its node. The queue keeps a quota on Slurm's accounts or
-//! jobs. A user's limit on slots is a cap too.
+//! A quota caps the work that its selector matches. The placer enforces an ordinary quota, because
+//! the size of a replica or task depends on its node. The queue enforces a quota on Slurm's
+//! accounts or jobs. A user's limit on slots is a cap too.
 
 use crate::engine::model::ask::{Ask, Sizing, WorkId};
 use crate::engine::model::cluster::Cluster;
@@ -14,51 +14,103 @@ use crate::engine::model::table::{JobId, NodeId, QuotaId};
 use crate::engine::model::units::{Bytes, Milli, Name, Seconds, narrow};
 use crate::engine::model::work::Resources;
 
-spec!(QuotaSpec, QuotaOptions {
-    of: Selector = Selector::default(),
-    count: Option<u64> = None,
-    /// Two words for one resource: a task's cores, and a replica's threads.
-    cores: Option<Milli> = None,
-    threads: Option<Milli> = None,
-    memory: Option<Bytes> = None,
-    gpus: Option<u64> = None,
-    storage: Option<Bytes> = None,
-    slots: Option<u64> = None,
-    resources: Resources = Resources::new(),
-    requires: Vec<Name> = Vec::new(),
-    uncounted: Vec<Uncounted> = Vec::new(),
-    /// With any from here on, the queue keeps it: see [`QuotaSpec::is_of_queue`].
-    consumer: Option<Name> = None,
-    qos: Option<Name> = None,
-    each: Option<Each> = None,
-    jobs: Option<u64> = None,
-    submitted: Option<u64> = None,
-    nodes: Option<u64> = None,
-    time: Option<Seconds> = None,
-});
-
-keywords!(
-    /// What a Kubernetes quota caps that is not counted here.
-    Uncounted { Claims = "claims", Workloads = "workloads", }
+spec!(
+    /// The keys of a quota. A quota that states `consumer` or any later key is enforced by the
+    /// queue.
+    QuotaSpec,
+    QuotaOptions {
+        /// Selects the work that the quota caps.
+        of: Selector = Selector::default(),
+        /// The most replicas and running tasks.
+        count: Option<u64> = None,
+        /// The most CPU, of tasks and replicas together.
+        cores: Option<Milli> = None,
+        /// Another word for `cores`. If both are stated, the lower one holds.
+        threads: Option<Milli> = None,
+        memory: Option<Bytes> = None,
+        gpus: Option<u64> = None,
+        storage: Option<Bytes> = None,
+        slots: Option<u64> = None,
+        resources: Resources = Resources::new(),
+        /// The requests and limits that every container of a new pod must state.
+        requires: Vec<Name> = Vec::new(),
+        /// The kinds of object that the real quota also caps.
+        uncounted: Vec<Uncounted> = Vec::new(),
+        /// The quota applies only to the jobs at or below this consumer.
+        consumer: Option<Name> = None,
+        /// The quota applies only to the jobs of this QOS.
+        qos: Option<Name> = None,
+        each: Option<Each> = None,
+        /// The most running jobs.
+        jobs: Option<u64> = None,
+        /// The most running and waiting jobs.
+        submitted: Option<u64> = None,
+        /// The most different nodes in use.
+        nodes: Option<u64> = None,
+        /// The longest time that a job may ask for.
+        time: Option<Seconds> = None,
+    }
 );
 
+impl QuotaSpec {
+    /// Whether the queue enforces the quota. Otherwise the placer does.
+    pub fn is_of_queue(&self) -> bool {
+        self.consumer.is_some()
+            || self.qos.is_some()
+            || self.each.is_some()
+            || [self.jobs, self.submitted, self.nodes, self.time].iter().any(Option::is_some)
+    }
+
+    /// Whether the cap on `measure` applies to each job by itself, so that the use of several jobs
+    /// does not add up.
+    pub fn is_for_one(&self, measure: &Measure) -> bool {
+        matches!(self.each, Some(Each::Job | Each::Node)) || *measure == Measure::Time
+    }
+}
+
+/// The `consumer` of a quota on the whole share tree.
+pub const ROOT: &str = "/";
+
+keywords!(
+    /// The unit that a quota's caps apply to separately.
+    Each {
+        Job = "job",
+        Node = "node",
+        User = "user",
+        Account = "account",
+        /// The quota is a stock that the cluster has, such as licences. No QOS overrides it.
+        Cluster = "cluster",
+    }
+);
+
+keywords!(
+    /// A kind of object that a Kubernetes quota caps, and that the model does not count.
+    Uncounted {
+        Claims = "claims",
+        Workloads = "workloads",
+    }
+);
+
+/// The quantity that a cap limits.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Measure {
-    /// Replicas and tasks.
+    /// The number of replicas and tasks.
     Count,
+    /// One of the five resources that every node has.
     Common(Resource),
-    Named {
-        name: Name,
-        is_size: bool,
-    },
-    /// Those that run, and those that run or wait.
+    /// A named resource.
+    Named { name: Name, is_size: bool },
+    /// The number of running jobs.
     Jobs,
+    /// The number of running and waiting jobs.
     Submitted,
+    /// The number of different nodes in use.
     Nodes,
-    /// Of one job.
+    /// The time limit of one job.
     Time,
 }
 
+/// One limit, and how much of it is in use.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Cap {
     pub measure: Measure,
@@ -66,14 +118,16 @@ pub struct Cap {
     pub used: u128,
 }
 
+/// A quota in a cluster.
 #[derive(Clone, Debug)]
 pub struct Quota {
     pub name: Name,
     pub spec: QuotaSpec,
+    /// A cap for each limit that the spec states.
     pub caps: Vec<Cap>,
 }
 
-/// One more replica or task, which takes `need`, would pass a cap.
+/// The reason for a refusal by a quota: adding `need` would pass the cap.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct QuotaExcess {
     pub quota: Name,
@@ -82,22 +136,20 @@ pub struct QuotaExcess {
 }
 
 impl Measure {
-    /// What one replica or task that `holds` so much comes to.
-    pub fn of(&self, work: Ask<'_>, holds: Amounts) -> u64 {
+    /// How much one replica or task counts under this measure, if it takes `amounts` on its node.
+    pub fn of(&self, ask: Ask<'_>, amounts: Amounts) -> u64 {
         match self {
             Self::Count => 1,
             Self::Jobs | Self::Submitted | Self::Nodes | Self::Time => 0,
-            Self::Common(resource) => holds[*resource],
-            Self::Named { name, .. } => work
-                .work
-                .resources
-                .get(name)
-                .or(work.work.charges.get(name))
-                .map_or(0, |quantity| quantity.value),
+            Self::Common(resource) => amounts[*resource],
+            Self::Named { name, .. } => {
+                let quantity = ask.work.resources.get(name).or(ask.work.charges.get(name));
+                quantity.map_or(0, |quantity| quantity.value)
+            }
         }
     }
 
-    /// Its key in a quota.
+    /// The key that states this measure in a quota.
     pub fn word(&self) -> &str {
         match self {
             Self::Count => "count",
@@ -113,27 +165,30 @@ impl Measure {
 }
 
 impl Cap {
+    /// The amount in use, in 64 bits.
     pub fn used(&self) -> u64 {
         narrow(self.used)
     }
 
-    /// How many more of something that takes `need` the cap allows. `None` is no limit, for a need
-    /// of 0.
+    /// How many more things that each take `need` the cap allows. It is `None`, for no limit, if
+    /// the need is 0.
     pub fn room(&self, need: u64) -> Option<u64> {
         self.most.saturating_sub(self.used()).checked_div(need)
     }
 
+    /// Whether the cap has room for `need` more.
     pub fn allows(&self, need: u64) -> bool {
         self.room(need) != Some(0)
     }
 
+    /// Whether more is in use than the cap allows.
     pub fn is_passed(&self) -> bool {
         self.used > self.most.into()
     }
 }
 
 impl Quota {
-    /// With nothing counted.
+    /// Creates a quota with nothing in use.
     pub(in crate::engine) fn new(name: Name, spec: QuotaSpec) -> Self {
         let stated = [
             (Measure::Count, spec.count),
@@ -147,8 +202,7 @@ impl Quota {
             (Measure::Nodes, spec.nodes),
             (Measure::Time, spec.time),
         ];
-        let named = spec.resources.iter();
-        let named = named.map(|(name, most)| {
+        let named = spec.resources.iter().map(|(name, most)| {
             (Measure::Named { name: name.clone(), is_size: most.is_size }, Some(most.value))
         });
         let caps = stated
@@ -158,37 +212,38 @@ impl Quota {
         Self { name, caps: caps.collect(), spec }
     }
 
-    pub(in crate::engine) fn update(&mut self, delta: Delta, work: Ask<'_>, holds: Amounts) {
+    /// Adds one replica or task to the use of each cap, or removes it.
+    pub(in crate::engine) fn update(&mut self, delta: Delta, ask: Ask<'_>, amounts: Amounts) {
         for cap in &mut self.caps {
-            delta.apply(&mut cap.used, cap.measure.of(work, holds).into());
+            delta.apply(&mut cap.used, cap.measure.of(ask, amounts).into());
         }
     }
 
-    /// Pods count from when they are created, whether or not they find a node.
-    pub(in crate::engine) fn count_pending(&mut self, delta: Delta, work: Ask<'_>) {
-        let Sizing::Task(spec) = work.size else { return };
+    /// Adds a job's Pending pods to the use of each cap, or removes them. Kubernetes counts a pod
+    /// from its creation, whether or not it finds a node.
+    pub(in crate::engine) fn count_pending(&mut self, delta: Delta, ask: Ask<'_>) {
+        let Sizing::Task(spec) = ask.size else { return };
         for cap in &mut self.caps {
-            delta.apply(
-                &mut cap.used,
-                u128::from(cap.measure.of(work, spec.request())) * u128::from(work.state.pending),
-            );
+            let per_pod = u128::from(cap.measure.of(ask, spec.request()));
+            delta.apply(&mut cap.used, per_pod * u128::from(ask.state.pending));
         }
     }
 
-    /// As [`Self::update`], for work that may be larger than what was counted of it.
-    pub(in crate::engine) fn suppose(&mut self, delta: Delta, work: Ask<'_>, holds: Amounts) {
+    /// Like [`Self::update`], for a hypothetical change. The work may be larger than when it was
+    /// counted, so a removal stops at 0.
+    pub(in crate::engine) fn suppose(&mut self, delta: Delta, ask: Ask<'_>, amounts: Amounts) {
         for cap in &mut self.caps {
-            let takes = u128::from(cap.measure.of(work, holds));
-            let takes = if delta == Delta::Remove { takes.min(cap.used) } else { takes };
-            delta.apply(&mut cap.used, takes);
+            let amount = u128::from(cap.measure.of(ask, amounts));
+            let amount = if delta == Delta::Remove { amount.min(cap.used) } else { amount };
+            delta.apply(&mut cap.used, amount);
         }
     }
 }
 
 impl Cluster {
-    /// The quotas that count this work, in file order.
-    pub fn quotas_of(&self, work: Ask<'_>) -> Vec<QuotaId> {
-        let labels = &work.work.labels;
+    /// The quotas that the placer enforces on this work, in file order.
+    pub fn quotas_of(&self, ask: Ask<'_>) -> Vec<QuotaId> {
+        let labels = &ask.work.labels;
         let mut ids = self.census.quotas.candidates(labels);
         ids.retain(|&id| self.quotas[id].spec.of.selects(labels));
         ids
@@ -201,12 +256,12 @@ impl Cluster {
         Some(Cap { measure: Measure::Common(Resource::Slots), most, used: used.into() })
     }
 
-    /// Those that were lowered, or written, below what runs.
+    /// The quotas whose use is above a cap. That happens when a cap is set below what already runs.
     pub fn passed_quotas(&self) -> impl Iterator<Item = &Quota> {
         self.quotas.values().filter(|quota| quota.caps.iter().any(Cap::is_passed))
     }
 
-    /// Counts one replica or task in or out of its quotas, and says whether it has any.
+    /// Adds one replica or task to its quotas, or removes it. Returns whether any quota covers it.
     pub(in crate::engine) fn count_in_quotas(
         &mut self,
         delta: Delta,
@@ -214,46 +269,24 @@ impl Cluster {
         node: NodeId,
     ) -> bool {
         let ids = self.quotas_of(self.ask(id));
-        let work = Ask::among(&self.domains, &self.jobs, id);
+        let ask = Ask::among(&self.domains, &self.jobs, id);
         for &quota in &ids {
             self.quotas.edit(quota).update(
                 delta,
-                work,
-                work.holds(&self.nodes[node], &self.settings),
+                ask,
+                ask.holds(&self.nodes[node], &self.settings),
             );
         }
         !ids.is_empty()
     }
 
+    /// Adds a job's Pending pods to its quotas, or removes them.
     pub(in crate::engine) fn count_pending(&mut self, delta: Delta, id: JobId) {
         if self.jobs[id].state.pending > 0 {
-            let work = self.jobs[id].ask(Some(id));
-            self.quotas_of(work)
-                .into_iter()
-                .for_each(|quota| self.quotas.edit(quota).count_pending(delta, work));
+            let ask = self.jobs[id].ask(Some(id));
+            for quota in self.quotas_of(ask) {
+                self.quotas.edit(quota).count_pending(delta, ask);
+            }
         }
-    }
-}
-
-/// The `consumer` of a quota on the whole tree.
-pub const ROOT: &str = "/";
-
-keywords!(
-    /// What a quota's caps hold for. What the `Cluster` has, such as licences, no QOS can override.
-    Each { Job = "job", Node = "node", User = "user", Account = "account", Cluster = "cluster", }
-);
-
-impl QuotaSpec {
-    /// Whether the queue keeps it, and not the placer.
-    pub fn is_of_queue(&self) -> bool {
-        self.consumer.is_some()
-            || self.qos.is_some()
-            || self.each.is_some()
-            || [self.jobs, self.submitted, self.nodes, self.time].iter().any(Option::is_some)
-    }
-
-    /// Whether this cap is on each job by itself, so that nothing adds up against it.
-    pub fn is_for_one(&self, measure: &Measure) -> bool {
-        matches!(self.each, Some(Each::Job | Each::Node)) || *measure == Measure::Time
     }
 }

@@ -1,4 +1,5 @@
-//! Why a command was not accepted. A refusal carries names and numbers; others put them into words.
+//! The reasons why a command is refused. A refusal carries names and numbers, which the `report`
+//! folder puts into words.
 
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::caveats::Unsure;
@@ -15,22 +16,26 @@ use crate::engine::model::shortage::{Progress, Shortage};
 use crate::engine::model::spec::keywords;
 use crate::engine::model::units::{Milli, Name};
 
-keywords!(Kind {
-    Domain = "domain",
-    Job = "job",
-    Node = "node",
-    Consumer = "consumer",
-    Profile = "profile",
-    Shape = "shape",
-    Group = "group",
-    Quota = "quota",
-    Budget = "budget",
-    Machine = "machine",
-    Scenario = "scenario",
-    Reservation = "reservation",
-    Partition = "partition",
-});
+keywords!(
+    /// The kind of thing that a name refers to.
+    Kind {
+        Domain = "domain",
+        Job = "job",
+        Node = "node",
+        Consumer = "consumer",
+        Profile = "profile",
+        Shape = "shape",
+        Group = "group",
+        Quota = "quota",
+        Budget = "budget",
+        Machine = "machine",
+        Scenario = "scenario",
+        Reservation = "reservation",
+        Partition = "partition",
+    }
+);
 
+/// Why a command was refused. A refused command changes nothing.
 #[derive(Clone, Debug)]
 pub enum Refusal {
     NotFound {
@@ -41,12 +46,13 @@ pub enum Refusal {
         kind: Kind,
         name: Name,
     },
-    /// `state` is a keyword of the thing's kind.
+    /// The command does not apply to the thing in its current state, which `state` describes.
     WrongState {
         kind: Kind,
         name: Name,
         state: &'static str,
     },
+    /// The domain asks for fewer threads than the cluster's `min_threads`.
     TooFewThreads {
         domain: Name,
         threads: Milli,
@@ -54,20 +60,26 @@ pub enum Refusal {
     },
     /// The group has fewer nodes, or zones, than the domain has replicas.
     TooFewPlaces {
+        /// Whether zones are lacking, and not nodes.
         zones: bool,
+        /// How many nodes or zones the group has.
         has: u64,
         shortage: Box<Shortage>,
     },
-    /// Too few nodes pass; or enough would, but for a quota.
+    /// Too few nodes pass the placement rules, or a quota stops the work.
     NoCapacity(Box<Shortage>),
+    /// The drain would hurt more than the command allows.
     CannotDrain {
         losses: Box<Losses>,
-        /// Work whose budget keeps it where it is.
+        /// The work that a budget keeps on its node.
         blocked: Vec<WorkId>,
         progress: Progress,
+        /// The cluster as the drain would have left it.
         after: Box<Cluster>,
+        /// The caveats under which the real drain might succeed.
         doubt: Unsure,
     },
+    /// The user would run more slots of this type of job than the limit allows.
     UserLimit {
         user: Name,
         kind: JobType,
@@ -76,41 +88,50 @@ pub enum Refusal {
         limit: u64,
         progress: Progress,
     },
-    /// With a `ceiling`, the task would pass that stated limit; without, the consumer has used its
-    /// allocation.
+    /// The share tree does not let the task start.
     OverShare {
         consumer: Name,
         group: Name,
         used: u64,
         wanted: u64,
         allocated: u64,
+        /// The stated limit that the task would pass. If it is `None`, the consumer has used up
+        /// its allocation.
         ceiling: Option<u64>,
         progress: Progress,
     },
-    /// The queue does not let it start.
+    /// The queue does not let the job start now.
     Waits(Wait, Progress),
+    /// The share tree would be impossible, or the job does not name one of its leaves.
     Plan(PlanFault),
     Invalid(Invalid),
     NothingToUndo,
     NothingToRedo,
+    /// The caller stopped the command through its token.
     Cancelled,
 }
 
+/// Why a command makes no sense for this cluster, however much room there is.
 #[derive(Clone, Debug)]
 pub enum Invalid {
+    /// The command would pass one of the bounds on input.
     Limit(Limit),
     HostList(HostListError),
+    /// The domain has no replica on the node.
     NotAHost {
         domain: Name,
         node: Name,
     },
+    /// The job has no task on the node.
     NoTaskThere {
         job: Name,
         node: Name,
     },
+    /// A read-only domain has no leader to promote.
     ReadOnly {
         domain: Name,
     },
+    /// The node is not in `group`, which the work belongs to.
     OtherGroup {
         node: Name,
         group: Name,
@@ -119,27 +140,32 @@ pub enum Invalid {
     HoldsWork {
         node: Name,
     },
+    /// The thing cannot be removed, because `by` refers to it.
     InUse {
         kind: Kind,
         name: Name,
         by: Name,
     },
     Pins(PinFault),
+    /// The job would have no tasks.
     NoTasks,
+    /// The reservation has no nodes, or does not end after it begins.
     EmptyReservation,
+    /// The job has an `sbatch` request, but Slurm does not schedule its group.
     NeedsSlurm,
+    /// The `sbatch` request of a submitted job cannot be changed.
     NewRequest,
-    /// A key that means nothing to the workload's controller.
+    /// This key means nothing to the workload's controller.
     NotForPods {
         key: &'static str,
     },
 
-    /// A manifest, which must be read before it is applied.
+    /// The manifest's file has not been read. `cause` says why, if reading it failed.
     Unread {
         file: Name,
         cause: Option<Name>,
     },
-    /// A step was made again on a new base, where one of its names means this other object.
+    /// A step was replayed on a newer cluster, where one of its names means another object.
     OtherObject {
         kind: Kind,
         name: Name,
@@ -150,25 +176,35 @@ pub enum Invalid {
     },
     /// An update can neither start a new pod of this workload nor end an old one.
     Stalled(Name),
-    /// A manifest.
+    /// The manifest with this file name has no pods.
     NoPods(Name),
+    /// The default profile cannot be removed.
     DefaultProfile,
+    /// A built-in shape cannot be removed.
     BuiltInShape(Name),
 }
 
-/// What is wrong with a `nodes` key.
+/// A mistake in the `nodes` key of a domain or job.
 #[derive(Clone, Debug)]
 pub enum PinFault {
+    /// No node has this name.
     Unknown(Name),
+    /// This node is listed twice.
     Twice(Name),
+    /// This node is down.
     Down(Name),
+    /// This node is in another group than the work.
     OtherGroup(Name),
+    /// More replicas or tasks are pinned than the work has.
     TooMany { pinned: u64, wanted: u64 },
+    /// The domain is not active, or the job is held.
     NotRunning,
+    /// A gang must be pinned whole, with one task on each node.
     PartOfGang,
 }
 
 impl Refusal {
+    /// The word for this refusal in JSON.
     pub fn code(&self) -> &'static str {
         match self {
             Self::NotFound { .. } => "not_found",
@@ -177,7 +213,7 @@ impl Refusal {
             Self::TooFewThreads { .. } => "too_few_threads",
             Self::TooFewPlaces { zones: false, .. } => "too_few_nodes",
             Self::TooFewPlaces { zones: true, .. } => "too_few_zones",
-            Self::NoCapacity(shortage) if let Some(ban) = shortage.ban() => match ban {
+            Self::NoCapacity(shortage) if let Some(denial) = shortage.ban() => match denial {
                 AdmissionDenial::Stated(_) | AdmissionDenial::Awaits(_) => "forbidden",
                 AdmissionDenial::Unstated { .. } => "over_quota",
             },
@@ -200,8 +236,7 @@ impl Refusal {
         }
     }
 
-    /// The one that failed, if the command was about all that match a glob and the refusal does not
-    /// say which.
+    /// The name of the domain or job that failed, if the command gave another name, such as a glob.
     pub fn member(&self, command: &Command) -> Option<&Name> {
         let name = match self {
             Self::TooFewThreads { domain, .. } => domain,
@@ -213,6 +248,7 @@ impl Refusal {
         command.subject().is_some_and(|subject| subject != name).then_some(name)
     }
 
+    /// The caveats under which the real system might accept the command.
     pub fn unsure(&self) -> Unsure {
         let mut unsure = Unsure::default();
         if let Self::NoCapacity(shortage) = self {
@@ -223,22 +259,23 @@ impl Refusal {
             && blocked.is_empty()
         {
             unsure.extend(doubt);
-            losses
-                .hurt()
-                .for_each(|id| unsure.refusing_pod(after, after.work_name(id), after.ask(id)));
+            for id in losses.hurt() {
+                unsure.refusing_pod(after, after.work_name(id), after.ask(id));
+            }
         }
         unsure
     }
 
-    pub(in crate::engine) fn doubt(&mut self, more: &Unsure) {
+    /// Adds caveats to a refusal for lack of room. Other refusals are always sure.
+    pub(in crate::engine) fn doubt(&mut self, caveats: &Unsure) {
         if let Self::NoCapacity(shortage) = self {
-            shortage.doubt.extend(more);
+            shortage.doubt.extend(caveats);
         } else if let Self::CannotDrain { doubt, .. } = self {
-            doubt.extend(more);
+            doubt.extend(caveats);
         }
     }
 
-    /// For a refusal to place work.
+    /// How much of the work could be placed, if this is a refusal to place work.
     pub fn progress(&self) -> Option<Progress> {
         self.clone().progress_mut().copied()
     }
@@ -264,8 +301,8 @@ impl Refusal {
         }
     }
 
-    /// The refusal of a job's next task, as that of a command which wanted so many and had started
-    /// `started` of them.
+    /// Restates the refusal of a job's next task for the whole command, which wanted `wanted` tasks
+    /// and had already started `started` of them.
     pub(in crate::engine) fn within(mut self, wanted: u64, started: u64) -> Self {
         if let Some(progress) = self.progress_mut() {
             *progress =

@@ -1,4 +1,5 @@
-//! Nodes, or some of their cores, that are kept for a time for the jobs that name them.
+//! Reservations, which keep nodes or some of their cores for a time. Only the jobs that name a
+//! reservation may run in it.
 
 use crate::engine::model::caveats::Caveat;
 use crate::engine::model::cluster::Cluster;
@@ -7,19 +8,28 @@ use crate::engine::model::node::Node;
 use crate::engine::model::spec::spec;
 use crate::engine::model::units::{CORE, Clock, Milli, Name, Time};
 
-spec!(ReservationSpec, ReservationOptions {
-    nodes: Vec<Name> = Vec::new(),
-    from: Clock = Clock { now: 0, offset_minutes: 0 },
-    to: Clock = Clock { now: limits::LAST_TIME, offset_minutes: 0 },
-    cores: Option<Milli> = None,
-    cores_of: Vec<(Name, u64)> = Vec::new(),
-    users: Vec<Name> = Vec::new(),
-    accounts: Vec<Name> = Vec::new(),
-    unmodelled: Vec<Caveat> = Vec::new(),
-});
+spec!(
+    /// The keys of a reservation.
+    ReservationSpec,
+    ReservationOptions {
+        nodes: Vec<Name> = Vec::new(),
+        from: Clock = Clock { now: 0, offset_minutes: 0 },
+        to: Clock = Clock { now: limits::LAST_TIME, offset_minutes: 0 },
+        /// How many cores are kept on each node. If it is `None`, the nodes are kept whole.
+        cores: Option<Milli> = None,
+        /// Whole cores on single nodes, which replace `cores` there.
+        cores_of: Vec<(Name, u64)> = Vec::new(),
+        /// The users that `sbatch` lets in. An empty list lets in all, and `-NAME` shuts one out.
+        users: Vec<Name> = Vec::new(),
+        /// The accounts that `sbatch` lets in, written like `users`.
+        accounts: Vec<Name> = Vec::new(),
+        unmodelled: Vec<Caveat> = Vec::new(),
+    }
+);
 
 impl ReservationSpec {
-    /// `None` if it keeps the whole node.
+    /// The cores that are kept on one of the reserved nodes. It is `None` if the node is kept
+    /// whole.
     pub fn cores_on(&self, node: &Node) -> Option<Milli> {
         self.cores_of
             .iter()
@@ -28,29 +38,29 @@ impl ReservationSpec {
             .or(self.cores)
     }
 
-    /// With no end stated, it outlasts even a task that never ends.
+    /// When the reservation ends. One with no stated end outlasts even a task that never ends.
     pub fn end(&self) -> Time {
         if self.to.now < limits::LAST_TIME { self.to.now } else { Time::MAX }
     }
 }
 
 impl Cluster {
-    /// Those that are not over.
+    /// The current and future reservations of a node.
     pub fn reservations_on<'a>(
         &'a self,
         node: &'a Node,
     ) -> impl Iterator<Item = (&'a Name, &'a ReservationSpec)> {
-        self.catalog
-            .reservations
-            .iter()
-            .filter(|(_, it)| it.to.now > self.now() && it.nodes.contains(&node.name))
+        self.catalog.reservations.iter().filter(|(_, reservation)| {
+            reservation.to.now > self.now() && reservation.nodes.contains(&node.name)
+        })
     }
 
-    /// When one next begins or ends, if anything waits that this could let in.
+    /// When a reservation next begins or ends. It is `None` if no task waits, because only a
+    /// waiting task could be affected.
     pub(in crate::engine) fn next_reservation(&self) -> Option<Time> {
-        let edges = self.catalog.reservations.values().flat_map(|it| [it.from.now, it.to.now]);
-        edges
-            .filter(|&at| at > self.now() && at < limits::LAST_TIME && self.waiting_tasks() > 0)
-            .min()
+        let reservations = self.catalog.reservations.values();
+        let edges = reservations.flat_map(|reservation| [reservation.from.now, reservation.to.now]);
+        let next = edges.filter(|&time| time > self.now() && time < limits::LAST_TIME).min()?;
+        (self.waiting_tasks() > 0).then_some(next)
     }
 }

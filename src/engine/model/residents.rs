@@ -1,4 +1,5 @@
-//! Replicas and tasks as one kind of thing: what a move, a drain or preemption acts on.
+//! Queries that treat domains and jobs alike. A replica or task on a node is a *resident*: the unit
+//! that a move, a drain or preemption acts on.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -11,6 +12,7 @@ use crate::engine::model::spec::Keyword;
 use crate::engine::model::table::{DomainId, NodeId};
 use crate::engine::model::units::{Fraction, Name};
 
+/// One replica or one running task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Resident {
     Replica(DomainId, NodeId),
@@ -22,33 +24,41 @@ pub enum Resident {
 pub struct WorkOnNode {
     pub work: WorkId,
     pub count: u64,
-    /// Of all of them together.
+    /// The amounts that all of them take together.
     pub holds: Amounts,
 }
 
 impl Cluster {
-    /// The one with the largest part of any resource comes first.
+    /// The work on a node. The work that takes the largest fraction of any resource comes first.
     pub fn holders(&self, id: NodeId) -> Vec<WorkOnNode> {
-        let (node, mut counts) = (&self.nodes[id], BTreeMap::new());
-        self.residents_on(id)
-            .for_each(|resident| *counts.entry(self.locate(resident).0).or_insert(0u64) += 1);
-        let holder = |(work, count)| {
+        let node = &self.nodes[id];
+        let mut counts = BTreeMap::new();
+        for resident in self.residents_on(id) {
+            let (work, _) = self.locate(resident);
+            *counts.entry(work).or_insert(0u64) += 1;
+        }
+        let mut holders = Vec::new();
+        for (work, count) in counts {
             let each = self.ask(work).holds(node, &self.settings);
-            WorkOnNode { work, count, holds: Amounts::from_fn(|r| each[r].saturating_mul(count)) }
+            let holds = Amounts::from_fn(|resource| each[resource].saturating_mul(count));
+            holders.push(WorkOnNode { work, count, holds });
+        }
+        let largest_fraction = |holds: Amounts| {
+            Resource::ALL
+                .iter()
+                .map(|&resource| Fraction::new(holds[resource], node.capacity[resource]))
+                .max()
         };
-        let mut holders: Vec<_> = counts.into_iter().map(holder).collect();
-        let parts = |holds: Amounts| {
-            Resource::ALL.iter().map(move |&r| Fraction::new(holds[r], node.capacity[r]))
-        };
-        holders.sort_by_cached_key(|holder| Reverse(parts(holder.holds).max()));
+        holders.sort_by_cached_key(|holder| Reverse(largest_fraction(holder.holds)));
         holders
     }
 
-    /// Domains, and then jobs.
+    /// Every domain and then every job, in file order.
     pub fn work_ids(&self) -> impl Iterator<Item = WorkId> {
         self.domains.ids().map(WorkId::Domain).chain(self.jobs.ids().map(WorkId::Job))
     }
 
+    /// Whether the domain or job is still in the cluster.
     pub fn has_work(&self, id: WorkId) -> bool {
         match id {
             WorkId::Domain(id) => self.domains.get(id).is_some(),
@@ -56,6 +66,7 @@ impl Cluster {
         }
     }
 
+    /// One replica or task of the work, as the placer sees it.
     pub fn ask(&self, id: WorkId) -> Ask<'_> {
         Ask::among(&self.domains, &self.jobs, id)
     }
@@ -75,7 +86,7 @@ impl Cluster {
         }
     }
 
-    /// How many replicas or tasks it has on nodes, and how many it should have.
+    /// How many replicas or tasks the work has on nodes, and how many it should have.
     pub fn strength(&self, id: WorkId) -> (u64, u64) {
         match id {
             WorkId::Domain(id) => {
@@ -85,22 +96,22 @@ impl Cluster {
         }
     }
 
-    /// How many run, with the altered pods that it would replace.
+    /// How many replicas or tasks of the work are running. A workload's altered pods count too.
     pub fn serves_with(&self, id: WorkId) -> u64 {
         match id {
-            WorkId::Domain(_) => self.strength(id).0,
+            WorkId::Domain(id) => self.domains[id].hosts.len() as u64,
             WorkId::Job(id) => self.serving(id),
         }
     }
 
-    /// Replicas in file order, and then tasks, oldest first.
+    /// The replicas on a node in file order, and then its tasks, oldest first.
     pub fn residents_on(&self, node: NodeId) -> impl Iterator<Item = Resident> {
         self.domains_on(node)
             .map(move |id| Resident::Replica(id, node))
             .chain(self.tasks_on(node).map(Resident::Task))
     }
 
-    /// Whose it is, and where.
+    /// The domain or job that a resident belongs to, and its node.
     pub fn locate(&self, resident: Resident) -> (WorkId, NodeId) {
         match resident {
             Resident::Replica(id, node) => (WorkId::Domain(id), node),
@@ -108,10 +119,13 @@ impl Cluster {
         }
     }
 
+    /// The resident as the placer sees it.
     pub fn ask_of(&self, resident: Resident) -> Ask<'_> {
-        self.ask(self.locate(resident).0)
+        let (work, _) = self.locate(resident);
+        self.ask(work)
     }
 
+    /// Whether the replica or task is still on its node.
     pub fn has_resident(&self, resident: Resident) -> bool {
         match resident {
             Resident::Replica(id, node) => self.domains[id].is_on(node),
@@ -119,9 +133,10 @@ impl Cluster {
         }
     }
 
-    /// What leaves if this does: itself, or its whole gang.
+    /// Every resident that must leave if this one does: its whole gang, or else only itself.
     pub fn leaves_with(&self, resident: Resident) -> Vec<Resident> {
-        match self.locate(resident).0 {
+        let (work, _) = self.locate(resident);
+        match work {
             WorkId::Job(id) if self.jobs[id].spec.gang => {
                 self.tasks_of_job(id).map(Resident::Task).collect()
             }

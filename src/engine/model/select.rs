@@ -12,12 +12,16 @@ use crate::engine::model::refusal::{Invalid, Kind, Refusal};
 use crate::engine::model::table::{DomainId, Id, JobId, NodeId, Table};
 use crate::engine::model::units::Name;
 
+/// Whether the pattern has a wildcard.
 pub fn is_glob(pattern: &str) -> bool {
     pattern.contains(['*', '?'])
 }
 
-/// What a name picks out: the thing so named, or else all that match it as a glob and that `check`
-/// lets through.
+/// Finds the rows that a pattern stands for: the row with exactly that name, or else every row that
+/// matches it as a glob.
+///
+/// A row that fails `check` is skipped. If no row is left, the error is that of the first failed
+/// check, or else that nothing was found.
 pub fn select<I: Id, T: Clone>(
     table: &Table<I, T>,
     kind: Kind,
@@ -28,13 +32,16 @@ pub fn select<I: Id, T: Clone>(
     if let Some(id) = table.id(pattern) {
         return check(&table[id]).map(|()| vec![id]);
     }
-    let (mut chosen, mut first_refusal) = (Vec::new(), None);
+    let mut chosen = Vec::new();
+    let mut first_refusal = None;
     if is_glob(pattern) {
         let glob = WildMatch::new(pattern);
         for (id, row) in table.iter().filter(|(_, row)| glob.matches(name(row))) {
             match check(row) {
                 Ok(()) => chosen.push(id),
-                Err(refusal) => drop(first_refusal.get_or_insert(refusal)),
+                Err(refusal) => {
+                    first_refusal.get_or_insert(refusal);
+                }
             }
         }
     }
@@ -46,6 +53,7 @@ pub fn select<I: Id, T: Clone>(
 }
 
 impl Cluster {
+    /// The domains that a name or a glob stands for, and that pass `check`.
     pub fn select_domains(
         &self,
         pattern: &Name,
@@ -54,15 +62,18 @@ impl Cluster {
         select(&self.domains, Kind::Domain, pattern, |domain| &domain.name, check)
     }
 
+    /// The jobs that a name or a glob stands for.
     pub fn select_jobs(&self, pattern: &Name) -> Result<Vec<JobId>, Refusal> {
         select(&self.jobs, Kind::Job, pattern, |job| &job.name, |_| Ok(()))
     }
 
+    /// Looks up one node by its exact name.
     pub fn node_id(&self, name: &Name) -> Result<NodeId, Refusal> {
         self.nodes.id(name).ok_or_else(|| Refusal::not_found(Kind::Node, name))
     }
 
-    /// The nodes that a name, a host list or a glob picks out, in file order.
+    /// The nodes that a name, a host list or a glob stands for, and that pass `check`, in file
+    /// order.
     pub fn select_nodes(
         &self,
         pattern: &Name,

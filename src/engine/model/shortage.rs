@@ -1,5 +1,5 @@
-//! The record of work that found too few nodes. It keeps the cluster, so the causes can be worked
-//! out later.
+//! [`Shortage`]: the record of work that found too few nodes. It keeps a copy of the cluster, so
+//! that the cause for each node is worked out only if somebody asks.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,14 +16,16 @@ use crate::engine::model::timers::Timers;
 use crate::engine::model::units::Name;
 use crate::engine::model::work::Cause;
 
-/// A replica or a task that wants a node.
+/// A replica or task that needs a node. Unlike an [`Ask`], it owns its spec and so can be stored.
 #[derive(Clone, Debug)]
 pub enum OwnedAsk {
     Replica(Domain),
+    /// The name and the spec of the job.
     Task(Name, JobSpec),
 }
 
 impl OwnedAsk {
+    /// One replica or task of a domain or job in the cluster.
     pub fn of(cluster: &Cluster, id: WorkId) -> Self {
         match id {
             WorkId::Domain(id) => Self::Replica(cluster.domains[id].clone()),
@@ -33,7 +35,7 @@ impl OwnedAsk {
         }
     }
 
-    /// Of the same size and rules, with no name.
+    /// Nameless work with the same size and rules as `ask`.
     pub fn like(ask: Ask<'_>) -> Self {
         match ask.size {
             Sizing::Replica(spec) => {
@@ -43,7 +45,7 @@ impl OwnedAsk {
         }
     }
 
-    /// As of work that no cluster has.
+    /// The work as the placer sees it. The ask has no id, as if the work were in no cluster.
     pub fn ask(&self) -> Ask<'_> {
         match self {
             Self::Replica(domain) => Ask::replica(None, &domain.spec),
@@ -51,7 +53,7 @@ impl OwnedAsk {
         }
     }
 
-    /// The work of this kind and name, if the cluster has it.
+    /// The domain or job with this name, if the cluster has it.
     pub fn id(&self, cluster: &Cluster) -> Option<WorkId> {
         match self {
             Self::Replica(domain) => cluster.domains.id(&domain.name).map(WorkId::Domain),
@@ -71,17 +73,16 @@ impl OwnedAsk {
     }
 }
 
-/// Which nodes a request could have used.
+/// The nodes that the work could have used.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Candidates {
+    /// Any node of its group.
     Group,
-    /// The request named these nodes.
+    /// Only these nodes, which the command named.
     Named(Vec<NodeId>),
-    /// The replicas or tasks stay on `hosts`, and only what grew is tested.
-    InPlace {
-        hosts: Vec<NodeId>,
-        failing: BTreeMap<NodeId, Vec<Cause>>,
-    },
+    /// The work was resized where it runs, on `hosts`. `failing` has the nodes that lack room for
+    /// the new size, and why.
+    InPlace { hosts: Vec<NodeId>, failing: BTreeMap<NodeId, Vec<Cause>> },
 }
 
 /// How many replicas or tasks were to be placed, and how many could be.
@@ -92,28 +93,33 @@ pub struct Progress {
 }
 
 impl Progress {
+    /// None of the `wanted` could be placed.
     pub fn none_of(wanted: u64) -> Self {
         Self { wanted, fit: 0 }
     }
 }
 
-/// Too few nodes pass. Holds the cluster as it was judged, so that the diagnosis can wait until it
-/// is wanted.
+/// Work that found too few nodes.
 #[derive(Clone, Debug)]
 pub struct Shortage {
+    /// The cluster as it was when the work was refused.
     pub at: Cluster,
+    /// The work that was refused.
     pub need: OwnedAsk,
     pub scope: Candidates,
     pub progress: Progress,
-    /// The nodes that were found, which the work is not on in `at`.
+    /// The nodes that were found. The work has not been put on them in `at`.
     pub(in crate::engine) picks: BTreeSet<NodeId>,
-    /// The quota, if that is what stops the next.
+    /// The quota that stops the next replica or task, if a quota does.
     pub excess: Option<QuotaExcess>,
+    /// The surges of the rolling updates that the command had begun.
     pub surges: Vec<Surge>,
+    /// Caveats that the command met before it was refused.
     pub(in crate::engine) doubt: Unsure,
 }
 
 impl Shortage {
+    /// Whether the node is one that the work could have used.
     pub fn in_scope(&self, node: NodeId) -> bool {
         match &self.scope {
             Candidates::Group => true,
@@ -121,6 +127,7 @@ impl Shortage {
         }
     }
 
+    /// Why the API server would not create the pod, if that is the reason for the shortage.
     pub fn ban(&self) -> Option<AdmissionDenial> {
         self.at.ban(self.need.ask())
     }

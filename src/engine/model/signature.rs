@@ -8,23 +8,25 @@ use std::hash::{Hash, Hasher};
 /// The inputs of some rules, as the bytes that they would be hashed from. Keeping the bytes, and
 /// not a hash of them, means that different inputs can never collide.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Signature(Vec<u8>);
+pub struct Signature {
+    bytes: Vec<u8>,
+}
 
 impl Signature {
-    /// Inputs are added by hashing them into it.
+    /// A signature with no inputs yet. An input is added by hashing it into the signature.
     pub(in crate::engine) fn empty() -> Self {
-        Self(Vec::with_capacity(128))
+        Self { bytes: Vec::with_capacity(128) }
     }
 }
 
 impl Hasher for Signature {
     fn write(&mut self, bytes: &[u8]) {
-        self.0.extend_from_slice(bytes);
+        self.bytes.extend_from_slice(bytes);
     }
 
     fn finish(&self) -> u64 {
         let mut hasher = std::hash::DefaultHasher::new();
-        hasher.write(&self.0);
+        hasher.write(&self.bytes);
         hasher.finish()
     }
 }

@@ -1,4 +1,4 @@
-//! Macros that define the keys of a kind of thing, and enums of keywords.
+//! The `spec!` and `keywords!` macros, which define most of the model's types, and their traits.
 
 /// Defines two structs from one list of keys: a spec, in which every key has a value, and its
 /// options, in which only the stated keys do. A file entry, a command and a form all produce
@@ -33,9 +33,9 @@ macro_rules! spec {
                 Self {
                     $($key: $default,)*
                     $($part: {
-                        static PLAIN: std::sync::LazyLock<std::sync::Arc<$part_spec>> =
+                        static SHARED: std::sync::LazyLock<std::sync::Arc<$part_spec>> =
                             std::sync::LazyLock::new(Default::default);
-                        PLAIN.clone()
+                        SHARED.clone()
                     },)*
                 }
             }
@@ -65,7 +65,8 @@ macro_rules! spec {
             fn beyond(&self, base: &Self) -> $options {
                 $options {
                     $($key: (self.$key != base.$key).then(|| self.$key.clone()),)*
-                    $($part: (self.$part != base.$part).then(|| self.$part.beyond(&base.$part).into()),)*
+                    $($part: (self.$part != base.$part)
+                        .then(|| self.$part.beyond(&base.$part).into()),)*
                     $($($extra: None,)*)?
                 }
             }
@@ -75,10 +76,13 @@ macro_rules! spec {
 
 /// Defines an enum whose variants have a keyword in files, commands and JSON.
 macro_rules! keywords {
-    ($(#[$doc:meta])* $name:ident { $($variant:ident = $word:literal),* $(,)? }) => {
+    (
+        $(#[$doc:meta])*
+        $name:ident { $($(#[$note:meta])* $variant:ident = $word:literal),* $(,)? }
+    ) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub enum $name { $($variant,)* }
+        pub enum $name { $($(#[$note])* $variant,)* }
 
         impl $crate::engine::model::spec::Keyword for $name {
             const ALL: &'static [Self] = &[$(Self::$variant,)*];
@@ -93,17 +97,22 @@ macro_rules! keywords {
 pub(crate) use keywords;
 pub(crate) use spec;
 
+/// A set of keys that all have values. `spec!` implements this trait.
 pub trait Spec: Default + Clone {
+    /// The same keys, each of which may be left unstated.
     type Options: Default + Clone + 'static;
-    /// A copy with the stated keys replaced.
+    /// Returns a copy in which the keys that `options` states are replaced.
     fn with(&self, options: &Self::Options) -> Self;
-    /// Every key, stated.
+    /// Returns options that state every key.
     fn options(&self) -> Self::Options;
-    /// Only the keys that differ from `base`.
+    /// Returns options that state only the keys which differ from `base`.
     fn beyond(&self, base: &Self) -> Self::Options;
 }
 
+/// An enum whose variants each have a word in files, commands and JSON.
 pub trait Keyword: Copy + 'static {
+    /// Every variant, in the order of declaration.
     const ALL: &'static [Self];
+    /// The word that stands for this variant.
     fn word(self) -> &'static str;
 }

@@ -1,5 +1,5 @@
-//! A persistent table of named things in file order. Copying one is free, which makes previews and
-//! undo cheap.
+//! A table of named things in file order. It is persistent: a copy shares its rows with the
+//! original, which makes previews and undo cheap.
 
 use std::fmt::Debug;
 use std::hash::Hash;
@@ -8,13 +8,14 @@ use std::sync::Arc;
 
 use crate::engine::model::units::Name;
 
-/// Ids grow in file order and are never reused, so comparing two ids is the last tie-break of every
-/// rule.
+/// Identifies a row of a [`Table`]. Ids grow in file order and are never reused, so comparing two
+/// ids is the last tie-break of every rule.
 pub trait Id: Copy + Ord + Hash + Debug {
     fn from_position(position: usize) -> Self;
     fn position(self) -> usize;
 }
 
+/// Defines a type of id for each table, so that one table's id cannot be used in another.
 macro_rules! ids {
     ($($name:ident),*) => {$(
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -34,8 +35,10 @@ macro_rules! ids {
 
 ids!(NodeId, DomainId, JobId, ConsumerId, ProfileId, ShapeId, QuotaId);
 
+/// Rows of type `T`, which are found by name or by an id of type `I`.
 #[derive(Debug)]
 pub struct Table<I, T> {
+    /// The rows by id. A removed row leaves `None`, so that later ids stay valid.
     rows: imbl::Vector<Option<Arc<T>>>,
     ids: imbl::HashMap<Name, I>,
 }
@@ -61,23 +64,27 @@ impl<I: Id, T: Clone> Table<I, T> {
         self.ids.is_empty()
     }
 
+    /// The id of the row with this name.
     pub fn id(&self, name: &str) -> Option<I> {
         self.ids.get(name).copied()
     }
 
+    /// The row with this name.
     pub fn named(&self, name: &str) -> Option<&T> {
         self.get(self.id(name)?)
     }
 
+    /// The row with this id. It is `None` if the row has been removed.
     pub fn get(&self, id: I) -> Option<&T> {
         self.rows.get(id.position())?.as_deref()
     }
 
+    /// Every row with its id, in file order.
     pub fn iter(&self) -> impl Iterator<Item = (I, &T)> {
         self.rows
             .iter()
             .enumerate()
-            .filter_map(|(at, row)| Some((I::from_position(at), row.as_deref()?)))
+            .filter_map(|(position, row)| Some((I::from_position(position), row.as_deref()?)))
     }
 
     pub fn values(&self) -> impl Iterator<Item = &T> {
@@ -88,6 +95,7 @@ impl<I: Id, T: Clone> Table<I, T> {
         self.iter().map(|(id, _)| id)
     }
 
+    /// Adds a row at the end. The name must not be in use.
     pub(in crate::engine) fn push(&mut self, name: Name, row: T) -> I {
         let id = I::from_position(self.rows.len());
         self.rows.push_back(Some(Arc::new(row)));
@@ -95,6 +103,7 @@ impl<I: Id, T: Clone> Table<I, T> {
         id
     }
 
+    /// Gives a row to edit. The row is copied first if another table shares it.
     pub(in crate::engine) fn edit(&mut self, id: I) -> &mut T {
         match self.rows.get_mut(id.position()) {
             Some(Some(row)) => Arc::make_mut(row),
@@ -109,8 +118,8 @@ impl<I: Id, T: Clone> Table<I, T> {
     }
 }
 
-/// Ids come only from the table itself, and the engine drops every reference before it removes a
-/// row.
+/// Indexing does not panic in practice: ids come only from the table itself, and the engine drops
+/// every reference to a row before it removes the row.
 impl<I: Id, T: Clone> Index<I> for Table<I, T> {
     type Output = T;
 

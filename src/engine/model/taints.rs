@@ -1,22 +1,30 @@
-//! Taints, which keep work off a node unless it tolerates them.
+//! Taints, which keep work off a node unless the work tolerates them, as in Kubernetes.
 
 use crate::engine::model::node::{Node, NodeState};
 use crate::engine::model::spec::keywords;
 use crate::engine::model::units::Name;
 
-keywords!(Effect { NoSchedule = "NoSchedule", NoExecute = "NoExecute", });
+keywords!(
+    /// The effect of a taint on work that does not tolerate it.
+    Effect {
+        /// No new work is placed on the node.
+        NoSchedule = "NoSchedule",
+        /// Work that already runs on the node is also evicted.
+        NoExecute = "NoExecute",
+    }
+);
 
-/// What a cordoned node counts as having.
+/// The key of the taint that a cordoned node is treated as having.
 pub const UNSCHEDULABLE: &str = "node.kubernetes.io/unschedulable";
 
+/// The key of the taint on a node whose kubelet is not ready.
 pub const NOT_READY: &str = "node.kubernetes.io/not-ready";
 
-/// What a node that is down counts as having.
+/// The key of the taint that a node which is down is treated as having.
 pub const UNREACHABLE: &str = "node.kubernetes.io/unreachable";
 
-/// Beginnings of the keys that Kubernetes and its add-ons put on a node for as long as something is
-/// the matter with it.
-const PASSING: [&str; 10] = [
+/// Prefixes of the keys that Kubernetes and its add-ons put on a node only while it has a problem.
+const TEMPORARY_PREFIXES: [&str; 10] = [
     "node.kubernetes.io/",
     "node.cloudprovider.kubernetes.io/",
     "node.cilium.io/agent-not-ready",
@@ -29,6 +37,7 @@ const PASSING: [&str; 10] = [
     "node.cluster.x-k8s.io/",
 ];
 
+/// A mark on a node that keeps work off.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Taint {
     pub key: Name,
@@ -36,7 +45,7 @@ pub struct Taint {
     pub effect: Effect,
 }
 
-/// Each part that is `None` matches anything.
+/// Lets work onto nodes with a matching taint. A field that is `None` matches anything.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Toleration {
     pub key: Option<Name>,
@@ -45,15 +54,18 @@ pub struct Toleration {
 }
 
 impl Taint {
+    /// A taint with no value.
     pub fn new(key: &str, effect: Effect) -> Self {
         Self { key: key.into(), value: Name::default(), effect }
     }
 
-    /// It tells of this node's present trouble, and a new node of the same kind would not have it.
+    /// Whether the taint shows a current problem of this node. A new node of the same kind would
+    /// not have it.
     pub fn is_passing(&self) -> bool {
-        PASSING.iter().any(|start| self.key.starts_with(start))
+        TEMPORARY_PREFIXES.iter().any(|prefix| self.key.starts_with(prefix))
     }
 
+    /// Whether any of the tolerations matches the taint.
     pub fn is_tolerated(&self, tolerations: &[Toleration]) -> bool {
         tolerations.iter().any(|toleration| {
             toleration.key.as_ref().is_none_or(|key| *key == self.key)
@@ -70,23 +82,26 @@ pub fn tolerates_cordon(tolerations: &[Toleration]) -> bool {
 }
 
 impl Node {
+    /// The node's taints that none of the tolerations matches.
     pub fn untolerated(&self, tolerations: &[Toleration]) -> impl Iterator<Item = &Taint> {
         self.spec.taints.iter().filter(|taint| !taint.is_tolerated(tolerations))
     }
 
-    /// Its own taints, and those that its state stands for.
+    /// Whether the tolerations cover all of the node's taints, and the taints that its state stands
+    /// for.
     pub fn is_tolerated(&self, tolerations: &[Toleration]) -> bool {
-        let by_state = match self.spec.state {
+        let tolerates_state = match self.spec.state {
             NodeState::Up => true,
             NodeState::Cordoned => tolerates_cordon(tolerations),
             NodeState::Down => [Effect::NoSchedule, Effect::NoExecute]
                 .into_iter()
                 .all(|effect| Taint::new(UNREACHABLE, effect).is_tolerated(tolerations)),
         };
-        by_state && self.untolerated(tolerations).next().is_none()
+        tolerates_state && self.untolerated(tolerations).next().is_none()
     }
 
-    /// Nothing would run there, whatever it tolerates.
+    /// Whether the node is not ready or not reachable. Nothing would run there, whatever it
+    /// tolerates.
     pub fn is_unready(&self) -> bool {
         self.spec.taints.iter().any(|taint| [NOT_READY, UNREACHABLE].contains(&&*taint.key))
     }

@@ -1,8 +1,10 @@
-//! Quantities. All are integers, so that the same input gives the same bytes out on every machine.
+//! The basic units: sizes, times, ratios and names. Every quantity is an integer, so the same input
+//! gives exactly the same output on every machine.
 
 use std::cmp::Ordering;
 use std::sync::Arc;
 
+/// A name or other short text, which is cheap to clone.
 pub type Name = Arc<str>;
 
 pub type Bytes = u64;
@@ -19,6 +21,7 @@ pub const MIB: Bytes = 1 << 20;
 
 pub const GIB: Bytes = 1 << 30;
 
+/// One whole core or thread.
 pub const CORE: Milli = 1000;
 
 pub const DAY: Seconds = 86_400;
@@ -28,15 +31,17 @@ pub const DAY: Seconds = 86_400;
 pub struct Decimal(pub u64);
 
 impl Decimal {
+    /// The stored value that stands for 1.
     pub const SCALE: u64 = 1_000_000_000;
 
     pub const ONE: Self = Self(Self::SCALE);
 
+    /// The decimal for a whole number.
     pub const fn whole(n: u64) -> Self {
         Self(n.saturating_mul(Self::SCALE))
     }
 
-    /// The product, rounded down.
+    /// This decimal multiplied by `n`, rounded down.
     pub fn times(self, n: u64) -> u64 {
         Fraction::new(self.0, Self::SCALE).of(n)
     }
@@ -46,7 +51,8 @@ impl Decimal {
     }
 }
 
-/// A factor that is applied so many times, and rounded down each time.
+/// Repeated growth or shrinking: a size is multiplied `times` times by `by`, and rounded down each
+/// time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Scale {
     pub by: Decimal,
@@ -54,14 +60,14 @@ pub struct Scale {
 }
 
 impl Scale {
-    /// Something never shrinks to nothing, and nothing grows past `most`.
-    pub fn of(self, size: u64, most: u64) -> u64 {
-        (0..self.times).fold(size, |size, _| self.by.times(size).clamp(size.min(1), most))
+    /// Scales a size. A size above 0 never shrinks to 0, and no size grows past `max`.
+    pub fn of(self, size: u64, max: u64) -> u64 {
+        (0..self.times).fold(size, |size, _| self.by.times(size).clamp(size.min(1), max))
     }
 }
 
-/// A ratio of two integers that compares exactly. Something of nothing is larger than any other
-/// fraction.
+/// A ratio of two integers that compares exactly. If `whole` is 0 and `part` is not, the fraction
+/// is larger than any finite one.
 #[derive(Clone, Copy, Debug)]
 pub struct Fraction {
     pub part: u64,
@@ -71,11 +77,12 @@ pub struct Fraction {
 impl Fraction {
     pub const ZERO: Self = Self { part: 0, whole: 1 };
 
+    /// Creates a fraction. 0 of 0 counts as zero.
     pub fn new(part: u64, whole: u64) -> Self {
         if part == 0 { Self::ZERO } else { Self { part, whole } }
     }
 
-    /// This fraction of `n`, rounded down.
+    /// This fraction of `n`, rounded down. An infinite or overflowing result is `u64::MAX`.
     pub fn of(self, n: u64) -> u64 {
         match self.part.checked_mul(n) {
             Some(product) => product.checked_div(self.whole).unwrap_or(u64::MAX),
@@ -111,12 +118,12 @@ impl PartialEq for Fraction {
 
 impl Eq for Fraction {}
 
-/// Sums are kept in 128 bits so that they stay exact; they are read in 64, saturating.
+/// Converts a 128-bit sum to 64 bits. A sum that is too large becomes `u64::MAX`.
 pub fn narrow(wide: u128) -> u64 {
     u64::try_from(wide).unwrap_or(u64::MAX)
 }
 
-/// An instant with the cluster's offset from UTC.
+/// An instant, with the offset of the cluster's time zone from UTC.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Clock {
     pub now: Time,
@@ -124,15 +131,17 @@ pub struct Clock {
 }
 
 impl Clock {
+    /// Another instant in the same time zone.
     pub fn at(self, now: Time) -> Self {
         Self { now, ..self }
     }
 
-    /// What a wall clock in the cluster's zone reads, as seconds since its own 1970.
+    /// The local time, as seconds since midnight on 1970-01-01 in the cluster's time zone.
     pub fn local(self) -> u64 {
         self.now.saturating_add_signed(i64::from(self.offset_minutes) * 60)
     }
 
+    /// The seconds since local midnight.
     pub fn time_of_day(self) -> Seconds {
         self.local() % DAY
     }

@@ -1,36 +1,49 @@
-//! A seeded order of scheduling. A change is tried in several, to learn whether its answer depends
-//! on the order.
+//! Other orders of scheduling. kube-scheduler's order cannot be predicted, so a command is tried in
+//! several seeded orders to learn whether its answer depends on the order.
 
 use crate::engine::model::job::Job;
 use crate::engine::model::table::{Id, JobId};
 
-/// One other way to schedule. The same number always gives the same way.
+/// The seed of one order of scheduling. The same seed always gives the same order.
 #[derive(Clone, Copy, Debug)]
 pub struct Variation(pub u64);
 
 impl Variation {
-    /// A number that looks like chance.
-    pub fn draw(self, about: u64) -> u64 {
-        fastrand::Rng::with_seed(about.wrapping_mul(1_000_003).wrapping_add(self.0 << 32)).u64(..)
+    /// A pseudo-random number that depends only on the seed and on `salt`.
+    pub fn draw(self, salt: u64) -> u64 {
+        let Self(seed) = self;
+        fastrand::Rng::with_seed(salt.wrapping_mul(1_000_003).wrapping_add(seed << 32)).u64(..)
     }
 
-    /// Where a job stands for the next start, which is the `step`th. Less is sooner.
+    /// The job's sort key when the `step`th task is started. The job with the lowest key goes
+    /// first.
     pub fn turn(self, id: JobId, job: &Job, step: u64) -> (i64, i128) {
-        let (size, position) =
-            (i128::from(job.spec.cores) << 64 | i128::from(job.spec.memory), id.position() as u64);
-        let place = match self.0 {
-            0 => size,
-            1 => -size,
-            _ if self.0.is_multiple_of(2) => self.draw(position).into(),
-            _ => self.draw(position ^ step << 24).into(),
+        let Self(seed) = self;
+        let size = i128::from(job.spec.cores) << 64 | i128::from(job.spec.memory);
+        let position = id.position() as u64;
+        let order = if seed == 0 {
+            // The smallest pods go first.
+            size
+        } else if seed == 1 {
+            // The largest pods go first.
+            -size
+        } else if seed.is_multiple_of(2) {
+            // The jobs are shuffled once.
+            self.draw(position).into()
+        } else {
+            // The jobs are shuffled again for each task.
+            self.draw(position ^ step << 24).into()
         };
-        // Priority orders only the pods that wait at the same moment.
-        (if self.0 % 5 == 4 { 0 } else { job.spec.priority.saturating_neg() }, place)
+        // Priority orders only the pods that wait at the same moment, so some seeds ignore it.
+        let priority = if seed % 5 == 4 { 0 } else { job.spec.priority.saturating_neg() };
+        (priority, order)
     }
 
-    /// How many points of a node's score are left to chance. Each of kube-scheduler's scores has
-    /// 100.
+    /// How many points of a node's score are random. Each of kube-scheduler's scores has 100
+    /// points.
     pub fn noise(self) -> u64 {
-        [2, 2, 8, 25][(self.0 / 2 % 4) as usize]
+        const LEVELS: [u64; 4] = [2, 2, 8, 25];
+        let Self(seed) = self;
+        LEVELS[(seed / 2 % 4) as usize]
     }
 }

@@ -1,5 +1,5 @@
-//! Selectors filed under a label that they require, so that work finds those that may select it
-//! without trying all.
+//! An index of selectors, which finds the selectors that may match a set of labels without trying
+//! them all. Each selector is filed under a label that it requires, called its *anchor*.
 
 use imbl::OrdSet;
 
@@ -7,50 +7,56 @@ use crate::engine::model::labels::{Labels, Selector};
 use crate::engine::model::ledger::Delta;
 use crate::engine::model::units::Name;
 
-/// A label, or `None` for the selectors that require no particular one.
+/// The key and value of a label. `None` is the anchor of the selectors that require no one label.
 type Anchor = Option<(Name, Name)>;
 
-/// `T` says whose selector it is. It is held as an option, which is never `None`, to have a least
-/// value to search from.
+/// The owners of some selectors, by anchor. `T` identifies an owner, such as a quota.
+///
+/// A stored owner is always `Some`. `None` sorts first, and so gives a range search its start.
 #[derive(Clone, Debug)]
-pub struct Anchors<T: Ord>(OrdSet<(Anchor, Option<T>)>);
+pub struct Anchors<T: Ord> {
+    owners: OrdSet<(Anchor, Option<T>)>,
+}
 
 impl<T: Ord> Default for Anchors<T> {
     fn default() -> Self {
-        Self(OrdSet::new())
+        Self { owners: OrdSet::new() }
     }
 }
 
 impl<T: Ord + Copy> Anchors<T> {
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.owners.is_empty()
     }
 
+    /// Adds or removes the selector of `owner`.
     pub fn update(&mut self, delta: Delta, selector: &Selector, owner: T) {
         match selector.anchors().next() {
             Some((key, values)) => {
                 for value in values {
                     delta.apply_to_set(
-                        &mut self.0,
+                        &mut self.owners,
                         (Some((key.clone(), value.clone())), Some(owner)),
                     );
                 }
             }
-            None => delta.apply_to_set(&mut self.0, (None, Some(owner))),
+            None => delta.apply_to_set(&mut self.owners, (None, Some(owner))),
         }
     }
 
-    /// All whose selector selects these labels, and perhaps more; in order, and each once.
+    /// The owners whose selectors may match these labels, sorted and without repeats. The caller
+    /// must still test each selector.
     pub fn candidates(&self, labels: &Labels) -> Vec<T> {
         let mut found = Vec::new();
         if self.is_empty() {
             return found;
         }
-        for anchor in
-            labels.iter().map(|(key, value)| Some((key.clone(), value.clone()))).chain([None])
-        {
-            let filed =
-                self.0.range((anchor.clone(), None)..).take_while(|(other, _)| *other == anchor);
+        let anchors = labels.iter().map(|(key, value)| Some((key.clone(), value.clone())));
+        for anchor in anchors.chain([None]) {
+            let filed = self
+                .owners
+                .range((anchor.clone(), None)..)
+                .take_while(|(other, _)| *other == anchor);
             found.extend(filed.filter_map(|&(_, owner)| owner));
         }
         found.sort_unstable();

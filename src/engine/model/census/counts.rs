@@ -1,5 +1,5 @@
-//! One subject's counts as a rule reads them: those that the census keeps, with what the placer
-//! supposes on top.
+//! [`Counts`]: the answer to one [`CountQuery`], as a placement rule reads it. The placer can add
+//! hypothetical replicas and tasks to the answer without changing the census.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -9,96 +9,114 @@ use crate::engine::model::census::query::{CountQuery, Counted};
 use crate::engine::model::census::{Census, CounterId};
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::node::{Node, Place};
-use crate::engine::model::units::Name;
 
+/// How many of the queried things each place has.
 pub struct Counts<'a> {
     census: &'a Census,
+    /// The query that these counts answer.
     pub subject: Arc<CountQuery>,
-    kept: Option<CounterId>,
-    more: BTreeMap<Place, i64>,
+    /// The census's counter for the query, if it has one.
+    counter: Option<CounterId>,
+    /// Added to the counter's figures. Without a counter, these are the whole counts.
+    adjustments: BTreeMap<Place, i64>,
 }
 
 impl Cluster {
-    /// What no work in the cluster has asked about is counted now.
-    pub fn counts(&self, subject: CountQuery) -> Counts<'_> {
-        let kept = self.census.ids.get(&subject).copied();
+    /// Answers a query from the census. If no work in the cluster has that query, it is counted
+    /// from scratch.
+    pub fn counts(&self, query: CountQuery) -> Counts<'_> {
+        let counter = self.census.ids.get(&query).copied();
         let counted =
-            if kept.is_some() { BTreeMap::new() } else { self.count_afresh(&subject, None) };
-        let more = counted.into_iter().map(|(place, count)| (place, count as i64)).collect();
-        Counts { census: &self.census, subject: Arc::new(subject), kept, more }
+            if counter.is_some() { BTreeMap::new() } else { self.count_from_scratch(&query, None) };
+        let adjustments = counted.into_iter().map(|(place, count)| (place, count as i64)).collect();
+        Counts { census: &self.census, subject: Arc::new(query), counter, adjustments }
     }
 
-    /// Whether the rules of any work may count this work.
-    pub fn may_be_counted(&self, work: Ask<'_>) -> bool {
-        !self.census.selected.candidates(&work.work.labels).is_empty()
+    /// Whether an `apart`, `near` or `even` rule in the cluster may select this work.
+    pub fn may_be_counted(&self, ask: Ask<'_>) -> bool {
+        !self.census.selected.candidates(&ask.work.labels).is_empty()
     }
 
-    /// For each rule of any work that keeps apart from `work`, where those are that have the rule.
-    pub fn anti_affinity(&self, work: Ask<'_>) -> impl Iterator<Item = Counts<'_>> {
-        let (census, labels) = (&*self.census, &work.work.labels);
+    /// For each `apart` rule in the cluster that selects `ask`, the counts of the work that has the
+    /// rule.
+    pub fn anti_affinity(&self, ask: Ask<'_>) -> impl Iterator<Item = Counts<'_>> {
+        let census = &*self.census;
+        let labels = &ask.work.labels;
         let mut ids = census.anti_affinity.candidates(labels);
-        ids.retain(|id| matches!(&census.counters[id].subject.whom, Counted::AvoidingSelected(from) if from.selects(labels)));
+        ids.retain(|id| {
+            let counted = &census.counters[id].query.whom;
+            matches!(counted, Counted::AvoidingSelected(avoided) if avoided.selects(labels))
+        });
         ids.into_iter().map(move |id| Counts {
             census,
-            subject: census.counters[&id].subject.clone(),
-            kept: Some(id),
-            more: BTreeMap::new(),
+            subject: census.counters[&id].query.clone(),
+            counter: Some(id),
+            adjustments: BTreeMap::new(),
         })
     }
 }
 
 impl Counts<'_> {
+    /// The count in one place.
     pub fn at(&self, place: &Place) -> i64 {
-        let kept = self
-            .kept
-            .and_then(|id| self.census.counts.get(&(id, place.clone())))
-            .copied()
-            .unwrap_or(0);
-        kept as i64 + self.more.get(place).unwrap_or(&0)
+        self.in_census(place).unwrap_or(0) as i64 + self.adjustments.get(place).unwrap_or(&0)
     }
 
-    /// The places that have any. One may come twice.
+    /// The census's own count in one place. It stores no count of 0.
+    fn in_census(&self, place: &Place) -> Option<u64> {
+        self.census.counts.get(&(self.counter?, place.clone())).copied()
+    }
+
+    /// How many places the census has a count for.
+    fn places_in_census(&self) -> usize {
+        self.counter.map_or(0, |id| self.census.counters[&id].places)
+    }
+
+    /// The places whose count is above 0. A place may be listed twice.
     pub fn places(&self) -> impl Iterator<Item = &Place> {
-        let kept = self.kept.into_iter().flat_map(|id| self.census.places(id));
-        kept.chain(self.more.keys()).filter(|place| self.more.is_empty() || self.at(place) > 0)
+        let in_census = self.counter.into_iter().flat_map(|id| self.census.places(id));
+        in_census
+            .chain(self.adjustments.keys())
+            .filter(|place| self.adjustments.is_empty() || self.at(place) > 0)
     }
 
-    /// How many places have any; perhaps too many, once something has been supposed.
+    /// An upper bound on the number of places whose count is above 0. It is exact until
+    /// [`Self::suppose`] is called.
     pub fn most_places(&self) -> usize {
-        self.kept.map_or(0, |id| self.census.counters[&id].places) + self.more.len()
+        self.places_in_census() + self.adjustments.len()
     }
 
-    /// The least that any of `places` has, in this and `other` together. It costs as much as
-    /// `other` has places.
-    pub fn emptiest(&self, other: Option<&Self>, places: &Self) -> i64 {
-        if self.most_places() + other.map_or(0, Self::most_places) < places.most_places() {
+    /// The lowest count in any of `all_places`, when these counts and `other` are added together.
+    ///
+    /// The time that this takes grows with the places of `other`, so pass the smaller counts as
+    /// `other`.
+    pub fn emptiest(&self, other: Option<&Self>, all_places: &Self) -> i64 {
+        // If fewer places have a count than exist, some place has none.
+        if self.most_places() + other.map_or(0, Self::most_places) < all_places.most_places() {
             return 0;
         }
-        let altered: BTreeSet<_> =
-            self.more.keys().chain(other.into_iter().flat_map(Self::places)).collect();
-        let is_kept = |place: &Place| {
-            self.kept.is_some_and(|id| self.census.counts.contains_key(&(id, place.clone())))
-        };
-        let kept = self.kept.map_or(0, |id| self.census.counters[&id].places);
-        if kept + altered.iter().filter(|place| !is_kept(place)).count() < places.most_places() {
+        let adjusted: BTreeSet<_> =
+            self.adjustments.keys().chain(other.into_iter().flat_map(Self::places)).collect();
+        let new_places = adjusted.iter().filter(|place| self.in_census(place).is_none()).count();
+        if self.places_in_census() + new_places < all_places.most_places() {
             return 0;
         }
-        let lowest_kept = self.kept.and_then(|id| {
-            let mut levels = self
-                .census
-                .levels
-                .range((id, 0, Place::Named(Name::default()))..)
-                .take_while(|level| level.0 == id);
-            levels.find(|(.., place)| !altered.contains(place)).map(|&(_, count, _)| count as i64)
+        let lowest_unadjusted = self.counter.and_then(|id| {
+            let mut rising = self.census.lowest_first(id);
+            rising.find(|(place, _)| !adjusted.contains(place)).map(|(_, count)| count as i64)
         });
         let sums =
-            altered.iter().map(|place| self.at(place) + other.map_or(0, |other| other.at(place)));
-        sums.chain(lowest_kept).min().unwrap_or(0)
+            adjusted.iter().map(|place| self.at(place) + other.map_or(0, |other| other.at(place)));
+        sums.chain(lowest_unadjusted).min().unwrap_or(0)
     }
 
-    pub fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {
-        if let Some(place) = self.subject.counts(work).then(|| self.subject.place(node)).flatten() {
-            *self.more.entry(place).or_default() += by;
+    /// Counts as if `node` had `change` more replicas or tasks of `ask`. A negative change takes
+    /// some away.
+    pub fn suppose(&mut self, ask: Ask<'_>, node: &Node, change: i64) {
+        if self.subject.counts(ask)
+            && let Some(place) = self.subject.place(node)
+        {
+            *self.adjustments.entry(place).or_default() += change;
         }
     }
 }

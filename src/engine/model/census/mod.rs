@@ -1,6 +1,8 @@
-//! Who is where, as `apart`, `near` and `even` ask it. Each count that some work's rules need is
-//! kept up to date, so that placing one replica or task costs the same however many neighbours it
-//! has.
+//! The census: running counts of the replicas and tasks in each place, such as a node or a zone.
+//!
+//! The `apart`, `near` and `even` rules read these counts. The census has one counter for each
+//! [`CountQuery`] that some work in the cluster needs, and keeps it up to date. Placing a replica
+//! or task therefore takes the same time however many neighbours it has.
 
 pub mod anchors;
 pub mod counts;
@@ -23,126 +25,161 @@ use crate::engine::model::units::Name;
 
 type CounterId = u64;
 
+/// One query that the census keeps answered. Its figures are in [`Census::counts`].
 #[derive(Clone, Debug)]
 struct Counter {
-    subject: Arc<CountQuery>,
-    /// How many rules need it, and how many places have a count above 0.
+    query: Arc<CountQuery>,
+    /// How many rules need the counter.
     users: u64,
+    /// How many places have a count above 0.
     places: usize,
 }
 
+/// The counters, and the indexes that find counters, work and quotas by label.
 #[derive(Clone, Debug, Default)]
 pub struct Census {
     ids: imbl::HashMap<Arc<CountQuery>, CounterId>,
     counters: OrdMap<CounterId, Counter>,
-    /// One map for all tallies, since most have a few places and an empty map is large.
+    /// The counts above 0. All counters share one map, because most have few places and even an
+    /// empty map is large.
     counts: OrdMap<(CounterId, Place), u64>,
-    /// Those of the counts that an even spread reads, the lowest first.
-    levels: OrdSet<(CounterId, u64, Place)>,
-    /// The tallies of each kind of [`Counted`] that must be found from the outside.
+    /// The counts that `even` rules read, sorted so that the emptiest place is quick to find.
+    by_count: OrdSet<(CounterId, u64, Place)>,
+    /// The counters of [`Counted::Selected`] queries, by selector.
     selected: Anchors<CounterId>,
+    /// The counters of [`Counted::AvoidingSelected`] queries, by selector.
     anti_affinity: Anchors<CounterId>,
-    of_nodes: OrdSet<CounterId>,
-    /// Every label of every domain and job.
-    labelled: OrdSet<(Name, Name, WorkId)>,
+    /// The counters of [`Counted::Nodes`] queries.
+    node_counters: OrdSet<CounterId>,
+    /// The key and value of every label of every domain and job.
+    work_by_label: OrdSet<(Name, Name, WorkId)>,
+    /// The quotas that the placer enforces, by selector.
     pub(in crate::engine) quotas: Anchors<QuotaId>,
+}
+
+/// Sorts before every other place, and so starts a range search.
+fn first_place() -> Place {
+    Place::Named(Name::default())
 }
 
 impl Census {
     /// Whether some count changes when a node goes down or is cordoned.
     pub fn reads_states(&self) -> bool {
-        self.of_nodes.iter().any(|id| self.counters[id].subject.reads_states())
+        self.node_counters.iter().any(|id| self.counters[id].query.reads_states())
     }
 
+    /// The places in which a counter is above 0.
     fn places(&self, id: CounterId) -> impl Iterator<Item = &Place> {
-        let first = (id, Place::Named(Name::default()));
         self.counts
-            .range(first..)
+            .range((id, first_place())..)
             .take_while(move |((other, _), _)| *other == id)
             .map(|((_, place), _)| place)
     }
 
-    fn update(&mut self, delta: Delta, id: CounterId, place: Place, by: u64) {
-        let Some(counter) = self.counters.get_mut(&id) else { return };
-        let was = self.counts.get(&(id, place.clone())).copied().unwrap_or(0);
-        let mut is = was;
-        delta.apply(&mut is, by);
-        delta.apply(&mut counter.places, (was == 0 || is == 0).into());
-        if counter.subject.is_of_a_spread() {
-            self.levels.remove(&(id, was, place.clone()));
-            self.levels.extend((is > 0).then(|| (id, is, place.clone())));
-        }
-        if is == 0 {
-            self.counts.remove(&(id, place))
-        } else {
-            self.counts.insert((id, place), is)
-        };
+    /// The places and counts of an `even` rule's counter, from the lowest count up.
+    fn lowest_first(&self, id: CounterId) -> impl Iterator<Item = (&Place, u64)> {
+        self.by_count
+            .range((id, 0, first_place())..)
+            .take_while(move |(other, ..)| *other == id)
+            .map(|(_, count, place)| (place, *count))
     }
 
-    fn file(&mut self, delta: Delta, id: CounterId, subject: &CountQuery) {
-        match &subject.whom {
+    /// Raises or lowers a counter in one place.
+    fn update(&mut self, delta: Delta, id: CounterId, place: Place, amount: u64) {
+        let Some(counter) = self.counters.get_mut(&id) else { return };
+        let old = self.counts.get(&(id, place.clone())).copied().unwrap_or(0);
+        let mut new = old;
+        delta.apply(&mut new, amount);
+        if old == 0 || new == 0 {
+            delta.apply(&mut counter.places, 1);
+        }
+        if counter.query.is_of_a_spread() {
+            self.by_count.remove(&(id, old, place.clone()));
+            if new > 0 {
+                self.by_count.insert((id, new, place.clone()));
+            }
+        }
+        if new == 0 {
+            self.counts.remove(&(id, place));
+        } else {
+            self.counts.insert((id, place), new);
+        }
+    }
+
+    /// Adds a counter to the index for its kind of query, or removes it.
+    fn index_counter(&mut self, delta: Delta, id: CounterId, query: &CountQuery) {
+        match &query.whom {
             Counted::Selected(selector) => self.selected.update(delta, selector, id),
             Counted::AvoidingSelected(selector) => self.anti_affinity.update(delta, selector, id),
-            Counted::Nodes => delta.apply_to_set(&mut self.of_nodes, id),
+            Counted::Nodes => delta.apply_to_set(&mut self.node_counters, id),
             Counted::Own(_) => {}
         }
     }
 
-    fn open(&mut self, subject: CountQuery, counts: BTreeMap<Place, u64>) {
-        let (id, subject) =
-            (self.counters.get_max().map_or(0, |(last, _)| last + 1), Arc::new(subject));
-        self.file(Delta::Add, id, &subject);
-        self.ids.insert(subject.clone(), id);
-        self.counters.insert(id, Counter { subject, users: 1, places: 0 });
-        counts.into_iter().for_each(|(place, count)| self.update(Delta::Add, id, place, count));
+    /// Adds a counter with one user, and with these counts to start from.
+    fn add_counter(&mut self, query: CountQuery, counts: BTreeMap<Place, u64>) {
+        let id = self.counters.get_max().map_or(0, |(last, _)| last + 1);
+        let query = Arc::new(query);
+        self.index_counter(Delta::Add, id, &query);
+        self.ids.insert(query.clone(), id);
+        self.counters.insert(id, Counter { query, users: 1, places: 0 });
+        for (place, count) in counts {
+            self.update(Delta::Add, id, place, count);
+        }
     }
 
-    /// Counts a rule in or out of a tally's users. The tally goes with the last.
+    /// Adds or removes one user of a counter. The counter is dropped with its last user.
     fn count_user(&mut self, delta: Delta, id: CounterId) {
         let Some(counter) = self.counters.get_mut(&id) else { return };
         delta.apply(&mut counter.users, 1);
         if counter.users == 0 {
-            let subject = counter.subject.clone();
+            let query = counter.query.clone();
             for place in self.places(id).cloned().collect::<Vec<_>>() {
                 let count = self.counts[&(id, place.clone())];
                 self.update(Delta::Remove, id, place, count);
             }
-            self.file(Delta::Remove, id, &subject);
-            self.ids.remove(&subject);
+            self.index_counter(Delta::Remove, id, &query);
+            self.ids.remove(&query);
             self.counters.remove(&id);
         }
     }
 
-    /// The tallies that count a replica or task of `work` on this node, and where.
-    fn entries(&self, work: Ask<'_>, node: &Node) -> Vec<(CounterId, Place)> {
-        let own = work.work.even.iter().flat_map(|rule| CountQuery::spread(work, rule));
-        let stated = own.chain(work.work.apart.iter().map(CountQuery::anti_affinity));
-        let mut ids = self.selected.candidates(&work.work.labels);
-        ids.extend(stated.filter_map(|subject| self.ids.get(&subject).copied()));
+    /// The counters that count a replica or task of `ask` on `node`, each with the place that it is
+    /// counted in.
+    fn counters_of(&self, ask: Ask<'_>, node: &Node) -> Vec<(CounterId, Place)> {
+        let spreads = ask.work.even.iter().flat_map(|rule| CountQuery::spread(ask, rule));
+        let own_queries = spreads.chain(ask.work.apart.iter().map(CountQuery::anti_affinity));
+        let mut ids = self.selected.candidates(&ask.work.labels);
+        ids.extend(own_queries.filter_map(|query| self.ids.get(&query).copied()));
         ids.sort_unstable();
         ids.dedup();
-        let subjects = ids.into_iter().map(|id| (id, &self.counters[&id].subject));
-        subjects
-            .filter(|(_, subject)| subject.counts(work))
-            .filter_map(|(id, subject)| Some((id, subject.place(node)?)))
+        let queries = ids.into_iter().map(|id| (id, &self.counters[&id].query));
+        queries
+            .filter(|(_, query)| query.counts(ask))
+            .filter_map(|(id, query)| Some((id, query.place(node)?)))
             .collect()
     }
 
-    /// Whether anything was counted.
-    fn update_all(this: &mut Arc<Self>, delta: Delta, entries: Vec<(CounterId, Place)>) -> bool {
-        let any = !entries.is_empty();
-        entries.into_iter().for_each(|(id, place)| Arc::make_mut(this).update(delta, id, place, 1));
-        any
+    /// Raises or lowers each counter by one in its place, and returns whether there were any. A
+    /// shared census is copied only if it changes.
+    fn update_all(census: &mut Arc<Self>, delta: Delta, counters: Vec<(CounterId, Place)>) -> bool {
+        let has_changed = !counters.is_empty();
+        for (id, place) in counters {
+            Arc::make_mut(census).update(delta, id, place, 1);
+        }
+        has_changed
     }
 }
 
 impl Cluster {
-    /// The domains and jobs that a selector selects.
+    /// The domains and jobs that a selector matches, in the order of their ids.
     pub fn selected_work(&self, selector: &Selector) -> Vec<WorkId> {
         let with_label = |key: &Name, value: &Name| {
             let first = (key.clone(), value.clone(), WorkId::Domain(DomainId::from_position(0)));
             let filed =
-                self.census.labelled.range(first..).take_while(|(k, v, _)| k == key && v == value);
+                self.census.work_by_label.range(first..).take_while(
+                    |(other_key, other_value, _)| other_key == key && other_value == value,
+                );
             filed.map(|&(.., id)| id).collect::<Vec<_>>()
         };
         let mut ids: Vec<_> = match selector.anchors().next() {
@@ -155,45 +192,51 @@ impl Cluster {
         ids
     }
 
-    fn count_afresh(&self, subject: &CountQuery, but: Option<WorkId>) -> BTreeMap<Place, u64> {
+    /// Answers a query by looking at all the work, except for `excluded`.
+    fn count_from_scratch(
+        &self,
+        query: &CountQuery,
+        excluded: Option<WorkId>,
+    ) -> BTreeMap<Place, u64> {
         let hosts = |ids: Vec<WorkId>| {
             ids.into_iter()
-                .filter(|&id| Some(id) != but && subject.counts(self.ask(id)))
+                .filter(|&id| Some(id) != excluded && query.counts(self.ask(id)))
                 .flat_map(|id| self.hosts(id))
                 .collect()
         };
-        let nodes: Vec<NodeId> = match &subject.whom {
+        let nodes: Vec<NodeId> = match &query.whom {
             Counted::Selected(selector) => hosts(self.selected_work(selector)),
             Counted::Own(id) => hosts(id.iter().copied().collect()),
-            // Any work with such a rule would have had it counted already.
+            // If any work had this rule, the census would already have a counter for it.
             Counted::AvoidingSelected(_) => Vec::new(),
             Counted::Nodes => self.nodes.ids().collect(),
         };
         let mut counts = BTreeMap::new();
-        for place in nodes.into_iter().filter_map(|node| subject.place(&self.nodes[node])) {
+        for place in nodes.into_iter().filter_map(|node| query.place(&self.nodes[node])) {
             *counts.entry(place).or_default() += 1;
         }
         counts
     }
 
-    /// Counts a domain's or job's labels and rules in or out, while none of its replicas or tasks
-    /// is counted.
+    /// Adds the labels and rules of a domain or job to the census, or removes them. None of its
+    /// replicas or tasks may be in the census at the time.
     pub(in crate::engine) fn register_rules(&mut self, delta: Delta, id: WorkId) {
-        for subject in CountQuery::all_of(self.ask(id)) {
-            match self.census.ids.get(&subject).copied() {
+        for query in CountQuery::all_of(self.ask(id)) {
+            match self.census.ids.get(&query).copied() {
                 Some(counter) => Arc::make_mut(&mut self.census).count_user(delta, counter),
                 None => {
-                    let counts = self.count_afresh(&subject, Some(id));
-                    Arc::make_mut(&mut self.census).open(subject, counts);
+                    let counts = self.count_from_scratch(&query, Some(id));
+                    Arc::make_mut(&mut self.census).add_counter(query, counts);
                 }
             }
         }
         for (key, value) in self.ask(id).work.labels.clone() {
-            delta.apply_to_set(&mut Arc::make_mut(&mut self.census).labelled, (key, value, id));
+            delta
+                .apply_to_set(&mut Arc::make_mut(&mut self.census).work_by_label, (key, value, id));
         }
     }
 
-    /// Counts one replica or task in or out, and says whether any rule could notice.
+    /// Adds one replica or task to the census, or removes it. Returns whether any count changed.
     pub(in crate::engine) fn count_in_census(
         &mut self,
         delta: Delta,
@@ -203,19 +246,20 @@ impl Cluster {
         if self.census.counters.is_empty() {
             return false;
         }
-        let entries = self.census.entries(self.ask(id), &self.nodes[node]);
-        Census::update_all(&mut self.census, delta, entries)
+        let counters = self.census.counters_of(self.ask(id), &self.nodes[node]);
+        Census::update_all(&mut self.census, delta, counters)
     }
 
-    /// Counts a node in or out of the places that work is spread over, and says whether it is in
-    /// any.
+    /// Adds a node to the places that `even` rules spread over, or removes it. Returns whether any
+    /// count changed.
     pub(in crate::engine) fn count_place(&mut self, delta: Delta, node: NodeId) -> bool {
-        let (census, node) = (&self.census, &self.nodes[node]);
-        let entries = census
-            .of_nodes
+        let census = &self.census;
+        let node = &self.nodes[node];
+        let counters = census
+            .node_counters
             .iter()
-            .filter_map(|&id| Some((id, census.counters[&id].subject.place(node)?)))
+            .filter_map(|&id| Some((id, census.counters[&id].query.place(node)?)))
             .collect();
-        Census::update_all(&mut self.census, delta, entries)
+        Census::update_all(&mut self.census, delta, counters)
     }
 }

@@ -1,4 +1,4 @@
-//! What a rule needs counted.
+//! [`CountQuery`]: the count that an `apart`, `near` or `even` rule needs from the census.
 
 use crate::engine::model::ask::{Ask, WorkId};
 use crate::engine::model::kubernetes::Stage;
@@ -8,95 +8,109 @@ use crate::engine::model::taints::Toleration;
 use crate::engine::model::units::Name;
 use crate::engine::model::work::{Even, Neighbours};
 
+/// The things that a query counts.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Counted {
-    /// The replicas and tasks of the work that this selects.
+    /// The replicas and tasks of all the work that the selector matches.
     Selected(Selector),
-    /// Those of one domain or job.
+    /// The replicas or tasks of one domain or job. `None` is hypothetical work, which has none yet.
     Own(Option<WorkId>),
-    /// Those of the work that keeps apart from what this selects.
+    /// The replicas and tasks of all the work that has an `apart` rule with this selector.
     AvoidingSelected(Selector),
     /// The nodes themselves, in any state.
     Nodes,
 }
 
-/// The nodes that some work is allowed on.
+/// The nodes that an `even` rule spreads its work over.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct EligibleNodes {
     group: Name,
+    /// The tags of which a node must have one.
     on: Vec<Name>,
+    /// The work's `where`.
     selector: Selector,
-    any: Vec<Selector>,
-    /// Labels that they must have.
-    keys: Vec<Name>,
-    /// If taints and states matter.
+    /// The work's `where_any`.
+    where_any: Vec<Selector>,
+    /// The keys of the labels that a node must have.
+    required_labels: Vec<Name>,
+    /// The work's tolerations. It is `None` if the rule ignores taints and the states of nodes.
     tolerates: Option<Vec<Toleration>>,
 }
 
 impl EligibleNodes {
     fn of(ask: Ask<'_>, rule: &Even) -> Self {
-        let (work, heeds_where) = (ask.work, !rule.any_node);
+        let work = ask.work;
+        let heeds_where = !rule.any_node;
+        let required_labels = if rule.only {
+            work.even.iter().map(|other| other.over.clone()).collect()
+        } else {
+            Vec::new()
+        };
         Self {
             group: ask.group.clone(),
             on: ask.on.to_vec(),
             selector: if heeds_where { work.selector.clone() } else { Selector::default() },
-            any: if heeds_where { work.where_any.clone() } else { Vec::new() },
-            keys: work.even.iter().filter(|_| rule.only).map(|other| other.over.clone()).collect(),
+            where_any: if heeds_where { work.where_any.clone() } else { Vec::new() },
+            required_labels,
             tolerates: rule.tolerated.then(|| work.tolerates.clone()),
         }
     }
 
-    fn has(&self, node: &Node) -> bool {
+    fn contains(&self, node: &Node) -> bool {
         node.spec.group == self.group
             && node.spec.admits(&self.on)
             && node.is_selected(&self.selector)
-            && node.is_selected_by_any(&self.any)
-            && self.keys.iter().all(|key| node.label(key).is_some())
+            && node.is_selected_by_any(&self.where_any)
+            && self.required_labels.iter().all(|key| node.label(key).is_some())
             && self.tolerates.as_ref().is_none_or(|tolerations| node.is_tolerated(tolerations))
     }
 }
 
-/// How many of `whom` there are at each value of the node label `over`.
+/// Asks how many of some things there are in each place.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct CountQuery {
     pub whom: Counted,
+    /// The node label that defines the places: nodes with the same value are one place.
     pub over: Name,
-    /// Only these nodes count, or else all.
-    among: Option<EligibleNodes>,
+    /// The only nodes that count. If it is `None`, all nodes count.
+    eligible: Option<EligibleNodes>,
 }
 
 impl CountQuery {
+    /// Counts the work that an `apart` or `near` rule selects.
     pub fn selected(rule: &Neighbours) -> Self {
-        Self { whom: Counted::Selected(rule.work.clone()), over: rule.over.clone(), among: None }
+        Self { whom: Counted::Selected(rule.work.clone()), over: rule.over.clone(), eligible: None }
     }
 
+    /// Counts the work that has this `apart` rule.
     pub fn anti_affinity(rule: &Neighbours) -> Self {
         Self {
             whom: Counted::AvoidingSelected(rule.work.clone()),
             over: rule.over.clone(),
-            among: None,
+            eligible: None,
         }
     }
 
-    fn where_allowed(ask: Ask<'_>, rule: &Even, whom: Counted) -> Self {
-        Self { whom, over: rule.over.clone(), among: Some(EligibleNodes::of(ask, rule)) }
+    fn on_eligible_nodes(ask: Ask<'_>, rule: &Even, whom: Counted) -> Self {
+        Self { whom, over: rule.over.clone(), eligible: Some(EligibleNodes::of(ask, rule)) }
     }
 
-    /// The places that an even spread is over.
+    /// Counts the nodes that an `even` rule spreads over, which shows what places there are.
     pub fn places(ask: Ask<'_>, rule: &Even) -> Self {
-        Self::where_allowed(ask, rule, Counted::Nodes)
+        Self::on_eligible_nodes(ask, rule, Counted::Nodes)
     }
 
-    /// What an even spread counts, in parts that do not overlap.
+    /// The one or two queries whose sum an `even` rule keeps level. They count nothing twice.
     pub fn spread(ask: Ask<'_>, rule: &Even) -> impl Iterator<Item = Self> {
         let selects_itself = rule.of.as_ref().is_some_and(|of| of.selects(&ask.work.labels));
-        let own = (!selects_itself && !rule.only).then_some(Counted::Own(ask.id));
+        let own = if selects_itself || rule.only { None } else { Some(Counted::Own(ask.id)) };
+        let selected = rule.of.clone().map(Counted::Selected);
         own.into_iter()
-            .chain(rule.of.clone().map(Counted::Selected))
-            .map(move |whom| Self::where_allowed(ask, rule, whom))
+            .chain(selected)
+            .map(move |counted| Self::on_eligible_nodes(ask, rule, counted))
     }
 
-    /// All that the rules of this work need counted.
+    /// Every query that the rules of this work need.
     pub fn all_of(ask: Ask<'_>) -> Vec<Self> {
         let work = ask.work;
         let selected = work.apart.iter().chain(&work.near).map(Self::selected);
@@ -107,33 +121,38 @@ impl CountQuery {
         selected.chain(work.apart.iter().map(Self::anti_affinity)).chain(even).collect()
     }
 
+    /// Whether the query counts replicas and tasks for an `even` rule.
     pub(in crate::engine) fn is_of_a_spread(&self) -> bool {
-        self.among.is_some() && self.whom != Counted::Nodes
+        self.eligible.is_some() && self.whom != Counted::Nodes
     }
 
+    /// Whether the answer can change when a node goes down or is cordoned.
     pub(in crate::engine) fn reads_states(&self) -> bool {
-        self.among.as_ref().is_some_and(|among| among.tolerates.is_some())
+        self.eligible.as_ref().is_some_and(|eligible| eligible.tolerates.is_some())
     }
 
-    pub fn counts(&self, work: Ask<'_>) -> bool {
+    /// Whether the query counts the replicas or tasks of this work.
+    pub fn counts(&self, ask: Ask<'_>) -> bool {
+        // As in Kubernetes, an `even` rule does not count terminating pods.
+        if self.eligible.is_some()
+            && ask.workload().is_some_and(|spec| spec.stage() == Stage::Terminating)
+        {
+            return false;
+        }
         match &self.whom {
-            // A spread counts no pod that is on its way out.
-            _ if self.among.is_some()
-                && work.workload().is_some_and(|it| it.stage() == Stage::Terminating) =>
-            {
-                false
-            }
-            Counted::Selected(selector) => selector.selects(&work.work.labels),
-            Counted::Own(id) => *id == work.id,
+            Counted::Selected(selector) => selector.selects(&ask.work.labels),
+            Counted::Own(id) => *id == ask.id,
             Counted::AvoidingSelected(selector) => {
-                work.work.apart.iter().any(|rule| rule.work == *selector && rule.over == self.over)
+                ask.work.apart.iter().any(|rule| rule.work == *selector && rule.over == self.over)
             }
             Counted::Nodes => false,
         }
     }
 
-    /// Where what is on this node is counted, if anywhere.
+    /// The place that `node` belongs to. It is `None` if the node is not eligible, or lacks the
+    /// label.
     pub fn place(&self, node: &Node) -> Option<Place> {
-        self.among.as_ref().is_none_or(|among| among.has(node)).then(|| node.place(&self.over))?
+        let is_eligible = self.eligible.as_ref().is_none_or(|eligible| eligible.contains(node));
+        if is_eligible { node.place(&self.over) } else { None }
     }
 }

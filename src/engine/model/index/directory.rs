@@ -1,5 +1,5 @@
-//! The nodes of a group by what marks them out. Work that only a few nodes let in looks at those,
-//! and not at the index.
+//! Lists the nodes of a group by tag, label and named resource. If only a few nodes have what some
+//! work needs, the placer tests those nodes directly and does not search the index.
 
 use std::sync::Arc;
 
@@ -9,15 +9,18 @@ use crate::engine::model::node::NodeSpec;
 use crate::engine::model::table::NodeId;
 use crate::engine::model::units::Name;
 
+/// Something that a node has, and that work can require.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum NodeAttribute {
     Tag(Name),
+    /// The key and the value of a label.
     Label(Name, Name),
     /// A named resource.
     Resource(Name),
 }
 
-fn marks(spec: &NodeSpec) -> impl Iterator<Item = NodeAttribute> {
+/// The attributes that a node is listed under.
+fn attributes_of(spec: &NodeSpec) -> impl Iterator<Item = NodeAttribute> {
     let zone = spec.zone.iter().flat_map(|zone| {
         [ZONE, TOPOLOGY_ZONE].map(|key| NodeAttribute::Label(key.into(), zone.clone()))
     });
@@ -28,56 +31,62 @@ fn marks(spec: &NodeSpec) -> impl Iterator<Item = NodeAttribute> {
 }
 
 impl NodeAttribute {
-    /// A node that may have this mark by its name alone. Those are not listed, since each would
-    /// need a list to itself.
+    /// The name of a node that may have this label just by being so named. The directory leaves out
+    /// such labels, because each would need a list for one node.
     pub fn node_name(&self) -> Option<&Name> {
         match self {
-            Self::Label(key, value) => [NODE, HOSTNAME, ZONE].contains(&&**key).then_some(value),
-            Self::Tag(_) | Self::Resource(_) => None,
+            Self::Label(key, value) if matches!(&**key, NODE | HOSTNAME | ZONE) => Some(value),
+            Self::Label(..) | Self::Tag(_) | Self::Resource(_) => None,
         }
     }
 }
 
-/// Nodes in any state, in file order.
+/// For each attribute, the nodes that have it, in any state and in file order.
 #[derive(Clone, Debug, Default)]
-pub struct Directory(imbl::HashMap<NodeAttribute, Arc<Vec<NodeId>>>);
+pub struct Directory {
+    nodes: imbl::HashMap<NodeAttribute, Arc<Vec<NodeId>>>,
+}
 
 impl Directory {
+    /// Adds a node under each of its attributes, or removes it.
     pub fn update(&mut self, delta: Delta, id: NodeId, spec: &NodeSpec) {
-        for mark in marks(spec) {
-            let nodes = Arc::make_mut(self.0.entry(mark.clone()).or_default());
+        for attribute in attributes_of(spec) {
+            let nodes = Arc::make_mut(self.nodes.entry(attribute.clone()).or_default());
             match (delta, nodes.binary_search(&id)) {
-                (Delta::Add, Err(at)) => nodes.insert(at, id),
-                (Delta::Remove, Ok(at)) => drop(nodes.remove(at)),
+                (Delta::Add, Err(position)) => nodes.insert(position, id),
+                (Delta::Remove, Ok(position)) => {
+                    nodes.remove(position);
+                }
                 // A tag may be stated twice.
                 (Delta::Add, Ok(_)) | (Delta::Remove, Err(_)) => {}
             }
             if nodes.is_empty() {
-                self.0.remove(&mark);
+                self.nodes.remove(&attribute);
             }
         }
     }
 
-    fn lists(&self, marks: &[NodeAttribute]) -> impl Iterator<Item = &Arc<Vec<NodeId>>> {
-        marks.iter().filter_map(|mark| self.0.get(mark))
+    fn lists(&self, attributes: &[NodeAttribute]) -> impl Iterator<Item = &Arc<Vec<NodeId>>> {
+        attributes.iter().filter_map(|attribute| self.nodes.get(attribute))
     }
 
-    /// No more nodes than this have any of the marks.
-    pub fn most(&self, marks: &[NodeAttribute]) -> usize {
-        self.lists(marks).map(|nodes| nodes.len()).sum::<usize>()
-            + marks.iter().filter_map(NodeAttribute::node_name).count()
+    /// An upper bound on the number of nodes that have any of the attributes.
+    pub fn most(&self, attributes: &[NodeAttribute]) -> usize {
+        self.lists(attributes).map(|nodes| nodes.len()).sum::<usize>()
+            + attributes.iter().filter_map(NodeAttribute::node_name).count()
     }
 
-    /// One may come twice.
-    pub fn listed(&self, marks: &[NodeAttribute]) -> impl Iterator<Item = NodeId> {
-        self.lists(marks).flat_map(|nodes| nodes.iter().copied())
+    /// The nodes that are listed under any of the attributes. A node may come twice.
+    pub fn listed(&self, attributes: &[NodeAttribute]) -> impl Iterator<Item = NodeId> {
+        self.lists(attributes).flat_map(|nodes| nodes.iter().copied())
     }
 
-    /// Marks of which every selected node has one, and as few other nodes as can be.
+    /// The labels of the selector's most selective `in` requirement. Every node that the selector
+    /// matches has one of them. Returns `None` if there is no such requirement.
     pub fn rarest(&self, selector: &Selector) -> Option<Vec<NodeAttribute>> {
-        let marks = |(key, values): (&Name, &[Name])| -> Vec<_> {
+        let labels_of = |(key, values): (&Name, &[Name])| -> Vec<_> {
             values.iter().map(|value| NodeAttribute::Label(key.clone(), value.clone())).collect()
         };
-        selector.anchors().map(marks).min_by_key(|marks| self.most(marks))
+        selector.anchors().map(labels_of).min_by_key(|labels| self.most(labels))
     }
 }

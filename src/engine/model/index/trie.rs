@@ -9,117 +9,149 @@ use crate::engine::model::node::Node;
 use crate::engine::model::table::{Id, NodeId};
 use crate::engine::model::units::{CORE, Decimal};
 
+/// The largest value of a 12-bit field of a key.
+const FIELD_MAX: u64 = 0xfff;
+
+/// The node's position in a trie. From the highest bits down, the key holds the node's leaders, its
+/// size class, its free threads and its id. Nodes that rank alike thus share branches, which keeps
+/// the bounds of a branch tight.
 pub(super) fn key(id: NodeId, node: &Node) -> u64 {
-    let leaders = u64::from(node.ledger.leaders).min(0xfff);
-    let class = u64::from(node.usable_ram.max(1).ilog2()) << 2
-        | (node.memory_ratio.0 / (Decimal::SCALE / 2)) & 3;
-    let threads = (node.free().all.threads.max(0) as u64 / CORE).min(0xfff);
-    leaders << 52 | class << 44 | threads << 32 | id.position() as u64
+    let leaders = u64::from(node.ledger.leaders).min(FIELD_MAX);
+    let ram_class = u64::from(node.usable_ram.max(1).ilog2());
+    let ratio_class = (node.memory_ratio.0 / (Decimal::SCALE / 2)) & 3;
+    let size_class = ram_class << 2 | ratio_class;
+    let free_threads = (node.free().all.threads.max(0) as u64 / CORE).min(FIELD_MAX);
+    leaders << 52 | size_class << 44 | free_threads << 32 | id.position() as u64
+}
+
+/// A leaf, which is one node of the cluster, or a fork with two branches below it.
+#[derive(Clone, Debug)]
+struct Branch {
+    /// The key of the leaf. A fork has the key of some leaf that is or was below it.
+    key: u64,
+    bounds: NodeBounds,
+    /// `None` for a leaf.
+    fork: Option<Fork>,
 }
 
 #[derive(Clone, Debug)]
-struct Branch {
-    /// The key of a leaf; for a fork, of any leaf that was ever below it.
-    key: u64,
-    reach: NodeBounds,
-    /// The highest bit in which the two sides differ, and the sides.
-    fork: Option<(u32, [Arc<Branch>; 2])>,
+struct Fork {
+    /// The highest bit in which the keys of the two sides differ.
+    bit: u32,
+    /// The keys in which that bit is 0, and the keys in which it is 1.
+    sides: [Arc<Branch>; 2],
 }
 
+/// The side of a fork at `bit` on which `key` belongs.
 fn side(key: u64, bit: u32) -> usize {
     (key >> bit & 1) as usize
 }
 
 impl Branch {
-    fn insert(this: &mut Arc<Self>, key: u64, reach: NodeBounds) {
-        let differs = (this.key ^ key).checked_ilog2().unwrap_or(0);
-        if this.fork.as_ref().is_some_and(|(bit, _)| differs <= *bit) {
+    fn leaf(key: u64, bounds: NodeBounds) -> Arc<Self> {
+        Arc::new(Self { key, bounds, fork: None })
+    }
+
+    /// Adds a leaf below this branch, or else replaces the branch with a fork between the two.
+    fn insert(this: &mut Arc<Self>, key: u64, bounds: NodeBounds) {
+        let differing_bit = (this.key ^ key).checked_ilog2().unwrap_or(0);
+        if this.fork.as_ref().is_some_and(|fork| differing_bit <= fork.bit) {
             let branch = Arc::make_mut(this);
-            branch.reach = branch.reach.join(&reach);
-            if let Some((bit, sides)) = &mut branch.fork {
-                Self::insert(&mut sides[side(key, *bit)], key, reach);
+            branch.bounds = branch.bounds.join(&bounds);
+            if let Some(fork) = &mut branch.fork {
+                Self::insert(&mut fork.sides[side(key, fork.bit)], key, bounds);
             }
         } else {
-            let mut sides = [Arc::new(Self { key, reach, fork: None }), this.clone()];
-            sides.rotate_left(side(key, differs));
-            *this = Arc::new(Self {
-                key,
-                reach: this.reach.join(&reach),
-                fork: Some((differs, sides)),
-            });
+            let mut sides = [Self::leaf(key, bounds), this.clone()];
+            if side(key, differing_bit) == 1 {
+                sides.reverse();
+            }
+            let fork = Some(Fork { bit: differing_bit, sides });
+            *this = Arc::new(Self { key, bounds: this.bounds.join(&bounds), fork });
         }
     }
 
-    /// Removes a leaf from below a fork.
+    /// Removes a leaf from below this fork. The leaf's sibling takes the place of their parent.
     fn remove(this: &mut Arc<Self>, key: u64) {
-        let Some((bit, sides)) = &this.fork else { return };
-        let at = side(key, *bit);
-        if sides[at].fork.is_none() {
-            *this = sides[1 - at].clone();
+        let Some(fork) = &this.fork else { return };
+        let key_side = side(key, fork.bit);
+        if fork.sides[key_side].fork.is_none() {
+            *this = fork.sides[1 - key_side].clone();
             return;
         }
         let branch = Arc::make_mut(this);
-        if let Some((_, sides)) = &mut branch.fork {
-            Self::remove(&mut sides[at], key);
-            branch.reach = sides[0].reach.join(&sides[1].reach);
+        if let Some(Fork { sides, .. }) = &mut branch.fork {
+            Self::remove(&mut sides[key_side], key);
+            branch.bounds = sides[0].bounds.join(&sides[1].bounds);
         }
     }
 }
 
+/// A set of nodes. A change copies only the path to one leaf, and shares the rest with earlier
+/// copies of the set.
 #[derive(Clone, Debug, Default)]
-pub struct Trie(Option<Arc<Branch>>);
+pub struct Trie {
+    root: Option<Arc<Branch>>,
+}
 
 impl Trie {
     pub fn is_empty(&self) -> bool {
-        self.0.is_none()
+        self.root.is_none()
     }
 
     /// The bounds of all its nodes together.
     pub fn bounds(&self) -> Option<&NodeBounds> {
-        self.0.as_ref().map(|root| &root.reach)
+        self.root.as_ref().map(|root| &root.bounds)
     }
 
-    pub(super) fn insert(&mut self, key: u64, reach: NodeBounds) {
-        match &mut self.0 {
-            Some(root) => Branch::insert(root, key, reach),
-            None => self.0 = Some(Arc::new(Branch { key, reach, fork: None })),
+    pub(super) fn insert(&mut self, key: u64, bounds: NodeBounds) {
+        match &mut self.root {
+            Some(root) => Branch::insert(root, key, bounds),
+            None => self.root = Some(Branch::leaf(key, bounds)),
         }
     }
 
+    /// Removes the node with this key, which must be in the trie.
     pub(super) fn remove(&mut self, key: u64) {
-        match &mut self.0 {
+        match &mut self.root {
             Some(root) if root.fork.is_some() => Branch::remove(root, key),
-            _ => self.0 = None,
+            _ => self.root = None,
         }
     }
 }
 
-/// The `count` passing nodes of some tries with the highest scores, best first and in file order
-/// among equals.
+/// Finds the `count` nodes with the highest scores in some tries. They come best first, and in file
+/// order among equals.
 ///
-/// `bound` gives a score that no node within the reach can beat, or `None` if none can pass.
-/// `exact` is asked about the reach of one node, and has the last word.
+/// `upper_bound` gives a score that no node within some bounds can beat, or `None` if none of those
+/// nodes can pass. `exact` gives the true score of one node, or `None` if the node fails.
 pub fn best<'t, S: Ord + Copy>(
     tries: impl IntoIterator<Item = &'t Trie>,
     count: usize,
-    bound: impl Fn(&NodeBounds) -> Option<S>,
+    upper_bound: impl Fn(&NodeBounds) -> Option<S>,
     exact: impl Fn(&NodeBounds) -> Option<S>,
 ) -> Vec<NodeId> {
-    let rate = |branch: &Branch| Some((bound(&branch.reach)?, Reverse(branch.reach.first)));
-    let (mut found, mut open) = (BinaryHeap::new(), Vec::with_capacity(64));
-    let roots = tries.into_iter().filter_map(|trie| trie.0.as_deref()).filter(|_| count > 0);
-    open.extend(roots.filter_map(|root| Some((rate(root)?, root))));
-    open.sort_by_key(|&(score, _)| score);
-    while let Some((score, branch)) = open.pop() {
+    if count == 0 {
+        return Vec::new();
+    }
+    let rate = |branch: &Branch| Some((upper_bound(&branch.bounds)?, Reverse(branch.bounds.first)));
+    // The best nodes so far, with the worst of them on top.
+    let mut found = BinaryHeap::new();
+    // The branches still to visit, with the most promising last.
+    let mut to_visit = Vec::with_capacity(64);
+    let roots = tries.into_iter().filter_map(|trie| trie.root.as_deref());
+    to_visit.extend(roots.filter_map(|root| Some((rate(root)?, root))));
+    to_visit.sort_by_key(|&(score, _)| score);
+    while let Some((score, branch)) = to_visit.pop() {
         if found.len() == count && found.peek().is_some_and(|Reverse(worst)| score <= *worst) {
             continue;
         }
-        if let Some((_, [left, right])) = &branch.fork {
+        if let Some(Fork { sides: [left, right], .. }) = &branch.fork {
             let mut sides = [(rate(left), &**left), (rate(right), &**right)];
             sides.sort_by_key(|&(score, _)| score);
-            open.extend(sides.into_iter().filter_map(|(score, side)| Some((score?, side))));
-        } else if let Some(score) = exact(&branch.reach) {
-            found.push(Reverse((score, Reverse(branch.reach.first))));
+            to_visit.extend(sides.into_iter().filter_map(|(score, side)| Some((score?, side))));
+        } else if let Some(score) = exact(&branch.bounds) {
+            found.push(Reverse((score, Reverse(branch.bounds.first))));
             if found.len() > count {
                 found.pop();
             }

@@ -1,5 +1,5 @@
-//! Groups the jobs that ask alike, to record which of them no node could take even if it were
-//! empty.
+//! Groups the jobs that have the same needs, to record which of them no node could take even if it
+//! were empty. The waiting tasks of such jobs do not count as demand in a share tree.
 
 use imbl::OrdSet;
 
@@ -8,11 +8,12 @@ use crate::engine::model::job::Job;
 use crate::engine::model::signature::Signature;
 use crate::engine::model::table::{JobId, NodeId};
 
-/// All that decides whether an empty node could take a job's tasks.
+/// Everything that decides whether empty nodes could take a job's tasks.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct JobClass {
+    /// The inputs of the placement rules that look only at the node itself.
     pub(in crate::engine) rules: Signature,
-    /// How many nodes it needs at once.
+    /// How many nodes the job needs at once.
     pub(in crate::engine) batch: u64,
 }
 
@@ -20,8 +21,8 @@ pub struct JobClass {
 #[derive(Clone, Debug)]
 pub struct ClassMembers {
     pub(in crate::engine) jobs: OrdSet<JobId>,
-    /// A node that is up and could take a task; for a gang, enough others too, in any state.
-    /// `None` if there are none.
+    /// Nodes that show that the jobs could run: one that is up and could take a task, and for a
+    /// gang enough others in any state. It is `None` if there are no such nodes.
     pub(in crate::engine) proof: Option<Vec<NodeId>>,
 }
 

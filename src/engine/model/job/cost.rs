@@ -1,4 +1,4 @@
-//! What a task costs: its part of its node's price.
+//! The cost of a task, which is its share of the price of its node.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::num::NonZeroU64;
@@ -10,21 +10,27 @@ use crate::engine::model::node::Node;
 use crate::engine::model::settings::DrfRounding;
 use crate::engine::model::units::{Decimal, Fraction};
 
-/// For an hour; `None` on a node with no price. A task without a grant pays for the resource that
-/// it takes most of.
+/// The hourly cost of one task on `node`. It is `None` if the node has no price.
+///
+/// A DRF task pays for its grant. Any other task pays for the resource that it takes the largest
+/// fraction of, or for its slots if it takes nothing else.
 pub fn cost(spec: &JobSpec, node: &Node, rounding: DrfRounding) -> Option<Decimal> {
-    let (price, request) = (node.spec.price?, spec.request());
-    if let Some(grant) = spec.drf.then(|| drf::grant(request, node, rounding)).flatten() {
+    let Decimal(price) = node.spec.price?;
+    let request = spec.request();
+    if spec.drf
+        && let Some(grant) = drf::grant(request, node, rounding)
+    {
         return grant.cost;
     }
     let whole = Amounts { memory: node.usable_ram, ..node.capacity };
-    let part = |r: Resource| Fraction::new(request[r].min(whole[r]), whole[r]);
-    let largest =
-        drf::DIVIDED.into_iter().map(part).max().filter(|&largest| largest > Fraction::ZERO);
-    Some(Decimal(largest.unwrap_or_else(|| part(Resource::Slots)).of(price.0)))
+    let fraction_of =
+        |resource: Resource| Fraction::new(request[resource].min(whole[resource]), whole[resource]);
+    let largest = drf::DIVIDED.into_iter().map(fraction_of).max().unwrap_or(Fraction::ZERO);
+    let paid = if largest > Fraction::ZERO { largest } else { fraction_of(Resource::Slots) };
+    Some(Decimal(paid.of(price)))
 }
 
-/// The same for nodes on which every task costs the same.
+/// A hash of a node's price and size. A task costs the same on all the nodes of one class.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct PriceClass(NonZeroU64);
 

@@ -17,11 +17,14 @@ spec!(
     PodListOptions {
         /// Each pod's name and node. The node is empty if the pod is Pending.
         pods: Vec<(Name, Name)> = Vec::new(),
+        /// The names of the pods that run but are not ready.
         unready: Vec<Name> = Vec::new(),
+        /// The names of the pods that have a node but do not run yet.
         starting: Vec<Name> = Vec::new(),
     }
 );
 
+/// A job in the form in which it enters a cluster, or is written out of one.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct JobEntry {
     pub spec: JobSpec,
@@ -56,7 +59,7 @@ impl PodList {
         by_node
     }
 
-    /// `node` is `None` for a Pending pod.
+    /// Adds a pod to the list. `node` is `None` for a Pending pod.
     pub fn push(&mut self, name: Name, node: Option<Name>, health: PodHealth) {
         match (&node, health) {
             (None, _) | (Some(_), PodHealth::Ready) => {}

@@ -9,9 +9,11 @@ use crate::engine::model::slurm::{SlurmOptions, SlurmSpec};
 use crate::engine::model::spec::Spec;
 use crate::engine::model::units::Name;
 
+/// The system that a job belongs to, with the keys that only that system has.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[expect(clippy::large_enum_variant, reason = "all plain jobs share one copy")]
 pub enum JobKind {
+    /// A job in allot's own terms.
     #[default]
     Plain,
     /// The job's tasks are pods, and this controller keeps them running.
@@ -144,6 +146,7 @@ impl JobSpec {
         self.workload()?.part_of.as_ref()
     }
 
+    /// How this part differs from its workload. A job that is not a part is `Current`.
     pub fn stage(&self) -> Stage {
         self.workload().map_or(Stage::Current, |workload| workload.stage)
     }

@@ -20,23 +20,27 @@ use crate::engine::model::queue::WaitingLine;
 use crate::engine::model::table::{ConsumerId, JobId, NodeId};
 use crate::engine::model::units::{Name, Time};
 
+/// A job in a cluster. Its running tasks are in [`Cluster::tasks`].
 #[derive(Clone, Debug)]
 pub struct Job {
     pub name: Name,
     pub spec: JobSpec,
     pub state: Arc<JobState>,
+    /// How many of its tasks are running.
     pub running: u64,
     /// The names of a workload's Pending pods, where they are known.
     pub pending_pods: Vec<Name>,
+    /// The leaf of the share tree that the job draws on.
     pub consumer: Option<ConsumerId>,
-    /// Where it stands while it waits.
+    /// The line of the queue that the job waits in. It is `None` if the job is not in the queue.
     pub(in crate::engine) line: Option<Arc<WaitingLine>>,
-    /// Its held pods stay out of the queue.
+    /// Whether the pods that were Pending in the snapshot stay out of the queue.
     pub(in crate::engine) keeps_held_pods_out: bool,
 }
 
 impl Job {
-    /// One that is only being asked about.
+    /// A job with no running tasks that is not in any cluster yet, such as one that a question is
+    /// about.
     pub fn supposed(name: Name, spec: JobSpec, consumer: Option<ConsumerId>) -> Self {
         let state = JobState::initial().clone();
         Self {
@@ -83,7 +87,7 @@ impl Job {
         self.spec.count - self.running
     }
 
-    /// How many tasks its next start has.
+    /// How many tasks must start together the next time that the job starts any.
     pub fn at_once(&self) -> u64 {
         if self.spec.together && !self.spec.gang {
             self.waiting().max(1)
@@ -92,15 +96,16 @@ impl Job {
         }
     }
 
-    /// It waited in a snapshot of Slurm, and has not been released.
+    /// Whether the job was pending in a snapshot of Slurm, and has not been released since.
     pub fn is_pending(&self) -> bool {
         self.spec.hold && self.state.queued
     }
 }
 
-/// Grows in the order in which tasks start.
+/// Identifies a running task. A task that starts later has a higher id.
 pub type TaskId = u64;
 
+/// A running task.
 #[derive(Clone, Copy, Debug)]
 pub struct Task {
     pub job: JobId,
@@ -109,7 +114,7 @@ pub struct Task {
 }
 
 impl Cluster {
-    /// A job's running tasks by node, in file order and then oldest first.
+    /// A job's running tasks on each node, oldest first.
     pub fn tasks_by_node(&self, job: JobId) -> BTreeMap<NodeId, Vec<TaskId>> {
         let mut nodes: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for task in self.tasks_of_job(job) {

@@ -15,7 +15,15 @@ use crate::engine::model::spec::{Spec, keywords, spec};
 use crate::engine::model::units::{Bytes, CORE, Clock, Decimal, GIB, Milli, Name, Scale, Seconds};
 use crate::engine::model::work::{WorkOptions, WorkSpec};
 
-keywords!(JobType { Authenticated = "authenticated", Anonymous = "anonymous", Asynchronous = "asynchronous", });
+keywords!(
+    /// The class of a job, which decides its user's limit and the nodes that are set aside for it.
+    JobType {
+        Authenticated = "authenticated",
+        Anonymous = "anonymous",
+        /// The job waits in the queue by default if it cannot start.
+        Asynchronous = "asynchronous",
+    }
+);
 
 impl JobType {
     /// The mode of the nodes that are set aside for this type.
@@ -29,47 +37,64 @@ impl JobType {
 }
 
 spec!(
-    /// The job that was asked for. [`JobKind`] has the keys of its kind, and [`JobState`] its state.
-    /// A shape is a spec too, in which only the keys up to `slots` are set.
+    /// The job that was asked for. [`JobKind`] has the keys that only one system has.
+    ///
+    /// The keys up to `slots` are the size of each task. A shape is a spec in which only they are
+    /// set.
     JobSpec,
     JobOptions {
         cores: Milli = 0,
         memory: Bytes = 0,
         gpus: u64 = 0,
         storage: Bytes = 0,
+        /// By default, a task takes one slot for each core or part of one, and at least one.
         slots: Option<u64> = None,
-        /// Falls as tasks end.
+        /// How many tasks the job has, running or not. The count falls as tasks end.
         count: u64 = 1,
+        /// The shape that unstated sizes came from.
         shape: Option<Name> = None,
         job_type: JobType = JobType::Authenticated,
+        /// The user whose limit the job counts against.
         user: Option<Name> = None,
+        /// The path of the leaf of the share tree that the job draws on.
         consumer: Option<Name> = None,
         group: Name = DEFAULT.into(),
+        /// Higher starts first, and is preempted last.
         priority: i64 = 0,
+        /// Whether each task is granted the same fraction of everything on its node.
         drf: bool = false,
+        /// Whether the job waits for `release`.
         hold: bool = false,
+        /// Whether all the tasks start together, each on its own node.
         gang: bool = false,
+        /// Whether all the tasks start together, on any nodes.
         together: bool = false,
+        /// Each task ends by itself after this long.
         duration: Option<Seconds> = None,
+        /// How long the queue expects each task to run.
         estimate: Option<Seconds> = None,
-        /// While this is still to come, the job is held.
+        /// When the job joins the queue. It is held until then.
         arrives: Option<Clock> = None,
+        /// The reservation that the job must run within.
         reservation: Option<Name> = None,
+        /// The tags of which a task's node must have one.
         on: Vec<Name> = Vec::new(),
         note: Option<Name> = None,
+        /// Whether fixes and plans must leave the job alone.
         protected: bool = false,
-
+        /// Whether the loss of the job is an outage. Plans may move the tasks of a service.
         service: bool = false,
     } + work: WorkSpec, WorkOptions + kind: JobKind, JobKindOptions;
     nodes: Vec<(Name, u64)>, state: Box<JobStateOptions>, pods: Box<PodListOptions>
 );
 
 impl JobSpec {
+    /// How many slots one task takes.
     pub fn task_slots(&self) -> u64 {
         self.slots.unwrap_or(self.cores.div_ceil(CORE).max(1))
     }
 
-    /// What one task asks for.
+    /// The amounts that one task asks for.
     pub fn request(&self) -> Amounts {
         Amounts {
             memory: self.memory,
@@ -80,28 +105,31 @@ impl JobSpec {
         }
     }
 
-    /// What `drf` would give it there, whether or not it asks for that.
+    /// The DRF grant that one task would get on `node`, whether or not the job asks for DRF.
     pub fn grant(&self, node: &Node, settings: &Settings) -> Option<drf::Grant> {
         drf::grant(self.request(), node, settings.drf_rounding)
     }
 
-    /// What one task takes from a node's ledger. One that is too large for a grant counts as its
-    /// request.
+    /// The amounts that one task takes from the ledger of `node`. A DRF task that is too large for
+    /// a grant counts as its request.
     pub fn holds(&self, node: &Node, settings: &Settings) -> Amounts {
         let grant = if self.drf { self.grant(node, settings) } else { None };
         let granted = grant.map(|grant| grant.amounts);
         node.in_whole_cores(granted.unwrap_or_else(|| self.request()))
     }
 
-    /// For an hour; `None` on a node with no price.
+    /// The hourly cost of one task on `node`. It is `None` if the node has no price.
     pub fn cost(&self, node: &Node, settings: &Settings) -> Option<Decimal> {
         cost::cost(self, node, settings.drf_rounding)
     }
 
+    /// Returns a copy with the cores and memory scaled.
     pub fn scaled(&self, scale: Scale) -> Self {
-        let (cores, memory) =
-            (scale.of(self.cores, limits::COUNT * CORE), scale.of(self.memory, limits::SIZE));
-        Self { cores, memory, ..self.clone() }
+        Self {
+            cores: scale.of(self.cores, limits::COUNT * CORE),
+            memory: scale.of(self.memory, limits::SIZE),
+            ..self.clone()
+        }
     }
 
     /// The keys that a clone starts with.
@@ -116,12 +144,13 @@ impl JobSpec {
         spec
     }
 
-    /// Whether a command that cannot start its tasks leaves them waiting, if it does not say.
+    /// Whether tasks that cannot start are left waiting, so that the command is not refused.
+    /// `queue` is the command's own choice, if it makes one.
     pub fn may_wait(&self, queue: Option<bool>) -> bool {
         self.hold || queue.unwrap_or(self.job_type == JobType::Asynchronous)
     }
 
-    /// How long a queue expects a task to run. `None` if it may run for ever.
+    /// How long the queue expects a task to run. It is `None` if the task may run for ever.
     pub fn expected(&self) -> Option<Seconds> {
         self.estimate.or(self.duration)
     }
@@ -132,22 +161,22 @@ impl JobSpec {
     }
 }
 
+/// The shapes that every cluster has: single core and multi-core, each also with high memory.
 pub fn built_in_shapes() -> [Template<JobSpec>; 4] {
-    [("SCORE", 1, 2), ("SCORE_HM", 1, 4), ("MCORE", 8, 16), ("MCORE_HM", 8, 24)].map(
-        |(name, cores, gib)| Template {
-            name: name.into(),
-            spec: JobSpec {
-                cores: cores * CORE,
-                memory: gib * GIB,
-                shape: Some(name.into()),
-                ..JobSpec::default()
-            },
-        },
-    )
+    let shape = |name: &str, cores: Milli, memory: Bytes| Template {
+        name: name.into(),
+        spec: JobSpec { cores, memory, shape: Some(name.into()), ..JobSpec::default() },
+    };
+    [
+        shape("SCORE", CORE, 2 * GIB),
+        shape("SCORE_HM", CORE, 4 * GIB),
+        shape("MCORE", 8 * CORE, 16 * GIB),
+        shape("MCORE_HM", 8 * CORE, 24 * GIB),
+    ]
 }
 
 impl Cluster {
-    /// Shapes are found in any letter case, like keywords, unless one has the very name.
+    /// Looks up a shape. If none has exactly this name, letter case is ignored.
     pub fn shape(&self, name: &Name) -> Result<&JobSpec, Refusal> {
         let shape = self
             .shapes
@@ -156,7 +185,8 @@ impl Cluster {
         shape.map(|shape| &shape.spec).ok_or_else(|| Refusal::not_found(Kind::Shape, name))
     }
 
-    /// The stated keys over those of the shape.
+    /// Builds a job's spec from the stated keys. Its shape, if it names one, supplies the other
+    /// sizes.
     pub fn job_spec(&self, options: &JobOptions) -> Result<JobSpec, Refusal> {
         let Some(Some(name)) = &options.shape else { return Ok(JobSpec::default().with(options)) };
         let shape = self.shape(name)?;

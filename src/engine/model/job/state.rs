@@ -7,21 +7,27 @@ use crate::engine::model::slurm::NodeAllocation;
 use crate::engine::model::spec::spec;
 use crate::engine::model::units::{Clock, Name};
 
-spec!(JobState, JobStateOptions {
-    /// How many pods were Pending in the snapshot. They do not start when the file is opened.
-    held: u64 = 0,
-    /// How many pods exist without a node. They count against quotas.
-    pending: u64 = 0,
-    /// The job was pending in a snapshot of Slurm, so it keeps its place in the queue while held.
-    queued: bool = false,
-    /// The nodes on which Slurm planned to start the job, and the time of that start.
-    planned: Vec<Name> = Vec::new(),
-    planned_for: Option<Clock> = None,
-    /// The partition that Slurm started the job in, if the job asked for several.
-    partition: Option<Name> = None,
-    /// The job's allocation on each node where that differs from the size in its spec.
-    holds: BTreeMap<Name, NodeAllocation> = BTreeMap::new(),
-});
+spec!(
+    /// The scheduling state of a job. Most of it comes from a snapshot of Kubernetes or Slurm.
+    JobState,
+    JobStateOptions {
+        /// How many pods were Pending in the snapshot. They do not start when the file is opened.
+        held: u64 = 0,
+        /// How many pods exist without a node. They count against quotas.
+        pending: u64 = 0,
+        /// Whether the job was pending in a snapshot of Slurm. It then keeps its place in the queue
+        /// while it is held.
+        queued: bool = false,
+        /// The nodes on which Slurm planned to start the job.
+        planned: Vec<Name> = Vec::new(),
+        /// When Slurm planned to start the job.
+        planned_for: Option<Clock> = None,
+        /// The partition that Slurm started the job in, if the job asked for several.
+        partition: Option<Name> = None,
+        /// The job's allocation on each node where that differs from the size in its spec.
+        holds: BTreeMap<Name, NodeAllocation> = BTreeMap::new(),
+    }
+);
 
 impl JobState {
     /// The state of a job that has just been submitted. All such jobs share one copy.
@@ -30,6 +36,7 @@ impl JobState {
         &INITIAL
     }
 
+    /// Wraps the state for storing in a job. The initial state takes no new allocation.
     pub fn shared(self) -> Arc<Self> {
         if self == **Self::initial() { Self::initial().clone() } else { Arc::new(self) }
     }

@@ -2,35 +2,37 @@
 
 use crate::engine::model::ask::Ask;
 use crate::engine::model::cluster::Cluster;
-use crate::engine::model::quota::Quota;
 use crate::engine::model::units::Name;
 
 /// Why the API server would not create a pod, however much room there is.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum AdmissionDenial {
-    /// The workload's `forbidden`.
+    /// The workload's `forbidden` key gives this reason.
     Stated(Name),
-    Unstated {
-        quota: Name,
-        what: Name,
-    },
-    /// This pod must be ready first.
+    /// A quota requires every container to state `what`, such as `limits.cpu`, and one does not.
+    Unstated { quota: Name, what: Name },
+    /// The workload starts its pods in order, and this earlier pod is not ready.
     Awaits(Name),
 }
 
 impl Cluster {
-    pub fn ban(&self, work: Ask<'_>) -> Option<AdmissionDenial> {
-        let workload = work.workload()?.workload()?;
-        let unmet = |quota: &Quota| {
-            let what = quota.spec.requires.iter().find(|what| workload.unstated.contains(what))?;
-            Some(AdmissionDenial::Unstated { quota: quota.name.clone(), what: what.clone() })
-        };
-        let by_quota = || self.quotas_of(work).into_iter().find_map(|id| unmet(&self.quotas[id]));
-        workload
-            .forbidden
-            .clone()
-            .map(AdmissionDenial::Stated)
-            .or_else(by_quota)
-            .or_else(|| self.awaited_pod(work.job()?).cloned().map(AdmissionDenial::Awaits))
+    /// Why the next pod of this work would not be created, if it would not.
+    pub fn ban(&self, ask: Ask<'_>) -> Option<AdmissionDenial> {
+        let workload = ask.workload()?.workload()?;
+        if let Some(reason) = &workload.forbidden {
+            return Some(AdmissionDenial::Stated(reason.clone()));
+        }
+        for id in self.quotas_of(ask) {
+            let quota = &self.quotas[id];
+            if let Some(what) =
+                quota.spec.requires.iter().find(|what| workload.unstated.contains(what))
+            {
+                return Some(AdmissionDenial::Unstated {
+                    quota: quota.name.clone(),
+                    what: what.clone(),
+                });
+            }
+        }
+        self.awaited_pod(ask.job()?).cloned().map(AdmissionDenial::Awaits)
     }
 }

@@ -1,4 +1,4 @@
-//! Which nodes run Kubernetes' control plane or its etcd.
+//! Recognises the nodes that run Kubernetes' control plane or its etcd.
 
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::kubernetes::Controller;
@@ -18,6 +18,7 @@ const ROLES: [&str; 5] = [
 const STATIC_PODS: [&str; 2] = ["etcd", "kube-apiserver"];
 
 impl Cluster {
+    /// Whether a label, a taint or a static pod shows that the node is part of the control plane.
     pub fn is_control_plane(&self, id: NodeId) -> bool {
         let spec = &self.nodes[id].spec;
         let mut keys = spec.labels.keys().chain(spec.taints.iter().map(|taint| &taint.key));

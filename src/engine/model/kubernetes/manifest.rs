@@ -1,4 +1,4 @@
-//! The objects of a manifest, after it has been read.
+//! A Kubernetes manifest as the `apply` command takes it, with its objects in allot's own terms.
 
 use std::sync::Arc;
 
@@ -10,41 +10,55 @@ use crate::engine::model::quota::QuotaSpec;
 use crate::engine::model::spec::Spec;
 use crate::engine::model::units::Name;
 
+/// One object of a manifest.
 #[derive(Clone, Debug, PartialEq)]
 #[allow(clippy::large_enum_variant)]
 pub enum Object {
-    /// Without a count, one that exists keeps its own.
+    /// If the options state no count, a workload that already exists keeps its own.
     Workload(Box<JobOptions>),
     Node(Box<NodeSpec>),
     Quota(Box<QuotaSpec>),
+    /// An object that belongs in the catalog, such as a budget or a claim.
     Fact(CatalogEntry),
 }
 
+impl Object {
+    /// Whether each copy of a manifest has its own copy of this object.
+    fn is_copied(&self) -> bool {
+        matches!(self, Self::Workload(options) if !JobSpec::default().with(options).follows_nodes())
+    }
+}
+
+/// The objects of a manifest, once they are known.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Contents {
-    /// They are in the file, which the engine cannot read.
+    /// The objects are still in the file. The engine has no I/O, so its caller must read them.
     Unread,
 
+    /// Each object, with its name.
     Objects(Arc<[(Name, Object)]>),
 }
 
+/// A file of Kubernetes objects, and the options that it is applied with.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Manifest {
     pub file: Name,
-    /// For objects that state none.
+    /// The namespace of the objects that state none.
     pub namespace: Option<Name>,
-    /// Counts that replace those of the file.
+    /// Counts of pods, by workload, that replace the counts in the file. The last one wins.
     pub replicas: Vec<(Name, u64)>,
     pub contents: Contents,
-    /// The kinds in the file that are not read.
+    /// The kinds of object in the file that allot ignores.
     pub passed_over: Vec<Name>,
 }
 
 impl Manifest {
+    /// The objects with their names. An unread manifest has none.
     pub fn objects(&self) -> &[(Name, Object)] {
         if let Contents::Objects(objects) = &self.contents { objects } else { &[] }
     }
 
+    /// The workloads with their names, after `replicas` has replaced their counts.
     pub fn workloads(&self) -> impl Iterator<Item = (&Name, JobOptions)> {
         self.objects().iter().filter_map(|(name, object)| {
             let Object::Workload(options) = object else { return None };
@@ -54,24 +68,30 @@ impl Manifest {
         })
     }
 
-    /// The `number`th further copy: its workloads under other names. Only the first has all else.
+    /// One more copy of the manifest, whose workloads have new names. `number` counts from 0.
+    ///
+    /// Daemons and objects that are not workloads exist only once, so only copy 0 has them.
     pub fn copy(&self, number: u64) -> Self {
-        let copy = |(name, options): (&Name, JobOptions)| {
+        let mut objects = Vec::new();
+        if number == 0 {
+            objects
+                .extend(self.objects().iter().filter(|(_, object)| !object.is_copied()).cloned());
+        }
+        for (name, options) in self.workloads() {
             let mut spec = JobSpec::default().with(&options);
+            if spec.follows_nodes() {
+                continue;
+            }
+            // Numbered claims belong to the original's pods, so each copy needs other numbers.
             let offset = limits::TASKS + number * spec.count;
             spec.edit_workload(|workload| workload.first_ordinal += offset);
             let name = format!("{name}~copy{}", number + 1).into();
-            (!spec.follows_nodes()).then(|| (name, Object::Workload(spec.options().into())))
-        };
-        let is_daemon = |options: &JobOptions| JobSpec::default().with(options).follows_nodes();
-        let once = self.objects().iter().filter(|(_, object)| {
-            number == 0 && !matches!(object, Object::Workload(it) if !is_daemon(it))
-        });
-        let objects = once.cloned().chain(self.workloads().filter_map(copy)).collect();
-        Self { replicas: Vec::new(), contents: Contents::Objects(objects), ..self.clone() }
+            objects.push((name, Object::Workload(spec.options().into())));
+        }
+        Self { replicas: Vec::new(), contents: Contents::Objects(objects.into()), ..self.clone() }
     }
 
-    /// How many pods it has, apart from those of daemons.
+    /// How many pods the workloads have, apart from the pods of daemons.
     pub fn pods(&self) -> u64 {
         let specs = self.workloads().map(|(_, options)| JobSpec::default().with(&options));
         specs.filter(|spec| !spec.follows_nodes()).map(|spec| spec.count).sum()

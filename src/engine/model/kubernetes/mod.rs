@@ -1,7 +1,7 @@
-//! Workloads: jobs that a Kubernetes controller keeps, and whose tasks are pods.
+//! Workloads: jobs whose tasks are pods, which a Kubernetes controller keeps running.
 //!
-//! The pods of one job are equal. Those that differ from their workload's template are jobs of
-//! their own, its parts.
+//! All the pods of one job are equal. Pods that differ from their workload's template therefore
+//! form jobs of their own, which are called the *parts* of the workload.
 
 pub mod admission;
 pub mod control_plane;
@@ -24,57 +24,86 @@ use crate::engine::model::work::CountOrPercent;
 pub const NAMESPACE: &str = "@namespace";
 
 keywords!(
-    #[expect(clippy::enum_variant_names, reason = "the variants have the names of Kubernetes' kinds")]
+    /// The kind of Kubernetes object that keeps a workload's pods running.
+    #[expect(clippy::enum_variant_names, reason = "the variants are named as in Kubernetes")]
     Controller {
-    Deployment = "deployment",
-    ReplicaSet = "replica_set",
-    ReplicationController = "replication_controller",
-    StatefulSet = "stateful_set",
-    DaemonSet = "daemon_set",
-    Job = "job",
-    Static = "static",
-    None = "none",
-    Other = "other",
-});
+        Deployment = "deployment",
+        ReplicaSet = "replica_set",
+        ReplicationController = "replication_controller",
+        StatefulSet = "stateful_set",
+        DaemonSet = "daemon_set",
+        Job = "job",
+        /// The kubelet runs the pod from a file on its node.
+        Static = "static",
+        /// Nothing starts the pod again if it is lost.
+        None = "none",
+        /// A controller that allot does not know, such as an operator.
+        Other = "other",
+    }
+);
 
 keywords!(
-    /// How a part stands to its workload.
+    /// How the pods of a part differ from the template of their workload.
     Stage {
+        /// The pods match the template. This is the workload itself.
         Current = "current",
+        /// The pods come from an earlier template. The part replaces its own lost pods.
         Older = "older",
+        /// The pods differ in another way. The workload replaces a lost one from its template.
         Altered = "altered",
+        /// The pods are shutting down, and are not replaced.
         Terminating = "terminating",
+        /// The pods do not run yet, but the scheduler keeps room for them on a node.
         Nominated = "nominated",
     }
 );
 
-spec!(WorkloadSpec, WorkloadOptions {
+spec!(
+    /// The keys that only a Kubernetes workload has.
+    WorkloadSpec,
+    WorkloadOptions {
+        /// The workload that this job is a part of.
+        part_of: Option<Name> = None,
+        /// How this part differs from its workload.
+        stage: Stage = Stage::Current,
+        /// The names of the volume claims that each pod mounts.
+        claims: Vec<Name> = Vec::new(),
+        /// Whether a StatefulSet starts its pods in the order of their numbers.
+        ordered: bool = false,
+        /// The number of a StatefulSet's first pod.
+        first_ordinal: u64 = 0,
+        /// How many extra pods there may be during an update.
+        surge: CountOrPercent = CountOrPercent::Count(0),
+        /// How many pods may be missing during an update.
+        unavailable: CountOrPercent = CountOrPercent::Percent(100),
+        /// A checksum of the template, by which `apply` knows that it is unchanged.
+        revision: Option<Name> = None,
+        /// Whether the pods have more than the template asks for, such as a sidecar.
+        injected: bool = false,
+        /// Whether the pods have preferences among nodes, so that any node that passes may be
+        /// chosen.
+        prefers: bool = false,
+        /// Whether the pods have an emptyDir volume, whose data is lost when they move.
+        empty_dir: bool = false,
+        /// The requests and limits that some container does not state, such as `limits.cpu`.
+        unstated: Vec<Name> = Vec::new(),
+        /// The reason why no new pod would be created.
+        forbidden: Option<Name> = None,
+        /// Text that explains how the pod's request was worked out.
+        request: Option<Name> = None,
+    }
+);
 
-    part_of: Option<Name> = None,
-    /// An `Older` part replaces its own pods. An `Altered` or `Nominated` one leaves that to its workload.
-    stage: Stage = Stage::Current,
-
-    claims: Vec<Name> = Vec::new(),
-    ordered: bool = false,
-    first_ordinal: u64 = 0,
-    surge: CountOrPercent = CountOrPercent::Count(0),
-    unavailable: CountOrPercent = CountOrPercent::Percent(100),
-    revision: Option<Name> = None,
-    injected: bool = false,
-    prefers: bool = false,
-    empty_dir: bool = false,
-    unstated: Vec<Name> = Vec::new(),
-    forbidden: Option<Name> = None,
-    request: Option<Name> = None,
-});
-
-/// What a cluster keeps about its workloads besides their jobs.
+/// The data that a cluster keeps about its workloads, besides their jobs.
 #[derive(Clone, Debug, Default)]
 pub struct Workloads {
+    /// The name and health of each running pod that has a name.
     pub(in crate::engine) pods: OrdMap<TaskId, pods::Pod>,
+    /// Each part, under the name of its workload.
     pub(in crate::engine) parts: OrdSet<(Name, JobId)>,
+    /// The jobs that start a pod on every node that suits them.
     pub(in crate::engine) daemons: OrdSet<JobId>,
-    /// Nodes that should have a daemon's pod, and do not.
+    /// Each node that should have a pod of a daemon and does not, with that daemon.
     pub(in crate::engine) gaps: OrdSet<(NodeId, JobId)>,
 }
 
@@ -102,7 +131,8 @@ impl JobSpec {
         self.stage() == Stage::Current && !ends_with_pods
     }
 
-    /// False for pods that are terminating or only nominated. They hold room, but do not serve.
+    /// Whether the pods count as replicas of their workload. Pods that are terminating or only
+    /// nominated hold room, but do not serve.
     pub fn is_replica(&self) -> bool {
         !matches!(self.stage(), Stage::Terminating | Stage::Nominated)
     }
@@ -119,29 +149,31 @@ impl JobSpec {
 }
 
 impl Job {
-    /// All that waits of it is held, or waited in the snapshot already.
+    /// Whether the job is held, or all of its waiting pods were already Pending in the snapshot.
     pub fn is_held(&self) -> bool {
         self.spec.hold || (1..=self.state.held).contains(&self.waiting())
     }
 }
 
 impl Cluster {
+    /// The parts of the workload with this name.
     pub fn parts_of(&self, name: &Name) -> impl Iterator<Item = JobId> + use<'_> {
-        let (first, last) = (JobId::from_position(0), JobId::from_position(usize::MAX));
-        self.workloads.parts.range((name.clone(), first)..=(name.clone(), last)).map(|&(_, id)| id)
+        let first = (name.clone(), JobId::from_position(0));
+        let last = (name.clone(), JobId::from_position(usize::MAX));
+        self.workloads.parts.range(first..=last).map(|&(_, id)| id)
     }
 
-    /// The workload that a job is part of, or else the job.
+    /// The workload that a job is a part of. A job that is not a part is its own workload.
     pub fn workload_of(&self, id: JobId) -> JobId {
         self.jobs[id].spec.part_of().and_then(|name| self.jobs.id(name)).unwrap_or(id)
     }
 
-    /// The workload that starts a pod in place of one of this part's, if the part does not.
+    /// The workload that replaces the lost pods of this job, if the job is an altered part.
     pub fn replaced_by(&self, id: JobId) -> Option<JobId> {
         (self.jobs[id].spec.stage() == Stage::Altered).then(|| self.workload_of(id))
     }
 
-    /// The job and its parts, but for pods that are on their way out.
+    /// The job itself, and then its parts that are not terminating.
     pub fn family(&self, id: JobId) -> impl Iterator<Item = JobId> {
         let parts = self.parts_of(&self.jobs[id].name);
         [id].into_iter()
@@ -153,7 +185,7 @@ impl Cluster {
         self.family(id).map(|member| self.jobs[member].spec.count).sum()
     }
 
-    /// How many run of the pods that this job would replace.
+    /// How many pods of the job are running, with the pods of its altered parts.
     pub fn serving(&self, id: JobId) -> u64 {
         let parts = self.parts_of(&self.jobs[id].name).map(|part| &self.jobs[part]);
         let altered = parts.filter(|part| part.spec.stage() == Stage::Altered);

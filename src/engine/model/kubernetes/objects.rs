@@ -4,24 +4,46 @@
 use crate::engine::model::labels::Labels;
 use crate::engine::model::spec::spec;
 
-spec!(NamespaceSpec, NamespaceOptions { labels: Labels = Labels::new() });
+spec!(
+    /// A namespace. Its pods have each of its labels as `@namespace/KEY`.
+    NamespaceSpec,
+    NamespaceOptions {
+        labels: Labels = Labels::new(),
+    }
+);
 
 spec!(
-    /// Each table has Kubernetes' names for resources, and its quantities as text. Only manifests are held to it.
+    /// A LimitRange, which only the pods of a manifest are held to. Each table maps Kubernetes'
+    /// name for a resource to a quantity, as text.
     LimitRangeSpec,
     LimitRangeOptions {
+        /// The default requests of a container.
         requests: Labels = Labels::new(),
+        /// The default limits of a container.
         limits: Labels = Labels::new(),
+        /// The least that each container may ask for.
         min: Labels = Labels::new(),
+        /// The most that each container may ask for.
         max: Labels = Labels::new(),
+        /// The highest ratio of a container's limit to its request.
         max_ratio: Labels = Labels::new(),
+        /// The least that a whole pod may ask for.
         pod_min: Labels = Labels::new(),
+        /// The most that a whole pod may ask for.
         pod_max: Labels = Labels::new(),
+        /// The highest ratio of a pod's limit to its request.
         pod_max_ratio: Labels = Labels::new(),
     }
 );
 
 spec!(
+    /// A PriorityClass, which gives its pods their priority.
     PriorityClassSpec,
-    PriorityClassOptions { priority: i64 = 0, preempt: bool = true, default: bool = false }
+    PriorityClassOptions {
+        priority: i64 = 0,
+        /// Whether the pods may preempt pods of lower priority.
+        preempt: bool = true,
+        /// Whether the class applies to the pods that name none.
+        default: bool = false,
+    }
 );

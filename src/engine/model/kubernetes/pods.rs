@@ -1,5 +1,5 @@
-//! What tells one pod of a workload from another: its name, its health and, in a StatefulSet, its
-//! number.
+//! The facts that tell one pod of a workload from another: its name, its health and, in a
+//! StatefulSet, its ordinal.
 
 use std::collections::BTreeSet;
 
@@ -10,45 +10,54 @@ use crate::engine::model::kubernetes::Stage;
 use crate::engine::model::table::{Id, JobId, NodeId};
 use crate::engine::model::units::Name;
 
+/// The health of a pod that has a node.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum PodHealth {
     #[default]
     Ready,
+    /// The pod runs, but is not ready. A budget does not count it.
     Unready,
-    /// It has a node, but no container yet.
+    /// The pod has a node, but no container yet.
     Starting,
 }
 
+/// The details of a task that is a named pod.
 #[derive(Clone, Debug)]
 pub struct Pod {
     pub name: Name,
     pub health: PodHealth,
 }
 
-fn ordinal(name: &str) -> Option<u64> {
-    name.rsplit_once('-')?.1.parse().ok()
+/// The number at the end of the name of a StatefulSet's pod, such as 2 in `db-2`.
+fn ordinal_in(name: &str) -> Option<u64> {
+    let (_, number) = name.rsplit_once('-')?;
+    number.parse().ok()
 }
 
 impl Cluster {
-    /// A pod that allot started has no name, unless it has a number.
+    /// The details of a task, if it is a named pod. The only pods that allot itself names are those
+    /// of a StatefulSet.
     pub fn pod(&self, task: TaskId) -> Option<&Pod> {
         self.workloads.pods.get(&task)
     }
 
+    /// The health of a task. A task that is not a named pod is always ready.
     pub fn health(&self, task: TaskId) -> PodHealth {
         self.pod(task).map(|pod| pod.health).unwrap_or_default()
     }
 
+    /// How many of the job's running tasks are ready.
     pub fn ready(&self, job: JobId) -> u64 {
         self.tasks_of_job(job).filter(|&task| self.health(task) == PodHealth::Ready).count() as u64
     }
 
+    /// The number at the end of the pod's name.
     pub(in crate::engine) fn ordinal(&self, task: TaskId) -> Option<u64> {
-        ordinal(&self.pod(task)?.name)
+        ordinal_in(&self.pod(task)?.name)
     }
 
-    /// The numbers that no running pod of a StatefulSet has, lowest first. If it lacks none, the
-    /// next.
+    /// The ordinals of a StatefulSet that no running pod has, lowest first. If none is missing,
+    /// this gives the ordinal that one more pod would get.
     pub(in crate::engine) fn missing_ordinals(
         &self,
         id: Option<JobId>,
@@ -60,38 +69,46 @@ impl Cluster {
             .flat_map(|id| self.family(id))
             .flat_map(|member| self.tasks_of_job(member));
         let taken: BTreeSet<_> = tasks.filter_map(|task| self.ordinal(task)).collect();
-        let missing =
-            id.map_or(spec.count, |id| self.scale(id)).saturating_sub(taken.len() as u64).max(1);
+        let wanted = id.map_or(spec.count, |id| self.scale(id));
+        let missing = wanted.saturating_sub(taken.len() as u64).max(1);
         (spec.first_ordinal()..)
             .filter(move |number| !taken.contains(number))
             .take(missing as usize)
     }
 
-    /// The pod that is not ready, for which an ordered StatefulSet waits before it creates its
-    /// next.
+    /// The name of the unready pod that an ordered StatefulSet waits for before it creates its next
+    /// pod.
     pub(in crate::engine) fn awaited_pod(&self, id: JobId) -> Option<&Name> {
-        let spec = Some(&self.jobs[id].spec).filter(|spec| spec.starts_in_order())?;
+        let job = &self.jobs[id];
+        if !job.spec.starts_in_order() {
+            return None;
+        }
         let tasks = self.family(id).flat_map(|member| self.tasks_of_job(member));
-        let unready = tasks
+        let first_unready = tasks
             .filter(|&task| self.health(task) == PodHealth::Unready)
             .min_by_key(|&task| self.ordinal(task))?;
-        let next = self.missing_ordinals(Some(id), spec).next();
-        let exists = self.jobs[id].pending_pods.iter().any(|name| ordinal(name) == next);
-        self.pod(unready).filter(|_| !exists && self.ordinal(unready) < next).map(|pod| &pod.name)
+        let next = self.missing_ordinals(Some(id), &job.spec).next();
+        let next_exists = job.pending_pods.iter().any(|name| ordinal_in(name) == next);
+        if next_exists || self.ordinal(first_unready) >= next {
+            return None;
+        }
+        self.pod(first_unready).map(|pod| &pod.name)
     }
 
-    /// The job of the pod that is called `name` or `namespace/name`, and its task if it runs.
+    /// Finds a pod by `name` or `namespace/name`. Returns its job, and its task if it is running.
     pub fn find_pod(&self, name: &str) -> Option<(JobId, Option<TaskId>)> {
-        let (namespace, own) = name.split_at(name.find('/').map_or(0, |at| at + 1));
-        let is_there = |job: JobId| self.jobs[job].name.starts_with(namespace);
-        let named = self.workloads.pods.iter().filter(|(_, pod)| &*pod.name == own);
+        let (namespace, pod_name) = name.split_at(name.find('/').map_or(0, |slash| slash + 1));
+        let is_in_namespace = |job: JobId| self.jobs[job].name.starts_with(namespace);
+        let named = self.workloads.pods.iter().filter(|(_, pod)| &*pod.name == pod_name);
         let running = named.map(|(&task, _)| (self.tasks[&task].job, Some(task)));
-        let waiting =
-            self.jobs.iter().filter(|(_, job)| job.pending_pods.iter().any(|pod| &**pod == own));
-        running.chain(waiting.map(|(id, _)| (id, None))).find(|&(job, _)| is_there(job))
+        let waiting = self
+            .jobs
+            .iter()
+            .filter(|(_, job)| job.pending_pods.iter().any(|pod| &**pod == pod_name));
+        running.chain(waiting.map(|(id, _)| (id, None))).find(|&(job, _)| is_in_namespace(job))
     }
 
-    /// The daemon's pod on a node, as its template has it or altered.
+    /// The daemon's pod on a node. The pod may belong to an altered part of the daemon.
     pub(in crate::engine) fn daemon_pod(&self, id: JobId, node: NodeId) -> Option<TaskId> {
         let is_altered = |job: JobId| {
             self.jobs[job].spec.stage() == Stage::Altered && self.workload_of(job) == id
@@ -100,6 +117,7 @@ impl Cluster {
             .find(|task| self.tasks[task].job == id || is_altered(self.tasks[task].job))
     }
 
+    /// The daemons that should have a pod on the node, and do not.
     pub(in crate::engine) fn gaps_on(&self, node: NodeId) -> impl Iterator<Item = JobId> {
         let all = (node, JobId::from_position(0))..=(node, JobId::from_position(usize::MAX));
         self.workloads.gaps.range(all).map(|&(_, id)| id)

@@ -1,4 +1,5 @@
-//! Claims, the volumes that they can be bound to, and where that lets a pod run.
+//! Persistent volume claims, the volumes that they can be bound to, and the nodes on which that
+//! lets a pod run.
 
 use crate::engine::model::catalog::Catalog;
 use crate::engine::model::cluster::Cluster;
@@ -9,83 +10,126 @@ use crate::engine::model::spec::spec;
 use crate::engine::model::table::JobId;
 use crate::engine::model::units::{Bytes, Name};
 
-/// In the name of a claim, it stands for the pod's number. The claim that has it is the template of
-/// the others.
+/// Ends the name of a claim that is a template for a StatefulSet. Each pod has its own claim, with
+/// its ordinal in place of this sign.
 pub const NUMBERED: &str = "#";
 
-/// Ends the name of a template from which each pod makes a claim that goes when it does.
+/// Ends the name of a template from which each pod makes a claim that is deleted with the pod.
 pub const EPHEMERAL: &str = "?";
 
-const EXCLUSIVE: &str = "ReadWriteOncePod";
+/// The access mode of a claim that only one pod may use.
+const ONE_POD: &str = "ReadWriteOncePod";
 
-/// How many of a StatefulSet's missing pods are looked at for claims of their own.
+/// The access mode of a claim that only one node may attach.
+const ONE_NODE: &str = "ReadWriteOnce";
+
+/// The most missing pods of a StatefulSet that are checked for claims of their own.
 const ORDINALS_TRIED: usize = 256;
 
-spec!(ClaimSpec, ClaimOptions {
-    class: Option<Name> = None,
-    size: Bytes = 0,
-    access: Vec<Name> = Vec::new(),
-    block: bool = false,
-    of: Selector = Selector::default(),
-    volume: Option<Name> = None,
-    bound: bool = false,
-    where_any: Vec<Selector> = Vec::new(),
-});
-
 spec!(
-    /// One that is free. Once it is bound, its claim stands for it.
-    VolumeSpec,
-    VolumeOptions {
+    /// A PersistentVolumeClaim.
+    ClaimSpec,
+    ClaimOptions {
+        /// The storage class.
         class: Option<Name> = None,
+        /// The smallest volume that will do.
         size: Bytes = 0,
+        /// The access modes that the volume must have.
         access: Vec<Name> = Vec::new(),
+        /// Whether the claim wants a raw device, with no file system.
         block: bool = false,
-        labels: Labels = Labels::new(),
-        claim: Option<Name> = None,
+        /// Selects the volumes that will do, by their labels.
+        of: Selector = Selector::default(),
+        /// The volume that the claim has, or must have.
+        volume: Option<Name> = None,
+        /// Whether the claim already has its volume.
+        bound: bool = false,
+        /// The nodes that can reach the bound volume.
         where_any: Vec<Selector> = Vec::new(),
     }
 );
 
-spec!(StorageClassSpec, StorageClassOptions {
-    provisions: bool = false,
-    immediate: bool = false,
-    where_any: Vec<Selector> = Vec::new(),
-    over: Option<Name> = None,
-    default: bool = false,
-});
+spec!(
+    /// A PersistentVolume that is free. Once it is bound, it leaves the catalog, and its claim
+    /// records where it is.
+    VolumeSpec,
+    VolumeOptions {
+        /// The storage class.
+        class: Option<Name> = None,
+        size: Bytes = 0,
+        /// The access modes that the volume offers.
+        access: Vec<Name> = Vec::new(),
+        /// Whether the volume is a raw device, with no file system.
+        block: bool = false,
+        labels: Labels = Labels::new(),
+        /// The only claim that may take the volume.
+        claim: Option<Name> = None,
+        /// The nodes that can reach the volume.
+        where_any: Vec<Selector> = Vec::new(),
+    }
+);
 
+spec!(
+    /// A StorageClass.
+    StorageClassSpec,
+    StorageClassOptions {
+        /// Whether the class makes a new volume when no free one will do.
+        provisions: bool = false,
+        /// Whether a claim is bound before its pod has a node.
+        immediate: bool = false,
+        /// The nodes for which the class can make a volume.
+        where_any: Vec<Selector> = Vec::new(),
+        /// The node label, such as the zone, that a new volume is tied to.
+        over: Option<Name> = None,
+        /// Whether the class applies to the claims that name none.
+        default: bool = false,
+    }
+);
+
+/// Why a pod cannot use one of its claims on a node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum ClaimFault {
+    /// The claim does not exist.
     Missing,
+    /// The claim is bound to a volume that the node cannot reach.
     Elsewhere,
+    /// No free volume will do on the node, and none can be made there.
     NoVolume,
+    /// Only one pod may use the claim, and another pod does.
     InUse,
 }
 
-/// One claim of one pod, with the free volumes that would do for it, the smallest first.
+/// One claim of one pod, with the ways in which the claim could get a volume.
 pub struct WantedClaim<'a> {
     pub name: Name,
+    /// The claim, or the fault that rules it out on every node.
     pub(in crate::engine) spec: Result<&'a ClaimSpec, ClaimFault>,
+    /// The storage class, if it can make a new volume for the claim.
     pub(in crate::engine) class: Option<&'a StorageClassSpec>,
+    /// The free volumes that would do. Those reserved for the claim come first, and then the
+    /// smallest.
     volumes: Vec<(&'a Name, &'a VolumeSpec)>,
-    /// It is bound without regard to its pod, and could end up in several places.
+    /// Whether the claim is bound before its pod has a node, and could end up in several places.
     may_bind_anywhere: bool,
 }
 
-/// A pod that could start next, and its claims.
+/// The claims of a pod that could start next.
 pub struct PodClaims<'a> {
+    /// The pod's number, if it belongs to a StatefulSet.
     pub(in crate::engine) ordinal: Option<u64>,
     pub(in crate::engine) claims: Vec<WantedClaim<'a>>,
 }
 
 impl VolumeSpec {
-    fn would_do(&self, own: &Name, name: &Name, claim: &ClaimSpec) -> bool {
-        let is_promised = self.claim.as_ref() == Some(name) || claim.volume.as_ref() == Some(own);
-        let is_open = self.claim.is_none()
+    /// Whether Kubernetes could bind the claim to this volume.
+    fn satisfies(&self, volume_name: &Name, claim_name: &Name, claim: &ClaimSpec) -> bool {
+        let is_reserved_for_claim =
+            self.claim.as_ref() == Some(claim_name) || claim.volume.as_ref() == Some(volume_name);
+        let is_free_match = self.claim.is_none()
             && claim.volume.is_none()
             && self.class == claim.class
             && claim.of.selects(&self.labels);
-        (is_promised || is_open)
+        (is_reserved_for_claim || is_free_match)
             && self.size >= claim.size
             && self.block == claim.block
             && claim.access.iter().all(|mode| self.access.contains(mode))
@@ -93,40 +137,40 @@ impl VolumeSpec {
 }
 
 impl<'a> WantedClaim<'a> {
+    /// Finds the volumes and the class that an unbound claim could use.
     fn new(catalog: &'a Catalog, name: Name, spec: Result<&'a ClaimSpec, ClaimFault>) -> Self {
-        let mut wanted =
-            Self { name, spec, class: None, volumes: Vec::new(), may_bind_anywhere: false };
-        let Some(claim) = spec.ok().filter(|claim| !claim.bound) else { return wanted };
-        wanted.class = claim.class.as_ref().and_then(|class| catalog.storage_classes.get(class));
-        let volumes = &mut wanted.volumes;
-        volumes.extend(
-            catalog
-                .volumes
-                .iter()
-                .filter(|(own, volume)| volume.would_do(own, &wanted.name, claim)),
-        );
+        let Some(claim) = spec.ok().filter(|claim| !claim.bound) else {
+            return Self { name, spec, class: None, volumes: Vec::new(), may_bind_anywhere: false };
+        };
+        let mut class = claim.class.as_ref().and_then(|class| catalog.storage_classes.get(class));
+        let mut volumes: Vec<_> = catalog
+            .volumes
+            .iter()
+            .filter(|(volume_name, volume)| volume.satisfies(volume_name, &name, claim))
+            .collect();
         volumes.sort_by_key(|(_, volume)| (volume.claim.is_none(), volume.size));
-        let is_immediate = wanted.class.is_none_or(|class| class.immediate);
-        match volumes.first() {
+
+        let is_immediate = class.is_none_or(|class| class.immediate);
+        let may_bind_anywhere = match volumes.first() {
+            // The claim gets the best volume whatever node its pod goes to.
             Some(&(_, best)) if is_immediate || best.claim.is_some() => {
-                wanted.may_bind_anywhere = volumes
+                let is_tied = volumes
                     .get(1)
-                    .is_some_and(|(_, next)| (&next.claim, next.size) == (&best.claim, best.size));
+                    .is_some_and(|(_, next)| next.claim == best.claim && next.size == best.size);
                 volumes.truncate(1);
-                wanted.class = None;
+                class = None;
+                is_tied
             }
-            None if is_immediate => {
-                wanted.may_bind_anywhere = wanted.class.is_some_and(|class| class.over.is_some())
-            }
-            Some(_) | None => {}
-        }
-        wanted.class = wanted
-            .class
-            .filter(|class| class.provisions && claim.volume.is_none() && claim.of.is_empty());
-        wanted
+            Some(_) => false,
+            None => is_immediate && class.is_some_and(|class| class.over.is_some()),
+        };
+        let takes_new_volume = claim.volume.is_none() && claim.of.is_empty();
+        let class = class.filter(|class| class.provisions && takes_new_volume);
+        Self { name, spec, class, volumes, may_bind_anywhere }
     }
 
-    /// The free volume that it would take on this node, if it takes one.
+    /// The free volume that the claim would take on `node`. It is `None` if the claim is bound
+    /// already, or gets a new volume. `taken` has the volumes of the pod's earlier claims.
     fn bind(
         &self,
         node: &Node,
@@ -134,25 +178,23 @@ impl<'a> WantedClaim<'a> {
     ) -> Result<Option<&'a Name>, ClaimFault> {
         let claim = self.spec?;
         if claim.bound {
-            return node
-                .is_selected_by_any(&claim.where_any)
-                .then_some(None)
-                .ok_or(ClaimFault::Elsewhere);
+            let is_reachable = node.is_selected_by_any(&claim.where_any);
+            return if is_reachable { Ok(None) } else { Err(ClaimFault::Elsewhere) };
         }
-        let mut near =
+        let mut reachable =
             self.volumes.iter().filter(|(_, volume)| node.is_selected_by_any(&volume.where_any));
-        match near.find(|(name, _)| !taken.contains(&Some(name))) {
-            Some(&(name, _)) => Ok(Some(name)),
-            None if self.class.is_some_and(|class| node.is_selected_by_any(&class.where_any)) => {
-                Ok(None)
-            }
-            None => Err(ClaimFault::NoVolume),
+        if let Some(&(name, _)) = reachable.find(|(name, _)| !taken.contains(&Some(name))) {
+            return Ok(Some(name));
         }
+        let can_provision =
+            self.class.is_some_and(|class| node.is_selected_by_any(&class.where_any));
+        if can_provision { Ok(None) } else { Err(ClaimFault::NoVolume) }
     }
 }
 
 impl<'a> PodClaims<'a> {
-    /// For each claim, the free volume that it takes; or the first that cannot be had there.
+    /// For each claim, the free volume that it would take on `node`, if it takes one. The error
+    /// names the first claim that cannot be used there.
     pub fn bind(&self, node: &Node) -> Result<Vec<Option<&'a Name>>, (&Name, ClaimFault)> {
         let mut taken = Vec::new();
         for wanted in &self.claims {
@@ -161,70 +203,79 @@ impl<'a> PodClaims<'a> {
         Ok(taken)
     }
 
+    /// Whether any claim could be bound in a place that the model cannot predict.
     pub fn may_bind_anywhere(&self) -> bool {
         self.claims.iter().any(|wanted| wanted.may_bind_anywhere)
     }
 
-    /// Selects the only nodes that it can run on, and perhaps more.
+    /// A selector that every node which the pod can run on matches, because of a bound claim. Other
+    /// nodes may match it too.
     pub fn tie(&self) -> Option<&'a Selector> {
         let mut bound =
             self.claims.iter().filter_map(|wanted| wanted.spec.ok().filter(|claim| claim.bound));
-        bound.find_map(|claim| claim.where_any.first().filter(|_| claim.where_any.len() == 1))
+        bound.find_map(|claim| match &claim.where_any[..] {
+            [selector] => Some(selector),
+            _ => None,
+        })
     }
 }
 
-fn numbered(claim: &Name, ordinal: Option<u64>) -> Name {
-    ordinal
-        .and_then(|ordinal| Some(format!("{}{ordinal}", claim.strip_suffix(NUMBERED)?).into()))
-        .unwrap_or_else(|| claim.clone())
+/// The name of one pod's claim: `data-#` becomes `data-2` for the pod with ordinal 2.
+fn claim_name(stated: &Name, ordinal: Option<u64>) -> Name {
+    match (stated.strip_suffix(NUMBERED), ordinal) {
+        (Some(stem), Some(ordinal)) => format!("{stem}{ordinal}").into(),
+        _ => stated.clone(),
+    }
 }
 
 impl Cluster {
+    /// Looks up the claim called `name`, or else the template that it would be made from.
+    fn usable_claim(&self, name: &Name, template: &Name) -> Result<&ClaimSpec, ClaimFault> {
+        let claims = &self.catalog.claims;
+        let claim = claims.get(name).or_else(|| claims.get(template)).ok_or(ClaimFault::Missing)?;
+        let is_exclusive = claim.bound && claim.access.iter().any(|mode| &**mode == ONE_POD);
+        if is_exclusive
+            && self.jobs.values().any(|job| job.running > 0 && job.spec.claims().contains(name))
+        {
+            return Err(ClaimFault::InUse);
+        }
+        Ok(claim)
+    }
+
+    /// The claims of the pod with this ordinal, the smallest first.
     fn pod_claims(&self, spec: &JobSpec, ordinal: Option<u64>) -> PodClaims<'_> {
-        let wanted = |stated: &Name| {
-            let (name, claims) = (numbered(stated, ordinal), &self.catalog.claims);
-            let is_in_use = || {
-                self.jobs.values().any(|job| job.running > 0 && job.spec.claims().contains(&name))
-            };
-            let claim = match claims.get(&name).or_else(|| claims.get(stated)) {
-                None => Err(ClaimFault::Missing),
-                Some(claim)
-                    if claim.bound
-                        && claim.access.iter().any(|mode| &**mode == EXCLUSIVE)
-                        && is_in_use() =>
-                {
-                    Err(ClaimFault::InUse)
-                }
-                Some(claim) => Ok(claim),
-            };
-            WantedClaim::new(&self.catalog, name, claim)
-        };
-        let mut claims: Vec<_> = spec.claims().iter().map(wanted).collect();
+        let mut claims = Vec::new();
+        for stated in spec.claims() {
+            let name = claim_name(stated, ordinal);
+            let claim = self.usable_claim(&name, stated);
+            claims.push(WantedClaim::new(&self.catalog, name, claim));
+        }
         claims.sort_by_key(|wanted| wanted.spec.map(|claim| claim.size).ok());
         PodClaims { ordinal, claims }
     }
 
-    /// Whether a claim that only one node can attach is in use on another than this. kube-scheduler
-    /// does not look.
+    /// Whether only one node can attach the claim, and a pod on another node than `node` uses it.
+    /// kube-scheduler does not check this, so it gives a caveat and not a refusal.
     pub(in crate::engine) fn is_attached_elsewhere(
         &self,
         wanted: &WantedClaim<'_>,
         node: &Node,
     ) -> bool {
-        let is_single = wanted
+        let is_for_one_node = wanted
             .spec
-            .is_ok_and(|claim| matches!(&claim.access[..], [mode] if &**mode == "ReadWriteOnce"));
+            .is_ok_and(|claim| matches!(&claim.access[..], [mode] if &**mode == ONE_NODE));
         let users = self
             .jobs
             .iter()
             .filter(|(_, job)| job.spec.claims().contains(&wanted.name) && job.spec.is_replica());
-        is_single
+        is_for_one_node
             && users
                 .flat_map(|(id, _)| self.tasks_of_job(id))
                 .any(|task| self.nodes[self.tasks[&task].node].name != node.name)
     }
 
-    /// The pods that could start next and differ in their claims, in the order in which they would.
+    /// The claims of each pod that could start next, in the order in which the pods would start.
+    /// Pods whose claims are alike are listed once, so only a StatefulSet can have several.
     pub(in crate::engine) fn next_pod_claims(
         &self,
         id: Option<JobId>,
@@ -235,12 +286,21 @@ impl Cluster {
         }
         let has_claims = |ordinal| {
             let mut templates = spec.claims().iter().filter(|claim| claim.ends_with(NUMBERED));
-            templates.any(|claim| self.catalog.claims.contains_key(&numbered(claim, Some(ordinal))))
+            templates
+                .any(|claim| self.catalog.claims.contains_key(&claim_name(claim, Some(ordinal))))
         };
-        let (missing, mut has_fresh) = (self.missing_ordinals(id, spec), false);
-        let missing = missing.take(if spec.starts_in_order() { 1 } else { ORDINALS_TRIED });
-        let distinct = missing
-            .filter(|&ordinal| has_claims(ordinal) || !std::mem::replace(&mut has_fresh, true));
-        distinct.map(|ordinal| self.pod_claims(spec, Some(ordinal))).collect()
+        let tried = if spec.starts_in_order() { 1 } else { ORDINALS_TRIED };
+        let mut pods = Vec::new();
+        // The pods that have no claims yet are all alike, so the first stands for the rest.
+        let mut has_fresh_pod = false;
+        for ordinal in self.missing_ordinals(id, spec).take(tried) {
+            let is_fresh = !has_claims(ordinal);
+            if is_fresh && has_fresh_pod {
+                continue;
+            }
+            has_fresh_pod |= is_fresh;
+            pods.push(self.pod_claims(spec, Some(ordinal)));
+        }
+        pods
     }
 }

@@ -9,23 +9,32 @@ use crate::engine::model::shares::plan::PlannedFigures;
 use crate::engine::model::table::ConsumerId;
 use crate::engine::model::units::Time;
 
-/// What a leaf wants and gets. A branch has the sums of its leaves.
+/// The slots that a leaf wants and gets. A branch has the sums of its leaves.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Allotment {
     pub demand: u64,
+    /// The slots that the leaf owns, as far as it wants them.
     pub own: u64,
+    /// The slots that the leaf takes from the shared pool.
     pub share: u64,
+    /// The slots that the leaf borrows from other leaves.
     pub borrow: u64,
+    /// The owned slots that the leaf lends to other leaves.
     pub lend: u64,
+    /// The slots that the shared pool offers the leaf. This can be more than it wants.
     pub share_quota: u64,
+    /// The slots that the leaf would get by ownership and weight alone, ignoring demand and
+    /// limits.
     pub planned_quota: u64,
 }
 
 impl Allotment {
+    /// How many slots the consumer may use.
     pub fn allocated(&self) -> u64 {
         self.own.saturating_add(self.share).saturating_add(self.borrow)
     }
 
+    /// Adds each figure of `other` to this allotment.
     pub fn add(&mut self, other: Self) {
         self.demand = self.demand.saturating_add(other.demand);
         self.own = self.own.saturating_add(other.own);
@@ -37,33 +46,41 @@ impl Allotment {
     }
 }
 
-/// One consumer in a division. `parent` and `children` are positions among the rows.
+/// One consumer in a [`PoolAllocation`]. The figures from `owned` to `received` are the steps of
+/// the calculation, which `why` shows.
 #[derive(Clone, Debug)]
 pub struct ShareRow {
     pub id: ConsumerId,
+    /// The position of the parent among the rows.
     pub parent: Option<usize>,
+    /// The positions of the children among the rows.
     pub children: Vec<usize>,
     pub depth: usize,
     pub is_leaf: bool,
     pub figures: PlannedFigures,
+    /// The slots that the consumer's `demand` key asks for, besides those of its jobs.
     pub declared_demand: u64,
     pub allotment: Allotment,
-    /// The working, kept for `why`: slots owned once the pool is counted, those that a branch's
-    /// children do not own, its weight among its siblings, what it claims from its parent, and
-    /// what it receives.
+    /// The slots that the consumer owns, scaled down if its parent has too few.
     pub owned: u64,
+    /// The slots that a branch owns and its children do not. Only its children share these.
     pub private: u64,
+    /// The consumer's weight among its siblings.
     pub weight: u64,
+    /// The slots that the consumer asks its parent for, beyond those that it owns.
     pub claim: u64,
+    /// The slots that the parent gives towards the claim.
     pub received: u64,
     pub borrow_from: Loans,
     pub lend_to: Loans,
 }
 
-/// Each other party, and the slots. Most leaves have one or two, which then cost no allocation.
+/// The other consumer and the slots of each loan. Most leaves have at most two loans, which are
+/// stored inline.
 pub type Loans = SmallVec<[(ConsumerId, u64); 2]>;
 
 impl ShareRow {
+    /// A row in which every figure is 0.
     pub(in crate::engine) fn new(
         id: ConsumerId,
         parent: Option<usize>,
@@ -89,34 +106,43 @@ impl ShareRow {
         }
     }
 
-    /// The most that stated limits let this consumer use.
+    /// The most slots that stated limits let this consumer use. It is `None` if there is no such
+    /// limit.
     pub fn ceiling(&self, policy: Policy) -> Option<u64> {
-        let borrowed = match policy {
-            // Only leaves borrow, so only theirs is a stated limit.
-            Policy::Ownership => self.figures.borrow_limit.filter(|_| self.is_leaf)?,
-            _ => 0,
+        let may_borrow = match policy {
+            Policy::Ownership if self.is_leaf => self.figures.borrow_limit?,
+            // A branch has no borrow limit, so its leaves may borrow any number of slots.
+            Policy::Ownership => return None,
+            Policy::Share | Policy::Hybrid => 0,
         };
-        Some(self.figures.own + self.figures.share_limit? + borrowed)
+        Some(self.figures.own + self.figures.share_limit? + may_borrow)
     }
 }
 
+/// How one group's pool is divided among all the consumers of its share tree.
 #[derive(Clone, Debug, Default)]
 pub struct PoolAllocation {
-    /// Depth first.
+    /// A row for each consumer, depth first.
     pub rows: Vec<ShareRow>,
+    /// The positions of the top consumers among the rows.
     pub roots: Vec<usize>,
-    /// The part of the pool that nobody owns.
+    /// The slots of the pool that no consumer owns.
     pub unowned: u64,
+    /// When a window next opens or closes, which makes these figures out of date.
     pub next_window: Option<Time>,
-    /// Sorted.
+    /// The position of each consumer's row, sorted by consumer.
     pub(in crate::engine) positions: Arc<[(ConsumerId, usize)]>,
 }
 
 impl PoolAllocation {
+    /// The position of a consumer's row.
     pub(in crate::engine) fn position(&self, id: ConsumerId) -> Option<usize> {
-        self.positions.binary_search_by_key(&id, |&(id, _)| id).ok().map(|at| self.positions[at].1)
+        let found = self.positions.binary_search_by_key(&id, |&(id, _)| id).ok()?;
+        let (_, position) = self.positions[found];
+        Some(position)
     }
 
+    /// Whether both allocations have the same consumers in the same rows.
     pub(in crate::engine) fn is_laid_out_as(&self, other: &Self) -> bool {
         self.positions == other.positions
     }
@@ -130,6 +156,6 @@ impl PoolAllocation {
         row.parent
             .map_or(&self.roots, |parent| &self.rows[parent].children)
             .iter()
-            .map(|&at| &self.rows[at])
+            .map(|&position| &self.rows[position])
     }
 }

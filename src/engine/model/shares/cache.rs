@@ -1,5 +1,5 @@
-//! Remembers allocations during a failure drill, in which many nodes have the same effect on the
-//! shares.
+//! Caches the allocation of a pool during a failure drill. A drill fails each node in turn, and
+//! many nodes have the same effect on the shares.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -9,35 +9,41 @@ use crate::engine::model::shares::allocation::PoolAllocation;
 use crate::engine::model::table::{ConsumerId, JobId};
 
 /// The cache is bounded, because each entry holds a whole share tree.
-const MOST_KEPT: usize = 256;
+const MAX_ENTRIES: usize = 256;
 
+/// The result of dividing a pool again.
 #[derive(Clone)]
 pub(in crate::engine) struct Reallocation {
-    /// Held so that its address, which is in the key, stays its own.
+    /// The earlier allocation. Its address is in the cache's key, so it is kept alive here to stop
+    /// another allocation from getting that address.
     pub(in crate::engine) _from: Arc<PoolAllocation>,
+    /// The new allocation.
     pub(in crate::engine) to: Arc<PoolAllocation>,
+    /// The consumers whose figures changed.
     pub(in crate::engine) touched: Vec<ConsumerId>,
 }
 
-/// The division before, the pool, and the waiting tasks that are not demand. A failure changes
-/// nothing else that counts.
-type Circumstances = (*const PoolAllocation, u64, Vec<(JobId, u64)>);
+/// The address of the earlier allocation, the size of the pool, and the waiting tasks of each job
+/// that no node could take. A failure changes no other input of the allocation.
+type CacheKey = (*const PoolAllocation, u64, Vec<(JobId, u64)>);
 
-/// What the failures of one drill did to the shares. Nodes of one size do the same, so it is worked
-/// out once.
+/// The reallocations that one drill has worked out so far.
 #[derive(Default)]
-pub struct ReallocationCache(RefCell<HashMap<Circumstances, Reallocation>>);
+pub struct ReallocationCache {
+    entries: RefCell<HashMap<CacheKey, Reallocation>>,
+}
 
 impl ReallocationCache {
+    /// Returns the cached result for `key`, or else computes and stores it.
     pub(in crate::engine) fn get_or_compute(
         &self,
-        key: Circumstances,
+        key: CacheKey,
         compute: impl FnOnce() -> Reallocation,
     ) -> Reallocation {
-        let mut known = self.0.borrow_mut();
-        if known.len() >= MOST_KEPT {
-            known.clear();
+        let mut entries = self.entries.borrow_mut();
+        if entries.len() >= MAX_ENTRIES {
+            entries.clear();
         }
-        known.entry(key).or_insert_with(compute).clone()
+        entries.entry(key).or_insert_with(compute).clone()
     }
 }

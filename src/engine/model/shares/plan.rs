@@ -1,18 +1,14 @@
-//! The planned figures of a consumer, and the faults that make a plan impossible.
+//! The planned figures of a consumer, and the faults that make a share tree impossible.
 
 use crate::engine::model::units::{Decimal, Name, Seconds};
 
-/// `at` is the time of day from which the fault holds, if windows are involved.
+/// Why a share tree, or a job's place in it, is not valid. If the tree has windows, `at` is the
+/// time of day from which the fault holds.
 #[derive(Clone, Debug)]
 pub enum PlanFault {
-    /// `consumer` is the one with which the sum passes what the group has.
-    OverPlanned {
-        group: Name,
-        consumer: Name,
-        planned: u64,
-        slots: u64,
-        at: Option<Seconds>,
-    },
+    /// The consumers own more slots than the group has. The sum first passes that at `consumer`.
+    OverPlanned { group: Name, consumer: Name, planned: u64, slots: u64, at: Option<Seconds> },
+    /// A branch states less for `key` than its children do together.
     BelowChildren {
         consumer: Name,
         key: &'static str,
@@ -20,27 +16,18 @@ pub enum PlanFault {
         children: u64,
         at: Option<Seconds>,
     },
-    ReserveAboveOwn {
-        consumer: Name,
-        reserve: u64,
-        own: u64,
-        at: Option<Seconds>,
-    },
-    ConsumerRequired {
-        job: Name,
-        group: Name,
-    },
-    /// `job` is `None` where it is declared demand that sits on a branch.
-    NotALeaf {
-        consumer: Name,
-        job: Option<Name>,
-    },
-    BadPath {
-        consumer: Name,
-    },
+    /// A consumer's `hybrid_reserve` is above its `hybrid_own`.
+    ReserveAboveOwn { consumer: Name, reserve: u64, own: u64, at: Option<Seconds> },
+    /// The group has a share tree, and the job names no consumer.
+    ConsumerRequired { job: Name, group: Name },
+    /// A job names a branch as its consumer. If `job` is `None`, the branch states a `demand`.
+    NotALeaf { consumer: Name, job: Option<Name> },
+    /// The consumer's path is too deep, or has an empty part.
+    BadPath { consumer: Name },
 }
 
 impl PlanFault {
+    /// The consumer that is at fault, if there is one.
     pub fn consumer(&self) -> Option<&Name> {
         match self {
             Self::OverPlanned { consumer, .. }
@@ -53,7 +40,8 @@ impl PlanFault {
     }
 }
 
-/// A consumer's plan with its open windows applied and a branch's defaults filled in.
+/// The keys of a consumer at one time of day, with its open windows applied and its defaults filled
+/// in. [`super::ConsumerSpec`] explains each key.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct PlannedFigures {
     pub ratio: Decimal,

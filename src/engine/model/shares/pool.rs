@@ -1,54 +1,61 @@
-//! How many slots a group has to divide.
+//! Counts a group's *pool*: the slots that its share tree divides.
 
-use crate::engine::model::ledger::Delta;
+use crate::engine::model::ledger::{Delta, Resource};
 use crate::engine::model::node::{Node, NodeState};
 use crate::engine::model::spec::keywords;
 use crate::engine::model::units::{CORE, narrow};
 
 keywords!(
-    /// `Auto` counts a node as `Usable` does once replicas or reservations hold some of its cores, and else as `Slots`.
-    PoolRule { Auto = "auto", Slots = "slots", Usable = "usable", }
+    /// How many of its slots each node gives to the pool.
+    PoolRule {
+        /// As under `Usable` if replicas or reservations hold any of the node's cores, and
+        /// otherwise as under `Slots`.
+        Auto = "auto",
+        /// All the slots that replicas and reservations do not hold.
+        Slots = "slots",
+        /// No more slots than the whole threads that replicas and reservations leave.
+        Usable = "usable",
+    }
 );
 
-/// What a node gives to the pool under each rule, or the sum of that over a group.
+/// The slots that a node gives to the pool under each rule, or the sum of these over a group.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Pool {
     auto: u64,
     slots: u64,
     usable: u64,
-    /// Those of `slots` whose cores are held by replicas or reservations.
+    /// How many of `slots` have their cores held by replicas or reservations.
     dead: u64,
 }
 
 impl Pool {
+    /// The slots that one node gives. A cordoned node gives only the slots that its tasks hold.
     pub fn of(node: &Node) -> Self {
-        let by_tasks = narrow(node.ledger.by_tasks.slots);
         match node.spec.state {
-            NodeState::Up => {
-                let left = |has: u64, reserved: u64, by_replicas| {
-                    has.saturating_sub(reserved).saturating_sub(narrow(by_replicas))
-                };
-                let slots = left(
-                    node.capacity.slots,
-                    node.spec.reserved_slots,
-                    node.ledger.by_replicas.slots,
-                );
-                let threads = left(
-                    node.capacity.threads,
-                    node.spec.reserved_threads,
-                    node.ledger.by_replicas.threads,
-                );
-                let usable = slots.min(threads / CORE);
-                let auto = if threads < node.capacity.threads { usable } else { slots };
-                Self { auto, slots, usable, dead: slots.min(node.capacity.threads / CORE) - usable }
-            }
+            NodeState::Up => Self::of_up_node(node),
             NodeState::Cordoned => {
-                Self { auto: by_tasks, slots: by_tasks, usable: by_tasks, dead: 0 }
+                let held = narrow(node.ledger.by_tasks.slots);
+                Self { auto: held, slots: held, usable: held, dead: 0 }
             }
             NodeState::Down => Self::default(),
         }
     }
 
+    fn of_up_node(node: &Node) -> Self {
+        let reserved = node.spec.reserved();
+        let left_for_tasks = |resource: Resource| {
+            node.capacity[resource]
+                .saturating_sub(reserved[resource])
+                .saturating_sub(narrow(node.ledger.by_replicas[resource]))
+        };
+        let slots = left_for_tasks(Resource::Slots);
+        let threads = left_for_tasks(Resource::Threads);
+        let usable = slots.min(threads / CORE);
+        let auto = if threads < node.capacity.threads { usable } else { slots };
+        Self { auto, slots, usable, dead: slots.min(node.capacity.threads / CORE) - usable }
+    }
+
+    /// How many slots the pool has under this rule.
     pub fn size(self, rule: PoolRule) -> u64 {
         match rule {
             PoolRule::Auto => self.auto,
@@ -57,7 +64,7 @@ impl Pool {
         }
     }
 
-    /// The slots that this rule divides although their cores are taken.
+    /// How many slots this rule divides although their cores are taken.
     pub fn dead(self, rule: PoolRule) -> u64 {
         match rule {
             PoolRule::Slots => self.dead,
@@ -65,6 +72,7 @@ impl Pool {
         }
     }
 
+    /// Adds one node's slots to the sum, or removes them.
     pub(in crate::engine) fn update(&mut self, delta: Delta, part: Self) {
         delta.apply(&mut self.auto, part.auto);
         delta.apply(&mut self.slots, part.slots);

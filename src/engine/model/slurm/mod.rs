@@ -1,5 +1,6 @@
 //! The data of a Slurm site: its policy, and the requests and allocations of its jobs.
 
+mod constraint;
 pub mod policy;
 pub mod reason;
 pub mod request;
@@ -12,13 +13,13 @@ use crate::engine::model::spec::spec;
 use crate::engine::model::units::{Bytes, CORE, Name};
 use crate::engine::model::work::Resources;
 
-/// What a job has of one node.
+/// The resources that Slurm gives a job on one node.
 #[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub struct NodeAllocation {
-    /// As limits count them. The node loses whole cores.
+    /// The CPUs that limits count. The node itself loses whole cores.
     pub cpus: u64,
-    /// CPUs that it also keeps from others, where it leaves threads of more than its last core
-    /// unused.
+    /// More CPUs that the job keeps from others, but that limits do not count. A job has these if
+    /// it leaves threads unused on more than its last core.
     pub idle: u64,
     pub memory: Bytes,
     pub gpus: u64,
@@ -26,16 +27,20 @@ pub struct NodeAllocation {
 }
 
 impl NodeAllocation {
+    /// The CPUs that no other job can use.
     pub fn taken(&self) -> u64 {
         self.cpus.saturating_add(self.idle)
     }
 
-    /// Limits count `cpus` of the `lost` that a node with so many `threads` to a core loses.
-    pub fn count(&mut self, cpus: u64, lost: u64, threads: u64) {
-        (self.cpus, self.idle) =
-            (cpus, if cpus.next_multiple_of(threads) < lost { lost - cpus } else { 0 });
+    /// Records that limits count `counted` CPUs, of the `lost` CPUs that the node gives up.
+    pub fn count(&mut self, counted: u64, lost: u64, threads_per_core: u64) {
+        self.cpus = counted;
+        // Rounding up to a whole core happens anyway, so only a larger gap is recorded.
+        let has_gap = counted.next_multiple_of(threads_per_core) < lost;
+        self.idle = if has_gap { lost - counted } else { 0 };
     }
 
+    /// The allocation as amounts in a node's ledger. Each CPU takes one thread and one slot.
     pub fn amounts(&self) -> Amounts {
         Amounts {
             threads: self.taken().saturating_mul(CORE),
@@ -48,22 +53,26 @@ impl NodeAllocation {
 }
 
 spec!(
-    /// The keys of a Slurm job. A job with an `sbatch` request runs as one task on each of its nodes.
+    /// The keys that only a Slurm job has. A job with an `sbatch` request runs as one task on each
+    /// of its nodes.
     SlurmSpec,
     SlurmOptions {
+        /// The options that the job was submitted with.
         sbatch: Option<Request> = None,
-
+        /// The name of the job array that the job belongs to.
         array: Option<Name> = None,
+        /// How many jobs of that array may run at once.
         throttle: Option<u64> = None,
     }
 );
 
 impl Cluster {
-    /// `None` unless Slurm schedules the group.
+    /// Slurm's settings for a group. It is `None` unless Slurm schedules the group.
     pub fn scheduler(&self, group: &str) -> Option<&SchedulerSpec> {
         self.catalog.schedulers.get(group)
     }
 
+    /// Whether Slurm schedules any group.
     pub fn has_slurm(&self) -> bool {
         !self.catalog.schedulers.is_empty()
     }

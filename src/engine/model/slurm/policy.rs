@@ -1,4 +1,4 @@
-//! What a Slurm site has configured: its scheduler, its partitions and its QOS.
+//! The configuration of a Slurm site: its scheduler, its partitions and its QOS.
 
 use std::sync::LazyLock;
 
@@ -8,11 +8,38 @@ use crate::engine::model::slurm::request::Memory;
 use crate::engine::model::spec::{keywords, spec};
 use crate::engine::model::units::{DAY, Name, Seconds};
 
-keywords!(FairShare { Tree = "tree", Classic = "classic", });
+keywords!(
+    /// The algorithm for fair share: Fair Tree, or the classic formula.
+    FairShare {
+        Tree = "tree",
+        Classic = "classic",
+    }
+);
 
-keywords!(Enforcement { No = "no", Any = "any", All = "all", });
+keywords!(
+    /// Slurm's `EnforcePartLimits`: when a job beyond the limits of its partitions is rejected.
+    Enforcement {
+        /// The job is accepted, and waits.
+        No = "no",
+        /// The job must be within the limits of at least one of its partitions.
+        Any = "any",
+        /// The job must be within the limits of all of its partitions.
+        All = "all",
+    }
+);
 
-keywords!(PartitionState { Up = "up", Down = "down", Drain = "drain", Inactive = "inactive", });
+keywords!(
+    /// Whether a partition accepts new jobs, and whether it starts them.
+    PartitionState {
+        Up = "up",
+        /// The partition accepts jobs, but starts none.
+        Down = "down",
+        /// The partition starts the jobs that it has, but accepts no more.
+        Drain = "drain",
+        /// The partition neither accepts nor starts jobs.
+        Inactive = "inactive",
+    }
+);
 
 impl PartitionState {
     pub fn starts_jobs(self) -> bool {
@@ -20,76 +47,121 @@ impl PartitionState {
     }
 }
 
-spec!(SchedulerSpec, SchedulerOptions {
-    counts_cores: bool = true,
-    counts_memory: bool = true,
-    default_memory: Option<Memory> = None,
-    max_memory: Option<Memory> = None,
-    enforce_part_limits: Enforcement = Enforcement::No,
-    needs_account: bool = false,
-    needs_qos: bool = false,
-    max_array: u64 = 1001,
-    fair_share: FairShare = FairShare::Tree,
-    damping: u64 = 1,
-    fair_share_weight: u64 = 0,
-    size_weight: u64 = 0,
-    favor_small: bool = false,
-    partition_weight: u64 = 0,
-    qos_weight: u64 = 0,
-    window: Seconds = DAY,
-    resolution: Seconds = 60,
-});
+spec!(
+    /// The settings from `slurm.conf` that apply to one group.
+    SchedulerSpec,
+    SchedulerOptions {
+        /// Whether a job is charged for whole cores, as under CR_Core.
+        counts_cores: bool = true,
+        /// Whether jobs hold memory, as under CR_Core_Memory.
+        counts_memory: bool = true,
+        /// The memory of a job that states none. If it is `None`, such a job takes all of a node's
+        /// memory.
+        default_memory: Option<Memory> = None,
+        /// The most memory for a job. One that wants more for each CPU is given more CPUs.
+        max_memory: Option<Memory> = None,
+        enforce_part_limits: Enforcement = Enforcement::No,
+        /// Whether a job is rejected if its user is not in its account.
+        needs_account: bool = false,
+        /// Whether a job is rejected if its QOS does not exist, or is not open to its user.
+        needs_qos: bool = false,
+        /// The most jobs in one array.
+        max_array: u64 = 1001,
+        fair_share: FairShare = FairShare::Tree,
+        /// Divides the exponent of the classic formula.
+        damping: u64 = 1,
+        /// The weight of fair share in a job's priority.
+        fair_share_weight: u64 = 0,
+        /// The weight of a new job's size in its priority.
+        size_weight: u64 = 0,
+        /// Whether small jobs get the priority for size, and not large ones.
+        favor_small: bool = false,
+        /// The weight of a new job's partition in its priority.
+        partition_weight: u64 = 0,
+        /// The weight of a new job's QOS in its priority.
+        qos_weight: u64 = 0,
+        /// How far ahead backfill keeps nodes for planned starts.
+        window: Seconds = DAY,
+        /// Backfill rounds its plans down to a multiple of this.
+        resolution: Seconds = 60,
+    }
+);
 
-spec!(PartitionSpec, PartitionOptions {
-    state: PartitionState = PartitionState::Up,
-    max_time: Option<Seconds> = None,
-    default_time: Option<Seconds> = None,
-    min_nodes: u64 = 0,
-    max_nodes: Option<u64> = None,
-    max_cpus_per_node: Option<u64> = None,
-    default_memory: Option<Memory> = None,
-    max_memory: Option<Memory> = None,
-    exclusive: bool = false,
-    default: bool = false,
-    accounts: Vec<Name> = Vec::new(),
-    allow_qos: Vec<Name> = Vec::new(),
-    qos: Option<Name> = None,
-    root_only: bool = false,
-    needs_reservation: bool = false,
-    tier: u64 = 1,
-    priority: u64 = 1,
-    unmodelled: Vec<Caveat> = Vec::new(),
-});
+spec!(
+    /// A partition. Its nodes are those that have its name as a tag.
+    PartitionSpec,
+    PartitionOptions {
+        state: PartitionState = PartitionState::Up,
+        max_time: Option<Seconds> = None,
+        /// The time limit of a job that states none.
+        default_time: Option<Seconds> = None,
+        min_nodes: u64 = 0,
+        max_nodes: Option<u64> = None,
+        /// The most CPUs of one node that all of the partition's jobs may use together.
+        max_cpus_per_node: Option<u64> = None,
+        /// Replaces the scheduler's setting of the same name.
+        default_memory: Option<Memory> = None,
+        /// Replaces the scheduler's setting of the same name.
+        max_memory: Option<Memory> = None,
+        /// Whether each job has its nodes to itself.
+        exclusive: bool = false,
+        /// Whether the partition takes the jobs that name none.
+        default: bool = false,
+        /// The accounts that may use the partition. An empty list lets in all, and `-NAME` shuts
+        /// one out.
+        accounts: Vec<Name> = Vec::new(),
+        /// The QOS that may use the partition, written like `accounts`.
+        allow_qos: Vec<Name> = Vec::new(),
+        /// The QOS whose quotas apply to all of the partition's jobs.
+        qos: Option<Name> = None,
+        root_only: bool = false,
+        needs_reservation: bool = false,
+        /// Jobs in a higher tier go first, whatever their priority.
+        tier: u64 = 1,
+        /// The partition's factor in a new job's priority.
+        priority: u64 = 1,
+        unmodelled: Vec<Caveat> = Vec::new(),
+    }
+);
 
-spec!(QosSpec, QosOptions {
-    priority: u64 = 0,
-    deny_on_limit: bool = false,
-    over_partition: bool = false,
-    any_time: bool = false,
-    any_nodes: bool = false,
-    unmodelled: Vec<Caveat> = Vec::new(),
-});
+spec!(
+    /// A quality of service. Its limits are quotas that name it.
+    QosSpec,
+    QosOptions {
+        /// The factor of the QOS in a new job's priority.
+        priority: u64 = 0,
+        /// Whether a job that passes a quota by itself is rejected. Otherwise the job waits.
+        deny_on_limit: bool = false,
+        /// Whether its quotas override those of a partition's QOS.
+        over_partition: bool = false,
+        /// Whether its jobs are exempt from a partition's `max_time`.
+        any_time: bool = false,
+        /// Whether its jobs are exempt from a partition's `min_nodes` and `max_nodes`.
+        any_nodes: bool = false,
+        unmodelled: Vec<Caveat> = Vec::new(),
+    }
+);
 
-/// A partition with its name. One with no name stands for all nodes, in a group that has no
-/// partitions.
+/// A partition with its name. One with no name stands for all the nodes of the group.
 pub type Partition<'a> = (Option<&'a Name>, &'a PartitionSpec);
 
 impl Cluster {
-    /// Those that `on` names, or else the default one; the highest tier first.
+    /// The partitions that `on` names, or the default one if `on` is empty. The highest tier comes
+    /// first.
+    ///
+    /// The list is never empty: where no partition applies, it has a nameless one without limits.
     pub fn partitions_for<'a>(&'a self, group: &str, on: &[Name]) -> Vec<Partition<'a>> {
-        static WHOLE: LazyLock<PartitionSpec> = LazyLock::new(PartitionSpec::default);
-        let is_meant = |(name, it): &(&Name, &PartitionSpec)| {
-            if on.is_empty() { it.default } else { on.contains(name) }
-        };
-        let mut all: Vec<_> = self
-            .catalog
-            .partitions
-            .iter()
-            .filter(is_meant)
-            .map(|(name, it)| (Some(name), it))
-            .collect();
-        all.retain(|_| self.scheduler(group).is_some());
-        all.sort_by_key(|(_, it)| std::cmp::Reverse(it.tier));
-        if all.is_empty() { vec![(None, &WHOLE)] } else { all }
+        static ALL_NODES: LazyLock<PartitionSpec> = LazyLock::new(PartitionSpec::default);
+        let mut partitions = Vec::new();
+        if self.scheduler(group).is_some() {
+            for (name, partition) in &self.catalog.partitions {
+                let is_wanted = if on.is_empty() { partition.default } else { on.contains(name) };
+                if is_wanted {
+                    partitions.push((Some(name), partition));
+                }
+            }
+        }
+        partitions.sort_by_key(|(_, partition)| std::cmp::Reverse(partition.tier));
+        if partitions.is_empty() { vec![(None, &ALL_NODES)] } else { partitions }
     }
 }

@@ -1,51 +1,47 @@
-//! Why Slurm rejects a job, or lets it wait however much is free.
+//! The reasons why Slurm rejects a job, or keeps it waiting however much room is free.
 
 use crate::engine::model::quota::{Measure, QuotaExcess};
 use crate::engine::model::slurm::policy::PartitionState;
 use crate::engine::model::slurm::request::OptionConflict;
 use crate::engine::model::units::Name;
 
+/// A rule of Slurm that stops a job.
 #[derive(Clone, Debug, PartialEq)]
 pub enum SlurmReason {
-    /// `what` is Slurm's word for the kind of thing, here and in the next.
-    Unknown {
-        what: &'static str,
-        name: Name,
-    },
-    NotAllowed {
-        what: &'static str,
-        name: Name,
-    },
-    NoAssociation {
-        user: Name,
-        account: Option<Name>,
-    },
+    /// The job names something that does not exist. `what` is Slurm's word for its kind.
+    Unknown { what: &'static str, name: Name },
+    /// The job names something that its user may not use. `what` is Slurm's word for its kind.
+    NotAllowed { what: &'static str, name: Name },
+    /// The user is not in the account, or has no account at all.
+    NoAssociation { user: Name, account: Option<Name> },
+    /// The job names no partition, and none is the default.
     NoDefaultPartition,
+    /// The job has options that cannot be used together.
     Clash(OptionConflict),
-    Closed {
-        partition: Name,
-        state: PartitionState,
-    },
-    /// It needs more than the partition's `bound`; or less, if that is a minimum.
-    Bound {
-        partition: Name,
-        measure: Measure,
-        bound: u64,
-        need: u64,
-    },
-    /// Not even if they were all up and empty.
+    /// The partition does not accept jobs, or does not start them.
+    Closed { partition: Name, state: PartitionState },
+    /// The job needs more than the partition's maximum, or less than its minimum.
+    Bound { partition: Name, measure: Measure, bound: u64, need: u64 },
+    /// No nodes could run the job, even if all were up and empty.
     NoSuchNodes,
-    /// Only with nodes that are down or drained.
+    /// The job could run only with nodes that are down or drained.
     Unavailable,
+    /// The job would pass a limit of its association or QOS.
     Limit(QuotaExcess),
+    /// The array has more jobs than this maximum.
     ArrayTooLarge(u64),
+    /// The array already runs as many jobs as this throttle allows.
     Throttle(u64),
+    /// The job waits for this other job.
     Dependency(Name),
+    /// The job is held until it is released.
     Held,
+    /// The job's `--begin` time has not come.
     Deferred,
 }
 
 impl SlurmReason {
+    /// The word for this reason in JSON.
     pub fn code(&self) -> &'static str {
         match self {
             Self::Unknown { .. } | Self::NoDefaultPartition => "not_found",
@@ -61,7 +57,7 @@ impl SlurmReason {
         }
     }
 
-    /// Whether it can go away as time passes and other jobs end.
+    /// Whether the reason can go away by itself, as time passes and other jobs end.
     pub fn may_pass(&self) -> bool {
         match self {
             Self::Limit(excess) => excess.need <= excess.cap.most,
