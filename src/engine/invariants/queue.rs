@@ -1,4 +1,4 @@
-//! What must hold of queues, reservations and Slurm's limits.
+//! Checks the queue's lists of jobs, and that no task starts into a reservation.
 
 use std::collections::BTreeSet;
 
@@ -11,8 +11,7 @@ fn jobs_where(cluster: &Cluster, test: impl Fn(&Job) -> bool) -> BTreeSet<JobId>
     cluster.jobs.iter().filter(|(_, job)| test(job)).map(|(id, _)| id).collect()
 }
 
-/// Each of the queue's lists names exactly the jobs that belong in it, so none names a job that has
-/// gone.
+/// Checks that each of the queue's lists has exactly the jobs that belong in it.
 pub fn check(cluster: &Cluster) {
     let queue = &cluster.queue;
     let waiting: BTreeSet<_> = queue.waiting.iter().map(|&(_, (_, id))| id).collect();
@@ -30,12 +29,13 @@ pub fn check(cluster: &Cluster) {
     );
 
     let arriving: BTreeSet<_> = queue.arrivals.iter().map(|&(_, id)| id).collect();
-    let is_to_come =
-        |job: &Job| job.spec.hold && job.spec.arrives.is_some_and(|at| at.now > cluster.now());
+    let is_to_come = |job: &Job| {
+        job.spec.hold && job.spec.arrives.is_some_and(|arrival| arrival.now > cluster.now())
+    };
     assert_eq!(arriving, jobs_where(cluster, is_to_come), "jobs that have yet to arrive");
 
     let limits = cluster.quotas.values().filter(|quota| quota.spec.is_of_queue()).count();
-    assert_eq!(queue.quotas, limits as u64, "quotas that the queue keeps");
+    assert_eq!(queue.quotas, limits as u64, "quotas that the queue enforces");
 }
 
 /// Whether a rule of the queue could be keeping the job from a node that has room for it.
@@ -45,24 +45,31 @@ pub fn may_hold_back(cluster: &Cluster, job: &Job) -> bool {
             && other.spec.group == job.spec.group
             && other.running < other.spec.count
     };
-    let keeps_order =
-        cluster.groups.get(&job.spec.group).is_some_and(|it| it.spec.queueing != Queueing::Greedy);
+    let keeps_order = cluster
+        .groups
+        .get(&job.spec.group)
+        .is_some_and(|group| group.spec.queueing != Queueing::Greedy);
     let has_limits = cluster.catalog.schedulers.contains_key(&job.spec.group)
         || cluster.quotas.values().any(|quota| quota.spec.is_of_queue());
-    let has_reservation = cluster.catalog.reservations.values().any(|it| it.to.now > cluster.now());
+    let has_reservation =
+        cluster.catalog.reservations.values().any(|reservation| reservation.to.now > cluster.now());
     (keeps_order && cluster.jobs.values().any(is_rival))
         || has_limits
         || has_reservation
         || job.spec.reservation.is_some()
 }
 
-/// No task that has started since `before` runs into a reservation of its whole node, unless its
-/// job names that one.
+/// Checks that no task which started since `before` runs into a reservation of its whole node,
+/// unless its job names that reservation.
 pub fn check_starts(before: &Cluster, after: &Cluster) {
     for (_, task) in after.tasks.iter().filter(|&(id, _)| !before.tasks.contains_key(id)) {
-        let (job, node) = (&after.jobs[task.job], &after.nodes[task.node]);
-        let end =
-            job.spec.estimate.or(job.spec.duration).map_or(u64::MAX, |span| task.started + span);
+        let job = &after.jobs[task.job];
+        let node = &after.nodes[task.node];
+        let end = job
+            .spec
+            .estimate
+            .or(job.spec.duration)
+            .map_or(u64::MAX, |run_time| task.started + run_time);
         for (name, reservation) in &after.catalog.reservations {
             let keeps_node = reservation.nodes.contains(&node.name) && reservation.cores.is_none();
             let overlaps = task.started < reservation.to.now && reservation.from.now < end;
