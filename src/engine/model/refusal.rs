@@ -176,7 +176,7 @@ pub enum Invalid {
     },
     /// An update can neither start a new pod of this workload nor end an old one.
     Stalled(Name),
-    /// The manifest with this file name has no pods.
+    /// The manifest with this file name has no pods, apart from those of daemons.
     NoPods(Name),
     /// The default profile cannot be removed.
     DefaultProfile,

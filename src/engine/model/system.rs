@@ -1,4 +1,4 @@
-//! Which real system a cluster stands for.
+//! [`System`]: the real system, such as Kubernetes or Slurm, that a cluster was read from.
 
 use crate::engine::model::cluster::Cluster;
 
@@ -47,6 +47,7 @@ impl System {
 }
 
 impl Cluster {
+    /// The system that the cluster's `source` setting names.
     pub fn system(&self) -> System {
         System::from_source(self.settings.source.as_deref())
     }
