@@ -45,19 +45,13 @@ pub fn fit(args: &Args) -> Result<Question, ParseError> {
             return Err(ParseError::SizeWithManifest { key });
         }
         Unit::Manifest(manifest::read(file, args)?)
-    } else if is_job || hints_at_tasks(args)? {
+    } else if is_job {
         Unit::Job(args.options(JOB)?)
     } else {
         Unit::Domain(args.options(DOMAIN)?)
     };
     let at_least = args.value::<Count>("at_least")?;
     Ok(Question::Fit(Box::new(FitQuery { unit, survive: args.flag("survive")?, at_least })))
-}
-
-fn hints_at_tasks(args: &Args) -> Result<bool, ParseError> {
-    let is_domain = args.flag("domain")?
-        || stated_keys(args).any(|key| crate::language::keys::find(JOB, key).is_none());
-    Ok(!is_domain && ["gpus", "storage", "priority"].iter().any(|key| args.has(key)))
 }
 
 pub fn survive(args: &Args) -> Result<Question, ParseError> {

@@ -166,11 +166,7 @@ pub(super) const VERBS: &[Verb] = &[
     .extras(&[
         option("survive", Form::Flag, "keep room to lose any one node"),
         option("at_least", Form::One, "fail unless this many fit"),
-        option(
-            "domain",
-            Form::Flag,
-            "count domains, though there is --gpus, --storage or --priority",
-        ),
+        option("domain", Form::Flag, "count domains, and refuse a key that only a job has"),
         option("job", Form::Flag, "count jobs, though no key says so"),
         option("file", Form::One, "count further copies of a Kubernetes manifest"),
         NAMESPACE,

@@ -88,3 +88,26 @@ fn a_journal_with_every_later_record_and_command_is_recovered() {
         .wait_for("wrote c.toml");
     insta::assert_snapshot!(sandbox.allot(&["run", "c.toml", "--csv", "-c", ADDITIONS]).ok().out);
 }
+
+#[test]
+fn releasing_pending_pods_works_only_in_a_stored_script() {
+    let sandbox = Sandbox::new();
+    let node = "node = [{ name = 'n1', cores = 8, memory = '8G' }]";
+    sandbox.write("c.toml", format!("{node}\njob = [{{ name = 'web', hold = true }}]"));
+    sandbox.write("old.allot", "release web~pending\n");
+    sandbox.allot(&["run", "c.toml", "old.allot"]).ok();
+    assert_eq!(sandbox.ask("c.toml", "release web~pending")[0]["reason"], "not_found");
+}
+
+#[test]
+fn a_stored_fit_with_keys_that_both_kinds_have_counts_domains() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "old.allot",
+        "fit --priority 0\nfit --gpus 0 --storage 0\nfit --domain --priority 0\n",
+    );
+    let ran = sandbox.allot(&["run", "demo", "old.allot", "--json"]).ok();
+    let count = |line| serde_json::from_str::<serde_json::Value>(line).unwrap()["count"].as_u64();
+    assert_eq!(ran.out.lines().map(count).collect::<Vec<_>>(), [Some(5); 3]);
+    assert_eq!(sandbox.ask("demo", "fit --job --priority 0")[0]["count"], 64);
+}
