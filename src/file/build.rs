@@ -47,35 +47,35 @@ pub fn cluster(
     migrate::move_caveats_out_of_notes(&mut document);
     let settings = default_settings(default_name).with(&document.settings);
     let now = settings.clock.now;
-    let mut builder = Builder { assembly: Assembly::new(settings, cancel), problems };
-    builder.add_templates_and_groups(&document);
-    builder.add_quotas(&document);
-    builder.add_catalog(std::mem::take(&mut document.facts));
-    builder.add_nodes(&document);
-    builder.add_consumers(&document);
+    let mut loader = Loader { builder: Assembly::new(settings, cancel), problems };
+    loader.add_templates_and_groups(&document);
+    loader.add_quotas(&document);
+    loader.add_catalog(std::mem::take(&mut document.facts));
+    loader.add_nodes(&document);
+    loader.add_consumers(&document);
 
     // These entries are consumed one by one, since a large file has many.
     let Document { domains, jobs, state, .. } = document;
     for entry in domains {
-        let assembly = &mut builder.assembly;
-        let result = assembly.cluster().domain_spec(&entry.options).and_then(|spec| {
+        let builder = &mut loader.builder;
+        let result = builder.cluster().domain_spec(&entry.options).and_then(|spec| {
             if !state.allows_threads(spec.threads) {
-                assembly.cluster().check_threads(&entry.name, &spec)?;
+                builder.cluster().check_threads(&entry.name, &spec)?;
             }
             let timers = state.timers(&entry.name, &spec, now);
-            assembly.domain(&entry.name, spec, timers)
+            builder.domain(&entry.name, spec, timers)
         });
-        builder.check(result, Kind::Domain, &entry.name, &entry.spans);
+        loader.check(result, Kind::Domain, &entry.name, &entry.spans);
     }
     for entry in jobs {
-        let job = builder.assembly.cluster().job_entry(&entry.options);
+        let job = loader.builder.cluster().job_entry(&entry.options);
         let result = job.and_then(|job| {
-            builder.assembly.job(&entry.name, job, state.task_starts(&entry.name, now))
+            loader.builder.job(&entry.name, job, state.task_starts(&entry.name, now))
         });
-        builder.check(result, Kind::Job, &entry.name, &entry.spans);
+        loader.check(result, Kind::Job, &entry.name, &entry.spans);
     }
-    state.restore_bills_and_history(&mut builder.assembly, now);
-    if builder.problems.is_empty() { Some(builder.assembly.finish()) } else { None }
+    state.restore_bills_and_history(&mut loader.builder, now);
+    if loader.problems.is_empty() { Some(loader.builder.finish()) } else { None }
 }
 
 fn default_settings(name: &str) -> Settings {
@@ -127,16 +127,17 @@ fn without_repeats<'a, O>(
     firsts
 }
 
-struct Builder<'a> {
-    assembly: Assembly<'a>,
+/// Adds entries to a cluster, and collects the problems with them.
+struct Loader<'a> {
+    builder: Assembly<'a>,
     problems: &'a mut Problems,
 }
 
-impl Builder<'_> {
+impl Loader<'_> {
     /// If the engine refused an entry, reports the refusal at the key that caused it.
     fn check(&mut self, result: Result<(), Refusal>, kind: Kind, name: &Name, spans: &Spans) {
         let Err(refusal) = result else { return };
-        let cluster = self.assembly.cluster();
+        let cluster = self.builder.cluster();
         self.problems.add_with(spans.of(key_at_fault(&refusal)), &|| {
             let cause = match &refusal {
                 Refusal::Exists { kind, name } => return faults::exists(*kind, name),
@@ -154,19 +155,19 @@ impl Builder<'_> {
 
     fn add_templates_and_groups(&mut self, document: &Document) {
         for entry in without_repeats(&document.profiles, Kind::Profile, self.problems) {
-            self.assembly.profile(&entry.name, &entry.options);
+            self.builder.profile(&entry.name, &entry.options);
         }
         for entry in without_repeats(&document.shapes, Kind::Shape, self.problems) {
-            self.assembly.shape(&entry.name, &entry.options);
+            self.builder.shape(&entry.name, &entry.options);
         }
         for entry in without_repeats(&document.groups, Kind::Group, self.problems) {
-            self.assembly.group(&entry.name, GroupSpec::default().with(&entry.options));
+            self.builder.group(&entry.name, GroupSpec::default().with(&entry.options));
         }
     }
 
     fn add_quotas(&mut self, document: &Document) {
         for entry in &document.quotas {
-            let result = self.assembly.quota(&entry.name, &entry.options);
+            let result = self.builder.quota(&entry.name, &entry.options);
             self.check(result, Kind::Quota, &entry.name, &entry.spans);
         }
     }
@@ -179,7 +180,7 @@ impl Builder<'_> {
                     format!("machine {} needs `cores` and `memory`", shown(&name)),
                 );
             }
-            let is_new = self.assembly.fact(&name, fact.clone());
+            let is_new = self.builder.fact(&name, fact.clone());
             if !is_new {
                 let (kind, _) = facts::stated(&fact);
                 self.problems
@@ -196,7 +197,7 @@ impl Builder<'_> {
                         .add(spans.of("name"), format!("node {} needs `{required}`", shown(name)));
                 }
             }
-            let result = self.assembly.nodes(name, NodeSpec::default().with(options));
+            let result = self.builder.nodes(name, NodeSpec::default().with(options));
             self.check(result, Kind::Node, name, spans);
         }
     }
@@ -204,10 +205,10 @@ impl Builder<'_> {
     /// Adds the consumers, and then checks each group's share plan as a whole.
     fn add_consumers(&mut self, document: &Document) {
         for entry in &document.consumers {
-            let result = self.assembly.consumer(&entry.name, &entry.options);
+            let result = self.builder.consumer(&entry.name, &entry.options);
             self.check(result, Kind::Consumer, &entry.name, &entry.spans);
         }
-        for (group, fault) in self.assembly.plan_faults() {
+        for (group, fault) in self.builder.plan_faults() {
             let key = match &fault {
                 PlanFault::BelowChildren { key, .. } => key,
                 PlanFault::ReserveAboveOwn { .. } => "hybrid_reserve",

@@ -5,7 +5,8 @@
 
 use std::fs;
 
-use crate::engine::{CancelToken, Cluster, Shelved};
+use crate::engine::model::index::CompactCluster;
+use crate::engine::{CancelToken, Cluster};
 use crate::file;
 use crate::file::reconcile::Edits;
 use crate::file::scenarios::MAIN;
@@ -269,5 +270,5 @@ impl Recovery<'_> {
 }
 
 fn merge_step(before: &Cluster, after: Cluster) -> Step {
-    Step::merge_of_unsaved(Shelved::new(before.clone()), Shelved::new(after))
+    Step::merge_of_unsaved(CompactCluster::new(before.clone()), CompactCluster::new(after))
 }

@@ -3,7 +3,8 @@
 //! The file's own cluster is `main`. Another scenario is stored as the commands that lead to it
 //! from `main`, or as a whole cluster if there are no such commands.
 
-use crate::engine::{CancelToken, Cluster, Command, Shelved};
+use crate::engine::model::index::CompactCluster;
+use crate::engine::{CancelToken, Cluster, Command};
 use crate::file;
 use crate::file::scenarios::{ScenarioSpec, Stored};
 use crate::file::{InvalidFile, RenderError, migrate};
@@ -84,8 +85,8 @@ impl Scenarios {
 
 fn step_to_whole_cluster(base: &Cluster, cluster: &Cluster) -> Step {
     Step::new(Action::Merge(Box::new(Merge {
-        before: Shelved::new(base.clone()),
-        after: Shelved::new(cluster.clone()),
+        before: CompactCluster::new(base.clone()),
+        after: CompactCluster::new(cluster.clone()),
         description: "is a cluster that was stored whole",
     })))
 }

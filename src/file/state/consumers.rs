@@ -97,13 +97,13 @@ impl TryFrom<(String, Loans, Loans)> for Change {
 }
 
 impl ConsumerState {
-    pub fn restore(self, assembly: &mut Assembly<'_>, now: Time) {
+    pub fn restore(self, builder: &mut Assembly<'_>, now: Time) {
         let mut by_time = BTreeMap::new();
         for Change { age, sample } in self.changes {
             by_time.insert(now.saturating_sub(age), Arc::new(sample));
         }
         let over_since = self.over_for.map(|age| now.saturating_sub(age));
-        assembly.restore_consumer(
+        builder.restore_consumer(
             &self.group,
             &self.name,
             over_since,

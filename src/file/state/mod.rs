@@ -130,13 +130,13 @@ impl State {
         }
     }
 
-    pub fn restore_bills_and_history(self, assembly: &mut Assembly<'_>, now: Time) {
+    pub fn restore_bills_and_history(self, builder: &mut Assembly<'_>, now: Time) {
         for bill in self.bills {
-            assembly.restore_bill(bill.account, bill.charge);
+            builder.restore_bill(bill.account, bill.charge);
         }
-        assembly.restore_history_from(now.saturating_sub(self.history));
+        builder.restore_history_from(now.saturating_sub(self.history));
         for consumer in self.consumers {
-            consumer.restore(assembly, now);
+            consumer.restore(builder, now);
         }
     }
 }

@@ -15,8 +15,9 @@ pub use rebase::Rebase;
 pub use state::{Attempt, State};
 pub use step::{Action, Id, Merge, Step};
 
+use crate::engine::model::index::CompactCluster;
 use crate::engine::units::Seconds;
-use crate::engine::{Cluster, Command, Shelved};
+use crate::engine::{Cluster, Command};
 
 const MOST_UNDOS: usize = 1000;
 
@@ -24,9 +25,9 @@ const MOST_UNDOS: usize = 1000;
 pub struct History {
     now: State,
     /// The states that `undo` goes back to, with the nearest last.
-    past: Vector<Arc<State<Shelved>>>,
+    past: Vector<Arc<State<CompactCluster>>>,
     /// The states that `redo` goes forward to, with the nearest last.
-    future: Vector<Arc<State<Shelved>>>,
+    future: Vector<Arc<State<CompactCluster>>>,
     /// How far the console's clock has run, if running it is the newest step.
     clock_run: Option<Seconds>,
 }
@@ -100,8 +101,8 @@ impl History {
         Some(self.now.last_change.clone())
     }
 
-    fn replace_now(&mut self, next: State) -> Arc<State<Shelved>> {
+    fn replace_now(&mut self, next: State) -> Arc<State<CompactCluster>> {
         self.end_clock_run();
-        Arc::new(std::mem::replace(&mut self.now, next).shelved())
+        Arc::new(std::mem::replace(&mut self.now, next).compacted())
     }
 }

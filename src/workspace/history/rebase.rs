@@ -9,15 +9,16 @@ use std::sync::Arc;
 
 use imbl::Vector;
 
+use crate::engine::CancelToken;
+use crate::engine::model::index::CompactCluster;
 use crate::engine::refusal::Invalid;
-use crate::engine::{CancelToken, Shelved};
 use crate::workspace::WorkspaceError;
 use crate::workspace::history::{Attempt, History, Id, State, Step};
 
 /// A step that has been made again, with the state that it led to.
 struct Replayed {
     attempt: Attempt,
-    state: State<Shelved>,
+    state: State<CompactCluster>,
 }
 
 /// A position in [`Rebase::replayed`]. `None` stands for the new base.
@@ -37,7 +38,7 @@ pub struct Rebase<'a> {
     /// The branches of the tree: the position that a step leads to from another position.
     next: HashMap<(Position, Id), usize>,
 
-    /// The state that was reached last. Going on from it saves restoring a shelved cluster.
+    /// The state that was reached last. Going on from it saves restoring a compact cluster.
     latest: (Position, State),
     cancel: &'a CancelToken,
 }
@@ -69,7 +70,7 @@ impl<'a> Rebase<'a> {
 
     /// Gives the new history, and the result of each step that leads to its present state.
     pub fn history(&mut self, old: &History) -> Result<(History, Vec<Attempt>), WorkspaceError> {
-        let (now, path) = self.state(&old.now.shelved())?;
+        let (now, path) = self.state(&old.now.compacted())?;
         let history = History {
             now: now.restored(),
             past: self.states(&old.past)?,
@@ -81,8 +82,8 @@ impl<'a> Rebase<'a> {
 
     fn states(
         &mut self,
-        old: &Vector<Arc<State<Shelved>>>,
-    ) -> Result<Vector<Arc<State<Shelved>>>, WorkspaceError> {
+        old: &Vector<Arc<State<CompactCluster>>>,
+    ) -> Result<Vector<Arc<State<CompactCluster>>>, WorkspaceError> {
         let mut rebased = Vector::new();
         for state in old {
             let (state, _) = self.state(state)?;
@@ -94,8 +95,8 @@ impl<'a> Rebase<'a> {
     /// Gives the new state, and the position of each of its steps.
     fn state(
         &mut self,
-        old: &State<Shelved>,
-    ) -> Result<(State<Shelved>, Vec<usize>), WorkspaceError> {
+        old: &State<CompactCluster>,
+    ) -> Result<(State<CompactCluster>, Vec<usize>), WorkspaceError> {
         let steps = [self.inherited.clone(), old.steps_from(&self.old_base)].concat();
         let mut path = Vec::new();
         for step in steps {
@@ -107,7 +108,7 @@ impl<'a> Rebase<'a> {
         }
         let end = match path.last() {
             Some(&at) => self.replayed[at].state.clone(),
-            None => self.new_base.shelved(),
+            None => self.new_base.compacted(),
         };
         Ok((State { id: old.id, last_change: old.last_change.clone(), ..end }, path))
     }
@@ -136,7 +137,7 @@ impl<'a> Rebase<'a> {
         }
         let at = self.replayed.len();
         *position = Some(at);
-        self.replayed.push(Replayed { attempt, state: state.shelved() });
+        self.replayed.push(Replayed { attempt, state: state.compacted() });
         self.next.insert((from, id), at);
 
         self.cancel.report_progress(self.replayed.len() as u64, 0);

@@ -5,16 +5,17 @@ use std::sync::Arc;
 use imbl::Vector;
 
 use crate::engine::event::Events;
+use crate::engine::model::index::CompactCluster;
 use crate::engine::refusal::Invalid;
 use crate::engine::units::Time;
-use crate::engine::{CancelToken, Cluster, Command, Refusal, Shelved};
+use crate::engine::{CancelToken, Cluster, Command, Refusal};
 use crate::file::reconcile::reconcile;
 use crate::workspace::Refused;
 use crate::workspace::changes::run_commands;
 use crate::workspace::history::targets::{Creators, Targets};
 use crate::workspace::history::{Action, Id, Merge, Step};
 
-/// A state that is kept for undo holds a [`Shelved`] cluster, which takes less memory.
+/// A state that is kept for undo holds a [`CompactCluster`], which takes less memory.
 #[derive(Clone)]
 pub struct State<C = Cluster> {
     /// The id changes with every change that the user makes, and stays the same in a rebase.
@@ -32,8 +33,8 @@ pub struct State<C = Cluster> {
 pub struct Attempt {
     /// The step, which is marked as blocked if it did not work.
     pub step: Arc<Step>,
-    pub before: Shelved,
-    pub after: Shelved,
+    pub before: CompactCluster,
+    pub after: CompactCluster,
     /// The cluster's time after the step.
     pub time: Time,
     pub events: Events,
@@ -48,9 +49,9 @@ impl<C> State<C> {
     }
 }
 
-impl State<Shelved> {
+impl State<CompactCluster> {
     pub(super) fn restored(&self) -> State {
-        self.clone().map_cluster(Shelved::restore)
+        self.clone().map_cluster(CompactCluster::restore)
     }
 
     /// The steps that lead here from `earlier`. If this state does not continue from `earlier`, as
@@ -59,8 +60,10 @@ impl State<Shelved> {
         if let Some(steps) = steps_after(&self.steps, &earlier.steps) {
             return steps;
         }
-        let merge =
-            Step::merge_of_unsaved(Shelved::new(earlier.cluster.clone()), self.cluster.clone());
+        let merge = Step::merge_of_unsaved(
+            CompactCluster::new(earlier.cluster.clone()),
+            self.cluster.clone(),
+        );
         let mut steps = vec![Arc::new(merge)];
         steps.extend(blocked_beyond(&self.steps, &earlier.steps));
         steps
@@ -69,7 +72,7 @@ impl State<Shelved> {
 
 impl Step {
     /// A step that makes the unsaved edits between two clusters again.
-    pub fn merge_of_unsaved(before: Shelved, after: Shelved) -> Self {
+    pub fn merge_of_unsaved(before: CompactCluster, after: CompactCluster) -> Self {
         let description = "brought back unsaved changes that no command stands for";
         Self::new(Action::Merge(Box::new(Merge { before, after, description })))
     }
@@ -87,8 +90,8 @@ impl State {
         }
     }
 
-    pub(super) fn shelved(&self) -> State<Shelved> {
-        self.clone().map_cluster(Shelved::new)
+    pub(super) fn compacted(&self) -> State<CompactCluster> {
+        self.clone().map_cluster(CompactCluster::new)
     }
 
     /// Adds a step that has been run already, and that led to `cluster`.
@@ -157,8 +160,8 @@ impl State {
     }
 
     fn succeed(&mut self, step: Step, cluster: Cluster) -> Attempt {
-        let before = Shelved::new(self.cluster.clone());
-        let after = Shelved::new(cluster.clone());
+        let before = CompactCluster::new(self.cluster.clone());
+        let after = CompactCluster::new(cluster.clone());
         let step = self.add(step, cluster);
         Attempt {
             step,
@@ -172,7 +175,7 @@ impl State {
 
     fn fail(&mut self, step: Step, refused: Arc<Refused>) -> Attempt {
         let step = self.push(Step { blocked: Some(refused), ..step });
-        let before = Shelved::new(self.cluster.clone());
+        let before = CompactCluster::new(self.cluster.clone());
         Attempt {
             step,
             after: before.clone(),

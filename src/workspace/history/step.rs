@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use crate::engine::model::index::CompactCluster;
 use crate::engine::refusal::Invalid;
-use crate::engine::{Command, Refusal, Shelved};
+use crate::engine::{Command, Refusal};
 use crate::workspace::Refused;
 use crate::workspace::history::targets::Targets;
 
@@ -36,8 +37,8 @@ pub enum Action {
 }
 
 pub struct Merge {
-    pub before: Shelved,
-    pub after: Shelved,
+    pub before: CompactCluster,
+    pub after: CompactCluster,
     /// The words that stand for the step in a script.
     pub description: &'static str,
 }
