@@ -1,8 +1,8 @@
-//! Which jobs no node could take, even empty. Their waiting tasks are not demand, or they would
-//! hold a share for ever.
+//! Tracks the jobs that no node could take even if it were empty. Their waiting tasks do not count
+//! as demand, or they would hold a share for ever.
 //!
-//! Jobs that ask alike are judged once, and again only when a node changes that could alter the
-//! answer.
+//! Jobs that ask the same of a node form a class. A class is tested once, and again only when a
+//! node changes in a way that could alter the answer.
 
 use std::mem::take;
 
@@ -31,29 +31,37 @@ impl JobClass {
 }
 
 impl Cluster {
-    /// If it were up, and empty.
+    /// Whether the node could take a task of the job if it were up and empty.
     fn could_take(&self, node: &Node, spec: &JobSpec) -> bool {
-        let empty = || Node { ledger: Ledger::default(), ..node.clone() };
-        let placer = || Placer::heeding(self, Ask::task(None, spec), &[Concern::Machine]);
-        node.spec.group == spec.group && placer().room(&empty()).count > 0
+        if node.spec.group != spec.group {
+            return false;
+        }
+        let empty_node = Node { ledger: Ledger::default(), ..node.clone() };
+        Placer::heeding(self, Ask::task(None, spec), &[Concern::Machine]).passes(&empty_node)
     }
 
-    fn find_proof(&self, spec: &JobSpec) -> Option<Vec<NodeId>> {
-        let able = || self.nodes.iter().filter(|(_, node)| self.could_take(node, spec));
-        let (up, _) = able().find(|(_, node)| node.is_up())?;
-        let others = able().map(|(id, _)| id).filter(|&id| id != up);
+    /// Nodes that prove that the job could start: one that is up, and for a gang enough others in
+    /// any state. `None` if there are too few.
+    fn find_capable_nodes(&self, spec: &JobSpec) -> Option<Vec<NodeId>> {
+        let capable = || self.nodes.iter().filter(|(_, node)| self.could_take(node, spec));
+        let (up, _) = capable().find(|(_, node)| node.is_up())?;
+        let others = capable().map(|(id, _)| id).filter(|&id| id != up);
         let nodes: Vec<_> = [up].into_iter().chain(others).take(spec.batch() as usize).collect();
         (nodes.len() as u64 == spec.batch()).then_some(nodes)
     }
 }
 
 impl Change<'_> {
-    pub(in crate::engine) fn join_class(&mut self, id: JobId) {
+    /// Adds a job to its class. Only jobs that draw on a consumer are tracked.
+    pub fn join_class(&mut self, id: JobId) {
         let cluster = &mut self.cluster;
         let Job { spec, consumer: Some(_), .. } = &cluster.jobs[id] else { return };
         let class = JobClass::of(spec);
-        let proof =
-            if cluster.classes.contains_key(&class) { None } else { cluster.find_proof(spec) };
+        let proof = if cluster.classes.contains_key(&class) {
+            None
+        } else {
+            cluster.find_capable_nodes(spec)
+        };
         let members = cluster
             .classes
             .entry(class)
@@ -64,7 +72,8 @@ impl Change<'_> {
         }
     }
 
-    pub(in crate::engine) fn leave_class(&mut self, id: JobId) {
+    /// Takes a job out of its class. The class goes with its last job.
+    pub fn leave_class(&mut self, id: JobId) {
         let Cluster { jobs, classes, unplaceable, .. } = &mut self.cluster;
         let class = JobClass::of(&jobs[id].spec);
         unplaceable.remove(&id);
@@ -76,8 +85,8 @@ impl Change<'_> {
         }
     }
 
-    /// Judges again the classes that the nodes which have just changed could matter to.
-    pub(in crate::engine) fn review_classes(&mut self) {
+    /// Tests each class again whose answer may depend on the nodes that have just changed.
+    pub fn review_classes(&mut self) {
         let changed = take(&mut self.unsettled.nodes);
         if changed.is_empty() {
             return;
@@ -97,15 +106,17 @@ impl Change<'_> {
             if !is_stale {
                 continue;
             }
-            let (proof, group) = (cluster.find_proof(spec), spec.group.clone());
+            let proof = cluster.find_capable_nodes(spec);
+            let group = spec.group.clone();
             if proof.is_some() != members.proof.is_some() {
                 for &id in &members.jobs {
-                    match proof {
-                        Some(_) => cluster.unplaceable.remove(&id),
-                        None => cluster.unplaceable.insert(id),
-                    };
+                    if proof.is_some() {
+                        cluster.unplaceable.remove(&id);
+                    } else {
+                        cluster.unplaceable.insert(id);
+                    }
                 }
-                self.unsettled.divisions.insert(group);
+                self.unsettled.groups_to_divide.insert(group);
             }
             cluster
                 .classes

@@ -4,54 +4,62 @@ use crate::engine::change::Change;
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::event::EventKind;
 use crate::engine::model::job::bills::Charge;
+use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::ledger::Delta;
 use crate::engine::model::table::JobId;
 
 impl Change<'_> {
-    /// Counts a job's tasks in or out of the totals and its consumer's demand.
-    pub(in crate::engine) fn count_job(&mut self, id: JobId, delta: Delta) {
+    /// Counts a job's tasks in or out of the totals, its consumer's demand, and the queue's lists
+    /// of held jobs.
+    pub fn count_job(&mut self, id: JobId, delta: Delta) {
         let job = &self.cluster.jobs[id];
-        let (count, held, slots) =
-            (job.spec.count, job.spec.hold, job.spec.count * job.spec.task_slots());
-        if let Some(arrives) = job
-            .spec
-            .arrives
-            .filter(|it| held && (delta == Delta::Remove || it.now > self.cluster.now()))
+        let JobSpec { count, hold: is_held, .. } = job.spec;
+        // An arrival that has just become due must still be removed.
+        if is_held
+            && let Some(arrival) = job.spec.arrives
+            && (delta == Delta::Remove || arrival.now > self.cluster.now())
         {
-            delta.apply_to_set(&mut self.cluster.queue.arrivals, (arrives.now, id));
+            delta.apply_to_set(&mut self.cluster.queue.arrivals, (arrival.now, id));
         }
         if job.is_pending() {
             delta.apply_to_set(&mut self.cluster.queue.pending, id);
         }
         delta.apply(&mut self.cluster.totals.tasks, count);
-        delta.apply(&mut self.cluster.totals.held_tasks, if held { count } else { job.state.held });
+        delta.apply(
+            &mut self.cluster.totals.held_tasks,
+            if is_held { count } else { job.state.held },
+        );
         if let Some(consumer) = job.consumer {
-            self.unsettled.divisions.insert(job.spec.group.clone());
+            self.unsettled.groups_to_divide.insert(job.spec.group.clone());
             let consumer = self.cluster.consumers.edit(consumer);
-            delta.apply(if held { &mut consumer.held } else { &mut consumer.wanted }, slots);
+            let slots = if is_held { &mut consumer.held } else { &mut consumer.wanted };
+            delta.apply(slots, count * job.spec.task_slots());
         }
         self.cluster.count_pending(delta, id);
     }
 
-    /// Counts a job in everywhere, while none of its tasks is counted.
-    pub(in crate::engine) fn enter_job(&mut self, id: JobId) {
-        self.count_work(WorkId::Job(id), Delta::Add);
+    /// Counts a job into every sum, index and queue. None of its tasks may be counted on a node at
+    /// the time.
+    pub fn enter_job(&mut self, id: JobId) {
+        self.count_work_keys(WorkId::Job(id), Delta::Add);
         self.count_job(id, Delta::Add);
         self.join_class(id);
         self.requeue(id);
         self.unsettled.queue = true;
     }
 
-    /// The reverse, so that any of its keys may change.
-    pub(in crate::engine) fn withdraw_job(&mut self, id: JobId) {
+    /// Undoes [`Self::enter_job`], so that any of the job's keys may be changed.
+    pub fn withdraw_job(&mut self, id: JobId) {
         self.dequeue(id);
         self.leave_class(id);
         self.count_job(id, Delta::Remove);
-        self.count_work(WorkId::Job(id), Delta::Remove);
+        self.count_work_keys(WorkId::Job(id), Delta::Remove);
     }
 
-    /// Changes a job's count and hold. A job goes with its last task, unless its controller stays.
-    pub(in crate::engine) fn edit_job(&mut self, id: JobId, count: u64, hold: bool) {
+    /// Sets how many tasks a job has, and whether it is held. A job is removed with its last task,
+    /// unless it has a controller that outlives its pods.
+    pub fn set_count_and_hold(&mut self, id: JobId, count: u64, hold: bool) {
+        // The line and the class of a gang depend on its count.
         let is_gang = self.cluster.jobs[id].spec.gang;
         if is_gang {
             self.dequeue(id);
@@ -76,8 +84,9 @@ impl Change<'_> {
     }
 
     /// Removes a job that has no tasks left, from every list that names it.
-    pub(in crate::engine) fn remove_job(&mut self, id: JobId) {
-        self.book(id, Charge::default());
+    pub fn remove_job(&mut self, id: JobId) {
+        // An empty charge keeps the job on the list of bills.
+        self.add_to_bill(id, Charge::default());
         self.withdraw_job(id);
         let name = self.cluster.jobs[id].name.clone();
         let is_part = self.cluster.jobs[id].spec.part_of().is_some();
@@ -87,14 +96,15 @@ impl Change<'_> {
         }
     }
 
-    pub(in crate::engine) fn drop_tasks(&mut self, id: JobId, tasks: u64) {
+    /// Lowers a job's count. The tasks that are dropped must not be running.
+    pub fn drop_tasks(&mut self, id: JobId, tasks: u64) {
         let spec = &self.cluster.jobs[id].spec;
-        self.edit_job(id, spec.count - tasks, spec.hold);
+        self.set_count_and_hold(id, spec.count - tasks, spec.hold);
     }
 
-    /// Cuts a job down to its running tasks and parts it from its consumer, whose figures are not
-    /// kept true.
-    pub(in crate::engine) fn detach_job(&mut self, id: JobId) {
+    /// Cuts a job down to its running tasks and detaches it from its consumer. The consumer's
+    /// figures are left out of date, so this is only for a copy whose share tree is dropped.
+    pub fn detach_job(&mut self, id: JobId) {
         self.drop_tasks(id, self.cluster.jobs[id].waiting());
         if self.cluster.jobs.get(id).is_some() {
             self.leave_class(id);

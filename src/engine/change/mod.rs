@@ -1,9 +1,14 @@
-//! A copy of the cluster while one command works on it.
+//! Puts work on nodes and takes it off, on a copy of the cluster that one command works on.
 //!
-//! The methods in this folder are the only ones that put work on nodes or take it off. They keep
-//! every sum and index true, and note what must be settled afterwards.
+//! The methods in this folder are the only ones that do so. They keep every sum and index of the
+//! cluster true, and note in [`Unsettled`] what must be looked at again afterwards. Later floors
+//! add their own methods to [`Change`].
+//!
+//! Many methods here are named `count_*` and take a `Delta`. To edit something that sums depend on,
+//! count it out with `Delta::Remove`, edit it, and count it in again with `Delta::Add`.
 
 pub mod bills;
+pub mod claims;
 pub mod classes;
 pub mod jobs;
 pub mod nodes;
@@ -27,62 +32,84 @@ use crate::engine::model::shares::cache::ReallocationCache;
 use crate::engine::model::table::{ConsumerId, DomainId, JobId, NodeId};
 use crate::engine::model::units::Name;
 
-/// What settling must look at. Waiting work is retried only when something happened that could let
-/// it in.
+/// The things that a command has disturbed, which settling must look at. Waiting work is retried
+/// only when something has happened that could let it in.
 #[derive(Debug, Default)]
-pub(in crate::engine) struct Unsettled {
-    /// Some node has more to offer than it had.
+pub struct Unsettled {
+    /// Some node has gained room, so missing replicas must be retried.
     pub room: bool,
-    /// Something has changed that `apart`, `near`, `even` or a quota reads.
+    /// A count that `apart`, `near`, `even` or a quota reads has changed, so missing replicas must
+    /// be retried.
     pub neighbours: bool,
-    /// Work that has just been preempted.
-    pub preempted: BTreeSet<WorkId>,
-    /// Domains that have just come to lack a replica.
-    pub domains: BTreeSet<DomainId>,
-    /// Nodes that were added or removed, or whose keys or state changed.
-    pub nodes: BTreeSet<NodeId>,
-    /// Daemons that are new or changed, and nodes on which a daemon may have a pod to start or to
-    /// end.
-    pub daemons: BTreeSet<JobId>,
-    pub daemon_nodes: BTreeSet<NodeId>,
-    /// Some waiting task may now pass a test that it failed.
+    /// Some waiting task may now be able to start.
     pub queue: bool,
-    /// Groups whose pool, plan or demand changed.
-    pub divisions: BTreeSet<Name>,
-    /// Groups in which to reclaim, each with the consumers whose use, queue or allocation changed.
-    pub uses: BTreeMap<Name, BTreeSet<ConsumerId>>,
+    /// The domains and jobs that have just been preempted.
+    pub preempted: BTreeSet<WorkId>,
+    /// The domains that have just come to lack a replica.
+    pub domains: BTreeSet<DomainId>,
+    /// The nodes that were added or removed, or whose keys or state changed.
+    pub nodes: BTreeSet<NodeId>,
+    /// The daemons that are new or changed.
+    pub daemons: BTreeSet<JobId>,
+    /// The nodes on which a daemon may have a pod to start or to end.
+    pub daemon_nodes: BTreeSet<NodeId>,
+    /// The groups whose pool must be divided again, because the pool, the plan or the demand
+    /// changed.
+    pub groups_to_divide: BTreeSet<Name>,
+    /// The groups in which slots may have to be reclaimed, each with the consumers whose use,
+    /// queue or allocation changed.
+    pub consumers: BTreeMap<Name, BTreeSet<ConsumerId>>,
     /// How many tasks of each group and size have just ended.
     pub vacated: BTreeMap<(Name, Amounts), u64>,
 }
 
+impl Unsettled {
+    /// Notes that a count has changed which the placement rules of waiting work may read.
+    pub fn note_changed_neighbours(&mut self) {
+        self.neighbours = true;
+        self.queue = true;
+    }
+}
+
+/// A copy of the cluster while one command works on it, with a record of what has happened so far.
+/// If the command is refused, the copy is thrown away, so a method that fails may leave it half
+/// changed.
 pub struct Change<'w> {
-    pub(in crate::engine) cluster: Cluster,
-    pub(in crate::engine) events: Events,
-    pub(in crate::engine) disturbed_domains: BTreeSet<DomainId>,
-    pub(in crate::engine) disturbed_jobs: BTreeSet<JobId>,
-    pub(in crate::engine) victims: BTreeSet<Name>,
-    pub(in crate::engine) unsure: Unsure,
-    pub(in crate::engine) surges: Vec<Surge>,
-    /// Where work goes to the least allocated node: the jobs that have looked for one, and how
-    /// many tasks found one.
-    pub(in crate::engine) contending_jobs: BTreeSet<JobId>,
-    pub(in crate::engine) starts: u64,
-    /// An update has ended some old pods and not others.
-    pub(in crate::engine) chose_old_pods: bool,
-    pub(in crate::engine) unsettled: Unsettled,
-    pub(in crate::engine) cancel: &'w CancelToken,
-    /// A count of steps, which bounds a search the same way on every machine.
-    pub(in crate::engine) work: u64,
-    /// Events, and shares worked out again because of the time of day. These can go on for ever,
-    /// so they bound `advance`.
-    pub(in crate::engine) advance_cost: u64,
-    /// In a failure drill, whose history nobody reads: what other failures did to the shares.
-    pub(in crate::engine) drill: Option<&'w ReallocationCache>,
-    /// While a file loads, nodes stay out of the index and the totals until all pinned work is on
-    /// them.
-    pub(in crate::engine) loading: bool,
-    /// Some node has had more to offer since the command began.
-    pub(in crate::engine) has_gained_room: bool,
+    pub cluster: Cluster,
+    pub unsettled: Unsettled,
+    pub cancel: &'w CancelToken,
+
+    // These six become the fields of the same names in the `Outcome`.
+    pub events: Events,
+    pub disturbed_domains: BTreeSet<DomainId>,
+    pub disturbed_jobs: BTreeSet<JobId>,
+    pub victims: BTreeSet<Name>,
+    pub unsure: Unsure,
+    pub surges: Vec<Surge>,
+
+    /// The jobs that have looked for a node under `least_allocated` packing. This and the next two
+    /// fields show whether another order of scheduling could give another answer.
+    pub contending_jobs: BTreeSet<JobId>,
+    /// How many tasks the placer has found a node for.
+    pub starts: u64,
+    /// A rolling update has ended some of its old pods and not others.
+    pub chose_old_pods: bool,
+
+    /// The effort spent so far. Searches are bounded by steps and not by time, so that they give
+    /// the same answer on every machine.
+    pub steps: u64,
+    /// The number of events, and of shares that were worked out again because of the time of day.
+    /// These can go on for ever, so `advance` has a limit on them.
+    pub advance_cost: u64,
+    /// This is set during a failure drill, which reuses the allocations of earlier failures and
+    /// records no history.
+    pub drill_cache: Option<&'w ReallocationCache>,
+    /// A file is being loaded. Nodes stay out of the index and the totals until all pinned work is
+    /// on them.
+    pub loading: bool,
+    /// Some node has gained room since the command began. Unlike the flags in `unsettled`,
+    /// settling does not clear this.
+    pub has_gained_room: bool,
 }
 
 impl<'w> Change<'w> {
@@ -97,9 +124,9 @@ impl<'w> Change<'w> {
             surges: Vec::new(),
             unsettled: Unsettled::default(),
             cancel,
-            work: 0,
+            steps: 0,
             advance_cost: 0,
-            drill: None,
+            drill_cache: None,
             loading: false,
             contending_jobs: BTreeSet::new(),
             starts: 0,
@@ -108,7 +135,8 @@ impl<'w> Change<'w> {
         }
     }
 
-    pub(in crate::engine) fn outcome(&self) -> Outcome {
+    /// The outcome so far, for a command that must inspect it before it goes on.
+    pub fn outcome(&self) -> Outcome {
         Outcome {
             cluster: self.cluster.clone(),
             events: self.events.clone(),
@@ -120,7 +148,7 @@ impl<'w> Change<'w> {
         }
     }
 
-    pub(in crate::engine) fn into_outcome(self) -> Outcome {
+    pub fn into_outcome(self) -> Outcome {
         let Self {
             cluster,
             events,
@@ -134,22 +162,19 @@ impl<'w> Change<'w> {
         Outcome { cluster, events, disturbed_domains, disturbed_jobs, victims, unsure, surges }
     }
 
-    pub(in crate::engine) fn record_event(
-        &mut self,
-        kind: EventKind,
-        subject: &Name,
-        node: Option<NodeId>,
-    ) {
-        self.work += 1;
+    /// Records that something happened to the named node, domain, job or other object, now.
+    pub fn record_event(&mut self, kind: EventKind, subject: &Name, node: Option<NodeId>) {
+        self.steps += 1;
         self.advance_cost += 1;
         let node = node.map(|id| &self.cluster.nodes[id].name);
         self.events.push(self.cluster.now(), kind, subject, node, 1);
     }
 
-    pub(in crate::engine) fn mark_consumer_changed(&mut self, id: Option<ConsumerId>) {
+    /// Has settling look at the consumer again, if there is one.
+    pub fn mark_consumer_changed(&mut self, id: Option<ConsumerId>) {
         if let Some(id) = id {
             self.unsettled
-                .uses
+                .consumers
                 .entry(self.cluster.consumers[id].spec.group.clone())
                 .or_default()
                 .insert(id);

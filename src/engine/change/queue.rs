@@ -12,36 +12,34 @@ use crate::engine::model::table::JobId;
 use crate::engine::place::rules::Concern;
 
 impl Cluster {
-    fn line(&self, id: JobId) -> WaitingLine {
+    /// The line that the job waits in. Keys that cannot affect its start are left out, so that as
+    /// many jobs as possible share a line.
+    fn waiting_line_of(&self, id: JobId) -> WaitingLine {
         let job = &self.jobs[id];
-        let user =
-            job.spec.user.clone().filter(|_| self.settings.user_limit(job.spec.job_type).is_some());
-        let work = &job.spec.work;
-        let (priority, alone) = (
-            work.preempt.then_some(job.spec.priority),
-            (job.spec.together || job.spec.is_workload()).then_some(id),
-        );
-        let timing = if self.catalog.reservations.is_empty() {
-            (None, None)
-        } else {
-            (job.spec.expected(), job.spec.reservation.clone())
-        };
+        let spec = &job.spec;
+        let has_user_limit = self.settings.user_limit(spec.job_type).is_some();
+        let has_reservations = !self.catalog.reservations.is_empty();
         WaitingLine {
             consumer: job.consumer,
             rules: Signature::new(job.ask(Some(id)), Concern::ALL),
-            batch: job.spec.batch(),
-            user,
-            follows_others: work.follows_others(),
-            priority,
-            alone,
-            timing,
+            batch: spec.batch(),
+            user: if has_user_limit { spec.user.clone() } else { None },
+            follows_others: spec.work.follows_others(),
+            priority: spec.work.preempt.then_some(spec.priority),
+            alone: (spec.together || spec.is_workload()).then_some(id),
+            timing: if has_reservations {
+                (spec.expected(), spec.reservation.clone())
+            } else {
+                (None, None)
+            },
         }
     }
 }
 
 impl Change<'_> {
-    /// Must come before a change to any key that decides the job's line or turn.
-    pub(in crate::engine) fn dequeue(&mut self, id: JobId) {
+    /// Takes a job out of the queue. This must come before a change to any key that decides the
+    /// job's line or its turn.
+    pub fn dequeue(&mut self, id: JobId) {
         let job = &self.cluster.jobs[id];
         if let Some(line) = job.line.clone() {
             let turn = (Reverse(job.spec.priority), id);
@@ -51,22 +49,25 @@ impl Change<'_> {
         }
     }
 
-    /// Puts a job in the queue or takes it out, as its tasks now require.
-    pub(in crate::engine) fn requeue(&mut self, id: JobId) {
+    /// Puts a job into the queue if it has tasks that could start, and otherwise takes it out.
+    /// Daemons are never queued, because settling places their pods.
+    pub fn requeue(&mut self, id: JobId) {
         let job = &self.cluster.jobs[id];
-        let parked = if job.keeps_held_pods_out { job.state.held } else { 0 };
-        if job.waiting() <= parked || job.spec.hold || job.spec.follows_nodes() {
+        let held_out = if job.keeps_held_pods_out { job.state.held } else { 0 };
+        if job.waiting() <= held_out || job.spec.hold || job.spec.follows_nodes() {
             self.dequeue(id);
         } else if job.line.is_none() {
-            let (line, turn) = (Arc::new(self.cluster.line(id)), (Reverse(job.spec.priority), id));
+            let line = Arc::new(self.cluster.waiting_line_of(id));
+            let turn = (Reverse(job.spec.priority), id);
             self.cluster.queue.update(Delta::Add, &line, turn);
             self.mark_consumer_changed(line.consumer);
             self.cluster.jobs.edit(id).line = Some(line);
         }
     }
 
-    /// Sorts all waiting jobs into lines afresh.
-    pub(in crate::engine) fn requeue_all(&mut self) {
+    /// Sorts all waiting jobs into lines afresh, after a change to a setting or a reservation that
+    /// the lines depend on.
+    pub fn requeue_all(&mut self) {
         for &(_, (_, id)) in &self.cluster.queue.waiting.clone() {
             self.dequeue(id);
             self.requeue(id);

@@ -1,5 +1,7 @@
-//! Giving work new keys while its replicas or tasks stand on their nodes. Only what changed is
-//! tested.
+//! Tests replicas or tasks where they run, after their domain or job has been given new keys.
+//!
+//! Only what has changed is held against them. A replica on an overcommitted node can get a new
+//! note, for example, but not more memory.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,7 +10,6 @@ use crate::engine::model::ask::{Ask, Sizing, WorkId};
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::ledger::Resource;
 use crate::engine::model::node::Node;
-use crate::engine::model::quota::Measure;
 use crate::engine::model::refusal::Refusal;
 use crate::engine::model::shortage::{Candidates, OwnedAsk, Progress, Shortage};
 use crate::engine::model::signature::Signature;
@@ -19,65 +20,75 @@ use crate::engine::model::work::Cause;
 use crate::engine::place::placer::Placer;
 use crate::engine::place::rules::Concern;
 
-/// The keys before and after.
+/// One domain or job, with its keys before and after the change.
 #[derive(Clone, Copy)]
 struct KeyChange<'a> {
     cluster: &'a Cluster,
-    was: Ask<'a>,
-    is: Ask<'a>,
+    old: Ask<'a>,
+    new: Ask<'a>,
 }
 
+/// Whether a replica or task can stay on its node with the new keys.
 enum Verdict {
     Stays,
-    /// A changed rule does not allow it here, so it is placed again.
+    /// A changed rule does not allow it on this node, so it must be placed again.
     RuledOut,
+    /// It has outgrown the node or a quota, so the change is refused.
     TooLarge(Vec<Cause>),
 }
 
 impl KeyChange<'_> {
-    fn grew(self, resource: Resource, node: &Node) -> bool {
+    fn grows_in(self, resource: Resource, node: &Node) -> bool {
+        let holds = |ask: Ask<'_>| ask.holds(node, &self.cluster.settings)[resource];
         let shares_threads =
             |ask: Ask<'_>| matches!(ask.size, Sizing::Replica(spec) if spec.oversubscribe);
-        let holds = |ask: Ask<'_>| ask.holds(node, &self.cluster.settings)[resource];
         let stops_sharing =
-            resource == Resource::Threads && shares_threads(self.was) && !shares_threads(self.is);
-        holds(self.is) > holds(self.was) || stops_sharing
+            resource == Resource::Threads && shares_threads(self.old) && !shares_threads(self.new);
+        holds(self.new) > holds(self.old) || stops_sharing
     }
 
-    fn grew_in(self, name: &Name) -> bool {
+    fn grows_in_named(self, name: &Name) -> bool {
         let holds =
             |ask: Ask<'_>| ask.work.resources.get(name).map_or(0, |quantity| quantity.value);
-        holds(self.is) > holds(self.was)
+        holds(self.new) > holds(self.old)
     }
 
-    /// A shortage of a resource counts only if the work now takes more of that resource.
-    fn is_new(self, cause: &Cause, node: &Node) -> bool {
-        let was = self.was.work;
+    fn grows(self, node: &Node) -> bool {
+        Resource::ALL.iter().any(|&resource| self.grows_in(resource, node))
+            || self.new.work.resources.keys().any(|name| self.grows_in_named(name))
+    }
+
+    fn has_new_rules(self) -> bool {
+        Signature::ignoring_size(self.old, Concern::ALL)
+            != Signature::ignoring_size(self.new, Concern::ALL)
+    }
+
+    /// Whether the change is to blame for a cause. A shortage counts only if the work now takes
+    /// more of that resource, and a quota only if it is new to the work or the work now takes more
+    /// of it.
+    fn is_to_blame(self, cause: &Cause, node: &Node) -> bool {
         match cause {
-            Cause::Short { resource, .. } => self.grew(*resource, node),
-            Cause::Lacks { resource, .. } => self.grew_in(resource),
+            Cause::Short { resource, .. } => self.grows_in(*resource, node),
+            Cause::Lacks { resource, .. } => self.grows_in_named(resource),
             Cause::OverQuota(excess) => {
-                let counted = self
-                    .cluster
-                    .quotas
-                    .named(&excess.quota)
-                    .is_some_and(|quota| quota.spec.of.selects(&was.labels));
+                let quota = self.cluster.quotas.named(&excess.quota);
+                let was_counted =
+                    quota.is_some_and(|quota| quota.spec.of.selects(&self.old.work.labels));
                 let takes = |ask: Ask<'_>| {
                     excess.cap.measure.of(ask, ask.holds(node, &self.cluster.settings))
                 };
-                !counted
-                    || (excess.cap.measure != Measure::Count && takes(self.is) > takes(self.was))
+                !was_counted || takes(self.new) > takes(self.old)
             }
             _ => true,
         }
     }
 
-    fn standing(self, node: &Node) -> Verdict {
+    fn verdict_on(self, node: &Node) -> Verdict {
         let placer =
-            Placer::heeding(self.cluster, self.is, &[Concern::Machine, Concern::Neighbours]);
-        let mut causes = placer.causes_since(self.was, node);
-        causes.retain(|cause| self.is_new(cause, node));
-        if node.spec.group != *self.is.group || !causes.iter().all(Cause::is_about_size) {
+            Placer::heeding(self.cluster, self.new, &[Concern::Machine, Concern::Neighbours]);
+        let mut causes = placer.causes_since(self.old, node);
+        causes.retain(|cause| self.is_to_blame(cause, node));
+        if node.spec.group != *self.new.group || !causes.iter().all(Cause::is_about_size) {
             Verdict::RuledOut
         } else if causes.is_empty() {
             Verdict::Stays
@@ -85,78 +96,80 @@ impl KeyChange<'_> {
             Verdict::TooLarge(causes)
         }
     }
-
-    fn has_new_rules(self) -> bool {
-        Signature::ignoring_size(self.was, Concern::ALL)
-            != Signature::ignoring_size(self.is, Concern::ALL)
-    }
-
-    fn takes_more(self, node: &Node) -> bool {
-        Resource::ALL.iter().any(|&resource| self.grew(resource, node))
-            || self.is.work.resources.keys().any(|name| self.grew_in(name))
-    }
 }
 
 impl Change<'_> {
-    /// The work has its new keys, and none of `residents` is counted. Each that may stay is counted
-    /// again by `restore`. Gives those that may not, which the caller must take off; or
-    /// refuses, if any is too large where it stands.
-    pub(in crate::engine) fn refit<R: Copy>(
+    /// Tests each of `residents` on its node. The work must have its new keys already, with none of
+    /// its residents counted, and `old` has the keys that it had.
+    ///
+    /// Each resident that may stay is passed to `count_in`. The ones that a new rule rules out are
+    /// returned, and the caller must take them off their nodes. If any is too large for its node,
+    /// the change is refused.
+    pub fn refit<R: Copy>(
         &mut self,
         id: WorkId,
-        was: Ask<'_>,
+        old: Ask<'_>,
         mut residents: Vec<(R, NodeId)>,
-        restore: impl Fn(&mut Self, R) -> Result<(), Refusal>,
+        count_in: impl Fn(&mut Self, R) -> Result<(), Refusal>,
     ) -> Result<Vec<R>, Refusal> {
-        let (hosts, mut failing) =
-            (residents.iter().map(|&(_, node)| node).collect::<Vec<_>>(), BTreeMap::new());
-        // Under `even` and `near`, one that stays can let in another that was judged before it.
+        let hosts: Vec<_> = residents.iter().map(|&(_, node)| node).collect();
+        let mut too_small_nodes = BTreeMap::new();
         loop {
-            let (before, mut closed, mut left) = (residents.len(), BTreeSet::new(), Vec::new());
-            failing.clear();
-            for (resident, node) in residents {
-                let revision = KeyChange { cluster: &self.cluster, was, is: self.cluster.ask(id) };
-                let standing = if closed.contains(&node) {
-                    Verdict::RuledOut
-                } else {
-                    revision.standing(&self.cluster.nodes[node])
-                };
-                match standing {
-                    Verdict::Stays => {
-                        let grew = revision.takes_more(&self.cluster.nodes[node]);
-                        if grew || revision.has_new_rules() {
-                            self.note_placement_caveats(id, node);
+            too_small_nodes.clear();
+            // Once a node has failed one resident, it would fail the others too.
+            let mut failed_nodes = BTreeSet::new();
+            let mut failed = Vec::new();
+            for &(resident, node) in &residents {
+                if !failed_nodes.contains(&node) {
+                    match self.retest(id, old, node) {
+                        Verdict::Stays => {
+                            count_in(self, resident)?;
+                            self.note_gained_room(node);
+                            continue;
                         }
-                        if grew {
-                            self.unsure.growing(&self.cluster);
+                        Verdict::RuledOut => {}
+                        Verdict::TooLarge(causes) => {
+                            too_small_nodes.insert(node, causes);
                         }
-                        restore(self, resident)?;
-                        self.note_gained_room(node);
-                        continue;
                     }
-                    Verdict::RuledOut => {}
-                    Verdict::TooLarge(causes) => drop(failing.insert(node, causes)),
                 }
-                closed.insert(node);
-                left.push((resident, node));
+                failed_nodes.insert(node);
+                failed.push((resident, node));
             }
-            residents = left;
-            if residents.len() == before || !self.cluster.ask(id).work.follows_others() {
+            // Under `even` and `near`, a resident that stays can let in another that failed before
+            // it.
+            let may_let_more_in =
+                failed.len() < residents.len() && self.cluster.ask(id).work.follows_others();
+            residents = failed;
+            if !may_let_more_in {
                 break;
             }
         }
-        if failing.is_empty() {
+        if too_small_nodes.is_empty() {
             return Ok(residents.into_iter().map(|(resident, _)| resident).collect());
         }
-        let too_large = residents.iter().filter(|(_, node)| failing.contains_key(node)).count();
+
+        let too_large =
+            residents.iter().filter(|(_, node)| too_small_nodes.contains_key(node)).count();
         let progress =
             Progress { wanted: hosts.len() as u64, fit: (hosts.len() - too_large) as u64 };
-        Err(Shortage::new(
-            &self.cluster,
-            OwnedAsk::of(&self.cluster, id),
-            Candidates::InPlace { hosts, failing },
-            progress,
-        )
-        .into())
+        let scope = Candidates::InPlace { hosts, failing: too_small_nodes };
+        Err(Shortage::new(&self.cluster, OwnedAsk::of(&self.cluster, id), scope, progress).into())
+    }
+
+    /// Tests one replica or task on its node, and notes the caveats of letting it stay.
+    fn retest(&mut self, id: WorkId, old: Ask<'_>, node: NodeId) -> Verdict {
+        let keys = KeyChange { cluster: &self.cluster, old, new: self.cluster.ask(id) };
+        let verdict = keys.verdict_on(&self.cluster.nodes[node]);
+        if matches!(verdict, Verdict::Stays) {
+            let grows = keys.grows(&self.cluster.nodes[node]);
+            if grows || keys.has_new_rules() {
+                self.note_placement_caveats(id, node);
+            }
+            if grows {
+                self.unsure.growing(&self.cluster);
+            }
+        }
+        verdict
     }
 }

@@ -10,17 +10,11 @@ use crate::engine::model::residents::Resident;
 use crate::engine::model::table::NodeId;
 use crate::engine::place::placer::Placement;
 
-impl<'w> Change<'w> {
-    /// Counts one replica or task in or out of its node's ledger, and of all that other work reads
-    /// of it.
-    pub(in crate::engine) fn count_resident(
-        &mut self,
-        id: WorkId,
-        node: NodeId,
-        delta: Delta,
-        leads: bool,
-    ) {
-        self.around_node(node, |Cluster { nodes, domains, jobs, settings, .. }| {
+impl Change<'_> {
+    /// Counts one replica or task in or out of its node's ledger, the census and the quotas.
+    /// `leads` is true for a domain's leader.
+    pub fn count_resident(&mut self, id: WorkId, node: NodeId, delta: Delta, leads: bool) {
+        self.edit_node_in_cluster(node, |Cluster { nodes, domains, jobs, settings, .. }| {
             let node = nodes.edit(node);
             node.update(delta, Ask::among(domains, jobs, id), settings);
             delta.apply(&mut node.ledger.leaders, leads.into());
@@ -28,8 +22,9 @@ impl<'w> Change<'w> {
         self.count_in_census_and_quotas(id, node, delta);
     }
 
-    /// Counts a domain's or job's keys in or out, while none of its replicas or tasks is counted.
-    pub(in crate::engine) fn count_work(&mut self, id: WorkId, delta: Delta) {
+    /// Counts the labels, rules and priority of a domain or job in or out of the cluster's indexes.
+    /// None of its replicas or tasks may be counted at the time.
+    pub fn count_work_keys(&mut self, id: WorkId, delta: Delta) {
         if let WorkId::Job(job) = id {
             self.count_workload(job, delta);
         }
@@ -42,23 +37,20 @@ impl<'w> Change<'w> {
         }
     }
 
-    /// Counts one replica or task in or out of all that its neighbours' rules and the quotas read.
-    pub(in crate::engine) fn count_in_census_and_quotas(
-        &mut self,
-        id: WorkId,
-        node: NodeId,
-        delta: Delta,
-    ) {
+    /// Counts one replica or task in or out of the census and the quotas, which the rules of other
+    /// work read.
+    pub fn count_in_census_and_quotas(&mut self, id: WorkId, node: NodeId, delta: Delta) {
         let is_counted = self.cluster.count_in_census(delta, id, node);
         let is_capped =
             !self.cluster.quotas.is_empty() && self.cluster.count_in_quotas(delta, id, node);
+        // Using more of a quota cannot let any waiting work in.
         if is_counted || (is_capped && delta == Delta::Remove) {
-            (self.unsettled.neighbours, self.unsettled.queue) = (true, true);
+            self.unsettled.note_changed_neighbours();
         }
     }
 
-    /// Notes what it rests on that this work was put on a node, or grew there.
-    pub(in crate::engine) fn note_placement_caveats(&mut self, id: WorkId, node: NodeId) {
+    /// Notes the caveats that apply because this work was put on the node, or grew there.
+    pub fn note_placement_caveats(&mut self, id: WorkId, node: NodeId) {
         let cluster = &self.cluster;
         if !self.loading {
             self.unsure.placing(
@@ -70,25 +62,25 @@ impl<'w> Change<'w> {
         }
     }
 
-    /// Takes a replica or task off its node, to be placed again when the cluster settles. Its gang
-    /// goes with a task.
-    pub(in crate::engine) fn evict(&mut self, resident: Resident, why: StopReason) {
+    /// Takes a replica or task off its node, to be placed again when the cluster settles. A task
+    /// takes its whole gang with it.
+    pub fn evict(&mut self, resident: Resident, reason: StopReason) {
         match resident {
             Resident::Replica(id, node) => {
-                let event = if why == StopReason::Preempted {
+                let event = if reason == StopReason::Preempted {
                     EventKind::ReplicaPreempted
                 } else {
                     EventKind::ReplicaRemoved
                 };
                 self.remove_replica(id, node, event);
-                self.elect(id);
+                self.elect_leader(id);
             }
-            Resident::Task(task) => self.put_back(task, why),
+            Resident::Task(task) => self.put_back(task, reason),
         }
     }
 
-    /// Preempts the victims, and gives the nodes that are then free to take.
-    pub(in crate::engine) fn preempt_victims(&mut self, placement: Placement) -> Vec<NodeId> {
+    /// Preempts the victims of a placement, and returns its nodes, which then have room.
+    pub fn preempt_victims(&mut self, placement: Placement) -> Vec<NodeId> {
         for victim in placement.victims {
             if self.cluster.has_resident(victim) {
                 let (id, _) = self.cluster.locate(victim);

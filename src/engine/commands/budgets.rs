@@ -13,40 +13,49 @@ use crate::engine::model::spec::Spec;
 use crate::engine::model::units::Name;
 
 impl Change<'_> {
-    pub(in crate::engine) fn edit_budgets(
+    pub fn edit_budgets(
         &mut self,
         verb: EditVerb,
         pattern: &Name,
         options: &BudgetOptions,
     ) -> Result<(), Refusal> {
-        let (budgets, glob) = (&self.cluster.catalog.budgets, WildMatch::new(pattern));
-        let names: Vec<_> = match (verb, budgets.contains_key(pattern)) {
-            (EditVerb::Add, true) => {
-                return Err(Refusal::Exists { kind: Kind::Budget, name: pattern.clone() });
-            }
-            (EditVerb::Add, false) | (_, true) => vec![pattern.clone()],
-            (_, false) => budgets.keys().filter(|name| glob.matches(name)).cloned().collect(),
+        let event = match verb {
+            EditVerb::Add => EventKind::ObjectAdded,
+            EditVerb::Set => EventKind::ObjectChanged,
+            EditVerb::Remove => EventKind::ObjectRemoved,
         };
-        if names.is_empty() {
-            return Err(Refusal::not_found(Kind::Budget, pattern));
-        }
-        for name in names {
+        for name in self.budgets_to_edit(verb, pattern)? {
             let budgets = &mut Arc::make_mut(&mut self.cluster.catalog).budgets;
             let mut old = budgets.remove(&name).unwrap_or_default();
-            // A budget has one of the two, so stating either takes the other away.
+            // A budget has only one of these two keys, so stating either clears the other.
             if options.min_available.or(options.max_unavailable).flatten().is_some() {
-                (old.min_available, old.max_unavailable) = (None, None);
+                old.min_available = None;
+                old.max_unavailable = None;
             }
             if verb != EditVerb::Remove {
                 budgets.insert(name.clone(), old.with(options));
             }
-            let event = match verb {
-                EditVerb::Add => EventKind::ObjectAdded,
-                EditVerb::Set => EventKind::ObjectChanged,
-                EditVerb::Remove => EventKind::ObjectRemoved,
-            };
             self.record_event(event, &name, None);
         }
         Ok(())
+    }
+
+    /// The name of the budget to add, or the names of the existing budgets that a name or a glob
+    /// picks out.
+    fn budgets_to_edit(&self, verb: EditVerb, pattern: &Name) -> Result<Vec<Name>, Refusal> {
+        let budgets = &self.cluster.catalog.budgets;
+        let exists = budgets.contains_key(pattern);
+        if verb == EditVerb::Add && exists {
+            return Err(Refusal::Exists { kind: Kind::Budget, name: pattern.clone() });
+        }
+        if verb == EditVerb::Add || exists {
+            return Ok(vec![pattern.clone()]);
+        }
+        let glob = WildMatch::new(pattern);
+        let names: Vec<_> = budgets.keys().filter(|name| glob.matches(name)).cloned().collect();
+        if names.is_empty() {
+            return Err(Refusal::not_found(Kind::Budget, pattern));
+        }
+        Ok(names)
     }
 }

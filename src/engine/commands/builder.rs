@@ -1,5 +1,7 @@
-//! Builds a cluster from a description. Pinned work loads first and as written; settling places the
-//! rest.
+//! Builds a cluster from a description, such as a file or an import.
+//!
+//! Work that names its nodes is put there as written, without any test, because the description
+//! says what is already true. Settling then places the rest.
 
 use std::sync::Arc;
 
@@ -25,22 +27,34 @@ use crate::engine::model::table::{JobId, NodeId};
 use crate::engine::model::timers::Timers;
 use crate::engine::model::units::{Name, Time};
 
-/// When a pinned task started, and its place in the order of starts.
+/// When a pinned task started.
 #[derive(Clone, Copy, Debug)]
 pub struct TaskStart {
+    /// The task's place in the order in which all tasks started.
     pub order: u64,
     pub at: Time,
 }
 
-/// Takes things in this order: profiles, shapes, groups and quotas; nodes; consumers; domains and
-/// jobs.
+/// A task whose node the description states.
+struct PinnedTask {
+    start: TaskStart,
+    job: JobId,
+    node: NodeId,
+    pod: Option<Pod>,
+}
+
+/// Collects the parts of a cluster. They must be added in this order: profiles, shapes, groups and
+/// quotas; then nodes; then consumers; then domains and jobs.
 pub struct ClusterBuilder<'w> {
     change: Change<'w>,
-    tasks: Vec<(TaskStart, JobId, NodeId, Option<Pod>)>,
+    /// The tasks are started at the end, so that those of different jobs keep their order.
+    tasks: Vec<PinnedTask>,
+    /// The bills are restored once the tasks are running.
     bills: Vec<(Account, Charge)>,
 }
 
 impl<'w> ClusterBuilder<'w> {
+    /// Begins a cluster that has only the default profile and the built-in shapes.
     pub fn new(settings: Settings, cancel: &'w CancelToken) -> Self {
         let mut cluster = Cluster {
             history_from: settings.clock.now,
@@ -58,6 +72,7 @@ impl<'w> ClusterBuilder<'w> {
         Self { change, tasks: Vec::new(), bills: Vec::new() }
     }
 
+    /// The cluster so far. It has no running tasks until [`Self::finish`].
     pub fn cluster(&self) -> &Cluster {
         &self.change.cluster
     }
@@ -71,7 +86,9 @@ impl<'w> ClusterBuilder<'w> {
         };
         match profiles.id(name) {
             Some(id) => *profiles.edit(id) = profile,
-            None => drop(profiles.push(name.clone(), profile)),
+            None => {
+                profiles.push(name.clone(), profile);
+            }
         }
     }
 
@@ -81,7 +98,9 @@ impl<'w> ClusterBuilder<'w> {
         let shape = Template::shape(name, options);
         match shapes.id(name) {
             Some(id) => *shapes.edit(id) = shape,
-            None => drop(shapes.push(name.clone(), shape)),
+            None => {
+                shapes.push(name.clone(), shape);
+            }
         }
     }
 
@@ -93,6 +112,7 @@ impl<'w> ClusterBuilder<'w> {
         self.change.insert_quota(name, options)
     }
 
+    /// Adds one node, or each node of a host list.
     pub fn nodes(&mut self, pattern: &str, spec: NodeSpec) -> Result<(), Refusal> {
         self.change.insert_nodes(pattern, spec, &[])
     }
@@ -101,7 +121,8 @@ impl<'w> ClusterBuilder<'w> {
         self.change.insert_consumer(name, options).map(drop)
     }
 
-    /// What is wrong with each group's plan, once all consumers are in.
+    /// Each group whose plan is impossible, with its fault. Call this once all consumers have been
+    /// added.
     pub fn plan_faults(&self) -> Vec<(Name, PlanFault)> {
         let cluster = self.cluster();
         cluster
@@ -111,6 +132,7 @@ impl<'w> ClusterBuilder<'w> {
             .collect()
     }
 
+    /// Restores the saved state of a consumer. An unknown consumer is ignored.
     pub fn restore_consumer(
         &mut self,
         group: &str,
@@ -120,18 +142,22 @@ impl<'w> ClusterBuilder<'w> {
     ) {
         if let Some(id) = self.cluster().consumer_id(group, name) {
             let consumer = self.change.cluster.consumers.edit(id);
-            (consumer.over_since, consumer.history) = (over_since, history);
+            consumer.over_since = over_since;
+            consumer.history = history;
         }
     }
 
+    /// Restores the saved charge of an account.
     pub fn restore_bill(&mut self, account: Account, charge: Charge) {
         self.bills.push((account, charge));
     }
 
+    /// Restores the time from which the share history is complete.
     pub fn restore_history_from(&mut self, from: Time) {
         self.change.cluster.history_from = from;
     }
 
+    /// Adds a domain, with a replica on each node that its `nodes` key names.
     pub fn domain(&mut self, name: &Name, spec: DomainSpec, timers: Timers) -> Result<(), Refusal> {
         let nodes = self.cluster().pinned_replicas(&spec)?;
         let id = self.change.insert_domain(name, spec, timers)?;
@@ -139,8 +165,8 @@ impl<'w> ClusterBuilder<'w> {
         Ok(())
     }
 
-    /// `start` is asked about each pinned task: the position of its node in `nodes`, and its own on
-    /// that node.
+    /// Adds a job. `start` says when each pinned task started, given the position of its node in
+    /// the entry's `nodes` and the task's position on that node.
     pub fn job(
         &mut self,
         name: &Name,
@@ -163,37 +189,48 @@ impl<'w> ClusterBuilder<'w> {
         for (position, (node, tasks)) in pins.into_iter().enumerate() {
             let mut pods =
                 pods.remove(&self.cluster().nodes[node].name).unwrap_or_default().into_iter();
-            self.tasks.extend(
-                (0..tasks as usize).map(|task| (start(position, task), id, node, pods.next())),
-            );
+            for task in 0..tasks as usize {
+                self.tasks.push(PinnedTask {
+                    start: start(position, task),
+                    job: id,
+                    node,
+                    pod: pods.next(),
+                });
+            }
         }
         Ok(())
     }
 
-    /// False if there is one of its kind and name already.
-    pub fn fact(&mut self, name: &Name, fact: CatalogEntry) -> bool {
-        Arc::make_mut(&mut self.change.cluster.catalog).insert(name.clone(), fact)
+    /// Adds an entry to the catalog. Returns false if it replaces one of the same kind and name.
+    pub fn fact(&mut self, name: &Name, entry: CatalogEntry) -> bool {
+        Arc::make_mut(&mut self.change.cluster.catalog).insert(name.clone(), entry)
     }
 
+    /// Starts the pinned tasks, builds the indexes, and settles the cluster.
     pub fn finish(self) -> Cluster {
         let Self { mut change, mut tasks, bills } = self;
-        tasks.sort_by_key(|(start, ..)| start.order);
-        for (start, job, node, pod) in tasks {
+        tasks.sort_by_key(|task| task.start.order);
+        for PinnedTask { start, job, node, pod } in tasks {
             let task = change.start_task(job, node, start.at);
-            pod.into_iter().for_each(|pod| change.name_pod(task, pod));
+            if let Some(pod) = pod {
+                change.name_pod(task, pod);
+            }
         }
         change.recount_daemons();
         for (account, charge) in bills {
             change.restore_bill(account, charge);
         }
+
         change.loading = false;
-        // Every node was there before the first job was judged.
+        // Every node was added before the first job, so no class of jobs need be tested again.
         change.unsettled.nodes.clear();
         for id in change.cluster.nodes.ids().collect::<Vec<_>>() {
             change.count_node(id, Delta::Add);
         }
-        change.unsettled.divisions.extend(change.cluster.groups.keys().cloned());
-        (change.unsettled.room, change.unsettled.queue) = (true, true);
+
+        change.unsettled.groups_to_divide.extend(change.cluster.groups.keys().cloned());
+        change.unsettled.room = true;
+        change.unsettled.queue = true;
         change.run_due();
         change.settle();
         change.queue_unplaceable_pods();

@@ -1,11 +1,13 @@
-//! The simulated clock. It jumps from event to event, so one long step equals many short ones.
+//! The simulated clock. It jumps from one event to the next, so one long step gives the same result
+//! as many short ones.
+
+use std::sync::Arc;
 
 use crate::engine::change::Change;
 use crate::engine::change::tasks::StopReason;
 use crate::engine::model::cancel::CancelToken;
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::command::DomainVerb;
-use crate::engine::model::domain::DomainState;
 use crate::engine::model::event::EventKind;
 use crate::engine::model::limits;
 use crate::engine::model::limits::Limit;
@@ -13,36 +15,38 @@ use crate::engine::model::refusal::Refusal;
 use crate::engine::model::units::{Seconds, Time};
 
 impl Cluster {
-    /// When something will next happen by itself.
+    /// The next time at which something happens without a command.
     pub fn next_event(&self) -> Option<Time> {
-        let plans =
+        let task_end = self.task_ends.get_min().map(|&(at, _)| at);
+        let domain_timer = self.timers.get_min().map(|&(at, _)| at);
+        let job_arrival = self.queue.arrivals.get_min().map(|&(at, _)| at);
+        let of_shares =
             self.groups.values().flat_map(|group| [group.grace_ends, group.division.next_window]);
-        let timers =
-            [self.task_ends.get_min().map(|end| end.0), self.timers.get_min().map(|timer| timer.0)];
-        let queued =
-            [self.queue.arrivals.get_min().map(|arrival| arrival.0), self.next_reservation()];
-        plans.chain(timers).chain(queued).flatten().min()
+        of_shares
+            .chain([task_end, domain_timer, job_arrival, self.next_reservation()])
+            .flatten()
+            .min()
     }
 
-    /// As it would be if the pending jobs were released, and each task that has no duration ended
-    /// when it is expected to.
+    /// A copy for forecasts, in which Slurm's pending jobs are released, and each task that has
+    /// only an estimate ends at that estimate.
     pub fn as_expected(&self, cancel: &CancelToken) -> Self {
         let mut change = Change::new(self.clone(), cancel);
         for (id, job) in self.jobs.iter() {
-            if let (None, Some(estimate)) = (job.spec.duration, job.spec.estimate) {
+            if job.spec.duration.is_none()
+                && let Some(estimate) = job.spec.estimate
+            {
                 change.cluster.jobs.edit(id).spec.duration = Some(estimate);
-                change.cluster.task_ends.extend(
-                    self.tasks_of_job(id).map(|task| (self.tasks[&task].started + estimate, task)),
-                );
+                for task in self.tasks_of_job(id) {
+                    change.cluster.task_ends.insert((self.tasks[&task].started + estimate, task));
+                }
             }
         }
-        for &id in self
-            .queue
-            .pending
-            .iter()
-            .filter(|&&id| self.jobs[id].spec.arrives.is_none_or(|it| it.now <= self.now()))
-        {
-            change.edit_job(id, self.jobs[id].spec.count, false);
+        for &id in &self.queue.pending {
+            let spec = &self.jobs[id].spec;
+            if spec.arrives.is_none_or(|arrival| arrival.now <= self.now()) {
+                change.set_count_and_hold(id, spec.count, false);
+            }
         }
         change.run_due();
         change.settle();
@@ -51,13 +55,16 @@ impl Cluster {
 }
 
 impl Change<'_> {
-    pub(in crate::engine) fn advance(&mut self, seconds: Seconds) -> Result<(), Refusal> {
+    /// Runs `advance`: moves the clock forward, and settles the cluster at each event on the way.
+    pub fn advance(&mut self, seconds: Seconds) -> Result<(), Refusal> {
         let start = self.cluster.now();
         let end = start
             .checked_add(seconds)
             .filter(|&end| end <= limits::LAST_TIME)
             .ok_or(Limit::Clock)?;
-        while let Some(at) = self.cluster.next_event().filter(|&at| at <= end) {
+        while let Some(at) = self.cluster.next_event()
+            && at <= end
+        {
             if self.cancel.is_cancelled() {
                 return Err(Refusal::Cancelled);
             }
@@ -75,55 +82,55 @@ impl Change<'_> {
     }
 
     fn set_time(&mut self, now: Time) {
-        std::sync::Arc::make_mut(&mut self.cluster.settings).clock.now = now;
+        Arc::make_mut(&mut self.cluster.settings).clock.now = now;
     }
 
-    /// At one instant: tasks end, jobs and traffic arrive, domains idle.
-    pub(in crate::engine) fn run_due(&mut self) {
+    /// Does all that is due at the present instant: first tasks end, then jobs arrive, and then
+    /// domains wake or idle. The caller must settle the cluster afterwards.
+    pub fn run_due(&mut self) {
         let now = self.cluster.now();
-        while let Some(&(_, task)) = self.cluster.task_ends.get_min().filter(|end| end.0 <= now) {
+        while let Some(&(at, task)) = self.cluster.task_ends.get_min()
+            && at <= now
+        {
             self.stop_task(task, StopReason::Ended);
         }
-        while let Some(&(_, id)) =
-            self.cluster.queue.arrivals.get_min().filter(|arrival| arrival.0 <= now)
+        while let Some(&(at, id)) = self.cluster.queue.arrivals.get_min()
+            && at <= now
         {
             self.record_event(EventKind::JobReleased, &self.cluster.jobs[id].name.clone(), None);
-            self.edit_job(id, self.cluster.jobs[id].spec.count, false);
+            self.set_count_and_hold(id, self.cluster.jobs[id].spec.count, false);
         }
-        self.unsettled.queue |= self
-            .cluster
-            .catalog
-            .reservations
-            .values()
-            .any(|it| [it.from.now, it.to.now].contains(&now));
-        let mut due: Vec<_> = self
-            .cluster
-            .timers
-            .iter()
-            .take_while(|timer| timer.0 <= now)
-            .map(|timer| timer.1)
-            .collect();
-        due.sort_by_key(|&id| (self.cluster.domains[id].spec.state == DomainState::Active, id));
-        for id in due {
-            let domain = &self.cluster.domains[id];
-            let verb = if domain.spec.state == DomainState::Active {
-                DomainVerb::Idle
-            } else {
-                DomainVerb::Wake
-            };
-            let name = domain.name.clone();
-            if self.act_on_domain(verb, id).is_err() {
-                self.record_event(EventKind::WakeRefused, &name, None);
-                self.edit_domain(id, |_| {});
-            }
+        let mut reservations = self.cluster.catalog.reservations.values();
+        if reservations.any(|reservation| reservation.from.now == now || reservation.to.now == now)
+        {
+            self.unsettled.queue = true;
         }
+        self.run_domain_timers(now);
         for (name, group) in &self.cluster.groups {
             if group.division.next_window.is_some_and(|at| at <= now) {
                 self.advance_cost += group.division.rows.len() as u64;
-                self.unsettled.divisions.insert(name.clone());
+                self.unsettled.groups_to_divide.insert(name.clone());
             }
             if group.grace_ends.is_some_and(|at| at <= now) {
-                self.unsettled.uses.entry(name.clone()).or_default();
+                self.unsettled.consumers.entry(name.clone()).or_default();
+            }
+        }
+    }
+
+    /// Wakes the idle domains whose traffic has arrived, and then idles the active ones that have
+    /// timed out.
+    fn run_domain_timers(&mut self, now: Time) {
+        let due = self.cluster.timers.iter().take_while(|&&(at, _)| at <= now);
+        let mut ids: Vec<_> = due.map(|&(_, id)| id).collect();
+        ids.sort_by_key(|&id| (self.cluster.domains[id].is_active(), id));
+        for id in ids {
+            let domain = &self.cluster.domains[id];
+            let verb = if domain.is_active() { DomainVerb::Idle } else { DomainVerb::Wake };
+            let name = domain.name.clone();
+            if self.act_on_domain(verb, id).is_err() {
+                self.record_event(EventKind::WakeRefused, &name, None);
+                // An empty edit moves the timer on to the next arrival of traffic.
+                self.edit_domain(id, |_| {});
             }
         }
     }

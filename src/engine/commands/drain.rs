@@ -1,4 +1,5 @@
-//! Emptying nodes: at once when they fail, and within each workload's budget when they are drained.
+//! Takes work off nodes: all at once when they fail, and within the work's disruption budgets when
+//! they are drained.
 
 use std::collections::BTreeSet;
 
@@ -19,7 +20,17 @@ use crate::engine::model::table::NodeId;
 use crate::engine::model::taints::Effect;
 use crate::engine::model::units::Time;
 
+/// What a drain does with Slurm's batch jobs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum BatchJobs {
+    /// They stay until they end, as under Slurm's own drain.
+    Stay,
+    Leave,
+}
+
 impl Cluster {
+    /// Whether a drain waits for this resident to end instead of evicting it. That is true of the
+    /// batch jobs that Slurm schedules.
     pub fn is_waited_for(&self, resident: Resident) -> bool {
         let ask = self.ask_of(resident);
         matches!(resident, Resident::Task(_))
@@ -27,155 +38,207 @@ impl Cluster {
             && self.scheduler(ask.group).is_some()
     }
 
-    /// When the last of the jobs that a drain of the node waits for ends. `None` if there is none;
-    /// `Some(None)` if one never does.
+    /// When the last of the jobs ends that a drain of the node waits for. `None` if there are no
+    /// such jobs, and `Some(None)` if one of them never ends.
     pub fn drained_at(&self, node: NodeId) -> Option<Option<Time>> {
         let tasks = self
             .tasks_on(node)
             .filter(|&task| self.is_waited_for(Resident::Task(task)))
             .map(|task| self.tasks[&task]);
         let ends = tasks.map(|task| Some(task.started + self.jobs[task.job].spec.duration?));
-        ends.reduce(|a, b| Some(a?.max(b?)))
+        ends.reduce(|latest, end| Some(latest?.max(end?)))
     }
 }
 
 impl Change<'_> {
-    pub(in crate::engine) fn residents(&self, ids: &[NodeId]) -> Vec<Resident> {
+    /// Every replica and task on these nodes.
+    pub(super) fn residents_of(&self, ids: &[NodeId]) -> Vec<Resident> {
         ids.iter().flat_map(|&node| self.cluster.residents_on(node)).collect()
     }
 
-    fn note_leaving_caveats(&mut self, ids: &[NodeId], how: CaveatScope) {
-        ids.iter().for_each(|&id| self.unsure.leaving(&self.cluster, &self.cluster.nodes[id], how));
+    fn note_leaving_caveats(&mut self, ids: &[NodeId], scope: CaveatScope) {
+        for &id in ids {
+            self.unsure.leaving(&self.cluster, &self.cluster.nodes[id], scope);
+        }
     }
 
-    pub(in crate::engine) fn fail(&mut self, ids: &[NodeId]) {
-        self.set_state(ids, NodeState::Down, EventKind::NodeFailed);
+    /// Marks nodes as down. Their replicas are lost, and their tasks go back to the queue.
+    pub(super) fn lose_nodes(&mut self, ids: &[NodeId]) {
+        self.set_node_state(ids, NodeState::Down, EventKind::NodeFailed);
         self.note_leaving_caveats(ids, CaveatScope::Emptying);
-        self.clear(self.residents(ids), true);
+        self.take_off_with_events(
+            self.residents_of(ids),
+            EventKind::LeaderLost,
+            EventKind::ReplicaLost,
+        );
     }
 
-    /// Takes off a node what does not tolerate its `NoExecute` taints.
-    pub(in crate::engine) fn expel_intolerant(&mut self, id: NodeId) {
-        let (cluster, mut residents) = (&self.cluster, self.residents(&[id]));
-        residents.retain(|&resident| {
-            let mut taints =
-                cluster.nodes[id].untolerated(&cluster.ask_of(resident).work.tolerates);
-            taints.any(|taint| taint.effect == Effect::NoExecute)
-        });
-        self.clear(residents, false);
+    /// Takes off a node the work that does not tolerate its `NoExecute` taints.
+    pub(super) fn enforce_no_execute_taints(&mut self, id: NodeId) {
+        let cluster = &self.cluster;
+        let must_leave = |&resident: &Resident| {
+            let tolerations = &cluster.ask_of(resident).work.tolerates;
+            cluster.nodes[id]
+                .untolerated(tolerations)
+                .any(|taint| taint.effect == Effect::NoExecute)
+        };
+        let residents = cluster.residents_on(id).filter(must_leave).collect();
+        self.take_off(residents);
     }
 
-    /// They go at once, so that no follower is promoted that is about to go too.
-    pub(in crate::engine) fn clear(&mut self, residents: Vec<Resident>, lost: bool) {
-        let mut touched = BTreeSet::new();
+    /// Takes replicas and tasks off their nodes all at once, whatever their budgets say.
+    pub(super) fn take_off(&mut self, residents: Vec<Resident>) {
+        self.take_off_with_events(residents, EventKind::ReplicaRemoved, EventKind::ReplicaRemoved);
+    }
+
+    /// New leaders are elected only at the end, so that no follower is promoted that is about to go
+    /// too.
+    fn take_off_with_events(
+        &mut self,
+        residents: Vec<Resident>,
+        leader_event: EventKind,
+        follower_event: EventKind,
+    ) {
+        let mut domains = BTreeSet::new();
         for resident in residents {
             match resident {
                 Resident::Replica(id, node) => {
-                    let event = match (lost, self.cluster.domains[id].leader == Some(node)) {
-                        (false, _) => EventKind::ReplicaRemoved,
-                        (true, true) => EventKind::LeaderLost,
-                        (true, false) => EventKind::ReplicaLost,
-                    };
-                    self.remove_replica(id, node, event);
-                    touched.insert(id);
+                    let is_leader = self.cluster.domains[id].leader == Some(node);
+                    self.remove_replica(
+                        id,
+                        node,
+                        if is_leader { leader_event } else { follower_event },
+                    );
+                    domains.insert(id);
                 }
                 Resident::Task(task) => self.put_back(task, StopReason::PutBack),
             }
         }
-        touched.into_iter().for_each(|id| self.elect(id));
-    }
-
-    /// One at a time, and each placed before the next. Gives those whose budgets never let them go.
-    fn evict_within_budgets(&mut self, mut staying: Vec<Resident>) -> Vec<Resident> {
-        loop {
-            let before = staying.len();
-            staying.retain(|&resident| {
-                if !self.cluster.has_resident(resident) {
-                    return false;
-                }
-                let may_go = self.cluster.may_evict(resident);
-                if may_go {
-                    self.evict(resident, StopReason::PutBack);
-                    // kubectl asks for all evictions at once, so a replacement may come before or
-                    // after the next.
-                    if self
-                        .cluster
-                        .variation
-                        .is_none_or(|it| it.draw(self.work) % 3 < it.draw(1) % 3)
-                    {
-                        self.settle();
-                    }
-                }
-                !may_go
-            });
-            self.settle();
-            if staying.len() == before {
-                return staying;
-            }
+        for id in domains {
+            self.elect_leader(id);
         }
     }
 
-    /// If it `waits`, Slurm's jobs stay until they end.
-    pub(in crate::engine) fn drain(
+    /// Cordons the nodes and moves their work elsewhere. It refuses if that does more harm than
+    /// `allows` permits.
+    pub(super) fn drain_nodes(
         &mut self,
         ids: &[NodeId],
         allows: AllowedHarm,
-        waits: bool,
+        batch_jobs: BatchJobs,
     ) -> Result<(), Refusal> {
         self.cluster.is_draining = true;
-        let verdict = self.empty(ids, allows, waits);
+        let result = self.cordon_and_evict(ids, allows, batch_jobs);
         self.cluster.is_draining = false;
-        verdict
+        result
     }
 
-    fn empty(&mut self, ids: &[NodeId], allows: AllowedHarm, waits: bool) -> Result<(), Refusal> {
-        let (before, mut residents) = (self.cluster.clone(), self.residents(ids));
-        residents.retain(|&resident| {
-            !before.ask_of(resident).workload().is_some_and(JobSpec::follows_nodes)
+    fn cordon_and_evict(
+        &mut self,
+        ids: &[NodeId],
+        allows: AllowedHarm,
+        batch_jobs: BatchJobs,
+    ) -> Result<(), Refusal> {
+        let before = self.cluster.clone();
+        let mut leaving = self.residents_of(ids);
+        leaving.retain(|&resident| {
+            let is_daemon_pod =
+                before.ask_of(resident).workload().is_some_and(JobSpec::follows_nodes);
+            let runs_to_its_end = batch_jobs == BatchJobs::Stay && before.is_waited_for(resident);
+            !is_daemon_pod && !runs_to_its_end
         });
-        residents.retain(|&resident| !waits || !before.is_waited_for(resident));
+
         let up: Vec<_> = ids.iter().copied().filter(|&id| before.nodes[id].is_up()).collect();
-        self.set_state(&up, NodeState::Cordoned, EventKind::NodeCordoned);
+        self.set_node_state(&up, NodeState::Cordoned, EventKind::NodeCordoned);
         self.note_leaving_caveats(ids, CaveatScope::Emptying);
-        if allows != AllowedHarm::Any && !residents.is_empty() {
+        if allows != AllowedHarm::Any && !leaving.is_empty() {
             self.note_leaving_caveats(ids, CaveatScope::Evicting);
         }
+
+        // A variation shuffles the residents, and evicts every one of them separately.
         if let Some(variation) = before.variation {
-            let mut turns = 0..;
-            residents.sort_by_cached_key(|_| turns.next().map(|turn| variation.draw(turn)));
+            let mut positions = 0..;
+            leaving
+                .sort_by_cached_key(|_| positions.next().map(|position| variation.draw(position)));
         }
-        let (budgeted, free) = residents.iter().partition(|&&resident| {
+        let (one_by_one, all_at_once) = leaving.iter().partition(|&&resident| {
             let (id, _) = before.locate(resident);
             before.variation.is_some() || before.has_budget(id) || !before.may_evict(resident)
         });
-        self.clear(free, false);
+        self.take_off(all_at_once);
         self.settle();
-        let mut staying = self.evict_within_budgets(budgeted);
+        let blocked = self.evict_within_budgets(one_by_one);
+
         if allows == AllowedHarm::Any {
-            self.clear(staying, false);
+            self.take_off(blocked);
             self.settle();
             return Ok(());
         }
-        let (after, losses) = (&self.cluster, Losses::between(&before, &self.outcome()));
+        self.check_harm(&before, allows, leaving.len() as u64, blocked)
+    }
+
+    /// Evicts the residents one at a time, and places each again before the next is tried. Returns
+    /// the residents that their budgets never let go.
+    fn evict_within_budgets(&mut self, mut remaining: Vec<Resident>) -> Vec<Resident> {
+        loop {
+            let mut blocked = Vec::new();
+            for &resident in &remaining {
+                // A task may have left already, with its gang or by preemption.
+                if !self.cluster.has_resident(resident) {
+                    continue;
+                }
+                if !self.cluster.may_evict(resident) {
+                    blocked.push(resident);
+                    continue;
+                }
+                self.evict(resident, StopReason::PutBack);
+                // kubectl asks for all evictions at once, so a replacement may start before or
+                // after the next eviction. A variation leaves that to chance.
+                let is_replaced_first = self
+                    .cluster
+                    .variation
+                    .is_none_or(|variation| variation.draw(self.steps) % 3 < variation.draw(1) % 3);
+                if is_replaced_first {
+                    self.settle();
+                }
+            }
+            self.settle();
+            if blocked.len() == remaining.len() {
+                return blocked;
+            }
+            remaining = blocked;
+        }
+    }
+
+    /// Refuses a drain that has left `blocked` residents on its nodes, or has done more harm than
+    /// is allowed. `wanted` is how many residents had to leave.
+    fn check_harm(
+        &self,
+        before: &Cluster,
+        allows: AllowedHarm,
+        wanted: u64,
+        mut blocked: Vec<Resident>,
+    ) -> Result<(), Refusal> {
+        let after = &self.cluster;
+        let losses = Losses::between(before, &self.outcome());
         let only_degrades =
             losses.down.is_empty() && losses.waiting.is_empty() && self.victims.is_empty();
-        if (losses.is_harmless() || (allows == AllowedHarm::Degraded && only_degrades))
-            && staying.is_empty()
-        {
+        let is_allowed = losses.is_harmless() || (allows == AllowedHarm::Degraded && only_degrades);
+        if is_allowed && blocked.is_empty() {
             return Ok(());
         }
-        staying.retain(|&resident| after.has_resident(resident));
-        let blocked: BTreeSet<WorkId> =
-            staying.iter().map(|&resident| after.locate(resident).0).collect();
+
+        blocked.retain(|&resident| after.has_resident(resident));
+        let blocked_work: BTreeSet<WorkId> =
+            blocked.iter().map(|&resident| after.locate(resident)).map(|(id, _)| id).collect();
         let lost: u64 = losses
             .hurt()
             .map(|id| before.serves_with(id).saturating_sub(after.serves_with(id)))
             .sum();
-        let wanted = residents.len() as u64;
         Err(Refusal::CannotDrain {
             losses: Box::new(losses),
-            blocked: blocked.into_iter().collect(),
-            progress: Progress { wanted, fit: wanted.saturating_sub(lost + staying.len() as u64) },
+            blocked: blocked_work.into_iter().collect(),
+            progress: Progress { wanted, fit: wanted.saturating_sub(lost + blocked.len() as u64) },
             after: Box::new(after.clone()),
             doubt: Unsure::default(),
         })

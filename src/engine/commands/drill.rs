@@ -1,6 +1,7 @@
 //! Fails some nodes on a copy of the cluster, as `survive` does for each node or zone.
 
 use crate::engine::change::Change;
+use crate::engine::commands::orders::Success;
 use crate::engine::model::cancel::CancelToken;
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::outcome::Outcome;
@@ -9,16 +10,16 @@ use crate::engine::model::shares::cache::ReallocationCache;
 use crate::engine::model::table::NodeId;
 
 impl Cluster {
-    /// What `node fail` does to these nodes, but for the share history. `known` must be of this
-    /// cluster alone.
+    /// The outcome of `node fail` on these nodes, except that no share history is recorded. `cache`
+    /// must be used with this cluster only.
     pub fn fail_nodes(
         &self,
         ids: &[NodeId],
-        known: &ReallocationCache,
+        cache: &ReallocationCache,
         cancel: &CancelToken,
     ) -> Result<Outcome, Refusal> {
-        let (change, _) = self.in_every_order(cancel, true, |change| {
-            change.drill(ids, known);
+        let (change, _) = self.in_every_order(cancel, Success::Harmless, |change| {
+            change.run_drill(ids, cache);
             Ok(())
         });
         if cancel.is_cancelled() { Err(Refusal::Cancelled) } else { Ok(change.into_outcome()) }
@@ -29,19 +30,19 @@ impl Cluster {
     pub fn fail_nodes_in_one_order(
         &self,
         ids: &[NodeId],
-        known: &ReallocationCache,
+        cache: &ReallocationCache,
         cancel: &CancelToken,
     ) -> Result<Outcome, Refusal> {
         let mut change = Change::new(self.clone(), cancel);
-        change.drill(ids, known);
+        change.run_drill(ids, cache);
         if cancel.is_cancelled() { Err(Refusal::Cancelled) } else { Ok(change.into_outcome()) }
     }
 }
 
 impl<'w> Change<'w> {
-    fn drill(&mut self, ids: &[NodeId], known: &'w ReallocationCache) {
-        self.drill = Some(known);
-        self.fail(ids);
+    fn run_drill(&mut self, ids: &[NodeId], cache: &'w ReallocationCache) {
+        self.drill_cache = Some(cache);
+        self.lose_nodes(ids);
         self.settle();
     }
 }

@@ -12,38 +12,40 @@ use crate::engine::model::shortage::Progress;
 use crate::engine::model::units::Name;
 
 impl Cluster {
-    /// What the command acts on: the domain's replica, the pod so named, or the job's newest task
-    /// there that may go.
+    /// The replica or task on `node` that `evict NAME` acts on. The name may be a domain's, a job's
+    /// or a pod's. Of a job's tasks it is the newest that its budgets let go. With `is_job`, the
+    /// name never means a domain.
     pub fn evictee(&self, name: &Name, node: &Name, is_job: bool) -> Result<Resident, Refusal> {
         let host = self.node_id(node)?;
-        if let Some(id) = self.domains.id(name).filter(|_| !is_job) {
-            let replica = self.domains[id].is_on(host).then_some(Resident::Replica(id, host));
-            return replica.ok_or_else(|| {
-                Invalid::NotAHost { domain: name.clone(), node: node.clone() }.into()
-            });
-        }
-        let (job, pod) = match self.jobs.id(name) {
-            Some(job) => (job, None),
-            None => {
-                let kind = if is_job || self.domains.is_empty() { Kind::Job } else { Kind::Domain };
-                self.find_pod(name)
-                    .map(|(job, task)| (job, Some(task)))
-                    .ok_or_else(|| Refusal::not_found(kind, name))?
+        if !is_job && let Some(id) = self.domains.id(name) {
+            if !self.domains[id].is_on(host) {
+                return Err(Invalid::NotAHost { domain: name.clone(), node: node.clone() }.into());
             }
+            return Ok(Resident::Replica(id, host));
+        }
+
+        let task = if let Some(job) = self.jobs.id(name) {
+            let tasks = self.tasks_on(host).filter(|task| self.tasks[task].job == job);
+            tasks.max_by_key(|&task| self.may_evict(Resident::Task(task)))
+        } else if let Some((_, pod)) = self.find_pod(name) {
+            pod.filter(|task| self.tasks[task].node == host)
+        } else {
+            let kind = if is_job || self.domains.is_empty() { Kind::Job } else { Kind::Domain };
+            return Err(Refusal::not_found(kind, name));
         };
-        let is_meant =
-            |task: &_| self.tasks[task].job == job && pod.is_none_or(|pod| pod == Some(*task));
-        let tasks = self.tasks_on(host).filter(is_meant).map(Resident::Task);
-        let task = tasks.max_by_key(|&task| self.may_evict(task));
-        task.ok_or_else(|| Invalid::NoTaskThere { job: name.clone(), node: node.clone() }.into())
+        task.map(Resident::Task)
+            .ok_or_else(|| Invalid::NoTaskThere { job: name.clone(), node: node.clone() }.into())
     }
 }
 
 impl Change<'_> {
-    pub(in crate::engine) fn evict_one(&mut self, resident: Resident) -> Result<(), Refusal> {
-        let (before, (id, node)) = (self.cluster.clone(), self.cluster.locate(resident));
-        let blocked = if before.may_evict(resident) { Vec::new() } else { vec![id] };
-        if blocked.is_empty() {
+    /// Refuses if a budget keeps the resident where it is, or if the eviction leaves any work with
+    /// less running.
+    pub fn evict_one(&mut self, resident: Resident) -> Result<(), Refusal> {
+        let before = self.cluster.clone();
+        let (id, node) = before.locate(resident);
+        let may_evict = before.may_evict(resident);
+        if may_evict {
             if let WorkId::Job(job) = id {
                 before.jobs[job].check_movable()?;
             }
@@ -52,12 +54,12 @@ impl Change<'_> {
             self.settle();
         }
         let losses = Losses::between(&before, &self.outcome());
-        if blocked.is_empty() && losses.is_harmless() {
+        if may_evict && losses.is_harmless() {
             return Ok(());
         }
         Err(Refusal::CannotDrain {
             losses: Box::new(losses),
-            blocked,
+            blocked: if may_evict { Vec::new() } else { vec![id] },
             progress: Progress::none_of(1),
             after: Box::new(self.cluster.clone()),
             doubt: Unsure::default(),

@@ -1,5 +1,5 @@
-//! Machines: kinds of node that are not owned yet. A node that was added like one keeps the keys
-//! that it was given.
+//! Adds, changes and removes machines, which are kinds of node that could be bought. A node that
+//! was added like a machine keeps the keys that it was given.
 
 use std::sync::Arc;
 
@@ -13,7 +13,8 @@ use crate::engine::model::spec::Spec;
 use crate::engine::model::units::Name;
 
 impl Cluster {
-    /// What `--like` copies: the node of this name, or else the machine.
+    /// The keys that `--like NAME` copies: those of the node with this name, or else those of the
+    /// machine.
     pub fn template(&self, like: &Name) -> Result<NodeSpec, Refusal> {
         let spec = self
             .nodes
@@ -25,7 +26,7 @@ impl Cluster {
 }
 
 impl Change<'_> {
-    pub(in crate::engine) fn edit_machine(
+    pub fn edit_machine(
         &mut self,
         verb: EditVerb,
         name: &Name,
@@ -43,7 +44,9 @@ impl Change<'_> {
             (EditVerb::Set, old) => (old, EventKind::ObjectChanged),
             (EditVerb::Remove, _) => (None, EventKind::ObjectRemoved),
         };
-        machines.extend(spec.map(|spec| (name.clone(), spec.with(options))));
+        if let Some(spec) = spec {
+            machines.insert(name.clone(), spec.with(options));
+        }
         self.record_event(event, name, None);
         Ok(())
     }

@@ -1,4 +1,8 @@
-//! The one way into the engine: a command is accepted whole, or refused with nothing changed.
+//! Runs a command and settles the cluster afterwards. This is the one way into the engine.
+//!
+//! A command works on a copy of the cluster, so it is accepted whole or refused with nothing
+//! changed. This file passes each command to its handler. `settle` then places the work that is
+//! waiting, and `builder` makes a cluster from a description.
 
 pub mod budgets;
 pub mod builder;
@@ -19,6 +23,7 @@ pub mod settings;
 pub mod settle;
 
 use crate::engine::change::Change;
+use crate::engine::commands::orders::Success;
 use crate::engine::model::cancel::CancelToken;
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::command::{Command, EditVerb, NodeVerb};
@@ -27,24 +32,26 @@ use crate::engine::model::outcome::Outcome;
 use crate::engine::model::refusal::Refusal;
 
 impl Cluster {
-    /// In one order of scheduling, which is enough for a step of a search.
+    /// Runs a command in one order of scheduling, which is enough for a step of a search.
     pub fn apply(&self, command: &Command, cancel: &CancelToken) -> Result<Outcome, Refusal> {
         let mut change = Change::new(self.clone(), cancel);
-        let verdict = change.run_and_settle(&self.resolve(command));
-        change.conclude(verdict)
+        let result = change.run_and_settle(&self.resolve(command));
+        change.into_result(result)
     }
 
-    /// As [`Self::apply`], for an answer that is shown: it is unsure if another order gives
-    /// another.
+    /// Runs a command whose answer a user will see. Unlike [`Self::apply`], it also tries other
+    /// orders of scheduling, and adds a caveat if they give another answer.
     pub fn judge(&self, command: &Command, cancel: &CancelToken) -> Result<Outcome, Refusal> {
         let command = self.resolve(command);
+        // `node fail` is always accepted, so its answer is whether any work is lost.
         let is_failure = matches!(*command, Command::Node { verb: NodeVerb::Fail, .. });
-        let (change, verdict) =
-            self.in_every_order(cancel, is_failure, |change| change.run_and_settle(&command));
-        change.conclude(verdict)
+        let success = if is_failure { Success::Harmless } else { Success::Accepted };
+        let (change, result) =
+            self.in_every_order(cancel, success, |change| change.run_and_settle(&command));
+        change.into_result(result)
     }
 
-    /// Applies commands in turn, all or none.
+    /// Runs commands one after another. If any is refused, none takes effect.
     pub fn apply_all<'a>(
         &self,
         commands: impl IntoIterator<Item = &'a Command>,
@@ -53,46 +60,50 @@ impl Cluster {
         let mut outcome = Outcome::unchanged(self);
         for command in commands {
             let command = outcome.cluster.resolve(command);
-            // Nothing else holds the cluster, so what one command has copied the next changes in
-            // place.
+            // Moving the cluster leaves it with one owner, so the parts that one command has copied
+            // can be changed in place by the next.
             let mut change = Change::new(std::mem::take(&mut outcome.cluster), cancel);
-            let verdict = change.run_and_settle(&command);
-            outcome.then(change.conclude(verdict)?);
+            let result = change.run_and_settle(&command);
+            outcome.then(change.into_result(result)?);
         }
         Ok(outcome)
     }
 }
 
 impl Change<'_> {
-    pub(in crate::engine) fn run_and_settle(&mut self, command: &Command) -> Result<(), Refusal> {
+    /// Runs a resolved command, then anything that it has made due, and then settles the cluster.
+    pub fn run_and_settle(&mut self, command: &Command) -> Result<(), Refusal> {
         self.run(command)?;
         self.run_due();
         self.settle();
         Ok(())
     }
 
-    fn conclude(self, verdict: Result<(), Refusal>) -> Result<Outcome, Refusal> {
-        self.cancel.spend(self.work);
+    /// Reports the steps that were spent, and turns the change into the answer of the command.
+    fn into_result(self, result: Result<(), Refusal>) -> Result<Outcome, Refusal> {
+        self.cancel.spend(self.steps);
         if self.cancel.is_cancelled() {
             Err(Refusal::Cancelled)
         } else {
-            verdict.map(|()| self.into_outcome())
+            result.map(|()| self.into_outcome())
         }
     }
 
     fn run(&mut self, command: &Command) -> Result<(), Refusal> {
         match command {
             Command::Create { name, options } => {
-                self.create(name, self.cluster.domain_spec(options)?)
+                self.create_domain(name, self.cluster.domain_spec(options)?)
             }
             Command::Clone { name, new } => self.clone_domain(name, new),
-            Command::Rescale { name, replicas } => self.configure(
+            Command::Rescale { name, replicas } => self.configure_domains(
                 name,
                 &DomainOptions { replicas: Some(*replicas), ..Default::default() },
                 None,
             ),
-            Command::Resize { name, options, scale } => self.configure(name, options, *scale),
-            Command::Configure { name, options } => self.configure(name, options, None),
+            Command::Resize { name, options, scale } => {
+                self.configure_domains(name, options, *scale)
+            }
+            Command::Configure { name, options } => self.configure_domains(name, options, None),
             Command::Domain { verb, name } => self.act_on_domains(*verb, name),
             Command::Move { name, from, to } => self.move_replicas(name, from, to),
             Command::Evict { name, node, is_job } => {
@@ -104,8 +115,8 @@ impl Change<'_> {
             }
             Command::SetNode { name, options } => self.set_nodes(name, options),
             Command::Node { verb, name, allows } => self.act_on_nodes(*verb, name, *allows),
-            Command::Submit { name, options, queue } => self.submit(name, options, *queue),
-            Command::Finish { name, count } => self.finish(name, *count),
+            Command::Submit { name, options, queue } => self.submit_job(name, options, *queue),
+            Command::Finish { name, count } => self.finish_jobs(name, *count),
             Command::Release { name } => self.release(name),
             Command::Job { name, edit, queue } => self.edit_jobs(name, edit, *queue),
             Command::Quota { verb, name, options } => self.edit_quotas(*verb, name, options),
@@ -130,7 +141,7 @@ impl Change<'_> {
             Command::SetPartition { name, options } => self.set_partition(name, options),
             Command::SetGroup { name, options } => self.set_group(name, options),
             Command::Set(options) => {
-                self.set(options);
+                self.change_settings(options);
                 Ok(())
             }
             Command::Advance(seconds) => self.advance(*seconds),

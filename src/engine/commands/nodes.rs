@@ -1,9 +1,10 @@
-//! Adding, changing and losing nodes.
+//! The commands that add, change and remove nodes, or change their state.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::engine::change::Change;
+use crate::engine::commands::drain::BatchJobs;
 use crate::engine::model::command::{AllowedHarm, NodeVerb};
 use crate::engine::model::event::EventKind;
 use crate::engine::model::hostlist::HostList;
@@ -17,6 +18,7 @@ use crate::engine::model::table::NodeId;
 use crate::engine::model::units::Name;
 
 impl NodeVerb {
+    /// Checks that the node is in a state to which this verb applies.
     pub fn check(self, node: &Node) -> Result<(), Refusal> {
         let state = node.spec.state;
         let applies = match self {
@@ -38,8 +40,9 @@ impl NodeVerb {
     }
 }
 
-impl<'w> Change<'w> {
-    pub(in crate::engine) fn add_nodes(
+impl Change<'_> {
+    /// Runs `node add`. The options apply over the keys of the node or machine that `like` names.
+    pub fn add_nodes(
         &mut self,
         pattern: &Name,
         like: Option<&Name>,
@@ -50,7 +53,9 @@ impl<'w> Change<'w> {
         self.insert_nodes(pattern, base.with(options), zones)
     }
 
-    pub(in crate::engine) fn insert_nodes(
+    /// Adds one node, or each node of a host list. The nodes go into `zones` in turn, if there are
+    /// any.
+    pub fn insert_nodes(
         &mut self,
         pattern: &str,
         spec: NodeSpec,
@@ -76,39 +81,40 @@ impl<'w> Change<'w> {
             self.note_gained_room(id);
             self.record_event(EventKind::NodeAdded, &name, None);
         }
-        self.unsettled.divisions.insert(spec.group.clone());
+        self.unsettled.groups_to_divide.insert(spec.group.clone());
         Ok(())
     }
 
-    pub(in crate::engine) fn set_nodes(
-        &mut self,
-        pattern: &Name,
-        options: &NodeOptions,
-    ) -> Result<(), Refusal> {
-        let (ids, mut groups) = (self.cluster.select_nodes(pattern, |_| Ok(()))?, BTreeSet::new());
+    /// Runs `node set`. Work stays on a node that becomes too small for it, but leaves a node that
+    /// goes down or gets a `NoExecute` taint.
+    pub fn set_nodes(&mut self, pattern: &Name, options: &NodeOptions) -> Result<(), Refusal> {
+        let ids = self.cluster.select_nodes(pattern, |_| Ok(()))?;
+        let mut groups = BTreeSet::new();
         if options.state == Some(NodeState::Down) {
-            self.fail(&ids);
+            self.lose_nodes(&ids);
         }
         for id in ids {
             let node = &self.cluster.nodes[id];
-            let (name, spec) = (node.name.clone(), node.spec.with(options));
+            let name = node.name.clone();
+            let spec = node.spec.with(options);
             if spec.group != node.spec.group && node.ledger.replicas + node.ledger.tasks > 0 {
                 return Err(Invalid::HoldsWork { node: name }.into());
             }
             groups.insert(node.spec.group.clone());
             self.count_node_and_residents(id, Delta::Remove);
-            self.recount_node(id, Arc::new(spec), self.cluster.settings.drf_rounding);
+            self.rebuild_node(id, Arc::new(spec), self.cluster.settings.drf_rounding);
             self.count_node_and_residents(id, Delta::Add);
             self.record_event(EventKind::NodeChanged, &name, None);
             if options.taints.is_some() {
-                self.expel_intolerant(id);
+                self.enforce_no_execute_taints(id);
             }
         }
-        groups.iter().try_for_each(|group| self.cluster.check_plan(group))?;
-        Ok(())
+        self.check_plans(&groups)
     }
 
-    pub(in crate::engine) fn act_on_nodes(
+    /// Applies a verb to the nodes that a name, a glob or a host list picks out. `allows` matters
+    /// only to draining and removing.
+    pub fn act_on_nodes(
         &mut self,
         verb: NodeVerb,
         pattern: &Name,
@@ -116,20 +122,30 @@ impl<'w> Change<'w> {
     ) -> Result<(), Refusal> {
         let ids = self.cluster.select_nodes(pattern, |node| verb.check(node))?;
         match verb {
-            NodeVerb::Fail => self.fail(&ids),
-            NodeVerb::Recover => self.set_state(&ids, NodeState::Up, EventKind::NodeRecovered),
-            NodeVerb::Cordon => self.set_state(&ids, NodeState::Cordoned, EventKind::NodeCordoned),
-            NodeVerb::Uncordon => self.set_state(&ids, NodeState::Up, EventKind::NodeUncordoned),
-            NodeVerb::Drain => self.drain(&ids, allows, allows != AllowedHarm::Any)?,
+            NodeVerb::Fail => self.lose_nodes(&ids),
+            NodeVerb::Recover => self.set_node_state(&ids, NodeState::Up, EventKind::NodeRecovered),
+            NodeVerb::Cordon => {
+                self.set_node_state(&ids, NodeState::Cordoned, EventKind::NodeCordoned)
+            }
+            NodeVerb::Uncordon => {
+                self.set_node_state(&ids, NodeState::Up, EventKind::NodeUncordoned)
+            }
+            NodeVerb::Drain => {
+                let is_forced = allows == AllowedHarm::Any;
+                let batch_jobs = if is_forced { BatchJobs::Leave } else { BatchJobs::Stay };
+                self.drain_nodes(&ids, allows, batch_jobs)?;
+            }
             NodeVerb::Remove => {
-                self.drain(&ids, allows, false)?;
-                self.clear(self.residents(&ids), false);
+                self.drain_nodes(&ids, allows, BatchJobs::Leave)?;
+                // A drain leaves the pods of daemons on the nodes.
+                self.take_off(self.residents_of(&ids));
                 self.remove_nodes(&ids)?;
             }
         }
         Ok(())
     }
 
+    /// Removes nodes that are empty.
     fn remove_nodes(&mut self, ids: &[NodeId]) -> Result<(), Refusal> {
         let mut groups = BTreeSet::new();
         for &id in ids {
@@ -141,7 +157,14 @@ impl<'w> Change<'w> {
             self.record_event(EventKind::NodeRemoved, &node.name, None);
             groups.insert(node.spec.group.clone());
         }
-        groups.iter().try_for_each(|group| self.cluster.check_plan(group))?;
+        self.check_plans(&groups)
+    }
+
+    /// Checks that these groups still have as many slots as their consumers own.
+    fn check_plans(&self, groups: &BTreeSet<Name>) -> Result<(), Refusal> {
+        for group in groups {
+            self.cluster.check_plan(group)?;
+        }
         Ok(())
     }
 }

@@ -1,8 +1,9 @@
-//! Whether an answer is the same in other orders of scheduling.
+//! Tests whether an answer is the same in other orders of scheduling.
 //!
 //! kube-scheduler takes pods as they come, weighs more than free room, and breaks ties by chance.
-//! So where work goes to the least allocated node, a change is made again with the pods in other
-//! orders and the nodes weighed in other ways.
+//! So under `least_allocated` packing, a change is made again in several variations, each with the
+//! pods in another order and the nodes scored in another way. If any of them gives another answer,
+//! the answer gets the caveat `Order`.
 
 use crate::engine::change::Change;
 use crate::engine::model::cancel::CancelToken;
@@ -14,40 +15,89 @@ use crate::engine::model::labels::means_node;
 use crate::engine::model::losses::Losses;
 use crate::engine::model::refusal::Refusal;
 use crate::engine::model::settings::Packing;
+use crate::engine::model::shortage::Progress;
 use crate::engine::model::variation::Variation;
 
-/// How many pods may be placed in all the other orders together, and how many orders are tried at
-/// least.
+/// How many pods may be placed in all the other orders together.
 const PODS_TRIED: u64 = 20_000;
-
 const FEWEST_ORDERS: u64 = 2;
 
+/// The result that counts as a yes when the answers of two orders are compared.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Success {
+    /// The change is accepted.
+    Accepted,
+    /// The change is accepted, and leaves no work with less running.
+    Harmless,
+}
+
+/// The part of a result that must be the same in every order.
+#[derive(PartialEq)]
+struct Answer {
+    is_yes: bool,
+    /// How far a rolling update got before it stalled, if that depended on which old pods ended
+    /// first.
+    stalled_at: Option<Progress>,
+}
+
+impl Answer {
+    fn of(
+        before: &Cluster,
+        change: &Change<'_>,
+        result: &Result<(), Refusal>,
+        success: Success,
+    ) -> Self {
+        match result {
+            Ok(()) => {
+                let is_yes = success == Success::Accepted
+                    || Losses::between(before, &change.outcome()).is_harmless();
+                Self { is_yes, stalled_at: None }
+            }
+            Err(refusal) => {
+                let stalled_at = if change.chose_old_pods { refusal.progress() } else { None };
+                Self { is_yes: false, stalled_at }
+            }
+        }
+    }
+}
+
+/// Whether the nodes that a job may use depend on where other pods go, beyond their sharing a node.
+fn depends_on_other_pods(job: &Job) -> bool {
+    let work = &job.spec.work;
+    work.follows_others() || work.apart.iter().any(|rule| !means_node(&rule.over))
+}
+
 impl Change<'_> {
-    /// Whether the order plainly made no difference: the pods were equal, or each has room to spare
-    /// for all of them.
-    fn is_plain(&self, is_yes: bool) -> bool {
+    /// Whether the order of scheduling plainly made no difference, so that no other order need be
+    /// tried.
+    fn is_order_irrelevant(&self, is_yes: bool) -> bool {
+        if self.chose_old_pods {
+            return false;
+        }
+        if self.starts == 0 || self.contending_jobs.is_empty() {
+            return true;
+        }
         let jobs = || self.contending_jobs.iter().filter_map(|&id| self.cluster.jobs.get(id));
-        let looks_around = |job: &Job| {
-            let work = &job.spec.work;
-            work.follows_others() || work.apart.iter().any(|rule| !means_node(&rule.over))
-        };
-        let has_plenty =
-            |job: &Job| self.cluster.task_placer(&job.name, &job.spec).passes_on(self.starts);
-        let is_quick =
+        if !self.victims.is_empty() || jobs().any(depends_on_other_pods) {
+            return false;
+        }
+        // The pods of one job are all equal.
+        if self.contending_jobs.len() == 1 {
+            return true;
+        }
+        // A yes is safe if each job still has a spare node for every pod that started.
+        let is_cheap_to_test =
             self.starts.saturating_mul(self.contending_jobs.len() as u64) <= 5 * PODS_TRIED;
-        let is_simple = self.victims.is_empty() && !jobs().any(looks_around);
-        let has_no_choice = self.starts == 0 || self.contending_jobs.is_empty();
-        !self.chose_old_pods
-            && (has_no_choice
-                || (is_simple
-                    && (self.contending_jobs.len() == 1
-                        || (is_yes && is_quick && jobs().all(has_plenty)))))
+        let has_spare_nodes =
+            |job: &Job| self.cluster.task_placer(&job.name, &job.spec).passes_on(self.starts);
+        is_yes && is_cheap_to_test && jobs().all(has_spare_nodes)
     }
 }
 
 impl Cluster {
-    /// How many other orders are tried of a change that starts so many pods.
-    fn orders_for(&self, starts: u64) -> u64 {
+    /// How many other orders to try for a change that starts this many pods. Larger clusters get
+    /// fewer, to bound the time.
+    fn orders_to_try(&self, starts: u64) -> u64 {
         let most = match self.nodes.len() {
             ..=20 => 40,
             21..=100 => 24,
@@ -57,68 +107,67 @@ impl Cluster {
         (PODS_TRIED / starts.max(1)).clamp(FEWEST_ORDERS, most)
     }
 
-    /// What it rests on that these commands are accepted one after another: the order, if in
-    /// another one is refused. A step that is sure by itself may still put a pod where a later
-    /// one needs the room.
+    /// The caveat `Order` if, in some other order of scheduling, one of these commands would be
+    /// refused when they run in sequence. A command that is sure by itself may still put a pod
+    /// where a later one needs the room.
     pub fn doubt_order(&self, commands: &[Command], cancel: &CancelToken) -> Unsure {
-        let mut doubt = Unsure::default();
-        let is_accepted = |number| {
+        let mut caveats = Unsure::default();
+        if self.settings.packing != Packing::LeastAllocated || commands.is_empty() {
+            return caveats;
+        }
+        // Only a run shows how many pods start, and so how many orders can be afforded.
+        let mut orders = 1;
+        let mut number = 0;
+        while number < orders && !cancel.is_cancelled() {
             let mut change =
                 Change::new(Self { variation: Some(Variation(number)), ..self.clone() }, cancel);
-            let is_accepted = commands
-                .iter()
-                .all(|it| change.run_and_settle(&change.cluster.resolve(it)).is_ok());
-            (is_accepted, self.orders_for(change.starts))
-        };
-        let (mut number, mut orders) =
-            (0, u64::from(self.settings.packing == Packing::LeastAllocated));
-        while number < orders && doubt.is_empty() && !commands.is_empty() && !cancel.is_cancelled()
-        {
-            match is_accepted(number) {
-                (true, more) => (number, orders) = (number + 1, more),
-                (false, _) => doubt.note(&self.settings.name, Caveat::Order),
+            for command in commands {
+                if change.run_and_settle(&change.cluster.resolve(command)).is_err() {
+                    caveats.note(&self.settings.name, Caveat::Order);
+                    return caveats;
+                }
             }
+            orders = self.orders_to_try(change.starts);
+            number += 1;
         }
-        doubt
+        caveats
     }
 
-    /// Runs `act` to its end, and adds to what its answer rests on if another order gives another.
-    /// With `weighs_losses`, a change that leaves less running counts as a no.
-    pub(in crate::engine) fn in_every_order<'w>(
+    /// Runs `act` in the usual order, and returns that change with its result. Both get the caveat
+    /// `Order` if another order gives another answer.
+    pub(super) fn in_every_order<'w>(
         &self,
         cancel: &'w CancelToken,
-        weighs_losses: bool,
+        success: Success,
         act: impl Fn(&mut Change<'w>) -> Result<(), Refusal>,
     ) -> (Change<'w>, Result<(), Refusal>) {
         let run = |variation| {
             let mut change = Change::new(Self { variation, ..self.clone() }, cancel);
-            let verdict = act(&mut change);
-            (change, verdict)
+            let result = act(&mut change);
+            (change, result)
         };
-        let is_yes = |(change, verdict): &(Change<'_>, Result<(), Refusal>)| {
-            verdict.is_ok()
-                && (!weighs_losses || Losses::between(self, &change.outcome()).is_harmless())
-        };
-        let first = run(None);
-        if self.settings.packing != Packing::LeastAllocated || first.0.is_plain(is_yes(&first)) {
-            return first;
+        let (mut change, mut result) = run(None);
+        if self.settings.packing != Packing::LeastAllocated {
+            return (change, result);
         }
-        // How far an update gets before it stalls depends on which old pods go first.
-        let gist = |run: &(Change<'_>, Result<(), Refusal>)| {
-            let stalled_at =
-                run.1.as_ref().err().and_then(Refusal::progress).filter(|_| run.0.chose_old_pods);
-            (is_yes(run), stalled_at)
-        };
-        let (answer, orders) = (gist(&first), self.orders_for(first.0.starts));
-        let differs = (0..orders)
-            .take_while(|_| !cancel.is_cancelled())
-            .any(|number| gist(&run(Some(Variation(number)))) != answer);
-        let ((mut change, mut verdict), mut doubt) = (first, Unsure::default());
-        if differs {
-            doubt.note(&self.settings.name, Caveat::Order);
+        let answer = Answer::of(self, &change, &result, success);
+        if change.is_order_irrelevant(answer.is_yes) {
+            return (change, result);
         }
-        change.unsure.extend(&doubt);
-        verdict.as_mut().err().into_iter().for_each(|refusal| refusal.doubt(&doubt));
-        (change, verdict)
+
+        let gives_another_answer = |number| {
+            let (change, result) = run(Some(Variation(number)));
+            Answer::of(self, &change, &result, success) != answer
+        };
+        let orders = 0..self.orders_to_try(change.starts);
+        if orders.take_while(|_| !cancel.is_cancelled()).any(gives_another_answer) {
+            let mut caveats = Unsure::default();
+            caveats.note(&self.settings.name, Caveat::Order);
+            change.unsure.extend(&caveats);
+            if let Err(refusal) = &mut result {
+                refusal.doubt(&caveats);
+            }
+        }
+        (change, result)
     }
 }

@@ -10,7 +10,7 @@ use crate::engine::model::spec::Spec;
 use crate::engine::model::units::Name;
 
 impl Change<'_> {
-    pub(in crate::engine) fn set_partition(
+    pub fn set_partition(
         &mut self,
         name: &Name,
         options: &PartitionOptions,

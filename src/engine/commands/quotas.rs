@@ -1,5 +1,7 @@
 //! Adds, changes and removes quotas.
 
+use std::sync::Arc;
+
 use crate::engine::change::Change;
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::command::EditVerb;
@@ -13,6 +15,8 @@ use crate::engine::model::table::QuotaId;
 use crate::engine::model::units::Name;
 
 impl Cluster {
+    /// A new quota with the present use of the work that it selects. A quota that the queue
+    /// enforces is counted on each pass instead.
     fn counted_quota(&self, name: &Name, spec: QuotaSpec) -> Quota {
         let mut quota = Quota::new(name.clone(), spec);
         if quota.spec.is_of_queue() {
@@ -30,21 +34,21 @@ impl Cluster {
 }
 
 impl Change<'_> {
+    /// Counts a quota in or out of the census or the queue, whichever enforces it, and has waiting
+    /// work retried.
     fn count_quota(&mut self, id: QuotaId, delta: Delta) {
         let Cluster { census, quotas, queue, .. } = &mut self.cluster;
-        match quotas[id].spec.is_of_queue() {
-            true => delta.apply(&mut queue.quotas, 1),
-            false => std::sync::Arc::make_mut(census).quotas.update(delta, &quotas[id].spec.of, id),
+        let spec = &quotas[id].spec;
+        if spec.is_of_queue() {
+            delta.apply(&mut queue.quotas, 1);
+        } else {
+            Arc::make_mut(census).quotas.update(delta, &spec.of, id);
         }
-        (self.unsettled.neighbours, self.unsettled.queue, self.has_gained_room) =
-            (true, true, true);
+        self.unsettled.note_changed_neighbours();
+        self.has_gained_room = true;
     }
 
-    pub(in crate::engine) fn insert_quota(
-        &mut self,
-        name: &Name,
-        options: &QuotaOptions,
-    ) -> Result<(), Refusal> {
+    pub fn insert_quota(&mut self, name: &Name, options: &QuotaOptions) -> Result<(), Refusal> {
         if self.cluster.quotas.id(name).is_some() {
             return Err(Refusal::Exists { kind: Kind::Quota, name: name.clone() });
         }
@@ -56,18 +60,17 @@ impl Change<'_> {
     }
 
     /// A quota that is lowered below its use stops new work, and evicts nothing.
-    pub(in crate::engine) fn edit_quotas(
+    pub fn edit_quotas(
         &mut self,
         verb: EditVerb,
         pattern: &Name,
         options: &QuotaOptions,
     ) -> Result<(), Refusal> {
-        if let Some(name) = options.consumer.iter().flatten().find(|name| &***name != ROOT) {
-            self.cluster
-                .consumers
-                .values()
-                .find(|it| it.name == *name)
-                .ok_or_else(|| Refusal::not_found(Kind::Consumer, name))?;
+        if let Some(Some(name)) = &options.consumer
+            && &**name != ROOT
+            && !self.cluster.consumers.values().any(|consumer| consumer.name == *name)
+        {
+            return Err(Refusal::not_found(Kind::Consumer, name));
         }
         if verb == EditVerb::Add {
             return self.insert_quota(pattern, options);

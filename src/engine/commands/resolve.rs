@@ -1,4 +1,8 @@
-//! The commands that domains and jobs have alike are about domains wherever their name matches one.
+//! Decides whether a command such as `rescale` or `move` is about domains or about jobs, and builds
+//! such commands.
+//!
+//! These commands are parsed as commands about domains. They are about jobs only if their name
+//! matches a job and no domain.
 
 use std::borrow::Cow;
 
@@ -11,8 +15,8 @@ use crate::engine::model::limits;
 use crate::engine::model::table::NodeId;
 use crate::engine::model::units::Name;
 
-/// The same keys for a job, unless some are only a domain's.
-fn for_job(options: &DomainOptions) -> Option<JobOptions> {
+/// The same options for a job. `None` if any of them is a key that only domains have.
+fn as_job_options(options: &DomainOptions) -> Option<JobOptions> {
     let mut rest = options.clone();
     let options = JobOptions {
         memory: rest.memory.take().map(Option::unwrap_or_default),
@@ -30,15 +34,18 @@ fn for_job(options: &DomainOptions) -> Option<JobOptions> {
 }
 
 impl Command {
-    /// What this would be if it were about jobs, and the name that it gives them.
+    /// The command's name and the edit that it would make to jobs. `None` if it cannot apply to
+    /// jobs.
     fn as_job_edit(&self) -> Option<(&Name, JobEdit)> {
         Some(match self {
             Self::Clone { name, new } => (name, JobEdit::Clone { new: new.clone() }),
             Self::Rescale { name, replicas } => (name, JobEdit::Rescale(*replicas)),
             Self::Resize { name, options, scale } => {
-                (name, JobEdit::Resize { options: for_job(options)?, scale: *scale })
+                (name, JobEdit::Resize { options: as_job_options(options)?, scale: *scale })
             }
-            Self::Configure { name, options } => (name, JobEdit::Configure(for_job(options)?)),
+            Self::Configure { name, options } => {
+                (name, JobEdit::Configure(as_job_options(options)?))
+            }
             Self::Move { name, from, to } => {
                 (name, JobEdit::Move { from: from.clone(), to: to.clone() })
             }
@@ -73,34 +80,44 @@ impl Command {
 }
 
 impl Cluster {
-    /// The plainest command that makes this edit to a job.
+    /// The simplest command that makes this edit to a job.
     pub fn job_command(&self, name: &Name, edit: JobEdit, queue: Option<bool>) -> Command {
         let name = name.clone();
+        // The commands that are shared with domains have no `queue`, and would mean the domain if
+        // one matches.
+        if queue.is_some() || self.matches_domain(&name) {
+            return Command::Job { name, edit, queue };
+        }
         match edit {
-            _ if queue.is_some() || self.select_domains(&name, |_| Ok(())).is_ok() => {
-                Command::Job { name, edit, queue }
-            }
             JobEdit::Move { from, to } => Command::Move { name, from, to },
             JobEdit::Rescale(replicas @ 1..=limits::NODES) => Command::Rescale { name, replicas },
             edit => Command::Job { name, edit, queue },
         }
     }
 
+    fn matches_domain(&self, pattern: &Name) -> bool {
+        self.select_domains(pattern, |_| Ok(())).is_ok()
+    }
+
+    /// The command that moves one replica or task of this work to another node.
     pub fn move_command(&self, id: WorkId, from: NodeId, to: NodeId) -> Command {
-        let (name, [from, to]) =
-            (self.work_name(id), [from, to].map(|node| self.nodes[node].name.clone()));
+        let name = self.work_name(id);
+        let [from, to] = [from, to].map(|node| self.nodes[node].name.clone());
         match id {
             WorkId::Domain(_) => Command::Move { name: name.clone(), from, to },
             WorkId::Job(_) => self.job_command(name, JobEdit::Move { from, to }, None),
         }
     }
 
+    /// The command that evicts one replica or task of this work from a node.
     pub fn evict_command(&self, id: WorkId, node: NodeId) -> Command {
         let name = self.work_name(id).clone();
         let is_job = matches!(id, WorkId::Job(_)) && self.domains.id(&name).is_some();
         Command::Evict { name, node: self.nodes[node].name.clone(), is_job }
     }
 
+    /// The command that gives this work `count` replicas or tasks. For a workload, the count leaves
+    /// out the pods of its parts.
     pub fn rescale_command(&self, id: WorkId, count: u64) -> Command {
         match id {
             WorkId::Domain(_) => {
@@ -113,17 +130,15 @@ impl Cluster {
         }
     }
 
-    /// The command as [`Command::Job`] if its name matches no domain but some job, and otherwise as
-    /// it is.
+    /// The command as a [`Command::Job`] if its name matches some job and no domain. Any other
+    /// command is returned as it is.
     pub fn resolve<'c>(&self, command: &'c Command) -> Cow<'c, Command> {
-        match command.as_job_edit() {
-            Some((name, edit))
-                if self.select_domains(name, |_| Ok(())).is_err()
-                    && self.select_jobs(name).is_ok() =>
-            {
-                Cow::Owned(Command::Job { name: name.clone(), edit, queue: None })
-            }
-            _ => Cow::Borrowed(command),
+        if let Some((name, edit)) = command.as_job_edit()
+            && !self.matches_domain(name)
+            && self.select_jobs(name).is_ok()
+        {
+            return Cow::Owned(Command::Job { name: name.clone(), edit, queue: None });
         }
+        Cow::Borrowed(command)
     }
 }

@@ -4,36 +4,46 @@ use std::sync::Arc;
 
 use crate::engine::change::Change;
 use crate::engine::model::ledger::Delta;
-use crate::engine::model::settings::SettingsOptions;
+use crate::engine::model::settings::{Settings, SettingsOptions};
 use crate::engine::model::spec::Spec;
 
+/// The settings that a node's capacity and ledger depend on.
+fn ledger_inputs(settings: &Settings) -> impl PartialEq + use<> {
+    (
+        settings.memory_ratio,
+        settings.threads_per_core,
+        settings.exact_fit,
+        settings.replica_slots,
+        settings.drf_rounding,
+    )
+}
+
+/// Which types of job have a limit for each user. The lines of the queue depend on this.
+fn limited_types(settings: &Settings) -> [bool; 3] {
+    [settings.authenticated, settings.anonymous, settings.asynchronous].map(|limit| limit.is_some())
+}
+
 impl Change<'_> {
-    pub(in crate::engine) fn set(&mut self, options: &SettingsOptions) {
+    /// The clock is left as it is, because only `advance` may move it.
+    pub fn change_settings(&mut self, options: &SettingsOptions) {
         let old = self.cluster.settings.clone();
-        let new = Arc::new(crate::engine::model::settings::Settings {
-            clock: old.clock,
-            ..old.with(options)
-        });
-        let ledger_terms = |s: &crate::engine::model::settings::Settings| {
-            (s.memory_ratio, s.threads_per_core, s.exact_fit, s.replica_slots, s.drf_rounding)
-        };
-        let nodes: Vec<_> = if ledger_terms(&old) == ledger_terms(&new) {
+        let new = Arc::new(Settings { clock: old.clock, ..old.with(options) });
+        let affected_nodes: Vec<_> = if ledger_inputs(&old) == ledger_inputs(&new) {
             Vec::new()
         } else {
             self.cluster.nodes.ids().collect()
         };
-        for &id in &nodes {
+
+        for &id in &affected_nodes {
             self.count_node_and_residents(id, Delta::Remove);
         }
         self.cluster.settings = new;
-        for &id in &nodes {
-            self.recount_node(id, self.cluster.nodes[id].spec.clone(), old.drf_rounding);
+        for &id in &affected_nodes {
+            self.rebuild_node(id, self.cluster.nodes[id].spec.clone(), old.drf_rounding);
             self.count_node_and_residents(id, Delta::Add);
         }
-        let is_limited = |s: &crate::engine::model::settings::Settings| {
-            [s.authenticated, s.anonymous, s.asynchronous].map(|limit| limit.is_some())
-        };
-        if is_limited(&old) != is_limited(&self.cluster.settings) {
+
+        if limited_types(&old) != limited_types(&self.cluster.settings) {
             self.requeue_all();
         }
         self.unsettled.queue = true;

@@ -1,4 +1,4 @@
-//! Giving a domain new keys. `rescale`, `resize` and `configure` are this one rule, with different
+//! Gives a domain new keys. `rescale`, `resize` and `configure` all do this, each with different
 //! keys.
 
 use std::cmp::Reverse;
@@ -16,7 +16,8 @@ use crate::engine::model::table::DomainId;
 use crate::engine::model::units::{Name, Scale};
 
 impl Change<'_> {
-    pub(in crate::engine) fn configure(
+    /// Applies the options, and then the scale, to each domain that the name or glob picks out.
+    pub fn configure_domains(
         &mut self,
         pattern: &Name,
         options: &DomainOptions,
@@ -31,15 +32,17 @@ impl Change<'_> {
             if let Some(scale) = scale {
                 spec = spec.scaled(scale);
             }
-            self.reshape(id, spec)?;
+            self.reconfigure_domain(id, spec)?;
             if options.replicas.is_some() && !self.cluster.domains[id].is_active() {
-                self.cluster.check_places(&self.cluster.domains[id])?;
+                self.cluster.check_enough_nodes_and_zones(&self.cluster.domains[id])?;
             }
         }
         Ok(())
     }
 
-    fn reshape(&mut self, id: DomainId, mut spec: DomainSpec) -> Result<(), Refusal> {
+    /// Gives one domain its new keys. Replicas stay on their nodes where they can, and the others
+    /// are placed again.
+    fn reconfigure_domain(&mut self, id: DomainId, mut spec: DomainSpec) -> Result<(), Refusal> {
         let Domain { name, spec: old, .. } = self.cluster.domains[id].clone();
         if spec == old {
             return Ok(());
@@ -48,56 +51,64 @@ impl Change<'_> {
             self.cluster.check_threads(&name, &spec)?;
         }
         self.record_event(EventKind::DomainChanged, &name, None);
-        let state = spec.state;
-        if state != old.state && state != DomainState::Active {
-            self.deactivate(
-                id,
-                state,
-                if state == DomainState::Idle { EventKind::Idled } else { EventKind::Disabled },
-            );
+
+        // A domain stops before its keys change, and starts only afterwards, so that its replicas
+        // are tested only with keys that they will run with.
+        let wanted_state = spec.state;
+        if wanted_state != old.state {
+            match wanted_state {
+                DomainState::Idle => self.deactivate(id, wanted_state, EventKind::Idled),
+                DomainState::Disabled => self.deactivate(id, wanted_state, EventKind::Disabled),
+                DomainState::Active => spec.state = old.state,
+            }
         }
-        spec.state = self.cluster.domains[id].spec.state;
-        self.shed_followers(id, spec.replicas);
-        let displaced = self.displace(id, &spec);
-        let grows = spec.replicas > old.replicas;
-        let needs_places = grows || (spec.spread, &spec.group) != (old.spread, &old.group);
-        let displaced = displaced + self.swap_keys(id, spec)?;
+
+        let gains_replicas = spec.replicas > old.replicas;
+        let needs_more_places =
+            gains_replicas || spec.spread != old.spread || spec.group != old.group;
+        self.remove_surplus_replicas(id, spec.replicas);
+        let mut displaced = self.remove_ruled_out_replicas(id, &spec);
+        displaced += self.swap_domain_keys(id, spec)?;
 
         let domain = &self.cluster.domains[id];
-        if needs_places {
-            self.cluster.check_places(domain)?;
+        if needs_more_places {
+            self.cluster.check_enough_nodes_and_zones(domain)?;
         }
-        if state != domain.spec.state {
+        if domain.spec.state != wanted_state {
             let verb =
                 if old.state == DomainState::Idle { DomainVerb::Wake } else { DomainVerb::Enable };
             return self.act_on_domain(verb, id);
         }
-        self.elect(id);
-        if grows {
+        self.elect_leader(id);
+        if gains_replicas {
             self.unsure.growing(&self.cluster);
         }
-        self.place_more(id, if grows { self.cluster.domains[id].missing() } else { displaced })
+        // Replicas that were missing before need find a node only if the command asked for more.
+        let to_place = if gains_replicas { self.cluster.domains[id].missing() } else { displaced };
+        self.place_more_replicas(id, to_place)
     }
 
-    /// Missing replicas go first, for free; then the followers on the nodes with least free memory.
-    fn shed_followers(&mut self, id: DomainId, replicas: u64) {
+    /// Takes replicas off until no more than `replicas` are left. The followers on the nodes with
+    /// the least free memory go first, and the leader goes last.
+    fn remove_surplus_replicas(&mut self, id: DomainId, replicas: u64) {
         let domain = &self.cluster.domains[id];
         let surplus = domain.hosts.len().saturating_sub(replicas as usize);
         let mut hosts = domain.hosts.to_vec();
-        let merit = |&host: &_| {
+        let worth_keeping = |&host: &_| {
             (Some(host) == domain.leader, self.cluster.nodes[host].free().all.memory, Reverse(host))
         };
-        hosts.sort_by_cached_key(|host| Reverse(merit(host)));
-        self.cluster.keep_even(&domain.spec.work, &mut hosts, |&host| host);
+        hosts.sort_by_cached_key(|host| Reverse(worth_keeping(host)));
+        self.cluster.sort_to_keep_spread(&domain.spec.work, &mut hosts, |&host| host);
         for &host in hosts.iter().rev().take(surplus) {
             self.remove_replica(id, host, EventKind::ReplicaRemoved);
         }
     }
 
-    /// Takes off the replicas that a new group, `on` or spread rules out where they are, and says
-    /// how many.
-    fn displace(&mut self, id: DomainId, spec: &DomainSpec) -> u64 {
-        let (domain, mut zones) = (&self.cluster.domains[id], BTreeSet::new());
+    /// Takes off the replicas whose nodes are ruled out by a new group, new `on` tags or zone
+    /// spread. Returns how many it took off.
+    fn remove_ruled_out_replicas(&mut self, id: DomainId, spec: &DomainSpec) -> u64 {
+        let domain = &self.cluster.domains[id];
+        let mut zones = BTreeSet::new();
         let newly_by_zone = spec.spread == Spread::Zone && domain.spec.spread != Spread::Zone;
         let ruled_out = |&host: &_| {
             let node = &self.cluster.nodes[host];
@@ -112,28 +123,32 @@ impl Change<'_> {
         hosts.len() as u64
     }
 
-    /// Swaps the keys under the replicas where they stand. Takes off those that a new rule rules
-    /// out, and says how many.
-    fn swap_keys(&mut self, id: DomainId, spec: DomainSpec) -> Result<u64, Refusal> {
-        let (now, old, work) =
-            (self.cluster.now(), self.cluster.domains[id].clone(), WorkId::Domain(id));
-        old.hosts.iter().for_each(|&host| self.count_resident(work, host, Delta::Remove, false));
-        self.count_work(work, Delta::Remove);
+    /// Changes the keys while the replicas stay on their nodes, and then takes off the replicas
+    /// that a new rule rules out. Returns how many it took off.
+    fn swap_domain_keys(&mut self, id: DomainId, spec: DomainSpec) -> Result<u64, Refusal> {
+        let now = self.cluster.now();
+        let old = self.cluster.domains[id].clone();
+        let work = WorkId::Domain(id);
+        for &host in &old.hosts {
+            self.count_resident(work, host, Delta::Remove, false);
+        }
+        self.count_work_keys(work, Delta::Remove);
         self.edit_domain(id, |domain| {
             if spec.traffic != old.spec.traffic {
                 domain.timers.traffic_from = now;
             }
             domain.spec = spec;
         });
-        self.count_work(work, Delta::Add);
-        let restore = |change: &mut Self, host| {
+        self.count_work_keys(work, Delta::Add);
+        let count_in = |change: &mut Self, host| {
             change.count_resident(work, host, Delta::Add, false);
             Ok(())
         };
         let hosts = old.hosts_from_leader().map(|host| (host, host)).collect();
-        let ruled_out = self.refit(work, Ask::replica(Some(id), &old.spec), hosts, restore)?;
+        let ruled_out = self.refit(work, Ask::replica(Some(id), &old.spec), hosts, count_in)?;
+        // A replica must be counted on its node before it can be removed in the usual way.
         for &host in &ruled_out {
-            restore(self, host)?;
+            count_in(self, host)?;
             self.remove_replica(id, host, EventKind::ReplicaRemoved);
         }
         Ok(ruled_out.len() as u64)

@@ -11,9 +11,9 @@ use crate::engine::model::spec::Spec;
 use crate::engine::model::units::Name;
 
 impl Change<'_> {
-    /// A domain takes its profile's values when it is created; a later change to the profile leaves
-    /// it as it is.
-    pub(in crate::engine) fn edit_profile(
+    /// A domain takes its profile's values when it is created, so a later change to the profile
+    /// does not affect it.
+    pub fn edit_profile(
         &mut self,
         verb: EditVerb,
         name: &Name,
@@ -28,17 +28,20 @@ impl Change<'_> {
             profiles.push(name.clone(), Template { name: name.clone(), spec });
             return Ok(());
         }
-        let removable = |profile: &Template<DomainSpec>| match verb {
-            EditVerb::Remove if &*profile.name == DEFAULT => Err(Invalid::DefaultProfile.into()),
-            _ => Ok(()),
+        let check = |profile: &Template<DomainSpec>| {
+            if verb == EditVerb::Remove && &*profile.name == DEFAULT {
+                return Err(Invalid::DefaultProfile.into());
+            }
+            Ok(())
         };
-        for id in select(profiles, Kind::Profile, name, |profile| &profile.name, removable)? {
+        for id in select(profiles, Kind::Profile, name, |profile| &profile.name, check)? {
             let name = profiles[id].name.clone();
             if verb == EditVerb::Set {
                 profiles.edit(id).spec = profiles[id].spec.with(options);
-            } else if let Some(user) = domains.values().find(|domain| domain.spec.profile == name) {
+            } else if let Some(domain) = domains.values().find(|domain| domain.spec.profile == name)
+            {
                 return Err(
-                    Invalid::InUse { kind: Kind::Profile, name, by: user.name.clone() }.into()
+                    Invalid::InUse { kind: Kind::Profile, name, by: domain.name.clone() }.into()
                 );
             } else {
                 profiles.remove(&name);

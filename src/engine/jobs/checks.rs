@@ -3,14 +3,18 @@
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::Job;
 use crate::engine::model::job::spec::JobSpec;
-use crate::engine::model::kubernetes::{Controller, Stage};
+use crate::engine::model::kubernetes::{Controller, NAMESPACE, Stage};
 use crate::engine::model::refusal::{Invalid, Kind, Refusal};
 use crate::engine::model::shortage::Progress;
 
 impl Cluster {
+    /// Checks that the tasks which the job starts next stay within its user's limit and its
+    /// consumer's share.
     pub(in crate::engine) fn check_limits(&self, job: &Job) -> Result<(), Refusal> {
-        let (spec, wanted) = (&job.spec, job.spec.task_slots() * job.at_once());
-        if let (Some(user), Some(cap)) = (&spec.user, self.user_cap(spec))
+        let spec = &job.spec;
+        let wanted = spec.task_slots() * job.at_once();
+        if let Some(user) = &spec.user
+            && let Some(cap) = self.user_cap(spec)
             && !cap.allows(wanted)
         {
             return Err(Refusal::UserLimit {
@@ -22,71 +26,73 @@ impl Cluster {
                 progress: Progress::none_of(job.at_once()),
             });
         }
-        // What no node could take has no share, but it is the nodes that are at fault.
-        // Under Slurm a share only orders the queue.
-        job.consumer
-            .filter(|_| !self.is_unplaceable(job) && self.scheduler(&spec.group).is_none())
-            .map_or(Ok(()), |consumer| self.check_share(consumer, wanted))
+        let Some(consumer) = job.consumer else { return Ok(()) };
+        // A job that no node could take has no share, but the nodes are the real obstacle. Under
+        // Slurm, a share only orders the queue.
+        if self.is_unplaceable(job) || self.scheduler(&spec.group).is_some() {
+            return Ok(());
+        }
+        self.check_share(consumer, wanted)
     }
 }
 
 impl JobSpec {
-    /// Pods are scheduled one by one, and a daemon's never end.
+    /// Refuses the keys that a Kubernetes workload cannot have. Pods are scheduled one by one, and
+    /// a daemon's pods never end.
     pub(in crate::engine) fn check_for_pods(&self) -> Result<(), Invalid> {
-        match self.controller() {
-            Some(_) if self.gang => Err(Invalid::NotForPods { key: "gang" }),
-            Some(_) if self.follows_nodes() && self.duration.is_some() => {
-                Err(Invalid::NotForPods { key: "duration" })
-            }
-            Some(_) | None => Ok(()),
+        if self.is_workload() && self.gang {
+            return Err(Invalid::NotForPods { key: "gang" });
         }
+        if self.follows_nodes() && self.duration.is_some() {
+            return Err(Invalid::NotForPods { key: "duration" });
+        }
+        Ok(())
     }
 }
 
 impl Job {
-    fn refuse(&self, state: &'static str) -> Result<(), Refusal> {
+    pub(super) fn wrong_state(&self, state: &'static str) -> Result<(), Refusal> {
         Err(Refusal::WrongState { kind: Kind::Job, name: self.name.clone(), state })
     }
 
-    /// Whether a command may change its keys; `count` is the one that it asks for.
+    /// Checks that a command may change the job's keys. `count` is the count that the command sets,
+    /// if it sets one.
     pub fn check_editable(&self, count: Option<u64>) -> Result<(), Refusal> {
         let spec = &self.spec;
-        match count {
-            _ if spec.stage() != Stage::Current => {
-                self.refuse("a part of another workload; change that")
-            }
-            Some(_) if spec.follows_nodes() => {
-                self.refuse("on each node that it selects, so it has no count to set")
-            }
-            Some(_) if spec.controller() == Some(Controller::None) => {
-                self.refuse("one pod with no controller, so it has no count to set")
-            }
-            Some(0) if !spec.outlives_pods() => Err(Invalid::NoTasks.into()),
-            Some(_) | None => Ok(()),
+        if spec.stage() != Stage::Current {
+            return self.wrong_state("a part of another workload; change that");
         }
+        let Some(count) = count else { return Ok(()) };
+        if spec.follows_nodes() {
+            return self.wrong_state("on each node that it selects, so it has no count to set");
+        }
+        if spec.controller() == Some(Controller::None) {
+            return self.wrong_state("one pod with no controller, so it has no count to set");
+        }
+        if count == 0 && !spec.outlives_pods() {
+            return Err(Invalid::NoTasks.into());
+        }
+        Ok(())
     }
 
-    /// Its labels, claims and quotas are those of its namespace.
+    /// Checks that a clone named `new` stays in the job's namespace, because the job's labels,
+    /// claims and quotas belong to that namespace.
     pub(in crate::engine) fn check_clonable(&self, new: &str) -> Result<(), Refusal> {
-        match self
-            .spec
-            .work
-            .labels
-            .get(crate::engine::model::kubernetes::NAMESPACE)
-            .zip(new.split_once('/'))
+        if let Some(namespace) = self.spec.work.labels.get(NAMESPACE)
+            && let Some((new_namespace, _)) = new.split_once('/')
+            && &**namespace != new_namespace
         {
-            Some((own, (other, _))) if &**own != other => {
-                self.refuse("in another namespace; apply its manifest there instead")
-            }
-            Some(_) | None => Ok(()),
+            return self.wrong_state("in another namespace; apply its manifest there instead");
         }
+        Ok(())
     }
 
+    /// Checks that a task which is taken off its node would start again on another.
     pub(in crate::engine) fn check_movable(&self) -> Result<(), Refusal> {
         if self.spec.is_movable() {
             Ok(())
         } else {
-            self.refuse("not started again on another node")
+            self.wrong_state("not started again on another node")
         }
     }
 }

@@ -1,23 +1,23 @@
-//! Changing a job that is there: its count, size and other keys, and where a task runs.
+//! Gives an existing job a new count, size or other keys, while its tasks keep running where they
+//! can.
 
 use crate::engine::change::Change;
 use crate::engine::change::tasks::StopReason;
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::cluster::Cluster;
+use crate::engine::model::job::TaskId;
 use crate::engine::model::job::spec::{JobOptions, JobSpec};
 use crate::engine::model::job::state::JobState;
-use crate::engine::model::job::{Job, TaskId};
-use crate::engine::model::kubernetes::Stage;
 use crate::engine::model::kubernetes::pods::PodHealth;
 use crate::engine::model::ledger::Delta;
-use crate::engine::model::refusal::{Invalid, Kind, Refusal};
-use crate::engine::model::select::select;
+use crate::engine::model::refusal::{Invalid, Refusal};
 use crate::engine::model::spec::Spec;
-use crate::engine::model::table::{JobId, NodeId};
-use crate::engine::model::units::{Name, Scale};
+use crate::engine::model::table::JobId;
+use crate::engine::model::units::Scale;
 
 impl Cluster {
-    /// The job's keys with `options` over them. A shape brings its sizes.
+    /// The job's keys after an edit. A shape that `options` names sets the sizes first, then the
+    /// other options apply, and then the scale.
     pub fn revised_job(
         &self,
         old: &JobSpec,
@@ -31,16 +31,19 @@ impl Cluster {
             let sized = JobSpec { cores, memory, gpus, storage, slots, ..old.clone() };
             spec = JobSpec { shape: shape.clone(), ..sized.with(options) };
         }
-        let mut spec = scale.map(|scale| spec.scaled(scale)).unwrap_or(spec);
+        if let Some(scale) = scale {
+            spec = spec.scaled(scale);
+        }
         if spec.arrives != old.arrives || old.hold {
             spec.hold |= spec.arrives.is_some_and(|arrives| arrives.now > self.now());
         }
         if spec.sbatch() != old.sbatch() {
             return Err(Invalid::NewRequest.into());
         }
-        // With another size it is no longer what Slurm was asked for.
-        let size = |it: &JobSpec| {
-            (it.request(), it.count, it.gang, it.together, it.drf, it.work.resources.clone())
+
+        // With another size, the `sbatch` request no longer describes the job, so it is dropped.
+        let size = |job: &JobSpec| {
+            (job.request(), job.count, job.gang, job.together, job.drf, job.work.resources.clone())
         };
         if old.sbatch().is_some() && size(&spec) != size(old) {
             spec.edit_slurm(|slurm| slurm.sbatch = None);
@@ -54,86 +57,62 @@ impl Cluster {
         }
         Ok(spec)
     }
-
-    fn newest_task_on(&self, job: JobId, node: NodeId) -> Option<TaskId> {
-        self.tasks_on(node).rev().find(|task| self.tasks[task].job == job)
-    }
 }
 
-/// Whether its tasks count against other limits than they did, or for more.
-fn is_admitted_anew(old: &JobSpec, new: &JobSpec) -> bool {
+/// Whether the job's tasks now count against other limits than before, or count for more.
+fn must_recheck_limits(old: &JobSpec, new: &JobSpec) -> bool {
     new.task_slots() > old.task_slots()
         || (&new.user, new.job_type, &new.consumer) != (&old.user, old.job_type, &old.consumer)
 }
 
 impl Change<'_> {
-    /// Of each job, the newest task on `from` starts afresh on `to`.
-    pub(in crate::engine) fn move_tasks(
-        &mut self,
-        pattern: &Name,
-        from: &Name,
-        to: &Name,
-    ) -> Result<(), Refusal> {
-        let cluster = self.cluster.clone();
-        let (source, target) = (cluster.node_id(from)?, cluster.node_id(to)?);
-        let task_of = |job: &Job| {
-            job.check_movable()?;
-            let task = cluster.jobs.id(&job.name).and_then(|id| cluster.newest_task_on(id, source));
-            task.ok_or_else(|| {
-                Invalid::NoTaskThere { job: job.name.clone(), node: from.clone() }.into()
-            })
-        };
-        for id in select(
-            &cluster.jobs,
-            Kind::Job,
-            pattern,
-            |job| &job.name,
-            |job| task_of(job).map(drop),
-        )? {
-            let job = &cluster.jobs[id];
-            if cluster.nodes[target].spec.group != job.spec.group {
-                return Err(Invalid::OtherGroup {
-                    node: to.clone(),
-                    group: job.spec.group.clone(),
-                }
-                .into());
-            }
-            self.stop_task(task_of(job)?, StopReason::PutBack);
-            let is_altered = job.spec.stage() == Stage::Altered;
-            self.start_on(if is_altered { cluster.workload_of(id) } else { id }, target)?;
-        }
-        Ok(())
-    }
+    /// Stops the tasks that cannot keep running under the new `spec`. Tasks above the new count
+    /// end, the unready and the newest first. The rest are put back if the job is now held, changes
+    /// its group, or must form a new gang.
+    pub fn stop_tasks_for_edit(&mut self, id: JobId, spec: &JobSpec) {
+        let old = &self.cluster.jobs[id].spec;
+        let forms_new_gang = spec.gang && (!old.gang || spec.count > old.count);
+        let must_restart = spec.hold || forms_new_gang || spec.group != old.group;
 
-    /// Drops waiting tasks, and then the newest, down to the new count; and puts back all that must
-    /// start afresh.
-    pub(in crate::engine) fn shed_tasks(&mut self, id: JobId, spec: &JobSpec) {
-        let old = self.cluster.jobs[id].spec.clone();
         let mut tasks: Vec<_> = self.cluster.tasks_of_job(id).collect();
         tasks.sort_by_key(|&task| self.cluster.health(task) != PodHealth::Ready);
-        self.cluster.keep_even(&spec.work, &mut tasks, |task| self.cluster.tasks[task].node);
+        self.cluster
+            .sort_to_keep_spread(&spec.work, &mut tasks, |task| self.cluster.tasks[task].node);
         let (kept, surplus) = tasks.split_at(tasks.len().min(spec.count as usize));
-        surplus.iter().rev().for_each(|&task| self.stop_task(task, StopReason::Ended));
-        let regroups = spec.gang && (!old.gang || spec.count > old.count);
-        if spec.hold || regroups || spec.group != old.group {
-            kept.iter().for_each(|&task| self.stop_task(task, StopReason::PutBack));
+        for &task in surplus.iter().rev() {
+            self.stop_task(task, StopReason::Ended);
+        }
+        if must_restart {
+            for &task in kept {
+                self.stop_task(task, StopReason::PutBack);
+            }
         }
     }
 
-    /// Swaps the keys under the tasks where they run, and puts back those that a new rule rules
-    /// out.
-    pub(in crate::engine) fn swap_job_keys(
+    /// Changes the keys while the tasks stay on their nodes, and then puts back the tasks that a
+    /// new rule rules out.
+    pub fn swap_job_keys(
         &mut self,
         id: JobId,
         spec: JobSpec,
         state: JobState,
     ) -> Result<(), Refusal> {
-        let (old, bill) = (self.cluster.jobs[id].clone(), self.running_bill(id));
-        let tasks: Vec<_> =
-            self.cluster.tasks_of_job(id).map(|task| (task, self.cluster.tasks[&task])).collect();
-        let (consumer, is_tested) =
-            (self.cluster.leaf_for(&old.name, &spec)?, is_admitted_anew(&old.spec, &spec));
-        tasks.iter().for_each(|&(number, task)| self.count_task(number, task, Delta::Remove));
+        let old = self.cluster.jobs[id].clone();
+        let old_bill = self.running_bill(id);
+        let consumer = self.cluster.leaf_for(&old.name, &spec)?;
+        let rechecks_limits = must_recheck_limits(&old.spec, &spec);
+        let count_task = |change: &mut Self, task: TaskId, delta| {
+            change.count_task(task, change.cluster.tasks[&task], delta)
+        };
+
+        let tasks: Vec<_> = self
+            .cluster
+            .tasks_of_job(id)
+            .map(|task| (task, self.cluster.tasks[&task].node))
+            .collect();
+        for &(task, _) in &tasks {
+            count_task(self, task, Delta::Remove);
+        }
         self.withdraw_job(id);
         let job = self.cluster.jobs.edit(id);
         job.pending_pods.truncate(state.pending as usize);
@@ -141,27 +120,32 @@ impl Change<'_> {
         job.state = state.shared();
         job.consumer = consumer;
         self.enter_job(id);
-        if is_tested {
+        if rechecks_limits {
             self.divide_pool(&self.cluster.jobs[id].spec.group.clone());
         }
-        let restore = |change: &mut Self, number: TaskId| {
+
+        let count_in = |change: &mut Self, task: TaskId| {
             let job = &change.cluster.jobs[id];
-            if is_tested && (!job.spec.gang || job.running == 0) {
+            // The limits are tested once for a whole gang.
+            if rechecks_limits && (!job.spec.gang || job.running == 0) {
                 change
                     .cluster
                     .check_limits(job)
                     .map_err(|refusal| refusal.within(old.running, job.running))?;
             }
-            change.count_task(number, change.cluster.tasks[&number], Delta::Add);
+            count_task(change, task, Delta::Add);
             Ok(())
         };
-        let residents = tasks.iter().map(|&(number, task)| (number, task.node)).collect();
-        let ruled_out = self.refit(WorkId::Job(id), old.ask(Some(id)), residents, restore)?;
-        ruled_out
-            .iter()
-            .for_each(|number| self.count_task(*number, self.cluster.tasks[number], Delta::Add));
-        self.book_revised(id, bill);
-        ruled_out.into_iter().for_each(|number| self.put_back(number, StopReason::PutBack));
+        let ruled_out = self.refit(WorkId::Job(id), old.ask(Some(id)), tasks, count_in)?;
+
+        // A task must be counted on its node before it can be billed and stopped in the usual way.
+        for &task in &ruled_out {
+            count_task(self, task, Delta::Add);
+        }
+        self.correct_bill_of_job(id, old_bill);
+        for task in ruled_out {
+            self.put_back(task, StopReason::PutBack);
+        }
         Ok(())
     }
 }

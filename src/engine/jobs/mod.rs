@@ -1,7 +1,9 @@
-//! Adds jobs, starts their tasks on named nodes, ends their tasks, and releases held jobs.
+//! The life cycle of a job. This file adds jobs, starts their tasks on named nodes, ends their
+//! tasks, and releases held jobs.
 
 pub mod checks;
 pub mod configure;
+pub mod moves;
 pub mod shapes;
 
 use crate::engine::change::Change;
@@ -13,16 +15,14 @@ use crate::engine::model::limits;
 use crate::engine::model::limits::Limit;
 use crate::engine::model::refusal::{Invalid, Kind, Refusal};
 use crate::engine::model::select::select;
-use crate::engine::model::shortage::{Candidates, OwnedAsk, Progress, Shortage};
+use crate::engine::model::shortage::{OwnedAsk, Progress, Shortage};
 use crate::engine::model::table::{JobId, NodeId};
 use crate::engine::model::units::Name;
 
 impl Change<'_> {
-    pub(in crate::engine) fn insert_job(
-        &mut self,
-        name: &Name,
-        entry: JobEntry,
-    ) -> Result<JobId, Refusal> {
+    /// Adds a job with all its tasks waiting. The caller starts the tasks that `entry` puts on
+    /// nodes.
+    pub fn insert_job(&mut self, name: &Name, entry: JobEntry) -> Result<JobId, Refusal> {
         let JobEntry { mut spec, state, nodes, pods } = entry;
         let cluster = &mut self.cluster;
         if cluster.jobs.id(name).is_some() {
@@ -39,15 +39,15 @@ impl Change<'_> {
         }
         spec.check_for_pods()?;
         let consumer = cluster.leaf_for(name, &spec)?;
-        if let Some(name) = spec
-            .reservation
-            .as_ref()
-            .filter(|name| !self.loading && !cluster.catalog.reservations.contains_key(*name))
+        // A file may name a reservation that is over, or that it lists later.
+        if !self.loading
+            && let Some(reservation) = &spec.reservation
+            && !cluster.catalog.reservations.contains_key(reservation)
         {
-            return Err(Refusal::not_found(Kind::Reservation, name));
+            return Err(Refusal::not_found(Kind::Reservation, reservation));
         }
-        let is_to_come = spec.arrives.is_some_and(|arrives| arrives.now > cluster.now());
-        spec.hold |= is_to_come && nodes.is_empty();
+        let arrives_later = spec.arrives.is_some_and(|arrives| arrives.now > cluster.now());
+        spec.hold |= arrives_later && nodes.is_empty();
         let mut pending_pods = pods.pending();
         if state.held + state.pending > 0 {
             pending_pods.truncate(state.pending as usize);
@@ -66,47 +66,45 @@ impl Change<'_> {
         Ok(id)
     }
 
-    /// Starts a task on a node that a command names, if it passes.
-    pub(super) fn start_on(&mut self, id: JobId, node: NodeId) -> Result<(), Refusal> {
-        let (cluster, job) = (&self.cluster, &self.cluster.jobs[id]);
-        if cluster.task_placer(&job.name, &job.spec).room(&cluster.nodes[node]).count == 0 {
+    /// Starts a task on a node that a command names, if the node passes the rules and is not
+    /// reserved.
+    fn start_on_named_node(&mut self, id: JobId, node: NodeId) -> Result<(), Refusal> {
+        let cluster = &self.cluster;
+        let job = &cluster.jobs[id];
+        if !cluster.task_placer(&job.name, &job.spec).passes(&cluster.nodes[node]) {
             let need = OwnedAsk::of(cluster, WorkId::Job(id));
-            return Err(Shortage::new(
-                cluster,
-                need,
-                Candidates::Named(vec![node]),
-                Progress::none_of(1),
-            )
-            .into());
+            return Err(Shortage::on_named_node(cluster, need, node).into());
         }
-        if let Some(wait) = cluster.reserved_against(job, [node]) {
+        if let Some(wait) = cluster.blocking_reservation(job, &[node]) {
             return Err(Refusal::Waits(wait, Progress::none_of(1)));
         }
         self.start_task(id, node, self.cluster.now());
         Ok(())
     }
 
-    /// Starts tasks on the nodes that a command names, with every test that any other task would
-    /// meet.
-    pub(in crate::engine) fn start_named(
+    /// Starts the stated number of tasks on each node that a command names. They must pass every
+    /// test that other tasks do.
+    pub fn start_on_named_nodes(
         &mut self,
         id: JobId,
-        named: &[(NodeId, u64)],
+        pinned_nodes: &[(NodeId, u64)],
     ) -> Result<(), Refusal> {
-        if !named.is_empty() {
+        if !pinned_nodes.is_empty() {
             self.divide_pool(&self.cluster.jobs[id].spec.group.clone());
         }
-        for node in named.iter().flat_map(|&(node, tasks)| (0..tasks).map(move |_| node)) {
-            let (cluster, job) = (&self.cluster, &self.cluster.jobs[id]);
+        for node in pinned_nodes.iter().flat_map(|&(node, tasks)| (0..tasks).map(move |_| node)) {
+            let job = &self.cluster.jobs[id];
+            // The limits are tested once for a whole gang.
             if !job.spec.gang || job.running == 0 {
-                cluster.check_limits(job)?;
+                self.cluster.check_limits(job)?;
             }
-            self.start_on(id, node)?;
+            self.start_on_named_node(id, node)?;
         }
         Ok(())
     }
 
-    pub(in crate::engine) fn end_tasks(&mut self, id: JobId, count: u64) {
+    /// Ends up to `count` tasks for good: the oldest running tasks first, and then waiting ones.
+    pub fn end_tasks(&mut self, id: JobId, count: u64) {
         let count = count.min(self.cluster.jobs[id].spec.count);
         let running: Vec<_> = self.cluster.tasks_of_job(id).take(count as usize).collect();
         let unstarted = count - running.len() as u64;
@@ -118,10 +116,11 @@ impl Change<'_> {
         }
     }
 
-    /// A job that is released before it arrives joins the queue now. Slurm still keeps to a job's
-    /// `--begin`.
+    /// Moves the arrival of a job that is released early to now. A job that was pending in Slurm
+    /// keeps its `--begin` time.
     fn arrive_early(&mut self, id: JobId) {
-        let (job, clock) = (&self.cluster.jobs[id], self.cluster.settings.clock);
+        let job = &self.cluster.jobs[id];
+        let clock = self.cluster.settings.clock;
         if !job.is_pending() && job.spec.arrives.is_some_and(|arrives| arrives.now > clock.now) {
             self.count_job(id, Delta::Remove);
             self.cluster.jobs.edit(id).spec.arrives = Some(clock);
@@ -129,21 +128,17 @@ impl Change<'_> {
         }
     }
 
-    pub(in crate::engine) fn release(&mut self, pattern: &Name) -> Result<(), Refusal> {
-        let is_held = |job: &Job| match job.spec.hold || job.state.held > 0 {
-            true => Ok(()),
-            false => Err(Refusal::WrongState {
-                kind: Kind::Job,
-                name: job.name.clone(),
-                state: "not held",
-            }),
+    /// Runs `release`, which lets held jobs and held pods join the queue.
+    pub fn release(&mut self, pattern: &Name) -> Result<(), Refusal> {
+        let check_held = |job: &Job| {
+            if job.spec.hold || job.state.held > 0 { Ok(()) } else { job.wrong_state("not held") }
         };
-        for id in select(&self.cluster.jobs, Kind::Job, pattern, |job| &job.name, is_held)? {
+        for id in select(&self.cluster.jobs, Kind::Job, pattern, |job| &job.name, check_held)? {
             self.record_event(EventKind::JobReleased, &self.cluster.jobs[id].name.clone(), None);
             self.arrive_early(id);
-            self.edit_job(id, self.cluster.jobs[id].spec.count, false);
+            self.set_count_and_hold(id, self.cluster.jobs[id].spec.count, false);
             if self.cluster.jobs[id].spec.is_workload() {
-                self.edit_waiting(id, |state| state.held = 0);
+                self.edit_waiting_pods(id, |state| state.held = 0);
                 self.unsettled.daemons.insert(id);
             }
         }

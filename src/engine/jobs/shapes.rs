@@ -1,4 +1,5 @@
-//! Adding, changing and removing shapes. Jobs keep the sizes that they were given.
+//! Adds, changes and removes shapes, which are named sizes for tasks. Existing jobs keep the sizes
+//! that they were given.
 
 use crate::engine::change::Change;
 use crate::engine::model::cluster::{Cluster, Template};
@@ -10,6 +11,7 @@ use crate::engine::model::spec::Spec;
 use crate::engine::model::units::Name;
 
 impl Template<JobSpec> {
+    /// A shape with this name and these sizes.
     pub fn shape(name: &Name, options: &JobOptions) -> Self {
         Self {
             name: name.clone(),
@@ -19,38 +21,41 @@ impl Template<JobSpec> {
 }
 
 impl Change<'_> {
-    pub(in crate::engine) fn edit_shapes(
+    pub fn edit_shapes(
         &mut self,
         verb: EditVerb,
         name: &Name,
         options: &JobOptions,
     ) -> Result<(), Refusal> {
         let Cluster { shapes, jobs, .. } = &mut self.cluster;
-        let removable = |Template { name, .. }: &Template<JobSpec>| match jobs
-            .values()
-            .find(|job| job.spec.shape.as_ref() == Some(name))
-        {
-            _ if built_in_shapes().iter().any(|shape| shape.name == *name) => {
-                Err(Invalid::BuiltInShape(name.clone()).into())
+        let check_removable = |Template { name, .. }: &Template<JobSpec>| {
+            if built_in_shapes().iter().any(|shape| shape.name == *name) {
+                return Err(Invalid::BuiltInShape(name.clone()).into());
             }
-            Some(job) => {
-                Err(Invalid::InUse { kind: Kind::Shape, name: name.clone(), by: job.name.clone() }
-                    .into())
+            if let Some(job) = jobs.values().find(|job| job.spec.shape.as_ref() == Some(name)) {
+                return Err(Invalid::InUse {
+                    kind: Kind::Shape,
+                    name: name.clone(),
+                    by: job.name.clone(),
+                }
+                .into());
             }
-            None => Ok(()),
+            Ok(())
         };
         match verb {
             EditVerb::Add if shapes.id(name).is_some() => {
                 return Err(Refusal::Exists { kind: Kind::Shape, name: name.clone() });
             }
-            EditVerb::Add => drop(shapes.push(name.clone(), Template::shape(name, options))),
+            EditVerb::Add => {
+                shapes.push(name.clone(), Template::shape(name, options));
+            }
             EditVerb::Set => {
                 for id in select(shapes, Kind::Shape, name, |shape| &shape.name, |_| Ok(()))? {
                     shapes.edit(id).spec = shapes[id].spec.with(options);
                 }
             }
             EditVerb::Remove => {
-                for id in select(shapes, Kind::Shape, name, |shape| &shape.name, removable)? {
+                for id in select(shapes, Kind::Shape, name, |shape| &shape.name, check_removable)? {
                     shapes.remove(&shapes[id].name.clone());
                 }
             }

@@ -1,6 +1,10 @@
-//! DaemonSets and static pods: one pod on each node that is selected and tolerated, before any
-//! other work.
+//! Keeps one pod of each DaemonSet and static pod on every node that it selects and tolerates.
+//! Daemons are placed before any other work.
+//!
+//! A gap is a node that should have a daemon's pod and does not. A daemon's count is its running
+//! pods plus its gaps.
 
+use std::cmp::Reverse;
 use std::mem::take;
 
 use crate::engine::change::Change;
@@ -37,62 +41,68 @@ fn wanted_on(cluster: &Cluster, spec: &JobSpec, node: NodeId) -> Wanted {
 }
 
 impl Change<'_> {
-    /// Records whether the node lacks the daemon's pod, and says how many more gaps that makes.
-    fn review_gap(&mut self, id: JobId, at: NodeId) -> i64 {
-        let wanted = wanted_on(&self.cluster, &self.cluster.jobs[id].spec, at);
-        let pod = self.cluster.daemon_pod(id, at);
-        let is_gap = pod.is_none() && wanted == Wanted::Yes;
-        if let Some(stray) = pod
+    /// Records whether the node is a gap of the daemon, and ends the daemon's pod if the node
+    /// should no longer have one. Returns the change in the number of gaps: -1, 0 or 1.
+    fn review_gap(&mut self, id: JobId, node: NodeId) -> i64 {
+        let wanted = wanted_on(&self.cluster, &self.cluster.jobs[id].spec, node);
+        let pod = self.cluster.daemon_pod(id, node);
+        if let Some(pod) = pod
             && wanted == Wanted::No
             && !self.loading
         {
-            self.stop_task(stray, StopReason::Ended);
+            self.stop_task(pod, StopReason::Ended);
         }
+        let is_gap = pod.is_none() && wanted == Wanted::Yes;
         let gaps = &mut self.cluster.workloads.gaps;
-        let was_gap = if is_gap { gaps.insert((at, id)) } else { gaps.remove(&(at, id)) }.is_some();
-        i64::from(is_gap) - i64::from(was_gap)
+        let old_entry = if is_gap { gaps.insert((node, id)) } else { gaps.remove(&(node, id)) };
+        i64::from(is_gap) - i64::from(old_entry.is_some())
     }
 
-    /// Works out the count of each daemon that is new or changed.
-    pub(in crate::engine) fn recount_daemons(&mut self) {
+    /// Finds the gaps of each daemon that is new or changed, and sets its count.
+    pub fn recount_daemons(&mut self) {
         for id in take(&mut self.unsettled.daemons) {
             if !self.cluster.workloads.daemons.contains(&id) {
                 continue;
             }
-            let mut nodes: Vec<_> = self.cluster.nodes.ids().collect();
-            nodes.retain(|&node| {
+            let mut gaps = Vec::new();
+            for node in self.cluster.nodes.ids().collect::<Vec<_>>() {
                 self.review_gap(id, node);
-                self.cluster.workloads.gaps.contains(&(node, id))
-            });
+                if self.cluster.workloads.gaps.contains(&(node, id)) {
+                    gaps.push(node);
+                }
+            }
             let job = &self.cluster.jobs[id];
-            let unstated = (nodes.len() as u64).saturating_sub(job.waiting());
-            self.edit_job(id, job.running + nodes.len() as u64, job.spec.hold);
-            // On opening, a daemon that has pods gains none that the file does not count.
+            let uncounted_gaps = (gaps.len() as u64).saturating_sub(job.waiting());
+            self.set_count_and_hold(id, job.running + gaps.len() as u64, job.spec.hold);
+
+            // When a file is loaded, a daemon that has pods starts none beyond the file's count.
             let job = &self.cluster.jobs[id];
             if self.loading && job.running + job.state.held > 0 {
-                self.edit_waiting(id, |state| state.held += unstated);
+                self.edit_waiting_pods(id, |state| state.held += uncounted_gaps);
             } else {
-                self.unsettled.daemon_nodes.extend(nodes);
+                self.unsettled.daemon_nodes.extend(gaps);
             }
         }
     }
 
+    /// Starts the daemon pods that the node lacks and has room for, highest priority first.
     fn fill_gaps(&mut self, node: NodeId) {
         let mut ids: Vec<_> =
             self.cluster.gaps_on(node).filter(|&id| !self.cluster.jobs[id].spec.hold).collect();
-        ids.sort_by_key(|&id| std::cmp::Reverse(self.cluster.jobs[id].spec.priority));
+        ids.sort_by_key(|&id| Reverse(self.cluster.jobs[id].spec.priority));
         for id in ids {
-            self.work += 1;
+            self.steps += 1;
             let job = &self.cluster.jobs[id];
             let placement = self.cluster.task_placer(&job.name, &job.spec).place_on(node);
             self.start_placed(id, placement);
         }
     }
 
-    pub(in crate::engine) fn settle_daemons(&mut self) {
+    /// Starts and ends daemon pods on each node where something has changed.
+    pub fn settle_daemons(&mut self) {
         self.recount_daemons();
         if self.unsettled.queue {
-            // A quota or a neighbour may have changed, which opens no node.
+            // A change to a quota or to other work can let a pod in without marking its node.
             let gaps = self
                 .cluster
                 .workloads
@@ -101,14 +111,14 @@ impl Change<'_> {
                 .filter(|&&(_, id)| !self.cluster.jobs[id].is_held());
             self.unsettled.daemon_nodes.extend(gaps.map(|&(node, _)| node));
         }
-        while let Some(node) =
-            self.unsettled.daemon_nodes.pop_first().filter(|_| !self.cancel.is_cancelled())
+        while let Some(node) = self.unsettled.daemon_nodes.pop_first()
+            && !self.cancel.is_cancelled()
         {
             for &id in &self.cluster.workloads.daemons.clone() {
-                let more = self.review_gap(id, node);
-                if more != 0 {
+                let new_gaps = self.review_gap(id, node);
+                if new_gaps != 0 {
                     let JobSpec { count, hold, .. } = self.cluster.jobs[id].spec;
-                    self.edit_job(id, count.saturating_add_signed(more), hold);
+                    self.set_count_and_hold(id, count.saturating_add_signed(new_gaps), hold);
                 }
             }
             self.fill_gaps(node);

@@ -1,5 +1,8 @@
-//! Replacing a workload's pods with those of a new template, as far at each step as its surge and
-//! its unavailable allow.
+//! Rolling updates: replaces a workload's pods with pods of a new template, within its `maxSurge`
+//! and `maxUnavailable`.
+//!
+//! After [`Change::begin_rollout`], the caller repeats three steps until no old pod ends: it adds
+//! new pods, settles the cluster, and ends old pods.
 
 use std::cmp::Reverse;
 
@@ -17,140 +20,167 @@ use crate::engine::model::table::JobId;
 use crate::engine::model::units::Name;
 use crate::engine::model::work::CountOrPercent;
 
-pub(in crate::engine) struct Rollout {
+/// A rolling update that is under way. The workload's own job has the new pods, and its parts have
+/// the old ones.
+pub struct Rollout {
     id: JobId,
-    /// `None` for a daemon, whose nodes decide.
+    /// How many pods the workload has in the end. `None` for a daemon, whose nodes decide that.
     pub wanted: Option<u64>,
-    surge: u64,
-    unavailable: u64,
+    /// How many pods there may be beyond `wanted`.
+    max_surge: u64,
+    /// How many of the `wanted` pods may be missing.
+    max_unavailable: u64,
+    /// The first step has been taken, so the surge has been recorded.
     has_begun: bool,
 }
 
 /// How many of a workload's `wanted` pods may be missing during an update.
 fn max_unavailable(spec: &JobSpec, wanted: u64) -> u64 {
+    let is_deployment = spec.controller() == Some(Controller::Deployment);
     match spec.workload().map(|workload| workload.unavailable) {
         // Only a Deployment rounds a percentage down.
-        Some(CountOrPercent::Percent(percent))
-            if spec.controller() == Some(Controller::Deployment) =>
-        {
-            wanted * percent / 100
-        }
+        Some(CountOrPercent::Percent(percent)) if is_deployment => wanted * percent / 100,
         Some(other) => other.of(wanted),
         None => wanted,
     }
 }
 
-/// A Deployment that gets a new template and a new count is first scaled with its old template.
+/// Whether a workload that gets a new template and a new count is first scaled with its old
+/// template. A Deployment is, unless it replaces all its pods at once.
 pub(in crate::engine) fn scales_before_update(spec: &JobSpec, wanted: u64) -> bool {
     spec.controller() == Some(Controller::Deployment) && max_unavailable(spec, wanted) < wanted
 }
 
 impl Change<'_> {
-    /// Moves the workload's running pods into older parts of it, and gives it its new spec and no
-    /// pods.
-    pub(in crate::engine) fn begin_rollout(
+    /// Moves the workload's pods into older parts, and gives the workload itself the new spec and
+    /// no pods.
+    pub fn begin_rollout(
         &mut self,
         id: JobId,
         spec: JobSpec,
         wanted: u64,
     ) -> Result<Rollout, Refusal> {
-        let surge = spec.workload().map_or(0, |workload| workload.surge.of(wanted));
-        let unavailable = max_unavailable(&spec, wanted);
-        let wanted_unless_daemon = (!spec.follows_nodes()).then_some(wanted);
-        for part in self.cluster.family(id).skip(1).collect::<Vec<_>>() {
-            match self.cluster.jobs[part].spec.stage() {
-                Stage::Nominated => self.end_tasks(part, u64::MAX),
-                _ => self
-                    .cluster
+        let mut rollout = Rollout {
+            id,
+            wanted: (!spec.follows_nodes()).then_some(wanted),
+            max_surge: spec.workload().map_or(0, |workload| workload.surge.of(wanted)),
+            max_unavailable: max_unavailable(&spec, wanted),
+            has_begun: false,
+        };
+        for part in self.live_parts(id) {
+            if self.cluster.jobs[part].spec.stage() == Stage::Nominated {
+                self.end_tasks(part, u64::MAX);
+            } else {
+                self.cluster
                     .jobs
                     .edit(part)
                     .spec
-                    .edit_workload(|workload| workload.stage = Stage::Older),
+                    .edit_workload(|workload| workload.stage = Stage::Older);
             }
         }
-        let Job { name, spec: mut old, state, pending_pods, .. } = self.cluster.jobs[id].clone();
-        if old.count > 0 {
-            let mut names = (1..).map(|number| Name::from(format!("{name}~old{number}")));
-            let own_name =
-                names.find(|name| self.cluster.jobs.id(name).is_none()).unwrap_or_default();
-            old.edit_workload(|part| {
-                part.part_of = Some(name);
-                part.stage = Stage::Older;
-            });
-            // The waiting pods go to the old part, where none of them is held.
-            let state = JobState { held: 0, ..(*state).clone() };
-            let old = self.insert_job(&own_name, JobEntry { state, ..old.into() })?;
-            self.cluster.jobs.edit(old).pending_pods = pending_pods;
-            self.hand_over_tasks(id, old);
+        if self.cluster.jobs[id].spec.count > 0 {
+            self.move_pods_to_older_part(id)?;
         }
         self.swap_job_keys(id, JobSpec { count: 0, ..spec }, JobState::default())?;
-        let unavailable = if surge == 0 { unavailable.max(1) } else { unavailable };
-        let mut rollout =
-            Rollout { id, wanted: wanted_unless_daemon, surge, unavailable, has_begun: false };
-        if surge == 0 {
+
+        // With no surge, at least one old pod must end before a new one can start.
+        if rollout.max_surge == 0 {
+            rollout.max_unavailable = rollout.max_unavailable.max(1);
             self.end_old_pods(&mut rollout);
         }
         Ok(rollout)
     }
 
-    fn old_count(&self, rollout: &Rollout) -> u64 {
+    /// Copies the workload to a new part named `NAME~oldN`, which takes over its pods.
+    fn move_pods_to_older_part(&mut self, id: JobId) -> Result<(), Refusal> {
+        let Job { name, mut spec, state, pending_pods, .. } = self.cluster.jobs[id].clone();
+        let mut part_names = (1..).map(|number| Name::from(format!("{name}~old{number}")));
+        let part_name =
+            part_names.find(|name| self.cluster.jobs.id(name).is_none()).unwrap_or_default();
+        spec.edit_workload(|workload| {
+            workload.part_of = Some(name);
+            workload.stage = Stage::Older;
+        });
+        // The waiting pods go to the part too, where none of them is held.
+        let state = JobState { held: 0, ..(*state).clone() };
+        let part = self.insert_job(&part_name, JobEntry { state, ..spec.into() })?;
+        self.cluster.jobs.edit(part).pending_pods = pending_pods;
+        self.hand_over_tasks(id, part);
+        Ok(())
+    }
+
+    /// How many old pods are left, running or waiting.
+    fn old_pod_count(&self, rollout: &Rollout) -> u64 {
         self.cluster.scale(rollout.id) - self.cluster.jobs[rollout.id].spec.count
     }
 
-    pub(in crate::engine) fn add_new_pods(&mut self, rollout: &Rollout) {
+    /// Raises the count of new pods as far as the surge allows.
+    pub fn add_new_pods(&mut self, rollout: &Rollout) {
         let Some(wanted) = rollout.wanted else { return };
-        let room = (wanted + rollout.surge).saturating_sub(self.old_count(rollout));
-        self.edit_job(
-            rollout.id,
-            room.min(wanted).max(self.cluster.jobs[rollout.id].spec.count),
-            false,
-        );
+        let allowed = (wanted + rollout.max_surge).saturating_sub(self.old_pod_count(rollout));
+        let present = self.cluster.jobs[rollout.id].spec.count;
+        self.set_count_and_hold(rollout.id, allowed.min(wanted).max(present), false);
     }
 
-    /// Whether any has gone, so that there may be a next step.
-    pub(in crate::engine) fn end_old_pods(&mut self, rollout: &mut Rollout) -> bool {
-        let (cluster, before) = (&self.cluster, self.old_count(rollout));
-        let parts: Vec<_> = cluster.family(rollout.id).skip(1).collect();
-        let mut old: Vec<_> = parts.iter().flat_map(|&part| cluster.tasks_of_job(part)).collect();
+    /// Ends as many old pods as the update allows now, the waiting ones first. Returns whether any
+    /// ended, so that there may be a next step.
+    pub fn end_old_pods(&mut self, rollout: &mut Rollout) -> bool {
+        let cluster = &self.cluster;
         let job = &cluster.jobs[rollout.id];
-        if !std::mem::replace(&mut rollout.has_begun, true) && rollout.surge > 0 && !old.is_empty()
-        {
+        let old_count = self.old_pod_count(rollout);
+        let parts = self.live_parts(rollout.id);
+        let mut old_pods: Vec<_> =
+            parts.iter().flat_map(|&part| cluster.tasks_of_job(part)).collect();
+
+        if !rollout.has_begun && rollout.max_surge > 0 && !old_pods.is_empty() {
             self.surges.push(Surge {
                 workload: job.name.clone(),
-                pods: job.spec.count.min(rollout.surge),
+                pods: job.spec.count.min(rollout.max_surge),
                 fits: job.waiting() == 0,
             });
         }
-        let is_ready = |&task: &TaskId| cluster.health(task) == PodHealth::Ready;
-        let mut may_go = match rollout.wanted {
-            _ if job.spec.starts_in_order()
-                && old.iter().any(|&task| cluster.health(task) == PodHealth::Unready) =>
-            {
-                0
-            }
-            // Each node's old pod waits for the new one only if there is a surge.
-            None if rollout.surge > 0 && job.waiting() > 0 => 0,
-            None => u64::MAX,
-            Some(wanted) => {
-                (before + job.running).saturating_sub(wanted.saturating_sub(rollout.unavailable))
-            }
-        };
+        rollout.has_begun = true;
+
+        let mut may_end = self.old_pods_that_may_end(rollout, &old_pods);
         if job.spec.is_numbered() {
-            old.sort_by_key(|&task| Reverse(cluster.ordinal(task)));
+            old_pods.sort_by_key(|&pod| Reverse(cluster.ordinal(pod)));
         } else {
-            self.chose_old_pods |= (1..before).contains(&may_go);
-            old.sort_by_key(|task| {
-                (is_ready(task), Reverse(cluster.variation.map_or(*task, |it| it.draw(*task))))
+            // Pods that are not ready end first, and then the newest. A variation shuffles them,
+            // because the real controller may choose others.
+            self.chose_old_pods |= (1..old_count).contains(&may_end);
+            old_pods.sort_by_key(|&pod| {
+                let newness = cluster.variation.map_or(pod, |variation| variation.draw(pod));
+                (cluster.health(pod) == PodHealth::Ready, Reverse(newness))
             });
         }
+
         for part in parts {
-            let waiting = self.cluster.jobs[part].waiting().min(may_go);
+            let waiting = self.cluster.jobs[part].waiting().min(may_end);
             self.drop_tasks(part, waiting);
-            may_go -= waiting;
+            may_end -= waiting;
         }
-        old.iter()
-            .take(may_go.min(before) as usize)
-            .for_each(|&task| self.stop_task(task, StopReason::Ended));
-        self.old_count(rollout) < before
+        for &pod in old_pods.iter().take(may_end.min(old_count) as usize) {
+            self.stop_task(pod, StopReason::Ended);
+        }
+        self.old_pod_count(rollout) < old_count
+    }
+
+    /// How many old pods may end now. `old_pods` has the ones that are running.
+    fn old_pods_that_may_end(&self, rollout: &Rollout, old_pods: &[TaskId]) -> u64 {
+        let job = &self.cluster.jobs[rollout.id];
+        // An ordered StatefulSet makes no progress while one of its pods is not ready.
+        let is_unready = |&pod: &TaskId| self.cluster.health(pod) == PodHealth::Unready;
+        if job.spec.starts_in_order() && old_pods.iter().any(is_unready) {
+            return 0;
+        }
+        match rollout.wanted {
+            Some(wanted) => {
+                let must_keep = wanted.saturating_sub(rollout.max_unavailable);
+                (self.old_pod_count(rollout) + job.running).saturating_sub(must_keep)
+            }
+            // A daemon's old pods wait for the new ones only if it has a surge.
+            None if rollout.max_surge > 0 && job.waiting() > 0 => 0,
+            None => u64::MAX,
+        }
     }
 }

@@ -3,15 +3,18 @@
 
 use std::collections::BTreeSet;
 
+use crate::engine::model::caveats::Unsure;
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::losses::Losses;
 use crate::engine::model::node::Node;
+use crate::engine::model::quota::QuotaExcess;
 use crate::engine::model::shortage::{Candidates, OwnedAsk, Progress, Shortage};
 use crate::engine::model::table::NodeId;
 use crate::engine::model::work::Cause;
 use crate::engine::place::placer::Placer;
 
 impl OwnedAsk {
+    /// A placer for one more of this work in the cluster.
     pub fn placer<'a>(&'a self, cluster: &'a Cluster) -> Placer<'a> {
         match self {
             Self::Replica(domain) => cluster.replica_placer(domain),
@@ -21,59 +24,82 @@ impl OwnedAsk {
 }
 
 impl Shortage {
-    pub fn new(at: &Cluster, need: OwnedAsk, scope: Candidates, progress: Progress) -> Self {
-        Self::of(at, need, scope, progress, BTreeSet::new())
+    /// Records that the work found too few nodes among the candidates in `scope`.
+    pub fn new(cluster: &Cluster, need: OwnedAsk, scope: Candidates, progress: Progress) -> Self {
+        Self::build(cluster, need, scope, progress, BTreeSet::new())
     }
 
-    fn of(
-        at: &Cluster,
+    /// Records that `wanted` replicas or tasks needed a node in their group, and only `picks` were
+    /// found.
+    pub fn after(cluster: &Cluster, need: OwnedAsk, wanted: u64, picks: Vec<NodeId>) -> Self {
+        let progress = Progress { wanted, fit: picks.len() as u64 };
+        Self::build(cluster, need, Candidates::Group, progress, picks.into_iter().collect())
+    }
+
+    /// Records that one replica or task does not pass on the node that a command named.
+    pub(in crate::engine) fn on_named_node(
+        cluster: &Cluster,
+        need: OwnedAsk,
+        node: NodeId,
+    ) -> Self {
+        Self::new(cluster, need, Candidates::Named(vec![node]), Progress::none_of(1))
+    }
+
+    fn build(
+        cluster: &Cluster,
         need: OwnedAsk,
         scope: Candidates,
         progress: Progress,
         picks: BTreeSet<NodeId>,
     ) -> Self {
-        let (surges, doubt) = Default::default();
-        Self { at: at.clone(), need, scope, progress, picks, excess: None, surges, doubt }
-            .with_excess()
+        let mut shortage = Self {
+            at: cluster.clone(),
+            need,
+            scope,
+            progress,
+            picks,
+            excess: None,
+            surges: Vec::new(),
+            doubt: Unsure::default(),
+        };
+        shortage.excess = shortage.quota_at_fault();
+        shortage
     }
 
-    /// Of the `wanted`, only so many found a node in the group.
-    pub fn after(at: &Cluster, need: OwnedAsk, wanted: u64, picks: Vec<NodeId>) -> Self {
-        let progress = Progress { wanted, fit: picks.len() as u64 };
-        Self::of(at, need, Candidates::Group, progress, picks.into_iter().collect())
-    }
-
-    /// A quota is at fault if some node fails for nothing else, or if it would stop the work on
-    /// every node.
-    fn with_excess(self) -> Self {
+    /// A quota is at fault if some node fails for no other cause, or if quotas would stop the work
+    /// on every node.
+    fn quota_at_fault(&self) -> Option<QuotaExcess> {
         if self.at.quotas_of(self.need.ask()).is_empty() {
-            return self;
+            return None;
         }
-        let (mut first, mut is_everywhere, mut decisive) = (None, true, None);
-        for (.., causes) in
-            self.diagnose().filter(|(id, _, causes)| self.in_scope(*id) && !causes.is_empty())
-        {
+        let mut first_excess = None;
+        let mut stops_every_node = true;
+        for (id, _, causes) in self.diagnose() {
+            if !self.in_scope(id) || causes.is_empty() {
+                continue;
+            }
             let excess = causes.iter().find_map(Cause::excess).cloned();
             if causes.iter().all(|cause| cause.excess().is_some()) {
-                decisive = excess;
-                break;
+                return excess;
             }
-            is_everywhere &= excess.is_some();
-            first = first.or(excess);
+            stops_every_node &= excess.is_some();
+            first_excess = first_excess.or(excess);
         }
-        Self { excess: decisive.or(first.filter(|_| is_everywhere)), ..self }
+        if stops_every_node { first_excess } else { None }
     }
 
-    /// The rules as the first that found no node met them.
+    /// The placer as it stood for the first replica or task that found no node.
     pub fn placer(&self) -> Placer<'_> {
         let mut placer = self.need.placer(&self.at);
         if placer.is_coupled() {
-            self.picks.iter().for_each(|&node| placer.occupy(node));
+            for &node in &self.picks {
+                placer.occupy(node);
+            }
         }
         placer
     }
 
-    /// The tests that one node fails. `placer` is that of [`Self::placer`].
+    /// The causes for which one node fails. `placer` must come from [`Self::placer`].
     pub fn causes(&self, placer: &Placer<'_>, id: NodeId) -> Vec<Cause> {
         match &self.scope {
             Candidates::InPlace { failing, .. } => failing.get(&id).cloned().unwrap_or_default(),
@@ -82,7 +108,7 @@ impl Shortage {
         }
     }
 
-    /// Every node of the group, in file order, with the tests that it fails.
+    /// Every node of the group, in file order, with the causes for which it fails.
     pub fn diagnose(&self) -> impl Iterator<Item = (NodeId, &Node, Vec<Cause>)> {
         let placer = self.placer();
         self.at
@@ -92,7 +118,8 @@ impl Shortage {
 }
 
 impl Losses {
-    /// What has nowhere to go in `after`, each with what it lacks.
+    /// A shortage for each domain or job that has lost replicas or tasks. `after` is the cluster
+    /// after the change.
     pub fn shortages<'a>(&'a self, after: &'a Cluster) -> impl Iterator<Item = Shortage> {
         self.hurt().map(|id| {
             let (running, wanted) = after.strength(id);

@@ -1,4 +1,5 @@
-//! A choice of node that kube-scheduler could make, for trying a change in other orders.
+//! Imitates kube-scheduler's scoring, with some seeded noise. It is used only to learn whether an
+//! answer would change if the scheduler chose other nodes.
 
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::ledger::Resource;
@@ -9,60 +10,91 @@ use crate::engine::model::variation::Variation;
 use crate::engine::place::placer::Placer;
 use crate::engine::place::rank::Rank;
 
-/// How many of the least allocated nodes are weighed, and how many of the work's own pods are
-/// looked at.
-const NODES_WEIGHED: u64 = 24;
+/// Only this many of the least allocated nodes are scored.
+const NODES_SCORED: u64 = 24;
+/// Only this many of the workload's own pods are counted for spreading.
+const PODS_COUNTED: usize = 200;
 
-const SIBLINGS_SEEN: usize = 200;
+/// The default topology spread gives every node this penalty, and adds the next two for each of the
+/// workload's pods.
+const BASE_PENALTY: u64 = 60;
+const PENALTY_ON_NODE: u64 = 20;
+const PENALTY_IN_ZONE: u64 = 16;
+/// The highest score for spreading. Each of the other scores goes up to 100.
+const SPREAD_POINTS: u64 = 200;
+/// Preferred affinities are not modelled, so this many points are left to chance for a pod that has
+/// any.
+const PREFERENCE_POINTS: u64 = 400;
 
-/// kube-scheduler's scores for a node that is little allocated, and evenly.
-fn by_resources(node: &Node, spec: &JobSpec) -> u64 {
-    let (used, more) = (node.used(), spec.request());
-    let part = |r: Resource| {
-        Fraction::new(used[r].saturating_add(more[r]), node.capacity[r]).of(100).min(100)
+/// The sum of kube-scheduler's scores `LeastAllocated` and `BalancedAllocation`.
+fn resource_score(node: &Node, spec: &JobSpec) -> u64 {
+    let used = node.used();
+    let request = spec.request();
+    let percent_used = |resource: Resource| {
+        let with_pod = used[resource].saturating_add(request[resource]);
+        Fraction::new(with_pod, node.capacity[resource]).of(100).min(100)
     };
-    let (cpu, memory) = (part(Resource::Threads), part(Resource::Memory));
-    (100 - cpu.midpoint(memory)) + (100 - cpu.abs_diff(memory) / 2)
+    let cpu = percent_used(Resource::Threads);
+    let memory = percent_used(Resource::Memory);
+    let least_allocated = 100 - cpu.midpoint(memory);
+    let balanced = 100 - cpu.abs_diff(memory) / 2;
+    least_allocated + balanced
 }
 
 impl Placer<'_> {
-    /// What the default spread holds against a node: a base of its skews, and more for each sibling
-    /// there or in its zone.
-    fn crowding(&self, node: NodeId) -> u64 {
+    /// How much the default topology spread counts against a node.
+    fn spread_penalty(&self, node: NodeId) -> u64 {
         let cluster = self.cluster;
-        let tasks = self
-            .ask
-            .job()
-            .into_iter()
-            .flat_map(|job| cluster.tasks_of_job(job))
-            .take(SIBLINGS_SEEN);
-        let zone = |id: NodeId| cluster.nodes[id].spec.zone.as_ref();
-        let weight = |host| {
-            20 * u64::from(host == node)
-                + 16 * u64::from(zone(host).is_some() && zone(host) == zone(node))
-        };
-        60 + tasks.map(|task| weight(cluster.tasks[&task].node)).sum::<u64>()
+        let zone_of = |id: NodeId| cluster.nodes[id].spec.zone.as_ref();
+        let pods = self.ask.job().into_iter().flat_map(|job| cluster.tasks_of_job(job));
+        let mut penalty = BASE_PENALTY;
+        for host in pods.take(PODS_COUNTED).map(|pod| cluster.tasks[&pod].node) {
+            if host == node {
+                penalty += PENALTY_ON_NODE;
+            }
+            if zone_of(host).is_some() && zone_of(host) == zone_of(node) {
+                penalty += PENALTY_IN_ZONE;
+            }
+        }
+        penalty
     }
 
-    pub(super) fn by_chance(&self, spec: &JobSpec, variation: Variation) -> Vec<NodeId> {
-        let (cluster, mut nodes) = (self.cluster, self.best(Rank::Task(spec), NODES_WEIGHED));
-        if nodes.first().is_some_and(|&best| cluster.nodes[best].is_up()) {
+    /// One node that kube-scheduler could choose for the pod. The same variation always gives the
+    /// same node.
+    pub(super) fn choose_like_kube_scheduler(
+        &self,
+        spec: &JobSpec,
+        variation: Variation,
+    ) -> Option<NodeId> {
+        let cluster = self.cluster;
+        let mut nodes = self.best(Rank::Task(spec), NODES_SCORED);
+        // A cordoned node is chosen only if no other node passes.
+        if cluster.nodes[*nodes.first()?].is_up() {
             nodes.retain(|&id| cluster.nodes[id].is_up());
         }
+
+        // The default spread may be switched off in the real cluster, so one variation in four goes
+        // without it.
         let is_spread =
             spec.service && spec.work.even.is_empty() && !variation.draw(0).is_multiple_of(4);
-        let crowds: Vec<_> =
-            nodes.iter().map(|&id| if is_spread { self.crowding(id) } else { 1 }).collect();
-        let (least, most) =
-            (crowds.iter().min().copied().unwrap_or(1), crowds.iter().max().copied().unwrap_or(1));
+        let penalties: Vec<_> =
+            nodes.iter().map(|&id| if is_spread { self.spread_penalty(id) } else { 1 }).collect();
+        let lowest = *penalties.iter().min()?;
+        let highest = *penalties.iter().max()?;
+
         let has_preferences = spec.workload().is_some_and(|workload| workload.prefers);
-        let noise = if has_preferences { 400 } else { variation.noise() };
-        let score = |&(&id, &crowd): &(&NodeId, &u64)| {
-            let chance =
-                variation.draw(cluster.next_task << 24 ^ id.position() as u64) % (noise * 100);
-            (by_resources(&cluster.nodes[id], spec) + 200 * (most + least - crowd) / most) * 100
-                + chance
+        let noise = if has_preferences { PREFERENCE_POINTS } else { variation.noise() };
+        // Scores are in hundredths of a point, so that the noise also breaks ties.
+        let score = |&(id, penalty): &(NodeId, u64)| {
+            let spread_score = SPREAD_POINTS * (highest + lowest - penalty) / highest;
+            let chance = self.draw_for_node(variation, id) % (noise * 100);
+            (resource_score(&cluster.nodes[id], spec) + spread_score) * 100 + chance
         };
-        nodes.iter().zip(&crowds).max_by_key(score).map(|(&id, _)| id).into_iter().collect()
+        nodes.into_iter().zip(penalties).max_by_key(score).map(|(id, _)| id)
+    }
+
+    /// A seeded random number that differs for each node and for each task that starts.
+    pub(super) fn draw_for_node(&self, variation: Variation, node: NodeId) -> u64 {
+        variation.draw(self.cluster.next_task << 24 ^ node.position() as u64)
     }
 }

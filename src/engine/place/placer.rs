@@ -1,4 +1,5 @@
-//! The rules of one ask, ready to judge many nodes and to choose among them.
+//! The placer: the rules prepared for one replica or task, ready to test many nodes and to choose
+//! among them.
 
 use crate::engine::model::ask::{Ask, Sizing};
 use crate::engine::model::cluster::Cluster;
@@ -15,23 +16,29 @@ use crate::engine::place::rank::Rank;
 use crate::engine::place::room::Room;
 use crate::engine::place::rules::{Concern, Rule};
 
-/// Nodes for more replicas or tasks, and what must be preempted first.
+/// The nodes that were chosen for more replicas or tasks.
 #[derive(Debug, Default)]
 pub struct Placement {
+    /// One node for each replica or task. There may be fewer than were wanted.
     pub nodes: Vec<NodeId>,
+    /// The replicas and tasks that must be preempted first.
     pub victims: Vec<Resident>,
 }
 
+/// Tests and chooses nodes for one ask. The cluster must not change while a placer is in use, but
+/// [`Self::occupy`] and [`Self::vacate`] let it look ahead.
 pub struct Placer<'a> {
     pub(super) cluster: &'a Cluster,
     pub(super) ask: Ask<'a>,
+    /// Only the rules that apply to this ask.
     pub(super) rules: Vec<Rule<'a>>,
-    /// The next node that is chosen is the leader's.
+    /// The domain has no leader yet, so the next node is ranked as the leader's.
     lacks_leader: bool,
 }
 
 impl Cluster {
-    /// For more replicas of a domain, beside those that the cluster has of that name.
+    /// A placer for more replicas of a domain. It counts the replicas that the cluster's domain of
+    /// that name has already.
     pub fn replica_placer<'a>(&'a self, domain: &'a Domain) -> Placer<'a> {
         let lacks_leader = domain.leader.is_none() && !domain.spec.read_only;
         Placer {
@@ -40,7 +47,8 @@ impl Cluster {
         }
     }
 
-    /// For more tasks of a job, beside those that the cluster has of that name.
+    /// A placer for more tasks of a job. It counts the tasks that the cluster's job of that name
+    /// has already.
     pub fn task_placer<'a>(&'a self, name: &Name, spec: &'a JobSpec) -> Placer<'a> {
         let id = self.jobs.id(name);
         let state = id.map_or(JobState::initial(), |id| &self.jobs[id].state);
@@ -54,11 +62,12 @@ impl Cluster {
 }
 
 impl<'a> Placer<'a> {
+    /// A placer that applies every rule.
     pub fn new(cluster: &'a Cluster, ask: Ask<'a>) -> Self {
         Self { cluster, ask, rules: Rule::prepare_all(cluster, ask, |_| true), lacks_leader: false }
     }
 
-    /// With only some of the rules.
+    /// A placer that applies only the rules with one of these concerns.
     pub fn heeding(cluster: &'a Cluster, ask: Ask<'a>, concerns: &[Concern]) -> Self {
         let rules = Rule::prepare_all(cluster, ask, |concern| concerns.contains(&concern));
         Self { cluster, ask, rules, lacks_leader: false }
@@ -70,17 +79,18 @@ impl<'a> Placer<'a> {
         self
     }
 
-    /// Whether placing one changes what other nodes take, beyond that each replica needs its own
-    /// node or zone.
+    /// Whether placing one replica or task can change which other nodes pass, as under `apart`,
+    /// `even` or a quota. Nodes must then be chosen one at a time.
     pub fn is_coupled(&self) -> bool {
         self.rules.iter().any(Rule::is_coupled)
     }
 
+    /// Whether any of the placer's rules applies to this ask.
     pub fn has_rules(&self) -> bool {
         !self.rules.is_empty()
     }
 
-    /// Every test that the node fails.
+    /// Every cause for which the node fails.
     pub fn causes(&self, node: &Node) -> Vec<Cause> {
         let mut causes = Vec::new();
         for rule in &self.rules {
@@ -89,13 +99,14 @@ impl<'a> Placer<'a> {
         causes
     }
 
-    /// The tests that the node fails, for work that ran there with the keys of `was`. A rule whose
-    /// inputs are unchanged is not held against the work. Causes about size are all returned.
-    pub fn causes_since(&self, was: Ask<'a>, node: &Node) -> Vec<Cause> {
+    /// The causes for which the node fails, for work that already ran there with the keys of `old`.
+    /// A rule whose inputs have not changed is not held against the work, but causes about size are
+    /// all returned.
+    pub fn causes_since(&self, old: Ask<'a>, node: &Node) -> Vec<Cause> {
         let mut causes = Vec::new();
         for rule in &self.rules {
             rule.room(node, &mut |cause| {
-                if cause.is_about_size() || !rule.has_same_inputs(was, self.ask) {
+                if cause.is_about_size() || !rule.has_same_inputs(old, self.ask) {
                     causes.push(cause);
                 }
             });
@@ -103,10 +114,12 @@ impl<'a> Placer<'a> {
         causes
     }
 
+    /// Whether the node can take one more replica or task.
     pub fn passes(&self, node: &Node) -> bool {
         self.room(node).count > 0
     }
 
+    /// How many more replicas or tasks the node can take.
     pub fn room(&self, node: &Node) -> Room<'a> {
         let mut room = Room::UNLIMITED;
         for rule in &self.rules {
@@ -118,25 +131,30 @@ impl<'a> Placer<'a> {
         room
     }
 
+    /// The resources that one replica or task would take on the node.
     pub fn holds(&self, node: &Node) -> Amounts {
         self.ask.holds(node, &self.cluster.settings)
     }
 
+    /// Makes the rules act as if `node` had `by` more replicas or tasks of `work`.
     pub(super) fn suppose(&mut self, work: Ask<'_>, node: NodeId, by: i64) {
-        self.rules.iter_mut().for_each(|rule| rule.suppose(work, &self.cluster.nodes[node], by));
+        for rule in &mut self.rules {
+            rule.suppose(work, &self.cluster.nodes[node], by);
+        }
     }
 
-    /// Judges other nodes as if one more of this work were on `node`.
+    /// Makes the rules act as if one more of this work were on `node`.
     pub fn occupy(&mut self, node: NodeId) {
         self.suppose(self.ask, node, 1);
     }
 
-    /// Judges other nodes as if one of this work had left `node`.
+    /// Makes the rules act as if one of this work had left `node`.
     pub fn vacate(&mut self, node: NodeId) {
         self.suppose(self.ask, node, -1);
     }
 
-    /// The best nodes as things stand, for work that wants `count` more.
+    /// The best nodes for the next of `count` more replicas or tasks. It returns only one node if
+    /// that choice affects the others.
     fn next_best(&self, count: u64) -> Vec<NodeId> {
         let at_once = if self.is_coupled() { 1 } else { count };
         match self.ask.size {
@@ -146,44 +164,55 @@ impl<'a> Placer<'a> {
             }
             Sizing::Replica(_) => self.best(Rank::Follower, at_once),
             Sizing::Task(spec) if let (Some(variation), 1) = (self.cluster.variation, count) => {
-                self.by_chance(spec, variation)
+                Vec::from_iter(self.choose_like_kube_scheduler(spec, variation))
             }
             Sizing::Task(spec) => self.best(Rank::Task(spec), at_once),
         }
     }
 
-    /// Whether at least so many nodes would take a task.
+    /// Whether at least this many nodes would each take a task. It is always false for a replica.
     pub fn passes_on(&self, nodes: u64) -> bool {
-        matches!(self.ask.size, Sizing::Task(spec) if self.best(Rank::Task(spec), nodes).len() as u64 == nodes)
+        let Sizing::Task(spec) = self.ask.size else { return false };
+        self.best(Rank::Task(spec), nodes).len() as u64 == nodes
     }
 
-    /// This node, if it passes or preempting would make it.
+    /// Places one replica or task on this node, by preempting if it must and may. The placement is
+    /// empty if the node cannot take it.
     pub fn place_on(mut self, node: NodeId) -> Placement {
-        let passes = self.room(&self.cluster.nodes[node]).count > 0;
-        let victims = if passes { Some(Vec::new()) } else { self.victims_on(node, &[]) };
+        let victims = if self.passes(&self.cluster.nodes[node]) {
+            Some(Vec::new())
+        } else {
+            self.victims_on(node, &[])
+        };
         victims.map(|victims| Placement { nodes: vec![node], victims }).unwrap_or_default()
     }
 
-    /// Nodes for up to `count` more replicas, or tasks of a gang. If a domain is to have a leader
-    /// and has none, the first is the leader's. Work that may preempt does so only when no node
+    /// Chooses nodes for up to `count` more replicas, or tasks of a gang. If a domain needs a
+    /// leader, the first node is the leader's. Work that may preempt does so only when no node
     /// passes.
     pub fn place(mut self, count: u64) -> Placement {
         let mut placement = Placement::default();
-        while let left @ 1.. = count - placement.nodes.len() as u64 {
-            let mut nodes = self.next_best(left);
-            // One search found all that there are, unless it stopped at the first.
-            let may_be_more = self.lacks_leader || self.is_coupled() || self.ask.work.preempt;
+        let mut remaining = count;
+        while remaining > 0 {
+            // In the plain case, one search finds every node that there is to find.
+            let may_find_more = self.lacks_leader || self.is_coupled() || self.ask.work.preempt;
+            let mut nodes = self.next_best(remaining);
             if nodes.is_empty() {
-                let Some((node, victims)) = self.preemption(&placement.victims) else { break };
-                victims.iter().for_each(|&victim| self.suppose_gone(victim));
+                let Some((node, victims)) = self.best_preemption(&placement.victims) else { break };
+                for &victim in &victims {
+                    self.suppose_gone(victim);
+                }
                 placement.victims.extend(victims);
                 nodes.push(node);
             }
             placement.nodes.extend(&nodes);
-            if !may_be_more || nodes.len() as u64 == left {
+            remaining -= nodes.len() as u64;
+            if remaining == 0 || !may_find_more {
                 break;
             }
-            nodes.into_iter().for_each(|node| self.occupy(node));
+            for node in nodes {
+                self.occupy(node);
+            }
             self.lacks_leader = false;
         }
         placement

@@ -1,4 +1,4 @@
-//! Which of the nodes that pass is best.
+//! Scores the nodes that pass, so that the placer can take the best.
 
 use std::cmp::Reverse;
 
@@ -6,53 +6,68 @@ use crate::engine::model::cluster::Cluster;
 use crate::engine::model::index::bounds::NodeBounds;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::settings::Packing;
+use crate::engine::model::units::Decimal;
 
+/// The kind of thing that a node is being chosen for. Each kind prefers other nodes.
 #[derive(Clone, Copy)]
 pub enum Rank<'a> {
+    /// A leader prefers the node with the fewest leaders, and then the most room.
     Leader,
+    /// A follower prefers the node with the most room.
     Follower,
+    /// A task prefers a node that is set aside for its type, and then follows the `packing`
+    /// setting.
     Task(&'a JobSpec),
 }
 
-/// Higher is better, field by field.
+/// The higher score is the better node, comparing field by field.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Score {
+    /// The node is set aside for this type of task.
     is_own_mode: bool,
-    /// The node's leaders, or the task's cost there.
-    burden: Reverse<u64>,
+    /// The number of leaders on the node, or the task's cost there.
+    penalty: Reverse<u64>,
+    /// The room on the node. It is negated where tasks are packed onto the fullest nodes.
     space: i128,
 }
 
-/// Exact where all the nodes charge alike. One with no price comes after all that have one.
-fn least_cost(cluster: &Cluster, spec: &JobSpec, reach: &NodeBounds) -> u64 {
-    let cost = |_| {
-        spec.cost(&cluster.nodes[reach.first], &cluster.settings).map_or(u64::MAX, |cost| cost.0)
-    };
-    reach.tariff.map_or(0, cost)
+/// A lower bound on the task's cost on these nodes, which is exact if they all charge alike. A node
+/// with no price counts as the most expensive.
+fn least_cost(cluster: &Cluster, spec: &JobSpec, bounds: &NodeBounds) -> u64 {
+    if bounds.tariff.is_none() {
+        return 0;
+    }
+    spec.cost(&cluster.nodes[bounds.first], &cluster.settings)
+        .map_or(u64::MAX, |Decimal(cost)| cost)
 }
 
 impl Rank<'_> {
-    /// A score that no node within the reach can beat, if none has more than `room`. For one node,
-    /// it is that node's.
-    pub fn score(self, cluster: &Cluster, reach: &NodeBounds, room: u64) -> Score {
+    /// A score that no node within `bounds` can beat, given that none has more than `room`. For the
+    /// bounds of a single node, this is the node's exact score.
+    pub fn score(self, cluster: &Cluster, bounds: &NodeBounds, room: u64) -> Score {
         match self {
             Self::Leader => Score {
-                burden: Reverse(reach.leaders.into()),
+                penalty: Reverse(bounds.leaders.into()),
                 space: room.into(),
                 ..Score::default()
             },
             Self::Follower => Score { space: room.into(), ..Score::default() },
             Self::Task(spec) => {
-                let (cost, slots) = match cluster.settings.packing {
-                    Packing::Spread => (0, reach.free.all.slots),
-                    Packing::Pack => (0, -reach.fewest_free_slots.max(spec.task_slots() as i64)),
-                    Packing::LeastAllocated => (0, reach.space.left_by(spec)),
-                    Packing::Cheapest => (least_cost(cluster, spec, reach), reach.free.all.slots),
+                let packing = cluster.settings.packing;
+                let cost = if packing == Packing::Cheapest {
+                    least_cost(cluster, spec, bounds)
+                } else {
+                    0
+                };
+                let space = match packing {
+                    Packing::Spread | Packing::Cheapest => bounds.free.all.slots,
+                    Packing::Pack => -bounds.fewest_free_slots.max(spec.task_slots() as i64),
+                    Packing::LeastAllocated => bounds.space.left_by(spec),
                 };
                 Score {
-                    is_own_mode: reach.has_mode(spec.job_type.mode()),
-                    burden: Reverse(cost),
-                    space: slots.into(),
+                    is_own_mode: bounds.has_mode(spec.job_type.mode()),
+                    penalty: Reverse(cost),
+                    space: space.into(),
                 }
             }
         }

@@ -1,10 +1,11 @@
 //! How many more replicas or tasks a node can take.
 
-/// How many copies of something a node takes, and the resource that runs out first. `u64::MAX` is
-/// no limit.
+/// How many more replicas or tasks of one size a node can take.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Room<'a> {
+    /// `u64::MAX` means that there is no limit.
     pub count: u64,
+    /// The name of the resource that runs out first.
     pub binds: Option<&'a str>,
 }
 
@@ -13,12 +14,13 @@ impl Room<'_> {
 
     pub const NONE: Self = Self { count: 0, binds: None };
 
-    /// How many of `need` each there are in `free`.
+    /// How many times `need` fits into `free`. A need of 0 fits without limit, unless `free` is
+    /// negative.
     pub(in crate::engine) fn copies(need: u64, free: i64) -> u64 {
         u64::try_from(free).map_or(0, |free| free.checked_div(need).unwrap_or(u64::MAX))
     }
 
-    /// The smaller; among equals, this one.
+    /// The smaller of the two. If they are equal, it is `self`.
     pub(in crate::engine) fn least(self, other: Self) -> Self {
         if other.count < self.count { other } else { self }
     }

@@ -9,15 +9,15 @@ use crate::engine::place::rules::{Concern, Rule};
 impl Signature {
     /// The signature under the rules that have one of these concerns.
     pub fn new(ask: Ask<'_>, concerns: &[Concern]) -> Self {
-        Self::under(ask, concerns, true)
+        Self::build(ask, concerns, true)
     }
 
     /// As [`Self::new`], but equal for asks that differ only in size.
     pub fn ignoring_size(ask: Ask<'_>, concerns: &[Concern]) -> Self {
-        Self::under(ask, concerns, false)
+        Self::build(ask, concerns, false)
     }
 
-    fn under(ask: Ask<'_>, concerns: &[Concern], with_size: bool) -> Self {
+    fn build(ask: Ask<'_>, concerns: &[Concern], with_size: bool) -> Self {
         let mut signature = Self::empty();
         ask.group.hash(&mut signature);
         Rule::hash_inputs(ask, concerns, with_size, &mut signature);

@@ -8,41 +8,47 @@ use crate::engine::model::table::NodeId;
 use crate::engine::place::placer::Placement;
 
 impl Cluster {
-    /// As many of those as there is room for.
-    pub(in crate::engine) fn free_nodes(&self, job: &Job) -> Placement {
-        match job.at_once() > job.spec.batch() {
-            true => Placement {
-                nodes: self.gather(job, job.at_once(), |_| u64::MAX),
+    /// Nodes for the tasks that the job starts next, or for as many of them as there is room for.
+    /// Reservations and the queue are not considered.
+    pub(in crate::engine) fn place_next_tasks(&self, job: &Job) -> Placement {
+        // Tasks that start `together` may share nodes, whereas those of a gang each need their own.
+        let may_share_nodes = job.at_once() > job.spec.batch();
+        if may_share_nodes {
+            Placement {
+                nodes: self.pack_tasks(job, job.at_once(), |_| u64::MAX),
                 victims: Vec::new(),
-            },
-            false => self.task_placer(&job.name, &job.spec).place(job.spec.batch()),
+            }
+        } else {
+            self.task_placer(&job.name, &job.spec).place(job.spec.batch())
         }
     }
 
-    /// Up to `wanted` tasks, on few nodes, and no more than `most` on each.
-    pub(in crate::engine) fn gather(
+    /// A node for each of up to `wanted` tasks, filling the nodes with the most room first.
+    /// `limit_on` gives a further limit on the tasks of each node.
+    pub(in crate::engine) fn pack_tasks(
         &self,
         job: &Job,
         wanted: u64,
-        mut most: impl FnMut(NodeId) -> u64,
+        mut limit_on: impl FnMut(NodeId) -> u64,
     ) -> Vec<NodeId> {
-        let (mut placer, mut nodes, each) = (
-            self.task_placer(&job.name, &job.spec),
-            Vec::new(),
-            if job.spec.gang { 1 } else { wanted },
-        );
-        let room = |(id, node)| {
-            Some(placer.room(node).count)
-                .filter(|&room| room > 0)
-                .map(|room| (room.min(most(id)).min(each), id))
-        };
-        let mut rooms: Vec<_> = self.nodes_of(&job.spec.group).filter_map(room).collect();
+        let mut placer = self.task_placer(&job.name, &job.spec);
+        let most_per_node = if job.spec.gang { 1 } else { wanted };
+        let mut rooms = Vec::new();
+        for (id, node) in self.nodes_of(&job.spec.group) {
+            let room = placer.room(node).count;
+            if room > 0 {
+                rooms.push((room.min(limit_on(id)).min(most_per_node), id));
+            }
+        }
         rooms.sort_by_key(|&(room, _)| Reverse(room));
+
+        let mut nodes = Vec::new();
         for id in rooms.into_iter().flat_map(|(room, id)| (0..room).map(move |_| id)) {
             if nodes.len() as u64 == wanted {
                 break;
             }
-            if !placer.is_coupled() || placer.room(&self.nodes[id]).count > 0 {
+            // Under coupled rules, the tasks that were placed before can rule a node out.
+            if !placer.is_coupled() || placer.passes(&self.nodes[id]) {
                 placer.occupy(id);
                 nodes.push(id);
             }

@@ -1,5 +1,5 @@
-//! One pass over a queue that keeps its order: each job in turn starts, or has room kept for it, or
-//! just waits.
+//! The state of one pass over an ordered queue. Each job in turn starts now, or gets a planned
+//! start that later jobs may not delay, or just waits.
 
 use crate::engine::model::cancel::CancelToken;
 use crate::engine::model::cluster::Cluster;
@@ -7,50 +7,59 @@ use crate::engine::model::job::Job;
 use crate::engine::model::queue::{Queueing, Wait};
 use crate::engine::model::table::JobId;
 use crate::engine::model::units::Name;
-use crate::engine::place::placer::Placer;
+use crate::engine::place::placer::{Placement, Placer};
 use crate::engine::place::rules::Concern;
 use crate::engine::slurm::SlurmScheduler;
 use crate::engine::timeline::Timeline;
 use crate::engine::timeline::start::{Decision, Start};
 
-/// A pass plans no more starts than this, and lets nothing behind them by.
+/// A pass plans no more starts than this. After that, no further job may overtake the waiting ones.
 pub const MOST_PLANNED: u64 = 500;
+/// Slurm plans no more than this many jobs of one array.
+const MOST_PLANNED_OF_ARRAY: u64 = 20;
 
-/// Slurm plans so many jobs of one array.
-const MOST_OF_ARRAY: u64 = 20;
-
+/// The starts and plans that one pass has made so far. A pass never changes the cluster.
 pub struct QueuePass {
     queueing: Queueing,
-    agenda: Timeline,
+    timeline: Timeline,
+    /// `None` unless Slurm's rules apply to the group.
     pub slurm: Option<SlurmScheduler>,
+    /// How many planned starts have room kept for them.
     planned: u64,
     /// The first job that waits for nodes.
-    head: Option<Name>,
+    first_waiting: Option<Name>,
 }
 
-impl Cluster {
-    /// A job that a limit, a share or a quota keeps back holds no place in the queue.
-    fn is_capped(&self, job: &Job) -> bool {
-        let others =
-            Placer::heeding(self, job.ask(self.jobs.id(&job.name)), &[Concern::Neighbours]);
-        self.check_limits(job).is_err()
-            || (others.has_rules()
-                && self.nodes_of(&job.spec.group).all(|(_, node)| others.room(node).count == 0))
+/// Whether a limit, a share, a quota or a rule about other work stops the job on every node. Such a
+/// job holds up no other.
+fn is_stopped_whatever_the_room(cluster: &Cluster, job: &Job) -> bool {
+    if cluster.check_limits(job).is_err() {
+        return true;
     }
+    let ask = job.ask(cluster.jobs.id(&job.name));
+    let placer = Placer::heeding(cluster, ask, &[Concern::Neighbours]);
+    placer.has_rules() && !cluster.nodes_of(&job.spec.group).any(|(_, node)| placer.passes(node))
 }
 
 impl QueuePass {
     pub fn new(cluster: &Cluster, group: &Name, queueing: Queueing) -> Self {
-        let slurm = cluster.has_slurm_rules(group).then(|| SlurmScheduler::new(cluster, group));
-        Self { queueing, agenda: Timeline::new(cluster, group), slurm, planned: 0, head: None }
+        Self {
+            queueing,
+            timeline: Timeline::new(cluster, group),
+            slurm: cluster.has_slurm_rules(group).then(|| SlurmScheduler::new(cluster, group)),
+            planned: 0,
+            first_waiting: None,
+        }
     }
 
+    /// Whether no further job may overtake the ones that wait: the queue is strict and a job waits,
+    /// or too many starts have been planned.
     pub fn is_shut(&self) -> bool {
         (self.queueing == Queueing::Strict && self.planned > 0) || self.planned > MOST_PLANNED
     }
 
-    /// Whether the next job that waits has room kept for it, or shuts the queue.
-    fn protects(&self) -> bool {
+    /// Whether the next job that has to wait gets room kept for it.
+    fn keeps_room_for_next(&self) -> bool {
         match self.queueing {
             Queueing::Greedy => false,
             Queueing::Strict | Queueing::Backfill => self.planned == 0,
@@ -58,117 +67,130 @@ impl QueuePass {
         }
     }
 
-    /// Changes nothing.
+    /// Decides whether the job's next tasks start now or wait. The decision is not recorded, so it
+    /// does not affect later ones.
     pub fn judge(&mut self, cluster: &Cluster, job: &Job) -> Decision {
-        let is_shut = self.is_shut();
-        if cluster.is_capped(job) {
+        if is_stopped_whatever_the_room(cluster, job) {
             return Decision::Waits(Wait::Busy, None);
         }
-        match (&mut self.slurm, job.spec.sbatch()) {
-            (Some(slurm), Some(request)) => {
-                return slurm.judge(cluster, &mut self.agenda, job, request, is_shut);
+        let is_blocked = self.is_shut();
+        if let Some(slurm) = &mut self.slurm {
+            if let Some(request) = job.spec.sbatch() {
+                return slurm.decide(cluster, &mut self.timeline, job, request, is_blocked);
             }
-            (Some(slurm), None) if let Err(objection) = slurm.allowance(cluster, job) => {
-                return Decision::Waits(objection.into(), None);
+            if let Err(reason) = slurm.jobs_allowed(cluster, job) {
+                return Decision::Waits(reason.into(), None);
             }
-            _ => {}
         }
-        if let Some(placement) = (!is_shut).then(|| self.agenda.start_now(cluster, job)).flatten() {
+        if !is_blocked
+            && let Some(Placement { nodes, victims }) = self.timeline.start_now(cluster, job)
+        {
             return Decision::Starts(Start {
                 at: cluster.now(),
-                nodes: placement.nodes,
-                victims: placement.victims,
+                nodes,
+                victims,
                 ..Start::default()
             });
         }
-        let later = self.protects().then(|| self.agenda.earliest(cluster, job)).flatten();
-        Decision::Waits(
-            self.head.clone().map_or(Wait::Busy, Wait::Behind),
-            later.map(|(at, nodes)| Start { at, nodes, ..Start::default() }),
-        )
+        let later = if self.keeps_room_for_next() {
+            self.timeline.earliest_start(cluster, job)
+        } else {
+            None
+        };
+        Decision::Waits(self.first_waiting.clone().map_or(Wait::Busy, Wait::Behind), later)
     }
 
-    /// Must come before the tasks start, if they do.
-    pub fn commit(&mut self, cluster: &Cluster, job: &Job, fate: &Decision) {
-        let protects = self.protects();
-        match (fate, &mut self.slurm) {
-            (Decision::Waits(_, None), _) => return,
-            (Decision::Starts(start), Some(slurm)) => {
-                return slurm.start(cluster, &mut self.agenda, job, start);
-            }
-            (Decision::Starts(start), None) => {
-                return self.agenda.book(cluster, job, start.at, &start.nodes);
-            }
-            (Decision::Waits(_, Some(start)), Some(slurm)) => {
-                slurm.plan(cluster, &mut self.agenda, job, start, protects)
-            }
-            (Decision::Waits(_, Some(start)), None) => {
-                self.agenda.book(cluster, job, start.at, &start.nodes)
-            }
+    /// Records that the job's next tasks start now. This must be called before the cluster gets the
+    /// tasks.
+    pub(super) fn record_start(&mut self, cluster: &Cluster, job: &Job, start: &Start) {
+        match &mut self.slurm {
+            Some(slurm) => slurm.record_start(cluster, &mut self.timeline, job, start),
+            None => self.timeline.book_tasks(cluster, job, start),
         }
-        self.planned += u64::from(protects);
-        self.head.get_or_insert(job.name.clone());
     }
 
-    /// Judges and commits all that is to come of a job, without starting it. Gives what became of
-    /// each of its starts.
-    pub fn stand(&mut self, cluster: &Cluster, job: &Job) -> Vec<Decision> {
-        let (mut fates, mut may_plan) =
-            (Vec::new(), if self.slurm.is_some() { MOST_OF_ARRAY } else { u64::MAX });
+    /// Records that the job's next tasks wait for a later start.
+    fn record_plan(&mut self, cluster: &Cluster, job: &Job, start: &Start) {
+        let keeps_room = self.keeps_room_for_next();
+        match &mut self.slurm {
+            Some(slurm) => slurm.record_plan(cluster, &mut self.timeline, job, start, keeps_room),
+            None => self.timeline.book_tasks(cluster, job, start),
+        }
+        self.planned += u64::from(keeps_room);
+        self.first_waiting.get_or_insert(job.name.clone());
+    }
+
+    /// Decides and records each start that the job still needs, as far as the queue plans ahead.
+    /// Returns the decisions.
+    pub(super) fn simulate_job(&mut self, cluster: &Cluster, job: &Job) -> Vec<Decision> {
+        let mut decisions = Vec::new();
+        let mut plans_left = if self.slurm.is_some() { MOST_PLANNED_OF_ARRAY } else { u64::MAX };
         for _ in 0..job.waiting() / job.at_once() {
-            let fate = self.judge(cluster, job);
-            self.commit(cluster, job, &fate);
-            may_plan -= u64::from(fate.wait().is_some());
-            let is_last = fate.start().is_none()
-                || (fate.wait().is_some() && (may_plan == 0 || !self.protects()));
-            fates.push(fate);
+            let decision = self.judge(cluster, job);
+            let is_last = match &decision {
+                Decision::Starts(start) => {
+                    self.record_start(cluster, job, start);
+                    false
+                }
+                Decision::Waits(_, Some(start)) => {
+                    self.record_plan(cluster, job, start);
+                    plans_left -= 1;
+                    plans_left == 0 || !self.keeps_room_for_next()
+                }
+                Decision::Waits(_, None) => true,
+            };
+            decisions.push(decision);
             if is_last {
                 break;
             }
         }
-        fates
+        decisions
     }
 
-    /// As [`Self::stand`], for jobs of which only the room that they take matters.
+    /// Simulates the turns of these jobs, only for the room that they take from the jobs behind
+    /// them.
     pub fn pass_by(
         &mut self,
         cluster: &Cluster,
         ids: impl IntoIterator<Item = JobId>,
         cancel: &CancelToken,
     ) {
-        self.slurm.iter_mut().for_each(|slurm| slurm.skips_wait_reasons = true);
+        self.skip_wait_reasons(true);
         for id in ids.into_iter().take_while(|_| !cancel.is_cancelled()) {
-            self.stand(cluster, &cluster.jobs[id]);
+            self.simulate_job(cluster, &cluster.jobs[id]);
         }
-        self.slurm.iter_mut().for_each(|slurm| slurm.skips_wait_reasons = false);
+        self.skip_wait_reasons(false);
+    }
+
+    fn skip_wait_reasons(&mut self, skips: bool) {
+        if let Some(slurm) = &mut self.slurm {
+            slurm.skips_wait_reasons = skips;
+        }
     }
 
     /// How many tasks like this job's could start next, each as a job of its own, and the code of
-    /// what stops one more. `None` for the code means the nodes.
+    /// the reason that stops one more. The code is `None` if the nodes are simply full.
     pub fn room(&mut self, cluster: &Cluster, job: &Job) -> (u64, Option<&'static str>) {
-        let allowed =
-            match self.slurm.as_ref().map_or(Ok(None), |slurm| slurm.allowance(cluster, job)) {
-                Err(objection) => return (0, Some(objection.code())),
-                Ok(tightest) => tightest.map_or(u64::MAX, |(count, _)| count),
-            };
-        let (placer, mut free, mut open) = (cluster.task_placer(&job.name, &job.spec), 0u64, 0u64);
-        for (id, room) in cluster
-            .nodes_of(&job.spec.group)
-            .map(|(id, node)| (id, placer.room(node).count))
-            .filter(|it| it.1 > 0)
-        {
+        let allowed = match self.slurm.as_ref().map(|slurm| slurm.jobs_allowed(cluster, job)) {
+            Some(Err(reason)) => return (0, Some(reason.code())),
+            Some(Ok(jobs)) => jobs,
+            None => u64::MAX,
+        };
+        let placer = cluster.task_placer(&job.name, &job.spec);
+        let mut free = 0u64;
+        // This is the part of the free room that no reservation or planned start needs.
+        let mut usable = 0u64;
+        for (id, node) in cluster.nodes_of(&job.spec.group) {
+            let room = placer.room(node).count;
             free = free.saturating_add(room);
-            open = open.saturating_add(if self.is_shut() {
-                0
-            } else {
-                room.min(self.agenda.room_now(cluster, job, id))
-            });
+            if room > 0 && !self.is_shut() {
+                usable = usable.saturating_add(room.min(self.timeline.room_now(cluster, job, id)));
+            }
         }
-        let in_the_way = if self.head.is_some() { "queued" } else { "reserved" };
-        if allowed <= open {
-            (allowed, Some("over_quota"))
-        } else {
-            (open, (open < free).then_some(in_the_way))
+        if allowed <= usable {
+            return (allowed, Some("over_quota"));
         }
+        let reason = if self.first_waiting.is_some() { "queued" } else { "reserved" };
+        (usable, (usable < free).then_some(reason))
     }
 }

@@ -1,6 +1,8 @@
-//! Changing a plan.
+//! The commands that edit a share tree: they add, change and remove consumers, and set a group's
+//! policy.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use crate::engine::change::Change;
 use crate::engine::model::cancel::CancelToken;
@@ -20,34 +22,41 @@ use crate::engine::model::table::ConsumerId;
 use crate::engine::model::units::Name;
 
 impl Cluster {
-    /// A copy in which the group's running tasks answer to no plan, and its other tasks are gone:
-    /// for questions about the nodes alone.
+    /// A copy in which the group has no share tree, and its jobs have only their running tasks. It
+    /// serves questions that are about the nodes alone.
     pub fn without_plan(&self, group: &Name) -> Self {
         let cancel = CancelToken::default();
         let mut change = Change::new(self.clone(), &cancel);
         for (id, _) in self.jobs.iter().filter(|(_, job)| job.spec.group == *group) {
             change.detach_job(id);
         }
-        let plan = change.cluster.group_mut(group);
-        (plan.roots, plan.division, plan.grace_ends, plan.over, plan.ready) = Default::default();
+        let copy = change.cluster.group_mut(group);
+        copy.roots.clear();
+        copy.division = Arc::default();
+        copy.grace_ends = None;
+        copy.over.clear();
+        copy.ready.clear();
         change.cluster
     }
 
-    /// Without a `group`, a name means the default group's consumer, or else the first so named.
+    /// The consumers that a name or a glob picks out. Without a `group`, a name means the default
+    /// group's consumer, or else the first consumer of that name in any group.
     pub fn select_consumers(
         &self,
         pattern: &Name,
         group: Option<&Name>,
-        leaves: bool,
+        only_leaves: bool,
     ) -> Result<Vec<ConsumerId>, Refusal> {
-        let check = |consumer: &Consumer| match consumer {
-            _ if group.is_some_and(|group| *group != consumer.spec.group) => {
-                Err(Refusal::not_found(Kind::Consumer, pattern))
+        let check = |consumer: &Consumer| {
+            if group.is_some_and(|group| *group != consumer.spec.group) {
+                return Err(Refusal::not_found(Kind::Consumer, pattern));
             }
-            _ if leaves && !consumer.children.is_empty() => {
-                Err(PlanFault::NotALeaf { consumer: consumer.name.clone(), job: None }.into())
+            if only_leaves && !consumer.children.is_empty() {
+                return Err(
+                    PlanFault::NotALeaf { consumer: consumer.name.clone(), job: None }.into()
+                );
             }
-            _ => Ok(()),
+            Ok(())
         };
         let named = match group {
             Some(group) => self.consumer_id(group, pattern),
@@ -65,8 +74,9 @@ impl Cluster {
 }
 
 impl Change<'_> {
-    /// Adds a consumer and any parents that it implies, or declares one that was only implied.
-    pub(in crate::engine) fn insert_consumer(
+    /// Adds a consumer and any parents that its path implies, or declares a consumer that was only
+    /// implied. The plan is not checked.
+    pub fn insert_consumer(
         &mut self,
         name: &Name,
         options: &ConsumerOptions,
@@ -79,18 +89,21 @@ impl Change<'_> {
         }
         let mut parent = None;
         for (end, _) in name.match_indices('/') {
-            parent = Some(self.imply_consumer(&name[..end], &spec.group, parent)?);
+            parent = Some(self.find_or_imply_consumer(&name[..end], &spec.group, parent)?);
         }
-        let id = self.imply_consumer(name, &spec.group, parent)?;
+        let id = self.find_or_imply_consumer(name, &spec.group, parent)?;
         let consumer = self.cluster.consumers.edit(id);
         if consumer.declared {
             return Err(Refusal::Exists { kind: Kind::Consumer, name: name.clone() });
         }
-        (consumer.declared, consumer.spec) = (true, spec);
+        consumer.declared = true;
+        consumer.spec = spec;
         Ok(id)
     }
 
-    fn imply_consumer(
+    /// The consumer with this path. If there is none, an undeclared one with default keys is added
+    /// under `parent`.
+    fn find_or_imply_consumer(
         &mut self,
         name: &str,
         group: &Name,
@@ -123,31 +136,33 @@ impl Change<'_> {
         Ok(id)
     }
 
-    pub(in crate::engine) fn add_consumer(
-        &mut self,
-        name: &Name,
-        options: &ConsumerOptions,
-    ) -> Result<(), Refusal> {
+    /// Runs `consumer add`.
+    pub fn add_consumer(&mut self, name: &Name, options: &ConsumerOptions) -> Result<(), Refusal> {
         let id = self.insert_consumer(name, options)?;
         let group = self.cluster.consumers[id].spec.group.clone();
-        // A first consumer gives the group a plan, and a child turns a leaf into a branch.
+        // Every job must still have a leaf to draw on. A first consumer gives the group a plan, and
+        // a first child turns a leaf into a branch.
         for job in self.cluster.jobs.values().filter(|job| job.spec.group == group) {
             if job.consumer.is_none_or(|leaf| !self.cluster.consumers[leaf].children.is_empty()) {
                 self.cluster.leaf_for(&job.name, &job.spec)?;
             }
         }
         self.record_event(EventKind::ConsumerChanged, name, None);
-        self.replan([group].into())
+        self.recheck_plans([group].into())
     }
 
-    fn replan(&mut self, groups: BTreeSet<Name>) -> Result<(), Refusal> {
-        groups.iter().try_for_each(|group| self.cluster.check_plan(group))?;
-        groups.iter().for_each(|group| self.cluster.group_mut(group).is_laid_out = false);
-        self.unsettled.divisions.extend(groups);
+    /// Checks the edited plans of these groups, and has settling divide their pools again.
+    fn recheck_plans(&mut self, groups: BTreeSet<Name>) -> Result<(), Refusal> {
+        for group in groups {
+            self.cluster.check_plan(&group)?;
+            self.cluster.group_mut(&group).is_laid_out = false;
+            self.unsettled.groups_to_divide.insert(group);
+        }
         Ok(())
     }
 
-    pub(in crate::engine) fn set_demand(
+    /// Runs `demand`, which declares that leaves want slots without submitting jobs.
+    pub fn set_demand(
         &mut self,
         pattern: &Name,
         slots: u64,
@@ -159,35 +174,39 @@ impl Change<'_> {
         )
     }
 
-    pub(in crate::engine) fn set_consumers(
+    /// Runs `consumer set`.
+    pub fn set_consumers(
         &mut self,
         pattern: &Name,
         options: &ConsumerOptions,
     ) -> Result<(), Refusal> {
         let mut groups = BTreeSet::new();
-        for id in self.cluster.select_consumers(
-            pattern,
-            options.group.as_ref(),
-            options.demand.is_some(),
-        )? {
+        // Only a leaf can have a demand.
+        let only_leaves = options.demand.is_some();
+        for id in self.cluster.select_consumers(pattern, options.group.as_ref(), only_leaves)? {
             let consumer = self.cluster.consumers.edit(id);
-            (consumer.spec, consumer.declared) = (consumer.spec.with(options), true);
-            consumer.spec.as_parent &= options.ratio.is_none() || options.as_parent.is_some();
+            consumer.spec = consumer.spec.with(options);
+            consumer.declared = true;
+            // A stated ratio replaces Slurm's `fairshare=parent`.
+            if options.ratio.is_some() && options.as_parent.is_none() {
+                consumer.spec.as_parent = false;
+            }
             groups.insert(consumer.spec.group.clone());
             let name = consumer.name.clone();
             self.record_event(EventKind::ConsumerChanged, &name, None);
         }
-        self.replan(groups)
+        self.recheck_plans(groups)
     }
 
-    /// A branch goes with all below it.
-    pub(in crate::engine) fn remove_consumers(
+    /// Runs `consumer remove`. A branch is removed with everything below it.
+    pub fn remove_consumers(
         &mut self,
         pattern: &Name,
         group: Option<&Name>,
     ) -> Result<(), Refusal> {
         let mut groups = BTreeSet::new();
         for id in self.cluster.select_consumers(pattern, group, false)? {
+            // The consumer may have been removed already, along with its branch.
             let Some(Consumer { parent, spec, .. }) = self.cluster.consumers.get(id).cloned()
             else {
                 continue;
@@ -195,39 +214,38 @@ impl Change<'_> {
             let siblings = match parent {
                 Some(parent) => {
                     let parent = self.cluster.consumers.edit(parent);
-                    // Without a child to imply it, only its own entry keeps it in a saved file.
+                    // With no child to imply it, the parent needs its own entry in a saved file.
                     parent.declared = true;
                     &mut parent.children
                 }
                 None => &mut self.cluster.group_mut(&spec.group).roots,
             };
             siblings.retain(|&sibling| sibling != id);
-            self.remove_below(id)?;
+            self.remove_subtree(id)?;
             groups.insert(spec.group);
         }
-        self.replan(groups)
+        self.recheck_plans(groups)
     }
 
-    fn remove_below(&mut self, id: ConsumerId) -> Result<(), Refusal> {
+    /// Removes a consumer and all below it, unless a job draws on one of them.
+    fn remove_subtree(&mut self, id: ConsumerId) -> Result<(), Refusal> {
         let Consumer { name, spec, children, wanted, held, .. } =
             self.cluster.consumers[id].clone();
-        if let Some(job) = (wanted + held > 0)
-            .then(|| self.cluster.jobs.values().find(|job| job.consumer == Some(id)))
-            .flatten()
+        if wanted + held > 0
+            && let Some(job) = self.cluster.jobs.values().find(|job| job.consumer == Some(id))
         {
             return Err(Invalid::InUse { kind: Kind::Consumer, name, by: job.name.clone() }.into());
         }
-        children.into_iter().try_for_each(|child| self.remove_below(child))?;
+        for child in children {
+            self.remove_subtree(child)?;
+        }
         self.cluster.consumers.remove(&consumer_key(&spec.group, &name));
         self.record_event(EventKind::ConsumerRemoved, &name, None);
         Ok(())
     }
 
-    pub(in crate::engine) fn set_group(
-        &mut self,
-        name: &Name,
-        options: &GroupOptions,
-    ) -> Result<(), Refusal> {
+    /// Runs `group set`.
+    pub fn set_group(&mut self, name: &Name, options: &GroupOptions) -> Result<(), Refusal> {
         let in_use =
             self.cluster.groups.get(name).is_some_and(|group| group.nodes > 0 || group.has_plan());
         if !in_use && &**name != DEFAULT {
@@ -236,11 +254,11 @@ impl Change<'_> {
         let group = self.cluster.group_mut(name);
         group.spec = group.spec.with(options);
         self.unsettled
-            .uses
+            .consumers
             .entry(name.clone())
             .or_default()
             .extend(group.division.rows.iter().map(|row| row.id));
-        self.unsettled.divisions.insert(name.clone());
+        self.unsettled.groups_to_divide.insert(name.clone());
         self.unsettled.queue = true;
         Ok(())
     }

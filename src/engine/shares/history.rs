@@ -4,36 +4,30 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::engine::change::Change;
-use crate::engine::model::shares::history::Sample;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::shares::history::{History, Sample};
 use crate::engine::model::shares::plan::PlannedFigures;
 use crate::engine::model::table::ConsumerId;
 use crate::engine::model::units::Name;
 
-/// The changes kept are shared out among the consumers, within bounds for each.
-const CHANGES: usize = 100_000;
-
-const FEWEST_EACH: usize = 32;
-
-const MOST_EACH: usize = 4096;
+/// The number of samples that are kept in all. It is shared among the consumers, within the next
+/// two bounds.
+const SAMPLES_IN_ALL: usize = 100_000;
+const FEWEST_SAMPLES_EACH: usize = 32;
+const MOST_SAMPLES_EACH: usize = 4096;
 
 impl Change<'_> {
-    pub(in crate::engine) fn record_history(
-        &mut self,
-        group: &Name,
-        changed: &BTreeSet<ConsumerId>,
-    ) {
-        if self.drill.is_some() {
+    /// Adds a sample to the history of each `changed` consumer whose figures differ from its last
+    /// sample.
+    pub fn record_history(&mut self, group: &Name, changed: &BTreeSet<ConsumerId>) {
+        if self.drill_cache.is_some() {
             return;
         }
         let cluster = &mut self.cluster;
-        let Some(division) = cluster.groups.get(group).map(|group| group.division.clone()) else {
+        let Some(allocation) = cluster.groups.get(group).map(|group| group.division.clone()) else {
             return;
         };
-        let (now, most) = (
-            cluster.now(),
-            (CHANGES / cluster.consumers.len().max(1)).clamp(FEWEST_EACH, MOST_EACH),
-        );
-        for row in changed.iter().filter_map(|&id| division.row(id)) {
+        for row in changed.iter().filter_map(|&id| allocation.row(id)) {
             let sample = Sample {
                 used: cluster.consumers[row.id].used,
                 allotment: row.allotment,
@@ -41,24 +35,35 @@ impl Change<'_> {
                 borrow_from: cluster.named_loans(&row.borrow_from),
                 lend_to: cluster.named_loans(&row.lend_to),
             };
-            let last = cluster.consumers[row.id].history.back();
-            if last.is_some_and(|(_, last)| **last == sample) {
-                continue;
-            }
-            let replaces = last.is_some_and(|(at, _)| *at == now);
-            let history = &mut cluster.consumers.edit(row.id).history;
-            if replaces {
-                history.pop_back();
-            }
-            if !(replaces && history.back().is_some_and(|(_, last)| **last == sample)) {
-                history.push_back((now, Arc::new(sample)));
-            }
-            while history.len() > most {
-                history.pop_front();
-                let forgotten =
-                    history.front().map_or(now, |(at, _)| *at).saturating_sub(cluster.history_from);
-                cluster.history_from += forgotten.next_multiple_of(cluster.settings.sample_every);
+            if !ends_with(&cluster.consumers[row.id].history, &sample) {
+                add_sample(cluster, row.id, sample);
             }
         }
+    }
+}
+
+fn ends_with(history: &History, sample: &Sample) -> bool {
+    history.back().is_some_and(|(_, last)| **last == *sample)
+}
+
+/// Records the consumer's figures for the present instant, and forgets its oldest samples if it has
+/// too many.
+fn add_sample(cluster: &mut Cluster, id: ConsumerId, sample: Sample) {
+    let now = cluster.now();
+    let most_samples = (SAMPLES_IN_ALL / cluster.consumers.len().max(1))
+        .clamp(FEWEST_SAMPLES_EACH, MOST_SAMPLES_EACH);
+    let history = &mut cluster.consumers.edit(id).history;
+    // Only the last state of each instant is kept.
+    if history.back().is_some_and(|(at, _)| *at == now) {
+        history.pop_back();
+    }
+    if !ends_with(history, &sample) {
+        history.push_back((now, Arc::new(sample)));
+    }
+    while history.len() > most_samples {
+        history.pop_front();
+        let oldest = history.front().map_or(now, |(at, _)| *at);
+        let forgotten = oldest.saturating_sub(cluster.history_from);
+        cluster.history_from += forgotten.next_multiple_of(cluster.settings.sample_every);
     }
 }

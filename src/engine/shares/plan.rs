@@ -1,5 +1,7 @@
-//! A group's plan at one time of day, and what makes a plan impossible.
+//! Reads a group's plan, which is its share tree, as it stands at one time of day, and checks that
+//! the plan is possible.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use crate::engine::model::cluster::Cluster;
@@ -14,16 +16,19 @@ use crate::engine::model::table::ConsumerId;
 use crate::engine::model::units::{Name, Seconds};
 
 impl ConsumerSpec {
-    fn at(&self, time_of_day: Seconds) -> std::borrow::Cow<'_, Self> {
-        let open = self.window.iter().filter(|window| window.is_open(time_of_day));
-        open.fold(std::borrow::Cow::Borrowed(self), |spec, window| {
-            std::borrow::Cow::Owned(spec.with(&window.options))
-        })
+    /// The consumer's keys with the windows applied that are open at this time of day.
+    fn at(&self, time_of_day: Seconds) -> Cow<'_, Self> {
+        let mut spec = Cow::Borrowed(self);
+        for window in self.window.iter().filter(|window| window.is_open(time_of_day)) {
+            spec = Cow::Owned(spec.with(&window.options));
+        }
+        spec
     }
 }
 
 impl Cluster {
-    /// The tree as rows, depth first, with figures but nothing allocated; and the rows at its top.
+    /// The tree as rows, depth first, with their planned figures but nothing allocated. The second
+    /// list has the positions of the top rows.
     pub(super) fn lay_out(
         &self,
         group: &Group,
@@ -33,61 +38,50 @@ impl Cluster {
         let roots = group
             .roots
             .iter()
-            .map(|&id| self.lay_out_below(id, None, time_of_day, &mut rows))
+            .map(|&id| self.lay_out_subtree(id, None, time_of_day, &mut rows))
             .collect();
         (rows, roots)
     }
 
-    fn lay_out_below(
+    /// Adds the rows of a consumer and of all below it, and returns the position of the consumer's
+    /// row.
+    fn lay_out_subtree(
         &self,
         id: ConsumerId,
         parent: Option<usize>,
         time_of_day: Seconds,
         rows: &mut Vec<ShareRow>,
     ) -> usize {
-        let (consumer, at) = (&self.consumers[id], rows.len());
-        rows.push(ShareRow::new(
-            id,
-            parent,
-            parent.map_or(0, |parent| rows[parent].depth + 1),
-            consumer.children.is_empty(),
-        ));
+        let consumer = &self.consumers[id];
+        let position = rows.len();
+        let depth = parent.map_or(0, |parent| rows[parent].depth + 1);
+        rows.push(ShareRow::new(id, parent, depth, consumer.children.is_empty()));
         let children: Vec<_> = consumer
             .children
             .iter()
-            .map(|&child| self.lay_out_below(child, Some(at), time_of_day, rows))
+            .map(|&child| self.lay_out_subtree(child, Some(position), time_of_day, rows))
             .collect();
-        let sum = |figure: fn(&PlannedFigures) -> u64| {
-            children.iter().map(|&child| figure(&rows[child].figures)).sum()
-        };
+
         let spec = consumer.spec.at(time_of_day);
-        let ConsumerSpec {
-            ratio,
-            hybrid_reserve,
-            share_limit,
-            lend_limit,
-            borrow_limit,
-            rank,
-            grace,
-            ..
-        } = *spec;
-        let (own, hybrid_own) = (
-            spec.own.unwrap_or_else(|| sum(|f| f.own)),
-            spec.hybrid_own.unwrap_or_else(|| sum(|f| f.hybrid_own)),
-        );
-        rows[at].figures = PlannedFigures {
-            ratio,
-            own,
-            hybrid_own,
-            hybrid_reserve,
-            share_limit,
-            lend_limit,
-            borrow_limit,
-            rank,
-            grace,
+        let of_children = || children.iter().map(|&child| &rows[child].figures);
+        let figures = PlannedFigures {
+            own: spec.own.unwrap_or_else(|| of_children().map(|child| child.own).sum()),
+            hybrid_own: spec
+                .hybrid_own
+                .unwrap_or_else(|| of_children().map(|child| child.hybrid_own).sum()),
+            ratio: spec.ratio,
+            hybrid_reserve: spec.hybrid_reserve,
+            share_limit: spec.share_limit,
+            lend_limit: spec.lend_limit,
+            borrow_limit: spec.borrow_limit,
+            rank: spec.rank,
+            grace: spec.grace,
         };
-        (rows[at].children, rows[at].declared_demand) = (children, spec.demand);
-        at
+        let row = &mut rows[position];
+        row.figures = figures;
+        row.children = children;
+        row.declared_demand = spec.demand;
+        position
     }
 
     /// The times of day at which a window of these rows opens or closes.
@@ -106,11 +100,14 @@ impl Cluster {
         if edges.is_empty() {
             return self.check_rows(name, &rows, &roots, None);
         }
-        edges
-            .into_iter()
-            .try_for_each(|at| self.check_rows(name, &self.lay_out(group, at).0, &roots, Some(at)))
+        for at in edges {
+            let (rows, roots) = self.lay_out(group, at);
+            self.check_rows(name, &rows, &roots, Some(at))?;
+        }
+        Ok(())
     }
 
+    /// Checks one layout of the plan. `at` is its time of day, if the plan has windows.
     fn check_rows(
         &self,
         group: &Name,
@@ -118,68 +115,91 @@ impl Cluster {
         roots: &[usize],
         at: Option<Seconds>,
     ) -> Result<(), PlanFault> {
-        let name = |row: &ShareRow| self.consumers[row.id].name.clone();
         for row in rows {
-            let PlannedFigures { hybrid_reserve: reserve, hybrid_own: own, .. } = row.figures;
-            if reserve > own {
-                return Err(PlanFault::ReserveAboveOwn { consumer: name(row), reserve, own, at });
-            }
-            if !row.is_leaf && row.declared_demand > 0 {
-                return Err(PlanFault::NotALeaf { consumer: name(row), job: None });
-            }
-            for (key, figure) in [
-                ("own", (|f| f.own) as fn(&PlannedFigures) -> u64),
-                ("hybrid_own", |f| f.hybrid_own),
-            ] {
-                let (stated, children) = (
-                    figure(&row.figures),
-                    row.children.iter().map(|&child| figure(&rows[child].figures)).sum(),
-                );
-                if stated < children {
-                    return Err(PlanFault::BelowChildren {
-                        consumer: name(row),
-                        key,
-                        stated,
-                        children,
-                        at,
-                    });
-                }
+            self.check_row(row, rows, at)?;
+        }
+
+        // The consumers together cannot own more slots than the group has.
+        let slots = self.groups[group].slots;
+        let owned_by = |&root: &usize| rows[root].figures.own + rows[root].figures.hybrid_own;
+        let mut owned_so_far = 0;
+        for root in roots {
+            owned_so_far += owned_by(root);
+            if owned_so_far > slots {
+                return Err(PlanFault::OverPlanned {
+                    group: group.clone(),
+                    consumer: self.consumers[rows[*root].id].name.clone(),
+                    planned: roots.iter().map(owned_by).sum(),
+                    slots,
+                    at,
+                });
             }
         }
-        let owned = |&root: &usize| rows[root].figures.own + rows[root].figures.hybrid_own;
-        let (planned, slots) = (roots.iter().map(owned).sum(), self.groups[group].slots);
-        let mut so_far = 0;
-        let first_over = roots.iter().find(|root| {
-            so_far += owned(root);
-            so_far > slots
-        });
-        first_over.map_or(Ok(()), |&root| {
-            Err(PlanFault::OverPlanned {
-                group: group.clone(),
-                consumer: name(&rows[root]),
-                planned,
-                slots,
-                at,
-            })
-        })
+        Ok(())
     }
 
-    /// The leaf that a job draws on; `None` in a group without a plan.
+    /// Checks that one consumer's figures agree with each other and with those of its children.
+    fn check_row(
+        &self,
+        row: &ShareRow,
+        rows: &[ShareRow],
+        at: Option<Seconds>,
+    ) -> Result<(), PlanFault> {
+        let name = || self.consumers[row.id].name.clone();
+        let PlannedFigures { own, hybrid_own, hybrid_reserve, .. } = row.figures;
+        if hybrid_reserve > hybrid_own {
+            return Err(PlanFault::ReserveAboveOwn {
+                consumer: name(),
+                reserve: hybrid_reserve,
+                own: hybrid_own,
+                at,
+            });
+        }
+        if !row.is_leaf && row.declared_demand > 0 {
+            return Err(PlanFault::NotALeaf { consumer: name(), job: None });
+        }
+        let check_covers_children = |key, stated: u64, children: u64| {
+            if stated < children {
+                return Err(PlanFault::BelowChildren {
+                    consumer: name(),
+                    key,
+                    stated,
+                    children,
+                    at,
+                });
+            }
+            Ok(())
+        };
+        let of_children = || row.children.iter().map(|&child| &rows[child].figures);
+        check_covers_children("own", own, of_children().map(|child| child.own).sum())?;
+        check_covers_children(
+            "hybrid_own",
+            hybrid_own,
+            of_children().map(|child| child.hybrid_own).sum(),
+        )
+    }
+
+    /// The leaf that a job draws its slots from. `None` in a group without a plan. In a group with
+    /// a plan, every job must name a leaf.
     pub fn leaf_for(&self, job: &Name, spec: &JobSpec) -> Result<Option<ConsumerId>, Refusal> {
         let Some(name) = &spec.consumer else {
-            let required = || {
-                PlanFault::ConsumerRequired { job: job.clone(), group: spec.group.clone() }.into()
-            };
-            return if self.has_plan(&spec.group) { Err(required()) } else { Ok(None) };
+            if self.has_plan(&spec.group) {
+                return Err(PlanFault::ConsumerRequired {
+                    job: job.clone(),
+                    group: spec.group.clone(),
+                }
+                .into());
+            }
+            return Ok(None);
         };
         let id = self
             .consumer_id(&spec.group, name)
             .ok_or_else(|| Refusal::not_found(Kind::Consumer, name))?;
-        match self.consumers[id].children.is_empty() {
-            true => Ok(Some(id)),
-            false => {
-                Err(PlanFault::NotALeaf { consumer: name.clone(), job: Some(job.clone()) }.into())
-            }
+        if !self.consumers[id].children.is_empty() {
+            return Err(
+                PlanFault::NotALeaf { consumer: name.clone(), job: Some(job.clone()) }.into()
+            );
         }
+        Ok(Some(id))
     }
 }

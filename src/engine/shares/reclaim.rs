@@ -1,4 +1,5 @@
-//! Taking slots back from a leaf that has used more than it is allocated for its grace.
+//! Takes slots back from a leaf that has used more than its allocation for longer than its grace
+//! period.
 
 use std::collections::BTreeSet;
 
@@ -6,65 +7,83 @@ use imbl::OrdSet;
 
 use crate::engine::change::Change;
 use crate::engine::change::tasks::StopReason;
+use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::TaskId;
 use crate::engine::model::table::ConsumerId;
 use crate::engine::model::units::Name;
 
-fn keep(set: &mut OrdSet<ConsumerId>, id: ConsumerId, belongs: bool) {
-    match (set.contains(&id), belongs) {
-        (false, true) => drop(set.insert(id)),
-        (true, false) => drop(set.remove(&id)),
-        (false, false) | (true, true) => {}
+/// Puts `id` into the set or takes it out. The set is shared with earlier clusters, so it is not
+/// touched unless it must change.
+fn set_membership(set: &mut OrdSet<ConsumerId>, id: ConsumerId, is_member: bool) {
+    if set.contains(&id) == is_member {
+        return;
+    }
+    if is_member {
+        set.insert(id);
+    } else {
+        set.remove(&id);
     }
 }
 
 impl Change<'_> {
-    /// Looks at the consumers that have `changed`, and at those that were over before.
-    pub(in crate::engine) fn reclaim(&mut self, name: &Name, changed: &BTreeSet<ConsumerId>) {
-        let (now, group) = (self.cluster.now(), &self.cluster.groups[name]);
-        let (division, reclaims, mut grace_ends) =
-            (group.division.clone(), group.spec.reclaim, Vec::new());
-        let (mut over, mut ready) = (group.over.clone(), group.ready.clone());
-        for &gone in changed.iter().filter(|&&id| division.row(id).is_none()) {
-            over.remove(&gone);
-            ready.remove(&gone);
+    /// Reviews the consumers that have `changed`, and those that were over their allocation before.
+    /// It reclaims slots where that is due, and updates the group's lists of the leaves that are
+    /// over and of those that are ready to start tasks.
+    pub fn reclaim(&mut self, name: &Name, changed: &BTreeSet<ConsumerId>) {
+        let now = self.cluster.now();
+        let group = &self.cluster.groups[name];
+        let allocation = group.division.clone();
+        let may_reclaim = group.spec.reclaim;
+        let mut over = group.over.clone();
+        let mut ready = group.ready.clone();
+        for removed in changed.iter().filter(|&&id| allocation.row(id).is_none()) {
+            over.remove(removed);
+            ready.remove(removed);
         }
+
+        let mut grace_ends = Vec::new();
         let positions: BTreeSet<_> =
-            changed.iter().chain(&over).filter_map(|&id| division.position(id)).collect();
-        for row in positions.into_iter().map(|at| &division.rows[at]) {
+            changed.iter().chain(&over).filter_map(|&id| allocation.position(id)).collect();
+        for row in positions.into_iter().map(|position| &allocation.rows[position]) {
             let allocated = row.allotment.allocated();
-            let is_over = |change: &Self| {
-                reclaims && row.is_leaf && change.cluster.consumers[row.id].used > allocated
+            let is_over = |cluster: &Cluster| {
+                may_reclaim && row.is_leaf && cluster.consumers[row.id].used > allocated
             };
-            let recorded = self.cluster.consumers[row.id].over_since;
-            let since = recorded.unwrap_or(now);
-            if is_over(self) {
-                match since + row.figures.grace {
-                    end if end > now => grace_ends.push(end),
-                    _ => self.shed(row.id, allocated),
+            let old_over_since = self.cluster.consumers[row.id].over_since;
+            let since = old_over_since.unwrap_or(now);
+            if is_over(&self.cluster) {
+                let grace_end = since + row.figures.grace;
+                if grace_end > now {
+                    grace_ends.push(grace_end);
+                } else {
+                    self.reclaim_tasks(row.id, allocated);
                 }
             }
-            let over_since = is_over(self).then_some(since);
-            if over_since != recorded {
+
+            let over_since = is_over(&self.cluster).then_some(since);
+            if over_since != old_over_since {
                 self.cluster.consumers.edit(row.id).over_since = over_since;
             }
             let is_ready = self.cluster.consumers[row.id].used < allocated
                 && self.cluster.queue.has_jobs_of(row.id);
-            keep(&mut over, row.id, over_since.is_some());
-            keep(&mut ready, row.id, is_ready);
+            set_membership(&mut over, row.id, over_since.is_some());
+            set_membership(&mut ready, row.id, is_ready);
         }
+
         let group = self.cluster.group_mut(name);
-        (group.grace_ends, group.over, group.ready) = (grace_ends.into_iter().min(), over, ready);
+        group.grace_ends = grace_ends.into_iter().min();
+        group.over = over;
+        group.ready = ready;
     }
 
-    /// Puts back the newest task, for as long as that leaves the leaf at or above its allocation.
-    fn shed(&mut self, leaf: ConsumerId, allocated: u64) {
+    /// Puts back the leaf's tasks, newest first, for as long as that leaves it at or above its
+    /// allocation.
+    fn reclaim_tasks(&mut self, leaf: ConsumerId, allocated: u64) {
         let mut before = TaskId::MAX;
-        loop {
-            let cluster = &self.cluster;
-            let Some(task) = cluster.next_to_reclaim(leaf, before) else { return };
-            let spec = &cluster.jobs[cluster.tasks[&task].job].spec;
-            if cluster.consumers[leaf].used < allocated + spec.task_slots() * spec.batch() {
+        while let Some(task) = self.cluster.next_to_reclaim(leaf, before) {
+            let spec = &self.cluster.jobs[self.cluster.tasks[&task].job].spec;
+            let freed = spec.task_slots() * spec.batch();
+            if self.cluster.consumers[leaf].used < allocated + freed {
                 return;
             }
             self.put_back(task, StopReason::Reclaimed);

@@ -1,4 +1,5 @@
-//! Dividing a pool again, and finding whom that touches, so that settling need look at nobody else.
+//! Divides a group's pool again, and finds the consumers whose figures changed, so that settling
+//! need look at no others.
 
 use std::sync::Arc;
 
@@ -10,28 +11,34 @@ use crate::engine::model::shares::cache::{Reallocation, ReallocationCache};
 use crate::engine::model::units::Name;
 
 impl ReallocationCache {
-    fn get(&self, cluster: &Cluster, group: &Group) -> Reallocation {
+    /// The reallocation after a failure in a drill. A drill records no history, so only a change in
+    /// a consumer's total allocation matters.
+    fn reallocate(&self, cluster: &Cluster, group: &Group) -> Reallocation {
         let unplaceable =
             cluster.unplaceable.iter().map(|&id| (id, cluster.jobs[id].waiting())).collect();
         let key = (Arc::as_ptr(&group.division), group.pool(), unplaceable);
         let is_same =
             |old: &ShareRow, new: &ShareRow| old.allotment.allocated() == new.allotment.allocated();
-        self.get_or_compute(key, || cluster.redivide(group, is_same))
+        self.get_or_compute(key, || cluster.reallocate(group, is_same))
     }
 }
 
+/// Whether the two rows would give the same sample in a consumer's history.
 fn is_same_in_history(old: &ShareRow, new: &ShareRow) -> bool {
     (old.allotment, old.figures, old.is_leaf) == (new.allotment, new.figures, new.is_leaf)
         && (&old.borrow_from, &old.lend_to) == (&new.borrow_from, &new.lend_to)
 }
 
 impl Cluster {
-    fn redivide(
+    /// Allocates the group's pool afresh. The consumers that are touched are those whose rows
+    /// differ by `is_same`, or all of them if the tree has changed.
+    fn reallocate(
         &self,
         group: &Group,
         is_same: impl Fn(&ShareRow, &ShareRow) -> bool,
     ) -> Reallocation {
-        let (from, to) = (group.division.clone(), Arc::new(self.allocate(group)));
+        let from = group.division.clone();
+        let to = Arc::new(self.allocate(group));
         let touched = if to.is_laid_out_as(&from) {
             from.rows
                 .iter()
@@ -47,23 +54,28 @@ impl Cluster {
 }
 
 impl Change<'_> {
-    pub(in crate::engine) fn divide_pool(&mut self, name: &Name) {
-        let planned = |group: &&Group| group.has_plan() || !group.division.rows.is_empty();
-        let Some(group) = self.cluster.groups.get(name).map(|group| &**group).filter(planned)
-        else {
+    /// Brings the group's allocation up to date, and has settling review the consumers that this
+    /// affects.
+    pub fn divide_pool(&mut self, name: &Name) {
+        let Some(group) = self.cluster.groups.get(name) else { return };
+        // A group that has just lost its last consumer still has an allocation to clear.
+        if !group.has_plan() && group.division.rows.is_empty() {
             return;
+        }
+        let Reallocation { to, touched, .. } = match self.drill_cache {
+            Some(cache) => cache.reallocate(&self.cluster, group),
+            None => self.cluster.reallocate(group, is_same_in_history),
         };
-        let Reallocation { to, touched, .. } = match self.drill {
-            Some(known) => known.get(&self.cluster, group),
-            None => self.cluster.redivide(group, is_same_in_history),
-        };
-        self.work += to.rows.len() as u64;
+        self.steps += to.rows.len() as u64;
         let group = self.cluster.group_mut(name);
         if !group.has_plan() {
-            (group.over, group.ready) = Default::default();
+            group.over.clear();
+            group.ready.clear();
         }
-        (group.division, group.is_laid_out, group.grace_ends) = (to, true, None);
-        self.unsettled.uses.entry(name.clone()).or_default().extend(touched);
+        group.division = to;
+        group.is_laid_out = true;
+        group.grace_ends = None;
+        self.unsettled.consumers.entry(name.clone()).or_default().extend(touched);
         self.unsettled.queue = true;
     }
 }

@@ -1,5 +1,5 @@
-//! Fair share, as Slurm works it out from shares and past usage: by Fair Tree, or by the classic
-//! formula.
+//! Works out fair-share factors from shares and past usage, as Slurm does: by the Fair Tree
+//! algorithm, or by the classic formula.
 
 use std::collections::BTreeMap;
 
@@ -7,151 +7,199 @@ use crate::engine::model::cluster::Cluster;
 use crate::engine::model::shares::Consumer;
 use crate::engine::model::slurm::policy::FairShare;
 use crate::engine::model::table::ConsumerId;
+use crate::engine::model::units::Decimal;
 
-/// An account or a user among those with which it competes.
+/// The fair-share figures of one account or user, as `sshare` shows them.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FairShareFactors {
-    /// Its own and that of all below it.
+    /// The usage of the consumer and of all consumers below it.
     pub usage: u64,
-    /// Its part of its rivals' shares and of their usage. Under the classic formula, of the whole
-    /// cluster's.
+    /// The consumer's fraction of the shares: among its siblings under Fair Tree, and of the whole
+    /// cluster under the classic formula.
     pub share_part: f64,
+    /// The consumer's fraction of the usage, among the same consumers as `share_part`.
     pub usage_part: f64,
-    /// Under Fair Tree: the first over the second, by which rivals are ranked.
+    /// Fair Tree ranks siblings by this figure, which is `share_part` divided by `usage_part`.
     pub level: Option<f64>,
-    /// From 0 to 1. Under Fair Tree only users have one.
+    /// The fair-share factor, from 0 to 1. Under Fair Tree only users have one.
     pub factor: Option<f64>,
 }
 
-fn part(of: u64, whole: u64) -> f64 {
-    if whole == 0 { 0.0 } else { of as f64 / whole as f64 }
+fn fraction(part: u64, whole: u64) -> f64 {
+    if whole == 0 { 0.0 } else { part as f64 / whole as f64 }
 }
 
-impl Consumer {
-    pub fn is_user(&self) -> bool {
-        self.children.is_empty() && !self.spec.account
-    }
-
-    fn shares(&self) -> u64 {
-        if self.spec.as_parent { 0 } else { self.spec.ratio.0 }
-    }
+/// A consumer with `fairshare=parent` has no shares of its own.
+fn shares_of(consumer: &Consumer) -> u64 {
+    let Decimal(shares) = consumer.spec.ratio;
+    if consumer.spec.as_parent { 0 } else { shares }
 }
 
-struct Tree<'a> {
+/// An account or user that Fair Tree is ranking among its siblings.
+struct Sibling<'a> {
+    id: ConsumerId,
+    consumer: &'a Consumer,
+    level: f64,
+}
+
+/// The state of the calculation for one group's tree of accounts.
+struct Calculation<'a> {
     cluster: &'a Cluster,
-    standings: BTreeMap<ConsumerId, FairShareFactors>,
+    factors: BTreeMap<ConsumerId, FairShareFactors>,
     users: u64,
-    /// Under Fair Tree: how many users are yet to be ranked, and the rank that was last given.
-    unranked: u64,
-    rank: u64,
+    /// How many users Fair Tree has yet to rank.
+    unranked_users: u64,
+    /// The rank that Fair Tree gave last. A user who is tied gets the same rank.
+    last_rank: u64,
 }
 
-impl Tree<'_> {
+impl Calculation<'_> {
+    /// Records the usage of these consumers and of all below them, and counts the users. Returns
+    /// their total usage.
     fn sum_usage(&mut self, ids: &imbl::Vector<ConsumerId>) -> u64 {
-        let (cluster, mut sum) = (self.cluster, 0u64);
-        for (id, consumer) in ids.iter().map(|&id| (id, &cluster.consumers[id])) {
+        let mut total = 0u64;
+        for &id in ids {
+            let consumer = &self.cluster.consumers[id];
             let usage = consumer.spec.usage.saturating_add(self.sum_usage(&consumer.children));
-            self.standings.insert(id, FairShareFactors { usage, ..FairShareFactors::default() });
-            (sum, self.users) =
-                (sum.saturating_add(usage), self.users + u64::from(consumer.is_user()));
+            self.factors.insert(id, FairShareFactors { usage, ..FairShareFactors::default() });
+            self.users += u64::from(consumer.is_user());
+            total = total.saturating_add(usage);
         }
-        sum
+        total
     }
 
-    /// The members of an account that is marked `parent` take its place.
-    fn rivals(&self, ids: &imbl::Vector<ConsumerId>) -> Vec<ConsumerId> {
-        let each = |&id: &ConsumerId| match &self.cluster.consumers[id] {
-            consumer if consumer.spec.as_parent && !consumer.is_user() => {
-                self.rivals(&consumer.children)
-            }
-            _ => vec![id],
-        };
-        ids.iter().flat_map(each).collect()
-    }
-
-    fn all_shares(&self, rivals: &[ConsumerId]) -> u64 {
-        rivals.iter().fold(0, |sum, &id| sum.saturating_add(self.cluster.consumers[id].shares()))
-    }
-
-    /// `is_tied` if the account that they are in is level with the one before it.
-    fn rank(&mut self, ids: &imbl::Vector<ConsumerId>, usage: u64, is_tied: bool) {
-        let (cluster, rivals) = (self.cluster, self.rivals(ids));
-        let (shares, mut levels) = (self.all_shares(&rivals), Vec::new());
-        for id in rivals {
-            let (consumer, standing) =
-                (&cluster.consumers[id], self.standings.entry(id).or_default());
-            (standing.share_part, standing.usage_part) =
-                (part(consumer.shares(), shares), part(standing.usage, usage));
-            // One division, so that equal levels come out equal.
-            let level = match consumer.shares() {
-                _ if consumer.spec.as_parent => f64::INFINITY,
-                0 => 0.0,
-                own => own as f64 / standing.usage as f64,
-            };
-            standing.level =
-                Some(if level.is_finite() { level * part(usage, shares) } else { level });
-            levels.push((level, consumer, id));
-        }
-        levels.sort_by(|a, b| b.0.total_cmp(&a.0).then(b.1.is_user().cmp(&a.1.is_user())));
-        for (at, &(level, consumer, id)) in levels.iter().enumerate() {
-            let is_tied = if at == 0 { is_tied } else { levels[at - 1].0 == level };
-            if consumer.is_user() {
-                self.rank = if is_tied { self.rank } else { self.unranked };
-                self.standings.entry(id).or_default().factor = Some(part(self.rank, self.users));
-                self.unranked -= 1;
+    /// The consumers that compete with each other among an account's `children`. The members of an
+    /// account with `fairshare=parent` take its place.
+    fn competitors(&self, children: &imbl::Vector<ConsumerId>) -> Vec<ConsumerId> {
+        let mut competitors = Vec::new();
+        for &id in children {
+            let consumer = &self.cluster.consumers[id];
+            if consumer.spec.as_parent && !consumer.is_user() {
+                competitors.extend(self.competitors(&consumer.children));
             } else {
-                self.rank(&consumer.children, self.standings[&id].usage, is_tied);
+                competitors.push(id);
+            }
+        }
+        competitors
+    }
+
+    fn total_shares(&self, ids: &[ConsumerId]) -> u64 {
+        ids.iter().map(|&id| shares_of(&self.cluster.consumers[id])).fold(0, u64::saturating_add)
+    }
+
+    /// Ranks the users at and below an account's `children`, depth first. `is_account_tied` says
+    /// whether the account has the same level as the sibling before it.
+    fn fair_tree(
+        &mut self,
+        children: &imbl::Vector<ConsumerId>,
+        account_usage: u64,
+        is_account_tied: bool,
+    ) {
+        let cluster = self.cluster;
+        let competitors = self.competitors(children);
+        let total_shares = self.total_shares(&competitors);
+        let mut siblings = Vec::new();
+        for id in competitors {
+            let consumer = &cluster.consumers[id];
+            let shares = shares_of(consumer);
+            let factors = self.factors.entry(id).or_default();
+            factors.share_part = fraction(shares, total_shares);
+            factors.usage_part = fraction(factors.usage, account_usage);
+            // Siblings are compared before scaling, so that rounding cannot break a tie.
+            let level = if consumer.spec.as_parent {
+                f64::INFINITY
+            } else if shares == 0 {
+                0.0
+            } else {
+                shares as f64 / factors.usage as f64
+            };
+            let scale = if level.is_finite() { fraction(account_usage, total_shares) } else { 1.0 };
+            factors.level = Some(level * scale);
+            siblings.push(Sibling { id, consumer, level });
+        }
+
+        // The highest level goes first, and a user goes before an account of the same level.
+        siblings.sort_by(|a, b| {
+            b.level.total_cmp(&a.level).then(b.consumer.is_user().cmp(&a.consumer.is_user()))
+        });
+        let mut previous_level = None;
+        for Sibling { id, consumer, level } in siblings {
+            let is_tied = previous_level.map_or(is_account_tied, |previous| previous == level);
+            previous_level = Some(level);
+            if consumer.is_user() {
+                if !is_tied {
+                    self.last_rank = self.unranked_users;
+                }
+                self.factors.entry(id).or_default().factor =
+                    Some(fraction(self.last_rank, self.users));
+                self.unranked_users -= 1;
+            } else {
+                self.fair_tree(&consumer.children, self.factors[&id].usage, is_tied);
             }
         }
     }
 
-    /// `above` is the standing of their account, unless that is the root.
-    fn decay(
+    /// Applies the classic formula at and below an account's `children`. `account` has that
+    /// account's figures, and is `None` for the root.
+    fn classic(
         &mut self,
-        ids: &imbl::Vector<ConsumerId>,
-        above: Option<FairShareFactors>,
-        total: u64,
+        children: &imbl::Vector<ConsumerId>,
+        account: Option<FairShareFactors>,
+        total_usage: u64,
         damping: f64,
     ) {
-        let (cluster, rivals) = (self.cluster, self.rivals(ids));
-        let shares = self.all_shares(&rivals);
-        for (id, consumer) in rivals.into_iter().map(|id| (id, &cluster.consumers[id])) {
-            let standing = self.standings.entry(id).or_default();
-            let (own, used) = (part(consumer.shares(), shares), part(standing.usage, total));
-            (standing.share_part, standing.usage_part) = match above {
-                Some(above) if consumer.spec.as_parent => (above.share_part, above.usage_part),
-                Some(above) => (above.share_part * own, used + (above.usage_part - used) * own),
-                None => (own, used),
+        let competitors = self.competitors(children);
+        let total_shares = self.total_shares(&competitors);
+        for id in competitors {
+            let consumer = &self.cluster.consumers[id];
+            let factors = self.factors.entry(id).or_default();
+            let shares = fraction(shares_of(consumer), total_shares);
+            let usage = fraction(factors.usage, total_usage);
+            let (share_part, usage_part) = match account {
+                Some(account) if consumer.spec.as_parent => {
+                    (account.share_part, account.usage_part)
+                }
+                Some(account) => {
+                    (account.share_part * shares, usage + (account.usage_part - usage) * shares)
+                }
+                None => (shares, usage),
             };
-            let factor = (-standing.usage_part / standing.share_part / damping).exp2();
-            standing.factor = Some(if standing.share_part > 0.0 { factor } else { 0.0 });
-            let standing = *standing;
-            self.decay(&consumer.children, Some(standing), total, damping);
+            let factor =
+                if share_part > 0.0 { (-usage_part / share_part / damping).exp2() } else { 0.0 };
+            *factors =
+                FairShareFactors { share_part, usage_part, factor: Some(factor), ..*factors };
+            let factors = *factors;
+            self.classic(&consumer.children, Some(factors), total_usage, damping);
         }
     }
 }
 
 impl Cluster {
-    /// Of every consumer in the groups that Slurm schedules.
+    /// The fair-share figures of every consumer in the groups that Slurm schedules.
     pub fn fair_shares(&self) -> BTreeMap<ConsumerId, FairShareFactors> {
         let mut all = BTreeMap::new();
-        for (scheduler, group) in self
-            .catalog
-            .schedulers
-            .iter()
-            .filter_map(|(name, it)| Some((it, self.groups.get(name)?)))
-        {
-            let mut tree =
-                Tree { cluster: self, standings: BTreeMap::new(), users: 0, unranked: 0, rank: 0 };
-            let total = tree.sum_usage(&group.roots);
-            (tree.unranked, tree.rank) = (tree.users, tree.users);
+        for (name, scheduler) in &self.catalog.schedulers {
+            let Some(group) = self.groups.get(name) else { continue };
+            let mut calculation = Calculation {
+                cluster: self,
+                factors: BTreeMap::new(),
+                users: 0,
+                unranked_users: 0,
+                last_rank: 0,
+            };
+            let total_usage = calculation.sum_usage(&group.roots);
+            calculation.unranked_users = calculation.users;
+            calculation.last_rank = calculation.users;
             match scheduler.fair_share {
-                FairShare::Tree => tree.rank(&group.roots, total, false),
-                FairShare::Classic => {
-                    tree.decay(&group.roots, None, total, scheduler.damping.max(1) as f64)
-                }
+                FairShare::Tree => calculation.fair_tree(&group.roots, total_usage, false),
+                FairShare::Classic => calculation.classic(
+                    &group.roots,
+                    None,
+                    total_usage,
+                    scheduler.damping.max(1) as f64,
+                ),
             }
-            all.append(&mut tree.standings);
+            all.append(&mut calculation.factors);
         }
         all
     }

@@ -1,5 +1,5 @@
-//! The order of a queue: by priority and arrival, and under Slurm by reservation, tier and fair
-//! share too.
+//! The order of jobs in a queue. Priority and arrival decide it, and under Slurm also reservations,
+//! partition tiers and fair share.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -13,11 +13,19 @@ use crate::engine::model::table::ConsumerId;
 use crate::engine::model::units::{CORE, Time};
 use crate::engine::slurm::fair_share::FairShareFactors;
 
-/// The lesser goes first.
-pub type QueueOrder = (Reverse<(bool, u64, i64)>, Option<Time>);
+/// A job's place in the queue. The job with the lesser value goes first, comparing field by field.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct QueueOrder {
+    has_reservation: Reverse<bool>,
+    partition_tier: Reverse<u64>,
+    priority: Reverse<i64>,
+    arrival: Option<Time>,
+}
 
+/// Gives the priority of any job, with fair share worked out only once.
 pub struct Priorities<'a> {
     cluster: &'a Cluster,
+    /// The fair-share figures of each consumer that Slurm schedules.
     pub standings: BTreeMap<ConsumerId, FairShareFactors>,
 }
 
@@ -26,66 +34,72 @@ impl<'a> Priorities<'a> {
         Self { cluster, standings: cluster.fair_shares() }
     }
 
-    /// What fair share adds to the priority of a consumer's jobs.
+    /// The priority that fair share adds to each job of a consumer.
     pub fn points(&self, id: ConsumerId) -> i64 {
-        let weight = self
-            .cluster
-            .scheduler(&self.cluster.consumers[id].spec.group)
-            .map_or(0, |it| it.fair_share_weight);
-        (self.standings.get(&id).and_then(|it| it.factor).unwrap_or(0.0) * weight as f64) as i64
+        let scheduler = self.cluster.scheduler(&self.cluster.consumers[id].spec.group);
+        let weight = scheduler.map_or(0, |scheduler| scheduler.fair_share_weight);
+        let factor = self.standings.get(&id).and_then(|figures| figures.factor).unwrap_or(0.0);
+        (factor * weight as f64) as i64
     }
 
+    /// The job's priority, including fair share.
     pub fn priority(&self, job: &Job) -> i64 {
         job.spec.priority.saturating_add(job.consumer.map_or(0, |id| self.points(id)))
     }
 
-    pub fn turn(&self, job: &Job) -> QueueOrder {
-        let (cluster, spec) = (self.cluster, &job.spec);
-        let (is_reserved, tier) = match cluster.scheduler(&spec.group) {
-            Some(_) => (
-                spec.reservation.is_some(),
-                cluster.partitions_for(&spec.group, job.on())[0].1.tier,
-            ),
-            None => (false, 0),
+    pub fn queue_order(&self, job: &Job) -> QueueOrder {
+        let spec = &job.spec;
+        let mut order = QueueOrder {
+            has_reservation: Reverse(false),
+            partition_tier: Reverse(0),
+            priority: Reverse(self.priority(job)),
+            arrival: spec.arrives.map(|arrival| arrival.now),
         };
-        (Reverse((is_reserved, tier, self.priority(job))), spec.arrives.map(|it| it.now))
+        if self.cluster.scheduler(&spec.group).is_some() {
+            let (_, partition) = self.cluster.partitions_for(&spec.group, job.on())[0];
+            order.has_reservation = Reverse(spec.reservation.is_some());
+            order.partition_tier = Reverse(partition.tier);
+        }
+        order
     }
 }
 
+fn fraction(part: u64, whole: u64) -> f64 {
+    part as f64 / whole.max(1) as f64
+}
+
 impl Cluster {
-    /// What a new job's priority has apart from fair share.
-    pub(super) fn first_priority(
+    /// The priority of a new job without fair share: the weighted factors of its partition, QOS and
+    /// size, less its nice value.
+    pub(super) fn base_priority(
         &self,
         scheduler: &SchedulerSpec,
         spec: &JobSpec,
         request: &Request,
     ) -> i64 {
-        let part = |of: u64, whole: Option<u64>| of as f64 / whole.unwrap_or(0).max(1) as f64;
-        let catalog = &self.catalog;
-        let partition = part(
-            self.partitions_for(&spec.group, &spec.on)[0].1.priority,
-            catalog.partitions.values().map(|it| it.priority).max(),
-        );
-        let qos = part(
-            self.qos_of(spec).map_or(0, |it| it.1.priority),
-            catalog.qos.values().map(|it| it.priority).max(),
-        );
-        let cpus = self.nodes.values().map(|node| node.capacity.threads / CORE).sum();
-        let nodes = request.nodes.map_or(1, |it| it.0);
-        let size = (part(nodes, Some(self.nodes.len() as u64))
-            + part(
-                request.tasks.unwrap_or(nodes) * request.cpus_per_task.unwrap_or(1),
-                Some(cpus),
-            ))
-            / 2.0;
-        let size = if scheduler.favor_small { 1.0 - size } else { size };
-        let factors = [
-            (scheduler.partition_weight, partition),
-            (scheduler.qos_weight, qos),
-            (scheduler.size_weight, size),
-        ];
-        factors.iter().map(|&(weight, factor)| weight as f64 * factor.clamp(0.0, 1.0)).sum::<f64>()
-            as i64
-            - request.nice.unwrap_or(0)
+        let (_, partition) = self.partitions_for(&spec.group, &spec.on)[0];
+        let highest_partition = self.catalog.partitions.values().map(|other| other.priority).max();
+        let partition_factor = fraction(partition.priority, highest_partition.unwrap_or(0));
+
+        let qos_priority = self.qos_of(spec).map_or(0, |(_, qos)| qos.priority);
+        let highest_qos = self.catalog.qos.values().map(|other| other.priority).max();
+        let qos_factor = fraction(qos_priority, highest_qos.unwrap_or(0));
+
+        let size = self.relative_size(request);
+        let size_factor = if scheduler.favor_small { 1.0 - size } else { size };
+
+        let weighted = |weight: u64, factor: f64| weight as f64 * factor.clamp(0.0, 1.0);
+        let priority = weighted(scheduler.partition_weight, partition_factor)
+            + weighted(scheduler.qos_weight, qos_factor)
+            + weighted(scheduler.size_weight, size_factor);
+        priority as i64 - request.nice.unwrap_or(0)
+    }
+
+    /// The mean of the request's fractions of the cluster's nodes and of its CPUs.
+    fn relative_size(&self, request: &Request) -> f64 {
+        let nodes = request.nodes.map_or(1, |(fewest, _)| fewest);
+        let cpus = request.tasks.unwrap_or(nodes) * request.cpus_per_task.unwrap_or(1);
+        let all_cpus = self.nodes.values().map(|node| node.capacity.threads / CORE).sum();
+        (fraction(nodes, self.nodes.len() as u64) + fraction(cpus, all_cpus)) / 2.0
     }
 }

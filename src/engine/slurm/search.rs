@@ -1,4 +1,4 @@
-//! Finding nodes for a request, now or at the first time that there are any.
+//! Finds nodes for an `sbatch` request: now, or at the first later time that has enough room.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
@@ -12,13 +12,16 @@ use crate::engine::model::slurm::policy::Partition;
 use crate::engine::model::table::NodeId;
 use crate::engine::model::units::{CORE, Seconds, Time};
 use crate::engine::place::rules::Concern;
+use crate::engine::slurm::NodeChoice;
 use crate::engine::slurm::sizing::SizedRequest;
 use crate::engine::timeline::Timeline;
+use crate::engine::timeline::node::Opening;
 use crate::engine::timeline::start::Start;
 
-/// The CPUs that the jobs of a partition with a cap on them have on a node.
-fn in_partition(cluster: &Cluster, (name, partition): Partition<'_>, id: NodeId) -> u64 {
-    let Some(name) = name.filter(|_| partition.max_cpus_per_node.is_some()) else { return 0 };
+/// The CPUs that the partition's jobs have on a node. They are counted only if the partition has
+/// `MaxCPUsPerNode`.
+fn partition_cpus_on(cluster: &Cluster, (name, partition): Partition<'_>, id: NodeId) -> u64 {
+    let (Some(name), Some(_)) = (name, partition.max_cpus_per_node) else { return 0 };
     let jobs = cluster.tasks_on(id).map(|task| &cluster.jobs[cluster.tasks[&task].job]);
     jobs.filter(|job| job.on().contains(name) || (job.on().is_empty() && partition.default))
         .map(|job| {
@@ -27,51 +30,63 @@ fn in_partition(cluster: &Cluster, (name, partition): Partition<'_>, id: NodeId)
         .sum()
 }
 
-/// A request, with the nodes that it could use in the order in which Slurm takes them.
+/// A time at which one node gains or loses room for the job's tasks.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct RoomChange {
+    time: Time,
+    /// The node's position in [`NodeSearch::nodes`].
+    position: usize,
+    tasks: i64,
+}
+
+/// The search for one job's nodes in one partition.
 pub struct NodeSearch<'a> {
     pub cluster: &'a Cluster,
     job: &'a Job,
-    pub shape: SizedRequest<'a>,
+    pub sized: SizedRequest<'a>,
+    /// The nodes that the job may use, in the order in which Slurm takes them.
     pub nodes: Vec<(NodeId, &'a Node)>,
     /// Whether taking one node can rule out another, as under `apart`, `even` or a quota.
     is_coupled: bool,
 }
 
 impl<'a> NodeSearch<'a> {
-    /// If it `is_contrary`, it takes the last of the nodes that Slurm could choose.
+    /// Orders the nodes: first the ones that the snapshot planned for the job, and then by weight.
+    /// `choice` breaks ties.
     pub fn new(
         cluster: &'a Cluster,
         job: &'a Job,
-        shape: SizedRequest<'a>,
-        is_contrary: bool,
+        sized: SizedRequest<'a>,
+        choice: NodeChoice,
     ) -> Self {
         let ask = Ask::task(cluster.jobs.id(&job.name), &job.spec);
-        let placer = shape.placer(cluster, ask, Concern::ALL);
+        let placer = sized.placer(cluster, ask, Concern::ALL);
         let mut nodes: Vec<_> =
             cluster.nodes_of(&job.spec.group).filter(|(_, node)| placer.passes(node)).collect();
-        if is_contrary {
+        if choice == NodeChoice::Last {
             nodes.reverse();
         }
         let planned: BTreeSet<_> =
             job.state.planned.iter().filter_map(|name| cluster.nodes.id(name)).collect();
         nodes.sort_by_key(|(id, node)| (!planned.contains(id), node.spec.weight));
-        Self { cluster, job, shape, nodes, is_coupled: placer.is_coupled() }
+        Self { cluster, job, sized, nodes, is_coupled: placer.is_coupled() }
     }
 
     /// Whether the job has rules about other work, so that a node which is ruled out now may pass
     /// once that work ends.
     pub fn depends_on_neighbours(&self) -> bool {
-        self.shape.placer(self.cluster, self.job.ask(None), &[Concern::Neighbours]).has_rules()
+        self.sized.placer(self.cluster, self.job.ask(None), &[Concern::Neighbours]).has_rules()
     }
 
-    /// The first node of a start that breaks a rule, once the job is on the nodes before it.
+    /// The first node of `start` that breaks a placement rule once the job is on the nodes before
+    /// it.
     fn first_refused(&self, start: &Start) -> Option<NodeId> {
         let cluster = self.cluster;
         let names = start.nodes.iter().map(|&id| cluster.nodes[id].name.clone());
         let state =
             JobState { holds: names.zip(start.holdings.clone()).collect(), ..JobState::default() };
         let ask = Ask::task_in_state(cluster.jobs.id(&self.job.name), &self.job.spec, &state);
-        let mut placer = self.shape.placer(cluster, ask, &[Concern::Neighbours]);
+        let mut placer = self.sized.placer(cluster, ask, &[Concern::Neighbours]);
         for &id in &start.nodes {
             if !placer.passes(&cluster.nodes[id]) {
                 return Some(id);
@@ -81,121 +96,144 @@ impl<'a> NodeSearch<'a> {
         None
     }
 
-    fn room(&self, id: NodeId, node: &Node) -> impl Fn(&[i64]) -> u64 {
-        let used = in_partition(self.cluster, self.shape.partition, id);
-        move |free| self.shape.room(node, free, used)
+    /// A function that says how many tasks the node can take with given free resources.
+    fn room_on(&self, id: NodeId, node: &Node) -> impl Fn(&[i64]) -> u64 {
+        let partition_cpus = partition_cpus_on(self.cluster, self.sized.partition(), id);
+        move |free| self.sized.room(node, free, partition_cpus)
     }
 
-    /// A start at this time that passes every rule. `rooms` has how many tasks each node could
-    /// take.
-    fn settle(
+    /// A start at this time that passes every placement rule. `rooms` has how many tasks each node
+    /// could take.
+    fn start_within_rules(
         &self,
-        agenda: &mut Timeline,
+        timeline: &mut Timeline,
         at: Time,
         length: Seconds,
         mut rooms: Vec<(NodeId, u64)>,
     ) -> Option<Start> {
         if !self.is_coupled {
-            return self.allocate(agenda, at, length, rooms);
+            return self.allocate(timeline, at, length, rooms);
         }
         loop {
-            let start = self.allocate(agenda, at, length, rooms.clone())?;
+            let start = self.allocate(timeline, at, length, rooms.clone())?;
             let Some(refused) = self.first_refused(&start) else { return Some(start) };
             rooms.retain(|&(id, _)| id != refused);
         }
     }
 
+    /// Chooses among the nodes in `rooms` by size alone, and works out the allocation on each.
     fn allocate(
         &self,
-        agenda: &mut Timeline,
+        timeline: &mut Timeline,
         at: Time,
         length: Seconds,
         rooms: Vec<(NodeId, u64)>,
     ) -> Option<Start> {
-        let (cluster, shape) = (self.cluster, &self.shape);
-        let chosen = shape.choose(cluster, rooms)?;
-        let mut holding = |&(id, tasks): &(NodeId, u64)| {
-            shape.holding(
-                &cluster.nodes[id],
-                &agenda.lane(cluster, id, &shape.spec.reservation).least(at, at + length),
-                tasks,
-            )
-        };
-        let (holdings, nodes) =
-            (chosen.iter().map(&mut holding).collect(), chosen.iter().map(|it| it.0).collect());
-        Some(Start {
-            at,
-            nodes,
-            holdings,
-            partition: shape.partition.0.cloned(),
-            victims: Vec::new(),
-        })
+        let Self { cluster, sized, .. } = self;
+        let mut start = Start { at, partition: sized.partition_name.cloned(), ..Start::default() };
+        for (id, tasks) in sized.distribute_tasks(cluster, rooms)? {
+            let free = timeline
+                .of_node(cluster, id, &sized.spec.reservation)
+                .free_throughout(at, at + length);
+            start.nodes.push(id);
+            start.holdings.push(sized.allocation(&cluster.nodes[id], &free, tasks));
+        }
+        Some(start)
     }
 
-    pub fn now(&self, agenda: &mut Timeline, length: Seconds) -> Option<Start> {
-        let (now, own) = (self.cluster.now(), &self.shape.spec.reservation);
-        let rooms = self.nodes.iter().map(|&(id, node)| {
-            (id, agenda.lane(self.cluster, id, own).room(now, now + length, self.room(id, node)))
-        });
-        let rooms = rooms.filter(|&(_, room)| room > 0).collect();
-        self.settle(agenda, now, length, rooms)
-    }
-
-    /// The snapshot's plan, if it is still to come and its nodes are still open.
-    pub fn recorded(&self) -> Option<Start> {
-        let state = &self.job.state;
-        let at = state.planned_for.map(|it| it.now).filter(|&at| at > self.cluster.now())?;
-        let planned = self.nodes.iter().take_while(|(_, node)| state.planned.contains(&node.name));
-        let nodes: Vec<_> = planned.map(|&(id, _)| id).collect();
-        (nodes.len() == state.planned.len()).then(|| Start {
-            at,
-            nodes,
-            partition: self.shape.partition.0.cloned(),
-            ..Start::default()
-        })
-    }
-
-    /// The first start after now. It may run into a plan by less than `slack`, since both are
-    /// rounded down.
-    pub fn later(&self, agenda: &mut Timeline, length: Seconds, slack: Seconds) -> Option<Start> {
-        let (now, own, least) =
-            (self.cluster.now(), &self.shape.spec.reservation, length.saturating_sub(slack).max(1));
-        let mut changes = Vec::new();
-        for (at, &(id, node)) in self.nodes.iter().enumerate() {
-            for it in agenda.lane(self.cluster, id, own).openings(least, self.room(id, node)) {
-                // Room that is there now is counted as it is for a start now.
-                let to =
-                    if it.from == now { it.to.saturating_sub(length + 1 - least) } else { it.to };
-                changes.extend(
-                    [(it.from, at, it.tasks as i64), (to + 1, at, -(it.tasks as i64))]
-                        .into_iter()
-                        .filter(|_| to >= it.from),
-                );
+    /// A start now, on nodes that stay free for `length` seconds.
+    pub fn start_now(&self, timeline: &mut Timeline, length: Seconds) -> Option<Start> {
+        let now = self.cluster.now();
+        let mut rooms = Vec::new();
+        for &(id, node) in &self.nodes {
+            let node_timeline = timeline.of_node(self.cluster, id, &self.sized.spec.reservation);
+            let room = node_timeline.room(now, now + length, self.room_on(id, node));
+            if room > 0 {
+                rooms.push((id, room));
             }
         }
-        // Most starts are early, so the changes are sorted only as far as is needed.
-        let mut changes: BinaryHeap<_> = changes.into_iter().map(Reverse).collect();
-        let (mut rooms, mut sum, mut count) = (vec![0i64; self.nodes.len()], 0, 0);
-        while let Some(Reverse((time, at, by))) = changes.pop() {
-            count += i64::from(rooms[at] + by > 0) - i64::from(rooms[at] > 0);
-            (rooms[at], sum) = (rooms[at] + by, sum + by);
-            let is_last = changes.peek().is_none_or(|next| next.0.0 > time);
-            if is_last
-                && time > now
-                && sum >= self.shape.tasks as i64
-                && count >= self.shape.nodes.0 as i64
-            {
+        self.start_within_rules(timeline, now, length, rooms)
+    }
+
+    /// The start that Slurm had planned in the snapshot, if it is still to come and the job may
+    /// still use its nodes.
+    pub fn recorded_start(&self) -> Option<Start> {
+        let state = &self.job.state;
+        let at = state.planned_for?.now;
+        let planned = self.nodes.iter().take_while(|(_, node)| state.planned.contains(&node.name));
+        let nodes: Vec<_> = planned.map(|&(id, _)| id).collect();
+        if at <= self.cluster.now() || nodes.len() != state.planned.len() {
+            return None;
+        }
+        Some(Start { at, nodes, partition: self.sized.partition_name.cloned(), ..Start::default() })
+    }
+
+    /// The first start after now. The job may overlap a planned start by up to `slack` seconds,
+    /// because Slurm rounds the times of both down.
+    pub fn start_later(
+        &self,
+        timeline: &mut Timeline,
+        length: Seconds,
+        slack: Seconds,
+    ) -> Option<Start> {
+        let now = self.cluster.now();
+        let shortened = length.saturating_sub(slack).max(1);
+        // Most starts are early, so a heap sorts the changes only as far as is needed.
+        let mut changes = self.room_changes(timeline, length, shortened);
+        let mut rooms = vec![0i64; self.nodes.len()];
+        let mut total_room = 0;
+        let mut nodes_with_room = 0;
+        while let Some(Reverse(RoomChange { time, position, tasks })) = changes.pop() {
+            let had_room = rooms[position] > 0;
+            rooms[position] += tasks;
+            total_room += tasks;
+            nodes_with_room += i64::from(rooms[position] > 0) - i64::from(had_room);
+
+            let is_last_at_this_time = changes.peek().is_none_or(|Reverse(next)| next.time > time);
+            let may_fit = total_room >= self.sized.tasks as i64
+                && nodes_with_room >= self.sized.nodes.min as i64;
+            if is_last_at_this_time && time > now && may_fit {
                 let open = self
                     .nodes
                     .iter()
                     .zip(&rooms)
                     .filter(|(_, room)| **room > 0)
                     .map(|(&(id, _), &room)| (id, room as u64));
-                if let Some(start) = self.settle(agenda, time, least, open.collect()) {
+                if let Some(start) =
+                    self.start_within_rules(timeline, time, shortened, open.collect())
+                {
                     return Some(start);
                 }
             }
         }
         None
+    }
+
+    /// Every change in how many tasks could start on each node, earliest first. The tasks need room
+    /// for `shortened` seconds, which is their `length` less the slack.
+    fn room_changes(
+        &self,
+        timeline: &mut Timeline,
+        length: Seconds,
+        shortened: Seconds,
+    ) -> BinaryHeap<Reverse<RoomChange>> {
+        let mut changes = Vec::new();
+        for (position, &(id, node)) in self.nodes.iter().enumerate() {
+            let node_timeline = timeline.of_node(self.cluster, id, &self.sized.spec.reservation);
+            for Opening { from, mut to, tasks } in
+                node_timeline.openings(shortened, self.room_on(id, node))
+            {
+                // Room that is free already gets no slack, just as it gets none for a start now.
+                if from == self.cluster.now() {
+                    to = to.saturating_sub(length + 1 - shortened);
+                }
+                if to >= from {
+                    let tasks = tasks as i64;
+                    changes.push(Reverse(RoomChange { time: from, position, tasks }));
+                    changes.push(Reverse(RoomChange { time: to + 1, position, tasks: -tasks }));
+                }
+            }
+        }
+        changes.into()
     }
 }

@@ -1,5 +1,5 @@
-//! A request with one partition's defaults filled in: how many of its tasks a node takes, and what
-//! they hold there.
+//! Works out the size of an `sbatch` request in one partition: how many of its tasks each node can
+//! take, and the resources that they are allocated there.
 
 use std::cmp::Reverse;
 
@@ -11,41 +11,82 @@ use crate::engine::model::limits;
 use crate::engine::model::node::Node;
 use crate::engine::model::quota::Measure;
 use crate::engine::model::slurm::NodeAllocation;
-use crate::engine::model::slurm::policy::{Partition, SchedulerSpec};
+use crate::engine::model::slurm::policy::{Partition, PartitionSpec, SchedulerSpec};
 use crate::engine::model::slurm::reason::SlurmReason;
 use crate::engine::model::slurm::request::{FOR_EVER, GPU, Memory, Request, SHARD, is_gpu};
-use crate::engine::model::spec::Keyword;
 use crate::engine::model::table::NodeId;
 use crate::engine::model::units::{Bytes, CORE, DAY, Name, Seconds};
-use crate::engine::model::work::Quantity;
+use crate::engine::model::work::{Quantity, Resources};
 use crate::engine::place::placer::Placer;
 use crate::engine::place::rules::Concern;
+use crate::engine::slurm::partitions::JobSize;
+use crate::engine::timeline::figures::free_by_name;
 
-/// Slurm plans a job that has no limit as if it ran this long.
+/// Slurm plans a job that has no time limit as if it ran this long.
 const YEAR: Seconds = 365 * DAY;
 
+/// A range of counts that includes both ends.
+#[derive(Clone, Copy)]
+pub struct MinMax {
+    pub min: u64,
+    pub max: u64,
+}
+
+/// A request for one generic resource (GRES), such as a type of GPU.
+struct Gres<'a> {
+    name: &'a Name,
+    per_node: u64,
+    per_task: u64,
+}
+
+impl Gres<'_> {
+    /// The amount that a node with this many tasks must supply.
+    fn on_node(&self, tasks: u64) -> u64 {
+        self.per_node + self.per_task * tasks
+    }
+}
+
+/// The CPUs and the memory that some tasks take on one node.
+struct NodeUse {
+    /// The CPUs that other jobs cannot use. These are always whole cores.
+    blocked_cpus: u64,
+    /// The CPUs that count against limits.
+    counted_cpus: u64,
+    memory: Bytes,
+}
+
+/// A request with the defaults of one partition filled in.
 pub struct SizedRequest<'a> {
     pub spec: &'a JobSpec,
     pub request: &'a Request,
-    pub partition: Partition<'a>,
+    /// `None` in a group that has no partitions.
+    pub partition_name: Option<&'a Name>,
+    pub partition_spec: &'a PartitionSpec,
     scheduler: &'a SchedulerSpec,
+    /// The number of Slurm's tasks over all nodes.
     pub tasks: u64,
-    /// The fewest and the most: of nodes, and of tasks on each.
-    pub nodes: (u64, u64),
-    per_node: (u64, u64),
+    pub nodes: MinMax,
+    tasks_per_node: MinMax,
     cpus_per_task: u64,
-    least_cpus: u64,
+    min_cpus_per_node: u64,
     memory: Memory,
-    /// Each resource, with how much for each node and how much for each task.
-    gres: Vec<(&'a Name, u64, u64)>,
+    gres: Vec<Gres<'a>>,
 }
 
-/// `free` has the five resources, and then the node's named ones.
-fn free_of(node: &Node, free: &[i64], name: &str) -> u64 {
-    let named =
-        || Some(Resource::ALL.len() + node.spec.resources.keys().position(|key| &**key == name)?);
-    if name == GPU { Some(Resource::Gpus as usize) } else { named() }
-        .map_or(0, |at| free[at].max(0) as u64)
+/// The generic resources of a request that runs on this many nodes.
+fn gres_of(request: &Request, nodes: u64) -> Vec<Gres<'_>> {
+    let mut gres: Vec<_> = request
+        .gres
+        .iter()
+        .map(|(name, count)| Gres { name, per_node: *count, per_task: 0 })
+        .collect();
+    if let Some((name, count)) = &request.gpus_per_job {
+        gres.push(Gres { name, per_node: count.div_ceil(nodes), per_task: 0 });
+    }
+    if let Some((name, count)) = &request.gpus_per_task {
+        gres.push(Gres { name, per_node: 0, per_task: *count });
+    }
+    gres
 }
 
 impl<'a> SizedRequest<'a> {
@@ -53,71 +94,83 @@ impl<'a> SizedRequest<'a> {
         scheduler: &'a SchedulerSpec,
         spec: &'a JobSpec,
         request: &'a Request,
-        partition: Partition<'a>,
+        (partition_name, partition_spec): Partition<'a>,
     ) -> Self {
-        let (least, most) = request.nodes.unwrap_or((partition.1.min_nodes.max(1), limits::NODES));
-        let least = least.min(request.tasks.unwrap_or(u64::MAX)).max(request.nodes_implied());
-        let each = request.tasks_per_node.unwrap_or(1);
-        let (tasks, most, per_node) = match request.tasks {
-            Some(tasks) => (
-                tasks.max(least),
-                most.min(tasks),
-                (1, request.tasks_per_node.unwrap_or((tasks + 1).saturating_sub(least).max(1))),
-            ),
-            None => (least * each, least, (each, each)),
+        let (min_nodes, max_nodes) =
+            request.nodes.unwrap_or((partition_spec.min_nodes.max(1), limits::NODES));
+        let min_nodes =
+            min_nodes.min(request.tasks.unwrap_or(u64::MAX)).max(request.nodes_implied());
+        // A request that does not state its tasks gets its fewest nodes.
+        let max_nodes = request.tasks.map_or(min_nodes, |tasks| max_nodes.min(tasks));
+        let max_nodes = max_nodes.min(partition_spec.max_nodes.unwrap_or(u64::MAX)).max(min_nodes);
+
+        let stated_per_node = request.tasks_per_node.unwrap_or(1);
+        let tasks = match request.tasks {
+            Some(tasks) => tasks.max(min_nodes),
+            None => min_nodes * stated_per_node,
         };
-        let (cpus_per_task, per_task) =
-            (request.cpus_per_task.unwrap_or(1), request.gpus_per_task.iter());
-        let per_job =
-            request.gpus_per_job.iter().map(|(name, count)| (name, count.div_ceil(least), 0));
-        let gres = request.gres.iter().map(|(name, count)| (name, *count, 0)).chain(per_job);
-        let mut shape = Self {
+        let tasks_per_node = match request.tasks {
+            Some(tasks) => {
+                // Each of the other nodes needs at least one task.
+                let most_possible = (tasks + 1).saturating_sub(min_nodes).max(1);
+                MinMax { min: 1, max: request.tasks_per_node.unwrap_or(most_possible) }
+            }
+            None => MinMax { min: stated_per_node, max: stated_per_node },
+        };
+
+        let cpus_per_task = request.cpus_per_task.unwrap_or(1);
+        let memory = request.memory.or(partition_spec.default_memory).or(scheduler.default_memory);
+        let mut sized = Self {
             spec,
             request,
-            partition,
+            partition_name,
+            partition_spec,
             scheduler,
             tasks,
-            per_node,
+            nodes: MinMax { min: min_nodes, max: max_nodes },
+            tasks_per_node,
             cpus_per_task,
-            nodes: (least, most.min(partition.1.max_nodes.unwrap_or(u64::MAX)).max(least)),
-            least_cpus: request.least_cpus.unwrap_or(0).max(each * cpus_per_task),
-            memory: request
-                .memory
-                .or(partition.1.default_memory)
-                .or(scheduler.default_memory)
-                .unwrap_or(Memory::PerNode(0)),
-            gres: gres.chain(per_task.map(|(name, count)| (name, 0, *count))).collect(),
+            min_cpus_per_node: request.least_cpus.unwrap_or(0).max(stated_per_node * cpus_per_task),
+            memory: memory.unwrap_or(Memory::PerNode(0)),
+            gres: gres_of(request, min_nodes),
         };
-        shape.buy_memory_with_cpus();
-        shape
+        sized.add_cpus_for_memory();
+        sized
+    }
+
+    pub fn partition(&self) -> Partition<'a> {
+        (self.partition_name, self.partition_spec)
     }
 
     fn max_memory(&self) -> Option<Memory> {
-        self.partition.1.max_memory.or(self.scheduler.max_memory)
+        self.partition_spec.max_memory.or(self.scheduler.max_memory)
     }
 
-    /// Under MaxMemPerCPU, a job that wants more is given more CPUs.
-    fn buy_memory_with_cpus(&mut self) {
-        let Some(Memory::PerCpu(most @ 1..)) = self.max_memory() else { return };
+    /// Under `MaxMemPerCPU`, a job that wants more memory is given more CPUs.
+    fn add_cpus_for_memory(&mut self) {
+        let Some(Memory::PerCpu(limit @ 1..)) = self.max_memory() else { return };
         match self.memory {
-            Memory::PerCpu(each) if each > most => {
-                let times = each.div_ceil(most);
-                (self.cpus_per_task, self.memory) = (
-                    self.cpus_per_task.saturating_mul(times),
-                    Memory::PerCpu(each.div_ceil(times)),
-                );
+            Memory::PerCpu(per_cpu) if per_cpu > limit => {
+                let factor = per_cpu.div_ceil(limit);
+                self.cpus_per_task = self.cpus_per_task.saturating_mul(factor);
+                self.memory = Memory::PerCpu(per_cpu.div_ceil(factor));
             }
-            Memory::PerNode(all) => self.least_cpus = self.least_cpus.max(all.div_ceil(most)),
+            Memory::PerNode(per_node) => {
+                self.min_cpus_per_node = self.min_cpus_per_node.max(per_node.div_ceil(limit))
+            }
             Memory::PerCpu(_) | Memory::PerGpu(_) => {}
         }
     }
 
-    /// Against MaxMemPerNode.
-    pub fn memory_objection(&self) -> Option<SlurmReason> {
-        let Some(Memory::PerNode(bound)) = self.max_memory() else { return None };
-        let need = self.memory_for(self.least_cpus, 1, 0);
-        let partition = self.partition.0.cloned().unwrap_or_default();
-        (need > bound).then_some(SlurmReason::Bound {
+    /// Checks the request against `MaxMemPerNode`.
+    pub fn check_max_memory(&self) -> Result<(), SlurmReason> {
+        let Some(Memory::PerNode(bound)) = self.max_memory() else { return Ok(()) };
+        let need = self.memory_for(self.min_cpus_per_node, 1, 0);
+        if need <= bound {
+            return Ok(());
+        }
+        let partition = self.partition_name.cloned().unwrap_or_default();
+        Err(SlurmReason::Bound {
             partition,
             measure: Measure::Common(Resource::Memory),
             bound,
@@ -125,55 +178,58 @@ impl<'a> SizedRequest<'a> {
         })
     }
 
+    /// Whether the job takes whole nodes.
     pub fn is_exclusive(&self) -> bool {
-        self.request.exclusive || self.partition.1.exclusive
+        self.request.exclusive || self.partition_spec.exclusive
     }
 
+    /// The job's time limit.
     pub fn time(&self) -> Option<Seconds> {
         self.request.time.or(self.spec.expected())
     }
 
-    /// For how long it is planned.
-    pub fn length(&self) -> Seconds {
-        self.time().filter(|&time| time < FOR_EVER).or(self.partition.1.max_time).unwrap_or(YEAR)
+    /// How long the backfill scheduler expects the job to run.
+    pub fn planned_length(&self) -> Seconds {
+        self.time().filter(|&time| time < FOR_EVER).or(self.partition_spec.max_time).unwrap_or(YEAR)
     }
 
-    /// As it is asked for, before it has nodes.
+    /// The CPUs that are requested over all nodes. The allocation may be larger.
     pub fn cpus(&self) -> u64 {
-        self.tasks
-            .saturating_mul(self.cpus_per_task)
-            .max(self.nodes.0.saturating_mul(self.least_cpus))
+        let for_tasks = self.tasks.saturating_mul(self.cpus_per_task);
+        for_tasks.max(self.nodes.min.saturating_mul(self.min_cpus_per_node))
     }
 
-    /// As it is asked for, over all its nodes.
+    /// The memory that is requested over all nodes.
     pub fn memory(&self) -> Bytes {
         match self.memory {
-            Memory::PerNode(each) => each.saturating_mul(self.nodes.0),
-            _ => self.memory_for(self.cpus(), self.tasks, 0),
+            Memory::PerNode(per_node) => per_node.saturating_mul(self.nodes.min),
+            Memory::PerCpu(_) | Memory::PerGpu(_) => self.memory_for(self.cpus(), self.tasks, 0),
         }
     }
 
-    /// What it names, over so many nodes.
-    pub fn gres(&self, nodes: u64) -> impl Iterator<Item = (&'a Name, u64)> {
-        self.gres.iter().map(move |&(name, per_node, per_task)| {
-            (name, per_node * nodes + per_task * self.tasks)
-        })
+    pub fn size(&self) -> JobSize {
+        JobSize { time: self.time(), cpus: self.cpus(), nodes: self.nodes.min }
     }
 
-    fn gpus(&self, tasks: u64) -> u64 {
+    /// Each generic resource, with the amount that is requested over all nodes.
+    pub fn total_gres(&self) -> impl Iterator<Item = (&'a Name, u64)> {
         self.gres
             .iter()
-            .filter(|it| is_gpu(it.0))
-            .map(|&(_, per_node, per_task)| per_node + per_task * tasks)
-            .sum()
+            .map(|gres| (gres.name, gres.per_node * self.nodes.min + gres.per_task * self.tasks))
     }
 
-    fn memory_for(&self, cpus: u64, tasks: u64, whole: Bytes) -> Bytes {
+    /// The GPUs of any type that a node with this many tasks must supply.
+    fn gpus(&self, tasks: u64) -> u64 {
+        self.gres.iter().filter(|gres| is_gpu(gres.name)).map(|gres| gres.on_node(tasks)).sum()
+    }
+
+    /// The memory for this many CPUs and tasks. `--mem=0` asks for all of `node_memory`.
+    fn memory_for(&self, cpus: u64, tasks: u64, node_memory: Bytes) -> Bytes {
         match self.memory {
-            Memory::PerNode(0) => whole,
-            Memory::PerNode(all) => all,
-            Memory::PerCpu(each) => each.saturating_mul(cpus),
-            Memory::PerGpu(each) => each.saturating_mul(self.gpus(tasks)),
+            Memory::PerNode(0) => node_memory,
+            Memory::PerNode(per_node) => per_node,
+            Memory::PerCpu(per_cpu) => per_cpu.saturating_mul(cpus),
+            Memory::PerGpu(per_gpu) => per_gpu.saturating_mul(self.gpus(tasks)),
         }
     }
 
@@ -183,139 +239,185 @@ impl<'a> SizedRequest<'a> {
     where
         'a: 'p,
     {
-        let on = self.partition.0.map_or(&self.spec.on[..], std::slice::from_ref);
+        let on = self.partition_name.map_or(&self.spec.on[..], std::slice::from_ref);
         Placer::heeding(cluster, Ask { on, ..ask }, concerns).ignoring_size()
     }
 
-    /// For so many tasks there: the CPUs that the node loses, those that limits count, and the
-    /// memory.
-    fn takes(&self, node: &Node, tasks: u64) -> (u64, u64, Bytes) {
-        let threads = node.spec.cpus_per_core;
-        let usable = self.request.threads_per_core.map_or(threads, |most| most.min(threads));
-        let wanted = tasks.saturating_mul(self.cpus_per_task).max(self.least_cpus);
-        let cores = wanted.div_ceil(usable).max(if self.is_exclusive() {
-            node.capacity.threads / CORE / threads
-        } else {
-            0
-        });
-        let (lost, is_whole) =
-            (cores.saturating_mul(threads), self.scheduler.counts_cores || self.is_exclusive());
-        let (counted, paid) =
-            if is_whole { (lost, cores.saturating_mul(usable)) } else { (wanted, wanted) };
-        (lost, counted, self.memory_for(paid, tasks, node.usable_ram))
+    fn use_of(&self, node: &Node, tasks: u64) -> NodeUse {
+        let cpus_per_core = node.spec.cpus_per_core;
+        let usable_per_core =
+            self.request.threads_per_core.map_or(cpus_per_core, |most| most.min(cpus_per_core));
+        let wanted_cpus = tasks.saturating_mul(self.cpus_per_task).max(self.min_cpus_per_node);
+        let mut cores = wanted_cpus.div_ceil(usable_per_core);
+        if self.is_exclusive() {
+            cores = cores.max(node.capacity.threads / CORE / cpus_per_core);
+        }
+        let blocked_cpus = cores.saturating_mul(cpus_per_core);
+        let counts_whole_cores = self.scheduler.counts_cores || self.is_exclusive();
+        let cpus_with_memory =
+            if counts_whole_cores { cores.saturating_mul(usable_per_core) } else { wanted_cpus };
+        NodeUse {
+            blocked_cpus,
+            counted_cpus: if counts_whole_cores { blocked_cpus } else { wanted_cpus },
+            memory: self.memory_for(cpus_with_memory, tasks, node.usable_ram),
+        }
     }
 
-    /// A GPU that is taken whole takes its shards with it.
+    /// The shards that the job keeps from others, because it takes their GPUs whole.
     fn shards(&self, node: &Node, tasks: u64) -> u64 {
-        self.gpus(tasks) * node.usage_of(SHARD).1 / node.capacity.gpus.max(1)
+        let (_, all_shards) = node.usage_of(SHARD);
+        self.gpus(tasks) * all_shards / node.capacity.gpus.max(1)
     }
 
-    fn fits(&self, node: &Node, free: &[i64], tasks: u64) -> bool {
-        let (left, (lost, _, memory)) =
-            (|resource: Resource| free[resource as usize].max(0) as u64, self.takes(node, tasks));
-        let has_memory = match self.memory {
-            _ if self.scheduler.counts_memory => memory <= left(Resource::Memory),
-            Memory::PerNode(each) | Memory::PerCpu(each) | Memory::PerGpu(each) => {
-                each <= node.usable_ram
-            }
+    /// Whether this many tasks fit into `free`, and into the `allowed_cpus` that the partition has
+    /// left on the node.
+    fn fits(&self, node: &Node, free: &[i64], allowed_cpus: u64, tasks: u64) -> bool {
+        let free_of = |resource: Resource| free[resource as usize].max(0) as u64;
+        let NodeUse { blocked_cpus, memory, .. } = self.use_of(node, tasks);
+        let free_cpus = (free_of(Resource::Threads) / CORE).min(free_of(Resource::Slots));
+        let has_memory = if self.scheduler.counts_memory {
+            memory <= free_of(Resource::Memory)
+        } else {
+            // Where memory is not a consumable resource, it only rules out nodes that are too
+            // small.
+            let (Memory::PerNode(stated) | Memory::PerCpu(stated) | Memory::PerGpu(stated)) =
+                self.memory;
+            stated <= node.usable_ram
         };
-        lost <= (left(Resource::Threads) / CORE).min(left(Resource::Slots))
+        blocked_cpus <= free_cpus.min(allowed_cpus)
             && has_memory
-            && self.gpus(tasks) <= left(Resource::Gpus)
-            && self.shards(node, tasks) <= free_of(node, free, SHARD)
-            && self.gres.iter().all(|&(name, per_node, per_task)| {
-                per_node + per_task * tasks <= free_of(node, free, name)
-            })
+            && self.gpus(tasks) <= free_of(Resource::Gpus)
+            && self.shards(node, tasks) <= free_by_name(node, free, SHARD)
+            && self
+                .gres
+                .iter()
+                .all(|gres| gres.on_node(tasks) <= free_by_name(node, free, gres.name))
     }
 
-    /// How many tasks the node takes with so much free. `in_partition` is how many CPUs the
-    /// partition's jobs have there now.
-    pub fn room(&self, node: &Node, free: &[i64], in_partition: u64) -> u64 {
-        let in_use =
-            (node.capacity.threads.saturating_sub(free[Resource::Threads as usize].max(0) as u64)
-                / CORE)
-                .min(in_partition);
-        let allowed = self.partition.1.max_cpus_per_node.map(|most| most.saturating_sub(in_use));
-        let fits = |tasks| {
-            self.fits(node, free, tasks)
-                && allowed.is_none_or(|most| self.takes(node, tasks).0 <= most)
-        };
-        let (mut low, mut high) = self.per_node;
+    /// How many tasks the node can take. `free` is a list of figures from the node's timeline, and
+    /// `partition_cpus` is how many CPUs the partition's jobs have on the node now.
+    pub fn room(&self, node: &Node, free: &[i64], partition_cpus: u64) -> u64 {
+        let free_threads = free[Resource::Threads as usize].max(0) as u64;
+        let busy_cpus = node.capacity.threads.saturating_sub(free_threads) / CORE;
+        let allowed_cpus = self
+            .partition_spec
+            .max_cpus_per_node
+            .map_or(u64::MAX, |most| most.saturating_sub(busy_cpus.min(partition_cpus)));
+        let fits = |tasks| self.fits(node, free, allowed_cpus, tasks);
+
+        // A binary search finds the largest number of tasks that fits.
+        let MinMax { min: mut low, max: mut high } = self.tasks_per_node;
         if !fits(low) {
             return 0;
         }
         while low < high {
             let middle = high - (high - low) / 2;
-            (low, high) = if fits(middle) { (middle, high) } else { (low, middle - 1) };
+            if fits(middle) {
+                low = middle;
+            } else {
+                high = middle - 1;
+            }
         }
         low
     }
 
-    pub fn holding(&self, node: &Node, free: &[i64], tasks: u64) -> NodeAllocation {
-        let (lost, cpus, memory) = self.takes(node, tasks);
+    /// The allocation of this many tasks on a node that has room for them in `free`.
+    pub fn allocation(&self, node: &Node, free: &[i64], tasks: u64) -> NodeAllocation {
+        let NodeUse { blocked_cpus, counted_cpus, memory } = self.use_of(node, tasks);
         let memory = if self.scheduler.counts_memory { memory } else { 0 };
         if self.is_exclusive() {
             return NodeAllocation {
-                cpus,
+                cpus: counted_cpus,
                 idle: 0,
                 memory,
                 gpus: node.capacity.gpus,
                 resources: node.spec.resources.clone(),
             };
         }
-        let asked = |name: &str| {
-            self.gres.iter().filter(|it| &**it.0 == name).map(|it| it.1 + it.2 * tasks).sum::<u64>()
+        let mut allocation = NodeAllocation {
+            memory,
+            gpus: self.gpus(tasks),
+            resources: self.allocate_gres(node, free, tasks),
+            ..NodeAllocation::default()
         };
-        let (mut holding, mut of_any_type) = (
-            NodeAllocation { memory, gpus: self.gpus(tasks), ..NodeAllocation::default() },
-            asked(GPU),
-        );
-        holding.count(cpus, lost, node.spec.cpus_per_core);
-        for (name, has) in &node.spec.resources {
-            let mut value =
-                asked(name) + if &**name == SHARD { self.shards(node, tasks) } else { 0 };
-            if is_gpu(name) {
-                let more = free_of(node, free, name).saturating_sub(value).min(of_any_type);
-                (value, of_any_type) = (value + more, of_any_type - more);
-            }
-            holding
-                .resources
-                .extend((value > 0).then(|| (name.clone(), Quantity { value, ..*has })));
-        }
-        holding
+        allocation.count(counted_cpus, blocked_cpus, node.spec.cpus_per_core);
+        allocation
     }
 
-    /// Tasks for each node, from those with `rooms`, which are in order of preference.
-    pub fn choose(
+    /// The named resources that this many tasks get. GPUs that are requested without a type are
+    /// taken from the first types that are free.
+    fn allocate_gres(&self, node: &Node, free: &[i64], tasks: u64) -> Resources {
+        let requested = |name: &str| -> u64 {
+            self.gres
+                .iter()
+                .filter(|gres| &**gres.name == name)
+                .map(|gres| gres.on_node(tasks))
+                .sum()
+        };
+        let mut untyped_gpus = requested(GPU);
+        let mut resources = Resources::new();
+        for (name, quantity) in &node.spec.resources {
+            let mut value = requested(name);
+            if &**name == SHARD {
+                value += self.shards(node, tasks);
+            }
+            if is_gpu(name) {
+                let taken = free_by_name(node, free, name).saturating_sub(value).min(untyped_gpus);
+                value += taken;
+                untyped_gpus -= taken;
+            }
+            if value > 0 {
+                resources.insert(name.clone(), Quantity { value, ..*quantity });
+            }
+        }
+        resources
+    }
+
+    /// Chooses the job's nodes, and returns each with its number of tasks. `rooms` has how many
+    /// tasks each node could take, in order of preference.
+    pub fn distribute_tasks(
         &self,
         cluster: &Cluster,
         mut rooms: Vec<(NodeId, u64)>,
     ) -> Option<Vec<(NodeId, u64)>> {
-        let (required, is_spare) = (self.request.required.len(), |id: NodeId| {
-            !self.request.required.contains(&cluster.nodes[id].name)
-        });
-        let enough = |rooms: &[(NodeId, u64)]| {
-            let mut sum = 0;
-            let has_all = |(count, &(_, room)): (u64, &(NodeId, u64))| {
-                sum += room;
-                (sum >= self.tasks && count >= self.nodes.0).then_some(count as usize)
-            };
-            (1..=self.nodes.1).zip(rooms).find_map(has_all)
-        };
+        // The nodes of `--nodelist` go first, and all of them must have room.
+        let required = self.request.required.len();
         if required > 0 {
-            rooms.sort_by_cached_key(|&(id, _)| is_spare(id));
-            rooms.get(required - 1).filter(|&&(id, _)| !is_spare(id))?;
+            let is_required = |id: NodeId| self.request.required.contains(&cluster.nodes[id].name);
+            rooms.sort_by_cached_key(|&(id, _)| !is_required(id));
+            let &(last, _) = rooms.get(required - 1)?;
+            if !is_required(last) {
+                return None;
+            }
         }
-        let count = enough(&rooms).or_else(|| {
+        let count = self.nodes_needed(&rooms).or_else(|| {
+            // The preferred nodes are too small, so the nodes with the most room are tried.
             rooms[required..].sort_by_key(|&(_, room)| Reverse(room));
-            enough(&rooms)
+            self.nodes_needed(&rooms)
         })?;
         rooms.truncate(count);
-        let mut left = self.tasks.saturating_sub(count as u64 * self.per_node.0);
+
+        // Every node gets the minimum, and the remaining tasks fill the nodes in order.
+        let minimum = self.tasks_per_node.min;
+        let mut remaining = self.tasks.saturating_sub(count as u64 * minimum);
         for (_, tasks) in &mut rooms {
-            let more = (*tasks - self.per_node.0).min(left);
-            (*tasks, left) = (self.per_node.0 + more, left - more);
+            let extra = (*tasks - minimum).min(remaining);
+            *tasks = minimum + extra;
+            remaining -= extra;
         }
         Some(rooms)
+    }
+
+    /// How many nodes from the front of `rooms` the job needs. `None` if as many as it may have are
+    /// not enough.
+    fn nodes_needed(&self, rooms: &[(NodeId, u64)]) -> Option<usize> {
+        let mut total_room = 0;
+        for (count, &(_, room)) in (1..=self.nodes.max).zip(rooms) {
+            total_room += room;
+            if total_room >= self.tasks && count >= self.nodes.min {
+                return Some(count as usize);
+            }
+        }
+        None
     }
 }

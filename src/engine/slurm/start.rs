@@ -1,4 +1,5 @@
-//! A job with a request takes its size from the nodes that it is given.
+//! Starts a job that has an `sbatch` request. Such a job takes its size from the allocation that it
+//! gets.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -20,14 +21,14 @@ use crate::engine::timeline::start::Start;
 
 impl Ask<'_> {
     /// The allocation of one of the job's tasks on a node.
-    pub(super) fn holding(&self, node: &Node, settings: &Settings) -> NodeAllocation {
+    pub(super) fn allocation_on(&self, node: &Node, settings: &Settings) -> NodeAllocation {
         let holds = self.holds(node, settings);
         let threads = match self.size {
             Sizing::Task(spec) if spec.sbatch().is_some() => spec.cores,
             Sizing::Task(_) | Sizing::Replica(_) => holds.threads,
         };
         let (cpus, idle) = match self.state.holds.get(&node.name) {
-            Some(holding) => (holding.cpus, holding.idle),
+            Some(allocation) => (allocation.cpus, allocation.idle),
             None => (threads.div_ceil(CORE), 0),
         };
         let resources = self.resources_on(node).clone();
@@ -36,21 +37,27 @@ impl Ask<'_> {
 }
 
 impl JobSpec {
-    /// So many nodes, with so much of each.
+    /// Makes the job one task on each of `nodes` nodes, with these CPUs and this memory on each.
     pub fn take_outline(&mut self, nodes: u64, cpus: u64, memory: Bytes) {
-        (self.count, self.gang) = (nodes, nodes > 1);
-        (self.cores, self.memory) = (cpus.min(limits::COUNT) * CORE, memory.min(limits::SIZE));
+        self.count = nodes;
+        self.gang = nodes > 1;
+        self.cores = cpus.min(limits::COUNT) * CORE;
+        self.memory = memory.min(limits::SIZE);
     }
 
-    /// One task for each, as large as the largest. It needs the named resources that all of them
-    /// have.
-    pub fn take_sizes(&mut self, holdings: &[NodeAllocation]) {
-        let most =
-            |figure: fn(&NodeAllocation) -> u64| holdings.iter().map(figure).max().unwrap_or(0);
-        self.take_outline(holdings.len() as u64, most(NodeAllocation::taken), most(|it| it.memory));
-        self.gpus = most(|it| it.gpus);
-        let mut common = holdings.first().map(|it| it.resources.clone()).unwrap_or_default();
-        common.retain(|name, has| holdings.iter().all(|it| it.resources.get(name) == Some(has)));
+    /// Makes the job one task for each allocation, as large as the largest of them. A task needs
+    /// only the named resources that are the same in all allocations.
+    pub fn take_sizes(&mut self, allocations: &[NodeAllocation]) {
+        let largest =
+            |figure: fn(&NodeAllocation) -> u64| allocations.iter().map(figure).max().unwrap_or(0);
+        let memory = largest(|allocation| allocation.memory);
+        self.take_outline(allocations.len() as u64, largest(NodeAllocation::taken), memory);
+        self.gpus = largest(|allocation| allocation.gpus);
+        let mut common =
+            allocations.first().map(|first| first.resources.clone()).unwrap_or_default();
+        common.retain(|name, quantity| {
+            allocations.iter().all(|allocation| allocation.resources.get(name) == Some(quantity))
+        });
         if common != self.work.resources {
             Arc::make_mut(&mut self.work).resources = common;
         }
@@ -60,7 +67,7 @@ impl JobSpec {
     pub fn unusual_holdings(
         &self,
         nodes: impl Iterator<Item = Name>,
-        holdings: &[NodeAllocation],
+        allocations: &[NodeAllocation],
     ) -> BTreeMap<Name, NodeAllocation> {
         let usual = NodeAllocation {
             cpus: self.cores / CORE,
@@ -69,7 +76,10 @@ impl JobSpec {
             gpus: self.gpus,
             resources: self.work.resources.clone(),
         };
-        nodes.zip(holdings.iter().cloned()).filter(|(_, holding)| *holding != usual).collect()
+        nodes
+            .zip(allocations.iter().cloned())
+            .filter(|(_, allocation)| *allocation != usual)
+            .collect()
     }
 }
 
@@ -77,40 +87,23 @@ impl Change<'_> {
     /// Starts a Slurm job on the nodes that it was allocated. The request stays as it was
     /// submitted. The allocation goes into the job's state, and the size of a task follows the
     /// allocation.
-    ///
-    /// Each element of an array becomes a job of its own as it starts.
-    pub(in crate::engine) fn start_request(
-        &mut self,
-        id: JobId,
-        start: &Start,
-    ) -> Result<(), Refusal> {
-        let (cluster, job) = (&self.cluster, self.cluster.jobs[id].clone());
-        let mut spec = job.spec.clone();
+    pub fn start_request(&mut self, id: JobId, start: &Start) -> Result<(), Refusal> {
+        let mut spec = self.cluster.jobs[id].spec.clone();
         spec.take_sizes(&start.holdings);
-        let node_names = start.nodes.iter().map(|&node| cluster.nodes[node].name.clone());
+        let node_names = start.nodes.iter().map(|&node| self.cluster.nodes[node].name.clone());
         let state = JobState {
             holds: spec.unusual_holdings(node_names, &start.holdings),
             partition: start.partition.clone().filter(|partition| spec.on != [partition.clone()]),
             ..JobState::default()
         };
-        if let Some(time) = job.spec.sbatch().and_then(|request| request.time) {
+        if let Some(time) = spec.sbatch().and_then(|request| request.time) {
             spec.duration = (time < FOR_EVER).then_some(time);
         }
-        let id = if let Some(array) = job.spec.sbatch().and_then(|request| request.array.as_ref()) {
-            spec.edit_slurm(|slurm| {
-                if let Some(request) = &mut slurm.sbatch {
-                    request.array = None;
-                }
-            });
-            let base = job.spec.array().cloned().unwrap_or(job.name.clone());
-            let first = array.size.saturating_sub(job.waiting()) + 1;
-            let name = (first..)
-                .map(|nth| Name::from(format!("{base}_{nth}")))
-                .find(|name| cluster.jobs.id(name).is_none());
-            let element =
-                self.insert_job(&name.unwrap_or(base), JobEntry { state, ..spec.into() })?;
-            self.drop_tasks(id, 1);
-            element
+
+        let array_size =
+            spec.sbatch().and_then(|request| request.array.as_ref()).map(|array| array.size);
+        let id = if let Some(array_size) = array_size {
+            self.split_off_array_element(id, array_size, JobEntry { state, ..spec.into() })?
         } else {
             self.withdraw_job(id);
             let job = self.cluster.jobs.edit(id);
@@ -123,5 +116,28 @@ impl Change<'_> {
             self.start_task(id, node, self.cluster.now());
         }
         Ok(())
+    }
+
+    /// Makes the next element of a waiting array a job of its own, named `ARRAY_INDEX` as in Slurm.
+    fn split_off_array_element(
+        &mut self,
+        array: JobId,
+        array_size: u64,
+        mut element: JobEntry,
+    ) -> Result<JobId, Refusal> {
+        element.spec.edit_slurm(|slurm| {
+            if let Some(request) = &mut slurm.sbatch {
+                request.array = None;
+            }
+        });
+        let job = &self.cluster.jobs[array];
+        let array_name = job.spec.array().unwrap_or(&job.name).clone();
+        let first_index = array_size.saturating_sub(job.waiting()) + 1;
+        let name = (first_index..)
+            .map(|index| Name::from(format!("{array_name}_{index}")))
+            .find(|name| self.cluster.jobs.id(name).is_none());
+        let id = self.insert_job(&name.unwrap_or(array_name), element)?;
+        self.drop_tasks(array, 1);
+        Ok(id)
     }
 }

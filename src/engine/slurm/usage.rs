@@ -1,4 +1,4 @@
-//! How much of each of the queue's quotas is in use.
+//! Counts how much of each Slurm limit is in use, and tests one more job against the limits.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,191 +7,235 @@ use crate::engine::model::job::Job;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::quota::{Cap, Each, Measure, Quota, QuotaExcess};
 use crate::engine::model::slurm::policy::Partition;
-use crate::engine::model::table::{NodeId, QuotaId};
+use crate::engine::model::table::{JobId, NodeId};
 use crate::engine::model::units::Name;
-use crate::engine::slurm::limits::{AppliedQuota, Limits, Tres};
+use crate::engine::slurm::limits::{AppliedQuota, Limits};
+use crate::engine::slurm::tres::Tres;
 
+/// The use of one quota by one user or account, or by everybody if they share it.
 #[derive(Clone, Debug, Default)]
 pub struct QuotaUsage {
-    /// For each of the quota's caps.
+    /// One figure for each of the quota's caps, in their order.
     used: Vec<u64>,
+    /// A node counts once, however many of the jobs run on it.
     nodes: BTreeSet<NodeId>,
 }
 
+/// The use of all of Slurm's limits. It is counted afresh for each pass over the queue.
 #[derive(Clone, Debug, Default)]
 pub struct LimitUsage {
     limits: Limits,
-    accounts: BTreeMap<(QuotaId, Option<Name>), QuotaUsage>,
-    /// How many jobs of each array run.
-    arrays: BTreeMap<Name, u64>,
+    by_quota: BTreeMap<AppliedQuota, QuotaUsage>,
+    /// How many jobs of each array are running.
+    running_by_array: BTreeMap<Name, u64>,
 }
 
-impl Job {
-    /// Whether Slurm would see one job in each of its tasks.
-    fn is_many(&self) -> bool {
-        !self.spec.gang && !self.spec.together
+/// One cap that applies to a job, with its present use.
+pub(super) struct AppliedCap<'a> {
+    quota: &'a Quota,
+    pub cap: Cap,
+    usage: Option<&'a QuotaUsage>,
+}
+
+/// How many more jobs of one size a cap allows.
+pub(super) struct CapRoom {
+    pub jobs: u64,
+    /// The cap that one job more than `jobs` would exceed.
+    pub excess: QuotaExcess,
+}
+
+impl AppliedCap<'_> {
+    /// The same cap if no other job were running.
+    fn unused(self) -> Self {
+        Self { cap: Cap { used: 0, ..self.cap }, usage: None, ..self }
+    }
+
+    /// `None` if the cap does not limit how many jobs of this size run.
+    fn room(self, tres: &Tres) -> Option<CapRoom> {
+        let Self { quota, mut cap, usage } = self;
+        let total = *tres.amounts.get(&cap.measure)?;
+        let need = if quota.spec.each == Some(Each::Node) {
+            total / tres.amounts.get(&Measure::Nodes).map_or(1, |&nodes| nodes.max(1))
+        } else if cap.measure == Measure::Nodes
+            && let Some(usage) = usage
+        {
+            if tres.nodes.is_empty() {
+                // The job has no nodes yet, and may get some that are counted already.
+                total.saturating_sub(usage.nodes.len() as u64)
+            } else {
+                tres.nodes.iter().filter(|node| !usage.nodes.contains(node)).count() as u64
+            }
+        } else {
+            total
+        };
+        if cap.measure == Measure::Time {
+            cap.used = 0;
+        }
+        let jobs = cap.room(need)?;
+        // A cap on each job by itself allows either no job or any number.
+        if jobs > 0 && quota.spec.is_for_one(&cap.measure) {
+            return None;
+        }
+        Some(CapRoom { jobs, excess: QuotaExcess { quota: quota.name.clone(), cap, need } })
     }
 }
 
 impl LimitUsage {
+    /// Counts all the running and waiting jobs of the cluster.
     pub fn new(cluster: &Cluster) -> Self {
-        let mut books = Self { limits: Limits::new(cluster), ..Self::default() };
-        let is_unlimited = books.limits.is_empty();
-        for (id, job) in
-            cluster.jobs.iter().filter(|(_, job)| !is_unlimited || job.spec.array().is_some())
-        {
-            let (spec, partition) =
-                (&job.spec, cluster.partitions_for(&job.spec.group, job.on())[0]);
-            let nodes: Vec<_> =
-                cluster.tasks_of_job(id).map(|task| cluster.tasks[&task].node).collect();
-            for nodes in nodes.chunks(if job.is_many() { 1 } else { nodes.len().max(1) }) {
-                let holdings = nodes.iter().map(|&node| {
-                    (node, job.ask(Some(id)).holding(&cluster.nodes[node], &cluster.settings))
-                });
-                books.start(cluster, spec, partition, &Tres::held(spec, holdings));
+        let mut usage = Self { limits: Limits::new(cluster), ..Self::default() };
+        for (id, job) in cluster.jobs.iter() {
+            if !usage.limits.is_empty() || job.spec.array().is_some() {
+                usage.count_existing_job(cluster, id, job);
             }
-            books.update(
-                cluster,
-                spec,
-                partition,
-                &Tres::of([(Measure::Submitted, if job.is_many() { spec.count } else { 1 })]),
-            );
         }
-        books
+        usage
     }
 
-    pub fn start(
+    fn count_existing_job(&mut self, cluster: &Cluster, id: JobId, job: &Job) {
+        let spec = &job.spec;
+        let partition = cluster.partitions_for(&spec.group, job.on())[0];
+        let nodes: Vec<_> =
+            cluster.tasks_of_job(id).map(|task| cluster.tasks[&task].node).collect();
+        // Slurm sees tasks that start independently as separate jobs.
+        let is_one_job = spec.gang || spec.together;
+        let tasks_per_job = if is_one_job { nodes.len().max(1) } else { 1 };
+        let allocate = |&node: &NodeId| {
+            (node, job.ask(Some(id)).allocation_on(&cluster.nodes[node], &cluster.settings))
+        };
+        for nodes in nodes.chunks(tasks_per_job) {
+            let tres = Tres::allocated(spec, nodes.iter().map(allocate));
+            self.count_start(cluster, spec, partition, &tres);
+        }
+        let submitted = if is_one_job { 1 } else { spec.count };
+        self.add(cluster, spec, partition, &Tres::of([(Measure::Submitted, submitted)]));
+    }
+
+    /// Counts one job that starts.
+    pub(super) fn count_start(
         &mut self,
         cluster: &Cluster,
         spec: &JobSpec,
         partition: Partition<'_>,
-        need: &Tres,
+        tres: &Tres,
     ) {
         if let Some(array) = spec.array() {
-            *self.arrays.entry(array.clone()).or_default() += 1;
+            *self.running_by_array.entry(array.clone()).or_default() += 1;
         }
-        self.update(cluster, spec, partition, need);
+        self.add(cluster, spec, partition, tres);
     }
 
-    fn update(&mut self, cluster: &Cluster, spec: &JobSpec, partition: Partition<'_>, need: &Tres) {
-        for AppliedQuota { quota, whose } in self.limits.on(cluster, spec, partition) {
-            let Quota { caps, spec, .. } = &cluster.quotas[quota];
-            if matches!(spec.each, Some(Each::Job | Each::Node)) {
+    fn add(&mut self, cluster: &Cluster, spec: &JobSpec, partition: Partition<'_>, tres: &Tres) {
+        for applied in self.limits.applying_to(cluster, spec, partition) {
+            let quota = &cluster.quotas[applied.quota];
+            // Jobs do not add up against a limit on each job or on each node.
+            if matches!(quota.spec.each, Some(Each::Job | Each::Node)) {
                 continue;
             }
-            let account = self.accounts.entry((quota, whose)).or_default();
-            account.used.resize(caps.len(), 0);
-            for (cap, used) in caps.iter().zip(&mut account.used) {
-                *used = match cap.measure {
-                    Measure::Nodes => {
-                        account.nodes.extend(&need.nodes);
-                        account.nodes.len() as u64
-                    }
-                    _ => used.saturating_add(need.figures.get(&cap.measure).copied().unwrap_or(0)),
-                };
+            let usage = self.by_quota.entry(applied).or_default();
+            usage.used.resize(quota.caps.len(), 0);
+            for (cap, used) in quota.caps.iter().zip(&mut usage.used) {
+                if cap.measure == Measure::Nodes {
+                    usage.nodes.extend(&tres.nodes);
+                    *used = usage.nodes.len() as u64;
+                } else if let Some(&amount) = tres.amounts.get(&cap.measure) {
+                    *used = used.saturating_add(amount);
+                }
             }
         }
     }
 
-    /// How many more of its array may start.
-    pub fn throttle_room(&self, spec: &JobSpec) -> Option<u64> {
-        let running = spec.array().and_then(|array| self.arrays.get(array)).copied().unwrap_or(0);
-        Some(spec.slurm()?.throttle?.saturating_sub(running))
+    /// The throttle of the job's array, if that many of its jobs are running already.
+    pub(super) fn reached_throttle(&self, spec: &JobSpec) -> Option<u64> {
+        let throttle = spec.slurm()?.throttle?;
+        let running =
+            spec.array().and_then(|array| self.running_by_array.get(array)).copied().unwrap_or(0);
+        (running >= throttle).then_some(throttle)
     }
 
-    /// The caps that bind the job, each with its use. A QOS's cap hides those of the same kind that
-    /// come after it.
-    pub fn caps<'a>(
-        &self,
+    /// The caps that apply to the job. A cap of a QOS overrides the caps of the same kind that have
+    /// lower precedence.
+    pub(super) fn caps<'a>(
+        &'a self,
         cluster: &'a Cluster,
         spec: &JobSpec,
         partition: Partition<'_>,
-    ) -> Vec<(&'a Quota, Cap, Option<&QuotaUsage>)> {
-        let (mut all, mut hidden) = (Vec::new(), Vec::new());
-        for AppliedQuota { quota: id, whose } in self.limits.on(cluster, spec, partition) {
-            let (quota, account) = (&cluster.quotas[id], self.accounts.get(&(id, whose)));
-            let (each, is_of_qos) = (quota.spec.each, quota.spec.qos.is_some());
-            for (at, cap) in quota.caps.iter().enumerate() {
-                let is_hidden_by = |each| hidden.contains(&(each, &cap.measure));
-                let is_of_association = !is_of_qos && each == Some(Each::User);
-                let is_hidden =
-                    is_hidden_by(each) || (is_of_association && is_hidden_by(Some(Each::Account)));
-                if !is_hidden {
-                    all.push((
-                        quota,
-                        Cap { used: account.map_or(0, |it| it.used[at]).into(), ..cap.clone() },
-                        account,
-                    ));
-                    hidden.extend(is_of_qos.then_some((each, &cap.measure)));
+    ) -> Vec<AppliedCap<'a>> {
+        let mut caps = Vec::new();
+        let mut set_by_qos = Vec::new();
+        for applied in self.limits.applying_to(cluster, spec, partition) {
+            let quota = &cluster.quotas[applied.quota];
+            let usage = self.by_quota.get(&applied);
+            let each = quota.spec.each;
+            let is_qos_limit = quota.spec.qos.is_some();
+            // A QOS's limit on each account overrides an association's limit on each user, too.
+            let is_association_user_limit = !is_qos_limit && each == Some(Each::User);
+            for (position, cap) in quota.caps.iter().enumerate() {
+                let qos_sets = |each| set_by_qos.contains(&(each, &cap.measure));
+                if qos_sets(each) || (is_association_user_limit && qos_sets(Some(Each::Account))) {
+                    continue;
+                }
+                let used = usage.map_or(0, |usage| usage.used[position]).into();
+                caps.push(AppliedCap { quota, cap: Cap { used, ..cap.clone() }, usage });
+                if is_qos_limit {
+                    set_by_qos.push((each, &cap.measure));
                 }
             }
         }
-        all
+        caps
     }
 
-    /// The cap under which the fewest more such jobs may start, and how many. With `alone`, as if
-    /// nothing else ran.
-    pub fn tightest(
+    /// The cap that allows the fewest more jobs of this size.
+    pub(super) fn tightest_cap(
         &self,
         cluster: &Cluster,
         spec: &JobSpec,
         partition: Partition<'_>,
-        need: &Tres,
-        alone: bool,
-    ) -> Option<(u64, QuotaExcess)> {
-        let room = |(quota, cap, account): (&Quota, Cap, Option<&QuotaUsage>)| {
-            let (whole, account) = (*need.figures.get(&cap.measure)?, account.filter(|_| !alone));
-            let need = match (&cap.measure, quota.spec.each, account) {
-                (_, Some(Each::Node), _) => {
-                    whole / need.figures.get(&Measure::Nodes).map_or(1, |&nodes| nodes.max(1))
-                }
-                // Before it has nodes, they may be among those that are counted already.
-                (Measure::Nodes, _, Some(account)) if need.nodes.is_empty() => {
-                    whole.saturating_sub(account.nodes.len() as u64)
-                }
-                (Measure::Nodes, _, Some(account)) => {
-                    need.nodes.iter().filter(|node| !account.nodes.contains(node)).count() as u64
-                }
-                _ => whole,
-            };
-            let cap = Cap {
-                used: if alone || cap.measure == Measure::Time { 0 } else { cap.used },
-                ..cap
-            };
-            let count = cap.room(need)?;
-            let is_for_one = quota.spec.is_for_one(&cap.measure);
-            (count == 0 || !is_for_one)
-                .then(|| (count, QuotaExcess { quota: quota.name.clone(), cap, need }))
-        };
-        self.caps(cluster, spec, partition)
-            .into_iter()
-            .filter_map(room)
-            .min_by_key(|&(count, _)| count)
+        tres: &Tres,
+    ) -> Option<CapRoom> {
+        let caps = self.caps(cluster, spec, partition).into_iter();
+        caps.filter_map(|cap| cap.room(tres)).min_by_key(|room| room.jobs)
     }
 
-    pub fn excess(
+    /// The first cap that one more job of this size would exceed.
+    pub(super) fn excess(
         &self,
         cluster: &Cluster,
         spec: &JobSpec,
         partition: Partition<'_>,
-        need: &Tres,
-        alone: bool,
+        tres: &Tres,
     ) -> Option<QuotaExcess> {
-        self.tightest(cluster, spec, partition, need, alone)
-            .filter(|&(count, _)| count == 0)
-            .map(|(_, excess)| excess)
+        let room = self.tightest_cap(cluster, spec, partition, tres)?;
+        (room.jobs == 0).then_some(room.excess)
+    }
+
+    /// The first cap that a job of this size would exceed even if no other job were running.
+    pub(super) fn excess_when_alone(
+        &self,
+        cluster: &Cluster,
+        spec: &JobSpec,
+        partition: Partition<'_>,
+        tres: &Tres,
+    ) -> Option<QuotaExcess> {
+        let caps = self.caps(cluster, spec, partition).into_iter();
+        caps.filter_map(|cap| cap.unused().room(tres))
+            .find(|room| room.jobs == 0)
+            .map(|room| room.excess)
     }
 }
 
 impl Cluster {
-    /// Every quota with its use. Where each user or account has its own, that is the largest.
+    /// Every quota with its use, including the quotas that the queue enforces. A quota that counts
+    /// each user or account separately shows the largest use.
     pub fn counted_quotas(&self) -> Vec<Quota> {
-        let mut all: BTreeMap<_, _> =
+        let mut quotas: BTreeMap<_, _> =
             self.quotas.iter().map(|(id, quota)| (id, quota.clone())).collect();
-        for ((id, _), account) in LimitUsage::new(self).accounts {
-            let caps = all.get_mut(&id).into_iter().flat_map(|quota| &mut quota.caps);
-            caps.zip(account.used).for_each(|(cap, used)| cap.used = cap.used.max(used.into()));
+        for (applied, usage) in LimitUsage::new(self).by_quota {
+            let Some(quota) = quotas.get_mut(&applied.quota) else { continue };
+            for (cap, used) in quota.caps.iter_mut().zip(usage.used) {
+                cap.used = cap.used.max(used.into());
+            }
         }
-        all.into_values().collect()
+        quotas.into_values().collect()
     }
 }

@@ -7,24 +7,31 @@ use crate::engine::model::slurm::NodeAllocation;
 use crate::engine::model::table::NodeId;
 use crate::engine::model::units::{Name, Time};
 
+/// When and where the next tasks of a job start.
 #[derive(Clone, Debug, Default)]
 pub struct Start {
     pub at: Time,
+    /// The node of each task.
     pub nodes: Vec<NodeId>,
-    /// Only of a job with a Slurm request: what it has of each node, and where.
+    /// The job's allocation on each of `nodes`. This is empty unless the job has an `sbatch`
+    /// request.
     pub holdings: Vec<NodeAllocation>,
+    /// The partition that a job with an `sbatch` request starts in.
     pub partition: Option<Name>,
+    /// The replicas and tasks that must be preempted first.
     pub victims: Vec<Resident>,
 }
 
-/// Of a job's next tasks.
+/// The outcome of a queue pass for the next tasks of one job.
 #[derive(Clone, Debug)]
 pub enum Decision {
     Starts(Start),
+    /// The tasks wait for this reason. They have a planned start, if one was found.
     Waits(Wait, Option<Start>),
 }
 
 impl Decision {
+    /// The start, whether it is now or planned.
     pub fn start(&self) -> Option<&Start> {
         match self {
             Self::Starts(start) => Some(start),
@@ -32,6 +39,7 @@ impl Decision {
         }
     }
 
+    /// The reason why the tasks wait, if they do.
     pub fn wait(&self) -> Option<&Wait> {
         if let Self::Waits(wait, _) = self { Some(wait) } else { None }
     }

@@ -1,4 +1,5 @@
-//! Work shares no place with what it keeps apart from, nor with what keeps apart from it.
+//! The `apart` rule (anti-affinity): work may not share a node, zone or other place with the work
+//! that it avoids, nor with work that avoids it.
 
 use std::hash::Hash;
 
@@ -14,18 +15,21 @@ use crate::engine::place::room::Room;
 use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
 
 pub struct Apart<'a> {
-    /// Its own rules first.
-    rivals: Vec<Counts<'a>>,
+    /// For each rule, the places of the work that must be avoided. The work's own rules come
+    /// before the rules of other work.
+    avoided: Vec<Counts<'a>>,
+    /// One of the work's rules selects its own labels.
     avoids_itself: bool,
 }
 
-fn cause(subject: &CountQuery) -> Option<Cause> {
-    let (work, is_own) = match &subject.whom {
+/// The cause to report for a node in a place that this query counts.
+fn cause(query: &CountQuery) -> Option<Cause> {
+    let (work, is_own) = match &query.whom {
         Counted::Selected(work) => (work.clone(), true),
         Counted::AvoidingSelected(work) => (work.clone(), false),
         Counted::Own(_) | Counted::Nodes => return None,
     };
-    Some(Cause::KeptApart { rule: Neighbours { work, over: subject.over.clone() }, is_own })
+    Some(Cause::KeptApart { rule: Neighbours { work, over: query.over.clone() }, is_own })
 }
 
 impl<'a> Filter<'a> for Apart<'a> {
@@ -37,29 +41,27 @@ impl<'a> Filter<'a> for Apart<'a> {
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         let own = ask.work.apart.iter().map(|rule| cluster.counts(CountQuery::selected(rule)));
-        let rivals: Vec<_> = own.chain(cluster.anti_affinity(ask)).collect();
+        let avoided: Vec<_> = own.chain(cluster.anti_affinity(ask)).collect();
         let avoids_itself = ask.work.apart.iter().any(|rule| rule.work.selects(&ask.work.labels));
-        (!rivals.is_empty()).then_some(Self { rivals, avoids_itself })
+        (!avoided.is_empty()).then_some(Self { avoided, avoids_itself })
     }
 
-    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
-        let is_there = |rivals: &&Counts<'_>| {
-            node.place(&rivals.subject.over).is_some_and(|place| rivals.at(&place) > 0)
-        };
-        pass_or_fail(
-            self.rivals.iter().find(is_there).and_then(|rivals| cause(&rivals.subject)),
-            failed,
-        )
+    fn room(&self, node: &Node, report: &mut impl FnMut(Cause)) -> Room<'a> {
+        let broken = self.avoided.iter().find(|counts| {
+            node.place(&counts.subject.over).is_some_and(|place| counts.at(&place) > 0)
+        });
+        pass_or_fail(broken.and_then(|counts| cause(&counts.subject)), report)
     }
 
     fn admits_zone(&self, zone: &Name) -> bool {
-        self.rivals.iter().all(|rivals| {
-            !means_zone(&rivals.subject.over) || rivals.at(&Place::Named(zone.clone())) <= 0
-        })
+        let mut over_zones = self.avoided.iter().filter(|counts| means_zone(&counts.subject.over));
+        over_zones.all(|counts| counts.at(&Place::Named(zone.clone())) <= 0)
     }
 
     fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {
-        self.rivals.iter_mut().for_each(|rivals| rivals.suppose(work, node, by));
+        for counts in &mut self.avoided {
+            counts.suppose(work, node, by);
+        }
     }
 
     fn is_coupled(&self) -> bool {

@@ -1,4 +1,4 @@
-//! A pod runs only where each of its claims has a volume, or can get one.
+//! The volume rule: a pod runs only where each of its claims has a volume, or can get one.
 
 use std::hash::Hash;
 
@@ -6,23 +6,28 @@ use crate::engine::model::ask::{Ask, Sizing};
 use crate::engine::model::cluster::Cluster;
 use crate::engine::model::index::directory::NodeAttribute;
 use crate::engine::model::kubernetes::storage::PodClaims;
-use crate::engine::model::labels::{Selector, means_zone};
+use crate::engine::model::labels::Selector;
 use crate::engine::model::node::Node;
 use crate::engine::model::units::Name;
 use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
+use crate::engine::place::rules::selected::may_select_zone;
 use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
 
 pub struct Claims<'a> {
-    /// A node passes if any of these does.
+    /// The claims of each pod that could start next. The pods of a StatefulSet have different
+    /// claims, and a node passes if any one pod could run there.
     next_pod_claims: Vec<PodClaims<'a>>,
     cluster: &'a Cluster,
     group: &'a Name,
 }
 
 impl<'a> Claims<'a> {
-    fn tie(&self) -> Option<&'a Selector> {
-        self.next_pod_claims.first().filter(|_| self.next_pod_claims.len() == 1)?.tie()
+    /// The node affinity of a bound volume, if there is only one pod to place and it has such a
+    /// volume.
+    fn volume_affinity(&self) -> Option<&'a Selector> {
+        let [only_pod] = &self.next_pod_claims[..] else { return None };
+        only_pod.tie()
     }
 }
 
@@ -42,23 +47,23 @@ impl<'a> Filter<'a> for Claims<'a> {
         })
     }
 
-    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
-        let faults: Option<Vec<_>> =
-            self.next_pod_claims.iter().map(|pod_claims| pod_claims.bind(node).err()).collect();
-        let first = faults.and_then(|faults| faults.first().copied());
+    fn room(&self, node: &Node, report: &mut impl FnMut(Cause)) -> Room<'a> {
+        let mut first_fault = None;
+        for pod in &self.next_pod_claims {
+            let Err(fault) = pod.bind(node) else { return Room::UNLIMITED };
+            first_fault.get_or_insert(fault);
+        }
         pass_or_fail(
-            first.map(|(claim, fault)| Cause::Claim { claim: claim.clone(), fault }),
-            failed,
+            first_fault.map(|(claim, fault)| Cause::Claim { claim: claim.clone(), fault }),
+            report,
         )
     }
 
     fn admits_zone(&self, zone: &Name) -> bool {
-        self.tie().is_none_or(|tie| {
-            tie.0.iter().all(|part| !means_zone(&part.key) || part.check.passes(Some(zone)))
-        })
+        self.volume_affinity().is_none_or(|selector| may_select_zone(selector, zone))
     }
 
-    fn marks(&self) -> Option<Vec<NodeAttribute>> {
-        self.cluster.groups.get(self.group)?.directory.rarest(self.tie()?)
+    fn required_attributes(&self) -> Option<Vec<NodeAttribute>> {
+        self.cluster.groups.get(self.group)?.directory.rarest(self.volume_affinity()?)
     }
 }

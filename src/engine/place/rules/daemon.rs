@@ -1,4 +1,4 @@
-//! A daemon has one pod on a node.
+//! The daemon rule: a DaemonSet or a static pod has at most one pod on each node.
 
 use std::hash::Hash;
 
@@ -10,7 +10,10 @@ use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
 use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
 
-pub struct Daemon<'a>(&'a Cluster, JobId);
+pub struct Daemon<'a> {
+    cluster: &'a Cluster,
+    job: JobId,
+}
 
 impl<'a> Filter<'a> for Daemon<'a> {
     const CONCERN: Concern = Concern::Siblings;
@@ -20,20 +23,13 @@ impl<'a> Filter<'a> for Daemon<'a> {
     }
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
-        ask.job()
-            .filter(|_| ask.workload().is_some_and(|workload| workload.is_daemon()))
-            .map(|id| Self(cluster, id))
+        let job = ask.job()?;
+        ask.workload()?.is_daemon().then_some(Self { cluster, job })
     }
 
-    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
-        let Self(cluster, id) = *self;
-        pass_or_fail(
-            cluster
-                .nodes
-                .id(&node.name)
-                .and_then(|node| cluster.daemon_pod(id, node))
-                .map(|_| Cause::HasReplica),
-            failed,
-        )
+    fn room(&self, node: &Node, report: &mut impl FnMut(Cause)) -> Room<'a> {
+        let id = self.cluster.nodes.id(&node.name);
+        let has_pod = id.is_some_and(|id| self.cluster.daemon_pod(self.job, id).is_some());
+        pass_or_fail(has_pod.then_some(Cause::HasReplica), report)
     }
 }

@@ -1,5 +1,8 @@
-//! One more leaves no place with more than `skew` above the emptiest. The places are those of the
-//! nodes that the work is allowed on, whether or not they are up or have room.
+//! The `even` rule (topology spread): after one more replica or task, its zone or other place may
+//! have at most `skew` more than the emptiest place.
+//!
+//! The places are those of the nodes that the work is allowed on, whether or not the nodes are up
+//! or have room.
 
 use std::hash::Hash;
 
@@ -14,32 +17,70 @@ use crate::engine::model::work::{Cause, Even};
 use crate::engine::place::room::Room;
 use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
 
-struct Spread<'a> {
-    rule: &'a Even,
-    places: Counts<'a>,
-    /// Its own, or those of `of`, or both in this order.
-    parts: Vec<Counts<'a>>,
-    emptiest: u64,
-    /// What one more adds to the count.
-    itself: u64,
+pub struct EvenSpread<'a> {
+    constraints: Vec<Constraint<'a>>,
 }
 
-pub struct EvenSpread<'a>(Vec<Spread<'a>>);
+/// One of the work's `even` rules, with the counts that it reads.
+struct Constraint<'a> {
+    rule: &'a Even,
+    /// The places that the work is spread over.
+    places: Counts<'a>,
+    /// The counts that are added up in each place: the work's own, those of the work that `of`
+    /// selects, or both in that order.
+    counts: Vec<Counts<'a>>,
+    /// The count in the emptiest place.
+    emptiest: u64,
+    /// How much one more replica or task adds to the count: 1, or 0 if the rule does not count the
+    /// work itself.
+    increment: u64,
+}
 
-impl Spread<'_> {
-    fn at(&self, place: &Place) -> u64 {
-        self.parts.iter().map(|part| part.at(place)).sum::<i64>().max(0) as u64
+impl<'a> Constraint<'a> {
+    fn new(cluster: &'a Cluster, ask: Ask<'a>, rule: &'a Even) -> Self {
+        let mut constraint = Self {
+            rule,
+            places: cluster.counts(CountQuery::places(ask, rule)),
+            counts: CountQuery::spread(ask, rule).map(|query| cluster.counts(query)).collect(),
+            emptiest: 0,
+            increment: rule.counts(&ask.work.labels).into(),
+        };
+        constraint.update_emptiest();
+        constraint
     }
 
-    fn review(&mut self) {
-        let Some((largest, rest)) = self.parts.split_last() else { return };
-        if self.places.most_places() as u64 >= self.rule.places {
+    fn count_in(&self, place: &Place) -> u64 {
+        self.counts.iter().map(|counts| counts.at(place)).sum::<i64>().max(0) as u64
+    }
+
+    /// With fewer places than the rule asks for, the emptiest place counts as having nothing.
+    fn lacks_places(&self) -> bool {
+        (self.places.most_places() as u64) < self.rule.places
+    }
+
+    fn update_emptiest(&mut self) {
+        let Some((largest, rest)) = self.counts.split_last() else { return };
+        if !self.lacks_places() {
             self.emptiest = largest.emptiest(rest.first(), &self.places).max(0) as u64;
         }
     }
 
     fn admits(&self, place: &Place) -> bool {
-        self.at(place) + self.itself <= self.emptiest + self.rule.skew
+        self.count_in(place) + self.increment <= self.emptiest + self.rule.skew
+    }
+
+    /// `None` if the node passes. A node that lacks the rule's label is in no place, and fails.
+    fn cause(&self, node: &Node) -> Option<Cause> {
+        let place = node.place(&self.rule.over);
+        if place.as_ref().is_some_and(|place| self.admits(place)) {
+            return None;
+        }
+        Some(Cause::Uneven {
+            over: self.rule.over.clone(),
+            here: place.map(|place| self.count_in(&place)),
+            emptiest: self.emptiest,
+            lacks_places: self.lacks_places(),
+        })
     }
 }
 
@@ -47,51 +88,36 @@ impl<'a> Filter<'a> for EvenSpread<'a> {
     const CONCERN: Concern = Concern::Neighbours;
 
     fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
-        // The rule counts the work's own replicas or tasks, so no two works are alike under it.
+        // The rule counts the work's own replicas or tasks, so no two domains or jobs are alike
+        // under it.
         (!ask.work.even.is_empty()).then_some((&ask.work.even, ask.id))
     }
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
-        let spread = |rule: &'a Even| {
-            let parts =
-                CountQuery::spread(ask, rule).map(|subject| cluster.counts(subject)).collect();
-            let itself = rule.counts(&ask.work.labels).into();
-            let mut spread = Spread {
-                rule,
-                places: cluster.counts(CountQuery::places(ask, rule)),
-                parts,
-                emptiest: 0,
-                itself,
-            };
-            spread.review();
-            spread
-        };
-        (!ask.work.even.is_empty()).then(|| Self(ask.work.even.iter().map(spread).collect()))
+        if ask.work.even.is_empty() {
+            return None;
+        }
+        let constraints = ask.work.even.iter().map(|rule| Constraint::new(cluster, ask, rule));
+        Some(Self { constraints: constraints.collect() })
     }
 
-    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
-        let cause = |spread: &Spread<'_>| {
-            let place = node.place(&spread.rule.over);
-            (!place.as_ref().is_some_and(|place| spread.admits(place))).then(|| Cause::Uneven {
-                over: spread.rule.over.clone(),
-                here: place.map(|place| spread.at(&place)),
-                emptiest: spread.emptiest,
-                lacks_places: (spread.places.most_places() as u64) < spread.rule.places,
-            })
-        };
-        pass_or_fail(self.0.iter().find_map(cause), failed)
+    fn room(&self, node: &Node, report: &mut impl FnMut(Cause)) -> Room<'a> {
+        pass_or_fail(self.constraints.iter().find_map(|constraint| constraint.cause(node)), report)
     }
 
     fn admits_zone(&self, zone: &Name) -> bool {
-        self.0.iter().all(|spread| {
-            !means_zone(&spread.rule.over) || spread.admits(&Place::Named(zone.clone()))
-        })
+        self.constraints
+            .iter()
+            .filter(|constraint| means_zone(&constraint.rule.over))
+            .all(|constraint| constraint.admits(&Place::Named(zone.clone())))
     }
 
     fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {
-        for spread in &mut self.0 {
-            spread.parts.iter_mut().for_each(|part| part.suppose(work, node, by));
-            spread.review();
+        for constraint in &mut self.constraints {
+            for counts in &mut constraint.counts {
+                counts.suppose(work, node, by);
+            }
+            constraint.update_emptiest();
         }
     }
 

@@ -1,4 +1,4 @@
-//! The five resources that every node has.
+//! The size rule: a node must have enough free memory, threads, slots, GPUs and storage.
 
 use std::hash::Hash;
 
@@ -15,6 +15,7 @@ use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
 use crate::engine::place::rules::{Concern, Filter};
 
+/// The order in which a task's shortages are reported. A replica's follow [`Resource::ALL`].
 const TASK_ORDER: [Resource; 5] = [Slots, Threads, Memory, Gpus, Storage];
 
 pub struct Fits<'a> {
@@ -23,8 +24,9 @@ pub struct Fits<'a> {
 }
 
 impl Fits<'_> {
-    /// What is free to this kind of work. A task never reaches into swap.
-    fn free(&self, free: &Free) -> PerResource<i64> {
+    /// The free resources that this kind of work can use. A task cannot use swap, and an
+    /// oversubscribing replica can use the threads that others like it share.
+    fn available(&self, free: &Free) -> PerResource<i64> {
         match self.ask.size {
             Sizing::Replica(spec) if spec.oversubscribe => {
                 PerResource { threads: free.unheld_threads, ..free.all }
@@ -34,13 +36,15 @@ impl Fits<'_> {
         }
     }
 
-    /// Memory and threads are tested even if it needs none, so that an overcommitted node takes no
-    /// replica.
+    /// How many replicas fit into the free amount of one resource. Memory and threads are tested
+    /// even if the replica needs none, so that an overcommitted node takes no replica.
     fn replica_copies(&self, spec: &DomainSpec, resource: Resource, need: u64, free: i64) -> u64 {
         match resource {
-            Memory => Room::copies(need, free.saturating_sub((!self.settings.exact_fit).into())),
+            Memory if self.settings.exact_fit => Room::copies(need, free),
+            // Without `exact_fit`, a replica must leave at least one byte free.
+            Memory => Room::copies(need, free.saturating_sub(1)),
             Threads => match Room::copies(need, free) {
-                // Oversubscribing copies do not count against each other.
+                // Oversubscribing replicas share their threads, so if one fits, any number do.
                 1.. if spec.oversubscribe => u64::MAX,
                 copies => copies,
             },
@@ -68,13 +72,15 @@ impl<'a> Filter<'a> for Fits<'a> {
         Some(Self { ask, settings: &cluster.settings })
     }
 
-    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
-        let (need, mut free) = (self.ask.holds(node, self.settings), self.free(&node.free()));
+    fn room(&self, node: &Node, report: &mut impl FnMut(Cause)) -> Room<'a> {
+        let need = self.ask.holds(node, self.settings);
+        let mut free = self.available(&node.free());
         let order = match self.ask.size {
             Sizing::Replica(_) => Resource::ALL,
             Sizing::Task(spec) => {
                 if spec.drf && spec.cores > node.spec.cores {
-                    // A grant divides cores, however many threads they carry.
+                    // A DRF grant is a part of the node's cores, however many threads each core
+                    // carries.
                     free.threads = free.threads.min(node.spec.cores as i64);
                 }
                 &TASK_ORDER
@@ -89,7 +95,7 @@ impl<'a> Filter<'a> for Fits<'a> {
                 Sizing::Task(_) => Room::copies(need[resource], free[resource].max(0)),
             };
             if count == 0 {
-                failed(Cause::Short {
+                report(Cause::Short {
                     resource,
                     need: need[resource],
                     free: free[resource].max(0) as u64,
@@ -100,19 +106,22 @@ impl<'a> Filter<'a> for Fits<'a> {
         room
     }
 
-    fn max_room(&self, reach: &NodeBounds) -> u64 {
-        let (free, least) =
-            (self.free(&reach.free), self.ask.min_size_within(reach, self.settings));
+    fn max_room(&self, bounds: &NodeBounds) -> u64 {
+        let free = self.available(&bounds.free);
+        let need = self.ask.min_size_within(bounds, self.settings);
         match self.ask.size {
-            Sizing::Replica(spec) => Resource::ALL
-                .iter()
-                .map(|&r| self.replica_copies(spec, r, least[r], free[r]))
-                .min()
-                .unwrap_or(0),
-            Sizing::Task(_) if TASK_ORDER.iter().all(|&r| free[r].max(0) as u64 >= least[r]) => {
-                u64::MAX
+            Sizing::Replica(spec) => {
+                let copies =
+                    |&resource| self.replica_copies(spec, resource, need[resource], free[resource]);
+                Resource::ALL.iter().map(copies).min().unwrap_or(0)
             }
-            Sizing::Task(_) => 0,
+            Sizing::Task(_) => {
+                // The rank of a task does not depend on its room, so it is enough to know whether
+                // one fits.
+                let has_enough =
+                    |&resource: &Resource| free[resource].max(0) as u64 >= need[resource];
+                if TASK_ORDER.iter().all(has_enough) { u64::MAX } else { 0 }
+            }
         }
     }
 }

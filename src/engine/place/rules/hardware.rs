@@ -1,4 +1,5 @@
-//! A Slurm job may ask for a node with so much local disk, or so many threads to a core.
+//! The hardware rule: a Slurm job may require a minimum of local disk (`--tmp`) or of threads on
+//! each core (`--threads-per-core`).
 
 use std::hash::Hash;
 
@@ -10,6 +11,7 @@ use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
 use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
 
+/// The minimums that the job asks for. Each is 0 if the job does not state it.
 #[derive(Default, PartialEq, Hash)]
 pub struct Hardware {
     disk: Bytes,
@@ -40,7 +42,7 @@ impl<'a> Filter<'a> for Hardware {
         (wanted != Self::default()).then_some(wanted)
     }
 
-    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
+    fn room(&self, node: &Node, report: &mut impl FnMut(Cause)) -> Room<'a> {
         let unmet_option = if node.capacity.storage < self.disk {
             Some("--tmp")
         } else if node.spec.cpus_per_core < self.threads_per_core {
@@ -48,6 +50,6 @@ impl<'a> Filter<'a> for Hardware {
         } else {
             None
         };
-        pass_or_fail(unmet_option.map(Cause::LacksHardware), failed)
+        pass_or_fail(unmet_option.map(Cause::LacksHardware), report)
     }
 }

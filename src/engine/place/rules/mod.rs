@@ -1,5 +1,8 @@
-//! The tests that a node must pass. Each is written once, and serves to count, to explain and to
-//! prune.
+//! The placement rules that a node must pass, one to a file.
+//!
+//! Each rule is written once, as a [`Filter`]. The same code counts the room on a node, explains
+//! why a node fails, and lets a search skip nodes. To add a rule, implement `Filter` in a new file
+//! and list it in `rules!` below.
 
 mod admitted;
 mod apart;
@@ -31,16 +34,17 @@ use crate::engine::model::units::Name;
 use crate::engine::model::work::{Cause, WorkSpec};
 use crate::engine::place::room::Room;
 
-/// What a rule looks at. Some questions leave a part of the rules out.
+/// The kind of fact that a rule reads. Some questions apply only some kinds, such as whether an
+/// empty node could ever take a task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Concern {
-    /// Whether the node takes anything new.
+    /// Whether the node is up, cordoned or down.
     State,
-    /// What the node is, and what is free on it.
+    /// The node's hardware, tags, labels and taints, and its free resources.
     Machine,
-    /// Where the work's own replicas or tasks are.
+    /// The nodes of the work's own replicas or tasks.
     Siblings,
-    /// Where other work is, and how much there is of it.
+    /// Other work and objects in the cluster: their places, ports, volumes and quotas.
     Neighbours,
 }
 
@@ -48,7 +52,7 @@ impl Concern {
     pub const ALL: &[Self] = &[Self::State, Self::Machine, Self::Siblings, Self::Neighbours];
 }
 
-/// A rule, prepared for one ask against one cluster.
+/// A placement rule that has been prepared for one ask in one cluster.
 trait Filter<'a>: Sized {
     const CONCERN: Concern;
 
@@ -60,91 +64,115 @@ trait Filter<'a>: Sized {
     /// change to the inputs makes running work pass the rule again.
     fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq;
 
-    /// `None` if the rule has nothing to say to this ask.
+    /// Looks up all that the rule needs, once. `None` if the rule does not apply to this ask.
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self>;
 
-    /// How many copies the node takes. If none, `failed` hears each reason.
-    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a>;
+    /// How many more replicas or tasks the node can take under this rule. If it can take none, each
+    /// cause is passed to `report`.
+    fn room(&self, node: &Node, report: &mut impl FnMut(Cause)) -> Room<'a>;
 
-    /// No node within the reach has more room than this. It only saves time.
+    /// An upper bound on the room of any node within the bounds. It lets a search skip nodes, and
+    /// never changes the answer.
     fn max_room(&self, _: &NodeBounds) -> u64 {
         u64::MAX
     }
 
-    /// False if no node of the zone passes. It only saves time.
+    /// False only if no node of the zone passes. It lets a search skip zones, and never changes the
+    /// answer.
     fn admits_zone(&self, _: &Name) -> bool {
         true
     }
 
-    /// Marks of which every node that passes has one. It only saves time.
-    fn marks(&self) -> Option<Vec<NodeAttribute>> {
+    /// Attributes such that every node that passes has at least one. They give a search a short
+    /// list, and never change the answer.
+    fn required_attributes(&self) -> Option<Vec<NodeAttribute>> {
         None
     }
 
-    /// Supposes that the node has `by` more of `work` than it has.
+    /// Makes the rule act as if the node had `by` more replicas or tasks of `work`.
     fn suppose(&mut self, _work: Ask<'_>, _: &Node, _by: i64) {}
 
-    /// True if placing one changes what the rule says of other nodes, so that they must be chosen
-    /// one at a time.
+    /// Whether placing one replica or task can change which other nodes pass, so that nodes must be
+    /// chosen one at a time.
     fn is_coupled(&self) -> bool {
         false
     }
 }
 
-/// For a rule that a node either passes or fails.
-fn pass_or_fail(cause: Option<Cause>, failed: &mut impl FnMut(Cause)) -> Room<'static> {
-    cause.map(failed).map_or(Room::UNLIMITED, |()| Room::NONE)
+/// The room under a rule that a node either passes or fails. `cause` is `None` if the node passes.
+fn pass_or_fail(cause: Option<Cause>, report: &mut impl FnMut(Cause)) -> Room<'static> {
+    let Some(cause) = cause else { return Room::UNLIMITED };
+    report(cause);
+    Room::NONE
 }
 
+/// Defines the enum `Rule`, which passes each call on to the [`Filter`] in its variant. An enum
+/// avoids the allocation and the indirect calls that trait objects would cost.
 macro_rules! rules {
-    ($($name:ident($test:ty),)*) => {
-        pub enum Rule<'a> { $($name($test),)* }
+    ($($name:ident($filter:ty),)*) => {
+        /// Any one of the rules, prepared for an ask.
+        pub enum Rule<'a> { $($name($filter),)* }
 
         impl<'a> Rule<'a> {
-            pub fn prepare_all(cluster: &'a Cluster, ask: Ask<'a>, heeds: impl Fn(Concern) -> bool) -> Vec<Self> {
+            /// Prepares each rule that applies to the ask and has a wanted concern.
+            pub fn prepare_all(
+                cluster: &'a Cluster,
+                ask: Ask<'a>,
+                is_wanted: impl Fn(Concern) -> bool,
+            ) -> Vec<Self> {
                 let mut rules = Vec::with_capacity(4);
-                $(if heeds(<$test>::CONCERN) {
-                    rules.extend(<$test>::prepare(cluster, ask).map(Self::$name));
+                $(if is_wanted(<$filter>::CONCERN) {
+                    rules.extend(<$filter>::prepare(cluster, ask).map(Self::$name));
                 })*
                 rules
             }
 
-            pub fn hash_inputs(ask: Ask<'a>, concerns: &[Concern], with_size: bool, hasher: &mut impl Hasher) {
-                $(if concerns.contains(&<$test>::CONCERN) && (with_size || !<$test>::MEASURES_SIZE) {
-                    <$test>::inputs(ask).hash(hasher);
+            /// Feeds the hasher the inputs of each rule that has one of these concerns.
+            pub fn hash_inputs(
+                ask: Ask<'a>,
+                concerns: &[Concern],
+                with_size: bool,
+                hasher: &mut impl Hasher,
+            ) {
+                $(if concerns.contains(&<$filter>::CONCERN)
+                    && (with_size || !<$filter>::MEASURES_SIZE)
+                {
+                    <$filter>::inputs(ask).hash(hasher);
                 })*
             }
 
             pub fn has_same_inputs(&self, a: Ask<'a>, b: Ask<'a>) -> bool {
-                match self { $(Self::$name(_) => <$test>::inputs(a) == <$test>::inputs(b),)* }
+                match self {
+                    $(Self::$name(_) => <$filter>::inputs(a) == <$filter>::inputs(b),)*
+                }
             }
 
             pub fn measures_size(&self) -> bool {
-                match self { $(Self::$name(_) => <$test>::MEASURES_SIZE,)* }
+                match self { $(Self::$name(_) => <$filter>::MEASURES_SIZE,)* }
             }
 
-            pub fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
-                match self { $(Self::$name(test) => test.room(node, failed),)* }
+            pub fn room(&self, node: &Node, report: &mut impl FnMut(Cause)) -> Room<'a> {
+                match self { $(Self::$name(filter) => filter.room(node, report),)* }
             }
 
-            pub fn max_room(&self, reach: &NodeBounds) -> u64 {
-                match self { $(Self::$name(test) => test.max_room(reach),)* }
+            pub fn max_room(&self, bounds: &NodeBounds) -> u64 {
+                match self { $(Self::$name(filter) => filter.max_room(bounds),)* }
             }
 
             pub fn admits_zone(&self, zone: &Name) -> bool {
-                match self { $(Self::$name(test) => test.admits_zone(zone),)* }
+                match self { $(Self::$name(filter) => filter.admits_zone(zone),)* }
             }
 
-            pub fn marks(&self) -> Option<Vec<NodeAttribute>> {
-                match self { $(Self::$name(test) => test.marks(),)* }
+            pub fn required_attributes(&self) -> Option<Vec<NodeAttribute>> {
+                match self { $(Self::$name(filter) => filter.required_attributes(),)* }
             }
 
             pub fn is_coupled(&self) -> bool {
-                match self { $(Self::$name(test) => test.is_coupled(),)* }
+                match self { $(Self::$name(filter) => filter.is_coupled(),)* }
             }
 
             pub fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {
-                match self { $(Self::$name(test) => test.suppose(work, node, by),)* }
+                match self { $(Self::$name(filter) => filter.suppose(work, node, by),)* }
             }
         }
     };

@@ -1,4 +1,5 @@
-//! A node that is set aside for one type of task takes no other. Replicas have no type.
+//! The mode rule: a node that is set aside for one type of task takes no other type. Replicas have
+//! no type, so the rule does not apply to them.
 
 use std::hash::Hash;
 
@@ -10,7 +11,10 @@ use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
 use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
 
-pub struct ModeSuits(Mode);
+pub struct ModeSuits {
+    /// The mode of the nodes that are set aside for this task's type.
+    own_mode: Mode,
+}
 
 impl<'a> Filter<'a> for ModeSuits {
     const CONCERN: Concern = Concern::Machine;
@@ -20,17 +24,15 @@ impl<'a> Filter<'a> for ModeSuits {
     }
 
     fn prepare(_: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
-        ask.mode().map(Self)
+        ask.mode().map(|own_mode| Self { own_mode })
     }
 
-    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
-        pass_or_fail(
-            (![Mode::Mixed, self.0].contains(&node.spec.mode)).then_some(Cause::Mode),
-            failed,
-        )
+    fn room(&self, node: &Node, report: &mut impl FnMut(Cause)) -> Room<'a> {
+        let is_for_others = node.spec.mode != Mode::Mixed && node.spec.mode != self.own_mode;
+        pass_or_fail(is_for_others.then_some(Cause::Mode), report)
     }
 
-    fn max_room(&self, reach: &NodeBounds) -> u64 {
-        if reach.has_mode(self.0) || reach.has_mode(Mode::Mixed) { u64::MAX } else { 0 }
+    fn max_room(&self, bounds: &NodeBounds) -> u64 {
+        if bounds.has_mode(self.own_mode) || bounds.has_mode(Mode::Mixed) { u64::MAX } else { 0 }
     }
 }

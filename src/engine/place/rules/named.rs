@@ -1,4 +1,5 @@
-//! Resources that only some nodes have, by name. A node that does not state one has none of it.
+//! The rule for named resources, such as a type of GPU: a node must have enough of each free. A
+//! node that does not state a resource has none of it.
 
 use std::hash::Hash;
 
@@ -12,8 +13,11 @@ use crate::engine::model::work::{Cause, Quantity, Resources};
 use crate::engine::place::room::Room;
 use crate::engine::place::rules::{Concern, Filter};
 
-pub struct Named<'a>(Ask<'a>);
+pub struct Named<'a> {
+    ask: Ask<'a>,
+}
 
+/// The resources of which the work needs more than none.
 fn needs(resources: &Resources) -> impl Iterator<Item = (&Name, &Quantity)> {
     resources.iter().filter(|(_, need)| need.value > 0)
 }
@@ -27,34 +31,36 @@ impl<'a> Filter<'a> for Named<'a> {
     }
 
     fn prepare(_: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
-        let differs = !ask.state.holds.is_empty();
-        (!ask.work.resources.is_empty() || differs).then_some(Self(ask))
+        // A Slurm job's allocation can have named resources that its spec does not list.
+        let has_allocations = !ask.state.holds.is_empty();
+        (!ask.work.resources.is_empty() || has_allocations).then_some(Self { ask })
     }
 
-    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
+    fn room(&self, node: &Node, report: &mut impl FnMut(Cause)) -> Room<'a> {
         let mut room = Room::UNLIMITED;
-        for (name, &need) in needs(self.0.resources_on(node)) {
-            // A count of something that comes in bytes is a slip, and would fit far too often.
-            let is_alike =
-                node.spec.resources.get(name).is_some_and(|has| has.is_size == need.is_size);
-            let free = if is_alike { node.free_of(name) } else { 0 };
+        for (name, &need) in needs(self.ask.resources_on(node)) {
+            // Asking for a count of something that comes in bytes is a mistake, and would fit far
+            // too often.
+            let has_same_unit =
+                node.spec.resources.get(name).is_some_and(|stated| stated.is_size == need.is_size);
+            let free = if has_same_unit { node.free_of(name) } else { 0 };
             if free < need.value {
-                failed(Cause::Lacks { resource: name.clone(), need, free });
+                report(Cause::Lacks { resource: name.clone(), need, free });
             }
             room = room.least(Room { count: free / need.value, binds: Some(name) });
         }
         room
     }
 
-    fn max_room(&self, reach: &NodeBounds) -> u64 {
-        needs(&self.0.work.resources)
-            .map(|(_, need)| reach.most_named / need.value)
+    fn max_room(&self, bounds: &NodeBounds) -> u64 {
+        needs(&self.ask.work.resources)
+            .map(|(_, need)| bounds.most_named / need.value)
             .min()
             .unwrap_or(u64::MAX)
     }
 
-    fn marks(&self) -> Option<Vec<NodeAttribute>> {
-        needs(&self.0.work.resources)
+    fn required_attributes(&self) -> Option<Vec<NodeAttribute>> {
+        needs(&self.ask.work.resources)
             .next()
             .map(|(name, _)| vec![NodeAttribute::Resource(name.clone())])
     }

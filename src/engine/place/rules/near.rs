@@ -1,4 +1,5 @@
-//! Work goes only to a place that has some of the work that it must be near.
+//! The `near` rule (affinity): work goes only to a node, zone or other place that already has some
+//! of the work that it must be near.
 
 use std::hash::Hash;
 
@@ -14,26 +15,45 @@ use crate::engine::model::work::{Cause, Neighbours};
 use crate::engine::place::room::Room;
 use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
 
-/// With more places than this, to list them costs more than it saves.
+/// With more places than this, listing them for a search costs more than it saves.
 const FEW_PLACES: usize = 64;
 
-struct Company<'a> {
+pub struct Near<'a> {
+    affinities: Vec<Affinity<'a>>,
+}
+
+/// One of the work's `near` rules, with the counts that it reads.
+struct Affinity<'a> {
     rule: &'a Neighbours,
+    /// How much of the selected work each place has.
     counts: Counts<'a>,
     selects_itself: bool,
-    /// It selects itself and there is none yet, so it may go anywhere.
+    /// The work selects itself and none of the selected work runs yet, so it may go anywhere.
     is_first: bool,
 }
 
-pub struct Near<'a>(Vec<Company<'a>>);
+impl<'a> Affinity<'a> {
+    fn new(cluster: &'a Cluster, ask: Ask<'a>, rule: &'a Neighbours) -> Self {
+        let mut affinity = Self {
+            rule,
+            counts: cluster.counts(CountQuery::selected(rule)),
+            selects_itself: rule.work.selects(&ask.work.labels),
+            is_first: false,
+        };
+        affinity.update_is_first();
+        affinity
+    }
 
-impl Company<'_> {
-    fn review(&mut self) {
+    fn update_is_first(&mut self) {
         self.is_first = self.selects_itself && self.counts.places().next().is_none();
     }
 
     fn admits(&self, place: &Place) -> bool {
         self.is_first || self.counts.at(place) > 0
+    }
+
+    fn admits_node(&self, node: &Node) -> bool {
+        node.place(&self.rule.over).is_some_and(|place| self.admits(&place))
     }
 }
 
@@ -45,51 +65,43 @@ impl<'a> Filter<'a> for Near<'a> {
     }
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
-        let company = |rule: &'a Neighbours| {
-            let (counts, selects_itself) =
-                (cluster.counts(CountQuery::selected(rule)), rule.work.selects(&ask.work.labels));
-            let mut company = Company { rule, counts, selects_itself, is_first: false };
-            company.review();
-            company
-        };
-        (!ask.work.near.is_empty()).then(|| Self(ask.work.near.iter().map(company).collect()))
+        if ask.work.near.is_empty() {
+            return None;
+        }
+        let affinities = ask.work.near.iter().map(|rule| Affinity::new(cluster, ask, rule));
+        Some(Self { affinities: affinities.collect() })
     }
 
-    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
-        let lacking = self.0.iter().find(|company| {
-            !node.place(&company.rule.over).is_some_and(|place| company.admits(&place))
-        });
-        pass_or_fail(lacking.map(|company| Cause::NotNear(company.rule.clone())), failed)
+    fn room(&self, node: &Node, report: &mut impl FnMut(Cause)) -> Room<'a> {
+        let unmet = self.affinities.iter().find(|affinity| !affinity.admits_node(node));
+        pass_or_fail(unmet.map(|affinity| Cause::NotNear(affinity.rule.clone())), report)
     }
 
     fn admits_zone(&self, zone: &Name) -> bool {
-        self.0.iter().all(|company| {
-            !means_zone(&company.rule.over) || company.admits(&Place::Named(zone.clone()))
-        })
+        self.affinities
+            .iter()
+            .filter(|affinity| means_zone(&affinity.rule.over))
+            .all(|affinity| affinity.admits(&Place::Named(zone.clone())))
     }
 
-    fn marks(&self) -> Option<Vec<NodeAttribute>> {
-        let company = self
-            .0
+    fn required_attributes(&self) -> Option<Vec<NodeAttribute>> {
+        let Affinity { rule, counts, .. } = self
+            .affinities
             .iter()
-            .find(|company| !company.is_first && company.counts.most_places() <= FEW_PLACES)?;
-        Some(
-            company
-                .counts
-                .places()
-                .map(|place| NodeAttribute::Label(company.rule.over.clone(), place.name().clone()))
-                .collect(),
-        )
+            .find(|affinity| !affinity.is_first && affinity.counts.most_places() <= FEW_PLACES)?;
+        let label_of =
+            |place: &Place| NodeAttribute::Label(rule.over.clone(), place.name().clone());
+        Some(counts.places().map(label_of).collect())
     }
 
     fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {
-        for company in &mut self.0 {
-            company.counts.suppose(work, node, by);
-            company.review();
+        for affinity in &mut self.affinities {
+            affinity.counts.suppose(work, node, by);
+            affinity.update_is_first();
         }
     }
 
     fn is_coupled(&self) -> bool {
-        self.0.iter().any(|company| company.selects_itself)
+        self.affinities.iter().any(|affinity| affinity.selects_itself)
     }
 }

@@ -1,5 +1,5 @@
-//! A domain's replicas, and a gang's tasks, each need their own node; under zone spread, their own
-//! zone.
+//! The rule that each replica of a domain, and each task of a gang, needs a node of its own. Under
+//! zone spread, each replica needs a zone of its own too.
 
 use std::collections::BTreeMap;
 use std::hash::Hash;
@@ -15,8 +15,10 @@ use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
 
 pub struct OnePer {
     id: Option<WorkId>,
+    /// How many of the work's replicas or tasks each node has.
     hosts: BTreeMap<Name, i64>,
-    /// Under zone spread, how many hosts each zone has.
+    /// How many of the work's replicas each zone has. `None` unless the domain is spread over
+    /// zones.
     zones: Option<BTreeMap<Place, i64>>,
 }
 
@@ -44,12 +46,12 @@ impl<'a> Filter<'a> for OnePer {
         Some(rule)
     }
 
-    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
-        let here = self.hosts.get(&node.name).copied().unwrap_or(0);
+    fn room(&self, node: &Node, report: &mut impl FnMut(Cause)) -> Room<'a> {
+        let on_node = self.hosts.get(&node.name).copied().unwrap_or(0);
         let in_zone =
             self.zones.as_ref().and_then(|zones| zones.get(&node.zone())).copied().unwrap_or(0);
-        let own_node = pass_or_fail((here > 0).then_some(Cause::HasReplica), failed);
-        own_node.least(pass_or_fail((in_zone > here).then_some(Cause::ZoneTaken), failed))
+        let own_node = pass_or_fail((on_node > 0).then_some(Cause::HasReplica), report);
+        own_node.least(pass_or_fail((in_zone > on_node).then_some(Cause::ZoneTaken), report))
     }
 
     fn admits_zone(&self, zone: &Name) -> bool {

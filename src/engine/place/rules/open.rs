@@ -1,4 +1,5 @@
-//! Only a node that is up takes anything new, unless the work tolerates a cordon.
+//! The state rule: only a node that is up takes new work. A cordoned node also takes work that
+//! tolerates the cordon.
 
 use std::hash::Hash;
 
@@ -11,6 +12,7 @@ use crate::engine::place::room::Room;
 use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
 
 pub struct Open {
+    /// The work tolerates a cordon, and no drain is under way.
     passes_cordon: bool,
 }
 
@@ -25,13 +27,13 @@ impl<'a> Filter<'a> for Open {
         Some(Self { passes_cordon: cluster.passes_cordon(ask) })
     }
 
-    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
+    fn room(&self, node: &Node, report: &mut impl FnMut(Cause)) -> Room<'a> {
         let cause = match node.spec.state {
             NodeState::Up => None,
             NodeState::Cordoned if self.passes_cordon && !node.is_unready() => None,
             NodeState::Cordoned => Some(Cause::Cordoned),
             NodeState::Down => Some(Cause::Down),
         };
-        pass_or_fail(cause, failed)
+        pass_or_fail(cause, report)
     }
 }

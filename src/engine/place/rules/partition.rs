@@ -1,5 +1,5 @@
-//! A task in one of Slurm's partitions: it must be up, and it may cap the CPUs of each node, or
-//! give nodes only whole.
+//! The partition rule: a task's Slurm partition must be up, and it may cap the CPUs that are used
+//! on each node, or give out only whole nodes.
 
 use std::hash::Hash;
 
@@ -17,25 +17,31 @@ use crate::engine::place::rules::{Concern, Filter};
 pub struct InPartition<'a> {
     ask: Ask<'a>,
     settings: &'a Settings,
+    /// The partitions that the task may run in. A node passes if it passes in any one of them.
     partitions: Vec<(&'a Name, &'a PartitionSpec)>,
 }
 
 impl InPartition<'_> {
+    /// How many tasks one partition allows on the node, or the cause if it allows none.
     fn room_in(&self, partition: &PartitionSpec, node: &Node) -> Result<u64, Cause> {
-        let (need, used) = (
-            self.ask.holds(node, self.settings).threads,
-            narrow(node.ledger.by_tasks.threads) + node.spec.reserved_threads,
-        );
-        let short = |need, free| Cause::Short { resource: Resource::Threads, need, free };
-        match partition.max_cpus_per_node.map(|most| (most * CORE).saturating_sub(used)) {
-            _ if !partition.state.starts_jobs() => Err(Cause::NotAllowed),
-            _ if partition.exclusive && used > 0 => {
-                Err(short(node.capacity.threads, node.capacity.threads.saturating_sub(used)))
-            }
-            Some(free) if free < need => Err(short(need, free)),
-            _ if partition.exclusive => Ok(1),
-            free => Ok(free.and_then(|free| free.checked_div(need)).unwrap_or(u64::MAX)),
+        if !partition.state.starts_jobs() {
+            return Err(Cause::NotAllowed);
         }
+        let short = |need, free| Cause::Short { resource: Resource::Threads, need, free };
+        let used = narrow(node.ledger.by_tasks.threads) + node.spec.reserved_threads;
+        if partition.exclusive && used > 0 {
+            return Err(short(node.capacity.threads, node.capacity.threads.saturating_sub(used)));
+        }
+        let mut room = u64::MAX;
+        if let Some(max_cpus) = partition.max_cpus_per_node {
+            let need = self.ask.holds(node, self.settings).threads;
+            let free = (max_cpus * CORE).saturating_sub(used);
+            if free < need {
+                return Err(short(need, free));
+            }
+            room = free.checked_div(need).unwrap_or(u64::MAX);
+        }
+        Ok(if partition.exclusive { 1 } else { room })
     }
 }
 
@@ -48,28 +54,31 @@ impl<'a> Filter<'a> for InPartition<'a> {
     }
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
-        (!cluster.catalog.partitions.is_empty() && matches!(ask.size, Sizing::Task(_)))
-            .then_some(())?;
+        if cluster.catalog.partitions.is_empty() || matches!(ask.size, Sizing::Replica(_)) {
+            return None;
+        }
         let partitions: Vec<_> = cluster
             .partitions_for(ask.group, ask.on)
             .into_iter()
-            .filter_map(|(name, it)| Some((name?, it)))
+            .filter_map(|(name, partition)| Some((name?, partition)))
             .collect();
-        let binds = partitions.iter().any(|(_, it)| {
-            !it.state.starts_jobs() || it.exclusive || it.max_cpus_per_node.is_some()
+        let has_restrictions = partitions.iter().any(|(_, partition)| {
+            !partition.state.starts_jobs()
+                || partition.exclusive
+                || partition.max_cpus_per_node.is_some()
         });
-        binds.then_some(Self { ask, settings: &cluster.settings, partitions })
+        has_restrictions.then_some(Self { ask, settings: &cluster.settings, partitions })
     }
 
-    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
+    fn room(&self, node: &Node, report: &mut impl FnMut(Cause)) -> Room<'a> {
         let rooms = self
             .partitions
             .iter()
             .filter(|(name, _)| node.spec.tags.contains(name))
-            .map(|(_, it)| self.room_in(it, node));
+            .map(|(_, partition)| self.room_in(partition, node));
         match rooms.max_by_key(|room| *room.as_ref().unwrap_or(&0)) {
             Some(Err(cause)) => {
-                failed(cause);
+                report(cause);
                 Room::NONE
             }
             Some(Ok(count)) if count < u64::MAX => Room { count, binds: Some("threads") },

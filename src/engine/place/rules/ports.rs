@@ -1,4 +1,4 @@
-//! A port of a node serves one replica or task.
+//! The host port rule: only one replica or task on a node can have each port.
 
 use std::collections::BTreeMap;
 use std::hash::Hash;
@@ -14,11 +14,12 @@ use crate::engine::place::rules::{Concern, Filter};
 pub struct Ports<'a> {
     cluster: &'a Cluster,
     wanted: &'a [Port],
-    /// How many more holders each node is supposed to have of each port.
+    /// For each node's name and port, how many holders the placer has added in supposition. The
+    /// figure is negative for holders that it has taken away.
     supposed: BTreeMap<(Name, &'a Port), i64>,
 }
 
-fn holds(work: Ask<'_>, port: &Port) -> bool {
+fn uses_port(work: Ask<'_>, port: &Port) -> bool {
     work.work.ports.iter().any(|held| held.clashes_with(port))
 }
 
@@ -31,7 +32,7 @@ impl<'a> Ports<'a> {
             .into_iter()
             .flat_map(|id| self.cluster.residents_on(id));
         let holders =
-            residents.filter(|&resident| holds(self.cluster.ask_of(resident), port)).count();
+            residents.filter(|&resident| uses_port(self.cluster.ask_of(resident), port)).count();
         holders as i64 + self.supposed.get(&(node.name.clone(), port)).unwrap_or(&0) > 0
     }
 }
@@ -51,14 +52,17 @@ impl<'a> Filter<'a> for Ports<'a> {
         })
     }
 
-    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
+    fn room(&self, node: &Node, report: &mut impl FnMut(Cause)) -> Room<'a> {
         let taken = self.wanted.iter().find(|port| self.is_taken(node, port));
-        taken.into_iter().for_each(|port| failed(Cause::PortTaken(port.clone())));
+        if let Some(port) = taken {
+            report(Cause::PortTaken(port.clone()));
+        }
+        // The first replica or task takes the ports, so there is never room for a second.
         Room { count: taken.is_none().into(), binds: Some(HOST_PORT) }
     }
 
     fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {
-        for port in self.wanted.iter().filter(|port| holds(work, port)) {
+        for port in self.wanted.iter().filter(|port| uses_port(work, port)) {
             *self.supposed.entry((node.name.clone(), port)).or_default() += by;
         }
     }

@@ -1,5 +1,5 @@
-//! One more stays within every quota that selects it. What it takes may depend on the node, so this
-//! is a rule too.
+//! The quota rule: one more replica or task must stay within every quota that selects it. This is a
+//! placement rule because the size of a replica or task can depend on its node.
 
 use std::hash::Hash;
 
@@ -17,12 +17,14 @@ use crate::engine::place::rules::{Concern, Filter};
 pub struct WithinQuota<'a> {
     ask: Ask<'a>,
     settings: &'a Settings,
+    /// Copies of the quotas, so that the placer can suppose more use.
     quotas: Vec<Quota>,
 }
 
 impl WithinQuota<'_> {
-    /// The caps that one more would pass if it took `holds`, each with what it needs.
-    fn passed(&self, holds: Amounts) -> impl Iterator<Item = (&Quota, &Cap, u64)> {
+    /// The caps that one more replica or task of size `holds` would exceed, each with the amount
+    /// that it needs.
+    fn exceeded_caps(&self, holds: Amounts) -> impl Iterator<Item = (&Quota, &Cap, u64)> {
         let caps =
             self.quotas.iter().flat_map(|quota| quota.caps.iter().map(move |cap| (quota, cap)));
         caps.map(move |(quota, cap)| (quota, cap, cap.measure.of(self.ask, holds)))
@@ -40,7 +42,7 @@ impl<'a> Filter<'a> for WithinQuota<'a> {
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         let quotas: Vec<_> =
             cluster.quotas_of(ask).into_iter().map(|id| cluster.quotas[id].clone()).collect();
-        // A pod that exists has been counted already.
+        // A Pending pod has counted against its quotas since it was created.
         (!quotas.is_empty() && ask.state.pending == 0).then_some(Self {
             ask,
             settings: &cluster.settings,
@@ -48,10 +50,10 @@ impl<'a> Filter<'a> for WithinQuota<'a> {
         })
     }
 
-    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
+    fn room(&self, node: &Node, report: &mut impl FnMut(Cause)) -> Room<'a> {
         let mut room = Room::UNLIMITED;
-        for (quota, cap, need) in self.passed(self.ask.holds(node, self.settings)) {
-            failed(Cause::OverQuota(Box::new(QuotaExcess {
+        for (quota, cap, need) in self.exceeded_caps(self.ask.holds(node, self.settings)) {
+            report(Cause::OverQuota(Box::new(QuotaExcess {
                 quota: quota.name.clone(),
                 cap: cap.clone(),
                 need,
@@ -61,17 +63,14 @@ impl<'a> Filter<'a> for WithinQuota<'a> {
         room
     }
 
-    fn max_room(&self, reach: &NodeBounds) -> u64 {
-        if self.passed(self.ask.min_size_within(reach, self.settings)).next().is_some() {
-            0
-        } else {
-            u64::MAX
-        }
+    fn max_room(&self, bounds: &NodeBounds) -> u64 {
+        let smallest = self.ask.min_size_within(bounds, self.settings);
+        if self.exceeded_caps(smallest).next().is_some() { 0 } else { u64::MAX }
     }
 
     fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {
-        let (delta, holds) =
-            (if by > 0 { Delta::Add } else { Delta::Remove }, work.holds(node, self.settings));
+        let delta = if by > 0 { Delta::Add } else { Delta::Remove };
+        let holds = work.holds(node, self.settings);
         for quota in self.quotas.iter_mut().filter(|quota| quota.spec.of.selects(&work.work.labels))
         {
             quota.suppose(delta, work, holds);

@@ -1,9 +1,10 @@
-//! Work with `where` or `where_any` needs a node whose labels it selects.
+//! The selector rule: work with `where` or `where_any` needs a node whose labels match.
 
 use std::hash::Hash;
 
 use crate::engine::model::ask::Ask;
 use crate::engine::model::cluster::Cluster;
+use crate::engine::model::group::Group;
 use crate::engine::model::index::bounds::NodeBounds;
 use crate::engine::model::index::directory::NodeAttribute;
 use crate::engine::model::labels::{Selector, means_zone};
@@ -13,13 +14,20 @@ use crate::engine::model::work::{Cause, WorkSpec};
 use crate::engine::place::room::Room;
 use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
 
+/// False only if the selector rules out every node of the zone.
+pub(super) fn may_select_zone(Selector(requirements): &Selector, zone: &Name) -> bool {
+    requirements
+        .iter()
+        .filter(|requirement| means_zone(&requirement.key))
+        .all(|requirement| requirement.check.passes(Some(zone)))
+}
+
 pub struct Selected<'a> {
-    selector: &'a Selector,
     work: &'a WorkSpec,
-    /// Its bit in the index, if it has one.
-    bit: Option<u64>,
-    cluster: &'a Cluster,
-    group: &'a Name,
+    /// The bit by which the index marks the nodes that match `where`, if the index knows this
+    /// selector.
+    index_bit: Option<u64>,
+    group: Option<&'a Group>,
 }
 
 impl<'a> Filter<'a> for Selected<'a> {
@@ -30,27 +38,28 @@ impl<'a> Filter<'a> for Selected<'a> {
     }
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
-        let selector = Some(&ask.work.selector)
-            .filter(|selector| !selector.is_empty() || !ask.work.where_any.is_empty())?;
-        let bit = cluster.groups.get(ask.group).and_then(|group| group.index.bit_of(selector));
-        Some(Self { selector, work: ask.work, bit, cluster, group: ask.group })
+        let work = ask.work;
+        if work.selector.is_empty() && work.where_any.is_empty() {
+            return None;
+        }
+        let group = cluster.groups.get(ask.group).map(|group| &**group);
+        let index_bit = group.and_then(|group| group.index.bit_of(&work.selector));
+        Some(Self { work, index_bit, group })
     }
 
-    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
-        pass_or_fail((!node.suits(self.work)).then_some(Cause::NotSelected), failed)
+    fn room(&self, node: &Node, report: &mut impl FnMut(Cause)) -> Room<'a> {
+        pass_or_fail((!node.suits(self.work)).then_some(Cause::NotSelected), report)
     }
 
-    fn max_room(&self, reach: &NodeBounds) -> u64 {
-        if self.bit.is_none_or(|bit| reach.selected & bit != 0) { u64::MAX } else { 0 }
+    fn max_room(&self, bounds: &NodeBounds) -> u64 {
+        if self.index_bit.is_none_or(|bit| bounds.selected & bit != 0) { u64::MAX } else { 0 }
     }
 
     fn admits_zone(&self, zone: &Name) -> bool {
-        self.selector.0.iter().all(|requirement| {
-            !means_zone(&requirement.key) || requirement.check.passes(Some(zone))
-        })
+        may_select_zone(&self.work.selector, zone)
     }
 
-    fn marks(&self) -> Option<Vec<NodeAttribute>> {
-        self.cluster.groups.get(self.group)?.directory.rarest(self.selector)
+    fn required_attributes(&self) -> Option<Vec<NodeAttribute>> {
+        self.group?.directory.rarest(&self.work.selector)
     }
 }

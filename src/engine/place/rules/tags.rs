@@ -1,4 +1,5 @@
-//! Work with `on` needs one of those tags, and a restricted node takes no other.
+//! The tag rule: work with `on` needs a node with one of those tags, and a restricted node takes
+//! only work that names one of its tags.
 
 use std::hash::Hash;
 
@@ -14,6 +15,7 @@ use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
 
 pub struct Tags<'a> {
     on: &'a [Name],
+    /// The tags in the form that the index stores.
     bits: u64,
 }
 
@@ -28,15 +30,15 @@ impl<'a> Filter<'a> for Tags<'a> {
         Some(Self { on: ask.on, bits: tag_bits(ask.on) })
     }
 
-    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
-        pass_or_fail((!node.spec.admits(self.on)).then_some(Cause::NotAllowed), failed)
+    fn room(&self, node: &Node, report: &mut impl FnMut(Cause)) -> Room<'a> {
+        pass_or_fail((!node.spec.admits(self.on)).then_some(Cause::NotAllowed), report)
     }
 
-    fn max_room(&self, reach: &NodeBounds) -> u64 {
-        if reach.may_admit(self.bits) { u64::MAX } else { 0 }
+    fn max_room(&self, bounds: &NodeBounds) -> u64 {
+        if bounds.may_admit(self.bits) { u64::MAX } else { 0 }
     }
 
-    fn marks(&self) -> Option<Vec<NodeAttribute>> {
+    fn required_attributes(&self) -> Option<Vec<NodeAttribute>> {
         (!self.on.is_empty()).then(|| self.on.iter().cloned().map(NodeAttribute::Tag).collect())
     }
 }

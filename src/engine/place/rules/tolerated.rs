@@ -1,4 +1,4 @@
-//! A tainted node takes only work that tolerates each of its taints.
+//! The taint rule: a tainted node takes only work that tolerates each of its taints.
 
 use std::hash::Hash;
 
@@ -11,7 +11,9 @@ use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
 use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
 
-pub struct Tolerated<'a>(&'a [Toleration]);
+pub struct Tolerated<'a> {
+    tolerations: &'a [Toleration],
+}
 
 impl<'a> Filter<'a> for Tolerated<'a> {
     const CONCERN: Concern = Concern::Machine;
@@ -21,14 +23,14 @@ impl<'a> Filter<'a> for Tolerated<'a> {
     }
 
     fn prepare(_: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
-        Some(Self(&ask.work.tolerates))
+        Some(Self { tolerations: &ask.work.tolerates })
     }
 
-    fn room(&self, node: &Node, failed: &mut impl FnMut(Cause)) -> Room<'a> {
-        pass_or_fail(node.untolerated(self.0).next().cloned().map(Cause::Tainted), failed)
+    fn room(&self, node: &Node, report: &mut impl FnMut(Cause)) -> Room<'a> {
+        pass_or_fail(node.untolerated(self.tolerations).next().cloned().map(Cause::Tainted), report)
     }
 
-    fn max_room(&self, reach: &NodeBounds) -> u64 {
-        if reach.is_tainted && self.0.is_empty() { 0 } else { u64::MAX }
+    fn max_room(&self, bounds: &NodeBounds) -> u64 {
+        if bounds.is_tainted && self.tolerations.is_empty() { 0 } else { u64::MAX }
     }
 }

@@ -1,0 +1,77 @@
+//! Predicts what an ordered queue will do with its jobs. Each question makes a pass of its own, and
+//! starts nothing.
+
+use std::collections::BTreeMap;
+
+use crate::engine::model::cancel::CancelToken;
+use crate::engine::model::caveats::Caveat;
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::job::Job;
+use crate::engine::model::queue::Queueing;
+use crate::engine::model::table::JobId;
+use crate::engine::model::units::Name;
+use crate::engine::queue::pass::QueuePass;
+use crate::engine::slurm::priority::Priorities;
+use crate::engine::timeline::start::Decision;
+
+impl Cluster {
+    /// A pass that imitates the real Slurm's queue. If Slurm's configuration was not read, it is
+    /// taken to backfill, as it does by default.
+    pub fn slurm_pass(&self, group: &Name) -> QueuePass {
+        let mut queueing = self.queueing(group);
+        if queueing == Queueing::Greedy && self.settings.unmodelled.contains(&Caveat::Policy) {
+            queueing = Queueing::Conservative;
+        }
+        QueuePass::new(self, group, queueing)
+    }
+
+    /// For each job that waits in a group that Slurm schedules, the decision about each of its
+    /// starts.
+    pub fn fates(&self, cancel: &CancelToken) -> BTreeMap<JobId, Vec<Decision>> {
+        let mut decisions = BTreeMap::new();
+        for group in self.catalog.schedulers.keys() {
+            let mut pass = self.slurm_pass(group);
+            for id in self.in_queue(group, true) {
+                if cancel.is_cancelled() {
+                    break;
+                }
+                decisions.insert(id, pass.simulate_job(self, &self.jobs[id]));
+            }
+        }
+        decisions
+    }
+
+    /// The decision about one job's next start. `None` unless the job is in Slurm's queue.
+    pub fn fate(&self, id: JobId, cancel: &CancelToken) -> Option<Decision> {
+        let job = &self.jobs[id];
+        let group = &job.spec.group;
+        let is_queued = job.is_pending() || job.line.is_some();
+        if !is_queued || self.scheduler(group).is_none() {
+            return None;
+        }
+        let mut pass = self.slurm_pass(group);
+        let ahead = self.in_queue(group, true).into_iter().take_while(|&other| other != id);
+        pass.pass_by(self, ahead, cancel);
+        Some(pass.judge(self, job))
+    }
+
+    /// The jobs that would be ahead of this one if it were submitted now.
+    pub fn ahead_of(&self, job: &Job) -> Vec<JobId> {
+        let priorities = Priorities::new(self);
+        let order = priorities.queue_order(job);
+        let mut queue = self.in_queue(&job.spec.group, true);
+        queue
+            .truncate(queue.partition_point(|&id| priorities.queue_order(&self.jobs[id]) <= order));
+        queue
+    }
+
+    /// The answer of [`QueuePass::room`] for a job that would join the queue now.
+    pub fn room_in_queue(&self, job: &Job, cancel: &CancelToken) -> (u64, Option<&'static str>) {
+        let queueing = self.queueing(&job.spec.group);
+        let mut pass = QueuePass::new(self, &job.spec.group, queueing);
+        if queueing != Queueing::Greedy {
+            pass.pass_by(self, self.ahead_of(job), cancel);
+        }
+        pass.room(self, job)
+    }
+}

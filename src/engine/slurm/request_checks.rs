@@ -1,0 +1,167 @@
+//! The checks that make `sbatch` reject a request outright: unknown names, missing permission, and
+//! limits that apply at submission.
+
+use crate::engine::model::cluster::Cluster;
+use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::quota::{Each, Measure, Quota, QuotaExcess};
+use crate::engine::model::slurm::policy::{PartitionState, SchedulerSpec};
+use crate::engine::model::slurm::reason::SlurmReason;
+use crate::engine::model::slurm::request::{Request, feature};
+use crate::engine::model::units::Name;
+use crate::engine::slurm::accounts::{accounts_of, list_allows};
+use crate::engine::slurm::sizing::SizedRequest;
+use crate::engine::slurm::tres::Tres;
+use crate::engine::slurm::usage::LimitUsage;
+
+fn unknown(what: &'static str, name: &Name) -> Result<(), SlurmReason> {
+    Err(SlurmReason::Unknown { what, name: name.clone() })
+}
+
+fn not_allowed(what: &'static str, name: &Name) -> Result<(), SlurmReason> {
+    Err(SlurmReason::NotAllowed { what, name: name.clone() })
+}
+
+/// Whether the quota is a stock that the whole cluster shares, such as its licences.
+fn is_cluster_stock(quota: &Quota) -> bool {
+    quota.spec.each == Some(Each::Cluster)
+}
+
+impl Cluster {
+    /// The checks that are the same for every partition.
+    pub(super) fn check_request(
+        &self,
+        scheduler: &SchedulerSpec,
+        spec: &JobSpec,
+        request: &Request,
+    ) -> Result<(), SlurmReason> {
+        self.check_names_exist(spec, request)?;
+        if scheduler.needs_qos
+            && let Some(qos) = &request.qos
+        {
+            self.check_qos_access(spec, qos)?;
+        }
+        if let Some(reservation) = &spec.reservation {
+            self.check_reservation_access(spec, reservation)?;
+        }
+        if request.array.as_ref().is_some_and(|array| array.size > scheduler.max_array) {
+            return Err(SlurmReason::ArrayTooLarge(scheduler.max_array));
+        }
+        Ok(())
+    }
+
+    /// Checks that the request's partitions, nodes, features and licences exist.
+    fn check_names_exist(&self, spec: &JobSpec, request: &Request) -> Result<(), SlurmReason> {
+        for name in &spec.on {
+            if !self.catalog.partitions.contains_key(name) {
+                return unknown("partition", name);
+            }
+        }
+        for name in request.required.iter().chain(&request.excluded) {
+            if self.nodes.id(name).is_none() {
+                return unknown("node", name);
+            }
+        }
+        for name in request.features().unwrap_or_default().concat() {
+            let label = feature(name);
+            if !self.nodes.values().any(|node| node.spec.labels.contains_key(&label)) {
+                return unknown("feature", &name.into());
+            }
+        }
+        for ((name, _), (measure, _)) in request.licences.iter().zip(Tres::licences(spec)) {
+            let stocks = self.quotas.values().filter(|quota| is_cluster_stock(quota));
+            if !stocks.flat_map(|quota| &quota.caps).any(|cap| cap.measure == measure) {
+                return unknown("licence", name);
+            }
+        }
+        Ok(())
+    }
+
+    fn check_qos_access(&self, spec: &JobSpec, qos: &Name) -> Result<(), SlurmReason> {
+        if !self.catalog.qos.contains_key(qos) {
+            return unknown("QOS", qos);
+        }
+        let allowed =
+            self.association(spec).and_then(|association| association.spec.allow_qos.as_deref());
+        if !list_allows(allowed.unwrap_or_default(), &[qos]) {
+            return not_allowed("QOS", qos);
+        }
+        Ok(())
+    }
+
+    fn check_reservation_access(&self, spec: &JobSpec, name: &Name) -> Result<(), SlurmReason> {
+        let reservation = self.catalog.reservations.get(name);
+        let Some(reservation) = reservation.filter(|reservation| reservation.end() > self.now())
+        else {
+            return unknown("reservation", name);
+        };
+        let Some(user) = &spec.user else { return Ok(()) };
+        let is_member = list_allows(&reservation.users, &[user])
+            && list_allows(&reservation.accounts, &accounts_of(spec));
+        if !is_member {
+            return not_allowed("reservation", name);
+        }
+        Ok(())
+    }
+
+    /// The checks of one partition that reject the job whatever `EnforcePartLimits` says.
+    pub(super) fn check_submission(
+        &self,
+        usage: &LimitUsage,
+        sized: &SizedRequest<'_>,
+    ) -> Result<(), SlurmReason> {
+        let spec = sized.spec;
+        let partition = sized.partition_spec;
+        if let Some(name) = sized.partition_name {
+            let lacks_root =
+                partition.root_only && spec.user.as_deref().is_some_and(|user| user != "root");
+            let lacks_reservation = partition.needs_reservation && spec.reservation.is_none();
+            if lacks_root || lacks_reservation {
+                return not_allowed("partition", name);
+            }
+            if matches!(partition.state, PartitionState::Drain | PartitionState::Inactive) {
+                return Err(SlurmReason::Closed {
+                    partition: name.clone(),
+                    state: partition.state,
+                });
+            }
+        }
+        sized.check_max_memory()?;
+        match self.excess_at_submission(usage, sized) {
+            Some(excess) => Err(SlurmReason::Limit(excess)),
+            None => Ok(()),
+        }
+    }
+
+    /// The limit that makes Slurm reject the job. Any other limit only makes the job wait.
+    fn excess_at_submission(
+        &self,
+        usage: &LimitUsage,
+        sized: &SizedRequest<'_>,
+    ) -> Option<QuotaExcess> {
+        let spec = sized.spec;
+        let partition = sized.partition();
+
+        let jobs = sized.request.array.as_ref().map_or(1, |array| array.size);
+        let submitted = Tres::of([(Measure::Submitted, jobs)]);
+        if let Some(excess) = usage.excess(self, spec, partition, &submitted) {
+            return Some(excess);
+        }
+
+        let licences = Tres::of(Tres::licences(spec));
+        if let Some(excess) = usage.excess_when_alone(self, spec, partition, &licences)
+            && self.quotas.named(&excess.quota).is_some_and(is_cluster_stock)
+        {
+            return Some(excess);
+        }
+
+        // Under `DenyOnLimit`, a job that could never be within its limits is rejected too.
+        let partition_qos =
+            sized.partition_spec.qos.as_ref().and_then(|name| self.catalog.qos.get(name));
+        let job_qos = self.qos_of(spec).map(|(_, qos)| qos);
+        if partition_qos.into_iter().chain(job_qos).any(|qos| qos.deny_on_limit) {
+            usage.excess_when_alone(self, spec, partition, &Tres::requested(sized))
+        } else {
+            None
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! The trackable resources (TRES) of one job, which are the amounts that Slurm's limits count.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::ledger::Resource;
+use crate::engine::model::quota::Measure;
+use crate::engine::model::slurm::NodeAllocation;
+use crate::engine::model::slurm::request::is_gpu;
+use crate::engine::model::table::{Id, NodeId};
+use crate::engine::model::units::{Bytes, CORE, Name};
+use crate::engine::slurm::sizing::SizedRequest;
+
+/// The amounts that one job counts for under limits.
+#[derive(Clone, Debug, Default)]
+pub struct Tres {
+    /// A limit on a measure that is not listed here is not tested.
+    pub amounts: BTreeMap<Measure, u64>,
+    /// The job's nodes. This is empty if they are not known yet.
+    pub nodes: Vec<NodeId>,
+}
+
+fn count_of(name: &str) -> Measure {
+    Measure::Named { name: name.into(), is_size: false }
+}
+
+impl Tres {
+    pub fn of(amounts: impl IntoIterator<Item = (Measure, u64)>) -> Self {
+        let mut tres = Self::default();
+        for (measure, amount) in amounts {
+            tres.add(measure, amount);
+        }
+        tres
+    }
+
+    fn add(&mut self, measure: Measure, amount: u64) {
+        let sum = self.amounts.entry(measure).or_default();
+        *sum = sum.saturating_add(amount);
+    }
+
+    fn add_common(&mut self, cpus: u64, memory: Bytes, gpus: u64) {
+        self.add(Measure::Common(Resource::Threads), cpus.saturating_mul(CORE));
+        self.add(Measure::Common(Resource::Slots), cpus);
+        self.add(Measure::Common(Resource::Memory), memory);
+        self.add(Measure::Common(Resource::Gpus), gpus);
+    }
+
+    /// The licences that the job asks for, in the order of its request.
+    pub fn licences(spec: &JobSpec) -> impl Iterator<Item = (Measure, u64)> {
+        let licences = spec.sbatch().into_iter().flat_map(|request| &request.licences);
+        licences.map(|(name, count)| (count_of(&format!("license/{name}")), *count))
+    }
+
+    /// The amounts that a request states, before it has nodes.
+    pub fn requested(sized: &SizedRequest<'_>) -> Self {
+        let mut tres = Self::of(Self::licences(sized.spec));
+        let mut gpus = 0;
+        for (name, count) in sized.total_gres() {
+            tres.add(count_of(name), count);
+            if is_gpu(name) {
+                gpus += count;
+            }
+        }
+        tres.add_common(sized.cpus(), sized.memory(), gpus);
+        tres.add(Measure::Nodes, sized.nodes.min);
+        tres.add(Measure::Time, sized.time().unwrap_or(0));
+        tres
+    }
+
+    /// The amounts of one job that runs with these allocations.
+    pub fn allocated(
+        spec: &JobSpec,
+        allocations: impl IntoIterator<Item = (NodeId, NodeAllocation)>,
+    ) -> Self {
+        let mut tres = Self::of(Self::licences(spec));
+        tres.add(Measure::Jobs, 1);
+        for (node, allocation) in allocations {
+            tres.add_common(allocation.cpus, allocation.memory, allocation.gpus);
+            for (name, quantity) in allocation.resources {
+                tres.add(Measure::Named { name, is_size: quantity.is_size }, quantity.value);
+            }
+            tres.add(Measure::Count, 1);
+            tres.nodes.push(node);
+        }
+        let distinct_nodes = BTreeSet::from_iter(&tres.nodes).len();
+        tres.add(Measure::Nodes, distinct_nodes as u64);
+        tres
+    }
+
+    /// The amounts that Slurm tests once it has selected nodes for a request. A type of GPU is
+    /// tested only if the request names it, or takes whole nodes.
+    pub fn selected(sized: &SizedRequest<'_>, allocations: Vec<(NodeId, NodeAllocation)>) -> Self {
+        let mut tres = Self::allocated(sized.spec, allocations);
+        let is_tested = |name: &Name| {
+            !is_gpu(name)
+                || sized.is_exclusive()
+                || sized.total_gres().any(|(requested, _)| requested == name)
+        };
+        tres.amounts.retain(|measure, _| match measure {
+            Measure::Named { name, .. } => is_tested(name),
+            _ => true,
+        });
+        tres
+    }
+
+    /// The amounts of one job with `tasks` equal tasks, whose nodes are not known yet.
+    pub fn of_equal_tasks(spec: &JobSpec, task: NodeAllocation, tasks: u64) -> Self {
+        let any_node = NodeId::from_position(0);
+        let mut tres = Self::allocated(spec, [(any_node, task)]);
+        tres.nodes.clear();
+        for (measure, amount) in &mut tres.amounts {
+            if *measure != Measure::Jobs {
+                *amount = amount.saturating_mul(tasks);
+            }
+        }
+        tres
+    }
+}
