@@ -161,7 +161,7 @@ impl ClusterObjects {
         for (workload, pods) in &dump.pods {
             let namespace = workload.namespace();
             for pod in pods {
-                for volume in &dump.variant(pod.variant).template.spec.volumes {
+                for volume in &pod.variant.template.spec.volumes {
                     if let Some((template, claim)) = template_and_claim(volume, &pod.name)
                         && let Some(claim) =
                             self.catalog.claims.get(&*format!("{namespace}/{claim}"))

@@ -199,6 +199,8 @@ fn take_jobs(
 
 /// Takes all pods out of the dump, and gives the named jobs that they belong to.
 fn take_all_jobs(dump: &mut Dump, context: PodContext<'_>) -> Vec<(Name, Box<JobEntry>)> {
+    // From here on only its pods keep a variant, so that it is freed with them.
+    dump.variants = IndexSet::new();
     let workloads = workloads(dump);
     let mut names = JobNames::new(workloads.keys());
     let mut all = Vec::new();
@@ -214,9 +216,9 @@ fn take_all_jobs(dump: &mut Dump, context: PodContext<'_>) -> Vec<(Name, Box<Job
         let has_several_jobs = jobs.len() > 1;
         for WorkloadJob { mut entry, variant } in jobs {
             add_job_caveats(dump, &mut entry);
-            let name = match variant {
+            let name = match &variant {
                 Some(variant) if has_several_jobs => {
-                    names.part(&workload_name, entry.spec.stage(), dump.variant(variant))
+                    names.part(&workload_name, entry.spec.stage(), variant)
                 }
                 Some(_) | None => workload_name.clone(),
             };
@@ -226,7 +228,6 @@ fn take_all_jobs(dump: &mut Dump, context: PodContext<'_>) -> Vec<(Name, Box<Job
             all.push((name, entry.into()));
         }
     }
-    dump.variants = IndexSet::new();
     all
 }
 

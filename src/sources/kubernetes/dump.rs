@@ -6,6 +6,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Deref;
+use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -52,10 +54,37 @@ pub struct PodVariant {
     pub has_adjusted_requests: bool,
 }
 
+/// A variant that equal pods share. It is freed with the last of them, so a large dump shrinks as
+/// its snapshot grows. A dump has each variant only once, so two are equal only if they are the
+/// same one.
+#[derive(Clone)]
+pub struct SharedVariant(Arc<PodVariant>);
+
+impl Deref for SharedVariant {
+    type Target = PodVariant;
+
+    fn deref(&self) -> &PodVariant {
+        &self.0
+    }
+}
+
+impl PartialEq for SharedVariant {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for SharedVariant {}
+
+impl Hash for SharedVariant {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        Arc::as_ptr(&self.0).hash(state);
+    }
+}
+
 pub struct Pod {
     pub name: Name,
-    /// An index into [`Dump::variants`].
-    pub variant: u32,
+    pub variant: SharedVariant,
     /// An index into [`Dump::bound_nodes`], or `None` while the pod is pending.
     pub node: Option<u32>,
     pub stage: Stage,
@@ -66,7 +95,8 @@ pub struct Pod {
 pub struct Dump {
     pub nodes: IndexMap<Name, NodeSpec>,
     pub pods: BTreeMap<WorkloadId, Vec<Pod>>,
-    pub variants: IndexSet<PodVariant>,
+    /// Every variant so far, in which a new pod looks for its own.
+    pub variants: IndexSet<Arc<PodVariant>>,
     /// The names of the nodes that pods are bound to, whether or not those nodes are listed.
     pub bound_nodes: IndexSet<Name>,
     /// All objects other than nodes and pods, by kind and `namespace/name`.
@@ -173,10 +203,6 @@ impl Dump {
         self.listed.contains(&kind)
     }
 
-    pub fn variant(&self, index: u32) -> &PodVariant {
-        &self.variants[index as usize]
-    }
-
     pub fn node_of(&self, pod: &Pod) -> Option<&Name> {
         self.bound_nodes.get_index(pod.node? as usize)
     }
@@ -253,19 +279,14 @@ impl Dump {
 
         let variant =
             PodVariant { template, replica_set: owner.replica_set, has_adjusted_requests };
-        let (variant, _) = self.variants.insert_full(variant);
+        let (index, _) = self.variants.insert_full(Arc::new(variant));
+        let variant = SharedVariant(self.variants[index].clone());
         let node = if node_name.is_empty() {
             None
         } else {
             Some(self.bound_nodes.insert_full(node_name.into()).0 as u32)
         };
-        let pod = Pod {
-            name: name.into(),
-            variant: variant as u32,
-            node,
-            stage,
-            health: health(&status),
-        };
+        let pod = Pod { name: name.into(), variant, node, stage, health: health(&status) };
         self.pods.entry(WorkloadId { path, controller: owner.controller }).or_default().push(pod);
     }
 

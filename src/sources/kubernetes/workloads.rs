@@ -5,7 +5,7 @@
 //! becomes a job of its own, called a *part*.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
@@ -14,7 +14,7 @@ use crate::engine::jobs::{JobEntry, JobSpec};
 use crate::engine::workloads::{Controller, Stage};
 use crate::sources::kubernetes::api::{Digest, Item, Template};
 use crate::sources::kubernetes::controllers::{self, REVISION_HASH};
-use crate::sources::kubernetes::dump::{Dump, Pod, PodVariant, WorkloadId};
+use crate::sources::kubernetes::dump::{Dump, Pod, PodVariant, SharedVariant, WorkloadId};
 use crate::sources::kubernetes::error::{FieldError, InvalidObject};
 use crate::sources::kubernetes::kinds::Kind;
 use crate::sources::kubernetes::pod::PodContext;
@@ -34,8 +34,8 @@ pub struct Workload<'a> {
 /// The main job of a workload, or one of its parts.
 pub struct WorkloadJob {
     pub entry: JobEntry,
-    /// The index of the variant that a part's pods have. The main job has none.
-    pub variant: Option<u32>,
+    /// The variant that a part's pods have. The main job has none.
+    pub variant: Option<SharedVariant>,
 }
 
 /// A pod that cannot be modelled, and whose node therefore holds more than the model shows.
@@ -52,12 +52,12 @@ pub struct WorkloadJobs {
 
 /// The pods that have the same key belong to one job.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct JobKey {
+struct JobKey<'a> {
     stage: Stage,
-    variant: Option<u32>,
+    variant: Option<&'a SharedVariant>,
 }
 
-impl JobKey {
+impl JobKey<'_> {
     const MAIN: Self = Self { stage: Stage::Current, variant: None };
 }
 
@@ -124,10 +124,10 @@ impl Workload<'_> {
     /// node affinity, so those rules are taken from the controller's template.
     fn existing_pod(
         &self,
-        variant: u32,
+        variant: &PodVariant,
         template: Option<&Template>,
     ) -> Result<JobSpec, FieldError> {
-        let mut pod = self.dump.variant(variant).template.clone();
+        let mut pod = variant.template.clone();
         if let Some(template) = template {
             pod.spec.node_name.clone_from(&template.spec.node_name);
             let required = &mut pod.spec.affinity.node_affinity.required;
@@ -140,12 +140,13 @@ impl Workload<'_> {
 
     /// The spec of the pod that the controller would create now: its template, with the labels and
     /// containers that its real pods show to be added. `variants` has the commonest first.
-    fn new_pod(&self, mut template: Template, variants: &[u32]) -> Result<JobSpec, FieldError> {
-        let candidates: Vec<_> = variants
-            .iter()
-            .map(|&variant| self.dump.variant(variant))
-            .filter(|variant| self.is_up_to_date(variant) != Some(false))
-            .collect();
+    fn new_pod(
+        &self,
+        mut template: Template,
+        variants: &[&SharedVariant],
+    ) -> Result<JobSpec, FieldError> {
+        let candidates: Vec<_> =
+            variants.iter().filter(|variant| self.is_up_to_date(variant) != Some(false)).collect();
         let mut is_injected = false;
         if let Some(typical) = candidates.first() {
             for (key, value) in &typical.template.metadata.labels {
@@ -168,26 +169,23 @@ impl Workload<'_> {
 
     /// The variants that the workload's pods have, the commonest first. Terminating pods do not
     /// count. A tie goes to the first pod by name, so that the order of the dump does not matter.
-    fn variants_by_frequency(&self) -> Vec<u32> {
-        let mut tallies = BTreeMap::<u32, (u64, &Name)>::new();
+    fn variants_by_frequency(&self) -> Vec<&SharedVariant> {
+        let mut tallies = IndexMap::<_, (u64, &Name)>::new();
         for pod in self.pods {
-            let (count, first_name) = tallies.entry(pod.variant).or_insert((0, &pod.name));
+            let (count, first_name) = tallies.entry(&pod.variant).or_insert((0, &pod.name));
             *count += u64::from(pod.stage != Stage::Terminating);
             *first_name = (*first_name).min(&pod.name);
         }
-        let mut ranked: Vec<_> = tallies
-            .into_iter()
-            .map(|(variant, (count, first_name))| (Reverse(count), first_name, variant))
-            .collect();
-        ranked.sort_unstable();
-        ranked.into_iter().map(|(_, _, variant)| variant).collect()
+        let mut ranked = Vec::from_iter(tallies);
+        ranked.sort_unstable_by_key(|&(_, (count, first_name))| (Reverse(count), first_name));
+        ranked.into_iter().map(|(variant, _)| variant).collect()
     }
 
     /// The stage of a running pod that differs from the main job. It is `Altered` if a pod like the
     /// main job's would replace it, and `Older` if one like itself would.
     fn stage_of_differing(&self, pod: &Pod, has_template: bool) -> Stage {
         let is_of_older_replica_set = self.id.controller == Controller::Deployment
-            && self.is_up_to_date(self.dump.variant(pod.variant)) != Some(true);
+            && self.is_up_to_date(&pod.variant) != Some(true);
         let belongs_to_node =
             matches!(self.id.controller, Controller::DaemonSet | Controller::Static);
         if belongs_to_node || (has_template && !is_of_older_replica_set) {
@@ -218,23 +216,22 @@ impl Workload<'_> {
     pub fn jobs(&self) -> Result<WorkloadJobs, FieldError> {
         let template = self.object.and_then(|(kind, item)| controllers::template(kind, item));
         let variants = self.variants_by_frequency();
-        let specs: BTreeMap<_, _> = variants
+        let specs: HashMap<_, _> = variants
             .iter()
             .map(|&variant| (variant, self.existing_pod(variant, template.as_ref())))
             .collect();
-        let has_current_pod = |variant: &&u32| {
-            self.pods.iter().any(|pod| pod.variant == **variant && pod.stage == Stage::Current)
-        };
+        let current_pods = self.pods.iter().filter(|pod| pod.stage == Stage::Current);
+        let current_variants: HashSet<_> = current_pods.map(|pod| &pod.variant).collect();
         // Without a template, the commonest pod stands for a new one.
         let main_spec = match &template {
             Some(template) => Some(self.new_pod(template.clone(), &variants)?),
             None => variants
                 .iter()
-                .filter(has_current_pod)
+                .filter(|variant| current_variants.contains(*variant))
                 .find_map(|variant| specs[variant].clone().ok()),
         };
 
-        let mut groups = IndexMap::<JobKey, (JobSpec, Vec<&Pod>)>::new();
+        let mut groups = IndexMap::<JobKey<'_>, (JobSpec, Vec<&Pod>)>::new();
         if let Some(spec) = &main_spec {
             groups.insert(JobKey::MAIN, (spec.clone(), Vec::new()));
         }
@@ -249,7 +246,7 @@ impl Workload<'_> {
                     continue;
                 }
             };
-            let variant = Some(pod.variant);
+            let variant = Some(&pod.variant);
             let key = if pod.stage != Stage::Current {
                 JobKey { stage: pod.stage, variant }
             } else if main_spec.as_ref().is_some_and(|main| schedule_alike(main, spec)) {
@@ -269,7 +266,10 @@ impl Workload<'_> {
         let mut jobs = Vec::new();
         for (key, (mut spec, pods)) in groups {
             spec.edit_workload(|workload| workload.stage = key.stage);
-            jobs.push(WorkloadJob { entry: self.entry(spec, &pods), variant: key.variant });
+            jobs.push(WorkloadJob {
+                entry: self.entry(spec, &pods),
+                variant: key.variant.cloned(),
+            });
         }
         if main_spec.is_some() {
             self.complete_main_job(&mut jobs)?;
