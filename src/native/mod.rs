@@ -56,13 +56,12 @@ trait Tool {
     fn node_arguments(&self, names: &[&str]) -> String;
 }
 
-/// A cluster that was written by hand stands for no real one, even if it is modelled on Slurm. So
-/// the tool depends only on the system that the cluster was read from.
+/// The tool of the system that the cluster was read from.
 fn tool_for<'a>(
     cluster: &Cluster,
     context: Option<&'a str>,
 ) -> Result<Box<dyn Tool + 'a>, NativeError> {
-    match System::from_source(cluster.settings.source.as_deref()) {
+    match cluster.system() {
         System::Kubernetes => Ok(Box::new(Kubectl { context })),
         System::Slurm => Ok(Box::new(Scontrol)),
         _ => Err(NativeError::NoTool),
