@@ -277,3 +277,15 @@ fn what_a_manifest_leaves_out_is_said() {
         .with(json!({"metadata": {"namespace": "typo"}}));
     assert_eq!(sandbox.applying(&[astray]), "probably yes");
 }
+
+#[test]
+fn a_misspelt_kind_is_an_error_and_not_a_yes() {
+    let sandbox = whole(&[&[node("a", 1)]]);
+    for kind in ["deployment", "Stateful Set", "POD."] {
+        let manifest = object(kind, "web", json!({"template": {"spec": cpu("100")}}));
+        sandbox
+            .write("new.yaml", manifest.to_string())
+            .allot(&["apply", "new.yaml", "k.toml"])
+            .complains(&format!("its kind is spelt `{kind}`"));
+    }
+}

@@ -135,6 +135,8 @@ pub enum FieldError {
     TooManyPods,
     #[error("its spread over {} needs a maxSkew of at least 1", shown(.topology_key))]
     ZeroSkew { topology_key: String },
+    #[error("its kind is spelt {}, which Kubernetes would refuse", shown(.0))]
+    MisspeltKind(String),
     #[error("its pod has no containers")]
     NoContainers,
     #[error(

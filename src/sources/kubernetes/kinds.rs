@@ -46,13 +46,23 @@ kinds! {
 }
 
 impl Kind {
-    /// Finds the kind that an object's `apiVersion` and `kind` name. Other projects have kinds with
-    /// the same names, but always in API groups that have a dot.
+    /// Finds the kind that an object's `apiVersion` and `kind` name.
     pub fn of(api_version: &str, name: &str) -> Option<Self> {
-        let kind = Self::ALL.iter().copied().find(|kind| kind.name() == name)?;
+        Self::ALL.iter().copied().find(|kind| kind.name() == name && kind.is_in(api_version))
+    }
+
+    /// Finds the kind that a slip such as `deployment` or `Stateful Set` was meant to be.
+    pub fn misspelt_as(api_version: &str, name: &str) -> Option<Self> {
+        let letters = name.replace(|c: char| !c.is_alphanumeric(), "");
+        let is_meant =
+            |kind: &Self| kind.name().eq_ignore_ascii_case(&letters) && kind.is_in(api_version);
+        Self::ALL.iter().copied().find(is_meant)
+    }
+
+    /// Other projects have kinds with the same names, but always in API groups that have a dot.
+    fn is_in(self, api_version: &str) -> bool {
         let group = api_version.split_once('/').map_or("", |(group, _version)| group);
-        let is_foreign = group.contains('.') && group != kind.group();
-        if is_foreign { None } else { Some(kind) }
+        !group.contains('.') || group == self.group()
     }
 
     /// The path at which the API server lists the objects of this kind in all namespaces.

@@ -78,7 +78,17 @@ impl Items<'_> {
                 !matches!(&parsed, Parsed::OtherKind(Some(item)) if item.kind.is_empty());
             match parsed {
                 Parsed::Object(kind, item) => self.insert(kind, item),
-                Parsed::OtherKind(Some(item)) => self.insert_other(item),
+                // Skipping a misspelt workload would say that the manifest fits.
+                Parsed::OtherKind(Some(item)) => {
+                    match Kind::misspelt_as(&item.api_version, &item.kind) {
+                        Some(kind) => {
+                            first_invalid.get_or_insert(
+                                FieldError::MisspeltKind(item.kind).of(kind, &item.metadata.name),
+                            );
+                        }
+                        None => self.insert_other(item),
+                    }
+                }
                 Parsed::Invalid(kind, header, cause) => {
                     first_invalid.get_or_insert(cause.of(kind, &header.metadata.name));
                 }
