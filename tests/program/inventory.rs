@@ -23,7 +23,8 @@ fn entries(ran: Ran) -> String {
 fn every_usual_form_gives_the_same_nodes() {
     let clean = entries(csv("name,cores,memory,price\nzürich-1,1.5,1024G,0.77\nb,16,64G,\n", &[]));
     assert!(clean.contains("name = \"zürich-1\"\ncores = 1.5\nmemory = \"1TiB\"\nprice = 0.77"));
-    let forms: [Vec<u8>; 5] = [
+    let forms: [Vec<u8>; 6] = [
+        "```csv\nname,cores,memory,price\nzürich-1,1.5,1024G,0.77\nb,16,64G,\n```\n".into(),
         "\u{feff}Inventory 2026;;;\r\n;;;\r\nHostname;vCPUs;RAM (GB);Cost/h\r\nzürich-1;1,5;1.024;0,77 €\r\n;;;\r\nb;16;64;\r\nTotal;17,5;1.088;\r\n".into(),
         utf16("HOST\tCPU\tmemory_mb\tprice\r\nzürich-1\t1.5\t1,048,576\t$0.77\r\nb\t16\t65536\tn/a\r\n"),
         b"sep=;\rNode Name;Cores;MemoryGiB;Price;Owner\rz\xfcrich-1;1.5;1 024;0.77;x\rb;16.0;64\r".into(),

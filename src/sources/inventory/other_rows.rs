@@ -59,8 +59,10 @@ fn is_surely_comment(header: &Header, cells: &[String]) -> bool {
 pub fn skip_reason(header: &Header, Row { line, cells }: &Row) -> Option<&'static str> {
     let name = header.cell(cells, "name");
     let filled: Vec<_> = cells.iter().filter(|cell| !cell.is_empty()).collect();
-    // One word alone may be a node whose row is cut off, so only a phrase counts as a remark.
-    let is_remark = matches!(filled[..], [only] if only.contains(' '));
+    // One word alone may be a node whose row is cut off, so only a phrase counts as a remark, or
+    // marks such as the end of a pasted code block.
+    let is_remark =
+        matches!(filled[..], [only] if only.contains(' ') || !only.contains(char::is_alphanumeric));
     if *line < header.line {
         Some("above the header, so skipped")
     } else if *cells == header.cells {
