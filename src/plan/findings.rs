@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::domain::{Domain, DomainState};
+use crate::engine::model::job::spec::JobType;
 use crate::engine::model::node::{Node, NodeState};
 use crate::engine::model::table::{DomainId, JobId, NodeId};
 use crate::engine::model::units::Fraction;
@@ -123,6 +124,27 @@ impl Finding {
             Self::UnevenLeaders(_) => &cluster.settings.name,
         }
     }
+
+    /// The job, if the finding is that some of a job's tasks are waiting.
+    pub fn job(&self) -> Option<JobId> {
+        match *self {
+            Self::NotServing(WorkId::Job(id))
+            | Self::ShortOfReplicas(WorkId::Job(id))
+            | Self::Waiting(id) => Some(id),
+            _ => None,
+        }
+    }
+
+    /// The node, if the finding is about a node's present state.
+    fn node(&self) -> Option<NodeId> {
+        match *self {
+            Self::Overcommitted(id)
+            | Self::NodeDown(id)
+            | Self::NearlyFull(id)
+            | Self::Cordoned(id) => Some(id),
+            _ => None,
+        }
+    }
 }
 
 pub fn is_nearly_full(fullness: Fraction) -> bool {
@@ -150,37 +172,83 @@ fn incomplete_finding(cluster: &Cluster, id: WorkId) -> Finding {
     if running == 0 { Finding::NotServing(id) } else { Finding::ShortOfReplicas(id) }
 }
 
-/// The findings that can be read off the cluster as it stands, the worst first.
-pub fn current_findings(cluster: &Cluster) -> Vec<Finding> {
-    let mut all: Vec<_> = cluster
-        .incomplete
-        .iter()
-        .map(|&id| incomplete_finding(cluster, WorkId::Domain(id)))
-        .collect();
-
-    let mut jobs: Vec<_> =
-        cluster.jobs.iter().filter(|(_, job)| job.waiting() > 0 && !job.spec.hold).collect();
-    jobs.sort_by_key(|(_, job)| (job.running > 0, Reverse(job.waiting())));
-    for (id, job) in jobs {
+/// Everything that can be read off the cluster as it stands: first about nodes, then domains, jobs,
+/// quotas and groups, each in the order of the file. Jobs that are held are included.
+fn findings_in_file_order(cluster: &Cluster) -> Vec<Finding> {
+    let mut all = Vec::new();
+    all.extend(cluster.nodes.iter().filter_map(|(id, node)| node_finding(cluster, id, node)));
+    for &id in &cluster.incomplete {
+        all.push(incomplete_finding(cluster, WorkId::Domain(id)));
+    }
+    for (id, job) in cluster.jobs.iter().filter(|(_, job)| job.waiting() > 0) {
         all.push(if job.spec.service {
             incomplete_finding(cluster, WorkId::Job(id))
         } else {
             Finding::Waiting(id)
         });
     }
-
-    let mut nodes: Vec<_> = cluster
-        .nodes
-        .iter()
-        .filter_map(|(id, node)| Some((node_finding(cluster, id, node)?, node)))
-        .collect();
-    nodes.sort_by_cached_key(|(_, node)| Reverse(node.fullness()));
-    all.extend(nodes.into_iter().map(|(finding, _)| finding));
-
     all.extend(cluster.passed_quotas().map(|quota| Finding::QuotaExceeded(quota.name.clone())));
     let with_dead_slots = cluster.groups.iter().filter(|(_, group)| group.dead_slots() > 0);
     all.extend(with_dead_slots.map(|(name, _)| Finding::DeadSlots(name.clone())));
-    worst_first(all)
+    all
+}
+
+/// The order of the findings of one kind. A smaller value is more urgent.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Urgency {
+    /// Such findings come first, and keep the order of the file.
+    Unranked,
+    Job {
+        is_running: bool,
+        waiting: Reverse<u64>,
+    },
+    Node {
+        fullness: Reverse<Fraction>,
+    },
+}
+
+impl Urgency {
+    fn of(cluster: &Cluster, finding: &Finding) -> Self {
+        if let Some(id) = finding.job() {
+            let job = &cluster.jobs[id];
+            Self::Job { is_running: job.running > 0, waiting: Reverse(job.waiting()) }
+        } else if let Some(id) = finding.node() {
+            Self::Node { fullness: Reverse(cluster.nodes[id].fullness()) }
+        } else {
+            Self::Unranked
+        }
+    }
+}
+
+/// The findings that can be read off the cluster as it stands, the worst first. A job that is held
+/// on purpose is no finding.
+pub fn current_findings(cluster: &Cluster) -> Vec<Finding> {
+    let mut all = findings_in_file_order(cluster);
+    all.retain(|finding| finding.job().is_none_or(|id| !cluster.jobs[id].spec.hold));
+    all.sort_by_cached_key(|finding| (finding.kind(), Urgency::of(cluster, finding)));
+    all
+}
+
+/// The findings that make `allot check` fail: overcommitted nodes, work without a place, and
+/// exceeded quotas. Unless the check is strict, a held job may wait, and so may the rest of an
+/// asynchronous job that has begun.
+pub fn check_findings(cluster: &Cluster, is_strict: bool) -> Vec<Finding> {
+    use FindingKind::{NotServing, Overcommitted, QuotaExceeded, ShortOfReplicas, Waiting};
+    let may_wait = |id: JobId| {
+        let job = &cluster.jobs[id];
+        job.is_held() || (job.spec.job_type == JobType::Asynchronous && job.running > 0)
+    };
+    let mut all = findings_in_file_order(cluster);
+    all.retain(|finding| {
+        matches!(
+            finding.kind(),
+            Overcommitted | NotServing | ShortOfReplicas | Waiting | QuotaExceeded
+        )
+    });
+    if !is_strict {
+        all.retain(|finding| !finding.job().is_some_and(may_wait));
+    }
+    all
 }
 
 /// Sorts by kind. Findings of one kind keep their order.

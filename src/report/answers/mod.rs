@@ -3,6 +3,7 @@
 
 pub mod accepted;
 pub mod advice;
+pub mod check;
 pub mod compare;
 pub mod diff;
 mod filtered;

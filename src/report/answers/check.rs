@@ -1,0 +1,153 @@
+//! The answer of `allot check`: whether all work has a place, and no node or quota is overdrawn.
+
+use serde_json::{Value, json};
+
+use crate::engine::caveats::Unsure;
+use crate::engine::place::WorkId;
+use crate::engine::settings::Keyword;
+use crate::engine::{Cluster, Name};
+use crate::language::caveats;
+use crate::language::text::{counted, thousands};
+use crate::plan::findings::{Finding, check_findings};
+use crate::report::columns::{Columns, Rows};
+use crate::report::page::{Page, Tone, left};
+use crate::report::wording::{attention, findings, states, unsure};
+
+/// The page lists at most this many problems.
+const MOST_ROWS: usize = 100;
+
+pub struct CheckResult<'a> {
+    cluster: &'a Cluster,
+    problems: Vec<Problem>,
+    /// The things outside the model that a result of "no problems" depends on.
+    caveats: Unsure,
+}
+
+/// One reason why the check fails.
+struct Problem {
+    /// The kind of thing that has the problem, such as `node`.
+    kind: &'static str,
+    name: Name,
+    code: &'static str,
+    message: String,
+}
+
+impl Problem {
+    /// `finding` must be one of those that [`check_findings`] gives.
+    fn of(cluster: &Cluster, finding: &Finding) -> Self {
+        let name = finding.name(cluster).clone();
+        let problem = |kind, code, message| Self { kind, name, code, message };
+        if let Some(id) = finding.job() {
+            let job = &cluster.jobs[id];
+            let tasks = counted(job.waiting(), "task");
+            problem(
+                "job",
+                "waiting",
+                format!("{tasks} waiting: {}", states::wait_reason(cluster, job)),
+            )
+        } else if let Finding::NotServing(WorkId::Domain(id))
+        | Finding::ShortOfReplicas(WorkId::Domain(id)) = *finding
+        {
+            let domain = &cluster.domains[id];
+            let health = domain.health().map_or("", Keyword::word);
+            let replicas = counted(domain.spec.replicas, "replica");
+            problem(
+                "domain",
+                health,
+                format!("{health}: no room for {} of {replicas}", domain.missing()),
+            )
+        } else if let Finding::QuotaExceeded(_) = finding {
+            problem(
+                "quota",
+                "over_quota",
+                format!("exceeded: {}", findings::reason(cluster, finding)),
+            )
+        } else {
+            let code = finding.kind().word();
+            problem("node", code, format!("{code}: {}", findings::reason(cluster, finding)))
+        }
+    }
+}
+
+impl<'a> CheckResult<'a> {
+    /// A strict check also fails if work is held, or if the result would be unsure.
+    pub fn of(cluster: &'a Cluster, is_strict: bool) -> Self {
+        let caveats: Unsure =
+            [&*cluster.placed_unsurely, &Unsure::about_load(cluster)].into_iter().collect();
+        let findings = check_findings(cluster, is_strict);
+        let mut problems: Vec<_> =
+            findings.iter().map(|finding| Problem::of(cluster, finding)).collect();
+        if is_strict {
+            for (name, caveat) in caveats.iter() {
+                let message = format!("unsure: {}", caveats::words(caveat));
+                problems.push(Problem {
+                    kind: "caveat",
+                    name: name.clone(),
+                    code: "unsure",
+                    message,
+                });
+            }
+        }
+        Self { cluster, problems, caveats }
+    }
+
+    pub fn has_passed(&self) -> bool {
+        self.problems.is_empty()
+    }
+
+    fn rows(&self) -> Rows<'_> {
+        let mut columns = Columns::<&Problem>::new();
+        columns.add("name", |problem| json!(problem.name)).show(2, left(""));
+        columns.add("kind", |problem| json!(problem.kind)).show(1, left(""));
+        columns.add("problem", |problem| json!(problem.code));
+        columns.add("message", |problem| json!(problem.message)).show(3, left(""));
+        columns.rows(&self.problems)
+    }
+
+    pub fn json(&self) -> Value {
+        let problems: Value = self.rows().objects().collect();
+        let mut json = json!({"ok": self.has_passed(), "name": self.cluster.settings.name, "problems": problems});
+        if !self.caveats.is_empty() {
+            json["unsure"] = unsure::json(&self.caveats);
+        }
+        json
+    }
+
+    pub fn page(&self) -> Page {
+        if self.has_passed() { self.passed_page() } else { self.failed_page() }
+    }
+
+    fn passed_page(&self) -> Page {
+        let cluster = self.cluster;
+        let verdict = format!(
+            "{} is valid, with {}, {}, {}: {}no replica is missing, no job stuck, no node \
+             overcommitted.",
+            cluster.settings.name,
+            counted(cluster.nodes.len() as u64, "node"),
+            counted(cluster.domains.len() as u64, "domain"),
+            counted(cluster.jobs.len() as u64, "job"),
+            unsure::probably(&self.caveats)
+        );
+        let mut page = Page::of_line(unsure::tone(&self.caveats, Tone::Good), verdict);
+        page.append(unsure::page(&self.caveats));
+        if let Some((tone, words)) = attention::needs_attention(cluster) {
+            page.say(tone, words);
+        }
+        page
+    }
+
+    fn failed_page(&self) -> Page {
+        let verdict = format!(
+            "{} is valid, but has {}; `why NAME` explains each.",
+            self.cluster.settings.name,
+            counted(self.problems.len() as u64, "problem")
+        );
+        let mut page = Page::of_line(Tone::Bad, verdict);
+        page.table(self.rows().table_of_first(MOST_ROWS).indented());
+        if self.problems.len() > MOST_ROWS {
+            let more = thousands((self.problems.len() - MOST_ROWS) as u64);
+            page.say(Tone::Muted, format!("  and {more} more, which --json lists"));
+        }
+        page
+    }
+}
