@@ -1,54 +1,48 @@
-//! `allot apply`.
-
-use std::io::Write;
+//! `allot apply`: says whether a Kubernetes manifest would fit, and changes nothing.
 
 use crate::cli::args::ApplyArgs;
-use crate::cli::output::Output;
-use crate::cli::{Outcome, open, progress};
+use crate::cli::error::CliError;
+use crate::cli::output::{Output, print_to_stderr};
+use crate::cli::run::{Format, Runner};
+use crate::cli::{Status, open};
 use crate::engine::Command;
 use crate::engine::workloads::manifest::{Contents, Manifest};
 use crate::language::Request;
 use crate::language::request::Change;
+use crate::language::script::Statement;
 use crate::language::text::name;
-use crate::report::answers::json;
 
-pub fn apply(args: &ApplyArgs) -> Outcome {
-    let file = args.file.to_str().ok_or_else(|| {
-        String::from("the manifest's name is not UTF-8; give it on standard input")
-    })?;
-    let namespace = args.namespace.as_deref().map(name).transpose()?;
+pub fn apply(args: &ApplyArgs) -> Result<Status, CliError> {
+    let statement = dry_run_of_manifest(args)?;
+    let mut runner = Runner {
+        workspace: open(args.live.required_origin(args.cluster.as_deref())?)?,
+        output: Output::new(),
+        format: if args.json { Format::Json } else { Format::Text },
+    };
+    let answered = runner.answer(&statement)?;
+    let written = runner.print(&statement, &answered);
+    let is_too_unsure = args.strict && !answered.answer.unsure().is_empty();
+    if is_too_unsure {
+        print_to_stderr("--strict: the answer is unsure");
+    }
+    // A refusal is reported even if its page could not be written.
+    if answered.answer.reason().is_some() || is_too_unsure {
+        return Ok(Status::Failed);
+    }
+    written?;
+    Ok(Status::Passed)
+}
+
+/// The statement `apply FILE --dry-run`. The workspace reads the file when it runs the statement.
+fn dry_run_of_manifest(args: &ApplyArgs) -> Result<Statement, CliError> {
     let command = Command::Apply(Manifest {
-        file: file.into(),
-        namespace,
+        file: args.file.to_str().ok_or(CliError::ManifestNameNotUtf8)?.into(),
+        namespace: args.namespace.as_deref().map(name).transpose()?,
         replicas: Vec::new(),
         passed_over: Vec::new(),
         contents: Contents::Unread,
     });
-    let (text, request) = (
-        command.to_string(),
-        Request::Change { change: Change::Commands(vec![command]), dry_run: true },
-    );
-    let (mut workspace, mut output) =
-        (open(args.live.required_origin(args.cluster.as_deref())?)?, Output::new());
-    let judged = progress::watching(&text, |cancel| {
-        let answer = workspace.run(&text, &request, cancel)?;
-        let fixes = answer.refusal().map(|refused| refused.fixes(cancel)).unwrap_or_default();
-        Ok::<_, String>((answer, fixes))
-    });
-    let (answer, fixes) = judged.inspect_err(|error| {
-        if args.json {
-            let _ = output.json(&json::failure(&text, error));
-        }
-    })?;
-    let printed = if args.json {
-        output.json(&answer.json(&text, &fixes))
-    } else {
-        output.page(&answer.page(&text, &fixes))
-    };
-    let is_doubted = args.strict && !answer.unsure().is_empty();
-    if is_doubted {
-        let _ = writeln!(std::io::stderr(), "--strict: the answer is unsure");
-    }
-    // A closed pipe must not hide a refusal.
-    if answer.reason().is_some() || is_doubted { Ok(false) } else { printed }
+    let text = command.to_string();
+    let request = Request::Change { change: Change::Commands(vec![command]), dry_run: true };
+    Ok(Statement { text, request, line: 1, is_stored: false })
 }

@@ -1,10 +1,12 @@
-//! The program's arguments and its help.
+//! The program's arguments and its help. The doc comments on the types that clap reads are the help
+//! text that users see.
 
 use std::path::{Path, PathBuf};
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser};
 
+use crate::cli::error::CliError;
 use crate::console::{Appearance, TerminalSupport};
 use crate::language::at_home;
 use crate::language::grammar::verbs;
@@ -38,13 +40,19 @@ Examples:
   allot import csv nodes.csv --unit GB
   allot import endeca EndecaServer.properties ha.profile --into cluster.toml -o cluster.toml";
 
+const RUN_EXAMPLES: &str = "\
+Examples:
+  allot run demo -c 'node fail n01' -c 'show domains'
+  allot run cluster.toml plan.allot --save planned.toml
+  allot run --from slurm -c 'fit --shape MCORE --at-least 10' --json";
+
+/// The end of the help of `allot run`: every command of the language, and examples.
 pub fn run_help() -> String {
     let commands: String =
         verbs().map(|verb| format!("  {:<27} {}\n", verb.usage, verb.summary)).collect();
     format!(
-        "Commands, in a script or after -c. A key of the cluster file is an option of the same name:\n{commands}\n\
-         Examples:\n  allot run demo -c 'node fail n01' -c 'show domains'\n  allot run cluster.toml plan.allot --save planned.toml\n  \
-         allot run --from slurm -c 'fit --shape MCORE --at-least 10' --json"
+        "Commands, in a script or after -c. A key of the cluster file is an option of the same \
+         name:\n{commands}\n{RUN_EXAMPLES}"
     )
 }
 
@@ -58,15 +66,16 @@ pub struct Cli {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["cluster", "from"], value_parser = output_path())]
     pub new: Option<PathBuf>,
     #[command(flatten)]
-    pub live: Live,
+    pub live: LiveArgs,
     #[command(flatten)]
-    pub looks: LookArgs,
+    pub appearance: AppearanceArgs,
     #[command(subcommand)]
-    pub action: Option<Action>,
+    pub subcommand: Option<Subcommand>,
 }
 
+// The options for taking a snapshot of a live system, in place of reading a file.
 #[derive(Args)]
-pub struct Live {
+pub struct LiveArgs {
     /// In place of CLUSTER, take a snapshot now
     #[arg(long, value_name = "SYSTEM", ignore_case = true)]
     from: Option<LiveSystem>,
@@ -74,27 +83,27 @@ pub struct Live {
     options: LiveOptions,
 }
 
-impl Live {
+impl LiveArgs {
     pub fn is_given(&self) -> bool {
         self.from.is_some()
     }
 
-    pub fn origin(&self, cluster: Option<&Path>) -> Result<Option<Origin>, String> {
-        Ok(match (self.from, cluster) {
-            (Some(_), Some(_)) => return Err("give a cluster or --from, not both".into()),
-            (None, cluster) => cluster.map(sample_or_file),
-            (Some(system), None) => Some(Origin::Live(system.source(&self.options))),
-        })
+    /// Where to read the cluster from: the live system, or else the file or sample `cluster`.
+    pub fn origin(&self, cluster: Option<&Path>) -> Result<Option<Origin>, CliError> {
+        match (self.from, cluster) {
+            (Some(_), Some(_)) => Err(CliError::TwoClusters),
+            (Some(system), None) => Ok(Some(Origin::Live(system.source(&self.options)))),
+            (None, cluster) => Ok(cluster.map(sample_or_file)),
+        }
     }
 
-    pub fn required_origin(&self, cluster: Option<&Path>) -> Result<Origin, String> {
-        self.origin(cluster)?
-            .ok_or_else(|| "name a cluster file or a sample, such as `demo`, or give --from".into())
+    pub fn required_origin(&self, cluster: Option<&Path>) -> Result<Origin, CliError> {
+        self.origin(cluster)?.ok_or(CliError::NoCluster)
     }
 }
 
 #[derive(Args)]
-pub struct LookArgs {
+pub struct AppearanceArgs {
     /// See `allot themes`
     #[arg(long, value_name = "NAME")]
     theme: Option<String>,
@@ -106,8 +115,8 @@ pub struct LookArgs {
     mouse: bool,
 }
 
-impl From<LookArgs> for Appearance {
-    fn from(LookArgs { theme, ascii, mouse }: LookArgs) -> Self {
+impl From<AppearanceArgs> for Appearance {
+    fn from(AppearanceArgs { theme, ascii, mouse }: AppearanceArgs) -> Self {
         Self {
             terminal: TerminalSupport::from_environment(),
             theme,
@@ -117,8 +126,8 @@ impl From<LookArgs> for Appearance {
     }
 }
 
-#[derive(Subcommand)]
-pub enum Action {
+#[derive(clap::Subcommand)]
+pub enum Subcommand {
     /// Run commands on a cluster and print their answers
     #[command(after_help = run_help())]
     Run(RunArgs),
@@ -158,7 +167,7 @@ pub enum Action {
         /// The cluster to play it on, if not its own or the demo
         cluster: Option<PathBuf>,
         #[command(flatten)]
-        looks: LookArgs,
+        appearance: AppearanceArgs,
     },
     /// List the sample clusters, or print one
     Samples {
@@ -205,7 +214,7 @@ pub struct RunArgs {
     #[arg(long)]
     pub strict: bool,
     #[command(flatten)]
-    pub live: Live,
+    pub live: LiveArgs,
 }
 
 #[derive(Args)]
@@ -224,7 +233,7 @@ pub struct ApplyArgs {
     #[arg(long)]
     pub strict: bool,
     #[command(flatten)]
-    pub live: Live,
+    pub live: LiveArgs,
 }
 
 #[derive(Args)]
@@ -238,10 +247,10 @@ pub struct CheckArgs {
     #[arg(long)]
     pub strict: bool,
     #[command(flatten)]
-    pub live: Live,
+    pub live: LiveArgs,
 }
 
-/// A shell leaves the `~` of `--save=~/x` as it is.
+/// Reads a path and expands a leading `~`, which a shell does not do in `--save=~/x`.
 fn output_path() -> impl TypedValueParser<Value = PathBuf> {
     PathBufValueParser::new().map(at_home)
 }

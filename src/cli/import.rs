@@ -1,10 +1,10 @@
 //! `allot import`: takes a snapshot of another system, and stores it as a cluster file.
 
-use std::io::{Write, stderr};
 use std::path::Path;
 
-use crate::cli::output::{Output, Stop};
-use crate::cli::{Outcome, progress};
+use crate::cli::error::CliError;
+use crate::cli::output::{Output, print_to_stderr};
+use crate::cli::progress;
 use crate::engine::CancelToken;
 use crate::file;
 use crate::file::disk::{is_same_file, shown_path};
@@ -16,7 +16,7 @@ use crate::workspace::{WorkspaceError, sample_or_file};
 /// Tells the user on standard error what a snapshot leaves out.
 pub fn tell_caveats(caveats: &[String]) {
     if !caveats.is_empty() {
-        let _ = writeln!(stderr(), "Not modelled:\n  {}", printable_lines(&caveats.join("\n  ")));
+        print_to_stderr(&format!("Not modelled:\n  {}", printable_lines(&caveats.join("\n  "))));
     }
 }
 
@@ -27,24 +27,21 @@ fn write(path: &Path, text: &str, force: bool) -> Result<(), WorkspaceError> {
             return Err(WorkspaceError::WouldReplace(objection));
         }
         let copy = guard::keep_copy(path)?;
-        let _ = writeln!(
-            stderr(),
+        print_to_stderr(&format!(
             "The {} that was there is kept as {}.",
             shown_path(path),
             shown_path(&copy)
-        );
+        ));
     }
     Ok(file::replace(path, text.as_bytes())?)
 }
 
 /// Stores a snapshot as a cluster file of its own. With no `output`, it is printed.
-fn store(snapshot: &Snapshot, output: Option<&Path>, force: bool) -> Result<(), Stop> {
+fn store(snapshot: &Snapshot, output: Option<&Path>, force: bool) -> Result<(), CliError> {
     let text = seal::Output::Import.seal(snapshot.to_toml().map_err(SourceError::from)?);
     match output {
         Some(path) => write(path, &text, force)?,
-        None => {
-            Output::new().text(&text)?;
-        }
+        None => Output::new().text(&text)?,
     }
     Ok(())
 }
@@ -56,7 +53,7 @@ fn store_over_base(
     snapshot: &Snapshot,
     output: Option<&Path>,
     force: bool,
-) -> Result<(), Stop> {
+) -> Result<(), CliError> {
     let origin = sample_or_file(&args.into);
     let base = origin.read(&CancelToken::default())?;
     let (shown, name) = origin.names();
@@ -70,24 +67,23 @@ fn store_over_base(
             let unsealed = format!("{}\n", seal::unsealed(&text).trim_end());
             write(path, &seal::Output::Import.seal(unsealed), force)?;
         }
-        None => {
-            Output::new().text(&text)?;
-        }
+        None => Output::new().text(&text)?,
     }
     Ok(())
 }
 
-pub fn import(import: &Import, output: Option<&Path>, force: bool) -> Outcome {
-    let snapshot = progress::watching_after("importing", import.may_prompt(), |cancel| {
-        import.snapshot(cancel)
-    })?;
+pub fn import(import: &Import, output: Option<&Path>, force: bool) -> Result<(), CliError> {
+    let snapshot =
+        progress::with_progress_after_prompts("importing", import.may_prompt(), |cancel| {
+            import.snapshot(cancel)
+        })?;
     let output = output.filter(|path| *path != Path::new("-"));
     if let Import::Endeca(args) = import {
         store_over_base(args, &snapshot, output, force)?;
     } else {
         store(&snapshot, output, force)?;
     }
-    let _ = writeln!(stderr(), "{}", snapshot.summary);
+    print_to_stderr(&snapshot.summary);
     tell_caveats(&snapshot.remarks());
-    Ok(true)
+    Ok(())
 }

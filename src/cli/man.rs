@@ -1,39 +1,46 @@
-//! The manual page, made from the arguments and their help.
+//! Makes the manual page from the program's arguments and their help.
 
-use clap::CommandFactory;
+use std::io;
+
+use clap::{Command, CommandFactory};
+use clap_mangen::Man;
 
 use crate::cli::args::{Cli, EXAMPLES, run_help};
 
-/// One page, with a section for the options of each subcommand.
-pub fn page() -> Result<String, String> {
-    fn subcommands(command: &clap::Command, page: &mut Vec<u8>) -> std::io::Result<()> {
-        for sub in command.get_subcommands().filter(|sub| sub.get_name() != "help") {
-            let mut options = Vec::new();
-            clap_mangen::Man::new(sub.clone()).render_options_section(&mut options)?;
-            let title = format!(".SH \"{}\"", sub.get_bin_name().unwrap_or("").to_uppercase());
-            page.extend(String::from_utf8_lossy(&options).replace(".SH OPTIONS", &title).bytes());
-            subcommands(sub, page)?;
-        }
-        Ok(())
-    }
-    let (mut command, mut page) = (Cli::command(), Vec::new());
+/// One page in roff, with a section for the options of each subcommand.
+pub fn page() -> io::Result<String> {
+    let mut command = Cli::command();
     command.build();
-    let man = clap_mangen::Man::new(command.clone());
-    let sections = [
-        clap_mangen::Man::render_title,
-        clap_mangen::Man::render_name_section,
-        clap_mangen::Man::render_synopsis_section,
-        clap_mangen::Man::render_options_section,
-    ];
-    sections
-        .iter()
-        .try_for_each(|render| render(&man, &mut page))
-        .and_then(|()| subcommands(&command, &mut page))
-        .map_err(|error| error.to_string())?;
-    let verbatim = |title: &str, text: &str| {
-        format!(".SH {title}\n.nf\n{}\n.fi\n", text.replace('-', "\\-").replace('\'', "\\(aq"))
-    };
-    Ok(String::from_utf8_lossy(&page).into_owned()
-        + &verbatim("COMMANDS", &run_help())
-        + &verbatim("EXAMPLES", EXAMPLES.trim_start_matches("Examples:\n")))
+    let man = Man::new(command.clone());
+    let mut opening = Vec::new();
+    man.render_title(&mut opening)?;
+    man.render_name_section(&mut opening)?;
+    man.render_synopsis_section(&mut opening)?;
+    man.render_options_section(&mut opening)?;
+
+    let mut page = String::from_utf8_lossy(&opening).into_owned();
+    page += &subcommand_sections(&command)?;
+    page += &verbatim_section("COMMANDS", &run_help());
+    page += &verbatim_section("EXAMPLES", EXAMPLES.trim_start_matches("Examples:\n"));
+    Ok(page)
+}
+
+/// The options of each subcommand at any depth, under a title such as `ALLOT IMPORT CSV`.
+fn subcommand_sections(command: &Command) -> io::Result<String> {
+    let mut sections = String::new();
+    for subcommand in command.get_subcommands().filter(|command| command.get_name() != "help") {
+        let mut options = Vec::new();
+        Man::new(subcommand.clone()).render_options_section(&mut options)?;
+        let title = format!(".SH \"{}\"", subcommand.get_bin_name().unwrap_or("").to_uppercase());
+        sections += &String::from_utf8_lossy(&options).replace(".SH OPTIONS", &title);
+        sections += &subcommand_sections(subcommand)?;
+    }
+    Ok(sections)
+}
+
+/// A section whose lines roff does not fill, and whose dashes and quotes can be pasted into a
+/// shell.
+fn verbatim_section(title: &str, text: &str) -> String {
+    let escaped = text.replace('-', "\\-").replace('\'', "\\(aq");
+    format!(".SH {title}\n.nf\n{escaped}\n.fi\n")
 }
