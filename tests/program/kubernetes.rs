@@ -115,7 +115,8 @@ fn taints_affinity_and_readiness_decide_where_work_may_go() {
         pod(("Job", "picky"), 0, "", large),
     ]);
     let answers = sandbox.ask("k.toml", "show jobs; release '*'; show jobs; create x --replicas 2");
-    assert_eq!(row(&answers[0], "ns/tolerant")["reason"], "held");
+    assert_eq!(row(&answers[0], "ns/tolerant")["reason"], "pending");
+    assert_eq!(row(&answers[0], "ns/picky")["reason"], "no_capacity");
     assert_eq!(
         (&row(&answers[2], "ns/tolerant")["nodes"], &row(&answers[2], "ns/picky")["reason"]),
         (&json!({"tainted": 1}), &json!("no_capacity"))

@@ -234,8 +234,15 @@ fn pending_jobs_keep_their_place_but_start_only_on_release() {
     );
     assert_eq!(
         [&row(&answers[4], "29")["reason"], &row(&answers[6], "29")["nodes"]],
-        [&json!("held"), &json!({"cn03": 1})]
+        [&json!("pending"), &json!({"cn03": 1})]
     );
+}
+
+#[test]
+fn the_reason_of_a_pending_job_is_the_obstacle_that_why_names() {
+    let answers = snapshot(&[]).ask("s.toml", "show jobs; why 21; why 23");
+    assert_eq!(row(&answers[0], "21")["reason"], answers[1]["obstacle"]);
+    assert_eq!(row(&answers[0], "23")["reason"], "over_quota");
 }
 
 #[test]

@@ -1,12 +1,17 @@
 //! `show jobs`: how much of each job runs, how much waits, and why.
 
+use std::cell::LazyCell;
+use std::collections::BTreeMap;
+use std::ops::Deref;
+
 use serde_json::{Value, json};
 
-use crate::engine::Cluster;
 use crate::engine::jobs::Job;
 use crate::engine::place::{Ask, WorkId};
 use crate::engine::settings::Keyword;
 use crate::engine::table::JobId;
+use crate::engine::timeline::start::Decision;
+use crate::engine::{CancelToken, Cluster};
 use crate::language::quantity::write_clock;
 use crate::language::text::thousands;
 use crate::report::columns::{Columns, Rows};
@@ -35,6 +40,8 @@ fn rows(cluster: &Cluster) -> Rows<'_> {
 
 pub fn columns(cluster: &Cluster) -> Columns<'_, JobRow<'_>> {
     let words = cluster.presentation().columns.headings;
+    // Planning Slurm's queue takes time, so it is done once, and only if a reason is read.
+    let slurm_queue = LazyCell::new(|| cluster.fates(&CancelToken::default()));
     let mut columns = Columns::<JobRow<'_>>::new();
     columns.set_tone(|row| tone(row.job));
     columns
@@ -52,7 +59,7 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, JobRow<'_>> {
         .show_as(6, right(words.waiting), |row| blank_zero(row.job.waiting()))
         .sorted_by(2, "waiting", |row| SortKey::descending(row.job.waiting()));
     columns
-        .add("reason", |row| json!(cluster.wait_reason(row.job)))
+        .add("reason", move |row| json!(reason(cluster, *row, &slurm_queue)))
         .show_as(7, left("reason"), |row| states::wait_reason(cluster, row.job))
         .searched_by_list(|row| state_words(cluster, row.job).into());
     columns
@@ -87,6 +94,26 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, JobRow<'_>> {
     columns.add("arrives", |row| json!(row.job.spec.arrives.map(write_clock)));
     columns.add("reservation", |row| json!(row.job.spec.reservation));
     columns
+}
+
+/// The code of why a job waits, or `None` if none of its tasks wait.
+///
+/// Work that was pending in a snapshot does not start in the model until it is released. Its code
+/// names the obstacle that it would then meet, or is `pending` if it would meet none.
+fn reason(
+    cluster: &Cluster,
+    JobRow { id, job }: JobRow<'_>,
+    slurm_queue: &impl Deref<Target = BTreeMap<JobId, Vec<Decision>>>,
+) -> Option<&'static str> {
+    let obstacle = if job.is_pending() {
+        let next_start = slurm_queue.get(&id).and_then(|decisions| decisions.first());
+        next_start.and_then(Decision::wait).map(|wait| wait.code())
+    } else if job.is_held() && !job.spec.hold {
+        cluster.obstacle(job).map(|refusal| refusal.code())
+    } else {
+        return cluster.wait_reason(job);
+    };
+    Some(obstacle.unwrap_or("pending"))
 }
 
 fn tone(job: &Job) -> Tone {
