@@ -11,6 +11,16 @@ fn found(cluster: &str, script: &str) -> Vec<String> {
 }
 
 #[test]
+fn check_fails_only_on_the_findings_that_leave_work_without_a_place() {
+    let sandbox = Sandbox::new();
+    sandbox.allot(&["run", "demo", "-c", "node fail n02", "--save", "c.toml"]).ok();
+    let check = &sandbox.allot(&["check", "c.toml", "--json"]).answers()[0];
+    let problems = check["problems"].as_array().unwrap();
+    assert_eq!([&problems[0]["name"], &problems[0]["problem"]], ["catalog", "degraded"]);
+    assert!(problems.iter().all(|problem| problem["name"] != "n02"), "{problems:?}");
+}
+
+#[test]
 fn what_is_wrong_now_comes_before_what_could_go_wrong() {
     assert_eq!(
         found("demo", "node fail n02")[..3],

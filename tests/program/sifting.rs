@@ -58,3 +58,21 @@ fn a_key_that_cannot_be_read_is_an_error() {
         Sandbox::new().allot(&["run", "demo", "-c", command]).complains(words);
     }
 }
+
+#[test]
+fn a_column_is_known_by_its_heading_and_by_its_key_in_any_case() {
+    let sandbox = Sandbox::new();
+    let rows = |command: &str| sandbox.ask("kubernetes", command)[0]["rows"].clone();
+    let by_key = rows("show nodes --sort -threads");
+    assert_ne!(by_key, rows("show nodes"));
+    for name in ["CPU", "cpu", "THREADS"] {
+        assert_eq!(rows(&format!("show nodes --sort -{name}")), by_key, "{name}");
+    }
+    assert_eq!(rows("show nodes --where 'CPU>50%'"), rows("show nodes --where 'threads>50%'"));
+    assert_eq!(rows("show jobs --sort -workload"), rows("show jobs --sort -name"));
+}
+
+#[test]
+fn a_heading_with_spaces_or_without_a_key_can_be_used() {
+    assert_eq!(names("show shapes --where 'stands-for=multi*' --sort name"), "MCORE MCORE_HM");
+}
