@@ -1,5 +1,5 @@
-//! Commands that add nodes, domains, jobs and quotas, made from values. Each method sets the key of
-//! the same name.
+//! Builders for the commands that add nodes, domains, jobs and quotas, for programs that have
+//! values and not text. Each method sets the key of the same name.
 
 use std::time::Duration;
 
@@ -14,23 +14,23 @@ use crate::engine::quota::QuotaOptions;
 use crate::engine::units::Decimal;
 use crate::engine::work::{Even, Neighbours, Portion, Quantity, WorkOptions};
 
-/// So much of a named resource.
+/// An amount of a named resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Amount {
-    /// So many things.
+    /// A number of things, such as devices.
     Count(u64),
-    /// A size.
+    /// A size in bytes.
     Bytes(u64),
 }
 
-/// A disruption budget's figure.
+/// The number of replicas or tasks in a disruption budget.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Budget {
-    /// Replicas or tasks.
+    /// A fixed number.
     Count(u64),
-    /// Of all that it should have, rounded up.
+    /// A percentage of all that the work should have, rounded up.
     Percent(u64),
 }
 
@@ -44,16 +44,16 @@ impl Amount {
 }
 
 impl Budget {
-    fn portion(self) -> Option<Portion> {
-        Some(match self {
+    fn portion(self) -> Portion {
+        match self {
             Self::Count(count) => Portion::Count(count),
             Self::Percent(percent) => Portion::Percent(percent),
-        })
+        }
     }
 }
 
-/// Holds a command to the limits of the language: only what can be written in a script or a file is
-/// let through.
+/// Checks a command by writing it as text and parsing it again. So a builder accepts exactly the
+/// values that a script or a file could state.
 fn checked(command: engine::Command) -> Result<Command, Error> {
     match command.to_string().parse::<Command>() {
         Ok(read) if read.0 == command => Ok(read),
@@ -69,9 +69,13 @@ fn names(names: &[&str]) -> Vec<Name> {
     names.iter().map(|&name| name.into()).collect()
 }
 
-/// `$options` names the builder's options in each body.
+/// Defines builder methods that each run one expression and return the builder. The expressions
+/// call the builder's options by the name `$options`.
 macro_rules! setters {
-    ($options:ident; $($(#[$doc:meta])* $method:ident($($argument:ident: $type:ty),*) => $body:expr;)*) => {$(
+    (
+        $options:ident;
+        $($(#[$doc:meta])* $method:ident($($argument:ident: $type:ty),*) => $body:expr;)*
+    ) => {$(
         $(#[$doc])*
         #[must_use]
         pub fn $method(mut self, $($argument: $type),*) -> Self {
@@ -82,6 +86,7 @@ macro_rules! setters {
     )*};
 }
 
+/// The options that domains and jobs have in common, which are created on first use.
 fn work(stated: &mut Option<Box<WorkOptions>>) -> &mut WorkOptions {
     stated.get_or_insert_default()
 }
@@ -90,42 +95,62 @@ fn neighbours(work: &Selector, over: &str) -> Neighbours {
     Neighbours { work: work.0.clone(), over: over.into() }
 }
 
+/// Defines the methods that the builders for domains and for jobs both have.
 macro_rules! work_setters {
     () => {
-        setters! { o;
-            /// For each replica or task.
-            gpus(count: u64) => o.gpus = Some(count);
-            /// For each replica or task.
-            storage(bytes: u64) => o.storage = Some(bytes);
-            /// The nodes that it may use.
-            group(name: &str) => o.group = Some(name.into());
-            /// Only nodes with one of these tags.
-            on(tags: &[&str]) => o.on = Some(names(tags));
-            /// Higher is placed first, and preempted last.
-            priority(priority: i64) => o.priority = Some(priority);
-            /// It displaces work of lower priority if no node has room.
-            preempt() => work(&mut o.work).preempt = Some(true);
-            /// No fix touches it.
-            protected() => o.protected = Some(true);
+        setters! { options;
+            /// The GPUs of each replica or task.
+            gpus(count: u64) => options.gpus = Some(count);
+            /// The local storage of each replica or task.
+            storage(bytes: u64) => options.storage = Some(bytes);
+            /// The group whose nodes the work may use.
+            group(name: &str) => options.group = Some(name.into());
+            /// Limits the work to nodes that have one of these tags.
+            on(tags: &[&str]) => options.on = Some(names(tags));
+            /// Work with a higher priority is placed first, and preempted last.
+            priority(priority: i64) => options.priority = Some(priority);
+            /// Lets the work displace work of lower priority if no node has room.
+            preempt() => work(&mut options.work).preempt = Some(true);
+            /// Keeps fixes and plans from touching the work.
+            protected() => options.protected = Some(true);
             /// Adds a label.
-            label(key: &str, value: &str) => work(&mut o.work).labels.get_or_insert_default().insert(key.into(), value.into());
+            label(key: &str, value: &str) => {
+                let labels = work(&mut options.work).labels.get_or_insert_default();
+                labels.insert(key.into(), value.into())
+            };
             /// Adds a named resource, for each replica or task.
-            resource(name: &str, amount: Amount) => work(&mut o.work).resources.get_or_insert_default().insert(name.into(), amount.quantity());
-            /// The key `where`.
-            only_where(nodes: &Selector) => work(&mut o.work).selector = Some(nodes.0.clone());
-            /// Adds a rule: it shares no value of the node label `over` with such work.
-            apart(from: &Selector, over: &str) => work(&mut o.work).apart.get_or_insert_default().push(neighbours(from, over));
-            /// Adds a rule: it shares a value of the node label `over` with such work.
-            near(to: &Selector, over: &str) => work(&mut o.work).near.get_or_insert_default().push(neighbours(to, over));
-            /// Adds a rule: at most `skew` more in one place than in the emptiest, counted with the work `of`.
+            resource(name: &str, amount: Amount) => {
+                let resources = work(&mut options.work).resources.get_or_insert_default();
+                resources.insert(name.into(), amount.quantity())
+            };
+            /// Limits the work to the nodes that the selector matches. This is the key `where`.
+            only_where(nodes: &Selector) => {
+                work(&mut options.work).selector = Some(nodes.0.clone())
+            };
+            /// Adds a rule: no node of this work has the same value of the label `over` as a
+            /// node of the selected work.
+            apart(from: &Selector, over: &str) => {
+                work(&mut options.work).apart.get_or_insert_default().push(neighbours(from, over))
+            };
+            /// Adds a rule: each node of this work has the same value of the label `over` as
+            /// some node of the selected work.
+            near(to: &Selector, over: &str) => {
+                work(&mut options.work).near.get_or_insert_default().push(neighbours(to, over))
+            };
+            /// Adds a rule: no value of the node label `over` has more than `skew` replicas or
+            /// tasks above the value with fewest. The work that `of` selects is counted too.
             even(over: &str, skew: u64, of: Option<&Selector>) => {
                 let rule = Even::new(over.into(), skew, of.map(|of| of.0.clone()));
-                work(&mut o.work).even.get_or_insert_default().push(rule)
+                work(&mut options.work).even.get_or_insert_default().push(rule)
             };
-            /// What a drain keeps running.
-            min_available(budget: Budget) => work(&mut o.work).min_available = Some(budget.portion());
-            /// What a drain may leave missing.
-            max_unavailable(budget: Budget) => work(&mut o.work).max_unavailable = Some(budget.portion());
+            /// How many replicas or tasks a drain must keep running.
+            min_available(budget: Budget) => {
+                work(&mut options.work).min_available = Some(Some(budget.portion()))
+            };
+            /// How many replicas or tasks a drain may leave missing.
+            max_unavailable(budget: Budget) => {
+                work(&mut options.work).max_unavailable = Some(Some(budget.portion()))
+            };
         }
     };
 }
@@ -138,7 +163,8 @@ pub struct NodeBuilder {
 }
 
 impl NodeBuilder {
-    /// The name may be a host list. Cores are in thousandths, and memory in bytes.
+    /// A node with these cores, in thousandths, and this memory, in bytes. A host list as the name
+    /// adds several nodes.
     pub fn new(name: &str, millicores: u64, memory: u64) -> Self {
         Self {
             name: name.into(),
@@ -150,32 +176,39 @@ impl NodeBuilder {
         }
     }
 
-    setters! { o;
-        /// Of all types.
-        gpus(count: u64) => o.gpus = Some(count);
-        /// Local storage.
-        storage(bytes: u64) => o.storage = Some(bytes);
-        /// By default, its whole cores.
-        slots(count: u64) => o.slots = Some(Some(count));
-        /// Only work of this group comes here.
-        group(name: &str) => o.group = Some(name.into());
-        /// What fails together.
-        zone(name: &str) => o.zone = Some(Some(name.into()));
-        /// For an hour, in millionths of any currency.
-        price(millionths: u64) => o.price = Some(Some(Decimal(millionths.saturating_mul(Decimal::SCALE / 1_000_000))));
-        /// What `on` selects by.
-        tags(tags: &[&str]) => o.tags = Some(names(tags));
-        /// It takes only work whose `on` names one of its tags.
-        restricted() => o.restricted = Some(true);
-        /// No fix touches it.
-        protected() => o.protected = Some(true);
+    setters! { options;
+        /// The number of GPUs, of all types together.
+        gpus(count: u64) => options.gpus = Some(count);
+        /// The local storage.
+        storage(bytes: u64) => options.storage = Some(bytes);
+        /// The number of task slots. By default there is one for each whole core.
+        slots(count: u64) => options.slots = Some(Some(count));
+        /// The node's group. Only work of that group is placed on it.
+        group(name: &str) => options.group = Some(name.into());
+        /// The node's zone. The nodes of one zone can fail together.
+        zone(name: &str) => options.zone = Some(Some(name.into()));
+        /// The price for an hour, in millionths of any currency.
+        price(millionths: u64) => {
+            let price = millionths.saturating_mul(Decimal::SCALE / 1_000_000);
+            options.price = Some(Some(Decimal(price)))
+        };
+        /// The tags by which a work's `on` selects the node.
+        tags(tags: &[&str]) => options.tags = Some(names(tags));
+        /// Makes the node take only work whose `on` names one of its tags.
+        restricted() => options.restricted = Some(true);
+        /// Keeps fixes and plans from touching the node.
+        protected() => options.protected = Some(true);
         /// Adds a label.
-        label(key: &str, value: &str) => o.labels.get_or_insert_default().insert(key.into(), value.into());
+        label(key: &str, value: &str) => {
+            options.labels.get_or_insert_default().insert(key.into(), value.into())
+        };
         /// Adds a named resource.
-        resource(name: &str, amount: Amount) => o.resources.get_or_insert_default().insert(name.into(), amount.quantity());
+        resource(name: &str, amount: Amount) => {
+            options.resources.get_or_insert_default().insert(name.into(), amount.quantity())
+        };
     }
 
-    /// The command, if every value is one that its key takes.
+    /// Returns the command, or an error if some value is not valid for its key.
     pub fn build(self) -> Result<Command, Error> {
         checked(engine::Command::AddNode {
             name: self.name,
@@ -194,34 +227,34 @@ pub struct DomainBuilder {
 }
 
 impl DomainBuilder {
-    /// With the keys of the default profile.
+    /// A domain with the keys of the default profile.
     pub fn new(name: &str) -> Self {
         Self { name: name.into(), options: DomainOptions::default() }
     }
 
-    setters! { o;
-        /// Where unstated keys come from.
-        profile(name: &str) => o.profile = Some(name.into());
-        /// The leader counts.
-        replicas(count: u64) => o.replicas = Some(count);
-        /// For each replica, in thousandths.
-        threads(millithreads: u64) => o.threads = Some(millithreads);
-        /// For each replica, in place of the formula.
-        memory(bytes: u64) => o.memory = Some(Some(bytes));
-        /// A replica takes `memory_ratio` times this, plus its cache.
-        index(bytes: u64) => o.index = Some(bytes);
-        /// For each replica.
-        cache(bytes: u64) => o.cache = Some(bytes);
-        /// It shares threads with other oversubscribing domains.
-        oversubscribe() => o.oversubscribe = Some(true);
-        /// It has no leader.
-        read_only() => o.read_only = Some(true);
-        /// One replica a zone.
-        spread_by_zone() => o.spread = Some(Spread::Zone);
+    setters! { options;
+        /// The profile that gives the defaults for the keys that are not set.
+        profile(name: &str) => options.profile = Some(name.into());
+        /// The number of replicas, including the leader.
+        replicas(count: u64) => options.replicas = Some(count);
+        /// The threads of each replica, in thousandths.
+        threads(millithreads: u64) => options.threads = Some(millithreads);
+        /// The memory of each replica. It is then not worked out from the index and the cache.
+        memory(bytes: u64) => options.memory = Some(Some(bytes));
+        /// The size of the index. A replica takes `memory_ratio` times this, plus its cache.
+        index(bytes: u64) => options.index = Some(bytes);
+        /// The cache of each replica.
+        cache(bytes: u64) => options.cache = Some(bytes);
+        /// Lets the domain share threads with other domains that oversubscribe.
+        oversubscribe() => options.oversubscribe = Some(true);
+        /// Makes the domain read-only, so that it has no leader.
+        read_only() => options.read_only = Some(true);
+        /// Allows at most one replica in each zone.
+        spread_by_zone() => options.spread = Some(Spread::Zone);
     }
     work_setters!();
 
-    /// The command, if every value is one that its key takes.
+    /// Returns the command, or an error if some value is not valid for its key.
     pub fn build(self) -> Result<Command, Error> {
         checked(engine::Command::Create { name: self.name, options: self.options })
     }
@@ -236,46 +269,49 @@ pub struct JobBuilder {
 }
 
 impl JobBuilder {
-    /// One task that takes one slot.
+    /// A job with one task, which takes one slot.
     pub fn new(name: &str) -> Self {
         Self { name: name.into(), options: JobOptions::default(), queue: None }
     }
 
-    setters! { o;
-        /// Equal tasks.
-        count(count: u64) => o.count = Some(count);
-        /// For each task, in thousandths.
-        cores(millicores: u64) => o.cores = Some(millicores);
-        /// For each task.
-        memory(bytes: u64) => o.memory = Some(bytes);
-        /// For each task.
-        slots(count: u64) => o.slots = Some(Some(count));
-        /// Where unstated sizes come from.
-        shape(name: &str) => o.shape = Some(Some(name.into()));
-        /// Whose limit it counts against.
-        user(name: &str) => o.user = Some(Some(name.into()));
-        /// The leaf of the share tree that it draws on.
-        consumer(path: &str) => o.consumer = Some(Some(path.into()));
-        /// Each task ends by itself after this, rounded up to a second.
-        duration(span: Duration) => o.duration = Some(Some(span.as_secs().saturating_add((span.subsec_nanos() > 0).into())));
-        /// Each task is granted the same fraction of everything on its node.
-        drf() => o.drf = Some(true);
-        /// Its tasks run on distinct nodes, all or none.
-        gang() => o.gang = Some(true);
-        /// It does not start until it is released.
-        hold() => o.hold = Some(true);
-        /// Its loss is an outage, and plans may move its tasks.
-        service() => o.service = Some(true);
+    setters! { options;
+        /// The number of tasks, which are all alike.
+        count(count: u64) => options.count = Some(count);
+        /// The cores of each task, in thousandths.
+        cores(millicores: u64) => options.cores = Some(millicores);
+        /// The memory of each task.
+        memory(bytes: u64) => options.memory = Some(bytes);
+        /// The slots of each task.
+        slots(count: u64) => options.slots = Some(Some(count));
+        /// The shape that gives the defaults for the sizes that are not set.
+        shape(name: &str) => options.shape = Some(Some(name.into()));
+        /// The user whose limit the job counts against.
+        user(name: &str) => options.user = Some(Some(name.into()));
+        /// The leaf of the share tree that the job draws on.
+        consumer(path: &str) => options.consumer = Some(Some(path.into()));
+        /// The time after which each task ends by itself. It is rounded up to a second.
+        duration(span: Duration) => {
+            let seconds = span.as_secs().saturating_add((span.subsec_nanos() > 0).into());
+            options.duration = Some(Some(seconds))
+        };
+        /// Grants each task the same fraction of every resource on its node.
+        drf() => options.drf = Some(true);
+        /// Starts all the tasks together, each on a node of its own, or none of them.
+        gang() => options.gang = Some(true);
+        /// Keeps the job from starting until it is released.
+        hold() => options.hold = Some(true);
+        /// Makes the job a service: its loss is an outage, and plans may move its tasks.
+        service() => options.service = Some(true);
     }
     work_setters!();
 
-    /// Its tasks wait if they cannot start.
+    /// Lets the job's tasks wait if they cannot start.
     #[must_use]
     pub fn queue(self) -> Self {
         Self { queue: Some(true), ..self }
     }
 
-    /// The command, if every value is one that its key takes.
+    /// Returns the command, or an error if some value is not valid for its key.
     pub fn build(self) -> Result<Command, Error> {
         checked(engine::Command::Submit {
             name: self.name,
@@ -293,7 +329,7 @@ pub struct QuotaBuilder {
 }
 
 impl QuotaBuilder {
-    /// A cap on all the work that `of` selects.
+    /// A quota on all the work that `of` selects. It has no caps yet.
     pub fn new(name: &str, of: &Selector) -> Self {
         Self {
             name: name.into(),
@@ -301,24 +337,26 @@ impl QuotaBuilder {
         }
     }
 
-    setters! { o;
-        /// Replicas and running tasks.
-        count(count: u64) => o.count = Some(Some(count));
-        /// Tasks' cores and replicas' threads, in thousandths.
-        cores(millicores: u64) => o.cores = Some(Some(millicores));
-        /// In all.
-        memory(bytes: u64) => o.memory = Some(Some(bytes));
-        /// In all.
-        gpus(count: u64) => o.gpus = Some(Some(count));
-        /// In all.
-        storage(bytes: u64) => o.storage = Some(Some(bytes));
-        /// In all.
-        slots(count: u64) => o.slots = Some(Some(count));
-        /// Adds a named resource.
-        resource(name: &str, amount: Amount) => o.resources.get_or_insert_default().insert(name.into(), amount.quantity());
+    setters! { options;
+        /// Caps the number of replicas and running tasks.
+        count(count: u64) => options.count = Some(Some(count));
+        /// Caps the sum of tasks' cores and replicas' threads, in thousandths.
+        cores(millicores: u64) => options.cores = Some(Some(millicores));
+        /// Caps the total memory.
+        memory(bytes: u64) => options.memory = Some(Some(bytes));
+        /// Caps the total number of GPUs.
+        gpus(count: u64) => options.gpus = Some(Some(count));
+        /// Caps the total local storage.
+        storage(bytes: u64) => options.storage = Some(Some(bytes));
+        /// Caps the total number of slots.
+        slots(count: u64) => options.slots = Some(Some(count));
+        /// Caps the total of a named resource.
+        resource(name: &str, amount: Amount) => {
+            options.resources.get_or_insert_default().insert(name.into(), amount.quantity())
+        };
     }
 
-    /// The command, if every value is one that its key takes.
+    /// Returns the command, or an error if some value is not valid for its key.
     pub fn build(self) -> Result<Command, Error> {
         checked(engine::Command::Quota {
             verb: EditVerb::Add,

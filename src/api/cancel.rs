@@ -1,20 +1,21 @@
-//! Stopping long work from another thread.
+//! The token with which another thread stops a long call.
 
 use std::sync::Arc;
 
 use crate::engine;
 
-/// Stops every call that was given it, or a clone of it. Once cancelled, it stays so.
+/// Cancels every call that was given this token or a clone of it. A cancelled token cannot be
+/// reset.
 #[derive(Clone, Debug, Default)]
 pub struct CancelToken(Arc<engine::CancelToken>);
 
 impl CancelToken {
-    /// One that is not cancelled.
+    /// A token that is not cancelled.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// The calls return soon after, with nothing changed.
+    /// Makes the calls that have this token return soon, with nothing changed.
     pub fn cancel(&self) {
         self.0.cancel();
     }
@@ -24,8 +25,8 @@ impl CancelToken {
         self.0.is_cancelled()
     }
 
-    /// Each call counts its own work, so that calls side by side do not cut each other's searches
-    /// short.
+    /// The engine's token for one call. Each call counts its own effort, so that calls which run at
+    /// the same time do not cut each other's searches short.
     pub(super) fn for_call(&self) -> engine::CancelToken {
         self.0.sibling()
     }

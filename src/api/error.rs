@@ -1,4 +1,4 @@
-//! What can go wrong, apart from the refusal of a change.
+//! The error of every call that can fail, except for a refused command, which has its own type.
 
 use crate::{engine, report};
 
@@ -11,7 +11,7 @@ pub struct Error {
     message: String,
 }
 
-/// What an [`Error`] is about.
+/// The kind of an [`Error`], for a caller to match on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -27,7 +27,7 @@ pub enum ErrorKind {
     InvalidValue,
     /// A question names something that the cluster lacks, or cannot be asked of it.
     Refused,
-    /// Its [`CancelToken`](super::CancelToken) was cancelled.
+    /// The call's [`CancelToken`](super::CancelToken) was cancelled.
     Cancelled,
 }
 
@@ -36,6 +36,7 @@ impl Error {
         Self { kind, message: message.to_string() }
     }
 
+    /// The error for a question that the engine refused.
     pub(super) fn refused(cluster: &engine::Cluster, refusal: &engine::Refusal) -> Self {
         let kind = if matches!(refusal, engine::Refusal::Cancelled) {
             ErrorKind::Cancelled
@@ -45,7 +46,7 @@ impl Error {
         Self::new(kind, report::wording::refusal::headline(cluster, refusal))
     }
 
-    /// What it is about.
+    /// The kind of this error.
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }

@@ -1,5 +1,7 @@
-//! All that is public. It must keep working for good, so every type is opaque or open to additions,
-//! and codes are text.
+//! The library's public interface, which wraps the engine and the planners.
+//!
+//! Programs that use it must keep working with later releases. So every type is opaque or
+//! `non_exhaustive`, and codes such as a refusal's reason are text and not enums.
 
 mod builders;
 mod cancel;
@@ -30,11 +32,13 @@ use crate::file::{TextFile, disk};
 use crate::language::request::{Change, Request};
 use crate::{engine, file, language};
 
-/// A settled cluster. It never changes, and a clone costs almost nothing.
+/// A cluster in which all the work that can run has been placed. It is immutable: a command gives a
+/// new cluster. A clone costs almost nothing.
 #[derive(Clone, Debug)]
 pub struct Cluster {
     model: engine::Cluster,
-    /// What it was read from, so that saving keeps the comments. Empty if it was built.
+    /// The file that the cluster was read from, so that saving keeps its comments. It is empty if
+    /// the cluster was built from commands.
     file: Arc<TextFile>,
 }
 
@@ -66,8 +70,8 @@ impl Cluster {
         )
     }
 
-    /// The whole state as a cluster file, with the comments and order of the one that it was read
-    /// from.
+    /// The text of a cluster file for the whole state. It keeps the comments and the order of the
+    /// file that the cluster was read from.
     pub fn to_toml(&self) -> Result<String, Error> {
         file::render(&self.model, Some(&self.file.text))
             .map_err(|error| Error::new(ErrorKind::Write, error))
@@ -83,15 +87,17 @@ impl Cluster {
             .map_err(|error| Error::new(ErrorKind::Write, error))
     }
 
-    /// The cluster after the command, and what happened in order. For a preview, drop the result.
+    /// Returns the cluster after the command, and the events in order. `self` is not changed, so
+    /// this also serves as a preview.
     ///
     /// [`Self::change`] also says whether the answer is sure, and whether events were left out.
     pub fn apply(&self, command: &Command) -> Result<(Self, Vec<Event>), Refusal> {
-        self.change(command, &CancelToken::new())
-            .map(|outcome| (outcome.cluster(), outcome.events().collect()))
+        let outcome = self.change(command, &CancelToken::new())?;
+        Ok((outcome.cluster(), outcome.events().collect()))
     }
 
-    /// All that comes of a command. If it is cancelled, the refusal's reason is `cancelled`.
+    /// Applies a command, and returns its whole outcome. If the call is cancelled, the refusal's
+    /// reason is `cancelled`.
     pub fn change(&self, command: &Command, cancel: &CancelToken) -> Result<Outcome, Refusal> {
         match self.model.judge(&command.0, &cancel.for_call()) {
             Ok(outcome) => Ok(Outcome::new(self, outcome)),
@@ -113,12 +119,8 @@ impl Default for Cluster {
 impl Command {
     /// Builds a command from its words, which need no quoting: `["create", name, "--index", "6G"]`.
     pub fn from_words<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> Result<Self, Error> {
-        words
-            .into_iter()
-            .map(|word| language::quote(word.as_ref()))
-            .collect::<Vec<_>>()
-            .join(" ")
-            .parse()
+        let quoted: Vec<_> = words.into_iter().map(|word| language::quote(word.as_ref())).collect();
+        quoted.join(" ").parse()
     }
 }
 
@@ -126,9 +128,9 @@ impl FromStr for Command {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        match language::script::parse_line(text)
-            .map_err(|error| Error::new(ErrorKind::InvalidCommand, error))?
-        {
+        let request = language::script::parse_line(text)
+            .map_err(|error| Error::new(ErrorKind::InvalidCommand, error))?;
+        match request {
             Some(Request::Change { change: Change::Commands(mut commands), dry_run: false })
                 if commands.len() == 1 =>
             {

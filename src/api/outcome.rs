@@ -1,4 +1,4 @@
-//! What comes of an accepted command.
+//! The outcome of an accepted command: the new cluster, its events, and its caveats.
 
 use std::fmt;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use crate::engine::settings::Keyword;
 use crate::file::TextFile;
 use crate::{engine, language, report};
 
-/// An accepted change.
+/// The result of an accepted command.
 #[derive(Clone, Debug)]
 pub struct Outcome {
     outcome: engine::Outcome,
@@ -21,12 +21,16 @@ pub struct Outcome {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event(engine::event::Event);
 
-/// Something that is not modelled, and that an answer rests on. Its text is a line for a log.
+/// Something that allot does not model, and that could make an answer wrong. Its text is a line for
+/// a log.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Caveat(Name, engine::caveats::Caveat);
+pub struct Caveat {
+    name: Name,
+    rule: engine::caveats::Caveat,
+}
 
 pub(super) fn caveats(unsure: &Unsure) -> Vec<Caveat> {
-    unsure.iter().map(|(name, caveat)| Caveat(name.clone(), caveat)).collect()
+    unsure.iter().map(|(name, rule)| Caveat { name: name.clone(), rule }).collect()
 }
 
 impl Outcome {
@@ -34,12 +38,12 @@ impl Outcome {
         Self { outcome, file: before.file.clone() }
     }
 
-    /// The cluster after it.
+    /// The cluster after the command.
     pub fn cluster(&self) -> Cluster {
         Cluster { model: self.outcome.cluster.clone(), file: self.file.clone() }
     }
 
-    /// What happened, in order; of very many events, the first few thousand.
+    /// The events, in order. If there are very many, only the first few thousand are kept.
     pub fn events(&self) -> impl Iterator<Item = Event> {
         self.outcome.events.list.iter().cloned().map(Event)
     }
@@ -54,27 +58,27 @@ impl Outcome {
         self.outcome.victims.iter().map(|name| &**name)
     }
 
-    /// Empty if it is sure.
+    /// The caveats of the outcome. There are none if it is certain.
     pub fn unsure(&self) -> Vec<Caveat> {
         caveats(&self.outcome.unsure)
     }
 }
 
 impl Caveat {
-    /// The domain, job, node or cluster that it is about.
+    /// The domain, job, node or cluster that the caveat is about.
     pub fn name(&self) -> &str {
-        &self.0
+        &self.name
     }
 
     /// A code such as `host_ports`, as in JSON. Later releases may add codes.
     pub fn rule(&self) -> &str {
-        self.1.word()
+        self.rule.word()
     }
 }
 
 impl fmt::Display for Caveat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.0, language::caveats::words(self.1))
+        write!(f, "{}: {}", self.name, language::caveats::words(self.rule))
     }
 }
 
@@ -84,17 +88,17 @@ impl Event {
         self.0.kind.word()
     }
 
-    /// The node, domain, job or consumer that it happened to.
+    /// The node, domain, job or consumer that the event happened to.
     pub fn name(&self) -> &str {
         &self.0.subject
     }
 
-    /// Where it happened; for many tasks, the first few nodes.
+    /// The nodes on which the event happened. For many tasks, only the first few are kept.
     pub fn nodes(&self) -> impl Iterator<Item = &str> {
         self.0.nodes.iter().map(|name| &**name)
     }
 
-    /// How many replicas or tasks it concerns.
+    /// How many replicas or tasks the event concerns.
     pub fn count(&self) -> u64 {
         self.0.count
     }
@@ -102,6 +106,7 @@ impl Event {
 
 impl fmt::Display for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&report::wording::events::words(&self.0, "task").1)
+        let (_, text) = report::wording::events::words(&self.0, "task");
+        f.write_str(&text)
     }
 }

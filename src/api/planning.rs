@@ -1,4 +1,5 @@
-//! Questions that are answered by running the engine on copies.
+//! The planning questions of the library, `fit`, `survive`, `rebalance` and `grow`, and the types
+//! of their answers.
 
 use crate::api::outcome::caveats;
 use crate::api::{CancelToken, Caveat, Cluster, Command, Error, ErrorKind, Outcome};
@@ -9,13 +10,13 @@ use crate::plan::rebalance::Rebalance;
 use crate::plan::survive;
 use crate::{engine, plan, report};
 
-/// Commands that were run on a copy, in order, and where they lead.
+/// Commands that were seen to work on a copy of the cluster, and their outcome.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Plan {
-    /// Ordinary commands.
+    /// The commands, in the order in which to apply them.
     pub commands: Vec<Command>,
-    /// Of them all.
+    /// The outcome of all the commands together.
     pub outcome: Outcome,
 }
 
@@ -23,11 +24,11 @@ pub struct Plan {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Fix {
-    /// What it does, in a few words.
+    /// A few words on what the fix does.
     pub summary: String,
-    /// What it costs, in a few words.
+    /// A few words on the harm that the fix does, or on its price.
     pub cost: String,
-    /// Its last command is the refused one, changed or not.
+    /// The fix's commands. The last is the refused one, changed or not.
     pub plan: Plan,
 }
 
@@ -35,36 +36,36 @@ pub struct Fix {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Fit {
-    /// `None` if nothing limits it.
+    /// How many fit. `None` if there is no limit.
     pub count: Option<u64>,
-    /// The code of the cause or refusal that stops the next.
+    /// The code of the cause or refusal that stops one more.
     pub limited_by: Option<String>,
-    /// Empty if it is sure.
+    /// The caveats of the answer. There are none if it is certain.
     pub unsure: Vec<Caveat>,
 }
 
-/// Which failures [`Cluster::survive`] tries, and what it lets pass. By default, each node, and
-/// nothing.
+/// Which failures [`Cluster::survive`] tries, and which harm it lets pass. By default it fails each
+/// node, and lets no harm pass.
 #[derive(Clone, Debug, Default)]
 pub struct Drill(survive::Drill);
 
-/// The loss of one node or zone.
+/// The result of failing one node or zone.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Failure {
     /// The node or zone.
     pub name: String,
-    /// Nothing is hurt, but for what the drill lets pass.
+    /// Whether no work is hurt, apart from the harm that the drill lets pass.
     pub survives: bool,
     /// Domains and services that are left with nothing running.
     pub down: Vec<String>,
-    /// Those that are left with less.
+    /// Domains and services that are left with fewer replicas or tasks.
     pub degraded: Vec<String>,
     /// Other jobs that are left with more tasks waiting.
     pub waiting: Vec<String>,
-    /// What only starts again elsewhere.
+    /// Work that loses nothing, but has to start again on other nodes.
     pub restarts: Vec<String>,
-    /// Empty if it is sure.
+    /// The caveats of the answer. There are none if it is certain.
     pub unsure: Vec<Caveat>,
 }
 
@@ -72,18 +73,18 @@ pub struct Failure {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Purchase {
-    /// The node that they are like.
+    /// The node that the new nodes copy.
     pub like: String,
-    /// `None` if no number is enough.
+    /// How many to add. `None` if no number is enough.
     pub count: Option<u64>,
-    /// Of them all, for an hour.
+    /// The price of all the new nodes for an hour.
     pub price: Option<f64>,
     /// The command that adds them, if any are needed.
     pub command: Option<Command>,
-    /// The nodes and zones whose loss would hurt all the same, since it does today or nothing
-    /// could cure it.
+    /// The nodes and zones whose loss would still hurt, because it hurts today or no purchase
+    /// could prevent that.
     pub excused: Vec<String>,
-    /// Empty if it is sure.
+    /// The caveats of the answer. There are none if it is certain.
     pub unsure: Vec<Caveat>,
 }
 
@@ -98,24 +99,25 @@ impl Plan {
 
 impl Fix {
     pub(super) fn new(before: &Cluster, fix: plan::fixes::Fix) -> Self {
-        let (summary, (_, cost)) =
-            (report::wording::fixes::summary(&fix), report::wording::fixes::cost(&fix));
+        let summary = report::wording::fixes::summary(&fix);
+        let (_, cost) = report::wording::fixes::cost(&fix);
         Self { summary, cost, plan: Plan::new(before, fix.commands, fix.outcome) }
     }
 }
 
 impl Drill {
-    /// Loses each zone instead.
+    /// Fails each zone instead of each node.
     pub fn zones(self) -> Self {
         Self(survive::Drill { zones: true, ..self.0 })
     }
 
-    /// Fewer replicas are fine, so long as one is left.
+    /// Lets work be left with fewer replicas, as long as it has one.
     pub fn allow_degraded(self) -> Self {
         Self(survive::Drill { allow_degraded: true, ..self.0 })
     }
 
-    /// Excuses a node, zone, domain or job; may be a glob.
+    /// Ignores the failure of a node or zone, or the harm to a domain or job. The name may be a
+    /// glob.
     pub fn ignore(mut self, name: &str) -> Self {
         self.0.ignore.push(name.into());
         self
@@ -123,11 +125,16 @@ impl Drill {
 }
 
 impl Cluster {
-    fn answer<T>(&self, answer: Result<T, engine::Refusal>) -> Result<T, Error> {
-        answer.map_err(|refusal| Error::refused(&self.model, &refusal))
+    fn refused(&self, refusal: engine::Refusal) -> Error {
+        Error::refused(&self.model, &refusal)
     }
 
-    fn count(&self, work: &Command, survive: bool, cancel: &CancelToken) -> Result<Fit, Error> {
+    fn count_copies(
+        &self,
+        work: &Command,
+        survive: bool,
+        cancel: &CancelToken,
+    ) -> Result<Fit, Error> {
         let unit = match &work.0 {
             engine::Command::Create { options, .. }
                 if options.nodes.is_none() && options.state.is_none() =>
@@ -140,13 +147,13 @@ impl Cluster {
                 Unit::Job(options.clone())
             }
             _ => {
-                let wanted = "`fit` takes a command that creates a domain or submits a job, without nodes, state or hold";
+                let wanted = "`fit` takes a command that creates a domain or submits a job, \
+                              without nodes, state or hold";
                 return Err(Error::new(ErrorKind::InvalidCommand, wanted));
             }
         };
-        let fit = self.answer(
-            FitQuery { unit, survive, at_least: None }.run(&self.model, &cancel.for_call()),
-        )?;
+        let query = FitQuery { unit, survive, at_least: None };
+        let fit = query.run(&self.model, &cancel.for_call()).map_err(|why| self.refused(why))?;
         Ok(Fit {
             count: fit.count,
             limited_by: fit.limited_by.as_deref().map(str::to_owned),
@@ -157,15 +164,15 @@ impl Cluster {
     /// How many times in a row `work`, which creates a domain or submits a job, would be accepted
     /// under other names.
     pub fn fit(&self, work: &Command, cancel: &CancelToken) -> Result<Fit, Error> {
-        self.count(work, false, cancel)
+        self.count_copies(work, false, cancel)
     }
 
     /// As [`Self::fit`], with room kept to lose any one node.
     pub fn fit_surviving(&self, work: &Command, cancel: &CancelToken) -> Result<Fit, Error> {
-        self.count(work, true, cancel)
+        self.count_copies(work, true, cancel)
     }
 
-    /// Loses each node or zone in turn, and really places its load again.
+    /// Fails each node or zone in turn on a copy of the cluster, and places its work again.
     pub fn survive(&self, drill: &Drill, cancel: &CancelToken) -> Result<Vec<Failure>, Error> {
         let names =
             |ids: &[WorkId]| ids.iter().map(|&id| self.model.work_name(id).to_string()).collect();
@@ -178,28 +185,23 @@ impl Cluster {
             restarts: names(&losses.restarted),
             unsure: caveats(&unsure),
         };
-        Ok(self
-            .answer(drill.0.run(&self.model, &cancel.for_call()))?
-            .into_iter()
-            .map(failure)
-            .collect())
+        let failures =
+            drill.0.run(&self.model, &cancel.for_call()).map_err(|why| self.refused(why))?;
+        Ok(failures.into_iter().map(failure).collect())
     }
 
-    /// Evens out leaders, and then load, with at most so many moves.
+    /// Plans up to `max_moves` moves that even out the load, and then spreads the leaders evenly.
     pub fn rebalance(&self, max_moves: Option<u64>, cancel: &CancelToken) -> Result<Plan, Error> {
-        let plan::Plan { commands, outcome } = self
-            .answer(
-                Rebalance { max_moves, ..Rebalance::default() }
-                    .run(&self.model, &cancel.for_call()),
-            )?
-            .0;
-        Ok(Plan::new(self, commands, outcome))
+        let rebalance = Rebalance { max_moves, ..Rebalance::default() };
+        let (plan, _) =
+            rebalance.run(&self.model, &cancel.for_call()).map_err(|why| self.refused(why))?;
+        Ok(Plan::new(self, plan.commands, plan.outcome))
     }
 
-    /// For each node that `like` names, the fewest like it to add so that all of `coming` is
+    /// For each node that `like` names, finds the fewest copies to add so that all of `coming` is
     /// accepted.
-    ///
-    /// They leave room to lose any one node, unless the cluster's setting `survive` is false.
+    /// A purchase leaves room to lose any one node, unless the cluster's setting `survive` is
+    /// false.
     pub fn grow(
         &self,
         coming: &[Command],
@@ -216,18 +218,14 @@ impl Cluster {
             excused: purchase
                 .assurance
                 .iter()
-                .flat_map(|it| &it.excused)
+                .flat_map(|assurance| &assurance.excused)
                 .map(|loss| loss.name.to_string())
                 .collect(),
             unsure: caveats(&purchase.unsure),
         };
-        let purchases = self.answer(plan::grow::grow(
-            &self.model,
-            &script,
-            &kinds,
-            Default::default(),
-            &cancel.for_call(),
-        ))?;
+        let purchases =
+            plan::grow::grow(&self.model, &script, &kinds, Default::default(), &cancel.for_call())
+                .map_err(|why| self.refused(why))?;
         Ok(purchases.kinds.into_iter().map(purchase).collect())
     }
 }

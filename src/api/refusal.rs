@@ -1,4 +1,4 @@
-//! Why a command was not accepted, and what would work.
+//! The refusal of a command: its reason, the causes on each node, and the fixes for it.
 
 use std::fmt;
 
@@ -10,6 +10,7 @@ use crate::engine::{diagnosis, limits};
 use crate::plan::fixes::fixes;
 use crate::{engine, report};
 
+/// A refusal keeps its cluster and command, so that causes and fixes are only worked out on demand.
 #[derive(Clone, Debug)]
 struct Refused {
     cluster: Cluster,
@@ -17,14 +18,14 @@ struct Refused {
     refusal: engine::Refusal,
 }
 
-/// Why a command was not accepted. Its text accounts for every node.
+/// The reason why a command was not accepted. Its text says why each node turned the work away.
 #[derive(Clone, Debug)]
 pub struct Refusal(Box<Refused>);
 
 /// A test that a node failed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cause {
-    /// It may be the name of a resource, and is held in place so that a cause is `Copy`.
+    /// The code may be any resource's name. It is stored inline so that a cause is `Copy`.
     code: ArrayString<{ limits::NAME_BYTES }>,
     need_and_free: Option<(u64, u64)>,
 }
@@ -41,10 +42,9 @@ impl Refusal {
 
     /// With `no_capacity` and `over_quota`: every node of the group, and the tests that it fails.
     pub fn nodes(&self) -> impl Iterator<Item = (&str, Vec<Cause>)> {
-        let shortage = if let engine::Refusal::NoCapacity(shortage) = &self.0.refusal {
-            Some(shortage)
-        } else {
-            None
+        let shortage = match &self.0.refusal {
+            engine::Refusal::NoCapacity(shortage) => Some(shortage),
+            _ => None,
         };
         shortage.into_iter().flat_map(|shortage| shortage.diagnose()).map(
             |(_, node, mut causes)| {
@@ -59,7 +59,7 @@ impl Refusal {
         self.0.refusal.progress().map(|progress| progress.wanted)
     }
 
-    /// How many of them could be.
+    /// How many of those replicas or tasks did find a node.
     pub fn fit(&self) -> Option<u64> {
         self.0.refusal.progress().map(|progress| progress.fit)
     }
@@ -74,12 +74,13 @@ impl Refusal {
         }
     }
 
-    /// Empty if it is sure.
+    /// The caveats of the refusal. There are none if it is certain.
     pub fn unsure(&self) -> Vec<Caveat> {
         caveats(&self.0.refusal.unsure())
     }
 
-    /// Up to five ways to have it accepted, the least harmful first. Each was run on a copy.
+    /// Up to five ways to have the command accepted, the least harmful first. Each was run on a
+    /// copy.
     pub fn fixes(&self, cancel: &CancelToken) -> Result<Vec<Fix>, Error> {
         let Refused { cluster, command, refusal } = &*self.0;
         let found = fixes(&cluster.model, command, refusal, &cancel.for_call());
@@ -113,8 +114,8 @@ impl Cause {
         &self.code
     }
 
-    /// For a resource: what is needed and what is free, in bytes, thousandths of a thread, or as a
-    /// count.
+    /// If the cause is a resource: the amount that is needed and the amount that is free, in bytes,
+    /// thousandths of a thread, or as a count.
     pub fn need_and_free(&self) -> Option<(u64, u64)> {
         self.need_and_free
     }

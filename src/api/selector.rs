@@ -1,4 +1,4 @@
-//! Picking out nodes or work by their labels.
+//! Label selectors, which pick out nodes or work in the builders.
 
 use std::fmt;
 use std::str::FromStr;
@@ -8,44 +8,44 @@ use crate::engine::labels;
 use crate::engine::labels::{Check, Requirement};
 use crate::language;
 
-/// Selects what meets all its requirements. Build one, or parse Kubernetes' syntax: `"disk in
-/// (ssd,nvme),!spot"`.
+/// Selects the nodes or the work whose labels meet all its requirements. Build one, or parse
+/// Kubernetes' syntax: `"disk in (ssd,nvme),!spot"`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Selector(pub(super) labels::Selector);
 
 impl Selector {
-    /// With no requirement.
+    /// The selector with no requirement, which selects everything.
     pub fn all() -> Self {
         Self::default()
     }
 
     fn and(self, key: &str, check: Check) -> Self {
-        Self(labels::Selector(
-            self.0.0.iter().cloned().chain([Requirement { key: key.into(), check }]).collect(),
-        ))
+        let Self(labels::Selector(requirements)) = self;
+        let added = Requirement { key: key.into(), check };
+        Self(labels::Selector(requirements.iter().cloned().chain([added]).collect()))
     }
 
-    /// The label has this value.
+    /// Requires that the label has  this value.
     pub fn is(self, key: &str, value: &str) -> Self {
         self.is_in(key, &[value])
     }
 
-    /// The label has one of these values.
+    /// Requires that the label has  one of these values.
     pub fn is_in(self, key: &str, values: &[&str]) -> Self {
         self.and(key, Check::In(values.iter().map(|&value| value.into()).collect()))
     }
 
-    /// The label has none of these values, or is absent.
+    /// Requires that the label has  none of these values, or is absent.
     pub fn not_in(self, key: &str, values: &[&str]) -> Self {
         self.and(key, Check::NotIn(values.iter().map(|&value| value.into()).collect()))
     }
 
-    /// The label has any value.
+    /// Requires that the label has  any value.
     pub fn has(self, key: &str) -> Self {
         self.and(key, Check::Exists)
     }
 
-    /// The label is absent.
+    /// Requires that the label is absent.
     pub fn lacks(self, key: &str) -> Self {
         self.and(key, Check::Absent)
     }

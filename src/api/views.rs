@@ -1,4 +1,5 @@
-//! Read-only views of the things in a cluster. Each lists in file order.
+//! Read-only views of a cluster's nodes, domains, jobs, consumers and quotas. Lists are in the
+//! order of the cluster file.
 
 use crate::api::Cluster;
 use crate::engine;
@@ -16,9 +17,9 @@ use crate::engine::table::JobId;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Usage {
-    /// May be more than `capacity`.
+    /// The amount that is held. It may be more than `capacity`.
     pub used: u64,
-    /// What the node has.
+    /// The amount that the node has, or that the quota allows.
     pub capacity: u64,
 }
 
@@ -28,15 +29,24 @@ pub struct NodeView<'a>(&'a Node);
 
 /// A domain.
 #[derive(Clone, Copy, Debug)]
-pub struct DomainView<'a>(&'a engine::Cluster, &'a Domain);
+pub struct DomainView<'a> {
+    cluster: &'a engine::Cluster,
+    domain: &'a Domain,
+}
 
 /// A job.
 #[derive(Clone, Copy, Debug)]
-pub struct JobView<'a>(&'a engine::Cluster, JobId);
+pub struct JobView<'a> {
+    cluster: &'a engine::Cluster,
+    id: JobId,
+}
 
 /// A consumer, with its allocation in slots.
 #[derive(Clone, Copy, Debug)]
-pub struct ConsumerView<'a>(&'a engine::Cluster, &'a Row);
+pub struct ConsumerView<'a> {
+    cluster: &'a engine::Cluster,
+    row: &'a Row,
+}
 
 /// A quota.
 #[derive(Clone, Copy, Debug)]
@@ -47,7 +57,7 @@ fn pairs(labels: &Labels) -> impl Iterator<Item = (&str, &str)> {
 }
 
 impl Cluster {
-    /// What the cluster is called.
+    /// The cluster's name.
     pub fn name(&self) -> &str {
         &self.model.settings.name
     }
@@ -64,22 +74,22 @@ impl Cluster {
 
     /// Every domain.
     pub fn domains(&self) -> impl Iterator<Item = DomainView<'_>> {
-        self.model.domains.values().map(|domain| DomainView(&self.model, domain))
+        self.model.domains.values().map(|domain| DomainView { cluster: &self.model, domain })
     }
 
     /// The domain of this name.
     pub fn domain(&self, name: &str) -> Option<DomainView<'_>> {
-        self.model.domains.named(name).map(|domain| DomainView(&self.model, domain))
+        self.model.domains.named(name).map(|domain| DomainView { cluster: &self.model, domain })
     }
 
     /// Every job.
     pub fn jobs(&self) -> impl Iterator<Item = JobView<'_>> {
-        self.model.jobs.ids().map(|id| JobView(&self.model, id))
+        self.model.jobs.ids().map(|id| JobView { cluster: &self.model, id })
     }
 
     /// The job of this name.
     pub fn job(&self, name: &str) -> Option<JobView<'_>> {
-        self.model.jobs.id(name).map(|id| JobView(&self.model, id))
+        self.model.jobs.id(name).map(|id| JobView { cluster: &self.model, id })
     }
 
     /// Every quota.
@@ -89,7 +99,7 @@ impl Cluster {
 
     /// Every consumer, group by group and depth first.
     pub fn consumers(&self) -> impl Iterator<Item = ConsumerView<'_>> {
-        self.model.shares().map(|row| ConsumerView(&self.model, row))
+        self.model.shares().map(|row| ConsumerView { cluster: &self.model, row })
     }
 }
 
@@ -103,37 +113,37 @@ impl<'a> NodeView<'a> {
         &self.0.name
     }
 
-    /// `up`, `cordoned` or `down`.
+    /// Its state: `up`, `cordoned` or `down`.
     pub fn state(self) -> &'a str {
         self.0.spec.state.word()
     }
 
-    /// In bytes.
+    /// Its memory, in bytes.
     pub fn memory(self) -> Usage {
         self.usage(Resource::Memory)
     }
 
-    /// In thousandths of a thread.
+    /// Its threads, in thousandths.
     pub fn threads(self) -> Usage {
         self.usage(Resource::Threads)
     }
 
-    /// In slots.
+    /// Its task slots.
     pub fn slots(self) -> Usage {
         self.usage(Resource::Slots)
     }
 
-    /// In GPUs.
+    /// Its GPUs.
     pub fn gpus(self) -> Usage {
         self.usage(Resource::Gpus)
     }
 
-    /// In bytes.
+    /// Its local storage, in bytes.
     pub fn storage(self) -> Usage {
         self.usage(Resource::Storage)
     }
 
-    /// Of a named resource, in bytes or as a count.
+    /// One of its named resources, in bytes or as a count.
     pub fn resource(self, name: &str) -> Usage {
         let (used, capacity) = self.0.usage_of(name);
         Usage { used, capacity }
@@ -153,137 +163,137 @@ impl<'a> NodeView<'a> {
 impl<'a> DomainView<'a> {
     /// Its name.
     pub fn name(self) -> &'a str {
-        &self.1.name
+        &self.domain.name
     }
 
-    /// `active`, `idle` or `disabled`.
+    /// Its state: `active`, `idle` or `disabled`.
     pub fn state(self) -> &'a str {
-        self.1.spec.state.word()
+        self.domain.spec.state.word()
     }
 
-    /// How many replicas it should have; fewer [`nodes`](Self::nodes) while it is active means that
-    /// some are missing.
+    /// How many replicas it should have. If an active domain has fewer [`nodes`](Self::nodes) than
+    /// this, some replicas are missing.
     pub fn replicas(self) -> u64 {
-        self.1.spec.replicas
+        self.domain.spec.replicas
     }
 
     /// Its labels, by key.
     pub fn labels(self) -> impl Iterator<Item = (&'a str, &'a str)> {
-        pairs(&self.1.spec.work.labels)
+        pairs(&self.domain.spec.work.labels)
     }
 
     /// The node of its leader.
     pub fn leader(self) -> Option<&'a str> {
-        self.1.leader.map(|id| &*self.0.nodes[id].name)
+        self.domain.leader.map(|id| &*self.cluster.nodes[id].name)
     }
 
     /// The nodes of its replicas, the leader's first.
     pub fn nodes(self) -> impl Iterator<Item = &'a str> {
-        self.1.hosts_from_leader().map(|id| &*self.0.nodes[id].name)
+        self.domain.hosts_from_leader().map(|id| &*self.cluster.nodes[id].name)
     }
 }
 
 impl<'a> JobView<'a> {
     /// Its name.
     pub fn name(self) -> &'a str {
-        &self.0.jobs[self.1].name
+        &self.cluster.jobs[self.id].name
     }
 
     /// Its labels, by key.
     pub fn labels(self) -> impl Iterator<Item = (&'a str, &'a str)> {
-        pairs(&self.0.jobs[self.1].spec.work.labels)
+        pairs(&self.cluster.jobs[self.id].spec.work.labels)
     }
 
     /// The node of each running task, oldest first.
     pub fn nodes(self) -> impl Iterator<Item = &'a str> {
-        self.0.hosts(WorkId::Job(self.1)).into_iter().map(|id| &*self.0.nodes[id].name)
+        self.cluster.hosts(WorkId::Job(self.id)).into_iter().map(|id| &*self.cluster.nodes[id].name)
     }
 
-    /// Tasks that run.
+    /// How many of its tasks are running.
     pub fn running(self) -> u64 {
-        self.0.jobs[self.1].running
+        self.cluster.jobs[self.id].running
     }
 
-    /// Tasks that do not run yet, held or not.
+    /// How many of its tasks are not running yet, held or not.
     pub fn waiting(self) -> u64 {
-        self.0.jobs[self.1].waiting()
+        self.cluster.jobs[self.id].waiting()
     }
 
-    /// Why they wait: `held`, or the reason of a refusal.
+    /// Why its tasks wait: `held`, or the reason of a refusal.
     pub fn reason(self) -> Option<&'a str> {
-        self.0.wait_reason(&self.0.jobs[self.1])
+        self.cluster.wait_reason(&self.cluster.jobs[self.id])
     }
 }
 
 impl<'a> ConsumerView<'a> {
-    /// Its whole path.
+    /// Its whole path in the share tree.
     pub fn name(self) -> &'a str {
-        &self.0.consumers[self.1.id].name
+        &self.cluster.consumers[self.row.id].name
     }
 
     /// The group whose plan it is in.
     pub fn group(self) -> &'a str {
-        &self.0.consumers[self.1.id].spec.group
+        &self.cluster.consumers[self.row.id].spec.group
     }
 
-    /// What it wants.
+    /// The slots that it wants.
     pub fn demand(self) -> u64 {
-        self.1.allotment.demand
+        self.row.allotment.demand
     }
 
-    /// Own, shared and borrowed slots together.
+    /// The slots that it is allocated: its own, shared and borrowed ones together.
     pub fn allocated(self) -> u64 {
-        self.1.allotment.allocated()
+        self.row.allotment.allocated()
     }
 
     /// Its weight among its siblings.
     pub fn ratio(self) -> f64 {
-        self.1.figures.ratio.to_f64()
+        self.row.figures.ratio.to_f64()
     }
 
-    /// What it is allocated of the slots that it owns.
+    /// The slots that it is allocated out of those that it owns.
     pub fn allocated_own(self) -> u64 {
-        self.1.allotment.own
+        self.row.allotment.own
     }
 
-    /// What it is allocated of the shared pool.
+    /// The slots that it is allocated out of the shared pool.
     pub fn allocated_share(self) -> u64 {
-        self.1.allotment.share
+        self.row.allotment.share
     }
 
-    /// What it borrows.
+    /// The slots that it borrows.
     pub fn allocated_borrow(self) -> u64 {
-        self.1.allotment.borrow
+        self.row.allotment.borrow
     }
 
-    /// What it lends.
+    /// The slots that it lends.
     pub fn allocated_lend(self) -> u64 {
-        self.1.allotment.lend
+        self.row.allotment.lend
     }
 
-    /// What the shared pool gives it, used or not.
+    /// Its quota of the shared pool, used or not.
     pub fn share_quota(self) -> u64 {
-        self.1.allotment.share_quota
+        self.row.allotment.share_quota
     }
 
-    /// What it would have if every consumer wanted all that it could get.
+    /// The slots that it would have if every consumer wanted all that it could get.
     pub fn planned_quota(self) -> u64 {
-        self.1.allotment.planned_quota
+        self.row.allotment.planned_quota
     }
 
-    /// Whom a leaf borrows from, and how much.
+    /// For a leaf: each consumer that it borrows from, and the number of slots.
     pub fn borrow_from(self) -> impl Iterator<Item = (&'a str, u64)> {
-        self.1.borrow_from.iter().map(|&(id, slots)| (&*self.0.consumers[id].name, slots))
+        self.row.borrow_from.iter().map(|&(id, slots)| (&*self.cluster.consumers[id].name, slots))
     }
 
-    /// Whom a leaf lends to, and how much.
+    /// For a leaf: each consumer that it lends to, and the number of slots.
     pub fn lend_to(self) -> impl Iterator<Item = (&'a str, u64)> {
-        self.1.lend_to.iter().map(|&(id, slots)| (&*self.0.consumers[id].name, slots))
+        self.row.lend_to.iter().map(|&(id, slots)| (&*self.cluster.consumers[id].name, slots))
     }
 
-    /// What its running tasks hold.
+    /// The slots that its running tasks hold.
     pub fn used(self) -> u64 {
-        self.0.consumers[self.1.id].used
+        self.cluster.consumers[self.row.id].used
     }
 }
 
