@@ -120,7 +120,7 @@ impl Pane for FailuresPane {
         grid.column(left("degraded"), &|(_, failure)| {
             work_cell(&failure.losses.degraded, Style::new())
         });
-        grid.column(left("waiting"), &|(_, failure)| {
+        grid.column(left(cluster.words().waiting), &|(_, failure)| {
             work_cell(&failure.losses.waiting, Style::new())
         });
         grid.column(left("only restarts").rank(2), &|(_, failure)| {
