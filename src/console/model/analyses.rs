@@ -41,22 +41,40 @@ impl<T: Default + 'static> AnyAnalysis for Analysis<T> {
     }
 }
 
+/// The data that an analysis gets a copy of. Most take only the cluster, because a copy of the
+/// workspace keeps its journal locked for as long as the thread runs.
+trait AnalysisInput: Send + 'static {
+    fn copy_from(workspace: &Workspace) -> Self;
+}
+
+impl AnalysisInput for Cluster {
+    fn copy_from(workspace: &Workspace) -> Self {
+        workspace.cluster().clone()
+    }
+}
+
+impl AnalysisInput for Workspace {
+    fn copy_from(workspace: &Workspace) -> Self {
+        workspace.clone()
+    }
+}
+
 impl<T: Default + 'static> Analysis<T> {
-    /// Starts `work` on a copy of the workspace if the result is wanted and missing. Unfinished
+    /// Starts `work` if the result is wanted and missing. Unfinished
     /// work that is no longer wanted is dropped.
-    fn start_or_drop(
+    fn start_or_drop<I: AnalysisInput>(
         &mut self,
         is_wanted: bool,
         workspace: &Workspace,
         worker: &Worker,
-        work: fn(&Workspace, &Updater<'_, T>),
+        work: fn(&I, &Updater<'_, T>),
     ) {
         if !is_wanted && self.is_running() {
             self.clear();
         } else if is_wanted && self.key().is_none() {
-            let workspace = workspace.clone();
+            let input = I::copy_from(workspace);
             self.reset(workspace.revision(), T::default());
-            self.start(worker, move |updater| work(&workspace, updater));
+            self.start(worker, move |updater| work(&input, updater));
         }
     }
 }
@@ -75,7 +93,12 @@ macro_rules! analyses {
                 vec![$(&mut self.$name),*]
             }
 
-            pub fn start(&mut self, wanted: &WantedAnalyses, workspace: &Workspace, worker: &Worker) {
+            pub fn start(
+                &mut self,
+                wanted: &WantedAnalyses,
+                workspace: &Workspace,
+                worker: &Worker,
+            ) {
                 $(self.$name.start_or_drop(wanted.$name, workspace, worker, $work);)*
             }
 

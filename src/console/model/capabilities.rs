@@ -1,12 +1,11 @@
 //! Counts how many more tasks of each shape each consumer could start.
 
 use crate::console::basics::background::Updater;
+use crate::engine::Cluster;
 use crate::plan::capabilities::Capability;
-use crate::workspace::Workspace;
 
 /// Sends the running and waiting tasks at once, and then each slower count as it is made.
-pub fn count(workspace: &Workspace, updater: &Updater<'_, Vec<Capability>>) {
-    let cluster = workspace.cluster();
+pub fn count(cluster: &Cluster, updater: &Updater<'_, Vec<Capability>>) {
     let all = Capability::tally(cluster);
     let uncounted = all.clone();
     updater.update(|result| *result = uncounted);

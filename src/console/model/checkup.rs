@@ -10,7 +10,6 @@ use crate::engine::caveats::Unsure;
 use crate::plan::findings::{Drills, Finding, current_findings, risks};
 use crate::report::answers::survive;
 use crate::report::page;
-use crate::workspace::Workspace;
 
 pub struct Checkup {
     /// The cluster that was checked. The ids in the findings refer to it.
@@ -25,8 +24,7 @@ pub struct Checkup {
     pub has_unknown_load: bool,
 }
 
-pub fn check(workspace: &Workspace, updater: &Updater<'_, Option<Arc<Checkup>>>) {
-    let cluster = workspace.cluster();
+pub fn check(cluster: &Cluster, updater: &Updater<'_, Option<Arc<Checkup>>>) {
     let has_unknown_load = !Unsure::about_load(cluster).is_empty();
     let send = |findings, drills: Option<Drills>| {
         let survival = drills.as_ref().map(|drills| {

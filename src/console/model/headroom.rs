@@ -1,11 +1,10 @@
 //! Counts how many more domains of each profile, and tasks of each shape, would fit.
 
 use crate::console::basics::background::Updater;
-use crate::engine::Name;
+use crate::engine::{Cluster, Name};
 use crate::plan::fit::typical::standard_units;
 use crate::plan::fit::{Fit, FitQuery, Unit};
 use crate::plan::survive::Drill;
-use crate::workspace::Workspace;
 
 /// The count for one profile or shape.
 pub struct Headroom {
@@ -19,8 +18,7 @@ pub fn plain_fit_query(unit: &Unit) -> FitQuery {
     FitQuery { unit: unit.clone(), survive: false, at_least: None }
 }
 
-pub fn count(workspace: &Workspace, updater: &Updater<'_, Option<Vec<Headroom>>>) {
-    let cluster = workspace.cluster();
+pub fn count(cluster: &Cluster, updater: &Updater<'_, Option<Vec<Headroom>>>) {
     let mut counts = Vec::new();
     for (name, unit) in standard_units(cluster) {
         let Ok(fit) = plain_fit_query(&unit).run(cluster, updater.cancel) else { return };
@@ -31,8 +29,7 @@ pub fn count(workspace: &Workspace, updater: &Updater<'_, Option<Vec<Headroom>>>
 
 /// Makes the same counts as [`count`], in the same order, but leaves room to lose any one node.
 /// These are slow, so each is sent as soon as it is known.
-pub fn count_with_spare_node(workspace: &Workspace, updater: &Updater<'_, Vec<Fit>>) {
-    let cluster = workspace.cluster();
+pub fn count_with_spare_node(cluster: &Cluster, updater: &Updater<'_, Vec<Fit>>) {
     // If the cluster already fails to survive a loss, every count is zero and needs no more drills.
     let survives = Drill::default().passes(cluster, updater.cancel);
     for (_, unit) in standard_units(cluster) {

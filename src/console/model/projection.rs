@@ -4,17 +4,16 @@ use crate::console::basics::background::Updater;
 use crate::engine::units::DAY;
 use crate::engine::{Cluster, Command};
 use crate::plan::timeline::Occupancy;
-use crate::workspace::Workspace;
 
 /// Works out which jobs run on which nodes over the next day.
-pub fn plan_schedule(workspace: &Workspace, updater: &Updater<'_, Option<Occupancy>>) {
-    let schedule = Occupancy::new(workspace.cluster(), DAY, updater.cancel).ok();
+pub fn plan_schedule(cluster: &Cluster, updater: &Updater<'_, Option<Occupancy>>) {
+    let schedule = Occupancy::new(cluster, DAY, updater.cancel).ok();
     updater.update(|result| *result = schedule);
 }
 
 /// Works out the cluster as it will be in a day, if nobody changes it.
-pub fn run_one_day(workspace: &Workspace, updater: &Updater<'_, Option<Cluster>>) {
-    let outcome = workspace.cluster().apply(&Command::Advance(DAY), updater.cancel);
+pub fn run_one_day(cluster: &Cluster, updater: &Updater<'_, Option<Cluster>>) {
+    let outcome = cluster.apply(&Command::Advance(DAY), updater.cancel);
     let later = outcome.ok().map(|outcome| outcome.cluster);
     updater.update(|result| *result = later);
 }
