@@ -170,11 +170,6 @@ impl<'a, R: 'a> Columns<'a, R> {
         self.list.iter().map(|column| column.info).collect()
     }
 
-    /// The columns of the table for people, from left to right.
-    pub fn shown(&self) -> impl Iterator<Item = &Column<'a, R>> {
-        shown_columns(&self.infos()).into_iter().map(|index| &self.list[index])
-    }
-
     /// Joins the columns with the items that are their rows.
     pub fn rows(self, items: impl IntoIterator<Item = R, IntoIter: 'a>) -> Rows<'a> {
         let infos = self.infos();

@@ -9,6 +9,7 @@ use crate::console::widgets::text::{span, styled, wrap};
 use crate::language::Request;
 use crate::language::script::Statement;
 use crate::language::text::printable;
+use crate::report::answers::refused::FIXES_HEADING;
 use crate::report::chart::Chart;
 use crate::report::page;
 use crate::report::page::Tone;
@@ -79,7 +80,7 @@ pub fn draw_tour(canvas: &mut Canvas<'_>, area: Rect, tour: &Tour) {
     }
 
     // If a refusal does not fit, its fixes matter more than the end of its list of nodes.
-    let fixes_start = step.answer.iter().position(|line| line.text == "this would work:");
+    let fixes_start = step.answer.iter().position(|line| line.text == FIXES_HEADING);
     let (answer, fixes) = match fixes_start {
         Some(start) if answer_rows > rest.height.into() => step.answer.split_at(start),
         _ => (step.answer.as_slice(), &[][..]),

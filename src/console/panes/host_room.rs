@@ -14,6 +14,7 @@ use crate::console::panes::room::fit_cell;
 use crate::console::widgets::columns::{cell, left, plain, right, untitled};
 use crate::engine::ledger::Amounts;
 use crate::engine::{Command, Name};
+use crate::plan::fit::Unit;
 use crate::report::answers::fit;
 use crate::report::answers::fit::fit_limit;
 use crate::report::figures::task_size;
@@ -73,7 +74,11 @@ impl Pane for HostRoomPane {
         grid.column(right("fit"), &|count| fit_cell(&count.fit, theme));
         grid.column(left("runs out of").rank(1), &|count| plain(fit_limit(&count.fit)));
         grid.column(untitled().rank(4).needs_width(70), &|count| {
-            let text = if count.kind == "shape" { meaning(&count.name) } else { "one replica" };
+            let text = if matches!(count.unit, Unit::Job(_)) {
+                meaning(&count.name)
+            } else {
+                "one replica"
+            };
             cell(text, theme.muted)
         });
         let footnote = format!("as the model will have it after {}", context.key(Action::Create));

@@ -18,6 +18,9 @@ use crate::report::wording::notes::Notes;
 use crate::report::wording::{fixes, refusal, states, unsure};
 use crate::workspace::Refused;
 
+/// The line above a list of fixes.
+pub const FIXES_HEADING: &str = "this would work:";
+
 pub struct RefusedView<'a> {
     pub refused: &'a Refused,
     pub fixes: &'a [Fix],
@@ -66,7 +69,7 @@ pub fn page(refused: &Refused, fixes: &[Fix]) -> Page {
     let mut page = Page::of_line(unsure::tone(&caveats, Tone::Bad), verdict);
     page.nest(&refusal::page(&refused.at, &refused.refusal, refused.member.as_ref()));
     if !fixes.is_empty() {
-        page.say(Tone::Good, "this would work:");
+        page.say(Tone::Good, FIXES_HEADING);
     }
     for fix in fixes {
         // The cost is a comment, so that the whole line can be pasted into a script.

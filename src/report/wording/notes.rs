@@ -22,6 +22,8 @@ use crate::report::page::{Page, Tone};
 
 /// A page shows at most this many notes. JSON has all of them.
 const MOST_SHOWN: usize = 12;
+/// The start of every line of a page that gives a note.
+pub const NOTE_PREFIX: &str = "note on ";
 
 #[derive(Default)]
 pub struct Notes {
@@ -194,7 +196,7 @@ impl Notes {
     fn page_of(&self, notes: &IndexMap<String, IndexSet<Name>>) -> Page {
         let mut page = Page::default();
         for (note, names) in notes.iter().take(MOST_SHOWN) {
-            page.say(Tone::Warning, format!("note on {}: {note}", some_of(names, 4)));
+            page.say(Tone::Warning, format!("{NOTE_PREFIX}{}: {note}", some_of(names, 4)));
         }
         let more = notes.len().saturating_sub(MOST_SHOWN);
         if more > 0 {
@@ -204,7 +206,7 @@ impl Notes {
             );
         }
         if let Some(ClusterNote { cluster, note }) = &self.of_cluster {
-            page.say(Tone::ClusterNote, format!("note on {cluster}: {note}"));
+            page.say(Tone::ClusterNote, format!("{NOTE_PREFIX}{cluster}: {note}"));
         }
         page
     }

@@ -15,6 +15,7 @@ use crate::report::figures::progress;
 use crate::report::page;
 use crate::report::page::Tone;
 use crate::report::wording::fixes;
+use crate::report::wording::notes::NOTE_PREFIX;
 
 const CHOSEN_MARKER: &str = "▸";
 
@@ -165,7 +166,7 @@ impl VerdictView<'_> {
         if rows.len() > detail_rows {
             rows.pop();
             let key = self.context.keymap.help_key_in_dialog().unwrap_or_default();
-            let has_notes = details.iter().any(|line| line.text.starts_with("note on "));
+            let has_notes = details.iter().any(|line| line.text.starts_with(NOTE_PREFIX));
             let note = if has_notes {
                 styled(format!("more, with notes; {key} shows all"), theme.warning)
             } else {

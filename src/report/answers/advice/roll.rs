@@ -14,6 +14,7 @@ use crate::plan::advice::{Advice, Planner};
 use crate::plan::roll::{Blocked, Blocker, LeftOut, MOST_SPARES, Roll, Schedule, Wave};
 use crate::plan::safety::Level;
 use crate::report::answers::advice::{Worded, command_lines, refusal_clause};
+use crate::report::answers::refused::FIXES_HEADING;
 use crate::report::chart::{Chart, Timeline, TimelineWave};
 use crate::report::columns::{Columns, Rows};
 use crate::report::figures::{host_list, hosts, some_of};
@@ -271,7 +272,7 @@ fn alternatives(advice: &Advice, blocked: &Blocked) -> Page {
     }
     let mut page = Page::default();
     if !lines.is_empty() {
-        page.say(Tone::Good, "this would work:");
+        page.say(Tone::Good, FIXES_HEADING);
     }
     for line in lines {
         page.say(Tone::Plain, format!("  {}", printable(&line)));
