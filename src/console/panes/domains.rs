@@ -1,11 +1,12 @@
 //! The Domains pane: each domain's state, with a matrix of the nodes that lead and follow it.
 
+use std::sync::Arc;
+
 use ratatui::style::Style;
 use ratatui::text::Line;
 use unicode_width::UnicodeWidthStr;
 
 use crate::console::basics::keymap::Action;
-use crate::console::basics::theme::Theme;
 use crate::console::forms::Form;
 use crate::console::list::contents::Contents;
 use crate::console::list::context::{Context, Previewed};
@@ -15,10 +16,12 @@ use crate::console::list::pane::Pane;
 use crate::console::list::rows::Rows;
 use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
+use crate::console::panes::replica_matrix::Matrix;
 use crate::console::panes::roll_up::{
-    MemberTotals, RollUpRow, add_rolled_up_rows, namespace, rolled_up_grid,
+    MemberTotals, RollUp, RollUpRow, add_rolled_up_rows, namespace, rolled_up_grid,
 };
 use crate::console::widgets::columns::{Cell, blank, cell, left, plain, right};
+use crate::console::widgets::grid_builder::GridBuilder;
 use crate::console::widgets::text::{legend_entry, span};
 use crate::engine::command::DomainVerb;
 use crate::engine::domains::{Domain, DomainState, Health};
@@ -33,14 +36,15 @@ use crate::report::listings;
 use crate::report::wording::states::{domain_state, replicas};
 use crate::workspace::Subject;
 
-/// With more nodes than this, each domain's hosts are listed instead of drawn as a matrix.
-const MAX_MATRIX_NODES: usize = 64;
 /// A list of hosts is made from at most this many followers.
 const MAX_LISTED_FOLLOWERS: usize = 50;
+/// From this width, the pane spells states out and shows the size of a replica.
+const WIDE: u16 = 60;
 
 pub struct DomainsPane;
 
 type Row = RollUpRow<DomainId>;
+type DomainGrid<'a> = GridBuilder<Previewed<&'a Domain>, Arc<RollUp>>;
 
 impl Pane for DomainsPane {
     type Row = Row;
@@ -76,58 +80,19 @@ impl Pane for DomainsPane {
 
     fn contents(&self, context: &Context<'_>, rows: &Rows<'_, Row>, width: u16) -> Contents {
         let Context { cluster, previewed, theme, .. } = *context;
-        let touched: Vec<_> = context
-            .previewed_names()
-            .into_iter()
-            .filter_map(|name| previewed.domains.id(name))
-            .collect();
+        let names = context.previewed_names();
+        let touched: Vec<_> =
+            names.into_iter().filter_map(|name| previewed.domains.id(name)).collect();
         let mut grid = rolled_up_grid(rows, &touched, &|id| {
             Previewed::new(cluster.domains.get(id), previewed.domains.get(id))
         });
         grid.flag_changed(&|domain| context.is_changed(&domain.shown.name));
-
-        let is_wide = width >= 60;
         let domains: Vec<_> = grid.items().map(|domain| domain.shown).collect();
-        let name_width =
-            domains.iter().map(|domain| domain.name.width()).max().unwrap_or(0).clamp(6, 24);
-        let other_columns_width = if is_wide { 32 } else { 14 };
-        let matrix = Matrix::new(
-            previewed,
-            &domains,
-            usize::from(width).saturating_sub(name_width + other_columns_width),
-        );
+        let matrix = Matrix::new(previewed, &domains, room_for_matrix(&domains, width));
 
-        grid.column(left("domain"), &|domain| cell(&*domain.shown.name, domain.name_style(theme)))
-            .in_headings(&|roll_up| roll_up.name_cell(theme));
-        grid.column(left("state"), &|domain| match domain.after {
-            Some(domain) => state_cell(context, domain, is_wide),
-            None => cell("deleted", theme.ghost),
-        })
-        .in_headings(&|roll_up| cell(counted(roll_up.members, "domain"), theme.muted));
-        // A matrix shows how many replicas there are, so their count is dropped before it.
-        let count_rank = if matrix.is_some() { 2 } else { 1 };
-        grid.column(right(if is_wide { "replicas" } else { "" }).rank(count_rank), &|domain| {
-            plain(replicas(domain.shown))
-        })
-        .in_headings(&|roll_up| {
-            let style = if roll_up.placed < roll_up.wanted { theme.warning } else { Style::new() };
-            cell(format!("{}/{}", thousands(roll_up.placed), thousands(roll_up.wanted)), style)
-        });
-        match &matrix {
-            Some(matrix) => {
-                grid.column(left(&matrix.title()).rank(1), &|domain| matrix.cell(domain, theme))
-            }
-            None => grid.column(left("nodes").rank(2), &|domain| host_list_cell(context, domain)),
-        };
-        grid.column(right("memory").rank(4).needs_width(60), &|domain| {
-            let holds = domain.after.and_then(|domain| previewed.replica_holds(domain));
-            holds.map_or(blank(), |holds| plain(size(holds.memory)))
-        })
-        .in_headings(&|roll_up| plain(size(narrow(roll_up.holds.memory))));
-        grid.column(right(cluster.words().threads).rank(5).needs_width(60), &|domain| {
-            plain(write_milli(domain.shown.spec.threads))
-        })
-        .in_headings(&|roll_up| plain(write_milli(narrow(roll_up.holds.threads))));
+        add_name_and_state_columns(&mut grid, context, width);
+        add_placement_columns(&mut grid, context, width, matrix.as_ref());
+        add_size_columns(&mut grid, context);
         add_listed_columns(&mut grid, context, width, listings::domains::columns, &|domain| {
             ListedRow::from(domain)
         });
@@ -190,6 +155,63 @@ impl Pane for DomainsPane {
     }
 }
 
+/// The width that the names and the other columns that always stay leave for the matrix.
+fn room_for_matrix(domains: &[&Domain], width: u16) -> usize {
+    let longest_name = domains.iter().map(|domain| domain.name.width()).max().unwrap_or(0);
+    let other_columns = if width >= WIDE { 32 } else { 14 };
+    usize::from(width).saturating_sub(longest_name.clamp(6, 24) + other_columns)
+}
+
+fn add_name_and_state_columns(grid: &mut DomainGrid<'_>, context: &Context<'_>, width: u16) {
+    let theme = context.theme;
+    grid.column(left("domain"), &|domain| cell(&*domain.shown.name, domain.name_style(theme)))
+        .in_headings(&|roll_up| roll_up.name_cell(theme));
+
+    grid.column(left("state"), &|domain| match domain.after {
+        Some(domain) => state_cell(context, domain, width >= WIDE),
+        None => cell("deleted", theme.ghost),
+    })
+    .in_headings(&|roll_up| cell(counted(roll_up.members, "domain"), theme.muted));
+}
+
+/// Adds the count of replicas, and their nodes as a matrix or else as a list.
+fn add_placement_columns(
+    grid: &mut DomainGrid<'_>,
+    context: &Context<'_>,
+    width: u16,
+    matrix: Option<&Matrix>,
+) {
+    let theme = context.theme;
+    let count_title = if width >= WIDE { "replicas" } else { "" };
+    // A matrix shows how many replicas there are, so their count is dropped before it.
+    let count_rank = if matrix.is_some() { 2 } else { 1 };
+    grid.column(right(count_title).rank(count_rank), &|domain| plain(replicas(domain.shown)))
+        .in_headings(&|roll_up| {
+            let style = if roll_up.placed < roll_up.wanted { theme.warning } else { Style::new() };
+            cell(format!("{}/{}", thousands(roll_up.placed), thousands(roll_up.wanted)), style)
+        });
+
+    match matrix {
+        Some(matrix) => {
+            grid.column(left(&matrix.title()).rank(1), &|domain| matrix.cell(domain, theme))
+        }
+        None => grid.column(left("nodes").rank(2), &|domain| host_list_cell(context, domain)),
+    };
+}
+
+/// Adds the memory and threads of one replica. A heading has the totals of all its replicas.
+fn add_size_columns(grid: &mut DomainGrid<'_>, context: &Context<'_>) {
+    grid.column(right("memory").rank(4).needs_width(WIDE), &|domain| {
+        let holds = domain.after.and_then(|domain| context.previewed.replica_holds(domain));
+        holds.map_or(blank(), |holds| plain(size(holds.memory)))
+    })
+    .in_headings(&|roll_up| plain(size(narrow(roll_up.holds.memory))));
+
+    let threads = right(context.cluster.words().threads).rank(5).needs_width(WIDE);
+    grid.column(threads, &|domain| plain(write_milli(domain.shown.spec.threads)))
+        .in_headings(&|roll_up| plain(write_milli(narrow(roll_up.holds.threads))));
+}
+
 /// The domain's state. For an active domain that will idle, it says when, and for an idle one,
 /// whether there is room to wake it.
 fn state_cell(context: &Context<'_>, domain: &Domain, is_wide: bool) -> Cell {
@@ -229,79 +251,4 @@ fn host_list_cell(context: &Context<'_>, domain: &Previewed<&Domain>) -> Cell {
     let followers: Vec<_> = followers.take(MAX_LISTED_FOLLOWERS).map(name).collect();
     line.push_span(span(hosts(&followers), style));
     Cell::Text(line)
-}
-
-#[derive(Clone, Copy)]
-enum Role {
-    Leader,
-    Follower,
-}
-
-fn role_on(node: NodeId, domain: Option<&Domain>) -> Option<Role> {
-    let domain = domain.filter(|domain| domain.is_on(node))?;
-    Some(if domain.leader == Some(node) { Role::Leader } else { Role::Follower })
-}
-
-/// The nodes that the domains on the screen could be on, each with a short label.
-struct Matrix {
-    nodes: Vec<NodeId>,
-    labels: Vec<String>,
-}
-
-/// The number at the end of a name, without leading zeros: `7` for `node07`.
-fn trailing_number(name: &str) -> String {
-    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
-    name[stem.len()..].trim_start_matches('0').to_owned()
-}
-
-/// The first letter of a name and its number: `n7` for `node07`.
-fn initial_and_number(name: &str) -> String {
-    name.chars().take(1).collect::<String>() + &trailing_number(name)
-}
-
-impl Matrix {
-    /// Uses the longest kind of label that tells the nodes apart and fits in `width`, if any does.
-    fn new(cluster: &Cluster, domains: &[&Domain], width: usize) -> Option<Self> {
-        if cluster.nodes.len() > MAX_MATRIX_NODES {
-            return None;
-        }
-        let could_host = |&id: &NodeId| {
-            domains.iter().any(|domain| domain.spec.group == cluster.nodes[id].spec.group)
-        };
-        let nodes: Vec<_> = cluster.nodes.ids().filter(could_host).collect();
-        for label in [str::to_owned, initial_and_number, trailing_number] {
-            let labels: Vec<String> =
-                nodes.iter().map(|&id| label(&cluster.nodes[id].name)).collect();
-            let are_distinct = labels
-                .iter()
-                .enumerate()
-                .all(|(index, label)| !label.is_empty() && !labels[..index].contains(label));
-            if are_distinct && labels.join(" ").width() <= width {
-                return Some(Self { nodes, labels });
-            }
-        }
-        None
-    }
-
-    fn title(&self) -> String {
-        self.labels.join(" ")
-    }
-
-    /// A glyph under each node's label. Hollow glyphs and crosses are the changes of a preview.
-    fn cell(&self, domain: &Previewed<&Domain>, theme: &Theme) -> Cell {
-        let mut line = Line::default();
-        for (&node, label) in self.nodes.iter().zip(&self.labels) {
-            let (glyph, style) = match (role_on(node, domain.before), role_on(node, domain.after)) {
-                (Some(Role::Leader), Some(Role::Leader)) => ("★", theme.leader),
-                (Some(Role::Follower), Some(Role::Follower)) => ("●", theme.replica),
-                (_, Some(Role::Leader)) => ("☆", theme.ghost),
-                (_, Some(Role::Follower)) => ("○", theme.ghost),
-                (Some(_), None) => ("×", theme.ghost),
-                (None, None) => ("·", theme.muted),
-            };
-            let gap = if line.spans.is_empty() { "" } else { " " };
-            line.push_span(span(format!("{gap}{glyph:^width$}", width = label.width()), style));
-        }
-        Cell::Text(line)
-    }
 }

@@ -1,5 +1,7 @@
 //! The Jobs pane: how much of each job runs, why the rest waits, and what each task asks for.
 
+use std::sync::Arc;
+
 use crate::console::basics::keymap::Action;
 use crate::console::basics::tab::Tab;
 use crate::console::forms::Form;
@@ -12,10 +14,11 @@ use crate::console::list::rows::Rows;
 use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
 use crate::console::panes::roll_up::{
-    MemberTotals, RollUpRow, add_rolled_up_rows, namespace, rolled_up_grid,
+    MemberTotals, RollUp, RollUpRow, add_rolled_up_rows, namespace, rolled_up_grid,
 };
 use crate::console::widgets::bar::{Bar, Fill};
 use crate::console::widgets::columns::{Cell, blank, cell, left, plain, right};
+use crate::console::widgets::grid_builder::GridBuilder;
 use crate::console::widgets::text::abbreviate;
 use crate::engine::jobs::Job;
 use crate::engine::ledger::Amounts;
@@ -38,6 +41,7 @@ use crate::workspace::Subject;
 pub struct JobsPane;
 
 type Row = RollUpRow<JobId>;
+type JobGrid<'a> = GridBuilder<Previewed<JobRow<'a>>, Arc<RollUp>>;
 
 impl Pane for JobsPane {
     type Row = Row;
@@ -78,70 +82,23 @@ impl Pane for JobsPane {
 
     fn contents(&self, context: &Context<'_>, rows: &Rows<'_, Row>, width: u16) -> Contents {
         let Context { cluster, previewed, theme, .. } = *context;
-        let words = cluster.words();
-        let job_columns = cluster.presentation().columns.jobs;
-        let fit_to_width = |text: String| if width < 120 { abbreviate(&text) } else { text };
-        let touched: Vec<_> = context
-            .previewed_names()
-            .into_iter()
-            .filter_map(|name| previewed.jobs.id(name))
-            .collect();
+        let names = context.previewed_names();
+        let touched: Vec<_> =
+            names.into_iter().filter_map(|name| previewed.jobs.id(name)).collect();
         let mut grid = rolled_up_grid(rows, &touched, &|id| {
-            let [before, after] =
-                [cluster, previewed].map(|cluster| Some(JobRow { id, job: cluster.jobs.get(id)? }));
-            Previewed::new(before, after)
+            Previewed::new(job_row(cluster, id), job_row(previewed, id))
         });
         grid.flag_changed(&|row| context.is_changed(&row.shown.job.name));
 
-        grid.column(left(words.job), &|row| cell(&*row.shown.job.name, row.name_style(theme)))
-            .in_headings(&|roll_up| roll_up.name_cell(theme));
-        let bar_title = match job_columns {
-            JobColumns::Tasks => words.tasks,
-            JobColumns::Partitions => "nodes",
-        };
-        grid.column(left(bar_title).rank(5), &running_bar).in_headings(&|roll_up| {
-            Cell::Bar(Bar::new(Fill::Secondary, roll_up.placed, roll_up.wanted))
-        });
-        grid.column(right("running"), &|row| {
-            count_cell(running(row.after), row.shown.job.spec.count)
+        grid.column(left(cluster.words().job), &|row| {
+            cell(&*row.shown.job.name, row.name_style(theme))
         })
-        .in_headings(&|roll_up| count_cell(roll_up.placed, roll_up.wanted));
-        grid.column(left("why not").rank(1), &|row| {
-            row.after.map_or(blank(), |row| wait_cell(context, row))
-        })
-        .in_headings(&|roll_up| match roll_up.wanted.saturating_sub(roll_up.placed) {
-            0 => blank(),
-            missing => cell(format!("{} not running", thousands(missing)), theme.warning),
-        });
-        grid.column(left("asks for").rank(2).needs_width(60), &|row| {
-            plain(fit_to_width(words.task_size(row.shown.job.spec.request())))
-        })
-        .in_headings(&|roll_up| {
-            let total = words.task_size(roll_up.holds.amounts());
-            cell(format!("{}: {total}", counted(roll_up.members, words.job)), theme.muted)
-        });
-        match job_columns {
-            JobColumns::Tasks => grid.column(left("kind").rank(6), &|row| {
-                cell(kind_of(row.shown.job).unwrap_or(""), theme.muted)
-            }),
-            JobColumns::Partitions => grid.column(left("partition").rank(3), &|row| {
-                let job = row.shown.job;
-                cell(kind_of(job).map_or_else(|| job.on().join(","), str::to_owned), theme.muted)
-            }),
-        };
+        .in_headings(&|roll_up| roll_up.name_cell(theme));
+        add_progress_columns(&mut grid, context);
+        add_request_columns(&mut grid, context, width);
+        // Grants take much room, so they are shown only on the tab that is about tasks.
         if context.tab == Tab::Slots {
-            let grant_cell =
-                |text: Option<String>| cell(fit_to_width(text.unwrap_or_default()), theme.task);
-            grid.column(left("granted").rank(3), &|row| {
-                grant_cell(
-                    drf_grant(previewed, row.shown.id)
-                        .map(|grant| task_size(Amounts { storage: 0, ..grant.amounts })),
-                )
-            });
-            grid.column(right("cost").rank(4), &|row| {
-                let cost = drf_grant(previewed, row.shown.id).and_then(|grant| grant.cost);
-                grant_cell(cost.map(|cost| format!("{}/h", price(cost))))
-            });
+            add_grant_columns(&mut grid, context, width);
         }
         add_listed_columns(&mut grid, context, width, listings::jobs::columns, &|row| {
             ListedRow::from(row)
@@ -214,6 +171,74 @@ impl Pane for JobsPane {
             }
         })
     }
+}
+
+fn job_row(cluster: &Cluster, id: JobId) -> Option<JobRow<'_>> {
+    Some(JobRow { id, job: cluster.jobs.get(id)? })
+}
+
+/// Abbreviates the units of a size, unless the pane is wide.
+fn fit_to_width(size: String, width: u16) -> String {
+    if width < 120 { abbreviate(&size) } else { size }
+}
+
+/// Adds the bar and count of running tasks, and the reason why the others wait.
+fn add_progress_columns(grid: &mut JobGrid<'_>, context: &Context<'_>) {
+    let bar_title = match context.cluster.presentation().columns.jobs {
+        JobColumns::Tasks => context.cluster.words().tasks,
+        JobColumns::Partitions => "nodes",
+    };
+    grid.column(left(bar_title).rank(5), &running_bar).in_headings(&|roll_up| {
+        Cell::Bar(Bar::new(Fill::Secondary, roll_up.placed, roll_up.wanted))
+    });
+
+    grid.column(right("running"), &|row| count_cell(running(row.after), row.shown.job.spec.count))
+        .in_headings(&|roll_up| count_cell(roll_up.placed, roll_up.wanted));
+
+    grid.column(left("why not").rank(1), &|row| {
+        row.after.map_or(blank(), |row| wait_cell(context, row))
+    })
+    .in_headings(&|roll_up| match roll_up.wanted.saturating_sub(roll_up.placed) {
+        0 => blank(),
+        missing => cell(format!("{} not running", thousands(missing)), context.theme.warning),
+    });
+}
+
+/// Adds the size of one task, and the job's kind or partition.
+fn add_request_columns(grid: &mut JobGrid<'_>, context: &Context<'_>, width: u16) {
+    let words = context.cluster.words();
+    let muted = context.theme.muted;
+    grid.column(left("asks for").rank(2).needs_width(60), &|row| {
+        plain(fit_to_width(words.task_size(row.shown.job.spec.request()), width))
+    })
+    .in_headings(&|roll_up| {
+        let total = words.task_size(roll_up.holds.amounts());
+        cell(format!("{}: {total}", counted(roll_up.members, words.job)), muted)
+    });
+
+    match context.cluster.presentation().columns.jobs {
+        JobColumns::Tasks => grid
+            .column(left("kind").rank(6), &|row| cell(kind_of(row.shown.job).unwrap_or(""), muted)),
+        JobColumns::Partitions => grid.column(left("partition").rank(3), &|row| {
+            let job = row.shown.job;
+            cell(kind_of(job).map_or_else(|| job.on().join(","), str::to_owned), muted)
+        }),
+    };
+}
+
+/// Adds the resources that a task of a DRF job is granted, and their hourly cost.
+fn add_grant_columns(grid: &mut JobGrid<'_>, context: &Context<'_>, width: u16) {
+    let style = context.theme.task;
+    grid.column(left("granted").rank(3), &|row| {
+        let Some(grant) = drf_grant(context.previewed, row.shown.id) else { return blank() };
+        let size = task_size(Amounts { storage: 0, ..grant.amounts });
+        cell(fit_to_width(size, width), style)
+    });
+
+    grid.column(right("cost").rank(4), &|row| {
+        let cost = drf_grant(context.previewed, row.shown.id).and_then(|grant| grant.cost);
+        cost.map_or(blank(), |cost| cell(format!("{}/h", price(cost)), style))
+    });
 }
 
 /// The form for a job with the consumer and group of `like`, or else of the first leaf consumer.

@@ -16,6 +16,7 @@ pub mod node_rows;
 pub mod nodes;
 pub mod processes;
 pub mod questions;
+mod replica_matrix;
 pub mod roll_up;
 pub mod room;
 pub mod scenarios;

@@ -14,7 +14,7 @@ use crate::console::list::rows::Rows;
 use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
 use crate::console::panes::node_cells::{
-    Gauge, add_verdict_columns, gauge_legend, how_to_add_nodes, node_grid,
+    Gauge, NodeGrid, add_verdict_columns, gauge_legend, how_to_add_nodes, node_grid,
 };
 use crate::console::panes::node_rows::{
     NodeRow, add_node_rows, filtered_nodes, key_on_nodes, title_with_grouping,
@@ -59,32 +59,9 @@ impl Pane for NodesPane {
 
     fn contents(&self, context: &Context<'_>, rows: &Rows<'_, NodeRow>, width: u16) -> Contents {
         let Context { cluster, theme, .. } = *context;
-        let is_narrow = width < 60;
+
         let mut grid = node_grid(context, rows);
-        for (resource, bar_rank, figures_rank) in
-            [(Resource::Memory, 0, 2), (Resource::Threads, 1, 3)]
-        {
-            grid.column(left(cluster.words().resource(resource)).rank(bar_rank), &|view| {
-                Cell::Bar(view.gauge(context, resource).bar)
-            })
-            .in_headings(&|section| Cell::Bar(Gauge::of_section(section, resource, theme).bar));
-            grid.column(right("").rank(figures_rank), &|view| {
-                view.gauge(context, resource).figures(theme, is_narrow)
-            })
-            .in_headings(&|section| {
-                Gauge::of_section(section, resource, theme).figures(theme, is_narrow)
-            });
-        }
-        grid.column(right("GPUs").rank(5).needs_width(60), &|view| {
-            gpu_cell(view.node.shown.used().gpus, view.node.shown.capacity.gpus)
-        })
-        .in_headings(&|section| {
-            gpu_cell(section.used(Resource::Gpus), section.capacity(Resource::Gpus))
-        });
-        grid.column(right("★").rank(4), &|view| {
-            cell(blank_zero(view.node.shown.ledger.leaders.into()), theme.leader)
-        })
-        .in_headings(&|section| cell(blank_zero(section.leaders), theme.leader));
+        add_usage_columns(&mut grid, context, width);
         add_verdict_columns(&mut grid, theme, 5);
         add_listed_columns(&mut grid, context, width, listings::nodes::columns, &|view| {
             ListedRow::from(&view.node)
@@ -145,6 +122,38 @@ impl Pane for NodesPane {
             Form::create(cluster, "Add node", "node add", &["cores", "memory", "zone", "like"]);
         Some(Effect::OpenForm(form.with("like", like)).with_hint("add node"))
     }
+}
+
+/// Adds the bars and figures of memory and threads, and the counts of GPUs and leaders. A section's
+/// heading has the totals of all of these.
+fn add_usage_columns(grid: &mut NodeGrid<'_>, context: &Context<'_>, width: u16) {
+    let Context { cluster, theme, .. } = *context;
+    let is_narrow = width < 60;
+    for (resource, bar_rank, figures_rank) in [(Resource::Memory, 0, 2), (Resource::Threads, 1, 3)]
+    {
+        grid.column(left(cluster.words().resource(resource)).rank(bar_rank), &|view| {
+            Cell::Bar(view.gauge(context, resource).bar)
+        })
+        .in_headings(&|section| Cell::Bar(Gauge::of_section(section, resource, theme).bar));
+        grid.column(right("").rank(figures_rank), &|view| {
+            view.gauge(context, resource).figures(theme, is_narrow)
+        })
+        .in_headings(&|section| {
+            Gauge::of_section(section, resource, theme).figures(theme, is_narrow)
+        });
+    }
+
+    grid.column(right("GPUs").rank(5).needs_width(60), &|view| {
+        gpu_cell(view.node.shown.used().gpus, view.node.shown.capacity.gpus)
+    })
+    .in_headings(&|section| {
+        gpu_cell(section.used(Resource::Gpus), section.capacity(Resource::Gpus))
+    });
+
+    grid.column(right("★").rank(4), &|view| {
+        cell(blank_zero(view.node.shown.ledger.leaders.into()), theme.leader)
+    })
+    .in_headings(&|section| cell(blank_zero(section.leaders), theme.leader));
 }
 
 fn gpu_cell(used: u64, capacity: u64) -> Cell {
