@@ -8,7 +8,7 @@
 //! | `widgets` | frames, text, bars, tables and charts |
 //! | `forms` | commands laid out as fields |
 //! | `model` | the open workspace, and slow analyses of it |
-//! | `list` | the `Pane` trait, the read-only context that a pane gets, and the effects that it returns |
+//! | `list` | the `Pane` trait, a pane's read-only context, and its effects |
 //! | `panes` | one file for each list of rows that can be selected |
 //! | `panels` | charts and details that have no rows to select |
 //! | `overlays` | dialogs with their live verdict, popups and tours |
@@ -56,7 +56,8 @@ pub enum ConsoleError {
     #[error("the console needs a terminal; in a script or a pipe, {USE_RUN_INSTEAD}")]
     NotATerminal,
     #[error(
-        "the console needs a terminal that can move the cursor, and TERM is `dumb`; here, {USE_RUN_INSTEAD}"
+        "the console needs a terminal that can move the cursor, and TERM is `dumb`; here, \
+         {USE_RUN_INSTEAD}"
     )]
     DumbTerminal,
     #[error("cannot use the terminal: {0}")]

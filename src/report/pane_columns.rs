@@ -114,7 +114,8 @@ pub struct PlacedColumn {
 }
 
 impl<'a, R> Column<'a, R> {
-    /// Shows the column in the pane too, with the heading and text that it has in `show`.
+    /// Shows the column in the pane too, with the heading and text that it has in `show`. A column
+    /// that `show` leaves out needs a [`Self::pane_heading`].
     pub fn in_pane(&mut self, layout: PaneLayout) -> &mut Self {
         self.pane.layout = Some(layout);
         self

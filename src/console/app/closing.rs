@@ -68,13 +68,14 @@ fn was_cancelled(answer: &Answer) -> bool {
 
 /// The arguments that open this workspace's cluster again.
 fn reopening_arguments(workspace: &Workspace) -> String {
-    match (workspace.source.path(), &workspace.source.origin) {
-        (Some(path), _) => quote(&shown_path(path)),
-        (None, origin @ Origin::Live(live)) if let Some(context) = live.context() => {
-            format!("--from {} --context {}", origin.names().0, quote(context))
-        }
-        (None, origin) if origin.is_live() => format!("--from {}", origin.names().0),
-        (None, origin) => quote(&origin.names().0),
+    if let Some(path) = workspace.source.path() {
+        return quote(&shown_path(path));
+    }
+    let (name, _) = workspace.source.origin.names();
+    let Origin::Live(live) = &workspace.source.origin else { return quote(&name) };
+    match live.context() {
+        Some(context) => format!("--from {name} --context {}", quote(context)),
+        None => format!("--from {name}"),
     }
 }
 

@@ -135,8 +135,8 @@ impl App {
             Action::Rescale
             | Action::More
             | Action::Fewer
-            | Action::Heavier
-            | Action::Lighter
+            | Action::RaiseRatio
+            | Action::LowerRatio
             | Action::Idle
             | Action::Wake
             | Action::Enable
@@ -154,7 +154,7 @@ impl App {
             Action::Command => self.dialog = Some(Dialog::Prompt(Prompt::default())),
             Action::Undo => self.travel_in_history("undo"),
             Action::Redo => self.travel_in_history("redo"),
-            Action::Balance => {
+            Action::Rebalance => {
                 let command = Form::plan(&self.model.workspace, "", "rebalance").command();
                 self.dialog = Some(Dialog::Confirm { question: "Rebalance?".into(), command });
             }

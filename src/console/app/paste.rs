@@ -11,6 +11,8 @@ use crate::report::page::Tone;
 
 /// The longest line that a paste may produce. No command needs more.
 const MAX_LINE_CHARS: usize = 20_000;
+const TOO_LONG: &str =
+    "That is too long to paste; put it in a script and use `allot run` or `allot tour`.";
 
 /// Whether `text` looks like a Kubernetes manifest, in YAML or in JSON.
 fn is_manifest(text: &str) -> bool {
@@ -39,8 +41,7 @@ impl App {
         let text = as_one_line(text, is_prompt);
         let mut letters: Vec<char> = input.value().chars().collect();
         if letters.len() + text.chars().count() > MAX_LINE_CHARS {
-            let advice = "That is too long to paste; put it in a script and use `allot run` or `allot tour`.";
-            return self.say(Tone::Bad, advice);
+            return self.say(Tone::Bad, TOO_LONG);
         }
         let cursor = input.cursor();
         letters.splice(cursor..cursor, printable(&text).chars());

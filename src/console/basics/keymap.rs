@@ -39,8 +39,8 @@ bindings! {
     Rescale "rescale" ["r"] "rescale a domain or job; release a held job",
     More "more" ["+", "="] "one replica or task more; more demand",
     Fewer "fewer" ["-"] "one replica or task fewer; less demand",
-    Heavier "raise_ratio" [">"] "raise a consumer's ratio",
-    Lighter "lower_ratio" ["<"] "lower a consumer's ratio",
+    RaiseRatio "raise_ratio" [">"] "raise a consumer's ratio",
+    LowerRatio "lower_ratio" ["<"] "lower a consumer's ratio",
     Idle "idle" ["i"] "idle a domain",
     Wake "wake" ["w"] "wake a domain",
     Enable "enable" ["e"] "enable or disable a domain",
@@ -49,7 +49,7 @@ bindings! {
     Fail "fail" ["f"] "fail or recover a node",
     Cordon "cordon" ["o"] "cordon or uncordon a node",
     Drain "drain" ["D"] "drain a node",
-    Balance "rebalance" ["b"] "preview a rebalance",
+    Rebalance "rebalance" ["b"] "preview a rebalance",
     Fit "fit" ["F"] "count how many of something fit",
     Undo "undo" ["z"] "undo",
     Redo "redo" ["Z"] "redo",
@@ -92,7 +92,7 @@ bindings! {
 /// A mistake in the `[keys]` table of `config.toml`.
 #[derive(Debug, thiserror::Error)]
 pub enum KeymapError {
-    #[error("unknown action {}{}", shown(.name), hint(.name, BINDINGS.iter().map(|binding| binding.name)))]
+    #[error("unknown action {}{}", shown(.name), nearest_action(.name))]
     UnknownAction { name: String },
     #[error("{key} is the key of both `{first}` and `{second}`; give one of them another, or []")]
     Clash { key: String, first: &'static str, second: &'static str },
@@ -100,6 +100,11 @@ pub enum KeymapError {
     UnknownKey(#[from] UnknownKey),
     #[error(transparent)]
     Value(#[from] ValueError),
+}
+
+/// Suggests the action that a misspelt name may have meant.
+fn nearest_action(name: &str) -> String {
+    hint(name, BINDINGS.iter().map(|binding| binding.name))
 }
 
 /// The user's own keys for an action, which replace its default keys.

@@ -90,7 +90,8 @@ enum RoleError {
     UnknownTable(String),
     #[error("unknown role {}{}", shown(.name), hint(.name, .known.iter().copied()))]
     UnknownRole { name: String, known: Vec<&'static str> },
-    #[error("{} is neither a colour (a name, 0 to 255, or #rrggbb) nor bold, dim, italic, underlined or reversed", shown(.0))]
+    #[error("{} is neither a colour (a name, 0 to 255, or #rrggbb) nor bold, dim, italic, \
+         underlined or reversed", shown(.0))]
     UnknownWord(String),
     #[error("`on` needs a colour after it")]
     MissingBackground,

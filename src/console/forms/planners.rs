@@ -19,7 +19,10 @@ const PLANNER_VERBS: [&str; 7] =
 /// A guess at the work that the user wants room for: the last command that was refused for lack of
 /// room, or else a copy of the largest domain or job.
 fn likely_next_command(workspace: &Workspace) -> Option<String> {
-    let lacks_room = |refusal: &Refusal| matches!(refusal, Refusal::NoCapacity(shortage) if shortage.scope == Scope::Group);
+    let lacks_room = |refusal: &Refusal| match refusal {
+        Refusal::NoCapacity(shortage) => shortage.scope == Scope::Group,
+        _ => false,
+    };
     let refused = workspace.refusals().find(|refused| lacks_room(&refused.refusal));
     if let Some(command) = refused.and_then(|refused| refused.command.as_ref()) {
         return Some(command.to_string());

@@ -17,7 +17,8 @@ const MAX_ROWS: usize = 500;
 /// The sheet also holds the two edges of the frame, the header, and the message of an empty list.
 const OTHER_ROWS: usize = 4;
 
-fn text_of(cells: &[ratatui::buffer::Cell]) -> String {
+/// The text in one row of a buffer.
+pub fn text_of_cells(cells: &[ratatui::buffer::Cell]) -> String {
     let mut text = String::new();
     let mut index = 0;
     while let Some(cell) = cells.get(index) {
@@ -39,7 +40,7 @@ pub fn transcribe(list: &dyn AnyPaneList, context: Context<'_>) -> Vec<String> {
 
     let mut lines = Vec::new();
     for (y, cells) in sheet.content.chunks(SHEET_WIDTH.into()).enumerate() {
-        let inside = text_of(&cells[2..cells.len() - 2]);
+        let inside = text_of_cells(&cells[2..cells.len() - 2]);
         let is_edge = y == 0 || y + 1 == usize::from(area.height);
         let line = if is_edge { inside.trim_matches(['─', ' ']) } else { inside.trim_end() };
         if !line.is_empty() {

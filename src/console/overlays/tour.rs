@@ -26,7 +26,10 @@ pub struct BuiltInTour {
 
 macro_rules! tours {
     ($($name:literal),*) => {
-        &[$(BuiltInTour { name: $name, text: include_str!(concat!("../../../tours/", $name, ".allot")) }),*]
+        &[$(BuiltInTour {
+            name: $name,
+            text: include_str!(concat!("../../../tours/", $name, ".allot")),
+        }),*]
     };
 }
 

@@ -87,7 +87,8 @@ fn first_steps(context: &Context<'_>) -> String {
         (MainWork::Domains, _) => format!("Press {create} and type to see whether a domain fits"),
     };
     format!(
-        "{suggestion}. No real machine is changed. {clock} runs the clock, and {help} lists all keys."
+        "{suggestion}. No real machine is changed. {clock} runs the clock, \
+         and {help} lists all keys."
     )
 }
 

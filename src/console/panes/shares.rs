@@ -117,7 +117,7 @@ fn step_size(range: u64) -> u64 {
 
 /// A weight after one press of a key, which changes it by about a tenth.
 fn stepped_weight(weight: u64, action: Action) -> u64 {
-    if action == Action::Heavier {
+    if action == Action::RaiseRatio {
         weight + step_size(weight * 5)
     } else {
         weight.saturating_sub(step_size(weight.saturating_sub(1) * 5))
@@ -151,12 +151,12 @@ fn key_on_consumer(cluster: &Cluster, id: ConsumerId, action: Action) -> Option<
         Action::Fewer if has_demand && spec.demand > 0 => {
             set_demand(spec.demand.min(plan.pool()).saturating_sub(demand_step)).with_hint("")
         }
-        Action::Heavier | Action::Lighter if plan.spec.policy == Policy::Hybrid => {
+        Action::RaiseRatio | Action::LowerRatio if plan.spec.policy == Policy::Hybrid => {
             let weight = stepped_weight(cluster.share(id)?.figures.hybrid_own, action);
             let options = ConsumerOptions { hybrid_own: Some(Some(weight)), ..Default::default() };
             Effect::run(command(EditVerb::Set, options)).with_hint("weight")
         }
-        Action::Heavier | Action::Lighter => {
+        Action::RaiseRatio | Action::LowerRatio => {
             // Only the whole part of the ratio changes.
             let whole = stepped_weight(spec.ratio.0 / Decimal::SCALE, action);
             let ratio = Decimal(whole * Decimal::SCALE + spec.ratio.0 % Decimal::SCALE);

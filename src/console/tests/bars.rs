@@ -1,4 +1,4 @@
-//! What the bars say of fullness, and of who holds what.
+//! Tests that bars show how full a node is, and which work holds it.
 
 use ratatui::style::Color;
 
@@ -23,7 +23,7 @@ fn only_a_nearly_full_node_has_the_mark() {
 }
 
 #[test]
-fn the_selected_domain_is_lit_where_it_is_and_nowhere_else() {
+fn the_selected_domain_is_highlighted_where_it_is_and_nowhere_else() {
     let mut console = Console::file(CLUSTER).sized(160, 50);
     console.press("3j").shows("█ large");
     assert!(console.line("9.5/10").contains("███"));
@@ -43,7 +43,7 @@ fn each_slot_is_a_cell() {
 }
 
 #[test]
-fn a_theme_without_the_newer_roles_takes_them_from_its_own_colours() {
+fn a_theme_without_the_specific_roles_takes_them_from_its_own_colours() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::create_dir(folder.path().join("themes")).unwrap();
     std::fs::write(

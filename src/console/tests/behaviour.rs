@@ -1,4 +1,4 @@
-//! What keys do.
+//! Tests of the main keys: forms, fixes, the selection, the prompt, the clock and the mouse.
 
 use std::time::Instant;
 
@@ -239,4 +239,22 @@ fn on_slurm_the_overview_offers_sbatch_and_speaks_of_partitions() {
     let mut console = Console::sample("slurm").sized(160, 50);
     console.shows("is not in gpu");
     console.press("c--uid dust -c 2 -t 10").shows("It runs now");
+}
+
+#[test]
+fn the_sort_key_goes_through_the_orders_of_the_listing_and_back_to_the_default() {
+    let mut console = Console::sample("demo");
+    console.press("2");
+    for order in ["name", "memory", "threads", "leaders"] {
+        console.press("s").shows(&format!("Nodes by {order}"));
+    }
+    console.press("s").lacks("Nodes by");
+}
+
+#[test]
+fn the_filter_searches_a_column_that_is_out_of_sight() {
+    let mut console = Console::file(
+        "node = [{ name = 'near', cores = 8, memory = '8G', tags = ['ssd'] }, { name = 'far', cores = 8, memory = '8G' }]",
+    );
+    console.press("2").shows("far").press("/ssd").shows("near").lacks("far");
 }

@@ -1,4 +1,4 @@
-//! The chart of shares over time.
+//! Tests of the chart of allocated slots over time.
 
 use crate::console::tests::Console;
 

@@ -1,4 +1,5 @@
-//! The Findings pane, its cures, and what the header and the status line make of it.
+//! Tests of the Findings pane and its fixes, and of how the header and the status line report
+//! findings.
 
 use crate::console::tests::Console;
 
@@ -19,7 +20,7 @@ fn the_worst_finding_is_in_the_header_of_every_tab() {
 }
 
 #[test]
-fn enter_explains_a_finding_and_previews_a_cure_which_is_one_undo_step() {
+fn enter_explains_a_finding_and_previews_a_fix_which_is_one_undo_step() {
     let mut console = Console::sample("demo");
     console
         .press("<Enter>")

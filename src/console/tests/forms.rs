@@ -1,4 +1,4 @@
-//! Typing in forms, and the words that they answer in.
+//! Tests of typing in forms, and of the wording of their verdicts.
 
 use crate::console::tests::Console;
 

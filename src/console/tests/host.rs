@@ -1,4 +1,4 @@
-//! The Host tab, on a made-up machine.
+//! Tests of the Host tab, mostly with made-up readings in place of the real machine.
 
 use std::time::{Duration, Instant};
 
@@ -9,7 +9,8 @@ use crate::sources::host::Host;
 use crate::sources::host::activity::{Activity, Disk, Program};
 
 impl Console {
-    /// Eight cores, each of which has been this much in use for ten seconds.
+    /// Replaces the real machine with one of eight cores, each of which has been `used` for ten
+    /// seconds.
     pub fn on_a_laptop(&mut self, used: Milli) -> &mut Self {
         let host = Host {
             name: "laptop".into(),

@@ -1,5 +1,5 @@
-//! The parts of the manual that the program writes, so that they cannot go stale.
-//! `INSTA_UPDATE=always` rewrites them.
+//! Checks that the generated tables in the manual match the program. `INSTA_UPDATE=always`
+//! rewrites them.
 
 use crate::console::basics::keymap::{BINDINGS, Binding};
 use crate::engine::caveats::Caveat;
@@ -20,11 +20,12 @@ use crate::language::keys::Keys;
 use crate::language::{facts, keys};
 use crate::report::glossary::GLOSSARY;
 
+/// Checks that the generated `part` of `page` is `content`, or with `INSTA_UPDATE` makes it so.
 #[track_caller]
 fn check(page: &str, part: &str, content: &str) {
     let path = format!("{}/{page}", env!("CARGO_MANIFEST_DIR"));
-    let (text, start) =
-        (std::fs::read_to_string(&path).unwrap(), format!("<!-- generated: {part} -->\n"));
+    let text = std::fs::read_to_string(&path).unwrap();
+    let start = format!("<!-- generated: {part} -->\n");
     let (before, rest) = text.split_once(&start).unwrap();
     let (old, after) = rest.split_once("<!-- end -->").unwrap();
     if std::env::var("INSTA_UPDATE").is_ok_and(|update| update == "always") {
@@ -35,23 +36,15 @@ fn check(page: &str, part: &str, content: &str) {
 }
 
 fn table(titles: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
-    let head =
-        [titles.iter().map(|&title| title.into()).collect(), vec!["---".into(); titles.len()]];
-    head.into_iter()
-        .chain(rows)
-        .map(|cells| {
-            format!(
-                "| {} |\n",
-                cells
-                    .iter()
-                    .map(|cell: &String| cell.replace('|', "\\|"))
-                    .collect::<Vec<_>>()
-                    .join(" | ")
-            )
-        })
-        .collect()
+    let mut markdown = format!("| {} |\n{}|\n", titles.join(" | "), "| --- ".repeat(titles.len()));
+    for row in rows {
+        let cells: Vec<_> = row.iter().map(|cell| cell.replace('|', "\\|")).collect();
+        markdown += &format!("| {} |\n", cells.join(" | "));
+    }
+    markdown
 }
 
+/// Checks one table of keys in `cluster-file.md`. The keys in `without_default` show no default.
 fn key_table<S: Spec>(part: &str, keys: Keys<S::Options>, without_default: &[&str]) {
     check("docs/cluster-file.md", part, &keys_as_table::<S>(keys, without_default));
 }
@@ -89,7 +82,7 @@ fn the_file_page_lists_every_key() {
     key_table::<Settings>("cluster", keys::CLUSTER, &["name"]);
     key_table::<Settings>("limits", keys::LIMITS, &[]);
     key_table::<NodeSpec>("node", keys::NODE, &["cores", "memory"]);
-    // The keys that the two have alike come last, and have a table of their own.
+    // The keys that domains and jobs share come last, and have a table of their own.
     let own =
         |names: Vec<keys::KeyInfo>| names.iter().take_while(|key| key.name != "labels").count();
     let (domain, work) = keys::DOMAIN.split_at(own(keys::infos(keys::DOMAIN)));
@@ -112,7 +105,7 @@ fn the_file_page_lists_every_key() {
     key_table::<JobSpec>("slurm-job", slurm, &[]);
     let mut sections = Vec::new();
     facts::visit(&mut sections);
-    // These have sections of their own.
+    // Machines and reservations are described in other sections of the page.
     sections.retain(|(word, _)| !["machine", "reservation"].contains(word));
     for (block, is_slurms) in [("catalog", false), ("slurm", true)] {
         let own = sections

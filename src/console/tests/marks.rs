@@ -1,4 +1,4 @@
-//! Acting on several rows at once.
+//! Tests of keys that act on several marked rows at once.
 
 use crate::console::tests::Console;
 

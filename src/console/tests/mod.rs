@@ -1,8 +1,10 @@
-//! The whole console, driven by keys and read from a test terminal.
+//! Tests of the whole console. Each types keys, and reads the screen from a test terminal.
 
 mod bars;
 mod behaviour;
 mod charts;
+mod clipboard;
+mod config;
 mod findings;
 mod forms;
 mod host;
@@ -13,8 +15,6 @@ mod panic;
 mod plans;
 mod quitting;
 mod screens;
-mod settings;
-mod tickets;
 mod words;
 
 use std::time::{Duration, Instant};
@@ -22,19 +22,20 @@ use std::time::{Duration, Instant};
 use crossterm::event::{Event, KeyEvent};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
-use unicode_width::UnicodeWidthStr;
 
 use crate::console::app::App;
 use crate::console::basics::config::{Appearance, Config};
 use crate::console::basics::key::Key;
+use crate::console::list::transcript::text_of_cells;
 use crate::console::overlays::tour::Tour;
 use crate::console::view;
 use crate::engine::CancelToken;
 use crate::workspace::{Origin, Workspace};
 
-/// Long enough that no test depends on the machine's speed.
+/// Tests wait this long for background work, so that none depends on the machine's speed.
 const PATIENT: Duration = Duration::from_secs(60);
 
+/// A console on a test terminal of `size` columns and rows.
 struct Console {
     app: App,
     size: (u16, u16),
@@ -58,6 +59,7 @@ impl Console {
         Self::open(Origin::Sample(name), None)
     }
 
+    /// Opens a cluster that is written as TOML.
     fn file(text: &str) -> Self {
         let file = tempfile::Builder::new().suffix(".toml").tempfile().unwrap();
         std::fs::write(&file, format!("cluster.name = 'test'\n{text}")).unwrap();
@@ -68,10 +70,11 @@ impl Console {
         Self { size: (columns, rows), ..self }
     }
 
-    /// Types text, in which `<Enter>` and the like are keys.
+    /// Types `keys`, in which a name such as `<Enter>` stands for that key. A frame is drawn before
+    /// each.
     fn press(&mut self, keys: &str) -> &mut Self {
-        for (nth, part) in keys.split(['<', '>']).enumerate() {
-            let names = if nth % 2 == 1 {
+        for (index, part) in keys.split(['<', '>']).enumerate() {
+            let names = if index % 2 == 1 {
                 vec![part.to_owned()]
             } else {
                 part.chars().map(String::from).collect()
@@ -87,23 +90,13 @@ impl Console {
     /// The screen once all work has finished.
     fn screen(&mut self) -> String {
         self.app.catch_up(Instant::now(), PATIENT);
-        // The marks on what changed fade by the wall clock.
+        // The flags on changed rows fade in real time, which would make the screen depend on
+        // timing.
         self.app.recent_change = None;
         let mut terminal = Terminal::new(TestBackend::new(self.size.0, self.size.1)).unwrap();
         terminal.draw(|frame| view::draw_frame(frame, &mut self.app)).unwrap();
-        let row = |cells: &[ratatui::buffer::Cell]| {
-            let (mut text, mut covered) = (String::new(), 0);
-            for cell in cells {
-                // A wide character covers the next cell too.
-                if covered == 0 {
-                    text += cell.symbol();
-                    covered = cell.symbol().width().max(1);
-                }
-                covered -= 1;
-            }
-            text.trim_end().to_owned() + "\n"
-        };
-        terminal.backend().buffer().content.chunks(self.size.0.max(1).into()).map(row).collect()
+        let rows = terminal.backend().buffer().content.chunks(self.size.0.max(1).into());
+        rows.map(|cells| format!("{}\n", text_of_cells(cells).trim_end())).collect()
     }
 
     /// The first line of the screen that has this text.

@@ -1,11 +1,12 @@
-//! Starting from nothing, and going from one cluster to another.
+//! Tests of building a cluster from nothing, and of leaving one cluster for another.
 
 use crate::console::tests::Console;
 
 #[test]
 fn three_zones_are_modelled_from_nothing_and_saved() {
     let folder = tempfile::tempdir().unwrap();
-    let (path, mut console) = (folder.path().join("mine.toml"), Console::sample("demo"));
+    let path = folder.path().join("mine.toml");
+    let mut console = Console::sample("demo");
     console
         .press(&format!(":new {}<Enter>", path.display()))
         .shows("This cluster is empty")
@@ -37,7 +38,8 @@ fn the_picker_opens_a_sample_or_a_tour() {
 
 #[test]
 fn unsaved_changes_are_kept_for_the_way_back() {
-    let (folder, mut console) = (tempfile::tempdir().unwrap(), Console::sample("demo"));
+    let folder = tempfile::tempdir().unwrap();
+    let mut console = Console::sample("demo");
     console.app.journals = Some(folder.path().into());
     console
         .press(":open starter<Enter>:create late<Enter>:open starter<Enter>")

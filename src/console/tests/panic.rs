@@ -1,5 +1,5 @@
-//! No input makes the console panic, so this test runs itself in a pseudo-terminal, and panics
-//! there.
+//! Tests that a panic restores the terminal. No input makes the console panic, so the test runs
+//! itself in a pseudo-terminal and panics there on purpose.
 
 use std::io::Read;
 

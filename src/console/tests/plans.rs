@@ -1,4 +1,4 @@
-//! The Plan tab's questions, steps and scenarios.
+//! Tests of the Plan tab: its questions, stepping through a plan, and scenarios.
 
 use crate::console::tests::Console;
 

@@ -1,5 +1,4 @@
-//! What becomes of commands that have not run when the console ends, and of the journal before
-//! that.
+//! Tests that no work is lost on quitting: waiting commands are journalled or reported.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -15,7 +14,7 @@ fn journalled(folder: &Path) -> Console {
     console
 }
 
-/// As if they stood behind something slow.
+/// Queues `lines` without running them, as if they were waiting behind a slow request.
 fn queue(console: &mut Console, lines: &[&str]) {
     let queued = |text: &&str| Queued::Request {
         text: (*text).into(),
@@ -44,10 +43,11 @@ fn waiting_changes_are_journalled_and_the_rest_is_named() {
 
 #[test]
 fn a_save_that_needs_a_yes_is_named_too() {
-    let (folder, file) = (tempfile::tempdir().unwrap(), tempfile::NamedTempFile::new().unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, "mine").unwrap();
-    let (mut console, save) =
-        (journalled(folder.path()), format!("save {}", file.path().display()));
+    let mut console = journalled(folder.path());
+    let save = format!("save {}", file.path().display());
     queue(&mut console, &[&save]);
     let (workspace, left) = console.app.finish(Duration::ZERO);
     assert_eq!(

@@ -1,4 +1,5 @@
-//! Every tab and form: as snapshots, at absurd sizes, and in ASCII. And every tour.
+//! Tests that draw every tab and form: as snapshots, at extreme sizes, and in ASCII. They also play
+//! every tour.
 
 use std::path::Path;
 
@@ -131,11 +132,11 @@ fn every_tour_shows_what_its_captions_claim_and_goes_back() {
         let mut console = Console::open(origin, Some(tour)).sized(columns, rows);
         let first = crate::file::render(console.app.cluster(), None);
         for claims in &claims {
-            // A caption must not pass for its own proof.
-            console.app.tour.iter_mut().for_each(|tour| {
+            // The caption is blanked out, so that it cannot be the text that satisfies a claim.
+            if let Some(tour) = &mut console.app.tour {
                 let caption = &mut tour.steps[tour.current].caption;
                 *caption = caption.replace(|c| c != ' ', "x");
-            });
+            }
             for claim in claims {
                 console.shows(claim);
             }

@@ -1,4 +1,4 @@
-//! Labels, and words that explain themselves.
+//! Tests that an imported cluster is shown in its own system's words, and that terms are explained.
 
 use crossterm::event::Event;
 
@@ -39,10 +39,17 @@ fn terms_are_explained_where_they_stand_and_in_help() {
 
 #[test]
 fn a_pasted_manifest_is_judged_at_once_and_a_second_paste_replaces_it() {
-    let (mut console, search) = (Console::sample("kubernetes").sized(120, 36), MANIFESTS[0].text);
+    let mut console = Console::sample("kubernetes").sized(120, 36);
+    let search = MANIFESTS[0].text;
     console.shows("3 Workloads").shows("Nodes by pool").shows("1 pod Pending");
     console.app.handle(Event::Paste(search.replace('\n', "\r")));
     console.press("").shows("3 of the 5 pods fit");
     console.app.handle(Event::Paste(search.replace("replicas: 5", "replicas: 2")));
     console.press("").lacks("Refused").press("<Enter>3").shows("shop/search");
+}
+
+#[test]
+fn the_work_that_a_failure_leaves_waiting_is_headed_in_the_systems_word() {
+    let header = Console::sample("kubernetes").sized(160, 50).press("6").line("node or zone");
+    assert!(header.contains("Pending"), "{header}");
 }

@@ -140,7 +140,7 @@ impl Footer<'_> {
         let entries: [(u8, Action, &[Action]); 11] = [
             (5, Action::Rescale, &[Action::Rescale]),
             (3, Action::More, &[Action::More, Action::Fewer]),
-            (3, Action::Heavier, &[Action::Lighter, Action::Heavier]),
+            (3, Action::RaiseRatio, &[Action::LowerRatio, Action::RaiseRatio]),
             (3, Action::Idle, &[Action::Idle]),
             (3, Action::Wake, &[Action::Wake]),
             (3, Action::Fail, &[Action::Fail]),
@@ -166,7 +166,7 @@ impl Footer<'_> {
         }
         if app.tab == Tab::Plan {
             self.add_action(2, Action::Fit, "fit");
-            self.add_action(4, Action::Balance, "rebalance");
+            self.add_action(4, Action::Rebalance, "rebalance");
         } else {
             self.add_action(8, Action::Fit, "fit");
         }

@@ -103,7 +103,7 @@ fn draw_waves(canvas: &mut Canvas<'_>, area: Rect, timeline: &Timeline) {
         let bar = "▆".repeat(to.saturating_sub(from).into());
         canvas.put(between(from, to), row, &styled(bar, theme.replica));
 
-        // The names go to the right of the bar, unless there is more room for them to its left.
+        // The names go to the right of the bar, unless there is more room to its left.
         let nodes = sharing.iter().map(|wave| &*wave.nodes).collect::<Vec<_>>().join(", then ");
         if usize::from(plot.width - to) > nodes.width().min(from.into()) {
             canvas.put(between(to + 1, plot.width), row, &Span::raw(nodes).into());

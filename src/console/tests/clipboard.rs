@@ -1,4 +1,4 @@
-//! Copying and writing what is in view.
+//! Tests of copying the text in view, to the clipboard or to a file.
 
 use crate::console::tests::Console;
 
@@ -41,9 +41,10 @@ fn y_is_still_yes_to_a_question() {
 #[test]
 fn write_saves_what_was_just_closed_and_asks_before_it_replaces_a_file() {
     let folder = tempfile::tempdir().unwrap();
-    let (path, mut console) = (folder.path().join("ticket.txt"), Console::sample("demo"));
-    let (write, saved) =
-        (format!(":write {}<Enter>", path.display()), || std::fs::read_to_string(&path).unwrap());
+    let path = folder.path().join("copied.txt");
+    let mut console = Console::sample("demo");
+    let write = format!(":write {}<Enter>", path.display());
+    let saved = || std::fs::read_to_string(&path).unwrap();
     let refusal = copied(&mut console, "cbig<Tab><Tab>9<Ctrl-Y>");
     console.press("<Esc>").press(&write).shows("wrote");
     assert_eq!(saved(), refusal);

@@ -1,4 +1,4 @@
-//! Config and theme files.
+//! Tests of reading `config.toml` and theme files.
 
 use ratatui::style::{Color, Style};
 
