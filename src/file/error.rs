@@ -27,21 +27,3 @@ pub enum RenderError {
     #[error("the file would pass the limit of 64 MiB, and could not be opened again")]
     TooLarge,
 }
-
-impl From<FileError> for String {
-    fn from(error: FileError) -> Self {
-        error.to_string()
-    }
-}
-
-impl From<RenderError> for String {
-    fn from(error: RenderError) -> Self {
-        error.to_string()
-    }
-}
-
-impl From<super::InvalidFile> for String {
-    fn from(error: super::InvalidFile) -> Self {
-        error.to_string()
-    }
-}

@@ -75,9 +75,3 @@ pub enum ParseError {
 fn hint_if_typed(word: &Option<String>, known: &[&'static str]) -> String {
     word.as_ref().map(|word| hint(word, known.iter().copied())).unwrap_or_default()
 }
-
-impl From<ParseError> for String {
-    fn from(error: ParseError) -> Self {
-        error.to_string()
-    }
-}

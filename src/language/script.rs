@@ -117,12 +117,6 @@ impl fmt::Display for ScriptError {
     }
 }
 
-impl From<ScriptError> for String {
-    fn from(error: ScriptError) -> Self {
-        error.to_string()
-    }
-}
-
 /// Parses a whole script, and reports every line that is wrong.
 pub fn parse_script(origin: &str, script: &str) -> Result<Vec<Statement>, ScriptError> {
     let mut statements = Vec::new();

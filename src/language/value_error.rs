@@ -138,9 +138,3 @@ fn key_advice(name: &str, known: &[&'static str]) -> String {
 fn did_you_mean(suggestion: &Option<String>) -> String {
     suggestion.as_ref().map(|option| format!("; did you mean {option}?")).unwrap_or_default()
 }
-
-impl From<ValueError> for String {
-    fn from(error: ValueError) -> Self {
-        error.to_string()
-    }
-}

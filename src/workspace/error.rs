@@ -130,9 +130,3 @@ fn list_conflicts(conflicts: &[String]) -> String {
     }
     lines.join("\n  ")
 }
-
-impl From<WorkspaceError> for String {
-    fn from(error: WorkspaceError) -> Self {
-        error.to_string()
-    }
-}
