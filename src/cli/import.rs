@@ -56,7 +56,8 @@ fn store_over_base(
 ) -> Result<(), CliError> {
     let origin = sample_or_file(&args.into);
     let base = origin.read(&CancelToken::default())?;
-    let (shown, name) = origin.names();
+    let shown = origin.label();
+    let name = origin.cluster_name();
     let text = args.lay_over(snapshot, &base.text, &shown, &name).map_err(SourceError::from)?;
     match output {
         Some(path) if is_same_file(&args.into, path) => {

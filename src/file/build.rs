@@ -17,7 +17,7 @@ use crate::file::document::{Document, Entry, Spans};
 use crate::file::migrate;
 use crate::file::scenarios::{MAIN, ScenarioSpec, Stored};
 use crate::language::text::{printable, shown};
-use crate::language::{facts, faults};
+use crate::language::{catalog, faults};
 
 pub fn scenarios(document: &Document, problems: &mut Problems) -> Vec<Stored> {
     let mut scenarios = Vec::new();
@@ -50,7 +50,7 @@ pub fn cluster(
     let mut loader = Loader { builder: Assembly::new(settings, cancel), problems };
     loader.add_templates_and_groups(&document);
     loader.add_quotas(&document);
-    loader.add_catalog(std::mem::take(&mut document.facts));
+    loader.add_catalog(std::mem::take(&mut document.catalog));
     loader.add_nodes(&document);
     loader.add_consumers(&document);
 
@@ -182,7 +182,7 @@ impl Loader<'_> {
             }
             let is_new = self.builder.fact(&name, fact.clone());
             if !is_new {
-                let (kind, _) = facts::stated(&fact);
+                let (kind, _) = catalog::stated(&fact);
                 self.problems
                     .add(spans.of("name"), format!("there is already a {kind} {}", shown(&name)));
             }

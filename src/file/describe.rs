@@ -10,8 +10,8 @@ use crate::engine::shares::{ConsumerSpec, GroupSpec};
 use crate::engine::workloads::catalog::Catalog;
 use crate::file::migrate;
 use crate::file::section::{Item, Order, Section, Values, values};
-use crate::language::facts::FactKind;
-use crate::language::{facts, keys};
+use crate::language::catalog::CatalogKind;
+use crate::language::{catalog, keys};
 
 /// The tables `[cluster]` and `[limits]`, each with its name.
 pub fn settings(settings: &Settings) -> [(&'static str, Box<dyn Values>); 2] {
@@ -141,7 +141,7 @@ fn quotas(cluster: &Cluster) -> Section<'_> {
 /// One section for each kind of entry in the catalog, such as budgets and partitions.
 pub fn catalog(catalog: &Catalog) -> Vec<Section<'_>> {
     let mut visitor = CatalogSections { catalog, sections: Vec::new() };
-    facts::visit(&mut visitor);
+    catalog::visit(&mut visitor);
     visitor.sections
 }
 
@@ -150,8 +150,8 @@ struct CatalogSections<'a> {
     sections: Vec<Section<'a>>,
 }
 
-impl facts::Visitor for CatalogSections<'_> {
-    fn kind<S: Spec + 'static>(&mut self, kind: FactKind<S>) {
+impl catalog::Visitor for CatalogSections<'_> {
+    fn kind<S: Spec + 'static>(&mut self, kind: CatalogKind<S>) {
         let default = S::default();
         let items = (kind.table)(self.catalog)
             .iter()

@@ -25,7 +25,7 @@ pub struct Document {
     pub consumers: Vec<Entry<ConsumerOptions>>,
     pub quotas: Vec<Entry<QuotaOptions>>,
     /// The entries of the catalog, such as budgets and partitions.
-    pub facts: Vec<Entry<Fact>>,
+    pub catalog: Vec<Entry<Fact>>,
     pub scenarios: Vec<Entry<ScenarioOptions>>,
     pub state: State,
 }

@@ -13,11 +13,11 @@ use crate::file::document::{Document, Entry, Spans};
 use crate::file::state::State;
 use crate::file::syntax::{check_format, raw, report_syntax_errors};
 use crate::file::{chunks, scenarios};
+use crate::language::catalog::CatalogKind;
 use crate::language::codec::{Codec, GroupName, Label, Prose, Raw};
-use crate::language::facts::FactKind;
 use crate::language::keys::{Fill, Filler, Keys};
 use crate::language::text::{hint, same_word, shown};
-use crate::language::{ValueError, facts, faults, keys};
+use crate::language::{ValueError, catalog, faults, keys};
 
 type Value<'i> = Spanned<DeValue<'i>>;
 type ReadName = fn(&Raw) -> Result<Name, ValueError>;
@@ -28,7 +28,7 @@ fn top_level_keys() -> impl Iterator<Item = &'static str> {
         "format", "cluster", "limits", "node", "profile", "domain", "shape", "job", "group",
         "consumer", "quota",
     ];
-    before_catalog.into_iter().chain(facts::WORDS.iter().copied()).chain(["scenario", "state"])
+    before_catalog.into_iter().chain(catalog::WORDS.iter().copied()).chain(["scenario", "state"])
 }
 
 /// Gives `None` if the text is not TOML, is too large, or has a format that cannot be read at all.
@@ -136,11 +136,11 @@ impl Reader<'_> {
                 self.list(&value, section, scenarios::KEYS, Label::read, &mut document.scenarios)
             }
             "state" => self.state(value, &mut document.state),
-            _ => facts::visit(&mut FactReader {
+            _ => catalog::visit(&mut CatalogReader {
                 reader: self,
                 section,
                 value: &value,
-                into: &mut document.facts,
+                into: &mut document.catalog,
             }),
         }
     }
@@ -230,15 +230,15 @@ fn tables<'a, 'i>(section: &'a Value<'i>) -> &'a [Value<'i>] {
 }
 
 /// Reads a section of the catalog, once it is shown the kind of that section.
-struct FactReader<'a, 'p, 'i> {
+struct CatalogReader<'a, 'p, 'i> {
     reader: &'a mut Reader<'p>,
     section: &'static str,
     value: &'a Value<'i>,
     into: &'a mut Vec<Entry<Fact>>,
 }
 
-impl facts::Visitor for FactReader<'_, '_, '_> {
-    fn kind<S: Spec>(&mut self, kind: FactKind<S>) {
+impl catalog::Visitor for CatalogReader<'_, '_, '_> {
+    fn kind<S: Spec>(&mut self, kind: CatalogKind<S>) {
         if kind.word != self.section {
             return;
         }
@@ -248,7 +248,7 @@ impl facts::Visitor for FactReader<'_, '_, '_> {
             if let (Some(name), spans) =
                 self.reader.table(table, kind.word, filler, Some(Label::read))
             {
-                let fact = (kind.fact)(S::default().with(&options));
+                let fact = (kind.wrap)(S::default().with(&options));
                 self.into.push(Entry { name, options: fact, spans });
             }
         }

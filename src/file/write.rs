@@ -88,7 +88,7 @@ impl Writer {
     }
 
     /// Adds an entry of a section that may have many, such as `[[node]]`.
-    pub fn entry_with_values(&mut self, section: &str, name: &str, values: &[(&str, Raw)]) {
+    pub fn entry(&mut self, section: &str, name: &str, values: &[(&str, Raw)]) {
         self.line(&format!("\n[[{section}]]\nname = {}", string(name)));
         self.key_values(values);
     }
@@ -103,7 +103,7 @@ impl Writer {
             }
             let values = item.values.stated();
             for name in compress(names.iter().map(|name| &**name)) {
-                self.entry_with_values(section.name, &name, &values);
+                self.entry(section.name, &name, &values);
             }
         }
     }

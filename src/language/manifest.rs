@@ -9,12 +9,12 @@ use crate::engine::settings::Spec;
 use crate::engine::workloads::manifest::{Contents, Manifest, Object};
 use crate::engine::{Name, limits};
 use crate::language::args::Args;
+use crate::language::catalog::CatalogKind;
 use crate::language::codec::{Codec, Count, Label, Raw};
-use crate::language::facts::FactKind;
 use crate::language::grammar::split_words;
 use crate::language::keys::{JOB_ENTRY, Keys, NODE, QUOTA, infos};
 use crate::language::print::{quote, write_option};
-use crate::language::{ParseError, ValueError, facts, keys, text};
+use crate::language::{ParseError, ValueError, catalog, keys, text};
 
 /// Reads words that are all options from one table of keys.
 fn read_options<O: Default>(keys: Keys<O>, words: &[String]) -> Result<O, ValueError> {
@@ -22,18 +22,18 @@ fn read_options<O: Default>(keys: Keys<O>, words: &[String]) -> Result<O, ValueE
 }
 
 /// Reads an entry of the catalog, once it is shown the kind that is called `kind`.
-struct FactReader<'a> {
+struct CatalogReader<'a> {
     kind: &'a str,
     words: &'a [String],
     found: Option<Result<Object, ValueError>>,
 }
 
-impl facts::Visitor for FactReader<'_> {
-    fn kind<S: Spec>(&mut self, kind: FactKind<S>) {
+impl catalog::Visitor for CatalogReader<'_> {
+    fn kind<S: Spec>(&mut self, kind: CatalogKind<S>) {
         if kind.word == self.kind {
             self.found = Some(
                 read_options(kind.keys, self.words)
-                    .map(|stated| Object::Fact((kind.fact)(S::default().with(&stated)))),
+                    .map(|stated| Object::Fact((kind.wrap)(S::default().with(&stated)))),
             );
         }
     }
@@ -50,8 +50,8 @@ fn read_entry(entry: &str) -> Result<(Name, Object), ValueError> {
         "node" => Object::Node(NodeSpec::default().with(&read_options(NODE, words)?).into()),
         "quota" => Object::Quota(QuotaSpec::default().with(&read_options(QUOTA, words)?).into()),
         _ => {
-            let mut reader = FactReader { kind, words, found: None };
-            facts::visit(&mut reader);
+            let mut reader = CatalogReader { kind, words, found: None };
+            catalog::visit(&mut reader);
             reader.found.ok_or_else(unknown)??
         }
     };
@@ -83,7 +83,7 @@ fn write_entry(name: &Name, object: &Object) -> String {
         Object::Workload(options) => ("job", keys::stated(JOB_ENTRY, options)),
         Object::Node(spec) => ("node", keys::stated(NODE, &spec.beyond(&NodeSpec::default()))),
         Object::Quota(spec) => ("quota", keys::stated(QUOTA, &spec.beyond(&QuotaSpec::default()))),
-        Object::Fact(fact) => facts::stated(fact),
+        Object::Fact(fact) => catalog::stated(fact),
     };
     [kind.to_owned(), quote(name)]
         .into_iter()

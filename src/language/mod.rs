@@ -5,10 +5,10 @@
 //! parses a line with those lists, `keys` declares every key, and `codec` reads and writes values.
 
 mod args;
+pub mod catalog;
 pub mod caveats;
 pub mod codec;
 mod edit_args;
-pub mod facts;
 pub mod faults;
 pub mod grammar;
 pub mod keys;

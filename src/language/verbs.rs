@@ -3,11 +3,11 @@
 
 use crate::engine::Command;
 use crate::engine::command::{DomainVerb, EditVerb, NodeVerb};
+use crate::language::catalog::{BUDGET, RESERVATION};
 use crate::language::codec::{Count, Flag, Form, GroupName, Span};
 use crate::language::edit_args::{
     add_group, add_node, budget, consumer, harm, hosts, machine, profile, quota, set, shape,
 };
-use crate::language::facts::{BUDGET, RESERVATION};
 use crate::language::grammar::{Build, Verb, only, option, verb};
 use crate::language::keys::{
     CONSUMER, DOMAIN, GROUP, JOB, KeyInfo, NODE, PROFILE, QUOTA, SHAPE, Tasks, infos,

@@ -67,20 +67,21 @@ impl Origin {
         }
     }
 
-    /// The name that errors give to the origin, and the name of its cluster unless the file states
-    /// one.
-    pub fn names(&self) -> (String, String) {
-        let word = match self {
-            Self::File(path) => {
-                return (
-                    shown_path(path),
-                    path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
-                );
-            }
-            Self::Sample(name) => *name,
-            Self::Live(live) => live.system().source().unwrap_or_default(),
-        };
-        (word.to_owned(), word.to_owned())
+    /// The name by which messages refer to the origin.
+    pub fn label(&self) -> String {
+        match self {
+            Self::File(path) => shown_path(path),
+            Self::Sample(name) => (*name).to_owned(),
+            Self::Live(live) => live.system().source().unwrap_or_default().to_owned(),
+        }
+    }
+
+    /// The name of the origin's cluster, unless its file states one.
+    pub fn cluster_name(&self) -> String {
+        match self {
+            Self::File(path) => path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+            Self::Sample(_) | Self::Live(_) => self.label(),
+        }
     }
 
     pub fn is_live(&self) -> bool {

@@ -75,7 +75,7 @@ impl Workspace {
 
     /// Loads another version of this workspace's cluster file.
     fn load_version(&self, text: &str, cancel: &CancelToken) -> Result<Loaded, ReplayError> {
-        let (_, name) = self.source.origin.names();
+        let name = self.source.origin.cluster_name();
         let mut loaded =
             file::load_all(text, "", &name, cancel).map_err(ReplayError::DamagedCluster)?;
         loaded.cluster.clock_lag = self.base.cluster.clock_lag;

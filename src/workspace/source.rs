@@ -40,8 +40,8 @@ struct Contents {
 impl Contents {
     fn of_text(origin: &Origin, cancel: &CancelToken) -> Result<Self, WorkspaceError> {
         let file = origin.read(cancel)?;
-        let (shown, name) = origin.names();
-        let loaded = file::load_all(&file.text, &shown, &name, cancel)?;
+
+        let loaded = file::load_all(&file.text, &origin.label(), &origin.cluster_name(), cancel)?;
         Ok(Self { loaded, file, caveats: Vec::new() })
     }
 
@@ -120,11 +120,11 @@ impl Source {
         match (self.path(), &self.origin) {
             (Some(path), _) => resolve(path).to_string_lossy().into_owned(),
             (None, origin @ Origin::Live(live)) if let Some(context) = live.context() => {
-                format!("{}:{context}", origin.names().0)
+                format!("{}:{context}", origin.label())
             }
             // The plain word `kubernetes` is the key of the running cluster.
             (None, Origin::Sample(KUBERNETES)) => format!("sample:{KUBERNETES}"),
-            (None, origin) => origin.names().0,
+            (None, origin) => origin.label(),
         }
     }
 }

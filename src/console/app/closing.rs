@@ -71,7 +71,7 @@ fn reopening_arguments(workspace: &Workspace) -> String {
     if let Some(path) = workspace.source.path() {
         return quote(&shown_path(path));
     }
-    let (name, _) = workspace.source.origin.names();
+    let name = workspace.source.origin.label();
     let Origin::Live(live) = &workspace.source.origin else { return quote(&name) };
     match live.context() {
         Some(context) => format!("--from {name} --context {}", quote(context)),

@@ -54,7 +54,7 @@ impl App {
     }
 
     fn start_opening(&mut self, origin: Origin, tour: Option<Tour>) {
-        let (name, _) = origin.names();
+        let name = origin.label();
         let task = self.worker.spawn(|cancel, send| send(Workspace::open(origin, cancel)));
         self.pending_open = Some(PendingOpen { text: format!("opening {name}"), task, tour });
         self.collect_opened_cluster(FRAME_WAIT);

@@ -17,7 +17,7 @@ use crate::language::caveats::words;
 use crate::language::codec::Form;
 use crate::language::grammar::{Verb, option_name, verbs};
 use crate::language::keys::Keys;
-use crate::language::{facts, keys};
+use crate::language::{catalog, keys};
 use crate::report::glossary::GLOSSARY;
 
 /// Checks that the generated `part` of `page` is `content`, or with `INSTA_UPDATE` makes it so.
@@ -68,8 +68,8 @@ fn keys_as_table<S: Spec>(keys: Keys<S::Options>, without_default: &[&str]) -> S
     table(&["Key", "Default", "Meaning"], keys.iter().map(row))
 }
 
-impl facts::Visitor for Vec<(&'static str, String)> {
-    fn kind<S: Spec>(&mut self, kind: facts::FactKind<S>) {
+impl catalog::Visitor for Vec<(&'static str, String)> {
+    fn kind<S: Spec>(&mut self, kind: catalog::CatalogKind<S>) {
         self.push((
             kind.word,
             format!("### `[[{}]]`\n\n{}", kind.word, keys_as_table::<S>(kind.keys, &[])),
@@ -90,7 +90,7 @@ fn the_file_page_lists_every_key() {
     key_table::<JobSpec>("job", &keys::JOB[..own(keys::infos(keys::JOB))], &[]);
     key_table::<DomainSpec>("work", work, &[]);
     key_table::<QuotaSpec>("quota", keys::QUOTA, &[]);
-    key_table::<ReservationSpec>("reservation", facts::RESERVATION, &["from", "to"]);
+    key_table::<ReservationSpec>("reservation", catalog::RESERVATION, &["from", "to"]);
     key_table::<ScenarioSpec>("scenario", scenarios::KEYS, &[]);
     let caveat = |&caveat: &Caveat| vec![format!("`{}`", caveat.word()), words(caveat).into()];
     check(
@@ -104,7 +104,7 @@ fn the_file_page_lists_every_key() {
     key_table::<JobSpec>("workload", workload, &[]);
     key_table::<JobSpec>("slurm-job", slurm, &[]);
     let mut sections = Vec::new();
-    facts::visit(&mut sections);
+    catalog::visit(&mut sections);
     // Machines and reservations are described in other sections of the page.
     sections.retain(|(word, _)| !["machine", "reservation"].contains(word));
     for (block, is_slurms) in [("catalog", false), ("slurm", true)] {

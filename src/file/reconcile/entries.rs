@@ -84,7 +84,7 @@ impl Entries {
             }
             let values: Vec<_> = values.into_iter().collect();
             match &id.name {
-                Some(name) => writer.entry_with_values(id.section, name, &values),
+                Some(name) => writer.entry(id.section, name, &values),
                 None => writer.table(id.section, &values),
             }
         }

@@ -15,7 +15,7 @@ use crate::engine::spec::keywords;
 use crate::engine::{Cluster, Name};
 use crate::language::keys::Keys;
 use crate::language::text::thousands;
-use crate::language::{facts, keys};
+use crate::language::{catalog, keys};
 use crate::plan::diff::{Pair, diff, host_names};
 use crate::report::columns::{Columns, Rows};
 use crate::report::figures::{amount, date_and_time, some_of};
@@ -204,10 +204,10 @@ impl Differences<'_> {
         let before = &self.before.catalog;
         let after = &self.after.catalog;
         for (name, fact) in after.facts().filter(|(name, fact)| !before.has(name, fact)) {
-            let (kind, new_fields) = facts::stated(&fact);
+            let (kind, new_fields) = catalog::stated(&fact);
             let namesakes = before.facts().filter(|(other, _)| *other == name);
             let earlier =
-                namesakes.map(|(_, old)| facts::stated(&old)).find(|(other, _)| *other == kind);
+                namesakes.map(|(_, old)| catalog::stated(&old)).find(|(other, _)| *other == kind);
             let change = if earlier.is_some() { ChangeKind::Changed } else { ChangeKind::Added };
             let old_fields = earlier.map(|(_, fields)| fields).unwrap_or_default();
             let mut fields = Vec::new();

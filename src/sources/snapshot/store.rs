@@ -10,7 +10,7 @@ use crate::engine::shares::{ConsumerSpec, GroupSpec};
 use crate::file;
 use crate::file::write::Writer;
 use crate::language::codec::Raw;
-use crate::language::{facts, keys};
+use crate::language::{catalog, keys};
 use crate::sources::snapshot::{Object, Snapshot, SnapshotError};
 
 /// Room for the line with a checksum that `allot import` adds to the text.
@@ -35,7 +35,7 @@ impl Object {
             Self::Quota(spec) => {
                 ("quota", keys::stated(keys::QUOTA, &spec.beyond(&QuotaSpec::default())))
             }
-            Self::Fact(fact) => facts::stated(fact),
+            Self::Fact(fact) => catalog::stated(fact),
         }
     }
 
@@ -70,7 +70,7 @@ impl Snapshot {
             }
             let (section, keys) = object.entry();
             for name in compress(names) {
-                writer.entry_with_values(section, &name, &keys);
+                writer.entry(section, &name, &keys);
             }
         }
         let text = writer.finish();

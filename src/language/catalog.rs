@@ -97,18 +97,18 @@ static CLAIM: Keys<ClaimOptions> = key_table! {
 /// Code that does the same for every kind of entry, although each kind has its own types. [`visit`]
 /// calls it once for each kind.
 pub trait Visitor {
-    fn kind<S: Spec + 'static>(&mut self, kind: FactKind<S>);
+    fn kind<S: Spec + 'static>(&mut self, kind: CatalogKind<S>);
 }
 
 /// One kind of entry, whose values are an `S`.
-pub struct FactKind<S: Spec> {
+pub struct CatalogKind<S: Spec> {
     /// The name of the kind's section in a cluster file.
     pub word: &'static str,
     pub keys: Keys<S::Options>,
     /// Finds the entries of this kind in a catalog.
     pub table: fn(&Catalog) -> &imbl::OrdMap<Name, S>,
     /// Wraps an entry in the enum of all kinds.
-    pub fact: fn(S) -> Fact,
+    pub wrap: fn(S) -> Fact,
 }
 
 /// Each line names a section of the file, the field of [`Catalog`], the variant with its type, and
@@ -119,12 +119,12 @@ macro_rules! kinds {
         pub const WORDS: &[&str] = &[$($word),*];
 
         pub fn visit(visitor: &mut impl Visitor) {
-            $(visitor.kind(FactKind { word: $word, keys: $keys, table: |catalog| &catalog.$table, fact: Fact::$variant });)*
+            $(visitor.kind(CatalogKind { word: $word, keys: $keys, table: |catalog| &catalog.$table, wrap: Fact::$variant });)*
         }
 
         /// The name of an entry's kind, and the entry's keys that are not at their defaults.
-        pub fn stated(fact: &Fact) -> (&'static str, Vec<(&'static str, Raw)>) {
-            match fact { $(Fact::$variant(spec) => ($word, keys::stated($keys, &spec.beyond(&$spec::default()))),)* }
+        pub fn stated(entry: &Fact) -> (&'static str, Vec<(&'static str, Raw)>) {
+            match entry { $(Fact::$variant(spec) => ($word, keys::stated($keys, &spec.beyond(&$spec::default()))),)* }
         }
     };
 }
