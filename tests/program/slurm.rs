@@ -176,7 +176,8 @@ fn jobs_without_details_are_charged_against_their_nodes() {
     import(&sandbox, &[("nodes", &nodes.concat()), ("jobs", &jobs.concat())]).ok();
     let answers = sandbox.ask("s.toml", "release *; show jobs; show nodes");
     assert_eq!(["1", "2"].map(|job| &row(&answers[1], job)["memory"]), [400 * MIB, 200 * MIB]);
-    assert_eq!(["3", "4_[1-9%2]"].map(|job| &row(&answers[1], job)["running"]), [0, 2]);
+    let running = ["3", "4_1", "4_2", "4_[1-9%2]"].map(|job| &row(&answers[1], job)["running"]);
+    assert_eq!(running, [0, 1, 1, 0]);
     assert_eq!(
         [&row(&answers[2], "b")["state"], &row(&answers[2], "b")["storage"]],
         [&json!("up"), &json!(1024 * MIB)]

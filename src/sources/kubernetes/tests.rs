@@ -89,7 +89,9 @@ fn names_do_not_depend_on_the_order_of_the_dump() {
 
 #[test]
 fn a_part_keeps_its_name_when_others_come_and_go() {
-    let items = workload_with_parts();
+    let mut items = workload_with_parts();
+    // The commonest pods are taken to show what webhooks add, so most must be like the template.
+    items.extend([pod("ReplicaSet", "main-2", 1), pod("ReplicaSet", "main-3", 1)]);
     let before = job_names(&items);
     assert_eq!(before["main"], "ns/web");
     assert!(before["c"].starts_with("ns/web~terminating-"));
