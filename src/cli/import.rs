@@ -37,8 +37,11 @@ fn write(path: &Path, text: &str, force: bool) -> Result<(), WorkspaceError> {
 }
 
 /// Stores a snapshot as a cluster file of its own. With no `output`, it is printed.
-fn store(snapshot: &Snapshot, output: Option<&Path>, force: bool) -> Result<(), CliError> {
+fn store(snapshot: Snapshot, output: Option<&Path>, force: bool) -> Result<(), CliError> {
     let text = seal::Output::Import.seal(snapshot.to_toml().map_err(SourceError::from)?);
+    // Writing reads the file that is replaced, and a large cluster should not be in memory
+    // meanwhile.
+    drop(snapshot);
     match output {
         Some(path) => write(path, &text, force)?,
         None => Output::new().text(&text)?,
@@ -79,12 +82,14 @@ pub fn import(import: &Import, output: Option<&Path>, force: bool) -> Result<(),
             import.snapshot(cancel)
         })?;
     let output = output.filter(|path| *path != Path::new("-"));
+    let summary = snapshot.summary.clone();
+    let remarks = snapshot.remarks();
     if let Import::Endeca(args) = import {
         store_over_base(args, &snapshot, output, force)?;
     } else {
-        store(&snapshot, output, force)?;
+        store(snapshot, output, force)?;
     }
-    print_to_stderr(&snapshot.summary);
-    tell_caveats(&snapshot.remarks());
+    print_to_stderr(&summary);
+    tell_caveats(&remarks);
     Ok(())
 }
