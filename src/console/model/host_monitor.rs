@@ -10,7 +10,7 @@ use crate::engine::CancelToken;
 use crate::engine::units::{Bytes, Milli, Seconds};
 use crate::report::wording::refusal::headline_for;
 use crate::sources::host::activity::{Activity, Disk, disks};
-use crate::sources::host::outlook::Outlook;
+use crate::sources::host::fit::HostFit;
 use crate::sources::host::{Host, Probe};
 use crate::workspace::Workspace;
 
@@ -48,9 +48,9 @@ pub struct UsageSample {
     pub memory: Bytes,
 }
 
-/// An outlook depends on the cluster and on the latest sample.
+/// The counts of work that would fit depend on the cluster and on the latest sample.
 #[derive(PartialEq)]
-struct OutlookKey {
+struct HostFitKey {
     revision: u64,
     sample_count: u64,
 }
@@ -70,7 +70,7 @@ pub struct HostMonitor {
     pub samples: VecDeque<UsageSample>,
     /// How many samples have ever been taken.
     pub sample_count: u64,
-    outlook: Background<OutlookKey, Option<Result<Outlook, HostRefused>>>,
+    host_fit: Background<HostFitKey, Option<Result<HostFit, HostRefused>>>,
 }
 
 fn sample_until_cancelled(cancel: &CancelToken, send: &dyn Fn(Reading)) {
@@ -133,16 +133,16 @@ impl HostMonitor {
 
     /// How much of the cluster's work this machine could take. The result is never one for an
     /// earlier cluster, or from an earlier visit to the tab.
-    pub fn outlook(&self) -> Option<&Result<Outlook, HostRefused>> {
-        self.outlook.value.as_ref()
+    pub fn host_fit(&self) -> Option<&Result<HostFit, HostRefused>> {
+        self.host_fit.value.as_ref()
     }
 
-    pub fn outlook_version(&self) -> u64 {
-        self.outlook.version()
+    pub fn host_fit_version(&self) -> u64 {
+        self.host_fit.version()
     }
 
-    pub fn clear_outlook(&mut self) {
-        self.outlook.clear();
+    pub fn clear_host_fit(&mut self) {
+        self.host_fit.clear();
     }
 
     pub fn is_sampling(&self) -> bool {
@@ -154,7 +154,7 @@ impl HostMonitor {
         if self.sampler.take().is_some() {
             self.machine = None;
         }
-        self.clear_outlook();
+        self.clear_host_fit();
     }
 
     /// Keeps sampling and takes in the new readings. Returns whether anything changed.
@@ -169,26 +169,28 @@ impl HostMonitor {
             self.record(reading, Instant::now());
             has_changed = true;
         }
-        self.start_outlook(workspace, worker);
-        has_changed | self.outlook.collect(&|_, _| deadline)
+        self.start_host_fit(workspace, worker);
+        has_changed | self.host_fit.collect(&|_, _| deadline)
     }
 
-    /// Starts to work out the outlook if it is out of date. The old one stays in view meanwhile.
-    fn start_outlook(&mut self, workspace: &Workspace, worker: &Worker) {
-        let key = OutlookKey { revision: workspace.revision(), sample_count: self.sample_count };
-        if self.outlook.key() == Some(&key) || self.outlook.is_running() {
+    /// Starts to count the work that would fit, if the counts are out of date. The old ones stay in
+    /// view meanwhile.
+    fn start_host_fit(&mut self, workspace: &Workspace, worker: &Worker) {
+        let key = HostFitKey { revision: workspace.revision(), sample_count: self.sample_count };
+        if self.host_fit.key() == Some(&key) || self.host_fit.is_running() {
             return;
         }
         let Some(machine) = self.machine.clone() else { return };
         let cluster = workspace.cluster().clone();
         let cpu = self.mean_cpu();
-        let old = self.outlook.value.take();
-        self.outlook.reset(key, old);
-        self.outlook.start(worker, move |updater| {
-            let outlook = Outlook::of(&cluster, &machine, cpu, updater.cancel).map_err(|refusal| {
-                HostRefused { headline: headline_for(&cluster, &refusal, None) }
-            });
-            updater.update(|value| *value = Some(outlook));
+        let old = self.host_fit.value.take();
+        self.host_fit.reset(key, old);
+        self.host_fit.start(worker, move |updater| {
+            let host_fit =
+                HostFit::of(&cluster, &machine, cpu, updater.cancel).map_err(|refusal| {
+                    HostRefused { headline: headline_for(&cluster, &refusal, None) }
+                });
+            updater.update(|value| *value = Some(host_fit));
         });
     }
 }

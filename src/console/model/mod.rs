@@ -102,7 +102,7 @@ impl Model {
             self.previous_checkup = latest;
         }
         self.analyses.clear();
-        self.host.clear_outlook();
+        self.host.clear_host_fit();
     }
 
     /// Makes the analyses of the Plan tab start again, for when their options or the job log

@@ -21,8 +21,8 @@ pub fn draw_host_capacity(canvas: &mut Canvas<'_>, context: &Context<'_>, area: 
     };
     let inner = canvas.panel(area, &format!("What is left of {}", machine.name));
     let mut page = Page::default();
-    if let Some(Ok(outlook)) = host.outlook()
-        && let Some(node) = outlook.node()
+    if let Some(Ok(host_fit)) = host.host_fit()
+        && let Some(node) = host_fit.node()
     {
         for resource in [Resource::Memory, Resource::Threads] {
             let sum = arithmetic(node, resource, ["in use", "tasks"]);
@@ -36,7 +36,7 @@ pub fn draw_host_capacity(canvas: &mut Canvas<'_>, context: &Context<'_>, area: 
         }
     }
 
-    let mut limits = capacity(machine, View::Honest);
+    let mut limits = capacity(machine, View::Actual);
     let has_room_for_all = usize::from(inner.height) >= page.lines().len() + limits.rows.len();
     if has_room_for_all {
         // The rows in this tone are the results, which the arithmetic above already gives.

@@ -100,7 +100,7 @@ pub fn draw_memory_chart(canvas: &mut Canvas<'_>, context: &Context<'_>, area: R
         canvas.panel(area, "Memory");
         return;
     };
-    let capacity = machine.node(View::Honest).usable_ram;
+    let capacity = machine.node(View::Actual).usable_ram;
     let chart = UsageChart {
         title: "Memory",
         summary: part_of(Resource::Memory, machine.memory_in_use, capacity),

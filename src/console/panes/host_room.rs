@@ -21,22 +21,22 @@ use crate::report::figures::task_size;
 use crate::report::listings::shapes::meaning;
 use crate::report::page::Tone;
 use crate::report::sort_key::{SortKey, sort_by_keys};
-use crate::sources::host::outlook::{Count, Outlook};
+use crate::sources::host::fit::{HostFit, UnitCount};
 
 pub struct HostRoomPane;
 
-fn outlook(model: &Model) -> Option<&Outlook> {
-    model.host.outlook()?.as_ref().ok()
+fn host_fit(model: &Model) -> Option<&HostFit> {
+    model.host.host_fit()?.as_ref().ok()
 }
 
 /// The resources that one replica or task would hold on this machine.
-fn unit_size_here(outlook: &Outlook, count: &Count) -> Option<Amounts> {
-    let need = count.unit.need(&outlook.after).ok()?;
-    Some(need.placer(&outlook.after).holds(outlook.node()?))
+fn unit_size_here(host_fit: &HostFit, count: &UnitCount) -> Option<Amounts> {
+    let need = count.unit.need(&host_fit.after).ok()?;
+    Some(need.placer(&host_fit.after).holds(host_fit.node()?))
 }
 
 impl Pane for HostRoomPane {
-    /// An index into the outlook's counts.
+    /// An index into [`HostFit::counts`].
     type Row = usize;
 
     fn title(&self) -> &'static str {
@@ -44,11 +44,11 @@ impl Pane for HostRoomPane {
     }
 
     fn data_version(&self, model: &Model) -> u64 {
-        model.host.outlook_version()
+        model.host.host_fit_version()
     }
 
     fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<usize>) {
-        let Some(Outlook { counts, .. }) = outlook(model) else { return };
+        let Some(HostFit { counts, .. }) = host_fit(model) else { return };
         rows.extend(
             (0..counts.len()).filter(|&index| {
                 options.filter.matches(&[&counts[index].name, counts[index].kind])
@@ -60,16 +60,16 @@ impl Pane for HostRoomPane {
 
     fn contents(&self, context: &Context<'_>, rows: &Rows<'_, usize>, _: u16) -> Contents {
         let theme = context.theme;
-        let outlook = match context.model.host.outlook() {
-            Some(Ok(outlook)) => outlook,
+        let host_fit = match context.model.host.host_fit() {
+            Some(Ok(host_fit)) => host_fit,
             Some(Err(refused)) => return Contents::message(self.title(), &refused.to_string()),
             None => return Contents::message(self.title(), "Measuring…"),
         };
-        let mut grid = rows.grid(|&index| outlook.counts.get(index));
+        let mut grid = rows.grid(|&index| host_fit.counts.get(index));
         grid.column(left("like"), &|count| plain(&*count.name));
         grid.column(untitled().rank(3), &|count| cell(count.kind, theme.muted));
         grid.column(left("each").rank(2), &|count| {
-            cell(unit_size_here(outlook, count).map(task_size).unwrap_or_default(), theme.muted)
+            cell(unit_size_here(host_fit, count).map(task_size).unwrap_or_default(), theme.muted)
         });
         grid.column(right("fit"), &|count| fit_cell(&count.fit, theme));
         grid.column(left("runs out of").rank(1), &|count| plain(fit_limit(&count.fit)));
@@ -86,19 +86,19 @@ impl Pane for HostRoomPane {
     }
 
     fn row_name(&self, model: &Model, &index: &usize) -> Option<Name> {
-        let count = outlook(model)?.counts.get(index)?;
+        let count = host_fit(model)?.counts.get(index)?;
         Some(format!("{} {}", count.kind, count.name).into())
     }
 
     fn on_enter(&self, model: &Model, &index: &usize) -> Option<Effect> {
-        let outlook = outlook(model)?;
-        let count = outlook.counts.get(index)?;
-        let mut page = fit::page(&outlook.after, &plain_fit_query(&count.unit), &count.fit);
-        let size = task_size(unit_size_here(outlook, count).unwrap_or_default());
+        let host_fit = host_fit(model)?;
+        let count = host_fit.counts.get(index)?;
+        let mut page = fit::page(&host_fit.after, &plain_fit_query(&count.unit), &count.fit);
+        let size = task_size(unit_size_here(host_fit, count).unwrap_or_default());
         page.say(Tone::Plain, format!("Each takes {size}."));
         page.say(
             Tone::Muted,
-            format!("Counted once, as this was opened, after: {}", outlook.command),
+            format!("Counted once, as this was opened, after: {}", host_fit.command),
         );
         Some(Effect::ShowPage {
             title: format!("{} {} on this machine", count.kind, count.name),
@@ -109,7 +109,7 @@ impl Pane for HostRoomPane {
     /// Adds this machine to the cluster, with exactly the command that the counts on the screen
     /// assume.
     fn on_create(&self, model: &Model, _: Option<&usize>) -> Option<KeyEffect> {
-        let command = outlook(model)?.command.clone();
+        let command = host_fit(model)?.command.clone();
         let hint = if matches!(command, Command::AddNode { .. }) {
             "add this machine"
         } else {

@@ -46,7 +46,7 @@ impl Pane for ProcessesPane {
         // Sorting is stable, so programs that tie below stay in the order of their names.
         sort_by_keys(rows, &|index| SortKey::name(&programs[index].name));
 
-        let ram = machine.node(View::Honest).usable_ram;
+        let ram = machine.node(View::Actual).usable_ram;
         let sort = options.sort_as();
         sort_by_keys(rows, &|index| {
             let Program { name, cpu, memory, .. } = &programs[index];
@@ -65,7 +65,7 @@ impl Pane for ProcessesPane {
     fn contents(&self, context: &Context<'_>, rows: &Rows<'_, usize>, _: u16) -> Contents {
         let host = &context.model.host;
         let Some(machine) = &host.machine else { return Contents::message(self.title(), "") };
-        let ram = machine.node(View::Honest).usable_ram;
+        let ram = machine.node(View::Actual).usable_ram;
         let bar = |fill, used: u64, capacity| {
             Cell::Bar(Bar::new(fill, used.min(capacity), capacity).warning_when_full())
         };

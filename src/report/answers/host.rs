@@ -60,7 +60,7 @@ pub fn capacity(host: &Host, view: View) -> Table {
         row(Tone::Plain, "cgroup limits", "none".into(), String::new());
     }
 
-    let in_use = if view == View::Honest {
+    let in_use = if view == View::Actual {
         format!("{} of it is in use now", size(node.spec.reserved_memory))
     } else {
         "present use ignored".into()
@@ -73,7 +73,7 @@ pub fn capacity(host: &Host, view: View) -> Table {
 
 /// Suggests how many slots to give this machine.
 pub fn slot_advice(host: &Host) -> String {
-    let slots = counted(host.node(View::Honest).capacity.slots, "slot");
+    let slots = counted(host.node(View::Actual).capacity.slots, "slot");
     format!(
         "Give it about {slots}, one a core, for work that runs here; more if tasks mostly wait on \
          remote compute."

@@ -2,7 +2,7 @@
 
 pub mod activity;
 mod cgroup;
-pub mod outlook;
+pub mod fit;
 mod probe;
 
 pub use cgroup::Limits;
@@ -42,7 +42,7 @@ pub struct Host {
 pub enum View {
     /// The node has the machine's real cores, its memory in use is reserved, and a domain has one
     /// thread by default.
-    Honest,
+    Actual,
     /// As in Endeca, the node has at least 2 cores, its present use is ignored, and a domain has 4
     /// threads.
     Endeca,
@@ -51,7 +51,7 @@ pub enum View {
 impl View {
     /// The view that the flag `--endeca` chooses.
     pub fn from_flag(endeca: bool) -> Self {
-        if endeca { Self::Endeca } else { Self::Honest }
+        if endeca { Self::Endeca } else { Self::Actual }
     }
 }
 
@@ -124,7 +124,7 @@ impl Host {
             ..NodeSpec::default()
         };
         match view {
-            View::Honest => NodeSpec { reserved_memory: self.unavailable_memory(), ..spec },
+            View::Actual => NodeSpec { reserved_memory: self.unavailable_memory(), ..spec },
             View::Endeca => NodeSpec { cores: spec.cores.max(2 * CORE), ..spec },
         }
     }
@@ -137,7 +137,7 @@ impl Host {
     fn settings(&self, view: View) -> Settings {
         let settings = base_settings(System::Host, &self.name);
         match view {
-            View::Honest => Settings { min_threads: self.default_threads(), ..settings },
+            View::Actual => Settings { min_threads: self.default_threads(), ..settings },
             View::Endeca => settings,
         }
     }
@@ -151,7 +151,7 @@ impl Host {
         let mut snapshot = Snapshot::new(&self.settings(view));
         snapshot.insert_node(self.name.clone(), &self.spec(view));
         match view {
-            View::Honest => {
+            View::Actual => {
                 snapshot.summary = "This machine, with the memory that was in use reserved.".into();
                 let profile = DomainOptions {
                     threads: Some(self.default_threads()),
@@ -206,10 +206,10 @@ mod tests {
 
     #[test]
     fn a_default_domain_fits_a_laptop_but_not_in_endecas_view() {
-        assert!(takes_a_default_domain(&laptop(Limits::default()), View::Honest));
+        assert!(takes_a_default_domain(&laptop(Limits::default()), View::Actual));
         assert!(takes_a_default_domain(
             &laptop(Limits { cpu: limit(500), ..Limits::default() }),
-            View::Honest
+            View::Actual
         ));
         assert!(!takes_a_default_domain(&laptop(Limits::default()), View::Endeca));
     }
@@ -222,14 +222,14 @@ mod tests {
             swap_taken: GIB,
             ..Limits::default()
         };
-        let node = Host { swap_in_use: GIB, ..laptop(limits) }.node(View::Honest);
+        let node = Host { swap_in_use: GIB, ..laptop(limits) }.node(View::Actual);
         assert_eq!(node.free().all.memory as u64, 3 * GIB);
     }
 
     #[test]
     fn limits_on_ram_and_swap_both_reach_the_model() {
         let figures = |limits| {
-            let node = laptop(limits).node(View::Honest);
+            let node = laptop(limits).node(View::Actual);
             (node.usable_ram / GIB, node.capacity.memory / GIB)
         };
         assert_eq!(figures(Limits::default()), (8, 10));

@@ -19,7 +19,7 @@ const MAX_DOMAINS: usize = 30;
 const CPU_STEP: Milli = CORE / 10;
 
 /// How many replicas or tasks of one profile, domain or shape would fit.
-pub struct Count {
+pub struct UnitCount {
     pub name: Name,
     /// `profile`, `domain` or `shape`.
     pub kind: &'static str,
@@ -28,14 +28,14 @@ pub struct Count {
     pub fit: Fit,
 }
 
-pub struct Outlook {
+pub struct HostFit {
     /// The command that adds the machine, or updates its use if the cluster already has it.
     pub command: Command,
     /// The cluster after that command.
     pub after: Cluster,
     /// The machine's name in that cluster.
     name: Name,
-    pub counts: Vec<Count>,
+    pub counts: Vec<UnitCount>,
 }
 
 /// The machine's own name, unless a different machine in the cluster has it. Then it is the first
@@ -97,7 +97,11 @@ fn task_on(node: &Node, shape: &Name) -> Unit {
 }
 
 /// Counts the room on one node for each of the cluster's profiles, domains and shapes.
-fn counts_on(node: &Node, cluster: &Cluster, cancel: &CancelToken) -> Result<Vec<Count>, Refusal> {
+fn counts_on(
+    node: &Node,
+    cluster: &Cluster,
+    cancel: &CancelToken,
+) -> Result<Vec<UnitCount>, Refusal> {
     let mut counts = Vec::new();
     let mut count = |name: &Name, kind, unit: Unit| {
         let query = FitQuery { unit: unit.clone(), survive: false, at_least: None };
@@ -106,7 +110,7 @@ fn counts_on(node: &Node, cluster: &Cluster, cancel: &CancelToken) -> Result<Vec
             Err(Refusal::Cancelled) => return Err(Refusal::Cancelled),
             Err(refusal) => Fit::of(0, refusal.code()),
         };
-        counts.push(Count { name: name.clone(), kind, unit, fit });
+        counts.push(UnitCount { name: name.clone(), kind, unit, fit });
         Ok(())
     };
     for profile in cluster.profiles.values() {
@@ -122,7 +126,7 @@ fn counts_on(node: &Node, cluster: &Cluster, cancel: &CancelToken) -> Result<Vec
     Ok(counts)
 }
 
-impl Outlook {
+impl HostFit {
     /// `busy` is the amount of the machine's cores that is in use.
     pub fn of(
         cluster: &Cluster,
@@ -130,7 +134,7 @@ impl Outlook {
         busy: Milli,
         cancel: &CancelToken,
     ) -> Result<Self, Refusal> {
-        let spec = host.spec(View::Honest);
+        let spec = host.spec(View::Actual);
         let name = name_in(cluster, host, &spec);
         let busy = busy.next_multiple_of(CPU_STEP).min(host.cores());
         let command = add_or_update(cluster, name.clone(), spec, busy);
@@ -170,10 +174,10 @@ mod tests {
         {
             let cluster =
                 crate::file::load(sample.text, sample.name, sample.name, &cancel).unwrap();
-            let outlook = Outlook::of(&cluster, &host, busy, &cancel).unwrap();
-            let added = cluster.apply(&outlook.command, &cancel).unwrap().cluster;
-            for Count { name, unit, fit, .. } in
-                outlook.counts.iter().filter(|count| !count.unit.ignores_shares(&added))
+            let host_fit = HostFit::of(&cluster, &host, busy, &cancel).unwrap();
+            let added = cluster.apply(&host_fit.command, &cancel).unwrap().cluster;
+            for UnitCount { name, unit, fit, .. } in
+                host_fit.counts.iter().filter(|count| !count.unit.ignores_shares(&added))
             {
                 let mut filled = added.clone();
                 let mut accepted = 0;
