@@ -5,6 +5,7 @@ use crate::console::basics::keymap::{BINDINGS, Binding};
 use crate::engine::caveats::Caveat;
 use crate::engine::domains::DomainSpec;
 use crate::engine::jobs::JobSpec;
+use crate::engine::model::job::entry::JobEntry;
 use crate::engine::node::NodeSpec;
 use crate::engine::queue::ReservationSpec;
 use crate::engine::quota::QuotaSpec;
@@ -101,8 +102,8 @@ fn the_file_page_lists_every_key() {
     let imported = &keys::JOB_ENTRY[..keys::JOB_ENTRY.len() - keys::JOB.len()];
     let (workload, slurm) =
         imported.split_at(imported.iter().take_while(|key| key.info.name != "queued").count());
-    key_table::<JobSpec>("workload", workload, &[]);
-    key_table::<JobSpec>("slurm-job", slurm, &[]);
+    key_table::<JobEntry>("workload", workload, &[]);
+    key_table::<JobEntry>("slurm-job", slurm, &[]);
     let mut sections = Vec::new();
     catalog::visit(&mut sections);
     // Machines and reservations are described in other sections of the page.
