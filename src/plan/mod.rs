@@ -32,5 +32,3 @@ pub mod survive;
 pub mod timeline;
 mod trial;
 pub mod when;
-
-pub use search::Plan;

@@ -9,7 +9,6 @@ use crate::engine::diagnosis::{Need, Scope};
 use crate::engine::jobs::JobOptions;
 use crate::engine::table::Id;
 use crate::engine::{CancelToken, Cluster, Command, Refusal};
-use crate::plan::Plan;
 use crate::plan::capabilities::capabilities;
 use crate::plan::fit::{FitQuery, Unit};
 use crate::plan::fixes::{Fix, Remedy, fixes};
@@ -276,8 +275,8 @@ fn the_leader_spread_equals_brute_force_and_a_rebalance_replays() {
             lines.iter().map(|line| line.replace(" --protected", "")).collect();
         let cluster = build(&unprotected);
         let rebalance = Rebalance { leaders_only, ..Rebalance::default() };
-        let (Plan { commands, outcome }, _) = rebalance.run(&cluster, &cancel).unwrap();
-        let after = outcome.cluster;
+        let (plan, _) = rebalance.run(&cluster, &cancel).unwrap();
+        let after = plan.outcome.cluster;
 
         let led = after.domains.values().filter(|domain| domain.leader.is_some());
         let hosts: Vec<Vec<_>> =
@@ -286,7 +285,8 @@ fn the_leader_spread_equals_brute_force_and_a_rebalance_replays() {
         let sum_of_squares: u32 = after.nodes.values().map(|node| node.ledger.leaders.pow(2)).sum();
         assert_eq!(sum_of_squares, least_sum_of_squares(&hosts, &mut leaders));
 
-        assert_eq!(state(&cluster.apply_all(&commands, &cancel).unwrap().cluster), state(&after));
+        let replayed = cluster.apply_all(&plan.commands, &cancel).unwrap().cluster;
+        assert_eq!(state(&replayed), state(&after));
         assert_eq!(after.totals.overcommitted, 0);
         let (second_plan, _) = rebalance.run(&after, &cancel).unwrap();
         assert!(second_plan.commands.is_empty());
@@ -353,12 +353,10 @@ fn a_rebalance_of_work_with_rules_replays_and_moves_no_task_but_a_services() {
     let moved = Cell::new(0);
     for_all(300, ruled::history(40), |lines| {
         let cluster = build(&lines);
-        let (Plan { commands, outcome }, _) = Rebalance::default().run(&cluster, &cancel).unwrap();
-        assert_eq!(
-            state(&cluster.apply_all(&commands, &cancel).unwrap().cluster),
-            state(&outcome.cluster)
-        );
-        for step in &commands {
+        let (plan, _) = Rebalance::default().run(&cluster, &cancel).unwrap();
+        let replayed = cluster.apply_all(&plan.commands, &cancel).unwrap().cluster;
+        assert_eq!(state(&replayed), state(&plan.outcome.cluster));
+        for step in &plan.commands {
             let Command::Job { name, .. } = &*cluster.resolve(step) else { continue };
             let job = cluster.jobs.named(name).unwrap();
             assert!(job.spec.service && !job.spec.protected, "{step}");
