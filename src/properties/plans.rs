@@ -14,7 +14,7 @@ use crate::plan::advice::{Advice, Found, Planner};
 use crate::plan::consolidate::Consolidate;
 use crate::plan::forecast::Forecast;
 use crate::plan::roll::{Roll, Wave};
-use crate::plan::safety::{Assurance, Headroom, Level, Margin};
+use crate::plan::safety::{Assurance, Headroom, Level, Margin, Safety, empty_node_is_expendable};
 use crate::plan::survive::{Drill, Failure, named_zones};
 use crate::properties::generate::{CREATE, any_history, line};
 use crate::properties::{apply, build, command, for_all, load, ruled, state};
@@ -48,6 +48,18 @@ fn replay(advice: &Advice) -> Vec<Cluster> {
     clusters
 }
 
+/// Only the commands of a planner's answer. For a forecast this leaves out the search for a
+/// purchase, which is no part of the plan and takes most of the time.
+fn commands_of(planner: &Planner, cluster: &Cluster) -> Vec<Command> {
+    let cancel = CancelToken::default();
+    let Planner::Forecast(forecast) = planner else {
+        return planner.run(cluster, &cancel).unwrap().plan.commands;
+    };
+    let safety = Safety::new(forecast.margin.target(&cluster.settings), cluster, &cancel).unwrap();
+    let (plan, _) = forecast.outlook(cluster, &safety, &cancel).unwrap();
+    plan.commands
+}
+
 /// Runs planners on random clusters, checks that a second run gives the same plan, and gives
 /// `check` each answer with its [`replay`]. More than `min_plans` of the plans must have commands.
 fn for_all_plans(
@@ -58,9 +70,8 @@ fn for_all_plans(
     let plans_with_commands = Cell::new(0);
     for_all(150, (any_history(35), planner), |(lines, planner)| {
         let cluster = build(&lines);
-        let run = || planner.run(&cluster, &CancelToken::default());
-        let Ok(advice) = run() else { return };
-        assert_eq!(advice.plan.commands, run().unwrap().plan.commands);
+        let Ok(advice) = planner.run(&cluster, &CancelToken::default()) else { return };
+        assert_eq!(advice.plan.commands, commands_of(&planner, &cluster));
         check(&advice, &replay(&advice));
         plans_with_commands.update(|count| count + u32::from(!advice.plan.commands.is_empty()));
     });
@@ -285,6 +296,24 @@ fn a_loss_that_headroom_covers_is_harmless() {
         }
     });
     assert!(covered.get() > 50 && harmful.get() > 50, "{covered:?} covered, {harmful:?} harmful");
+}
+
+#[test]
+fn the_loss_of_an_expendable_empty_node_is_harmless() {
+    let beside_waiting_work = Cell::new(0);
+    for_all(300, any_history(40), |lines| {
+        let cluster = build(&lines);
+        if !empty_node_is_expendable(&cluster) {
+            return;
+        }
+        for failure in Drill::default().run(&cluster, &CancelToken::default()).unwrap() {
+            if cluster.residents_on(failure.nodes[0]).next().is_none() {
+                assert!(failure.survives, "{}", failure.name);
+                beside_waiting_work.update(|count| count + u32::from(cluster.has_backlog()));
+            }
+        }
+    });
+    assert!(beside_waiting_work.get() > 20, "only {beside_waiting_work:?} had work waiting");
 }
 
 #[test]

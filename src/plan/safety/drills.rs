@@ -14,8 +14,7 @@ use crate::plan::survive::{FailureTarget, failure_targets, is_named_zone, is_sho
 /// How thorough the drills are.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Rigour {
-    /// The work is placed again in one order, and losses that [`Headroom`] proves harmless are
-    /// skipped.
+    /// The work is placed again in one order, and losses that are sure to be harmless are skipped.
     Quick,
     /// Every loss is drilled, in several orders, so that each outcome has all its caveats.
     WithCaveats,
@@ -35,6 +34,26 @@ pub(super) struct DrillResult {
     pub harm: Harm,
     /// Has the cluster after the loss.
     pub outcome: Outcome,
+}
+
+/// Whether the loss of a node that holds no work is sure to be harmless. Such a loss can only stop
+/// work elsewhere in two ways: a smaller share pool makes a plan reclaim tasks, or waiting work
+/// preempts.
+pub fn empty_node_is_expendable(cluster: &Cluster) -> bool {
+    let may_reclaim = cluster.groups.values().any(|group| group.has_plan() && group.spec.reclaim);
+    let may_preempt =
+        cluster.has_backlog() && cluster.work_ids().any(|id| cluster.ask(id).work.preempt);
+    !may_reclaim && !may_preempt
+}
+
+/// Drops the losses of single nodes that are sure to be harmless, and so need no drill.
+fn drop_harmless(cluster: &Cluster, losses: &mut Vec<Loss>) {
+    if empty_node_is_expendable(cluster) {
+        losses.retain(|loss| cluster.residents_on(loss.nodes[0]).next().is_some());
+    }
+    if let Some(headroom) = Headroom::of(cluster) {
+        losses.retain(|loss| !headroom.covers(loss.nodes[0]));
+    }
 }
 
 impl Safety<'_> {
@@ -59,11 +78,10 @@ impl Safety<'_> {
         }
         let mut nodes = Vec::new();
         if self.target.nodes != Level::Off {
-            let headroom = if rigour == Rigour::Quick { Headroom::of(cluster) } else { None };
-            let is_proved_harmless = |loss: &Loss| {
-                headroom.as_ref().is_some_and(|headroom| headroom.covers(loss.nodes[0]))
-            };
-            nodes.extend(losses(false).filter(|loss| !is_proved_harmless(loss)));
+            nodes.extend(losses(false));
+            if rigour == Rigour::Quick {
+                drop_harmless(cluster, &mut nodes);
+            }
             nodes.sort_by_cached_key(|loss| Reverse(cluster.nodes[loss.nodes[0]].used().memory));
         }
         zones.extend(nodes);

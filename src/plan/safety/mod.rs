@@ -16,9 +16,9 @@ use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-#[cfg(test)]
-pub use headroom::Headroom;
 pub use target::{Level, Margin, Target};
+#[cfg(test)]
+pub use {drills::empty_node_is_expendable, headroom::Headroom};
 
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::caveats::Unsure;

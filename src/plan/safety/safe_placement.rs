@@ -6,9 +6,14 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::Cluster;
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::ledger::Ledger;
+use crate::engine::model::node::Node;
 use crate::engine::model::table::NodeId;
-use crate::plan::safety::Safety;
+use crate::engine::place::placer::Placer;
+use crate::engine::place::rules::Concern;
+use crate::engine::{Cluster, Name};
+use crate::plan::safety::{Loss, Safety};
 use crate::plan::search::{Mobility, Move, moves_between};
 
 /// A larger cluster takes too many drills for each move.
@@ -23,7 +28,30 @@ enum Rejection {
     MoreHarm,
 }
 
+/// Whether a domain has no node to go to, besides its own and the lost ones, even if moves emptied
+/// every node.
+fn has_nowhere_to_go(cluster: &Cluster, work: WorkId, loss: &Loss) -> bool {
+    let WorkId::Domain(domain) = work else { return false };
+    let ask = cluster.ask(work);
+    let placer = Placer::heeding(cluster, ask, &[Concern::State, Concern::Machine]);
+    let mut others = cluster
+        .nodes_of(ask.group)
+        .filter(|&(id, _)| !loss.nodes.contains(&id) && !cluster.domains[domain].is_on(id));
+    others.all(|(_, node)| {
+        placer.room(&Node { ledger: Ledger::default(), ..node.clone() }).count == 0
+    })
+}
+
 impl Safety<'_> {
+    /// Whether no moves can make this loss harmless or excused, so that a walk would be in vain.
+    fn is_beyond_moves(&self, cluster: &Cluster, loss: &Loss) -> bool {
+        // Existing work never has an excuse for a loss that is harmless today.
+        let is_doomed = |&(work, _): &(WorkId, Name)| {
+            self.today.has_work(work) && has_nowhere_to_go(cluster, work, loss)
+        };
+        !self.harm_today.contains_key(&loss.key()) && loss.hurt.iter().any(is_doomed)
+    }
+
     /// The cluster after a move, if a plan may make the move and it preempts nothing.
     fn after_move(&self, cluster: &Cluster, step: Move) -> Option<Cluster> {
         if Mobility::of(cluster, step.work, step.from) != Mobility::Movable
@@ -68,7 +96,11 @@ impl Safety<'_> {
         // A move that the engine accepts is judged by a drill of about every other node.
         let drills_for_a_move = nodes.len() / 2;
         let mut rng = fastrand::Rng::with_seed(1);
-        let mut harm = self.total_harm(&cluster, usize::MAX)?;
+        let losses: Vec<_> = self.unexcused_losses(&cluster).collect::<Result<_, _>>().ok()?;
+        if losses.iter().any(|loss| self.is_beyond_moves(&cluster, loss)) {
+            return None;
+        }
+        let mut harm = losses.iter().map(|loss| loss.hurt.len()).sum();
         let mut patience = PATIENCE;
         // A small cluster has few moves, so the same ones are drawn again and again until one is
         // kept.
