@@ -7,7 +7,7 @@
 //! let mut columns = Columns::<&Node>::new();
 //! columns.add("name", |node| json!(node.name)).show(1, left("node"));
 //! columns.add("memory", |node| json!(node.spec.memory))
-//!     .show_as(2, right("RAM"), |node| size(node.spec.memory));
+//!     .show(2, right("RAM")).with_text(|node| size(node.spec.memory));
 //! ```
 //!
 //! The same statement can give the column a place in the console; see `pane_columns.rs`.
@@ -59,22 +59,17 @@ pub struct Column<'a, R> {
 }
 
 impl<'a, R> Column<'a, R> {
-    /// Shows the column to people too, with its value written plainly.
+    /// Shows the column to people too.
     pub fn show(&mut self, position: u8, heading: Heading) -> &mut Self {
         self.info.position = position;
         self.info.heading = Some(heading);
         self
     }
 
-    /// Shows the column to people too, with its own text.
-    pub fn show_as(
-        &mut self,
-        position: u8,
-        heading: Heading,
-        text: impl Fn(&R) -> String + 'a,
-    ) -> &mut Self {
+    /// Gives the column its own text for people. Without this, its value is written plainly.
+    pub fn with_text(&mut self, text: impl Fn(&R) -> String + 'a) -> &mut Self {
         self.format = Some(Box::new(text));
-        self.show(position, heading)
+        self
     }
 
     /// Takes the column out of the table for people and out of the pane, unless `is_shown`.
@@ -290,7 +285,7 @@ mod tests {
 
     fn rows() -> Rows<'static> {
         let mut columns = Columns::<u64>::new();
-        columns.add("n", |n| json!(n)).show_as(2, right("number"), |&n| thousands(n));
+        columns.add("n", |n| json!(n)).show(2, right("number")).with_text(|&n| thousands(n));
         columns.add("is_odd", |n| json!(n % 2 == 1));
         columns.add_text(1, left("size"), |&n| if n > 999 { "large" } else { "small" }.into());
         columns.rows([7, 1000])

@@ -80,61 +80,54 @@ pub fn rows(comparison: &Comparison) -> Rows<'_> {
     );
     columns.add("name", |row| json!(row.scenario.name)).show(1, left("scenario"));
     columns.add("current", |row| json!(row.scenario.is_current));
-    columns.add("node_count", |row| json!(row.scenario.cluster.nodes.len())).show_as(
-        2,
-        right("nodes"),
-        |row| thousands(row.scenario.cluster.nodes.len() as u64),
-    );
-    columns.add("price", |row| json!(row.price.map(values::decimal))).show_as(
-        3,
-        right("an hour"),
-        |row| hourly_cost(row),
-    );
+    columns
+        .add("node_count", |row| json!(row.scenario.cluster.nodes.len()))
+        .show(2, right("nodes"))
+        .with_text(|row| thousands(row.scenario.cluster.nodes.len() as u64));
+    columns
+        .add("price", |row| json!(row.price.map(values::decimal)))
+        .show(3, right("an hour"))
+        .with_text(|row| hourly_cost(row));
     columns.add("unpriced", |row| json!(row.unpriced));
-    columns.add("memory", |row| json!(utilisation(row, Memory).to_f64())).show_as(
-        4,
-        right("memory"),
-        |row| as_percent(utilisation(row, Memory)),
-    );
-    columns.add("threads", |row| json!(utilisation(row, Threads).to_f64())).show_as(
-        5,
-        right(threads),
-        |row| as_percent(utilisation(row, Threads)),
-    );
-    columns.add("fullest", |row| json!(fullest(&row.scenario.cluster).to_f64())).show_as(
-        6,
-        right("fullest"),
-        |row| as_percent(fullest(&row.scenario.cluster)),
-    );
-    columns.add("room", |row| json!(row.room.as_ref().and_then(|fit| fit.count))).show_as(
-        7,
-        right("room"),
-        |row| row.room.as_ref().map(fit_count).unwrap_or_default(),
-    );
+    columns
+        .add("memory", |row| json!(utilisation(row, Memory).to_f64()))
+        .show(4, right("memory"))
+        .with_text(|row| as_percent(utilisation(row, Memory)));
+    columns
+        .add("threads", |row| json!(utilisation(row, Threads).to_f64()))
+        .show(5, right(threads))
+        .with_text(|row| as_percent(utilisation(row, Threads)));
+    columns
+        .add("fullest", |row| json!(fullest(&row.scenario.cluster).to_f64()))
+        .show(6, right("fullest"))
+        .with_text(|row| as_percent(fullest(&row.scenario.cluster)));
+    columns
+        .add("room", |row| json!(row.room.as_ref().and_then(|fit| fit.count)))
+        .show(7, right("room"))
+        .with_text(|row| row.room.as_ref().map(fit_count).unwrap_or_default());
     columns.add("shortfall", |row| json!(row.shortfall()));
-    columns.add("node_losses", |row| json!(row.node_losses.harmful)).show_as(
-        8,
-        right("node losses"),
-        |row| harmful(row.node_losses),
-    );
-    columns.add("zone_losses", |row| json!(row.zone_losses.harmful)).show_as(
-        9,
-        right("zone losses"),
-        |row| harmful(row.zone_losses),
-    );
+    columns
+        .add("node_losses", |row| json!(row.node_losses.harmful))
+        .show(8, right("node losses"))
+        .with_text(|row| harmful(row.node_losses));
+    columns
+        .add("zone_losses", |row| json!(row.zone_losses.harmful))
+        .show(9, right("zone losses"))
+        .with_text(|row| harmful(row.zone_losses));
     columns.add("steps", |row| json!(row.steps().map(|[steps, _]| steps)));
     columns.add("steps_with_moves", |row| json!(row.steps().map(|[_, with_moves]| with_moves)));
-    columns.add("runs_out", |row| json!(runs_out(forecast, row, false).map(write_clock))).show_as(
-        10,
-        left("runs out"),
-        |row| runs_out_cell(forecast, row, false),
-    );
+    columns
+        .add("runs_out", |row| json!(runs_out(forecast, row, false).map(write_clock)))
+        .show(10, left("runs out"))
+        .with_text(|row| runs_out_cell(forecast, row, false));
     columns
         .add("runs_out_with_moves", |row| json!(runs_out(forecast, row, true).map(write_clock)))
-        .show_as(11, left("with moves"), |row| runs_out_cell(forecast, row, true));
+        .show(11, left("with moves"))
+        .with_text(|row| runs_out_cell(forecast, row, true));
     columns
         .add("mean_wait", |row| json!(row.mean_wait))
-        .show_as(12, right("mean wait"), |row| row.mean_wait.map(rough).unwrap_or_default());
+        .show(12, right("mean wait"))
+        .with_text(|row| row.mean_wait.map(rough).unwrap_or_default());
     columns.add("refused", |row| json!(row.scenario.refused_commands));
     columns.add("unsure", |row| unsure::json(&row.unsure));
     columns.add("unsafe_zones", |row| json!(row.unsafe_zones));

@@ -62,15 +62,16 @@ fn rows(purchases: &Purchases) -> Rows<'_> {
     columns.add("name", |purchase| json!(purchase.like)).show(1, left("like"));
     columns
         .add("count", |purchase| json!(purchase.count))
-        .show_as(2, right("nodes"), |purchase| purchase.count.map_or("-".into(), thousands));
-    columns.add("price", |purchase| json!(purchase.price.map(values::decimal))).show_as(
-        3,
-        right("price an hour"),
-        |purchase| purchase.price.map(price).unwrap_or_default(),
-    );
+        .show(2, right("nodes"))
+        .with_text(|purchase| purchase.count.map_or("-".into(), thousands));
+    columns
+        .add("price", |purchase| json!(purchase.price.map(values::decimal)))
+        .show(3, right("price an hour"))
+        .with_text(|purchase| purchase.price.map(price).unwrap_or_default());
     columns
         .add("command", |purchase| json!(purchase.command.as_ref().map(Command::to_string)))
-        .show_as(4, left("how"), |purchase| how(purchase).1);
+        .show(4, left("how"))
+        .with_text(|purchase| how(purchase).1);
     columns.add("unsure", |purchase| unsure::json(&purchase.unsure));
     columns.rows(&purchases.kinds)
 }

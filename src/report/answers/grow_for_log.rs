@@ -51,23 +51,24 @@ fn rows(purchases: &[PurchaseForWait]) -> Rows<'_> {
     columns.add("name", |row| json!(row.like)).show(1, left("like"));
     columns
         .add("count", |row| json!(row.count))
-        .show_as(2, right("nodes"), |row| row.count.map(thousands).unwrap_or_default());
-    columns.add("price", |row| json!(row.price.map(values::decimal))).show_as(
-        3,
-        right("price an hour"),
-        |row| row.price.map(price).unwrap_or_default(),
-    );
-    columns.add("command", |row| json!(row.command.as_ref().map(Command::to_string))).show_as(
-        5,
-        left("how"),
-        |row| how(row),
-    );
+        .show(2, right("nodes"))
+        .with_text(|row| row.count.map(thousands).unwrap_or_default());
+    columns
+        .add("price", |row| json!(row.price.map(values::decimal)))
+        .show(3, right("price an hour"))
+        .with_text(|row| row.price.map(price).unwrap_or_default());
+    columns
+        .add("command", |row| json!(row.command.as_ref().map(Command::to_string)))
+        .show(5, left("how"))
+        .with_text(|row| how(row));
     columns
         .add("mean_wait", |row| json!(row.mean_wait))
-        .show_as(4, right("mean wait"), |row| row.mean_wait.map(rough).unwrap_or_default());
+        .show(4, right("mean wait"))
+        .with_text(|row| row.mean_wait.map(rough).unwrap_or_default());
     columns
         .add("too_wide", |row| json!(row.too_wide))
-        .show_as(6, left(""), |row| left_out(row.too_wide));
+        .show(6, left(""))
+        .with_text(|row| left_out(row.too_wide));
     columns.rows(purchases)
 }
 

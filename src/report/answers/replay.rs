@@ -98,17 +98,16 @@ fn columns<'a>(first_heading: &'static str) -> Columns<'a, JobClass> {
     columns.add("by", |class| json!(class.by));
     columns
         .add("jobs", |class| json!(class.waits.jobs))
-        .show_as(2, right("jobs"), |class| thousands(class.waits.jobs));
-    columns.add("mean_wait", |class| json!(class.waits.mean())).show_as(
-        3,
-        right("mean wait"),
-        |class| rough(class.waits.mean()),
-    );
-    columns.add("max_wait", |class| json!(class.waits.longest)).show_as(
-        4,
-        right("longest"),
-        |class| rough(class.waits.longest as f64),
-    );
+        .show(2, right("jobs"))
+        .with_text(|class| thousands(class.waits.jobs));
+    columns
+        .add("mean_wait", |class| json!(class.waits.mean()))
+        .show(3, right("mean wait"))
+        .with_text(|class| rough(class.waits.mean()));
+    columns
+        .add("max_wait", |class| json!(class.waits.longest))
+        .show(4, right("longest"))
+        .with_text(|class| rough(class.waits.longest as f64));
     columns.add("slowdown", |class| json!(class.waits.slowdown()));
     columns
 }

@@ -56,11 +56,10 @@ fn rows<'a>(cluster: &'a Cluster, failures: Vec<&'a Failure>) -> Rows<'a> {
     let mut columns = Columns::<&Failure>::new();
     columns.set_tone(|failure| result(failure).0);
     columns.add("name", |failure| json!(failure.name)).show(1, left("if lost"));
-    columns.add("survives", |failure| json!(failure.survives)).show_as(
-        2,
-        left("result"),
-        |failure| result(failure).1.into(),
-    );
+    columns
+        .add("survives", |failure| json!(failure.survives))
+        .show(2, left("result"))
+        .with_text(|failure| result(failure).1.into());
     columns.add_text(3, left("what happens"), |failure| effects(cluster, &failure.losses));
     columns.add("degraded", move |failure| names(&failure.losses.degraded));
     columns.add("down", move |failure| names(&failure.losses.down));

@@ -114,16 +114,17 @@ pub fn columns<'a>() -> Columns<'a, Bill> {
     columns.add("group", |bill| json!(bill.account.group));
     columns
         .add("finished", |bill| json!(bill.is_finished))
-        .show_as(6, left(""), |bill| if bill.is_finished { "finished" } else { "" }.into());
-    columns.add("task_hours", |bill| json!(bill.charge.task_hours())).show_as(
-        4,
-        right("task hours"),
-        |bill| hours(bill.charge),
-    );
+        .show(6, left(""))
+        .with_text(|bill| if bill.is_finished { "finished" } else { "" }.into());
+    columns
+        .add("task_hours", |bill| json!(bill.charge.task_hours()))
+        .show(4, right("task hours"))
+        .with_text(|bill| hours(bill.charge));
     columns.add("unpriced_hours", |bill| json!(bill.charge.unpriced_hours()));
     columns
         .add("cost", |bill| json!(bill.charge.cost().map(values::decimal)))
-        .show_as(5, right("cost"), |bill| cost(bill.charge))
+        .show(5, right("cost"))
+        .with_text(|bill| cost(bill.charge))
         .sorted_by(2, "cost", |bill| {
             SortKey::descending_pair(bill.charge.price_seconds, bill.charge.task_seconds)
         });

@@ -27,16 +27,20 @@ pub fn rows(cluster: &Cluster) -> Rows<'_> {
     columns.add("name", |row| json!(row.name)).show(1, left("budget"));
     columns
         .add("of", |row| json!(row.selector.to_string()))
-        .show_as(2, left("of"), |row| rules::selected_work(row.selector));
+        .show(2, left("of"))
+        .with_text(|row| rules::selected_work(row.selector));
     columns
         .add("ready", |row| json!(row.allowance.ready))
-        .show_as(3, right("ready"), |row| thousands(row.allowance.ready));
+        .show(3, right("ready"))
+        .with_text(|row| thousands(row.allowance.ready));
     columns
         .add("keeps", |row| json!(row.allowance.kept))
-        .show_as(4, right("keeps"), |row| row.allowance.kept.map_or("all".into(), thousands));
+        .show(4, right("keeps"))
+        .with_text(|row| row.allowance.kept.map_or("all".into(), thousands));
     columns
         .add("may_go", |row| json!(row.allowance.spare()))
-        .show_as(5, right("may go"), |row| thousands(row.allowance.spare()));
+        .show(5, right("may go"))
+        .with_text(|row| thousands(row.allowance.spare()));
     columns.rows(cluster.catalog.budgets.iter().map(|(name, budget)| BudgetRow {
         name,
         selector: &budget.of,

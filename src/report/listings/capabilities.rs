@@ -36,33 +36,35 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, &Capability> {
         .searched_by(move |row| Some(&*leaf(row).name));
     columns
         .add("group", move |row| json!(leaf(row).spec.group))
-        .show_as(2, left("group"), move |row| states::group(&leaf(row).spec.group))
+        .show(2, left("group"))
+        .with_text(move |row| states::group(&leaf(row).spec.group))
         .searched_by(move |row| Some(&*leaf(row).spec.group));
     columns
         .add("shape", |row| json!(row.shape))
-        .show_as(3, left("shape"), |row| shape(row).into())
+        .show(3, left("shape"))
+        .with_text(|row| shape(row).into())
         .in_pane(pane(1))
         .searched_by(|&row| Some(shape(row)));
     columns.add_to_pane(pane(2).rank(3).muted(), left(""), |row| meaning(shape(row)).into());
     columns
         .add("running", |row| json!(row.running))
-        .show_as(4, right("running"), |row| blank_zero(row.running))
+        .show(4, right("running"))
+        .with_text(|row| blank_zero(row.running))
         .in_pane(pane(3).colour(PaneColour::Task));
     columns
         .add("waiting", |row| json!(row.waiting))
-        .show_as(5, right("waiting"), |row| blank_zero(row.waiting))
+        .show(5, right("waiting"))
+        .with_text(|row| blank_zero(row.waiting))
         .pane_heading(right(cluster.words().waiting))
         .in_pane(pane(4).colour(PaneColour::Warning));
-    columns.add("more", |row| json!(row.more.as_ref().and_then(|fit| fit.count))).show_as(
-        6,
-        right("more"),
-        |row| row.more.as_ref().map(fit_count).unwrap_or_default(),
-    );
+    columns
+        .add("more", |row| json!(row.more.as_ref().and_then(|fit| fit.count)))
+        .show(6, right("more"))
+        .with_text(|row| row.more.as_ref().map(fit_count).unwrap_or_default());
     columns
         .add("limited_by", |row| json!(row.more.as_ref().and_then(|fit| fit.limited_by.as_ref())))
-        .show_as(7, left("what stops the next"), |row| {
-            row.more.as_ref().map(fit_limit).unwrap_or_default()
-        });
+        .show(7, left("what stops the next"))
+        .with_text(|row| row.more.as_ref().map(fit_limit).unwrap_or_default());
     columns
         .add("unsure", |row| row.more.as_ref().map_or(json!([]), |fit| unsure::json(&fit.unsure)));
     columns

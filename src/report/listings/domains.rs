@@ -36,7 +36,8 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, &Domain> {
         .searched_by(|domain| Some(&*domain.name));
     columns
         .add("state", |domain| json!(domain.spec.state.word()))
-        .show_as(2, left("state"), |domain| states::domain_state(domain).1.into())
+        .show(2, left("state"))
+        .with_text(|domain| states::domain_state(domain).1.into())
         .searched_by(|domain| {
             let (_, state) = states::domain_state(domain);
             Some(state)
@@ -48,16 +49,16 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, &Domain> {
     );
     columns
         .add("replicas", |domain| json!(domain.spec.replicas))
-        .show_as(4, right("replicas"), |domain| states::replicas(domain))
+        .show(4, right("replicas"))
+        .with_text(|domain| states::replicas(domain))
         .sorted_by(3, "replicas", |domain| SortKey::descending(domain.spec.replicas));
     columns
         .add("leader", |domain| json!(domain.leader.map(|id| &cluster.nodes[id].name)))
         .show(6, left("leader"));
-    columns.add("nodes", |domain| json!(host_names(cluster, domain).collect::<Vec<_>>())).show_as(
-        7,
-        left("nodes"),
-        |domain| host_cell(cluster, domain),
-    );
+    columns
+        .add("nodes", |domain| json!(host_names(cluster, domain).collect::<Vec<_>>()))
+        .show(7, left("nodes"))
+        .with_text(|domain| host_cell(cluster, domain));
     columns
         .add("note", |domain| json!(note_with_caveats(Ask::replica(None, &domain.spec))))
         .pane_heading(left("note"))
@@ -65,13 +66,13 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, &Domain> {
     columns.add("labels", |domain| json!(domain.spec.work.labels));
     columns
         .add("group", |domain| json!(domain.spec.group))
-        .show_as(3, left("group"), |domain| states::group(&domain.spec.group));
+        .show(3, left("group"))
+        .with_text(|domain| states::group(&domain.spec.group));
     columns.add("profile", |domain| json!(domain.spec.profile));
-    columns.add("threads", |domain| values::milli(domain.spec.threads)).show_as(
-        5,
-        right("threads"),
-        |domain| write_milli(domain.spec.threads),
-    );
+    columns
+        .add("threads", |domain| values::milli(domain.spec.threads))
+        .show(5, right("threads"))
+        .with_text(|domain| write_milli(domain.spec.threads));
     columns
         .add("memory", |domain| json!(cluster.replica_holds(domain).map(|holds| holds.memory)))
         .sorted_by(4, "memory", |domain| {

@@ -45,11 +45,10 @@ fn columns(cluster: &Cluster) -> Columns<'_, LogRow<'_>> {
     columns.set_tone(|row| row.tone);
     columns.add("name", |row| json!(row.event.map(|event| &event.subject)));
     columns.add("event", |row| json!(row.event.map(|event| event.kind.word())));
-    columns.add("time", move |row| json!(write_clock(clock.at(row.time)))).show_as(
-        1,
-        left("time"),
-        move |row| date_and_time(clock.at(row.time)),
-    );
+    columns
+        .add("time", move |row| json!(write_clock(clock.at(row.time))))
+        .show(1, left("time"))
+        .with_text(move |row| date_and_time(clock.at(row.time)));
     columns.add_text(2, left("command"), |row| printable(row.command).into_owned());
     columns.add("nodes", |row| json!(row.event.map(|event| &event.nodes)));
     columns.add("count", |row| json!(row.event.map(|event| event.count)));

@@ -28,26 +28,30 @@ pub fn rows(cluster: &Cluster) -> Rows<'_> {
     columns.add("name", |row| json!(row.name)).show(1, left("group"));
     columns
         .add("nodes", |row| json!(row.group.nodes))
-        .show_as(2, right("nodes"), |row| blank_zero(row.group.nodes));
+        .show(2, right("nodes"))
+        .with_text(|row| blank_zero(row.group.nodes));
     columns
         .add("domains", |row| json!(row.domains))
-        .show_as(3, right("domains"), |row| blank_zero(row.domains));
+        .show(3, right("domains"))
+        .with_text(|row| blank_zero(row.domains));
     columns
         .add("jobs", |row| json!(row.jobs))
-        .show_as(4, right("jobs"), |row| blank_zero(row.jobs));
+        .show(4, right("jobs"))
+        .with_text(|row| blank_zero(row.jobs));
     columns
         .add("consumers", |row| json!(row.consumers))
-        .show_as(5, right("consumers"), |row| blank_zero(row.consumers));
+        .show(5, right("consumers"))
+        .with_text(|row| blank_zero(row.consumers));
     columns.add("policy", |row| json!(row.group.spec.policy.word())).show(6, left("policy"));
     columns.add("pool", |row| json!(row.group.spec.pool.word()));
     columns
         .add("slots", |row| json!(row.group.pool()))
-        .show_as(7, right("pool"), |row| thousands(row.group.pool()));
-    columns.add("reclaim", |row| json!(row.group.spec.reclaim)).show_as(
-        8,
-        left("reclaims"),
-        |row| if row.group.spec.reclaim { "yes" } else { "no" }.into(),
-    );
+        .show(7, right("pool"))
+        .with_text(|row| thousands(row.group.pool()));
+    columns
+        .add("reclaim", |row| json!(row.group.spec.reclaim))
+        .show(8, left("reclaims"))
+        .with_text(|row| if row.group.spec.reclaim { "yes" } else { "no" }.into());
     columns.add("queueing", |row| json!(row.group.spec.queueing.word())).show(9, left("queueing"));
     columns.rows(groups_in_use(cluster))
 }

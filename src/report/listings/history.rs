@@ -110,31 +110,26 @@ fn columns(cluster: &Cluster) -> Columns<'_, Reading<'_>> {
     columns.add("CONSUMER_NAME", |row| json!(row.consumer)).show(2, left("consumer"));
     columns.add("RESOURCE_GROUP", |row| json!(row.group)).show(3, left("group"));
     columns.add("TIME_STAMP_GMT", |row| json!(row.time * 1000));
-    columns.add("TIME_STAMP", move |row| json!(write_local(clock.at(row.time)))).show_as(
-        1,
-        left("time"),
-        move |row| date_and_time(clock.at(row.time)),
-    );
-    columns.add("ALLOCATED_BORROW", |row| json!(row.sample.allotment.borrow)).show_as(
-        9,
-        right("borrowed"),
-        |row| blank_zero(row.sample.allotment.borrow),
-    );
-    columns.add("ALLOCATED_LEND", |row| json!(row.sample.allotment.lend)).show_as(
-        10,
-        right("lent"),
-        |row| blank_zero(row.sample.allotment.lend),
-    );
-    columns.add("ALLOCATED_OWN", |row| json!(row.sample.allotment.own)).show_as(
-        7,
-        right("own"),
-        |row| blank_zero(row.sample.allotment.own),
-    );
-    columns.add("ALLOCATED_SHARE", |row| json!(row.sample.allotment.share)).show_as(
-        8,
-        right("shared"),
-        |row| blank_zero(row.sample.allotment.share),
-    );
+    columns
+        .add("TIME_STAMP", move |row| json!(write_local(clock.at(row.time))))
+        .show(1, left("time"))
+        .with_text(move |row| date_and_time(clock.at(row.time)));
+    columns
+        .add("ALLOCATED_BORROW", |row| json!(row.sample.allotment.borrow))
+        .show(9, right("borrowed"))
+        .with_text(|row| blank_zero(row.sample.allotment.borrow));
+    columns
+        .add("ALLOCATED_LEND", |row| json!(row.sample.allotment.lend))
+        .show(10, right("lent"))
+        .with_text(|row| blank_zero(row.sample.allotment.lend));
+    columns
+        .add("ALLOCATED_OWN", |row| json!(row.sample.allotment.own))
+        .show(7, right("own"))
+        .with_text(|row| blank_zero(row.sample.allotment.own));
+    columns
+        .add("ALLOCATED_SHARE", |row| json!(row.sample.allotment.share))
+        .show(8, right("shared"))
+        .with_text(|row| blank_zero(row.sample.allotment.share));
     columns.add_text(6, right("allocated"), |row| thousands(row.sample.allotment.allocated()));
     columns.add("BORROW_FROM", |row| values::by_name(row.sample.borrow_from.clone()));
     columns.add("BORROW_LIMIT", |row| json!(row.sample.figures.borrow_limit));
@@ -144,11 +139,10 @@ fn columns(cluster: &Cluster) -> Columns<'_, Reading<'_>> {
     columns.add("PLANNED_HOWN", |row| json!(row.sample.figures.hybrid_own));
     columns.add("PLANNED_HRESERVE", |row| json!(row.sample.figures.hybrid_reserve));
     columns.add("PLANNED_OWN", |row| json!(row.sample.figures.own));
-    columns.add("PLANNED_QUOTA", |row| json!(row.sample.allotment.planned_quota)).show_as(
-        4,
-        right("planned"),
-        |row| thousands(row.sample.allotment.planned_quota),
-    );
+    columns
+        .add("PLANNED_QUOTA", |row| json!(row.sample.allotment.planned_quota))
+        .show(4, right("planned"))
+        .with_text(|row| thousands(row.sample.allotment.planned_quota));
     columns.add("POTENTIAL_DEMAND", |row| {
         json!(row.sample.allotment.demand.saturating_sub(row.sample.used))
     });
@@ -157,18 +151,18 @@ fn columns(cluster: &Cluster) -> Columns<'_, Reading<'_>> {
     columns.add("SHARE_RATIO", |row| {
         if row.has_ratio { values::decimal(row.sample.figures.ratio) } else { Value::Null }
     });
-    columns.add("TOTAL_DEMAND", |row| json!(row.sample.allotment.demand)).show_as(
-        5,
-        right("demand"),
-        |row| thousands(row.sample.allotment.demand),
-    );
+    columns
+        .add("TOTAL_DEMAND", |row| json!(row.sample.allotment.demand))
+        .show(5, right("demand"))
+        .with_text(|row| thousands(row.sample.allotment.demand));
     columns.add("UNSATISFIED_DEMAND", |row| {
         let allotment = row.sample.allotment;
         json!(allotment.demand.saturating_sub(allotment.allocated()))
     });
     columns
         .add("USED", |row| json!(row.sample.used))
-        .show_as(11, right("used"), |row| blank_zero(row.sample.used));
+        .show(11, right("used"))
+        .with_text(|row| blank_zero(row.sample.used));
     columns
 }
 

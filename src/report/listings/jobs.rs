@@ -52,19 +52,23 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, JobRow<'_>> {
     columns.add("count", |row| json!(row.job.spec.count));
     columns
         .add("running", |row| json!(row.job.running))
-        .show_as(5, right("running"), |row| thousands(row.job.running))
+        .show(5, right("running"))
+        .with_text(|row| thousands(row.job.running))
         .sorted_by(3, "running", |row| SortKey::descending(row.job.running));
     columns
         .add("waiting", |row| json!(row.job.waiting()))
-        .show_as(6, right(words.waiting), |row| blank_zero(row.job.waiting()))
+        .show(6, right(words.waiting))
+        .with_text(|row| blank_zero(row.job.waiting()))
         .sorted_by(2, "waiting", |row| SortKey::descending(row.job.waiting()));
     columns
         .add("reason", move |row| json!(reason(cluster, *row, &slurm_queue)))
-        .show_as(7, left("reason"), |row| states::wait_reason(cluster, row.job))
+        .show(7, left("reason"))
+        .with_text(|row| states::wait_reason(cluster, row.job))
         .searched_by_list(|row| state_words(cluster, row.job).into());
     columns
         .add("nodes", |row| tasks_by_node(cluster, row.id))
-        .show_as(8, left("nodes"), |row| states::job_nodes(cluster, row.id));
+        .show(8, left("nodes"))
+        .with_text(|row| states::job_nodes(cluster, row.id));
     columns.add("note", |row| json!(note_with_caveats(Ask::task(None, &row.job.spec))));
     columns.add("labels", |row| json!(row.job.spec.work.labels));
     columns.add("service", |row| json!(row.job.spec.service));
@@ -81,11 +85,10 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, JobRow<'_>> {
         .in_pane(pane(2).rank(7).muted())
         .searched_by(|row| row.job.spec.user.as_deref());
     columns.add("shape", |row| json!(row.job.spec.shape));
-    columns.add("cores", |row| values::milli(row.job.spec.cores)).show_as(
-        4,
-        left(words.each_task),
-        |row| cluster.words().task_size(row.job.spec.request()),
-    );
+    columns
+        .add("cores", |row| values::milli(row.job.spec.cores))
+        .show(4, left(words.each_task))
+        .with_text(|row| cluster.words().task_size(row.job.spec.request()));
     columns.add("memory", |row| json!(row.job.spec.memory));
     columns.add("gpus", |row| json!(row.job.spec.gpus));
     columns.add("controller", |row| json!(row.job.spec.controller().map(Keyword::word)));

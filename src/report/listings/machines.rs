@@ -20,26 +20,25 @@ pub fn rows(cluster: &Cluster) -> Rows<'_> {
     columns.add("name", |(name, _)| json!(name)).show(1, left("machine"));
     columns
         .add("cores", |(_, spec)| values::milli(spec.cores))
-        .show_as(2, right("cores"), |(_, spec)| write_milli(spec.cores))
+        .show(2, right("cores"))
+        .with_text(|(_, spec)| write_milli(spec.cores))
         .pane_heading(right(cluster.words().cores));
-    columns.add("memory", |(_, spec)| json!(spec.memory)).show_as(
-        3,
-        right("memory"),
-        |(_, spec)| size(spec.memory),
-    );
+    columns
+        .add("memory", |(_, spec)| json!(spec.memory))
+        .show(3, right("memory"))
+        .with_text(|(_, spec)| size(spec.memory));
     columns
         .add("gpus", |(_, spec)| json!(spec.gpus))
-        .show_as(4, right("GPUs"), |(_, spec)| blank_zero(spec.gpus));
-    columns.add("storage", |(_, spec)| json!(spec.storage)).show_as(
-        5,
-        right("storage"),
-        |(_, spec)| blank_zero_size(spec.storage),
-    );
-    columns.add("price", |(_, spec)| json!(spec.price.map(values::decimal))).show_as(
-        6,
-        right("an hour"),
-        |(_, spec)| spec.price.map(price).unwrap_or_default(),
-    );
+        .show(4, right("GPUs"))
+        .with_text(|(_, spec)| blank_zero(spec.gpus));
+    columns
+        .add("storage", |(_, spec)| json!(spec.storage))
+        .show(5, right("storage"))
+        .with_text(|(_, spec)| blank_zero_size(spec.storage));
+    columns
+        .add("price", |(_, spec)| json!(spec.price.map(values::decimal)))
+        .show(6, right("an hour"))
+        .with_text(|(_, spec)| spec.price.map(price).unwrap_or_default());
     columns.add("group", |(_, spec)| json!(spec.group));
     columns.add("zone", |(_, spec)| json!(spec.zone));
     columns.rows(&cluster.catalog.machines)

@@ -40,7 +40,8 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, &Node> {
         .searched_by(|node| Some(&*node.name));
     columns
         .add("state", |node| json!(node.spec.state.word()))
-        .show_as(2, left("state"), |node| state(cluster, node))
+        .show(2, left("state"))
+        .with_text(|node| state(cluster, node))
         .in_pane_as(pane(2).rank(7).needs_width(100).colour(PaneColour::OfRow), |node| {
             unusual_state(cluster, node).into()
         })
@@ -50,7 +51,8 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, &Node> {
         });
     columns
         .add("group", |node| json!(node.spec.group))
-        .show_as(3, left("group"), |node| states::group(&node.spec.group))
+        .show(3, left("group"))
+        .with_text(|node| states::group(&node.spec.group))
         .in_pane(pane(4).rank(9).needs_width(100).muted())
         .searched_by(|node| Some(&*node.spec.group));
     columns
@@ -60,41 +62,43 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, &Node> {
         .searched_by(|node| node.spec.zone.as_deref());
     columns
         .add("mode", |node| json!(node.spec.mode.word()))
-        .show_as(5, left("mode"), |node| mode(node));
+        .show(5, left("mode"))
+        .with_text(|node| mode(node));
     columns
         .add("memory_capacity", |node| json!(node.capacity.memory))
-        .show_as(6, right("memory"), |node| usage(node, Memory))
+        .show(6, right("memory"))
+        .with_text(|node| usage(node, Memory))
         .sorted_by(2, "memory", |node| fullest_first(node, Memory));
     columns.add("memory_used", |node| json!(node.used().memory));
     columns
         .add("threads_capacity", |node| values::milli(node.capacity.threads))
-        .show_as(7, right(words.threads), |node| usage(node, Threads))
+        .show(7, right(words.threads))
+        .with_text(|node| usage(node, Threads))
         .sorted_by(3, "threads", |node| fullest_first(node, Threads));
     columns.add("threads_used", |node| values::milli(node.used().threads));
     columns
         .add("gpus", |node| json!(node.capacity.gpus))
-        .show_as(9, right("gpus"), |node| usage(node, Gpus));
+        .show(9, right("gpus"))
+        .with_text(|node| usage(node, Gpus));
     columns.add("gpus_used", |node| json!(node.used().gpus));
-    columns.add("storage", |node| json!(node.capacity.storage)).show_as(
-        10,
-        right("storage"),
-        |node| usage(node, Storage),
-    );
+    columns
+        .add("storage", |node| json!(node.capacity.storage))
+        .show(10, right("storage"))
+        .with_text(|node| usage(node, Storage));
     columns.add("storage_used", |node| json!(node.used().storage));
-    columns.add("slots", |node| json!(node.capacity.slots)).show_as(
-        8,
-        right(words.slots),
-        |node| usage(node, Slots),
-    );
+    columns
+        .add("slots", |node| json!(node.capacity.slots))
+        .show(8, right(words.slots))
+        .with_text(|node| usage(node, Slots));
     columns.add("slots_used", |node| json!(node.used().slots));
-    columns.add("replicas", |node| json!(node.ledger.replicas)).show_as(
-        11,
-        right("replicas"),
-        |node| blank_zero(node.ledger.replicas.into()),
-    );
+    columns
+        .add("replicas", |node| json!(node.ledger.replicas))
+        .show(11, right("replicas"))
+        .with_text(|node| blank_zero(node.ledger.replicas.into()));
     columns
         .add("leaders", |node| json!(node.ledger.leaders))
-        .show_as(12, right("leaders"), |node| blank_zero(node.ledger.leaders.into()))
+        .show(12, right("leaders"))
+        .with_text(|node| blank_zero(node.ledger.leaders.into()))
         .sorted_by(4, "leaders", |node| SortKey::descending(node.ledger.leaders));
     columns.add("overcommitted", |node| json!(cluster.overcommitted(node)));
     columns
@@ -103,16 +107,17 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, &Node> {
     columns.add("note", |node| json!(with_note(node.spec.note.as_ref(), &node.spec.unmodelled)));
     columns
         .add("labels", |node| json!(node.spec.labels))
-        .show_as(15, left("labels"), |node| rules::labels(&node.spec.labels));
-    columns.add("resources", |node| named_capacities(node)).show_as(
-        13,
-        left("resources"),
-        |node| named_usage(node),
-    );
+        .show(15, left("labels"))
+        .with_text(|node| rules::labels(&node.spec.labels));
+    columns
+        .add("resources", |node| named_capacities(node))
+        .show(13, left("resources"))
+        .with_text(|node| named_usage(node));
     columns.add("resources_used", |node| named_use(node));
     columns
         .add("taints", |node| taints(node))
-        .show_as(14, left("taints"), |node| rules::taints(&node.spec));
+        .show(14, left("taints"))
+        .with_text(|node| rules::taints(&node.spec));
     columns.add_to_pane(pane(1).rank(6).needs_width(72).muted(), left("tightest"), |node| {
         node.binding().map_or("", |resource| cluster.words().resource(resource)).into()
     });

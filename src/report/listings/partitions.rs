@@ -50,16 +50,22 @@ pub fn rows(cluster: &Cluster) -> Rows<'_> {
     columns.add("name", |row| json!(row.name)).show(1, left("partition"));
     columns
         .add("state", |row| json!(row.spec.state.word()))
-        .show_as(2, left("state"), |row| state(row.spec));
+        .show(2, left("state"))
+        .with_text(|row| state(row.spec));
     columns.add("default", |row| json!(row.spec.default));
-    columns.add("nodes", |row| json!(row.nodes)).show_as(5, left("nodes"), |row| hosts(&row.nodes));
+    columns
+        .add("nodes", |row| json!(row.nodes))
+        .show(5, left("nodes"))
+        .with_text(|row| hosts(&row.nodes));
     columns
         .add("cpus", |row| values::milli(row.cpus))
-        .show_as(3, right("CPUs"), |row| part_of(Resource::Threads, row.cpus_used, row.cpus));
+        .show(3, right("CPUs"))
+        .with_text(|row| part_of(Resource::Threads, row.cpus_used, row.cpus));
     columns.add("cpus_used", |row| values::milli(row.cpus_used));
-    columns.add("max_time", |row| json!(row.spec.max_time)).show_as(4, right("longest"), |row| {
-        row.spec.max_time.map(write_duration).unwrap_or_default()
-    });
+    columns
+        .add("max_time", |row| json!(row.spec.max_time))
+        .show(4, right("longest"))
+        .with_text(|row| row.spec.max_time.map(write_duration).unwrap_or_default());
     columns.add("max_nodes", |row| json!(row.spec.max_nodes));
     columns.add("exclusive", |row| json!(row.spec.exclusive));
     columns.add("qos", |row| json!(row.spec.qos));

@@ -29,14 +29,17 @@ pub fn rows(cluster: &Cluster) -> Rows<'_> {
     columns.add("name", |row| json!(row.name)).show(1, left("profile"));
     columns
         .add("replicas", |row| json!(row.spec.replicas))
-        .show_as(2, right("replicas"), |row| thousands(row.spec.replicas));
+        .show(2, right("replicas"))
+        .with_text(|row| thousands(row.spec.replicas));
     columns
         .add("threads", |row| values::milli(row.spec.threads))
-        .show_as(3, right("threads"), |row| write_milli(row.spec.threads))
+        .show(3, right("threads"))
+        .with_text(|row| write_milli(row.spec.threads))
         .pane_heading(right(cluster.words().threads));
     columns
         .add("cache", |row| json!(row.spec.cache))
-        .show_as(4, right("cache"), |row| cache(row.spec));
+        .show(4, right("cache"))
+        .with_text(|row| cache(row.spec));
     columns.add("oversubscribe", |row| json!(row.spec.oversubscribe));
     columns.add("read_only", |row| json!(row.spec.read_only));
     columns.add("auto_idle", |row| json!(row.spec.auto_idle));
@@ -44,7 +47,8 @@ pub fn rows(cluster: &Cluster) -> Rows<'_> {
     columns.add("spread", |row| json!(row.spec.spread.word()));
     columns
         .add("domains", |row| json!(row.domains))
-        .show_as(5, right("domains"), |row| blank_zero(row.domains));
+        .show(5, right("domains"))
+        .with_text(|row| blank_zero(row.domains));
     columns.add_text(6, left("also"), |row| other_settings(row.spec));
 
     let domains = Tally::of(&mut cluster.domains.values().map(|domain| &domain.spec.profile));

@@ -23,11 +23,13 @@ pub fn rows(cluster: &Cluster) -> Rows<'_> {
     columns.add("name", |quota| json!(quota.name)).show(1, left("quota"));
     columns
         .add("of", |quota| json!(quota.spec.of.to_string()))
-        .show_as(2, left("of"), |quota| scope(&quota.spec));
+        .show(2, left("of"))
+        .with_text(|quota| scope(&quota.spec));
     columns.add("caps", |quota| by_measure(quota, |cap| cap.most));
     columns
         .add("used", |quota| by_measure(quota, Cap::used))
-        .show_as(3, left("used"), |quota| quotas::usage(cluster, quota));
+        .show(3, left("used"))
+        .with_text(|quota| quotas::usage(cluster, quota));
     columns.add("over", |quota| json!(is_exceeded(quota)));
     columns.add("consumer", |quota| json!(quota.spec.consumer));
     columns.add("qos", |quota| json!(quota.spec.qos));

@@ -32,18 +32,20 @@ pub fn rows(cluster: &Cluster) -> Rows<'_> {
     columns.add("name", |row| json!(row.name)).show(1, left("reservation"));
     columns
         .add("nodes", |row| json!(row.spec.nodes))
-        .show_as(2, left("nodes"), |row| host_list(&row.spec.nodes));
+        .show(2, left("nodes"))
+        .with_text(|row| host_list(&row.spec.nodes));
     columns
         .add("from", |row| json!(row.from.map(write_clock)))
-        .show_as(3, left("from"), |row| row.from.map(date_and_time).unwrap_or_default());
+        .show(3, left("from"))
+        .with_text(|row| row.from.map(date_and_time).unwrap_or_default());
     columns
         .add("to", |row| json!(row.to.map(write_clock)))
-        .show_as(4, left("to"), |row| row.to.map(date_and_time).unwrap_or_default());
-    columns.add("cores", |row| json!(row.spec.cores.map(values::milli))).show_as(
-        5,
-        right("cores of each"),
-        |row| row.spec.cores.map(write_milli).unwrap_or_default(),
-    );
+        .show(4, left("to"))
+        .with_text(|row| row.to.map(date_and_time).unwrap_or_default());
+    columns
+        .add("cores", |row| json!(row.spec.cores.map(values::milli)))
+        .show(5, right("cores of each"))
+        .with_text(|row| row.spec.cores.map(write_milli).unwrap_or_default());
     columns.rows(cluster.catalog.reservations.iter().map(|(name, spec)| ReservationRow {
         name,
         spec,

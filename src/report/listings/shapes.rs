@@ -28,24 +28,30 @@ pub fn rows(cluster: &Cluster) -> Rows<'_> {
     columns.add("name", |row| json!(row.name)).show(1, left("shape"));
     columns
         .add("cores", |row| values::milli(row.spec.cores))
-        .show_as(2, right("cores"), |row| write_milli(row.spec.cores))
+        .show(2, right("cores"))
+        .with_text(|row| write_milli(row.spec.cores))
         .pane_heading(right(cluster.words().cores));
     columns
         .add("memory", |row| json!(row.spec.memory))
-        .show_as(3, right("memory"), |row| size(row.spec.memory));
+        .show(3, right("memory"))
+        .with_text(|row| size(row.spec.memory));
     columns
         .add("gpus", |row| json!(row.spec.gpus))
-        .show_as(4, right("GPUs"), |row| blank_zero(row.spec.gpus));
+        .show(4, right("GPUs"))
+        .with_text(|row| blank_zero(row.spec.gpus));
     columns
         .add("storage", |row| json!(row.spec.storage))
-        .show_as(5, right("storage"), |row| blank_zero_size(row.spec.storage));
+        .show(5, right("storage"))
+        .with_text(|row| blank_zero_size(row.spec.storage));
     columns
         .add("slots", |row| json!(row.spec.task_slots()))
-        .show_as(6, right("slots"), |row| thousands(row.spec.task_slots()))
+        .show(6, right("slots"))
+        .with_text(|row| thousands(row.spec.task_slots()))
         .pane_heading(right(cluster.words().slots));
     columns
         .add("jobs", |row| json!(row.jobs))
-        .show_as(7, right("jobs"), |row| blank_zero(row.jobs));
+        .show(7, right("jobs"))
+        .with_text(|row| blank_zero(row.jobs));
     columns.add_text(8, left("stands for"), |row| meaning(row.name).into());
 
     let jobs = Tally::of(&mut cluster.jobs.values().filter_map(|job| job.spec.shape.as_ref()));

@@ -82,55 +82,66 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, ShareRow<'_>> {
     let mut columns = Columns::<ShareRow<'_>>::new();
     columns
         .add("name", |row| json!(row.consumer.name))
-        .show_as(1, left(name_heading), ShareRow::indented_label)
+        .show(1, left(name_heading))
+        .with_text(ShareRow::indented_label)
         .as_tree()
         .sorted_by(1, "name", |row| SortKey::name(&row.consumer.name))
         .searched_by(|row| Some(&*row.consumer.name));
     columns
         .add("group", |row| json!(row.consumer.spec.group))
-        .show_as(2, left("group"), |row| states::group(&row.consumer.spec.group))
+        .show(2, left("group"))
+        .with_text(|row| states::group(&row.consumer.spec.group))
         .only_if(for_allocation);
     columns
         .add("ratio", |row| values::decimal(row.share.figures.ratio))
-        .show_as(3, right("ratio"), |row| write_decimal(row.share.figures.ratio))
+        .show(3, right("ratio"))
+        .with_text(|row| write_decimal(row.share.figures.ratio))
         .only_if(for_allocation)
         .in_pane_as(pane(5).rank(5).needs_width(72).muted(), |row| weight(cluster, row));
     columns
         .add("demand", |row| json!(row.share.allotment.demand))
-        .show_as(5, right("demand"), |row| thousands(row.share.allotment.demand))
+        .show(5, right("demand"))
+        .with_text(|row| thousands(row.share.allotment.demand))
         .only_if(for_allocation);
     columns
         .add("used", |row| json!(row.consumer.used))
-        .show_as(11, right(used_heading), |row| blank_zero(row.consumer.used));
+        .show(11, right(used_heading))
+        .with_text(|row| blank_zero(row.consumer.used));
     columns
         .add("allocated", |row| json!(row.share.allotment.allocated()))
-        .show_as(6, right("allocated"), |row| thousands(row.share.allotment.allocated()))
+        .show(6, right("allocated"))
+        .with_text(|row| thousands(row.share.allotment.allocated()))
         .only_if(for_allocation)
         .sorted_by(2, "allocated", |row| SortKey::descending(row.share.allotment.allocated()));
     columns
         .add("allocated_own", |row| json!(row.share.allotment.own))
-        .show_as(7, right("own"), |row| blank_zero(row.share.allotment.own))
+        .show(7, right("own"))
+        .with_text(|row| blank_zero(row.share.allotment.own))
         .only_if(for_allocation)
         .in_pane(pane(1).rank(6).needs_width(72).colour(PaneColour::Replica));
     columns
         .add("allocated_share", |row| json!(row.share.allotment.share))
-        .show_as(8, right("shared"), |row| blank_zero(row.share.allotment.share))
+        .show(8, right("shared"))
+        .with_text(|row| blank_zero(row.share.allotment.share))
         .only_if(for_allocation)
         .in_pane(pane(2).rank(6).needs_width(72).colour(PaneColour::Task));
     columns
         .add("allocated_borrow", |row| json!(row.share.allotment.borrow))
-        .show_as(9, right("borrowed"), |row| blank_zero(row.share.allotment.borrow))
+        .show(9, right("borrowed"))
+        .with_text(|row| blank_zero(row.share.allotment.borrow))
         .only_if(for_allocation)
         .in_pane(pane(3).rank(4).needs_width(60).colour(PaneColour::Borrowed).narrow_title("loan"));
     columns
         .add("allocated_lend", |row| json!(row.share.allotment.lend))
-        .show_as(10, right("lent"), |row| blank_zero(row.share.allotment.lend))
+        .show(10, right("lent"))
+        .with_text(|row| blank_zero(row.share.allotment.lend))
         .only_if(for_allocation)
         .in_pane(pane(4).rank(4).needs_width(60).colour(PaneColour::Borrowed));
     columns.add("share_quota", |row| json!(row.share.allotment.share_quota));
     columns
         .add("planned_quota", |row| json!(row.share.allotment.planned_quota))
-        .show_as(4, right("planned"), |row| thousands(row.share.allotment.planned_quota))
+        .show(4, right("planned"))
+        .with_text(|row| thousands(row.share.allotment.planned_quota))
         .only_if(for_allocation);
     columns.add("borrow_from", |row| values::by_name(cluster.named_loans(&row.share.borrow_from)));
     columns.add("lend_to", |row| values::by_name(cluster.named_loans(&row.share.lend_to)));
@@ -155,9 +166,8 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, ShareRow<'_>> {
         .in_pane(pane(1).rank(1));
     columns
         .add("usage", |row| json!(row.fair_share.as_ref().map(|standing| standing.usage)))
-        .show_as(3, right("usage"), |row| {
-            row.fair_share_cell(|_, standing| thousands(standing.usage))
-        })
+        .show(3, right("usage"))
+        .with_text(|row| row.fair_share_cell(|_, standing| thousands(standing.usage)))
         .only_if(for_fair_share)
         .in_pane(pane(2).rank(3).needs_width(50));
     columns
@@ -176,9 +186,8 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, ShareRow<'_>> {
         .add("fair_share", |row| {
             json!(row.fair_share.as_ref().and_then(|standing| standing.factor))
         })
-        .show_as(7, right("fair share"), |row| {
-            row.fair_share_cell(|_, standing| fair_share::factor(standing))
-        })
+        .show(7, right("fair share"))
+        .with_text(|row| row.fair_share_cell(|_, standing| fair_share::factor(standing)))
         .only_if(for_fair_share);
     columns
         .add_to_pane(pane(6).rank(4).needs_width(60), right("CPUs"), |row| {

@@ -114,17 +114,20 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, RunningTask<'_>> {
         .searched_by(|task| Some(&*task.node.name));
     columns
         .add("slots", |task| json!(task.job.spec.task_slots()))
-        .show_as(6, right("slots"), |task| thousands(task.job.spec.task_slots()))
+        .show(6, right("slots"))
+        .with_text(|task| thousands(task.job.spec.task_slots()))
         .only_if(for_tasks)
         .in_pane(pane(6).rank(3));
     columns
         .add("start", |task| json!(write_clock(task.start)))
-        .show_as(7, left("start"), |task| date_and_time(task.start))
+        .show(7, left("start"))
+        .with_text(|task| date_and_time(task.start))
         .only_if(for_tasks)
         .in_pane_as(pane(7).rank(1), |task| short_time(cluster, task.start));
     columns
         .add("end", |task| json!(task.end.map(write_clock)))
-        .show_as(8, left("end"), |task| task.end.map(date_and_time).unwrap_or_default())
+        .show(8, left("end"))
+        .with_text(|task| task.end.map(date_and_time).unwrap_or_default())
         .only_if(for_tasks)
         .in_pane_as(pane(8).placeholder("-"), |task| {
             task.end.map(|end| short_time(cluster, end)).unwrap_or_default()
@@ -132,13 +135,13 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, RunningTask<'_>> {
         .sorted_by(3, "end", |task| SortKey::ascending(task.end.map_or(u64::MAX, |end| end.now)));
     columns
         .add("price", move |task| json!(hourly_cost(task).map(values::decimal)))
-        .show_as(9, right("cost an hour"), move |task| {
-            hourly_cost(task).map(money).unwrap_or_default()
-        })
+        .show(9, right("cost an hour"))
+        .with_text(move |task| hourly_cost(task).map(money).unwrap_or_default())
         .only_if(for_tasks);
     columns
         .add("pod", |task| json!(task.pod.map(|pod| &pod.name)))
-        .show_as(1, left("pod"), |task| task.pod.map_or("(new)", |pod| &pod.name).into())
+        .show(1, left("pod"))
+        .with_text(|task| task.pod.map_or("(new)", |pod| &pod.name).into())
         .only_if(for_pods)
         .in_pane(pane(1))
         .searched_by(|task| task.pod.map(|pod| &*pod.name));

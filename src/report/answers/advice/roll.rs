@@ -174,13 +174,16 @@ pub fn rows<'a>(roll: &'a Roll, schedule: &'a Schedule) -> Rows<'a> {
     columns.add("wave", |row| json!(row.number)).show(1, right("wave"));
     columns
         .add("starts_after", |row| json!(row.starts_after))
-        .show_as(2, right("after"), |row| elapsed(row.starts_after));
+        .show(2, right("after"))
+        .with_text(|row| elapsed(row.starts_after));
     columns
         .add("nodes", |row| json!(row.wave.nodes))
-        .show_as(4, left("nodes"), |row| host_list(&row.wave.nodes));
+        .show(4, left("nodes"))
+        .with_text(|row| host_list(&row.wave.nodes));
     columns
         .add("moves", |row| json!(row.wave.moved))
-        .show_as(3, right("moves"), |row| thousands(row.wave.moved));
+        .show(3, right("moves"))
+        .with_text(|row| thousands(row.wave.moved));
     columns.add("exposed_to", |row| json!(row.wave.exposed.as_ref().map(|loss| &loss.name)));
     columns.rows(wave_rows(roll, schedule))
 }
