@@ -63,7 +63,8 @@ pub struct Cli {
     /// A cluster file or a sample's name; by default, the demo
     pub cluster: Option<PathBuf>,
     /// Start an empty cluster in this new file
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["cluster", "from"], value_parser = output_path())]
+    #[arg(long, value_name = "FILE", value_parser = output_path())]
+    #[arg(conflicts_with_all = ["cluster", "from"])]
     pub new: Option<PathBuf>,
     #[command(flatten)]
     pub live: LiveArgs,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::engine::{Command, Name};
-pub use crate::language::Question;
+use crate::language::Question;
 use crate::language::sbatch::Sbatch;
 use crate::plan::advice::Planner;
 

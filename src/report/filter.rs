@@ -18,7 +18,11 @@ use crate::report::values;
 pub enum FilterError {
     #[error("{option}: there is no column or label {}; did you mean `{nearest}`?", shown(.name))]
     MisspeltColumn { option: &'static str, name: Name, nearest: &'static str },
-    #[error("{option}: there is no column or label {}; the columns are {}", shown(.name), .keys.join(", "))]
+    #[error(
+        "{option}: there is no column or label {}; the columns are {}",
+        shown(.name),
+        .keys.join(", ")
+    )]
     UnknownColumn { option: &'static str, name: Name, keys: Vec<&'static str> },
     #[error("--where: {} is not a node's resource, so it has no percentage", shown(.name))]
     NoPercentage { name: Name },

@@ -12,7 +12,8 @@ pub const GLOSSARY: &[(&str, &str)] = &[
     ("domain", "a replicated service, with each replica on its own node; one is the leader"),
     (
         "DRF",
-        "sizing by the dominant resource: a task's largest part of a node is granted in every resource",
+        "sizing by the dominant resource: a task's largest part of a node is granted in every \
+         resource",
     ),
     (
         "fair share",
@@ -38,7 +39,8 @@ pub const GLOSSARY: &[(&str, &str)] = &[
     ("SCORE, MCORE", "the built-in shapes: single core and multi-core; with _HM, high memory"),
     (
         "settling",
-        "what follows every change: missing replicas are placed, slots reclaimed, and waiting tasks started",
+        "what follows every change: missing replicas are placed, slots reclaimed, and waiting \
+         tasks started",
     ),
     ("slot", "the unit in which tasks are counted and shared; by default, one for each core"),
     ("stranded", "the cores and memory that are left over once no more of a shape fit"),

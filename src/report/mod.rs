@@ -3,9 +3,11 @@
 //! - `presentation` is the one table of each system's words, tabs and columns.
 //! - `answers` has a file for each kind of answer, and `listings` a file for each `show` command.
 //!   Both implement the trait in `view`, and define their tables with `columns`.
+//! - `filter` applies `--where` and `--sort` to those tables. `pane_columns` and `sort_key` let the
+//!   console show, sort and search them.
 //! - `document` writes the Markdown or HTML file of `report`.
 //! - `wording` has the sentences that several answers share.
-//! - `page`, `chart`, `figures` and `values` are the parts that all of those are built from.
+//! - `page`, `chart`, `figures` and `values` are the parts that the rest is built from.
 
 #[cfg(feature = "program")]
 pub mod answers;

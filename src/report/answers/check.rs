@@ -106,7 +106,8 @@ impl<'a> CheckResult<'a> {
 
     pub fn json(&self) -> Value {
         let problems: Value = self.rows().objects().collect();
-        let mut json = json!({"ok": self.has_passed(), "name": self.cluster.settings.name, "problems": problems});
+        let name = &self.cluster.settings.name;
+        let mut json = json!({"ok": self.has_passed(), "name": name, "problems": problems});
         if !self.caveats.is_empty() {
             json["unsure"] = unsure::json(&self.caveats);
         }

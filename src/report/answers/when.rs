@@ -104,8 +104,9 @@ impl<'a> View<'a> for WhenView<'a> {
 
     fn json(&self) -> Value {
         let time_field = if self.when.kind == Kind::Node { "empty" } else { "start" };
+        let clock = self.cluster.settings.clock;
         json!({
-            time_field: self.when.time.map(|time| write_clock(self.cluster.settings.clock.at(time))),
+            time_field: self.when.time.map(|time| write_clock(clock.at(time))),
             "nodes": self.when.nodes,
             "obstacle": self.obstacle().map(|obstacle| obstacle.code),
             "message": self.page().to_string(),

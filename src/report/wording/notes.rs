@@ -41,10 +41,10 @@ struct ClusterNote {
 
 /// A domain's or job's note, followed by its caveats.
 pub fn note_with_caveats(work: Ask<'_>) -> Option<String> {
-    with_note(written(work), &work.work.unmodelled)
+    with_note(written_note(work), &work.work.unmodelled)
 }
 
-fn written(work: Ask<'_>) -> Option<&Name> {
+fn written_note(work: Ask<'_>) -> Option<&Name> {
     match work.size {
         Sizing::Replica(spec) => spec.note.as_ref(),
         Sizing::Task(spec) => spec.note.as_ref(),
@@ -52,7 +52,7 @@ fn written(work: Ask<'_>) -> Option<&Name> {
 }
 
 /// A warning for a pod that behaves worse after the loss of its node than `survive` assumes.
-fn on_failure(spec: &JobSpec) -> Option<&'static str> {
+fn failure_warning(spec: &JobSpec) -> Option<&'static str> {
     if spec.controller()? == Controller::Static {
         return Some("a static pod, which is lost with its node");
     }
@@ -71,7 +71,7 @@ impl Notes {
         notes.add_cluster(cluster);
         notes
     }
-    fn add_with(&mut self, name: &Name, note: Option<&Name>, caveats: &[Caveat]) {
+    fn add_with_caveats(&mut self, name: &Name, note: Option<&Name>, caveats: &[Caveat]) {
         if let Some(note) = note {
             self.written.entry(note.to_string()).or_default().insert(name.clone());
         }
@@ -81,17 +81,17 @@ impl Notes {
     }
 
     pub fn add(&mut self, name: &Name, note: Option<&Name>) {
-        self.add_with(name, note, &[]);
+        self.add_with_caveats(name, note, &[]);
     }
 
     pub fn add_node(&mut self, node: &Node) {
-        self.add_with(&node.name, node.spec.note.as_ref(), &node.spec.unmodelled);
+        self.add_with_caveats(&node.name, node.spec.note.as_ref(), &node.spec.unmodelled);
     }
 
     /// Adds the notes of the work that found no room, and of the nodes that were considered.
     pub fn add_shortage(&mut self, shortage: &Shortage) {
         let need = &shortage.need;
-        self.add_with(need.name(), written(need.ask()), &need.ask().work.unmodelled);
+        self.add_with_caveats(need.name(), written_note(need.ask()), &need.ask().work.unmodelled);
         for (id, node) in shortage.at.nodes_of(need.group()) {
             if shortage.in_scope(id) {
                 self.add_node(node);
@@ -101,7 +101,7 @@ impl Notes {
 
     pub fn add_work(&mut self, cluster: &Cluster, id: WorkId) {
         let work = cluster.ask(id);
-        self.add_with(cluster.work_name(id), written(work), &work.work.unmodelled);
+        self.add_with_caveats(cluster.work_name(id), written_note(work), &work.work.unmodelled);
     }
 
     pub fn add_cluster(&mut self, cluster: &Cluster) {
@@ -146,7 +146,7 @@ impl Notes {
         let failed_nodes = || failures.iter().flat_map(|failure| &failure.nodes).copied();
         for task in failed_nodes().flat_map(|id| cluster.tasks_on(id)) {
             let job = &cluster.jobs[cluster.tasks[&task].job];
-            notes.add(&job.name, on_failure(&job.spec).map(Name::from).as_ref());
+            notes.add(&job.name, failure_warning(&job.spec).map(Name::from).as_ref());
         }
         for id in failed_nodes() {
             notes.add_node(&cluster.nodes[id]);

@@ -8,6 +8,7 @@ use crate::engine::slurm::{Clash, Objection};
 use crate::language::text::{counted, hint, shown, thousands};
 use crate::report::wording::quotas::{figure, measure_name};
 
+/// Says which cap of a quota holds a job back.
 fn limit(cluster: &Cluster, Excess { quota, cap, need }: &Excess) -> String {
     let [most, used, need] = [cap.most, cap.used(), *need].map(|value| figure(&cap.measure, value));
     let in_use = if cap.used > 0 { format!(", with {used} in use") } else { String::new() };
@@ -18,6 +19,7 @@ fn limit(cluster: &Cluster, Excess { quota, cap, need }: &Excess) -> String {
     )
 }
 
+/// Why Slurm rejects a job, or does not consider starting it.
 fn objection(cluster: &Cluster, objection: &Objection) -> String {
     match objection {
         Objection::Unknown { what: "feature", name } => {
