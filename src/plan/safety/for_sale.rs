@@ -70,7 +70,7 @@ impl ForSale {
         alternatives
     }
 
-    /// Whether, in some set of alternatives, every offer has an eligible node that `may_use`
+    /// Whether, in some set of alternatives, every offer has a possible host that `may_use`
     /// allows.
     ///
     /// One such offer is not enough. If it were, to offer a further kind of node could make a

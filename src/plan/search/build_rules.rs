@@ -27,7 +27,7 @@ type Places = Vec<(u32, Option<u32>)>;
 /// The rules that were translated so far, so that equal ones are shared.
 #[derive(Default)]
 pub(super) struct RuleTables {
-    /// The labels that [`Conflicts::places`] has a table for.
+    /// The labels that the packing's conflicts have a table of places for.
     labels: IndexSet<Name>,
     conflict_rules: u32,
     /// The index of a bin list, by the rules that it was made for.

@@ -134,7 +134,7 @@ impl Item {
 }
 
 impl Bin {
-    /// The node's [fullness](Node::fullness) if its items added up to `load`.
+    /// The node's fullness, as the engine defines it, if its items added up to `load`.
     pub fn fullness_with(&self, load: Load) -> f64 {
         let fraction = |axis: usize| match self.fixed[axis] + load[axis] {
             0.0 => 0.0,

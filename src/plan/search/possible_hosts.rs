@@ -28,12 +28,12 @@ impl<'a> PossibleHosts<'a> {
         node.spec.group == *self.cluster.ask(self.work).group && self.placer.room(&empty).count > 0
     }
 
-    /// Whether a new node like this one would be eligible.
+    /// Whether a new node like this one would be a possible host.
     pub fn contains_new(&self, like: &NodeSpec) -> bool {
         self.contains(&empty_node(self.cluster, like.template()))
     }
 
-    /// The eligible nodes that the cluster has.
+    /// The possible hosts that the cluster has.
     pub fn existing(&self) -> impl Iterator<Item = NodeId> {
         self.cluster.nodes.iter().filter(|(_, node)| self.contains(node)).map(|(id, _)| id)
     }
