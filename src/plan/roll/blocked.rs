@@ -9,7 +9,7 @@ use crate::plan::roll::wave::{Blocker, Stuck};
 use crate::plan::roll::waves::WaveSearch;
 
 /// The most spare nodes that are tried.
-pub const MOST_SPARES: usize = 12;
+pub const MAX_SPARES: usize = 12;
 /// In a larger cluster, only the first node that blocks is named.
 const MAX_NODES_TRIED_ALONE: usize = 200;
 
@@ -77,7 +77,7 @@ fn find_spares(
     let mut spares = Vec::new();
     let mut result = Err(Box::new(first.clone()));
     while let Err(stuck) = result {
-        if !stuck.blocker.is_about_room() || spares.len() >= MOST_SPARES {
+        if !stuck.blocker.is_about_room() || spares.len() >= MAX_SPARES {
             return None;
         }
         spares.push(Spare::for_stuck_node(cluster, &stuck, &spares)?);

@@ -14,7 +14,7 @@ mod waves;
 
 use std::collections::BTreeSet;
 
-pub use blocked::{Blocked, MOST_SPARES};
+pub use blocked::{Blocked, MAX_SPARES};
 pub use left_out::LeftOut;
 pub use wave::Blocker;
 

@@ -11,7 +11,7 @@ use crate::language::quantity::write_duration;
 use crate::language::quote;
 use crate::language::text::{counted, printable, thousands};
 use crate::plan::advice::{Advice, Planner};
-use crate::plan::roll::{Blocked, Blocker, LeftOut, MOST_SPARES, Roll, Schedule, Wave};
+use crate::plan::roll::{Blocked, Blocker, LeftOut, MAX_SPARES, Roll, Schedule, Wave};
 use crate::plan::safety::Level;
 use crate::report::answers::advice::{Worded, command_lines, refusal_clause};
 use crate::report::answers::refused::FIXES_HEADING;
@@ -241,7 +241,7 @@ pub fn blocked(advice: &Advice, blocked: &Blocked) -> Worded {
             format!("{spares} would do.")
         }
         None if blocker.is_about_room() => {
-            format!("No cure was found with up to {MOST_SPARES} spare nodes.")
+            format!("No cure was found with up to {MAX_SPARES} spare nodes.")
         }
         None => "Spare nodes alone would not do.".into(),
     };
