@@ -3,7 +3,7 @@
 
 use std::fmt::Debug;
 
-use crate::engine::hostlist::{HostList, compress};
+use crate::engine::model::hostlist::{HostList, compress};
 use crate::language::request::{Change, Request};
 use crate::language::script::parse_line;
 use crate::language::{quantity, text};

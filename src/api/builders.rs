@@ -6,13 +6,13 @@ use std::time::Duration;
 use crate::api::{Command, Error, ErrorKind, Selector};
 use crate::engine;
 use crate::engine::Name;
-use crate::engine::command::EditVerb;
-use crate::engine::domains::{DomainOptions, Spread};
-use crate::engine::jobs::JobOptions;
-use crate::engine::node::NodeOptions;
-use crate::engine::quota::QuotaOptions;
-use crate::engine::units::Decimal;
-use crate::engine::work::{Even, Neighbours, Portion, Quantity, WorkOptions};
+use crate::engine::model::command::EditVerb;
+use crate::engine::model::domain::{DomainOptions, Spread};
+use crate::engine::model::job::spec::JobOptions;
+use crate::engine::model::node::NodeOptions;
+use crate::engine::model::quota::QuotaOptions;
+use crate::engine::model::units::Decimal;
+use crate::engine::model::work::{CountOrPercent, Even, Neighbours, Quantity, WorkOptions};
 
 /// An amount of a named resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,10 +44,10 @@ impl Amount {
 }
 
 impl Budget {
-    fn portion(self) -> Portion {
+    fn portion(self) -> CountOrPercent {
         match self {
-            Self::Count(count) => Portion::Count(count),
-            Self::Percent(percent) => Portion::Percent(percent),
+            Self::Count(count) => CountOrPercent::Count(count),
+            Self::Percent(percent) => CountOrPercent::Percent(percent),
         }
     }
 }

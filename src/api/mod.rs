@@ -26,8 +26,8 @@ pub use refusal::{Cause, Refusal};
 pub use selector::Selector;
 pub use views::{ConsumerView, DomainView, JobView, NodeView, QuotaView, Usage};
 
-use crate::engine::assemble::Assembly;
-use crate::engine::settings::Settings;
+use crate::engine::commands::builder::ClusterBuilder;
+use crate::engine::model::settings::Settings;
 use crate::file::{TextFile, disk};
 use crate::language::request::{Change, Request};
 use crate::{engine, file, language};
@@ -110,7 +110,8 @@ impl Cluster {
 impl Default for Cluster {
     fn default() -> Self {
         Self {
-            model: Assembly::new(Settings::default(), &engine::CancelToken::default()).finish(),
+            model: ClusterBuilder::new(Settings::default(), &engine::CancelToken::default())
+                .finish(),
             file: Arc::default(),
         }
     }

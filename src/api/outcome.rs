@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use crate::api::Cluster;
 use crate::engine::Name;
-use crate::engine::caveats::Unsure;
-use crate::engine::settings::Keyword;
+use crate::engine::model::caveats::Unsure;
+use crate::engine::model::spec::Keyword;
 use crate::file::TextFile;
 use crate::{engine, language, report};
 
@@ -19,14 +19,14 @@ pub struct Outcome {
 
 /// Something that an accepted command caused. Its text is a line for a log.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Event(engine::event::Event);
+pub struct Event(engine::model::event::Event);
 
 /// Something that allot does not model, and that could make an answer wrong. Its text is a line for
 /// a log.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Caveat {
     name: Name,
-    rule: engine::caveats::Caveat,
+    rule: engine::model::caveats::Caveat,
 }
 
 pub(super) fn caveats(unsure: &Unsure) -> Vec<Caveat> {

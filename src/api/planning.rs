@@ -4,7 +4,7 @@
 use crate::api::outcome::caveats;
 use crate::api::{CancelToken, Caveat, Cluster, Command, Error, ErrorKind, Outcome};
 use crate::engine::Name;
-use crate::engine::place::WorkId;
+use crate::engine::model::ask::WorkId;
 use crate::plan::fit::{FitQuery, Unit};
 use crate::plan::rebalance::Rebalance;
 use crate::plan::survive;

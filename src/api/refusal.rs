@@ -6,7 +6,7 @@ use arrayvec::ArrayString;
 
 use crate::api::outcome::caveats;
 use crate::api::{CancelToken, Caveat, Cluster, Command, Error, Fix};
-use crate::engine::{diagnosis, limits};
+use crate::engine::model::{limits, work};
 use crate::plan::fixes::fixes;
 use crate::{engine, report};
 
@@ -101,7 +101,7 @@ impl fmt::Display for Refusal {
 impl std::error::Error for Refusal {}
 
 impl Cause {
-    fn new(cause: &diagnosis::Cause) -> Self {
+    fn new(cause: &work::Cause) -> Self {
         Self {
             code: ArrayString::from(cause.code()).unwrap_or_default(),
             need_and_free: cause.need_and_free(),

@@ -4,8 +4,8 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::api::{Error, ErrorKind};
-use crate::engine::labels;
-use crate::engine::labels::{Check, Requirement};
+use crate::engine::model::labels;
+use crate::engine::model::labels::{LabelTest, Requirement};
 use crate::language;
 
 /// Selects the nodes or the work whose labels meet all its requirements. Build one, or parse
@@ -19,7 +19,7 @@ impl Selector {
         Self::default()
     }
 
-    fn and(self, key: &str, check: Check) -> Self {
+    fn and(self, key: &str, check: LabelTest) -> Self {
         let Self(labels::Selector(requirements)) = self;
         let added = Requirement { key: key.into(), check };
         Self(labels::Selector(requirements.iter().cloned().chain([added]).collect()))
@@ -32,22 +32,22 @@ impl Selector {
 
     /// Requires that the label has  one of these values.
     pub fn is_in(self, key: &str, values: &[&str]) -> Self {
-        self.and(key, Check::In(values.iter().map(|&value| value.into()).collect()))
+        self.and(key, LabelTest::In(values.iter().map(|&value| value.into()).collect()))
     }
 
     /// Requires that the label has  none of these values, or is absent.
     pub fn not_in(self, key: &str, values: &[&str]) -> Self {
-        self.and(key, Check::NotIn(values.iter().map(|&value| value.into()).collect()))
+        self.and(key, LabelTest::NotIn(values.iter().map(|&value| value.into()).collect()))
     }
 
     /// Requires that the label has  any value.
     pub fn has(self, key: &str) -> Self {
-        self.and(key, Check::Exists)
+        self.and(key, LabelTest::Exists)
     }
 
     /// Requires that the label is absent.
     pub fn lacks(self, key: &str) -> Self {
-        self.and(key, Check::Absent)
+        self.and(key, LabelTest::Absent)
     }
 }
 

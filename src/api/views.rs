@@ -3,15 +3,15 @@
 
 use crate::api::Cluster;
 use crate::engine;
-use crate::engine::domains::Domain;
-use crate::engine::labels::Labels;
-use crate::engine::ledger::Resource;
-use crate::engine::node::Node;
-use crate::engine::place::WorkId;
-use crate::engine::quota::Quota;
-use crate::engine::settings::Keyword;
-use crate::engine::shares::Row;
-use crate::engine::table::JobId;
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::domain::Domain;
+use crate::engine::model::labels::Labels;
+use crate::engine::model::ledger::Resource;
+use crate::engine::model::node::Node;
+use crate::engine::model::quota::Quota;
+use crate::engine::model::shares::allocation::ShareRow;
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::table::JobId;
 
 /// How much of one resource a node has, and how much is held.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +45,7 @@ pub struct JobView<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct ConsumerView<'a> {
     cluster: &'a engine::Cluster,
-    row: &'a Row,
+    row: &'a ShareRow,
 }
 
 /// A quota.

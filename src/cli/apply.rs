@@ -6,7 +6,7 @@ use crate::cli::output::{Output, print_to_stderr};
 use crate::cli::run::{Format, Runner};
 use crate::cli::{Status, open};
 use crate::engine::Command;
-use crate::engine::workloads::manifest::{Contents, Manifest};
+use crate::engine::model::kubernetes::manifest::{Contents, Manifest};
 use crate::language::Request;
 use crate::language::request::Change;
 use crate::language::script::Statement;

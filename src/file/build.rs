@@ -3,15 +3,18 @@
 
 use std::collections::HashSet;
 
-use crate::engine::assemble::Assembly;
-use crate::engine::hostlist::HostList;
-use crate::engine::limits::Limit;
-use crate::engine::node::NodeSpec;
-use crate::engine::refusal::{Invalid, Kind};
-use crate::engine::settings::{DEFAULT, Keyword, Settings, Spec};
-use crate::engine::shares::{GroupSpec, PlanFault};
-use crate::engine::workloads::catalog::Fact;
-use crate::engine::{CancelToken, Cluster, Name, Refusal, limits};
+use crate::engine::commands::builder::ClusterBuilder;
+use crate::engine::model::catalog::CatalogEntry;
+use crate::engine::model::hostlist::HostList;
+use crate::engine::model::limits;
+use crate::engine::model::limits::Limit;
+use crate::engine::model::node::NodeSpec;
+use crate::engine::model::refusal::{Invalid, Kind};
+use crate::engine::model::settings::{DEFAULT, Settings};
+use crate::engine::model::shares::GroupSpec;
+use crate::engine::model::shares::plan::PlanFault;
+use crate::engine::model::spec::{Keyword, Spec};
+use crate::engine::{CancelToken, Cluster, Name, Refusal};
 use crate::file::diagnostics::Problems;
 use crate::file::document::{Document, Entry, Spans};
 use crate::file::migrate;
@@ -47,7 +50,7 @@ pub fn cluster(
     migrate::move_caveats_out_of_notes(&mut document);
     let settings = default_settings(default_name).with(&document.settings);
     let now = settings.clock.now;
-    let mut loader = Loader { builder: Assembly::new(settings, cancel), problems };
+    let mut loader = Loader { builder: ClusterBuilder::new(settings, cancel), problems };
     loader.add_templates_and_groups(&document);
     loader.add_quotas(&document);
     loader.add_catalog(std::mem::take(&mut document.catalog));
@@ -129,7 +132,7 @@ fn without_repeats<'a, O>(
 
 /// Adds entries to a cluster, and collects the problems with them.
 struct Loader<'a> {
-    builder: Assembly<'a>,
+    builder: ClusterBuilder<'a>,
     problems: &'a mut Problems,
 }
 
@@ -172,9 +175,9 @@ impl Loader<'_> {
         }
     }
 
-    fn add_catalog(&mut self, entries: Vec<Entry<Fact>>) {
+    fn add_catalog(&mut self, entries: Vec<Entry<CatalogEntry>>) {
         for Entry { name, options: fact, spans } in entries {
-            if matches!(&fact, Fact::Machine(spec) if spec.cores == 0 || spec.memory == 0) {
+            if matches!(&fact, CatalogEntry::Machine(spec) if spec.cores == 0 || spec.memory == 0) {
                 self.problems.add(
                     spans.of("name"),
                     format!("machine {} needs `cores` and `memory`", shown(&name)),

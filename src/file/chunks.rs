@@ -8,8 +8,8 @@ use std::collections::HashMap;
 use toml_parser::Source;
 use toml_parser::lexer::TokenKind;
 
-use crate::engine::limits;
-use crate::engine::limits::Limit;
+use crate::engine::model::limits;
+use crate::engine::model::limits::Limit;
 use crate::file::diagnostics::Span;
 use crate::language::text::same_word;
 

@@ -1,13 +1,15 @@
 //! Describes a cluster as the sections of its file, and decides which keys each entry must state.
 
 use crate::engine::Cluster;
-use crate::engine::domains::DomainSpec;
-use crate::engine::jobs::{JobEntry, JobSpec, built_in_shapes};
-use crate::engine::node::{NodeOptions, NodeSpec};
-use crate::engine::quota::QuotaSpec;
-use crate::engine::settings::{DEFAULT, Settings, Spec};
-use crate::engine::shares::{ConsumerSpec, GroupSpec};
-use crate::engine::workloads::catalog::Catalog;
+use crate::engine::model::catalog::Catalog;
+use crate::engine::model::domain::DomainSpec;
+use crate::engine::model::job::entry::JobEntry;
+use crate::engine::model::job::spec::{JobSpec, built_in_shapes};
+use crate::engine::model::node::{NodeOptions, NodeSpec};
+use crate::engine::model::quota::QuotaSpec;
+use crate::engine::model::settings::{DEFAULT, Settings};
+use crate::engine::model::shares::{ConsumerSpec, GroupSpec};
+use crate::engine::model::spec::Spec;
 use crate::file::migrate;
 use crate::file::section::{Item, Order, Section, Values, values};
 use crate::language::catalog::CatalogKind;

@@ -2,13 +2,13 @@
 //! checked against each other.
 
 use crate::engine::Name;
-use crate::engine::domains::DomainOptions;
-use crate::engine::jobs::JobOptions;
-use crate::engine::node::NodeOptions;
-use crate::engine::quota::QuotaOptions;
-use crate::engine::settings::SettingsOptions;
-use crate::engine::shares::{ConsumerOptions, GroupOptions};
-use crate::engine::workloads::catalog::Fact;
+use crate::engine::model::catalog::CatalogEntry;
+use crate::engine::model::domain::DomainOptions;
+use crate::engine::model::job::spec::JobOptions;
+use crate::engine::model::node::NodeOptions;
+use crate::engine::model::quota::QuotaOptions;
+use crate::engine::model::settings::SettingsOptions;
+use crate::engine::model::shares::{ConsumerOptions, GroupOptions};
 use crate::file::diagnostics::Span;
 use crate::file::scenarios::ScenarioOptions;
 use crate::file::state::State;
@@ -25,7 +25,7 @@ pub struct Document {
     pub consumers: Vec<Entry<ConsumerOptions>>,
     pub quotas: Vec<Entry<QuotaOptions>>,
     /// The entries of the catalog, such as budgets and partitions.
-    pub catalog: Vec<Entry<Fact>>,
+    pub catalog: Vec<Entry<CatalogEntry>>,
     pub scenarios: Vec<Entry<ScenarioOptions>>,
     pub state: State,
 }

@@ -6,8 +6,8 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
 use crate::engine::Name;
-use crate::engine::settings::Spec;
-use crate::engine::workloads::catalog::Fact;
+use crate::engine::model::catalog::CatalogEntry;
+use crate::engine::model::spec::Spec;
 use crate::file::diagnostics::{Problems, Span};
 use crate::file::document::{Document, Entry, Spans};
 use crate::file::state::State;
@@ -234,7 +234,7 @@ struct CatalogReader<'a, 'p, 'i> {
     reader: &'a mut Reader<'p>,
     section: &'static str,
     value: &'a Value<'i>,
-    into: &'a mut Vec<Entry<Fact>>,
+    into: &'a mut Vec<Entry<CatalogEntry>>,
 }
 
 impl catalog::Visitor for CatalogReader<'_, '_, '_> {

@@ -2,7 +2,7 @@
 //! which has no entry.
 
 use crate::engine::Name;
-use crate::engine::spec::spec;
+use crate::engine::model::spec::spec;
 use crate::file::section::{Item, Order, Section};
 use crate::language::ValueError;
 use crate::language::codec::{Codec, Raw};

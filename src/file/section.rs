@@ -3,7 +3,7 @@
 //! not once for each kind.
 
 use crate::engine::Name;
-use crate::engine::settings::Spec;
+use crate::engine::model::spec::Spec;
 use crate::language::codec::Raw;
 use crate::language::keys;
 use crate::language::keys::Keys;

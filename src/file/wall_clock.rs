@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use jiff::Timestamp;
 
-use crate::engine::units::Clock;
+use crate::engine::model::units::Clock;
 
 /// The present time to the second, in UTC.
 pub fn now() -> Clock {

@@ -1,8 +1,8 @@
 //! Writes a new cluster file as plain text. To change an existing file, see [`super::edit`].
 
 use crate::engine::Cluster;
-use crate::engine::hostlist::compress;
-use crate::engine::settings::Settings;
+use crate::engine::model::hostlist::compress;
+use crate::engine::model::settings::Settings;
 use crate::file::scenarios::Stored;
 use crate::file::section::Section;
 use crate::file::{FORMAT, describe, scenarios};

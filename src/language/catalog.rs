@@ -4,18 +4,19 @@
 //! and partitions. A line in `kinds!` gives a new kind its section in the cluster file.
 
 use crate::engine::Name;
-use crate::engine::node::NodeSpec;
-use crate::engine::queue::{ReservationOptions, ReservationSpec};
-use crate::engine::settings::Spec;
-use crate::engine::slurm::{PartitionSpec, QosSpec, SchedulerSpec};
-use crate::engine::workloads::budgets::{BudgetOptions, BudgetSpec};
-use crate::engine::workloads::catalog::{
-    Catalog, Fact, LimitRangeOptions, LimitRangeSpec, NamespaceOptions, NamespaceSpec,
-    PriorityClassOptions, PriorityClassSpec,
+use crate::engine::model::budgets::{BudgetOptions, BudgetSpec};
+use crate::engine::model::catalog::{Catalog, CatalogEntry};
+use crate::engine::model::kubernetes::objects::{
+    LimitRangeOptions, LimitRangeSpec, NamespaceOptions, NamespaceSpec, PriorityClassOptions,
+    PriorityClassSpec,
 };
-use crate::engine::workloads::storage::{
+use crate::engine::model::kubernetes::storage::{
     ClaimOptions, ClaimSpec, StorageClassOptions, StorageClassSpec, VolumeOptions, VolumeSpec,
 };
+use crate::engine::model::node::NodeSpec;
+use crate::engine::model::reservation::{ReservationOptions, ReservationSpec};
+use crate::engine::model::slurm::policy::{PartitionSpec, QosSpec, SchedulerSpec};
+use crate::engine::model::spec::Spec;
 use crate::language::caveats::Caveats;
 use crate::language::codec::{
     Cores, Flag, Hosts, Instant, Label, LabelTable, Maybe, Positive, Priority, Raw, Size, Tags,
@@ -108,7 +109,7 @@ pub struct CatalogKind<S: Spec> {
     /// Finds the entries of this kind in a catalog.
     pub table: fn(&Catalog) -> &imbl::OrdMap<Name, S>,
     /// Wraps an entry in the enum of all kinds.
-    pub wrap: fn(S) -> Fact,
+    pub wrap: fn(S) -> CatalogEntry,
 }
 
 /// Each line names a section of the file, the field of [`Catalog`], the variant with its type, and
@@ -119,12 +120,12 @@ macro_rules! kinds {
         pub const WORDS: &[&str] = &[$($word),*];
 
         pub fn visit(visitor: &mut impl Visitor) {
-            $(visitor.kind(CatalogKind { word: $word, keys: $keys, table: |catalog| &catalog.$table, wrap: Fact::$variant });)*
+            $(visitor.kind(CatalogKind { word: $word, keys: $keys, table: |catalog| &catalog.$table, wrap: CatalogEntry::$variant });)*
         }
 
         /// The name of an entry's kind, and the entry's keys that are not at their defaults.
-        pub fn stated(entry: &Fact) -> (&'static str, Vec<(&'static str, Raw)>) {
-            match entry { $(Fact::$variant(spec) => ($word, keys::stated($keys, &spec.beyond(&$spec::default()))),)* }
+        pub fn stated(entry: &CatalogEntry) -> (&'static str, Vec<(&'static str, Raw)>) {
+            match entry { $(CatalogEntry::$variant(spec) => ($word, keys::stated($keys, &spec.beyond(&$spec::default()))),)* }
         }
     };
 }

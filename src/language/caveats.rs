@@ -2,7 +2,7 @@
 //! leaves out, and that makes an answer unsure.
 
 use crate::engine::Name;
-use crate::engine::caveats::Caveat;
+use crate::engine::model::caveats::Caveat;
 use crate::language::codec::{Many, Word};
 
 /// The sentence that explains a caveat to the user.

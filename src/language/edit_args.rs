@@ -1,11 +1,11 @@
 //! Reads the arguments of the commands that edit nodes, settings, and other things that are not
 //! work.
 
-use crate::engine::command::{EditVerb, Harm};
-use crate::engine::hostlist::HostList;
-use crate::engine::node::NodeOptions;
-use crate::engine::settings::SettingsOptions;
-use crate::engine::shares::GroupOptions;
+use crate::engine::model::command::{AllowedHarm, EditVerb};
+use crate::engine::model::hostlist::HostList;
+use crate::engine::model::node::NodeOptions;
+use crate::engine::model::settings::SettingsOptions;
+use crate::engine::model::shares::GroupOptions;
 use crate::engine::{Command, Name};
 use crate::language::args::Args;
 use crate::language::catalog::{BUDGET, RESERVATION};
@@ -130,10 +130,10 @@ pub fn set(args: &Args) -> Result<Command, ParseError> {
 }
 
 /// Reads how much harm a drain may do to the work on its nodes.
-pub fn harm(args: &Args) -> Result<Harm, ParseError> {
+pub fn harm(args: &Args) -> Result<AllowedHarm, ParseError> {
     Ok(match (args.flag("force")?, args.flag("allow_degraded")?) {
-        (true, _) => Harm::Any,
-        (false, true) => Harm::Degraded,
-        (false, false) => Harm::None,
+        (true, _) => AllowedHarm::Any,
+        (false, true) => AllowedHarm::Degraded,
+        (false, false) => AllowedHarm::None,
     })
 }

@@ -1,13 +1,14 @@
 //! The messages for those refusals that a cluster file can cause as well as a command. The others
 //! are worded in `report`.
 
-use crate::engine::hostlist::HostListError;
-use crate::engine::limits::Limit;
-use crate::engine::refusal::{Invalid, Kind, PinFault};
-use crate::engine::settings::Keyword;
-use crate::engine::shares::PlanFault;
-use crate::engine::units::{Milli, Seconds};
-use crate::engine::{Cluster, Name, limits};
+use crate::engine::model::hostlist::HostListError;
+use crate::engine::model::limits;
+use crate::engine::model::limits::Limit;
+use crate::engine::model::refusal::{Invalid, Kind, PinFault};
+use crate::engine::model::shares::plan::PlanFault;
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::units::{Milli, Seconds};
+use crate::engine::{Cluster, Name};
 use crate::language::quantity::{write_milli, write_time_of_day};
 use crate::language::text::{counted, hint, shown, thousands};
 

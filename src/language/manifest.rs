@@ -3,11 +3,12 @@
 //! Once a manifest has been read, each of its objects can be written as an `--entry` option. A
 //! script that holds these does the same even after the manifest's file has changed.
 
-use crate::engine::node::NodeSpec;
-use crate::engine::quota::QuotaSpec;
-use crate::engine::settings::Spec;
-use crate::engine::workloads::manifest::{Contents, Manifest, Object};
-use crate::engine::{Name, limits};
+use crate::engine::Name;
+use crate::engine::model::kubernetes::manifest::{Contents, Manifest, Object};
+use crate::engine::model::limits;
+use crate::engine::model::node::NodeSpec;
+use crate::engine::model::quota::QuotaSpec;
+use crate::engine::model::spec::Spec;
 use crate::language::args::Args;
 use crate::language::catalog::CatalogKind;
 use crate::language::codec::{Codec, Count, Label, Raw};

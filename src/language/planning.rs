@@ -1,7 +1,7 @@
 //! Reads the options of the commands that run a planner, and of `scenario`.
 
 use crate::engine::Command;
-use crate::engine::units::Decimal;
+use crate::engine::model::units::Decimal;
 use crate::language::args::Args;
 use crate::language::codec::{Count, Flag, Label, Positive, Span};
 use crate::language::edit_args::hosts;

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use crate::engine::command::{EditVerb, Harm, JobEdit};
-use crate::engine::settings::Keyword;
-use crate::engine::units::{Decimal, Scale};
+use crate::engine::model::command::{AllowedHarm, EditVerb, JobEdit};
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::units::{Decimal, Scale};
 use crate::engine::{Command, Name};
 use crate::language::args::{as_option, option_name};
 use crate::language::catalog::{BUDGET, RESERVATION};
@@ -122,8 +122,8 @@ impl Line {
             }
             Command::Node { verb, name, allows } => {
                 Self::new(&format!("node {}", verb.word()), &[name])
-                    .flag("force", *allows == Harm::Any)
-                    .flag("allow_degraded", *allows == Harm::Degraded)
+                    .flag("force", *allows == AllowedHarm::Any)
+                    .flag("allow_degraded", *allows == AllowedHarm::Degraded)
             }
             Command::Submit { name, options, queue } => Self::new("submit", &[name])
                 .options(stated(JOB, options))

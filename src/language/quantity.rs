@@ -6,8 +6,8 @@ use jiff::fmt::friendly::SpanParser;
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 
-use crate::engine::limits;
-use crate::engine::units::{Bytes, CORE, Clock, DAY, Decimal, Milli, Seconds};
+use crate::engine::model::limits;
+use crate::engine::model::units::{Bytes, CORE, Clock, DAY, Decimal, Milli, Seconds};
 use crate::language::ValueError;
 use crate::language::number::{Number, write_scaled};
 

@@ -1,8 +1,8 @@
 //! Reads the arguments of questions. Those of the planners are read in [`super::planning`].
 
 use crate::engine::Name;
-use crate::engine::refusal::Kind;
-use crate::engine::units::Seconds;
+use crate::engine::model::refusal::Kind;
+use crate::engine::model::units::Seconds;
 use crate::language::args::Args;
 use crate::language::codec::{Count, GroupName, Word};
 use crate::language::keys::{DOMAIN, JOB};

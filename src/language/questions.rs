@@ -5,9 +5,9 @@
 
 use std::path::PathBuf;
 
-use crate::engine::jobs::JobOptions;
-use crate::engine::refusal::Kind;
-use crate::engine::units::Seconds;
+use crate::engine::model::job::spec::JobOptions;
+use crate::engine::model::refusal::Kind;
+use crate::engine::model::units::Seconds;
 use crate::engine::{Command, Name};
 use crate::language::args::Args;
 use crate::language::codec::Form;

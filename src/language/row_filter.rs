@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::engine::Name;
-use crate::engine::labels::Check;
+use crate::engine::model::labels::LabelTest;
 use crate::language::args::Args;
 use crate::language::{ParseError, ValueError, quantity, selector};
 
@@ -89,11 +89,11 @@ impl Condition {
         }
         let requirement = selector::requirement(text)?;
         let test = match requirement.check {
-            Check::In(values) => Test::OneOf(values),
-            Check::NotIn(values) => Test::NoneOf(values),
-            Check::Exists => Test::IsSet,
-            Check::Absent => Test::IsUnset,
-            Check::Above(_) | Check::Below(_) => return None,
+            LabelTest::In(values) => Test::OneOf(values),
+            LabelTest::NotIn(values) => Test::NoneOf(values),
+            LabelTest::Exists => Test::IsSet,
+            LabelTest::Absent => Test::IsUnset,
+            LabelTest::Above(_) | LabelTest::Below(_) => return None,
         };
         Some(Self { column: requirement.key, test })
     }

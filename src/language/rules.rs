@@ -1,9 +1,10 @@
 //! Codecs for the placement rules `where`, `where_any`, `apart`, `near` and `even`, and for the
 //! figures of disruption budgets.
 
-use crate::engine::labels::Selector;
-use crate::engine::work::{Even, Neighbours, Portion};
-use crate::engine::{Name, limits};
+use crate::engine::Name;
+use crate::engine::model::labels::Selector;
+use crate::engine::model::limits;
+use crate::engine::model::work::{CountOrPercent, Even, Neighbours};
 use crate::language::codec::{Codec, Count, Flag, Form, LabelTable, Positive, Raw};
 use crate::language::text::same_word;
 use crate::language::{ValueError, selector};
@@ -284,19 +285,19 @@ impl Codec for EvenRules {
 pub struct Budget;
 
 impl Codec for Budget {
-    type Value = Portion;
+    type Value = CountOrPercent;
 
-    fn read(raw: &Raw) -> Result<Portion, ValueError> {
+    fn read(raw: &Raw) -> Result<CountOrPercent, ValueError> {
         match raw.scalar()?.trim().strip_suffix('%') {
-            Some(percent) => Count::<100>::read(&Raw::text(percent)).map(Portion::Percent),
-            None => Count::<{ limits::TASKS }>::read(raw).map(Portion::Count),
+            Some(percent) => Count::<100>::read(&Raw::text(percent)).map(CountOrPercent::Percent),
+            None => Count::<{ limits::TASKS }>::read(raw).map(CountOrPercent::Count),
         }
     }
 
-    fn write(portion: &Portion) -> Raw {
+    fn write(portion: &CountOrPercent) -> Raw {
         match portion {
-            Portion::Count(count) => Raw::Bare(count.to_string()),
-            Portion::Percent(percent) => Raw::Text(format!("{percent}%")),
+            CountOrPercent::Count(count) => Raw::Bare(count.to_string()),
+            CountOrPercent::Percent(percent) => Raw::Text(format!("{percent}%")),
         }
     }
 }

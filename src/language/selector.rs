@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::fmt;
 
 use crate::engine::Name;
-use crate::engine::labels::{Check, Requirement, Selector};
+use crate::engine::model::labels::{LabelTest, Requirement, Selector};
 use crate::language::{ValueError, text};
 
 /// The characters that have a meaning in a selector, and so cannot be part of a key or value there.
@@ -46,24 +46,26 @@ fn values(text: &str, word: &str) -> Option<Vec<Name>> {
 /// Reads one requirement of a selector, such as `app=web`.
 pub fn requirement(text: &str) -> Option<Requirement> {
     if let Some(absent) = text.strip_prefix('!') {
-        return Some(Requirement { key: key(absent).ok()?, check: Check::Absent });
+        return Some(Requirement { key: key(absent).ok()?, check: LabelTest::Absent });
     }
     let (name, rest) = text.split_at(
         text.find(|c: char| SIGNS.contains(&c) || c.is_whitespace()).unwrap_or(text.len()),
     );
     let rest = rest.trim();
     let check = if rest.is_empty() {
-        Check::Exists
+        LabelTest::Exists
     } else if let Some(value) = rest.strip_prefix("!=") {
-        Check::NotIn(vec![one_value(value)?])
+        LabelTest::NotIn(vec![one_value(value)?])
     } else if let Some(value) = rest.strip_prefix("==").or(rest.strip_prefix('=')) {
-        Check::In(vec![one_value(value)?])
+        LabelTest::In(vec![one_value(value)?])
     } else if let Some(bound) = rest.strip_prefix('>') {
-        Check::Above(bound.trim().parse().ok()?)
+        LabelTest::Above(bound.trim().parse().ok()?)
     } else if let Some(bound) = rest.strip_prefix('<') {
-        Check::Below(bound.trim().parse().ok()?)
+        LabelTest::Below(bound.trim().parse().ok()?)
     } else {
-        values(rest, "in").map(Check::In).or_else(|| values(rest, "notin").map(Check::NotIn))?
+        values(rest, "in")
+            .map(LabelTest::In)
+            .or_else(|| values(rest, "notin").map(LabelTest::NotIn))?
     };
     Some(Requirement { key: key(name).ok()?, check })
 }
@@ -91,14 +93,14 @@ impl fmt::Display for Requirement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let key = &self.key;
         match &self.check {
-            Check::In(values) if values.len() == 1 => write!(f, "{key}={}", values[0]),
-            Check::NotIn(values) if values.len() == 1 => write!(f, "{key}!={}", values[0]),
-            Check::In(values) => write!(f, "{key} in ({})", values.join(",")),
-            Check::NotIn(values) => write!(f, "{key} notin ({})", values.join(",")),
-            Check::Exists => write!(f, "{key}"),
-            Check::Absent => write!(f, "!{key}"),
-            Check::Above(bound) => write!(f, "{key}>{bound}"),
-            Check::Below(bound) => write!(f, "{key}<{bound}"),
+            LabelTest::In(values) if values.len() == 1 => write!(f, "{key}={}", values[0]),
+            LabelTest::NotIn(values) if values.len() == 1 => write!(f, "{key}!={}", values[0]),
+            LabelTest::In(values) => write!(f, "{key} in ({})", values.join(",")),
+            LabelTest::NotIn(values) => write!(f, "{key} notin ({})", values.join(",")),
+            LabelTest::Exists => write!(f, "{key}"),
+            LabelTest::Absent => write!(f, "!{key}"),
+            LabelTest::Above(bound) => write!(f, "{key}>{bound}"),
+            LabelTest::Below(bound) => write!(f, "{key}<{bound}"),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The keys of a Slurm site's configuration: its scheduler, partitions and QOS.
 
-use crate::engine::slurm::{
+use crate::engine::model::slurm::policy::{
     Enforcement, FairShare, PartitionOptions, PartitionState, QosOptions, SchedulerOptions,
 };
 use crate::language::caveats::Caveats;

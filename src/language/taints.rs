@@ -1,8 +1,8 @@
 //! Codecs for taints, tolerations and host ports, which are written as for kubectl and Docker.
 
-use crate::engine::settings::Keyword;
-use crate::engine::taints::{Effect, Taint, Toleration};
-use crate::engine::work::{Port, Protocol};
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::taints::{Effect, Taint, Toleration};
+use crate::engine::model::work::{Port, Protocol};
 use crate::language::codec::{Codec, Count, Label, Positive, Raw, Word};
 use crate::language::{ValueError, selector};
 

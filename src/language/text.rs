@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use crate::engine::Name;
-use crate::engine::limits::NAME_BYTES;
+use crate::engine::model::limits::NAME_BYTES;
 use crate::language::ValueError;
 
 /// Whether a character is a control character, or one that reorders the text around it.

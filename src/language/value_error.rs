@@ -3,8 +3,8 @@
 //! Cluster files, commands and importers all read values in the same way, so they share this error.
 
 use crate::engine::Name;
-use crate::engine::hostlist::HostListError;
-use crate::engine::limits::NAME_BYTES;
+use crate::engine::model::hostlist::HostListError;
+use crate::engine::model::limits::NAME_BYTES;
 use crate::language::faults;
 use crate::language::text::{hint, nearest, shown, thousands};
 

@@ -2,7 +2,7 @@
 //! questions are in `questions.rs`.
 
 use crate::engine::Command;
-use crate::engine::command::{DomainVerb, EditVerb, NodeVerb};
+use crate::engine::model::command::{DomainVerb, EditVerb, NodeVerb};
 use crate::language::catalog::{BUDGET, RESERVATION};
 use crate::language::codec::{Count, Flag, Form, GroupName, Span};
 use crate::language::edit_args::{

@@ -3,9 +3,10 @@
 //! A command becomes a job's if one of its options is only for jobs. Otherwise it becomes a
 //! domain's, and the engine still applies it to a job if the name matches no domain.
 
-use crate::engine::command::{DomainVerb, JobEdit};
-use crate::engine::units::Scale;
-use crate::engine::{Command, limits};
+use crate::engine::Command;
+use crate::engine::model::command::{DomainVerb, JobEdit};
+use crate::engine::model::limits;
+use crate::engine::model::units::Scale;
 use crate::language::args::Args;
 use crate::language::codec::{Count, Flag, Positive};
 use crate::language::keys::{DOMAIN, JOB, KeyInfo, Replicas, Tasks, infos};

@@ -1,12 +1,12 @@
 //! Translates allot's commands into lines of shell that call kubectl. `kubectl.sh` defines the
 //! shell functions that they use.
 
-use crate::engine::command::{Harm, JobEdit, NodeVerb};
-use crate::engine::residents::Resident;
-use crate::engine::table::{JobId, NodeId};
-use crate::engine::workloads::manifest::Manifest;
-use crate::engine::workloads::pods::Health;
-use crate::engine::workloads::{Controller, NAMESPACE};
+use crate::engine::model::command::{AllowedHarm, JobEdit, NodeVerb};
+use crate::engine::model::kubernetes::manifest::Manifest;
+use crate::engine::model::kubernetes::pods::PodHealth;
+use crate::engine::model::kubernetes::{Controller, NAMESPACE};
+use crate::engine::model::residents::Resident;
+use crate::engine::model::table::{JobId, NodeId};
 use crate::engine::{Cluster, Command};
 use crate::native::Tool;
 use crate::native::shell::{command_line, quote};
@@ -58,24 +58,24 @@ impl Kubectl<'_> {
     }
 
     /// The next step was planned with the replacement pods in place, so a drain waits for them.
-    fn drain(&self, node: &str, allows: Harm) -> Vec<String> {
+    fn drain(&self, node: &str, allows: AllowedHarm) -> Vec<String> {
         let mut arguments = vec!["drain", node, "--ignore-daemonsets", "--delete-emptydir-data"];
-        if allows == Harm::Any {
+        if allows == AllowedHarm::Any {
             arguments.extend(["--force", "--disable-eviction"]);
         }
         let drain = format!("{} {TIMEOUT}", self.call(&arguments));
         let note_ready =
             format!("note_ready --all-namespaces --field-selector=spec.nodeName={node}");
         match allows {
-            Harm::None => vec![note_ready, drain, "await_ready".into()],
+            AllowedHarm::None => vec![note_ready, drain, "await_ready".into()],
             // Some replacements have no room until the node is back, so its uncordon waits for
             // them.
-            Harm::Degraded => vec![note_ready, drain],
-            Harm::Any => vec![drain],
+            AllowedHarm::Degraded => vec![note_ready, drain],
+            AllowedHarm::Any => vec![drain],
         }
     }
 
-    fn on_node(&self, verb: NodeVerb, node: &str, allows: Harm) -> Option<Vec<String>> {
+    fn on_node(&self, verb: NodeVerb, node: &str, allows: AllowedHarm) -> Option<Vec<String>> {
         Some(match verb {
             NodeVerb::Cordon => vec![self.call(&["cordon", node])],
             NodeVerb::Uncordon => vec![self.call(&["uncordon", node])],
@@ -92,7 +92,7 @@ impl Kubectl<'_> {
         cluster: &Cluster,
         verb: NodeVerb,
         nodes: &[NodeId],
-        allows: Harm,
+        allows: AllowedHarm,
     ) -> Option<Vec<String>> {
         // allot cordons all the nodes before it drains any, so that no pod moves to one of the
         // others.
@@ -233,7 +233,8 @@ impl Tool for Kubectl<'_> {
             for task in cluster.tasks_on(id) {
                 let job = cluster.tasks[&task].job;
                 if cluster.jobs[job].spec.controller() == Some(Controller::Static)
-                    && let Some(pod) = cluster.pod(task).filter(|pod| pod.health == Health::Ready)
+                    && let Some(pod) =
+                        cluster.pod(task).filter(|pod| pod.health == PodHealth::Ready)
                     && let Some((namespace, pod)) =
                         namespace(cluster, job).zip(safe_name(&pod.name))
                 {

@@ -9,12 +9,11 @@ mod scontrol;
 mod shell;
 mod steps;
 
-use crate::engine::command::JobEdit;
-use crate::engine::jobs::JobOptions;
-use crate::engine::node::NodeOptions;
-use crate::engine::system::System;
-use crate::engine::table::NodeId;
-use crate::engine::{CancelToken, Cluster, Command, Refusal};
+use crate::engine::model::command::JobEdit;
+use crate::engine::model::job::spec::JobOptions;
+use crate::engine::model::node::NodeOptions;
+use crate::engine::model::table::NodeId;
+use crate::engine::{CancelToken, Cluster, Command, Refusal, System};
 use crate::language::text::printable;
 use crate::native::kubectl::Kubectl;
 use crate::native::scontrol::Scontrol;

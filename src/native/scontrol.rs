@@ -1,12 +1,12 @@
 //! Translates allot's commands into lines of shell that call scontrol and scancel. `scontrol.sh`
 //! defines the shell functions that they use.
 
-use crate::engine::command::{EditVerb, Harm, JobEdit, NodeVerb};
-use crate::engine::hostlist::compress;
-use crate::engine::queue::{ReservationOptions, ReservationSpec};
-use crate::engine::settings::Spec;
-use crate::engine::table::{JobId, NodeId};
-use crate::engine::units::{CORE, Time};
+use crate::engine::model::command::{AllowedHarm, EditVerb, JobEdit, NodeVerb};
+use crate::engine::model::hostlist::compress;
+use crate::engine::model::reservation::{ReservationOptions, ReservationSpec};
+use crate::engine::model::spec::Spec;
+use crate::engine::model::table::{JobId, NodeId};
+use crate::engine::model::units::{CORE, Time};
 use crate::engine::{Cluster, Command, Name};
 use crate::language::quantity::local_datetime;
 use crate::native::Tool;
@@ -33,7 +33,7 @@ fn on_nodes(
     cluster: &Cluster,
     verb: NodeVerb,
     pattern: &Name,
-    allows: Harm,
+    allows: AllowedHarm,
 ) -> Option<Vec<String>> {
     let ids = cluster.select_nodes(pattern, |node| verb.check(node)).ok()?;
     let nodes = || ids.iter().map(|&id| &cluster.nodes[id]);
@@ -56,7 +56,7 @@ fn on_nodes(
         NodeVerb::Cordon => {}
         NodeVerb::Uncordon | NodeVerb::Recover => lines.push(command_line(&["resume", &list])),
         NodeVerb::Drain | NodeVerb::Remove => {
-            if allows == Harm::Any {
+            if allows == AllowedHarm::Any {
                 lines.push(command_line(&["requeue_jobs", &list]));
             }
             lines.push(command_line(&["await_jobs", &list]));

@@ -3,8 +3,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::engine::command::NodeVerb;
-use crate::engine::table::NodeId;
+use crate::engine::model::command::NodeVerb;
+use crate::engine::model::table::NodeId;
 use crate::engine::{Cluster, Command};
 use crate::language::text::printable;
 use crate::native::Tool;

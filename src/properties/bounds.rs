@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use proptest::collection::vec;
 use proptest::prelude::*;
 
-use crate::engine::units::Decimal;
+use crate::engine::model::units::Decimal;
 use crate::engine::{CancelToken, Cluster};
 use crate::plan::advice::{Advice, Found, Planner};
 use crate::plan::consolidate::Consolidate;

@@ -7,9 +7,11 @@ use std::cell::Cell;
 use proptest::collection::vec;
 use proptest::prelude::*;
 
-use crate::engine::domains::{Domain, Timers};
-use crate::engine::event::EventKind;
-use crate::engine::{CancelToken, Command, Outcome, Refusal, invariants, settle};
+use crate::engine::commands::settle;
+use crate::engine::model::domain::Domain;
+use crate::engine::model::event::EventKind;
+use crate::engine::model::timers::Timers;
+use crate::engine::{CancelToken, Command, Outcome, Refusal, invariants};
 use crate::file::reconcile::{Edits, reconcile};
 use crate::file::render;
 use crate::language::parse;

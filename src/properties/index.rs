@@ -6,8 +6,9 @@ use std::cell::Cell;
 use proptest::collection::vec;
 use proptest::prelude::*;
 
-use crate::engine::domains::{Domain, Timers};
-use crate::engine::jobs::JobSpec;
+use crate::engine::model::domain::Domain;
+use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::timers::Timers;
 use crate::engine::{Cluster, Command, invariants};
 use crate::properties::generate::{line, one_of};
 use crate::properties::{command, for_all, load, play, ruled};

@@ -5,9 +5,9 @@ use std::cell::Cell;
 
 use proptest::prelude::*;
 
-use crate::engine::diagnosis::{Need, Scope};
-use crate::engine::jobs::JobOptions;
-use crate::engine::table::Id;
+use crate::engine::model::job::spec::JobOptions;
+use crate::engine::model::shortage::{Candidates, OwnedAsk};
+use crate::engine::model::table::Id;
 use crate::engine::{CancelToken, Cluster, Command, Refusal};
 use crate::plan::capabilities::capabilities;
 use crate::plan::fit::{FitQuery, Unit};
@@ -111,7 +111,7 @@ fn a_smaller_resize_is_still_a_resize_of_what_grew() {
 fn more_nodes_could_help(cluster: &Cluster, request: &Command, refusal: &Refusal) -> bool {
     // Work that cannot grow on its node could be moved to a new one.
     let cannot_grow = match refusal {
-        Refusal::NoCapacity(shortage) => matches!(shortage.scope, Scope::InPlace { .. }),
+        Refusal::NoCapacity(shortage) => matches!(shortage.scope, Candidates::InPlace { .. }),
         _ => false,
     };
     let domain = request.subject().and_then(|name| cluster.domains.named(name));
@@ -203,7 +203,7 @@ fn fit_equals_repeated_create_and_submit() {
         };
 
         // Single tasks that have an `even` rule are counted as the tasks of one job.
-        if let (Command::Submit { options, queue, .. }, Ok(Need::Task(_, spec))) =
+        if let (Command::Submit { options, queue, .. }, Ok(OwnedAsk::Task(_, spec))) =
             (&request, unit.need(&cluster))
             && !spec.work.even.is_empty()
             && spec.count == 1

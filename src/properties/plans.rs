@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 
 use proptest::prelude::*;
 
-use crate::engine::losses::Losses;
-use crate::engine::units::Decimal;
+use crate::engine::model::losses::Losses;
+use crate::engine::model::units::Decimal;
 use crate::engine::{CancelToken, Cluster, Command, Name, invariants};
 use crate::file::samples::{KUBERNETES, Sample};
 use crate::plan::advice::{Advice, Found, Planner};

@@ -3,7 +3,8 @@
 use proptest::collection::vec;
 use proptest::prelude::*;
 
-use crate::engine::{CancelToken, invariants, settle};
+use crate::engine::commands::settle;
+use crate::engine::{CancelToken, invariants};
 use crate::language::parse;
 use crate::properties::generate::{NODE, any_change, history_on, line, one_of};
 use crate::properties::{for_all, load, play, state};

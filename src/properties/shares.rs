@@ -4,12 +4,13 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 
 use crate::engine::invariants::slot_by_slot;
-use crate::engine::jobs::drf;
-use crate::engine::ledger::{Amounts, Resource};
-use crate::engine::node::{Node, NodeSpec};
-use crate::engine::settings::{DrfRounding, Keyword, Settings};
+use crate::engine::model::job::drf;
+use crate::engine::model::ledger::{Amounts, Resource};
+use crate::engine::model::node::{Node, NodeSpec};
+use crate::engine::model::settings::{DrfRounding, Settings};
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::units::MIB;
 use crate::engine::shares::divide::divide;
-use crate::engine::units::MIB;
 use crate::properties::for_all;
 
 #[test]

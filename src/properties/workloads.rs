@@ -2,7 +2,8 @@
 
 use proptest::collection::vec;
 
-use crate::engine::{CancelToken, settle};
+use crate::engine::CancelToken;
+use crate::engine::commands::settle;
 use crate::file::samples::KUBERNETES;
 use crate::language::parse;
 use crate::properties::generate::one_of;

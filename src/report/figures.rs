@@ -3,12 +3,12 @@
 use std::cmp::Ordering;
 
 use crate::engine::Name;
-use crate::engine::hostlist::compress;
-use crate::engine::ledger::{Amounts, Resource};
-use crate::engine::node::Node;
-use crate::engine::settings::Keyword;
-use crate::engine::units::{Bytes, CORE, Clock, Decimal, Milli, narrow};
-use crate::engine::work::Quantity;
+use crate::engine::model::hostlist::compress;
+use crate::engine::model::ledger::{Amounts, Resource};
+use crate::engine::model::node::Node;
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::units::{Bytes, CORE, Clock, Decimal, Milli, narrow};
+use crate::engine::model::work::Quantity;
 use crate::language::number::write_scaled;
 use crate::language::quantity::{write_decimal, write_local, write_milli, write_time_of_day};
 use crate::language::text::{counted, thousands};

@@ -5,10 +5,10 @@
 //! stands for. All other code reads a field of the table. Commands, keys and JSON fields are never
 //! translated, because scripts depend on them.
 
-use crate::engine::ledger::{Amounts, Resource};
-use crate::engine::refusal::Kind;
-use crate::engine::settings::Keyword;
-use crate::engine::workloads::Controller;
+use crate::engine::model::kubernetes::Controller;
+use crate::engine::model::ledger::{Amounts, Resource};
+use crate::engine::model::refusal::Kind;
+use crate::engine::model::spec::Keyword;
 use crate::engine::{Cluster, System};
 use crate::language::text::counted;
 use crate::report::figures;

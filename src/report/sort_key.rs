@@ -4,7 +4,7 @@
 use std::cmp::{Ordering, Reverse};
 
 use crate::engine::Name;
-use crate::engine::units::Fraction;
+use crate::engine::model::units::Fraction;
 use crate::report::figures::natural;
 
 /// The rows of one list must all have keys from the same constructor.

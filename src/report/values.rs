@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::engine::Name;
-use crate::engine::units::{CORE, Decimal, Milli};
+use crate::engine::model::units::{CORE, Decimal, Milli};
 
 /// Thousandths of a core as cores. A whole number is written without a fraction.
 pub fn milli(milli: Milli) -> Value {

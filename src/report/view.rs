@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::engine::caveats::Unsure;
+use crate::engine::model::caveats::Unsure;
 use crate::file::FileError;
 use crate::report::columns::Rows;
 use crate::report::filter::FilterError;

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::caveats::Caveat;
+use crate::engine::model::caveats::Caveat;
 use crate::language::caveats::words;
 use crate::language::text::{counted, printable};
 

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::engine::CancelToken;
-use crate::engine::units::Seconds;
+use crate::engine::model::units::Seconds;
 use crate::file::decode;
 use crate::file::disk::too_large;
 use crate::language::quantity::{self, write_duration};

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use crate::engine::limits::{self, Limit};
+use crate::engine::model::limits;
+use crate::engine::model::limits::Limit;
 use crate::file::FileError;
 use crate::file::disk::cannot;
 use crate::language::faults;

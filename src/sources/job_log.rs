@@ -5,8 +5,8 @@ use std::path::Path;
 
 use indexmap::IndexSet;
 
-use crate::engine::limits::{COUNT, LAST_TIME};
-use crate::engine::units::{Seconds, Time};
+use crate::engine::model::limits::{COUNT, LAST_TIME};
+use crate::engine::model::units::{Seconds, Time};
 use crate::file::disk::shown_path;
 use crate::file::{FileError, TextFile};
 use crate::language::text::shown;

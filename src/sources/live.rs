@@ -2,8 +2,7 @@
 
 use std::fmt::Debug;
 
-use crate::engine::CancelToken;
-use crate::engine::system::System;
+use crate::engine::{CancelToken, System};
 use crate::sources::client::ClientArgs;
 use crate::sources::{Snapshot, SourceError};
 

@@ -5,7 +5,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::engine::{Name, limits};
+use crate::engine::Name;
+use crate::engine::model::limits;
 use crate::file::digest;
 use crate::language::text::printable;
 

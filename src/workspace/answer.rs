@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::engine::jobs::JobSpec;
+use crate::engine::model::job::spec::JobSpec;
 use crate::engine::{CancelToken, Cluster};
 use crate::language::row_filter::RowFilter;
 use crate::language::{Listing, Question};

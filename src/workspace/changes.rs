@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::engine::refusal::Invalid;
-use crate::engine::units::Seconds;
+use crate::engine::model::refusal::Invalid;
+use crate::engine::model::units::Seconds;
 use crate::engine::{CancelToken, Cluster, Command, Name, Outcome, Refusal};
 use crate::language::request::Change;
 use crate::language::{quote, redact};

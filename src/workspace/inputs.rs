@@ -5,9 +5,9 @@
 
 use std::path::Path;
 
-use crate::engine::caveats::Caveat;
-use crate::engine::settings::Spec;
-use crate::engine::workloads::manifest::{Contents, Manifest};
+use crate::engine::model::caveats::Caveat;
+use crate::engine::model::kubernetes::manifest::{Contents, Manifest};
+use crate::engine::model::spec::Spec;
 use crate::engine::{Command, Name};
 use crate::file::describe::stated_node;
 use crate::file::disk::shown_path;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::engine::event::Events;
-use crate::engine::units::Time;
+use crate::engine::model::event::Events;
+use crate::engine::model::units::Time;
 use crate::language::redact;
 use crate::workspace::{Refused, Workspace};
 

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::engine::caveats::Unsure;
-use crate::engine::event::Events;
-use crate::engine::workloads::rollout::Surge;
+use crate::engine::model::caveats::Unsure;
+use crate::engine::model::event::Events;
+use crate::engine::model::outcome::Surge;
 use crate::engine::{CancelToken, Cluster, Command, Name, Outcome, Refusal};
 use crate::plan::advice::Advice;
 use crate::plan::fixes::{Fix, fixes};

@@ -1,7 +1,7 @@
 //! Builds the answer of `recover` and `refresh`: how many steps were made again, which are blocked,
 //! and which newer edits they replaced.
 
-use crate::engine::refusal::Invalid;
+use crate::engine::model::refusal::Invalid;
 use crate::engine::{Command, Refusal};
 use crate::file::reconcile::Edits;
 use crate::file::scenarios::MAIN;

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::engine::jobs::TaskId;
-use crate::engine::place::WorkId;
-use crate::engine::refusal::Kind;
-use crate::engine::table::{ConsumerId, DomainId, JobId, NodeId};
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::job::TaskId;
+use crate::engine::model::refusal::Kind;
+use crate::engine::model::table::{ConsumerId, DomainId, JobId, NodeId};
 use crate::engine::{CancelToken, Cluster, Command, Name, Refusal};
 use crate::language::text::nearest;
 use crate::plan::when;

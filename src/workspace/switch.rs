@@ -1,7 +1,7 @@
 //! The `scenario` command, which opens, copies or drops a scenario.
 
-use crate::engine::event::Events;
-use crate::engine::refusal::Kind;
+use crate::engine::model::event::Events;
+use crate::engine::model::refusal::Kind;
 use crate::engine::{Name, Refusal};
 use crate::file::scenarios::MAIN;
 use crate::language::request::Switch;

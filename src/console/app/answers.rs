@@ -10,7 +10,7 @@ use crate::console::overlays::dialog::Dialog;
 use crate::console::overlays::popup::Popup;
 use crate::console::panes::PaneId;
 use crate::engine::Refusal;
-use crate::engine::event::{Event, EventKind, Events};
+use crate::engine::model::event::{Event, EventKind, Events};
 use crate::file::guard::needs_force;
 use crate::language::Request;
 use crate::report::answers::{refused, when};

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant, SystemTime};
 
 use crate::console::app::requests::Queued;
-use crate::engine::units::{DAY, Seconds};
+use crate::engine::model::units::{DAY, Seconds};
 use crate::language::quantity::write_duration;
 
 const TICK_INTERVAL: Duration = Duration::from_millis(250);

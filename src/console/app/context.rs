@@ -3,7 +3,7 @@
 use crate::console::app::App;
 use crate::console::list::context::Context;
 use crate::console::overlays::dialog::Dialog;
-use crate::engine::place::WorkId;
+use crate::engine::model::ask::WorkId;
 use crate::workspace::Subject;
 
 impl App {

@@ -6,8 +6,8 @@ use crate::console::app::App;
 use crate::console::app::requests::Queued;
 use crate::console::basics::tab::Tab;
 use crate::console::panes::PaneId;
-use crate::engine::settings::Keyword;
-use crate::engine::shares::consumer_key;
+use crate::engine::model::shares::consumer_key;
+use crate::engine::model::spec::Keyword;
 use crate::language::script::Statement;
 use crate::language::text::same_word;
 

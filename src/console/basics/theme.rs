@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use ratatui::style::{Color, Modifier, Style};
 
 use crate::console::basics::terminal_support::ColourSupport;
-use crate::engine::units::Fraction;
+use crate::engine::model::units::Fraction;
 use crate::file::disk::shown_path;
 use crate::file::pairs::read_pairs;
 use crate::file::{FileError, InvalidFile, TextFile};

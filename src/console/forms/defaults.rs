@@ -3,10 +3,10 @@
 use crate::console::forms::Form;
 use crate::console::forms::field::Field;
 use crate::engine::Cluster;
-use crate::engine::domains::{DomainOptions, DomainSpec};
-use crate::engine::jobs::{JobOptions, JobSpec};
-use crate::engine::settings::Spec;
-use crate::engine::shares::{ConsumerSpec, GroupSpec};
+use crate::engine::model::domain::{DomainOptions, DomainSpec};
+use crate::engine::model::job::spec::{JobOptions, JobSpec};
+use crate::engine::model::shares::{ConsumerSpec, GroupSpec};
+use crate::engine::model::spec::Spec;
 use crate::language::catalog::{BUDGET, RESERVATION};
 use crate::language::codec::Raw;
 use crate::language::keys;

@@ -9,7 +9,7 @@ mod work;
 
 use crate::console::basics::direction::Direction;
 use crate::console::forms::field::{Field, option_choices};
-use crate::engine::settings::DEFAULT;
+use crate::engine::model::settings::DEFAULT;
 use crate::engine::{Cluster, Name};
 use crate::language::grammar::find_verb;
 use crate::language::keys::KeyInfo;

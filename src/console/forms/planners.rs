@@ -5,10 +5,10 @@ use std::cmp::Reverse;
 use crate::console::forms::Form;
 use crate::console::forms::field::Field;
 use crate::engine::Refusal;
-use crate::engine::diagnosis::Scope;
-use crate::engine::ledger::Resource;
-use crate::engine::place::WorkId;
-use crate::engine::table::NodeId;
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::ledger::Resource;
+use crate::engine::model::shortage::Candidates;
+use crate::engine::model::table::NodeId;
 use crate::language::quantity::write_duration;
 use crate::language::{quote, write_percent};
 use crate::workspace::Workspace;
@@ -20,7 +20,7 @@ const PLANNER_VERBS: [&str; 7] =
 /// room, or else a copy of the largest domain or job.
 fn likely_next_command(workspace: &Workspace) -> Option<String> {
     let lacks_room = |refusal: &Refusal| match refusal {
-        Refusal::NoCapacity(shortage) => shortage.scope == Scope::Group,
+        Refusal::NoCapacity(shortage) => shortage.scope == Candidates::Group,
         _ => false,
     };
     let refused = workspace.refusals().find(|refused| lacks_room(&refused.refusal));

@@ -2,8 +2,9 @@
 
 use crate::console::forms::Form;
 use crate::console::forms::field::Field;
-use crate::engine::domains::DomainOptions;
-use crate::engine::settings::{DEFAULT, Spec};
+use crate::engine::model::domain::DomainOptions;
+use crate::engine::model::settings::DEFAULT;
+use crate::engine::model::spec::Spec;
 use crate::engine::{Cluster, Name};
 use crate::language::codec::Raw;
 use crate::language::keys;

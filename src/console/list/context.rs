@@ -8,9 +8,9 @@ use crate::console::basics::keymap::{Action, Keymap};
 use crate::console::basics::tab::Tab;
 use crate::console::basics::theme::Theme;
 use crate::console::model::Model;
-use crate::engine::diagnosis::Shortage;
-use crate::engine::event::{Event, Events};
-use crate::engine::place::WorkId;
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::event::{Event, Events};
+use crate::engine::model::shortage::Shortage;
 use crate::engine::{Cluster, Name};
 use crate::report::figures::progress;
 

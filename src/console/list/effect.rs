@@ -4,7 +4,7 @@
 use crate::console::forms::Form;
 use crate::console::model::grouping::Grouping;
 use crate::engine::Command;
-use crate::engine::hostlist::compress;
+use crate::engine::model::hostlist::compress;
 use crate::language::Question;
 use crate::language::request::Opening;
 use crate::plan::findings::Finding;

@@ -2,7 +2,7 @@
 
 use crate::console::list::effect::Effect;
 use crate::engine::Cluster;
-use crate::engine::refusal::Kind;
+use crate::engine::model::refusal::Kind;
 use crate::language::Question;
 use crate::report::answers::why::explanation;
 use crate::report::page::Page;

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::console::basics::filter::Filter;
 use crate::engine::Name;
-use crate::engine::settings::Keyword;
+use crate::engine::model::spec::Keyword;
 
 /// The rows of a list that are on the screen.
 #[derive(Clone, Copy, Default)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::console::basics::background::Updater;
 use crate::console::model::scale::is_small;
 use crate::engine::Cluster;
-use crate::engine::caveats::Unsure;
+use crate::engine::model::caveats::Unsure;
 use crate::plan::findings::{Drills, Finding, current_findings, risks};
 use crate::report::answers::survive;
 use crate::report::page;

@@ -1,6 +1,6 @@
 //! The ways to divide a list of nodes into sections.
 
-use crate::engine::node::Node;
+use crate::engine::model::node::Node;
 use crate::engine::{Cluster, Name};
 
 #[derive(Clone, Debug, PartialEq)]

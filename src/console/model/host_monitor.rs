@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use crate::console::basics::background::Background;
 use crate::console::basics::worker::{Task, Worker};
 use crate::engine::CancelToken;
-use crate::engine::units::{Bytes, Milli, Seconds};
+use crate::engine::model::units::{Bytes, Milli, Seconds};
 use crate::report::wording::refusal::headline_for;
 use crate::sources::host::activity::{Activity, Disk, disks};
 use crate::sources::host::fit::HostFit;

@@ -1,7 +1,7 @@
 //! Looks one day ahead, by running the clock on a copy of the cluster.
 
 use crate::console::basics::background::Updater;
-use crate::engine::units::DAY;
+use crate::engine::model::units::DAY;
 use crate::engine::{Cluster, Command};
 use crate::plan::timeline::Occupancy;
 

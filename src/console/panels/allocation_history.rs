@@ -16,9 +16,9 @@ use crate::console::widgets::canvas::{Canvas, inside_frame};
 use crate::console::widgets::chart::{DASHED_LINE, DataPoint, StackedChart, time_ticks};
 use crate::console::widgets::text::{bold, legend_entry, span};
 use crate::engine::Cluster;
-use crate::engine::shares::Division;
-use crate::engine::table::ConsumerId;
-use crate::engine::units::{Clock, DAY, Seconds, Time};
+use crate::engine::model::shares::allocation::PoolAllocation;
+use crate::engine::model::table::ConsumerId;
+use crate::engine::model::units::{Clock, DAY, Seconds, Time};
 use crate::language::quantity::write_duration;
 use crate::language::text::thousands;
 use crate::report::figures::{date_and_time, time_of_day};
@@ -62,7 +62,7 @@ struct Layer {
 
 /// The layers from the bottom up. Those of the `selected` consumer are at the bottom, so that they
 /// can be compared with the line of its planned quota.
-fn layers(cluster: &Cluster, division: &Division, selected: ConsumerId) -> Vec<Layer> {
+fn layers(cluster: &Cluster, division: &PoolAllocation, selected: ConsumerId) -> Vec<Layer> {
     let is_selected = |id| cluster.lineage(id).any(|(ancestor, _)| ancestor == selected);
     let layer = |(series, consumer)| Layer { consumer, series };
     let mut leaves: Vec<_> = division.rows.iter().filter(|row| row.is_leaf).collect();

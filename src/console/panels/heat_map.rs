@@ -13,7 +13,7 @@ use crate::console::widgets::canvas::{Canvas, RowArea};
 use crate::console::widgets::chart::EIGHTHS;
 use crate::console::widgets::text::{legend_entry, span, styled};
 use crate::engine::Cluster;
-use crate::engine::units::Fraction;
+use crate::engine::model::units::Fraction;
 
 struct MapNode {
     /// The position of the node's row in the Nodes pane, or of its heading if that is folded.

@@ -12,11 +12,11 @@ use crate::console::widgets::columns::{Cell, blank, cell, left, plain, right, un
 use crate::console::widgets::grid::Grid;
 use crate::console::widgets::grid_builder::GridBuilder;
 use crate::engine::Cluster;
-use crate::engine::ledger::{Amounts, Resource};
-use crate::engine::node::Node;
-use crate::engine::residents::Holder;
-use crate::engine::settings::Keyword;
-use crate::engine::table::NodeId;
+use crate::engine::model::ledger::{Amounts, Resource};
+use crate::engine::model::node::Node;
+use crate::engine::model::residents::WorkOnNode;
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::table::NodeId;
 use crate::language::text::thousands;
 use crate::report::answers::why::node::{arithmetic, capacity, description, how_held};
 use crate::report::figures::amount;
@@ -95,7 +95,7 @@ pub fn draw_holdings(canvas: &mut Canvas<'_>, context: &Context<'_>, area: Rect,
     }
 
     let max_rows = usize::from(inner.height).saturating_sub(sums.len() + 1).max(1);
-    let holding = |holder: &Holder| Holding {
+    let holding = |holder: &WorkOnNode| Holding {
         name: cluster.work_name(holder.work),
         fill: Fill::of_work(holder.work),
         amounts: holder.holds,

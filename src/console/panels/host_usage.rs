@@ -15,8 +15,8 @@ use crate::console::widgets::chart::{DataPoint, EIGHTHS, StackedChart, time_tick
 use crate::console::widgets::columns::{Cell, cell, plain, untitled};
 use crate::console::widgets::grid_builder::GridBuilder;
 use crate::console::widgets::text::{abbreviate, bold, span, styled};
-use crate::engine::ledger::Resource;
-use crate::engine::units::{CORE, Fraction, Milli, Seconds};
+use crate::engine::model::ledger::Resource;
+use crate::engine::model::units::{CORE, Fraction, Milli, Seconds};
 use crate::language::quantity::{write_duration, write_milli};
 use crate::report::figures::{cores, part_of, percent, size};
 use crate::report::sort_key::{SortKey, sort_by_keys};

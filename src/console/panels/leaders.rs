@@ -7,7 +7,7 @@ use crate::console::widgets::bar::{Bar, Fill};
 use crate::console::widgets::canvas::Canvas;
 use crate::console::widgets::columns::{Cell, cell, plain, untitled};
 use crate::console::widgets::grid_builder::GridBuilder;
-use crate::engine::table::DomainId;
+use crate::engine::model::table::DomainId;
 
 /// Only this many of the cluster's nodes are considered, since only a few can be shown.
 const MAX_NODES: usize = 64;

@@ -10,8 +10,8 @@ use crate::console::widgets::bar::{Bar, Fill};
 use crate::console::widgets::canvas::Canvas;
 use crate::console::widgets::columns::{Cell, blank, cell, left, right, untitled};
 use crate::console::widgets::grid_builder::GridBuilder;
-use crate::engine::jobs::JobType;
-use crate::engine::settings::Keyword;
+use crate::engine::model::job::spec::JobType;
+use crate::engine::model::spec::Keyword;
 use crate::language::text::thousands;
 
 struct UserRow<'a> {

@@ -13,7 +13,7 @@ use crate::console::model::Model;
 use crate::console::widgets::columns::{blank, cell, left, right};
 use crate::console::widgets::text::bold;
 use crate::engine::Name;
-use crate::engine::shares::consumer_key;
+use crate::engine::model::shares::consumer_key;
 use crate::language::Question;
 use crate::plan::capabilities::Capability;
 use crate::report::answers::fit::{fit_count, fit_limit};

@@ -23,11 +23,11 @@ use crate::console::panes::roll_up::{
 use crate::console::widgets::columns::{Cell, blank, cell, left, plain, right};
 use crate::console::widgets::grid_builder::GridBuilder;
 use crate::console::widgets::text::{legend_entry, span};
-use crate::engine::command::DomainVerb;
-use crate::engine::domains::{Domain, DomainState, Health};
-use crate::engine::settings::Keyword;
-use crate::engine::table::{DomainId, NodeId};
-use crate::engine::units::narrow;
+use crate::engine::model::command::DomainVerb;
+use crate::engine::model::domain::{Domain, DomainState, Health};
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::table::{DomainId, NodeId};
+use crate::engine::model::units::narrow;
 use crate::engine::{Cluster, Command, Name};
 use crate::language::quantity::{write_duration, write_milli};
 use crate::language::text::{counted, thousands};

@@ -17,7 +17,7 @@ use crate::console::model::Model;
 use crate::console::panes::node_rows::key_on_nodes;
 use crate::console::widgets::columns::{Cell, cell, left, plain};
 use crate::console::widgets::text::span;
-use crate::engine::settings::Keyword;
+use crate::engine::model::spec::Keyword;
 use crate::engine::{Cluster, Name, keywords};
 use crate::plan::findings::Drills;
 use crate::plan::survive::Failure;

@@ -12,7 +12,7 @@ use crate::console::model::Model;
 use crate::console::model::headroom::plain_fit_query;
 use crate::console::panes::room::fit_cell;
 use crate::console::widgets::columns::{cell, left, plain, right, untitled};
-use crate::engine::ledger::Amounts;
+use crate::engine::model::ledger::Amounts;
 use crate::engine::{Command, Name};
 use crate::plan::fit::Unit;
 use crate::report::answers::fit;

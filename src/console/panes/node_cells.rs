@@ -15,13 +15,14 @@ use crate::console::widgets::bar::{Bar, Fill};
 use crate::console::widgets::columns::{Cell, blank, cell, heading_cell, left, untitled};
 use crate::console::widgets::grid_builder::{GridBuilder, RowData};
 use crate::console::widgets::text::{abbreviate, span};
-use crate::engine::diagnosis::Shortage;
-use crate::engine::ledger::{Amounts, Resource};
-use crate::engine::node::{Node, NodeState};
-use crate::engine::place::{Placer, WorkId};
-use crate::engine::residents::Holder;
-use crate::engine::table::NodeId;
-use crate::engine::units::{Fraction, narrow};
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::ledger::{Amounts, Resource};
+use crate::engine::model::node::{Node, NodeState};
+use crate::engine::model::residents::WorkOnNode;
+use crate::engine::model::shortage::Shortage;
+use crate::engine::model::table::NodeId;
+use crate::engine::model::units::{Fraction, narrow};
+use crate::engine::place::placer::Placer;
 use crate::language::text::{printable, thousands};
 use crate::plan::findings::NEARLY_FULL;
 use crate::report::figures::part_of;
@@ -46,7 +47,7 @@ pub struct NodeView<'a> {
     pub id: NodeId,
     pub node: Previewed<&'a Node>,
     /// The work on the node before any preview, the largest first.
-    pub holders: Vec<Holder>,
+    pub holders: Vec<WorkOnNode>,
     verdict: Option<NodeVerdict>,
 }
 

@@ -12,13 +12,13 @@ use crate::console::list::effect::{Effect, KeyEffect, merge_node_commands};
 use crate::console::list::listed::filter_listed;
 use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
-use crate::engine::command::NodeVerb;
-use crate::engine::ledger::{Entry, Resource, Sum};
-use crate::engine::node::{Node, NodeState};
-use crate::engine::settings::Keyword;
-use crate::engine::shares::consumer_key;
-use crate::engine::table::NodeId;
-use crate::engine::units::{Fraction, narrow};
+use crate::engine::model::command::NodeVerb;
+use crate::engine::model::ledger::{Delta, Resource, Sum};
+use crate::engine::model::node::{Node, NodeState};
+use crate::engine::model::shares::consumer_key;
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::table::NodeId;
+use crate::engine::model::units::{Fraction, narrow};
 use crate::engine::{Cluster, Command, Name};
 use crate::language::text::{counted, thousands};
 use crate::report::figures::{amount, percent, some_of};
@@ -114,10 +114,10 @@ impl Section {
         self.leaders += u64::from(node.ledger.leaders);
         if node.is_up() {
             self.nodes_up += 1;
-            self.capacity.update(Entry::Add, node.capacity);
-            self.reserved.update(Entry::Add, node.spec.reserved());
-            self.by_replicas.update(Entry::Add, node.ledger.by_replicas.amounts());
-            self.by_tasks.update(Entry::Add, node.ledger.by_tasks.amounts());
+            self.capacity.update(Delta::Add, node.capacity);
+            self.reserved.update(Delta::Add, node.spec.reserved());
+            self.by_replicas.update(Delta::Add, node.ledger.by_replicas.amounts());
+            self.by_tasks.update(Delta::Add, node.ledger.by_tasks.amounts());
         }
     }
 

@@ -21,9 +21,9 @@ use crate::console::panes::node_rows::{
 };
 use crate::console::widgets::columns::{Cell, blank, cell, left, plain, right};
 use crate::console::widgets::text::{legend_entry, span, styled};
-use crate::engine::ledger::{Amounts, Resource};
-use crate::engine::residents::Holder;
-use crate::engine::units::narrow;
+use crate::engine::model::ledger::{Amounts, Resource};
+use crate::engine::model::residents::WorkOnNode;
+use crate::engine::model::units::narrow;
 use crate::engine::{Cluster, Name};
 use crate::report::figures::{blank_zero, part_of, some_of};
 use crate::report::listings;
@@ -161,7 +161,7 @@ fn gpu_cell(used: u64, capacity: u64) -> Cell {
 }
 
 /// The names of up to four holders, and the number of the others.
-fn holder_names(cluster: &Cluster, holders: &[Holder]) -> String {
+fn holder_names(cluster: &Cluster, holders: &[WorkOnNode]) -> String {
     let first = |count| some_of(holders.iter().map(|holder| cluster.work_name(holder.work)), count);
     [4, 3, 2]
         .into_iter()

@@ -9,7 +9,7 @@ use crate::console::list::state::{ListOptions, names_of_sorts};
 use crate::console::model::Model;
 use crate::console::widgets::bar::{Bar, Fill};
 use crate::console::widgets::columns::{Cell, blank, cell, left, plain, right, untitled};
-use crate::engine::units::{CORE, Fraction};
+use crate::engine::model::units::{CORE, Fraction};
 use crate::engine::{Cluster, keywords};
 use crate::language::text::thousands;
 use crate::report::figures::size;

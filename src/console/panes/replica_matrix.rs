@@ -9,8 +9,8 @@ use crate::console::list::context::Previewed;
 use crate::console::widgets::columns::Cell;
 use crate::console::widgets::text::span;
 use crate::engine::Cluster;
-use crate::engine::domains::Domain;
-use crate::engine::table::NodeId;
+use crate::engine::model::domain::Domain;
+use crate::engine::model::table::NodeId;
 
 /// With more nodes than this, each domain's hosts are listed instead of drawn as a matrix.
 const MAX_MATRIX_NODES: usize = 64;

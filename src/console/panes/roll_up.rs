@@ -10,8 +10,8 @@ use crate::console::list::state::ListOptions;
 use crate::console::widgets::columns::{Cell, heading_cell};
 use crate::console::widgets::grid_builder::{GridBuilder, RowData};
 use crate::engine::Name;
-use crate::engine::ledger::{Amounts, Sum};
-use crate::engine::shares::consumer_key;
+use crate::engine::model::ledger::{Amounts, Sum};
+use crate::engine::model::shares::consumer_key;
 
 /// A list is rolled up if it has this many rows, and half of the first so many have a namespace.
 const MIN_ROWS: usize = 200;

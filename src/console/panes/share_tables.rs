@@ -17,11 +17,12 @@ use crate::console::widgets::columns::{Cell, blank, cell, left, plain, right, un
 use crate::console::widgets::grid_builder::{GridBuilder, RowData};
 use crate::console::widgets::text::{bold, legend_entry, span, styled};
 use crate::engine::Name;
-use crate::engine::cluster::Group;
-use crate::engine::settings::Keyword;
-use crate::engine::shares::Allotment;
-use crate::engine::slurm::{FairShare, Standing};
-use crate::engine::table::ConsumerId;
+use crate::engine::model::group::Group;
+use crate::engine::model::shares::allocation::Allotment;
+use crate::engine::model::slurm::policy::FairShare;
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::table::ConsumerId;
+use crate::engine::slurm::fair_share::FairShareFactors;
 use crate::language::text::{counted, thousands};
 use crate::report::figures::blank_zero;
 use crate::report::listings;
@@ -208,7 +209,7 @@ fn allocation_legend(context: &Context<'_>) -> Vec<Line<'static>> {
 struct AccountView<'a> {
     prefix: &'a str,
     row: ShareRow<'a>,
-    standing: Standing,
+    standing: FairShareFactors,
     /// The fair share before and after the preview, in steps.
     steps_before: u64,
     steps_after: u64,
@@ -219,7 +220,7 @@ pub fn fair_share_table(context: &Context<'_>, rows: &Rows<'_, TreeRow>, width: 
     let Context { previewed, theme, .. } = *context;
     let before = context.cluster.fair_shares();
     let after = previewed.fair_shares();
-    let steps = |standing: Option<&Standing>| {
+    let steps = |standing: Option<&FairShareFactors>| {
         standing
             .and_then(|standing| standing.factor)
             .map_or(0, |factor| (factor * FAIR_SHARE_STEPS as f64) as u64)

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use crate::console::list::listed::sort_listed;
 use crate::console::list::state::ListOptions;
 use crate::console::widgets::text::fold_arrow;
-use crate::engine::shares::{Division, consumer_key};
-use crate::engine::table::ConsumerId;
+use crate::engine::model::shares::allocation::PoolAllocation;
+use crate::engine::model::shares::consumer_key;
+use crate::engine::model::table::ConsumerId;
 use crate::engine::{Cluster, Name};
 use crate::report::columns::Columns;
 use crate::report::listings;
@@ -50,7 +51,7 @@ impl TreeRow {
 /// Walks the tree of one group. Consumers are given by their index in the group's division.
 struct TreeWalk<'a, 'b> {
     cluster: &'a Cluster,
-    division: &'a Division,
+    division: &'a PoolAllocation,
     columns: &'b Columns<'a, ShareRow<'a>>,
     options: &'b ListOptions<'b>,
 }

@@ -21,11 +21,12 @@ use crate::console::panes::node_rows::{
 };
 use crate::console::widgets::bar::{Bar, Fill, Segment};
 use crate::console::widgets::columns::{Cell, cell, left, plain, right, untitled};
-use crate::engine::jobs::{JobSpec, JobType};
-use crate::engine::ledger::Resource;
-use crate::engine::node::Node;
-use crate::engine::place::{Ask, Placer, WorkId};
-use crate::engine::settings::Keyword;
+use crate::engine::model::ask::{Ask, WorkId};
+use crate::engine::model::job::spec::{JobSpec, JobType};
+use crate::engine::model::ledger::Resource;
+use crate::engine::model::node::Node;
+use crate::engine::model::spec::Keyword;
+use crate::engine::place::placer::Placer;
 use crate::engine::{Cluster, Name, keywords};
 use crate::language::text::thousands;
 use crate::report::figures::blank_zero;

@@ -9,7 +9,7 @@ use crate::console::panes::PaneId::{
     Scenarios, Settings, Shapes, Shares, Slots, Tasks, Timeline,
 };
 use crate::engine::Cluster;
-use crate::engine::settings::Keyword;
+use crate::engine::model::spec::Keyword;
 use crate::report::presentation::{MainWork, SetupTab, ShareColumns, TasksTab, WorkTab};
 
 pub fn tab_title(tab: Tab, cluster: &Cluster) -> &'static str {

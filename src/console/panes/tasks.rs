@@ -9,7 +9,7 @@ use crate::console::list::rows::Rows;
 use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
 use crate::engine::Cluster;
-use crate::engine::jobs::TaskId;
+use crate::engine::model::job::TaskId;
 use crate::report::listings;
 use crate::report::listings::tasks::RunningTask;
 use crate::workspace::Subject;

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use crate::console::model::host_monitor::Reading;
 use crate::console::tests::Console;
-use crate::engine::units::{GIB, Milli};
+use crate::engine::model::units::{GIB, Milli};
 use crate::sources::host::Host;
 use crate::sources::host::activity::{Activity, Disk, Program};
 

@@ -2,15 +2,16 @@
 //! rewrites them.
 
 use crate::console::basics::keymap::{BINDINGS, Binding};
-use crate::engine::caveats::Caveat;
-use crate::engine::domains::DomainSpec;
-use crate::engine::jobs::JobSpec;
+use crate::engine::model::caveats::Caveat;
+use crate::engine::model::domain::DomainSpec;
 use crate::engine::model::job::entry::JobEntry;
-use crate::engine::node::NodeSpec;
-use crate::engine::queue::ReservationSpec;
-use crate::engine::quota::QuotaSpec;
-use crate::engine::settings::{Keyword, Settings, Spec};
-use crate::engine::shares::{ConsumerSpec, GroupSpec};
+use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::node::NodeSpec;
+use crate::engine::model::quota::QuotaSpec;
+use crate::engine::model::reservation::ReservationSpec;
+use crate::engine::model::settings::Settings;
+use crate::engine::model::shares::{ConsumerSpec, GroupSpec};
+use crate::engine::model::spec::{Keyword, Spec};
 use crate::file::scenarios;
 use crate::file::scenarios::ScenarioSpec;
 use crate::file::write::value;

@@ -14,7 +14,7 @@ use crate::console::overlays::verdict::state::ProposedFix;
 use crate::console::widgets::canvas::Canvas;
 use crate::console::widgets::input::draw_input;
 use crate::console::widgets::text::{RankedLine, span, styled, tone_glyph};
-use crate::engine::caveats::Caveat;
+use crate::engine::model::caveats::Caveat;
 use crate::language::text::printable;
 use crate::report::figures::progress;
 use crate::report::page::Tone;

@@ -6,9 +6,9 @@ use ratatui::text::Line;
 
 use crate::console::basics::theme::Theme;
 use crate::console::widgets::text::{legend_entry, span};
-use crate::engine::place::WorkId;
-use crate::engine::table::Id;
-use crate::engine::units::Fraction;
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::table::Id;
+use crate::engine::model::units::Fraction;
 
 /// The glyph and colour of one segment of a bar.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::console::widgets::canvas::{Canvas, split_left};
 use crate::console::widgets::text::{bold, span, styled};
-use crate::engine::units::{DAY, Fraction, Seconds};
+use crate::engine::model::units::{DAY, Fraction, Seconds};
 
 /// Blocks from zero to eight eighths high.
 pub const EIGHTHS: [&str; 9] = ["·", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];

@@ -8,9 +8,9 @@ use std::mem::take;
 
 use imbl::OrdSet;
 
+use crate::engine::Cluster;
 use crate::engine::change::Change;
 use crate::engine::model::ask::Ask;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::Job;
 use crate::engine::model::job::class::{ClassMembers, JobClass};
 use crate::engine::model::job::spec::JobSpec;

@@ -22,15 +22,13 @@ pub mod tasks;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::engine::model::ask::WorkId;
-use crate::engine::model::cancel::CancelToken;
 use crate::engine::model::caveats::Unsure;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::event::{EventKind, Events};
 use crate::engine::model::ledger::Amounts;
 use crate::engine::model::outcome::Surge;
 use crate::engine::model::shares::cache::ReallocationCache;
 use crate::engine::model::table::{ConsumerId, DomainId, JobId, NodeId};
-use crate::engine::model::units::Name;
+use crate::engine::{CancelToken, Cluster, Name, Outcome};
 
 /// The things that a command has disturbed, which settling must look at. Waiting work is retried
 /// only when something has happened that could let it in.
@@ -181,7 +179,3 @@ impl<'w> Change<'w> {
         }
     }
 }
-
-// Earlier paths, which go once the other folders import from the floors.
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::outcome::Outcome;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use crate::engine::Cluster;
 use crate::engine::change::Change;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::event::EventKind;
 use crate::engine::model::ledger::Delta;
 use crate::engine::model::node::{Node, NodeSpec, NodeState};

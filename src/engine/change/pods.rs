@@ -4,7 +4,6 @@
 use crate::engine::change::Change;
 use crate::engine::change::tasks::StopReason;
 use crate::engine::model::ask::WorkId;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::job::state::JobState;
 use crate::engine::model::job::{Task, TaskId};
@@ -13,7 +12,7 @@ use crate::engine::model::kubernetes::{Controller, Stage};
 use crate::engine::model::ledger::Delta;
 use crate::engine::model::quota::Cap;
 use crate::engine::model::table::JobId;
-use crate::engine::model::units::Name;
+use crate::engine::{Cluster, Name};
 
 impl Cluster {
     /// Whether any quota that selects the job is exceeded.

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use crate::engine::Cluster;
 use crate::engine::change::Change;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::ledger::Delta;
 use crate::engine::model::queue::WaitingLine;
 use crate::engine::model::signature::Signature;

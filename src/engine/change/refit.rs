@@ -7,18 +7,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::engine::change::Change;
 use crate::engine::model::ask::{Ask, Sizing, WorkId};
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::ledger::Resource;
 use crate::engine::model::node::Node;
-use crate::engine::model::refusal::Refusal;
 use crate::engine::model::shortage::{Candidates, OwnedAsk, Progress, Shortage};
 use crate::engine::model::signature::Signature;
 use crate::engine::model::spec::Keyword;
 use crate::engine::model::table::NodeId;
-use crate::engine::model::units::Name;
 use crate::engine::model::work::Cause;
 use crate::engine::place::placer::Placer;
 use crate::engine::place::rules::Concern;
+use crate::engine::{Cluster, Name, Refusal};
 
 /// One domain or job, with its keys before and after the change.
 #[derive(Clone, Copy)]

@@ -3,12 +3,11 @@
 
 use crate::engine::change::Change;
 use crate::engine::model::ask::WorkId;
-use crate::engine::model::cancel::CancelToken;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::domain::Domain;
 use crate::engine::model::event::EventKind;
 use crate::engine::model::ledger::Delta;
 use crate::engine::model::table::{DomainId, NodeId};
+use crate::engine::{CancelToken, Cluster};
 
 impl Cluster {
     /// A copy of the cluster with one replica taken off, and not placed again. It shows how the

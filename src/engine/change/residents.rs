@@ -1,9 +1,9 @@
 //! Counts replicas and tasks in and out of their nodes, and evicts them.
 
+use crate::engine::Cluster;
 use crate::engine::change::Change;
 use crate::engine::change::tasks::StopReason;
 use crate::engine::model::ask::{Ask, WorkId};
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::event::EventKind;
 use crate::engine::model::ledger::Delta;
 use crate::engine::model::residents::Resident;

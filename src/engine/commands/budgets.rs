@@ -8,9 +8,9 @@ use crate::engine::change::Change;
 use crate::engine::model::budgets::BudgetOptions;
 use crate::engine::model::command::EditVerb;
 use crate::engine::model::event::EventKind;
-use crate::engine::model::refusal::{Kind, Refusal};
+use crate::engine::model::refusal::Kind;
 use crate::engine::model::spec::Spec;
-use crate::engine::model::units::Name;
+use crate::engine::{Name, Refusal};
 
 impl Change<'_> {
     pub fn edit_budgets(

@@ -6,9 +6,8 @@
 use std::sync::Arc;
 
 use crate::engine::change::Change;
-use crate::engine::model::cancel::CancelToken;
 use crate::engine::model::catalog::CatalogEntry;
-use crate::engine::model::cluster::{Cluster, Template};
+use crate::engine::model::cluster::Template;
 use crate::engine::model::domain::{DomainOptions, DomainSpec};
 use crate::engine::model::job::bills::{Account, Charge};
 use crate::engine::model::job::entry::JobEntry;
@@ -17,7 +16,7 @@ use crate::engine::model::kubernetes::pods::Pod;
 use crate::engine::model::ledger::Delta;
 use crate::engine::model::node::NodeSpec;
 use crate::engine::model::quota::QuotaOptions;
-use crate::engine::model::refusal::{Kind, Refusal};
+use crate::engine::model::refusal::Kind;
 use crate::engine::model::settings::{DEFAULT, Settings};
 use crate::engine::model::shares::history::History;
 use crate::engine::model::shares::plan::PlanFault;
@@ -25,7 +24,8 @@ use crate::engine::model::shares::{ConsumerOptions, GroupSpec};
 use crate::engine::model::spec::Spec;
 use crate::engine::model::table::{JobId, NodeId};
 use crate::engine::model::timers::Timers;
-use crate::engine::model::units::{Name, Time};
+use crate::engine::model::units::Time;
+use crate::engine::{CancelToken, Cluster, Name, Refusal};
 
 /// When a pinned task started.
 #[derive(Clone, Copy, Debug)]

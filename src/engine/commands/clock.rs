@@ -5,14 +5,12 @@ use std::sync::Arc;
 
 use crate::engine::change::Change;
 use crate::engine::change::tasks::StopReason;
-use crate::engine::model::cancel::CancelToken;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::command::DomainVerb;
 use crate::engine::model::event::EventKind;
 use crate::engine::model::limits;
 use crate::engine::model::limits::Limit;
-use crate::engine::model::refusal::Refusal;
 use crate::engine::model::units::{Seconds, Time};
+use crate::engine::{CancelToken, Cluster, Refusal};
 
 impl Cluster {
     /// The next time at which something happens without a command.

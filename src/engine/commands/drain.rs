@@ -7,18 +7,17 @@ use crate::engine::change::Change;
 use crate::engine::change::tasks::StopReason;
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::caveats::{CaveatScope, Unsure};
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::command::AllowedHarm;
 use crate::engine::model::event::EventKind;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::losses::Losses;
 use crate::engine::model::node::NodeState;
-use crate::engine::model::refusal::Refusal;
 use crate::engine::model::residents::Resident;
 use crate::engine::model::shortage::Progress;
 use crate::engine::model::table::NodeId;
 use crate::engine::model::taints::Effect;
 use crate::engine::model::units::Time;
+use crate::engine::{Cluster, Refusal};
 
 /// What a drain does with Slurm's batch jobs.
 #[derive(Clone, Copy, PartialEq)]

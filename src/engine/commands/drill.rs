@@ -2,12 +2,9 @@
 
 use crate::engine::change::Change;
 use crate::engine::commands::orders::Success;
-use crate::engine::model::cancel::CancelToken;
-use crate::engine::model::cluster::Cluster;
-use crate::engine::model::outcome::Outcome;
-use crate::engine::model::refusal::Refusal;
 use crate::engine::model::shares::cache::ReallocationCache;
 use crate::engine::model::table::NodeId;
+use crate::engine::{CancelToken, Cluster, Outcome, Refusal};
 
 impl Cluster {
     /// The outcome of `node fail` on these nodes, except that no share history is recorded. `cache`

@@ -4,12 +4,11 @@ use crate::engine::change::Change;
 use crate::engine::change::tasks::StopReason;
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::caveats::{CaveatScope, Unsure};
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::losses::Losses;
-use crate::engine::model::refusal::{Invalid, Kind, Refusal};
+use crate::engine::model::refusal::{Invalid, Kind};
 use crate::engine::model::residents::Resident;
 use crate::engine::model::shortage::Progress;
-use crate::engine::model::units::Name;
+use crate::engine::{Cluster, Name, Refusal};
 
 impl Cluster {
     /// The replica or task on `node` that `evict NAME` acts on. The name may be a domain's, a job's

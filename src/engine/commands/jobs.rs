@@ -14,12 +14,13 @@ use crate::engine::model::job::state::JobState;
 use crate::engine::model::limits;
 use crate::engine::model::limits::Limit;
 use crate::engine::model::queue::Queueing;
-use crate::engine::model::refusal::{Invalid, Kind, Refusal};
+use crate::engine::model::refusal::{Invalid, Kind};
 use crate::engine::model::select::select;
 use crate::engine::model::shortage::Progress;
 use crate::engine::model::table::JobId;
-use crate::engine::model::units::{Name, Scale};
+use crate::engine::model::units::Scale;
 use crate::engine::slurm::usage::LimitUsage;
+use crate::engine::{Name, Refusal};
 
 impl Change<'_> {
     /// Runs `submit`. A job with an `sbatch` request goes through Slurm's admission first, and may

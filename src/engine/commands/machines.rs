@@ -4,13 +4,12 @@
 use std::sync::Arc;
 
 use crate::engine::change::Change;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::command::EditVerb;
 use crate::engine::model::event::EventKind;
 use crate::engine::model::node::{NodeOptions, NodeSpec};
-use crate::engine::model::refusal::{Kind, Refusal};
+use crate::engine::model::refusal::Kind;
 use crate::engine::model::spec::Spec;
-use crate::engine::model::units::Name;
+use crate::engine::{Cluster, Name, Refusal};
 
 impl Cluster {
     /// The keys that `--like NAME` copies: those of the node with this name, or else those of the

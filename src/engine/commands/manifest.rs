@@ -7,7 +7,6 @@ use crate::engine::change::Change;
 use crate::engine::kubernetes::rollout::{Rollout, scales_before_update};
 use crate::engine::model::catalog::CatalogEntry;
 use crate::engine::model::caveats::Caveat;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::command::EditVerb;
 use crate::engine::model::event::EventKind;
 use crate::engine::model::job::spec::{JobOptions, JobSpec};
@@ -16,11 +15,11 @@ use crate::engine::model::kubernetes::manifest::{Contents, Manifest, Object};
 use crate::engine::model::limits;
 use crate::engine::model::limits::Limit;
 use crate::engine::model::quota::Uncounted;
-use crate::engine::model::refusal::{Invalid, Kind, Refusal};
+use crate::engine::model::refusal::{Invalid, Kind};
 use crate::engine::model::shortage::Progress;
 use crate::engine::model::spec::Spec;
 use crate::engine::model::table::JobId;
-use crate::engine::model::units::Name;
+use crate::engine::{Cluster, Name, Refusal};
 
 /// A workload that the manifest creates or changes.
 struct WorkloadUpdate {

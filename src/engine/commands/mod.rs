@@ -24,12 +24,9 @@ pub mod settle;
 
 use crate::engine::change::Change;
 use crate::engine::commands::orders::Success;
-use crate::engine::model::cancel::CancelToken;
-use crate::engine::model::cluster::Cluster;
-use crate::engine::model::command::{Command, EditVerb, NodeVerb};
+use crate::engine::model::command::{EditVerb, NodeVerb};
 use crate::engine::model::domain::DomainOptions;
-use crate::engine::model::outcome::Outcome;
-use crate::engine::model::refusal::Refusal;
+use crate::engine::{CancelToken, Cluster, Command, Outcome, Refusal};
 
 impl Cluster {
     /// Runs a command in one order of scheduling, which is enough for a step of a search.

@@ -12,10 +12,10 @@ use crate::engine::model::ledger::Delta;
 use crate::engine::model::limits;
 use crate::engine::model::limits::Limit;
 use crate::engine::model::node::{Node, NodeOptions, NodeSpec, NodeState};
-use crate::engine::model::refusal::{Invalid, Kind, Refusal};
+use crate::engine::model::refusal::{Invalid, Kind};
 use crate::engine::model::spec::{Keyword, Spec};
 use crate::engine::model::table::NodeId;
-use crate::engine::model::units::Name;
+use crate::engine::{Name, Refusal};
 
 impl NodeVerb {
     /// Checks that the node is in a state to which this verb applies.

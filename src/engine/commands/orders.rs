@@ -6,17 +6,14 @@
 //! the answer gets the caveat `Order`.
 
 use crate::engine::change::Change;
-use crate::engine::model::cancel::CancelToken;
 use crate::engine::model::caveats::{Caveat, Unsure};
-use crate::engine::model::cluster::Cluster;
-use crate::engine::model::command::Command;
 use crate::engine::model::job::Job;
 use crate::engine::model::labels::means_node;
 use crate::engine::model::losses::Losses;
-use crate::engine::model::refusal::Refusal;
 use crate::engine::model::settings::Packing;
 use crate::engine::model::shortage::Progress;
 use crate::engine::model::variation::Variation;
+use crate::engine::{CancelToken, Cluster, Command, Refusal};
 
 /// How many pods may be placed in all the other orders together.
 const PODS_TRIED: u64 = 20_000;

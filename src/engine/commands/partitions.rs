@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use crate::engine::change::Change;
 use crate::engine::model::event::EventKind;
-use crate::engine::model::refusal::{Kind, Refusal};
+use crate::engine::model::refusal::Kind;
 use crate::engine::model::slurm::policy::PartitionOptions;
 use crate::engine::model::spec::Spec;
-use crate::engine::model::units::Name;
+use crate::engine::{Name, Refusal};
 
 impl Change<'_> {
     pub fn set_partition(

@@ -3,16 +3,15 @@
 use std::sync::Arc;
 
 use crate::engine::change::Change;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::command::EditVerb;
 use crate::engine::model::event::EventKind;
 use crate::engine::model::ledger::Delta;
 use crate::engine::model::quota::{Quota, QuotaOptions, QuotaSpec, ROOT};
-use crate::engine::model::refusal::{Kind, Refusal};
+use crate::engine::model::refusal::Kind;
 use crate::engine::model::select::select;
 use crate::engine::model::spec::Spec;
 use crate::engine::model::table::QuotaId;
-use crate::engine::model::units::Name;
+use crate::engine::{Cluster, Name, Refusal};
 
 impl Cluster {
     /// A new quota with the present use of the work that it selects. A quota that the queue

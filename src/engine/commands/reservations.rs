@@ -6,10 +6,10 @@ use crate::engine::change::Change;
 use crate::engine::model::command::EditVerb;
 use crate::engine::model::event::EventKind;
 use crate::engine::model::job::Job;
-use crate::engine::model::refusal::{Invalid, Kind, Refusal};
+use crate::engine::model::refusal::{Invalid, Kind};
 use crate::engine::model::reservation::{ReservationOptions, ReservationSpec};
 use crate::engine::model::spec::Spec;
-use crate::engine::model::units::Name;
+use crate::engine::{Name, Refusal};
 
 impl Change<'_> {
     /// A new reservation begins now, unless it states `from`. A reservation that a job names cannot

@@ -7,13 +7,12 @@
 use std::borrow::Cow;
 
 use crate::engine::model::ask::WorkId;
-use crate::engine::model::cluster::Cluster;
-use crate::engine::model::command::{Command, DomainVerb, JobEdit};
+use crate::engine::model::command::{DomainVerb, JobEdit};
 use crate::engine::model::domain::DomainOptions;
 use crate::engine::model::job::spec::JobOptions;
 use crate::engine::model::limits;
 use crate::engine::model::table::NodeId;
-use crate::engine::model::units::Name;
+use crate::engine::{Cluster, Command, Name};
 
 /// The same options for a job. `None` if any of them is a key that only domains have.
 fn as_job_options(options: &DomainOptions) -> Option<JobOptions> {

@@ -5,11 +5,11 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
+use crate::engine::Name;
 use crate::engine::change::Change;
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::event::EventKind;
 use crate::engine::model::table::{ConsumerId, DomainId};
-use crate::engine::model::units::Name;
 
 impl Change<'_> {
     /// Works through everything that is noted in `unsettled`. Each step can disturb something else,

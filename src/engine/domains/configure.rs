@@ -10,10 +10,10 @@ use crate::engine::model::command::DomainVerb;
 use crate::engine::model::domain::{Domain, DomainOptions, DomainSpec, DomainState, Spread};
 use crate::engine::model::event::EventKind;
 use crate::engine::model::ledger::Delta;
-use crate::engine::model::refusal::Refusal;
 use crate::engine::model::spec::Spec;
 use crate::engine::model::table::DomainId;
-use crate::engine::model::units::{Name, Scale};
+use crate::engine::model::units::Scale;
+use crate::engine::{Name, Refusal};
 
 impl Change<'_> {
     /// Applies the options, and then the scale, to each domain that the name or glob picks out.

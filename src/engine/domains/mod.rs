@@ -6,18 +6,19 @@ pub mod profiles;
 
 use crate::engine::change::Change;
 use crate::engine::model::ask::WorkId;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::command::DomainVerb;
+use crate::engine::model::domain::{Domain, DomainSpec, DomainState, Spread};
 use crate::engine::model::event::EventKind;
 use crate::engine::model::ledger::Delta;
 use crate::engine::model::limits;
 use crate::engine::model::limits::Limit;
-use crate::engine::model::refusal::{Kind, Refusal};
+use crate::engine::model::refusal::Kind;
 use crate::engine::model::shortage::{OwnedAsk, Shortage};
 use crate::engine::model::spec::Keyword;
 use crate::engine::model::table::{DomainId, NodeId};
-use crate::engine::model::units::Name;
+use crate::engine::model::timers::Timers;
 use crate::engine::place::placer::Placement;
+use crate::engine::{Cluster, Name, Refusal};
 
 /// Checks that the domain is in one of the `allowed` states.
 fn check_state(domain: &Domain, allowed: &[DomainState]) -> Result<(), Refusal> {
@@ -219,24 +220,4 @@ impl Change<'_> {
             self.remove_replica(id, host, EventKind::ReplicaRemoved);
         }
     }
-}
-
-// Earlier paths, which go once the other folders import from the floors.
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::domain::Domain;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::domain::DomainOptions;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::domain::DomainSpec;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::domain::DomainState;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::domain::Health;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::domain::Spread;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::timers::Timers;
-pub mod timers {
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::timers::Timers;
 }

@@ -4,9 +4,9 @@ use crate::engine::change::Change;
 use crate::engine::domains::check_state;
 use crate::engine::model::domain::DomainState;
 use crate::engine::model::event::EventKind;
-use crate::engine::model::refusal::{Invalid, Refusal};
+use crate::engine::model::refusal::Invalid;
 use crate::engine::model::table::{DomainId, NodeId};
-use crate::engine::model::units::Name;
+use crate::engine::{Name, Refusal};
 
 impl Change<'_> {
     /// The active domains that a name or glob picks out, among those with a replica on the named

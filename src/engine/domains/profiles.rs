@@ -1,14 +1,14 @@
 //! Adds, changes and removes profiles, which give new domains their defaults.
 
 use crate::engine::change::Change;
-use crate::engine::model::cluster::{Cluster, Template};
+use crate::engine::model::cluster::Template;
 use crate::engine::model::command::EditVerb;
 use crate::engine::model::domain::{DomainOptions, DomainSpec};
-use crate::engine::model::refusal::{Invalid, Kind, Refusal};
+use crate::engine::model::refusal::{Invalid, Kind};
 use crate::engine::model::select::select;
 use crate::engine::model::settings::DEFAULT;
 use crate::engine::model::spec::Spec;
-use crate::engine::model::units::Name;
+use crate::engine::{Cluster, Name, Refusal};
 
 impl Change<'_> {
     /// A domain takes its profile's values when it is created, so a later change to the profile

@@ -3,10 +3,10 @@
 
 use std::collections::BTreeMap;
 
+use crate::engine::Cluster;
 use crate::engine::invariants::sizes;
 use crate::engine::invariants::sizes::{SLOTS, THREADS};
 use crate::engine::invariants::work::{Work, residents, work_on};
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::group::Group;
 use crate::engine::model::job::Job;
 use crate::engine::model::job::spec::JobSpec;

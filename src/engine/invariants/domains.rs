@@ -1,8 +1,8 @@
 //! Checks that each domain has valid hosts and a leader, and lacks no replica that would fit.
 
+use crate::engine::Cluster;
 use crate::engine::invariants::scan::{could_preempt, replica_nodes};
 use crate::engine::invariants::work::Work;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::domain::DomainState;
 
 pub fn check(cluster: &Cluster) {

@@ -5,11 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::engine::invariants::scan::{could_preempt, task_nodes};
 use crate::engine::invariants::work::Work;
 use crate::engine::invariants::{queue, shares, sizes};
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::Job;
 use crate::engine::model::job::spec::{JobSpec, JobType};
 use crate::engine::model::table::JobId;
-use crate::engine::model::units::Name;
+use crate::engine::{Cluster, Name};
 
 /// How many slots each user is running, for each type of job.
 type UserSlots = BTreeMap<(Name, JobType), u64>;

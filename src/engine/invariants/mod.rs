@@ -20,7 +20,7 @@ pub use allocation::slot_by_slot;
 pub use queue::check_starts;
 pub use scan::{replica_nodes, task_nodes};
 
-use crate::engine::model::cluster::Cluster;
+use crate::engine::Cluster;
 
 /// Panics if any invariant does not hold.
 pub fn check(cluster: &Cluster) {

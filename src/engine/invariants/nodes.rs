@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::invariants::sizes::{self, Figures, MEMORY, RESOURCES, THREADS, capacity, plus};
+use crate::engine::Cluster;
+use crate::engine::invariants::sizes;
+use crate::engine::invariants::sizes::{Figures, MEMORY, RESOURCES, THREADS, capacity, plus};
 use crate::engine::invariants::work::{Work, residents, work_on};
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::ledger::Sum;
 use crate::engine::model::node::{Node, NodeState};
 use crate::engine::model::table::NodeId;

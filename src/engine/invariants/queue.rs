@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::engine::model::cluster::Cluster;
+use crate::engine::Cluster;
 use crate::engine::model::job::Job;
 use crate::engine::model::queue::Queueing;
 use crate::engine::model::table::JobId;

@@ -1,8 +1,8 @@
 //! Adds up the use of each quota that the placer enforces, and checks the engine's sums.
 
+use crate::engine::Cluster;
 use crate::engine::invariants::sizes::{GPUS, MEMORY, SLOTS, STORAGE, THREADS};
 use crate::engine::invariants::work::{Resident, residents};
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::quota::QuotaSpec;
 
 /// One cap of a quota, and how much one replica or task counts against it.

@@ -3,9 +3,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::engine::Cluster;
 use crate::engine::invariants::quotas;
 use crate::engine::invariants::work::{Place, Resident, Work, place, work_on};
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::domain::Spread;
 use crate::engine::model::node::{Node, NodeState};
 use crate::engine::model::table::NodeId;

@@ -4,10 +4,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use crate::engine::Cluster;
 use crate::engine::invariants::rules::rooms;
-use crate::engine::invariants::sizes::{self, SLOTS};
+use crate::engine::invariants::sizes;
+use crate::engine::invariants::sizes::SLOTS;
 use crate::engine::invariants::work::{Work, place, residents, work_on};
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::domain::{Domain, Spread};
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::job::state::JobState;

@@ -1,10 +1,11 @@
 //! Checks each group's allocation against one that is worked out slot by slot.
 
+use crate::engine::Cluster;
 use crate::engine::invariants::allocation::{
     Leaf, allocate, jobs_below, keys, lineage, pool, stated_or_summed,
 };
-use crate::engine::invariants::sizes::{self, SLOTS};
-use crate::engine::model::cluster::Cluster;
+use crate::engine::invariants::sizes;
+use crate::engine::invariants::sizes::SLOTS;
 use crate::engine::model::group::Group;
 use crate::engine::model::shares::Policy;
 use crate::engine::model::shares::allocation::{Allotment, Loans, ShareRow};

@@ -1,6 +1,6 @@
 //! The capacity of a node, and the size and cost of a replica or task on it.
 
-use crate::engine::model::cluster::Cluster;
+use crate::engine::Cluster;
 use crate::engine::model::domain::DomainSpec;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::job::state::JobState;

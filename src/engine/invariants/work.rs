@@ -1,8 +1,8 @@
 //! [`Work`], which treats a domain and a job alike, and the placement rules that look at one node
 //! only.
 
-use crate::engine::invariants::sizes::{self, Figures, MEMORY, RESOURCES, THREADS, capacity, plus};
-use crate::engine::model::cluster::Cluster;
+use crate::engine::invariants::sizes;
+use crate::engine::invariants::sizes::{Figures, MEMORY, RESOURCES, THREADS, capacity, plus};
 use crate::engine::model::domain::DomainSpec;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::job::state::JobState;
@@ -10,8 +10,8 @@ use crate::engine::model::labels::{LabelTest, Selector};
 use crate::engine::model::node::Node;
 use crate::engine::model::spec::Keyword;
 use crate::engine::model::table::NodeId;
-use crate::engine::model::units::Name;
 use crate::engine::model::work::{Port, Resources, WorkSpec};
+use crate::engine::{Cluster, Name};
 
 /// Counting copies stops here, so this stands for any larger number too.
 const MAX_COPIES: u128 = 10_000;

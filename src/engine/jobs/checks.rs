@@ -1,11 +1,11 @@
 //! The checks that a job must pass before it is edited, or before its next task starts.
 
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::Job;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::kubernetes::{Controller, NAMESPACE, Stage};
-use crate::engine::model::refusal::{Invalid, Kind, Refusal};
+use crate::engine::model::refusal::{Invalid, Kind};
 use crate::engine::model::shortage::Progress;
+use crate::engine::{Cluster, Refusal};
 
 impl Cluster {
     /// Checks that the tasks which the job starts next stay within its user's limit and its

@@ -4,16 +4,16 @@
 use crate::engine::change::Change;
 use crate::engine::change::tasks::StopReason;
 use crate::engine::model::ask::WorkId;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::TaskId;
 use crate::engine::model::job::spec::{JobOptions, JobSpec};
 use crate::engine::model::job::state::JobState;
 use crate::engine::model::kubernetes::pods::PodHealth;
 use crate::engine::model::ledger::Delta;
-use crate::engine::model::refusal::{Invalid, Refusal};
+use crate::engine::model::refusal::Invalid;
 use crate::engine::model::spec::Spec;
 use crate::engine::model::table::JobId;
 use crate::engine::model::units::Scale;
+use crate::engine::{Cluster, Refusal};
 
 impl Cluster {
     /// The job's keys after an edit. A shape that `options` names sets the sizes first, then the

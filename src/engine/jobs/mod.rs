@@ -10,14 +10,16 @@ use crate::engine::change::Change;
 use crate::engine::change::tasks::StopReason;
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::event::EventKind;
+use crate::engine::model::job::Job;
+use crate::engine::model::job::entry::JobEntry;
 use crate::engine::model::ledger::Delta;
 use crate::engine::model::limits;
 use crate::engine::model::limits::Limit;
-use crate::engine::model::refusal::{Invalid, Kind, Refusal};
+use crate::engine::model::refusal::{Invalid, Kind};
 use crate::engine::model::select::select;
 use crate::engine::model::shortage::{OwnedAsk, Progress, Shortage};
 use crate::engine::model::table::{JobId, NodeId};
-use crate::engine::model::units::Name;
+use crate::engine::{Name, Refusal};
 
 impl Change<'_> {
     /// Adds a job with all its tasks waiting. The caller starts the tasks that `entry` puts on
@@ -144,68 +146,4 @@ impl Change<'_> {
         }
         Ok(())
     }
-}
-
-// Earlier paths, which go once the other folders import from the floors.
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::job::Job;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::job::Task;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::job::TaskId;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::job::entry::JobEntry;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::job::kind::JobKind;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::job::kind::JobKindOptions;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::job::spec::JobOptions;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::job::spec::JobSpec;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::job::spec::JobType;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::job::spec::built_in_shapes;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::job::state::JobState;
-pub mod bills {
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::job::bills::Account;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::job::bills::Bill;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::job::bills::Charge;
-}
-pub mod cost {
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::job::cost::cost;
-}
-pub mod drf {
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::job::drf::grant;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::job::drf::whole;
-}
-pub mod entry {
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::job::entry::JobEntry;
-}
-pub mod kind {
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::job::kind::JobKind;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::job::kind::JobKindOptions;
-}
-pub mod placeable {
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::job::class::JobClass as Class;
-}
-pub mod state {
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::job::state::JobState;
-}
-pub mod tasks {
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::change::tasks::StopReason as Stop;
 }

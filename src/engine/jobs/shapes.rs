@@ -2,13 +2,13 @@
 //! that they were given.
 
 use crate::engine::change::Change;
-use crate::engine::model::cluster::{Cluster, Template};
+use crate::engine::model::cluster::Template;
 use crate::engine::model::command::EditVerb;
 use crate::engine::model::job::spec::{JobOptions, JobSpec, built_in_shapes};
-use crate::engine::model::refusal::{Invalid, Kind, Refusal};
+use crate::engine::model::refusal::{Invalid, Kind};
 use crate::engine::model::select::select;
 use crate::engine::model::spec::Spec;
-use crate::engine::model::units::Name;
+use crate::engine::{Cluster, Name, Refusal};
 
 impl Template<JobSpec> {
     /// A shape with this name and these sizes.

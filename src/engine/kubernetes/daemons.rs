@@ -7,10 +7,10 @@
 use std::cmp::Reverse;
 use std::mem::take;
 
+use crate::engine::Cluster;
 use crate::engine::change::Change;
 use crate::engine::change::tasks::StopReason;
 use crate::engine::model::ask::Ask;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::node::NodeState;
 use crate::engine::model::table::{JobId, NodeId};

@@ -15,10 +15,9 @@ use crate::engine::model::job::{Job, TaskId};
 use crate::engine::model::kubernetes::pods::PodHealth;
 use crate::engine::model::kubernetes::{Controller, Stage};
 use crate::engine::model::outcome::Surge;
-use crate::engine::model::refusal::Refusal;
 use crate::engine::model::table::JobId;
-use crate::engine::model::units::Name;
 use crate::engine::model::work::CountOrPercent;
+use crate::engine::{Name, Refusal};
 
 /// A rolling update that is under way. The workload's own job has the new pods, and its parts have
 /// the old ones.

@@ -1,5 +1,6 @@
 //! [`Ask`]: one view of a replica or a task, so that a placement rule is written once for both.
 
+use crate::engine::Name;
 use crate::engine::model::domain::{Domain, DomainSpec};
 use crate::engine::model::index::bounds::NodeBounds;
 use crate::engine::model::job::Job;
@@ -9,7 +10,6 @@ use crate::engine::model::ledger::Amounts;
 use crate::engine::model::node::{Mode, Node};
 use crate::engine::model::settings::Settings;
 use crate::engine::model::table::{DomainId, JobId, Table};
-use crate::engine::model::units::Name;
 use crate::engine::model::work::{Resources, WorkSpec};
 
 /// Identifies a domain or a job. Domains sort before jobs.

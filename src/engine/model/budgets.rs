@@ -6,15 +6,14 @@
 use std::collections::BTreeSet;
 
 use crate::engine::model::ask::WorkId;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::kubernetes::Controller;
 use crate::engine::model::kubernetes::pods::PodHealth;
 use crate::engine::model::labels::Selector;
 use crate::engine::model::residents::Resident;
 use crate::engine::model::spec::spec;
-use crate::engine::model::units::Name;
 use crate::engine::model::work::{CountOrPercent, WorkSpec};
+use crate::engine::{Cluster, Name};
 
 spec!(
     /// A named disruption budget.

@@ -3,13 +3,13 @@
 
 use imbl::OrdMap;
 
+use crate::engine::Name;
 use crate::engine::model::budgets::BudgetSpec;
 use crate::engine::model::kubernetes::objects::{LimitRangeSpec, NamespaceSpec, PriorityClassSpec};
 use crate::engine::model::kubernetes::storage::{ClaimSpec, StorageClassSpec, VolumeSpec};
 use crate::engine::model::node::NodeSpec;
 use crate::engine::model::reservation::ReservationSpec;
 use crate::engine::model::slurm::policy::{PartitionSpec, QosSpec, SchedulerSpec};
-use crate::engine::model::units::Name;
 
 /// Defines [`Catalog`], with a map for each kind of object, and [`CatalogEntry`], with a variant
 /// for each kind.

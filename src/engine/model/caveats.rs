@@ -4,14 +4,13 @@
 use std::collections::BTreeSet;
 
 use crate::engine::model::ask::{Ask, Sizing, WorkId};
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::kubernetes::storage::PodClaims;
 use crate::engine::model::node::Node;
 use crate::engine::model::quota::Uncounted;
 use crate::engine::model::settings::Packing;
 use crate::engine::model::spec::keywords;
 use crate::engine::model::table::JobId;
-use crate::engine::model::units::Name;
+use crate::engine::{Cluster, Name};
 
 keywords!(
     /// Something about a node, some work or the whole cluster that the model leaves out. An

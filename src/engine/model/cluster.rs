@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
 
+use crate::engine::Name;
 use crate::engine::model::ask::Ask;
 use crate::engine::model::catalog::Catalog;
 use crate::engine::model::caveats::Unsure;
@@ -25,7 +26,7 @@ use crate::engine::model::table::{
     ConsumerId, DomainId, Id, JobId, NodeId, ProfileId, QuotaId, ShapeId, Table,
 };
 use crate::engine::model::taints::tolerates_cordon;
-use crate::engine::model::units::{Decimal, Name, Seconds, Time};
+use crate::engine::model::units::{Decimal, Seconds, Time};
 use crate::engine::model::variation::Variation;
 use crate::engine::model::work::Quantity;
 

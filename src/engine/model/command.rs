@@ -1,5 +1,6 @@
 //! Every change that can be asked of a cluster.
 
+use crate::engine::Name;
 use crate::engine::model::budgets::BudgetOptions;
 use crate::engine::model::domain::DomainOptions;
 use crate::engine::model::job::spec::JobOptions;
@@ -12,7 +13,7 @@ use crate::engine::model::shares::pool::PoolRule;
 use crate::engine::model::shares::{ConsumerOptions, GroupOptions};
 use crate::engine::model::slurm::policy::PartitionOptions;
 use crate::engine::model::spec::keywords;
-use crate::engine::model::units::{Name, Scale, Seconds};
+use crate::engine::model::units::{Scale, Seconds};
 
 keywords!(
     /// An action on a domain that takes no options.

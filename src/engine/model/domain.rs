@@ -1,16 +1,16 @@
 //! A domain, which is a replicated data service: its keys, its replicas and the size of each.
 
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::ledger::Amounts;
 use crate::engine::model::limits;
 use crate::engine::model::node::Node;
-use crate::engine::model::refusal::{Kind, Refusal};
+use crate::engine::model::refusal::Kind;
 use crate::engine::model::settings::{DEFAULT, Settings};
 use crate::engine::model::spec::{Spec, keywords, spec};
 use crate::engine::model::table::NodeId;
 use crate::engine::model::timers::Timers;
-use crate::engine::model::units::{Bytes, CORE, Decimal, Milli, Name, Scale, Seconds, Time};
+use crate::engine::model::units::{Bytes, CORE, Decimal, Milli, Scale, Seconds, Time};
 use crate::engine::model::work::{WorkOptions, WorkSpec};
+use crate::engine::{Cluster, Name, Refusal};
 
 keywords!(
     /// Whether a domain is running. Only an active domain has replicas.

@@ -1,7 +1,8 @@
 //! The events of an accepted command, which tell the user what the command did.
 
+use crate::engine::Name;
 use crate::engine::model::spec::keywords;
-use crate::engine::model::units::{Name, Time};
+use crate::engine::model::units::Time;
 
 keywords!(
     /// The kinds of thing that can happen while a command runs.

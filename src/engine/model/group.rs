@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
 
+use crate::engine::Name;
 use crate::engine::model::index::NodeIndex;
 use crate::engine::model::index::directory::{Directory, NodeAttribute};
 use crate::engine::model::labels::TOPOLOGY_ZONE;
@@ -13,7 +14,7 @@ use crate::engine::model::shares::GroupSpec;
 use crate::engine::model::shares::allocation::PoolAllocation;
 use crate::engine::model::shares::pool::Pool;
 use crate::engine::model::table::{ConsumerId, NodeId};
-use crate::engine::model::units::{Name, Time};
+use crate::engine::model::units::Time;
 
 /// A group's settings, with running sums and indexes over its nodes and consumers.
 #[derive(Clone, Debug, Default)]

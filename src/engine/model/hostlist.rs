@@ -1,8 +1,8 @@
 //! Expands and writes host lists, the short form of many node names that Slurm uses, such as
 //! `r[1-2]n[001-003],fat[7,9-10]`.
 
+use crate::engine::Name;
 use crate::engine::model::limits;
-use crate::engine::model::units::Name;
 
 /// Why a host list cannot be read.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::engine::model::units::Name;
+use crate::engine::Name;
 
 /// The key of a label that every node has. Its value is the node's name.
 pub const NODE: &str = "node";

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::ops::{Index, IndexMut};
 
+use crate::engine::Name;
 use crate::engine::model::job::spec::JobType;
 use crate::engine::model::spec::{Keyword, keywords};
-use crate::engine::model::units::{Milli, Name, narrow};
+use crate::engine::model::units::{Milli, narrow};
 use crate::engine::model::work::Resources;
 
 keywords!(

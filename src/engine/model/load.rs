@@ -1,9 +1,10 @@
 //! The load of a node: how much is in use, how much is free, and whether the node is overcommitted.
 
+use crate::engine::Name;
 use crate::engine::model::ledger::{Amounts, PerResource, Resource};
 use crate::engine::model::node::{Free, Node, NodeState};
 use crate::engine::model::spec::Keyword;
-use crate::engine::model::units::{Fraction, Name, narrow};
+use crate::engine::model::units::{Fraction, narrow};
 
 /// The capacity less the use, which is negative if more is used than there is.
 fn remaining(capacity: u64, used: u64) -> i64 {

@@ -1,8 +1,7 @@
 //! Measures how a command hurt the work that was running. Both `drain` and `survive` judge by it.
 
 use crate::engine::model::ask::WorkId;
-use crate::engine::model::cluster::Cluster;
-use crate::engine::model::outcome::Outcome;
+use crate::engine::{Cluster, Outcome};
 
 /// The work that a command took off its nodes, sorted by how it fared. In each list, domains come
 /// before jobs.

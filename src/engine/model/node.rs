@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::engine::Name;
 use crate::engine::model::ask::{Ask, Sizing};
 use crate::engine::model::caveats::Caveat;
 use crate::engine::model::labels::{HOSTNAME, Labels, NODE, Selector, TOPOLOGY_ZONE, ZONE};
@@ -9,7 +10,7 @@ use crate::engine::model::ledger::{Amounts, Delta, Ledger, PerResource};
 use crate::engine::model::settings::{DEFAULT, Settings};
 use crate::engine::model::spec::{keywords, spec};
 use crate::engine::model::taints::Taint;
-use crate::engine::model::units::{Bytes, CORE, Decimal, Milli, Name};
+use crate::engine::model::units::{Bytes, CORE, Decimal, Milli};
 use crate::engine::model::work::{Resources, WorkSpec};
 
 /// The prefix of a tag that stands for particular machines. A copy of a node does not get such

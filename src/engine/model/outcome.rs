@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::caveats::Unsure;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::event::Events;
 use crate::engine::model::table::{DomainId, JobId};
-use crate::engine::model::units::Name;
+use crate::engine::{Cluster, Name};
 
 /// The result of an accepted command.
 #[derive(Clone, Debug)]

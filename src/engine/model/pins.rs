@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::domain::{DomainSpec, DomainState};
 use crate::engine::model::job::entry::JobEntry;
 use crate::engine::model::node::NodeState;
 use crate::engine::model::refusal::PinFault;
 use crate::engine::model::table::NodeId;
-use crate::engine::model::units::Name;
+use crate::engine::{Cluster, Name};
 
 impl Cluster {
     /// Looks up the nodes that a `nodes` key names, and checks that work of `group` can be on them.

@@ -9,13 +9,13 @@ use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
 
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::ledger::Delta;
 use crate::engine::model::signature::Signature;
 use crate::engine::model::slurm::reason::SlurmReason;
 use crate::engine::model::spec::keywords;
 use crate::engine::model::table::{ConsumerId, Id, JobId};
-use crate::engine::model::units::{Name, Seconds, Time};
+use crate::engine::model::units::{Seconds, Time};
+use crate::engine::{Cluster, Name};
 
 keywords!(
     /// A group's rule for when a job may start before one that is ahead of it.

@@ -5,14 +5,14 @@
 //! accounts or jobs. A user's limit on slots is a cap too.
 
 use crate::engine::model::ask::{Ask, Sizing, WorkId};
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::labels::Selector;
 use crate::engine::model::ledger::{Amounts, Delta, Resource};
 use crate::engine::model::spec::{Keyword, keywords, spec};
 use crate::engine::model::table::{JobId, NodeId, QuotaId};
-use crate::engine::model::units::{Bytes, Milli, Name, Seconds, narrow};
+use crate::engine::model::units::{Bytes, Milli, Seconds, narrow};
 use crate::engine::model::work::Resources;
+use crate::engine::{Cluster, Name};
 
 spec!(
     /// The keys of a quota. A quota that states `consumer` or any later key is enforced by the

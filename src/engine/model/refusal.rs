@@ -3,8 +3,6 @@
 
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::caveats::Unsure;
-use crate::engine::model::cluster::Cluster;
-use crate::engine::model::command::Command;
 use crate::engine::model::hostlist::HostListError;
 use crate::engine::model::job::spec::JobType;
 use crate::engine::model::kubernetes::admission::AdmissionDenial;
@@ -14,7 +12,8 @@ use crate::engine::model::queue::Wait;
 use crate::engine::model::shares::plan::PlanFault;
 use crate::engine::model::shortage::{Progress, Shortage};
 use crate::engine::model::spec::keywords;
-use crate::engine::model::units::{Milli, Name};
+use crate::engine::model::units::Milli;
+use crate::engine::{Cluster, Command, Name};
 
 keywords!(
     /// The kind of thing that a name refers to.

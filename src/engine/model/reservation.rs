@@ -2,11 +2,11 @@
 //! reservation may run in it.
 
 use crate::engine::model::caveats::Caveat;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::limits;
 use crate::engine::model::node::Node;
 use crate::engine::model::spec::spec;
-use crate::engine::model::units::{CORE, Clock, Milli, Name, Time};
+use crate::engine::model::units::{CORE, Clock, Milli, Time};
+use crate::engine::{Cluster, Name};
 
 spec!(
     /// The keys of a reservation.

@@ -5,12 +5,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use crate::engine::model::ask::{Ask, WorkId};
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::TaskId;
 use crate::engine::model::ledger::{Amounts, Resource};
 use crate::engine::model::spec::Keyword;
 use crate::engine::model::table::{DomainId, NodeId};
-use crate::engine::model::units::{Fraction, Name};
+use crate::engine::model::units::Fraction;
+use crate::engine::{Cluster, Name};
 
 /// One replica or one running task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 
 use wildmatch::WildMatch;
 
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::domain::Domain;
 use crate::engine::model::hostlist::HostList;
 use crate::engine::model::node::Node;
-use crate::engine::model::refusal::{Invalid, Kind, Refusal};
+use crate::engine::model::refusal::{Invalid, Kind};
 use crate::engine::model::table::{DomainId, Id, JobId, NodeId, Table};
-use crate::engine::model::units::Name;
+use crate::engine::{Cluster, Name, Refusal};
 
 /// Whether the pattern has a wildcard.
 pub fn is_glob(pattern: &str) -> bool {

@@ -1,9 +1,10 @@
 //! The settings of the whole cluster.
 
+use crate::engine::Name;
 use crate::engine::model::caveats::Caveat;
 use crate::engine::model::job::spec::JobType;
 use crate::engine::model::spec::{keywords, spec};
-use crate::engine::model::units::{CORE, Clock, Decimal, Milli, Name, Seconds};
+use crate::engine::model::units::{CORE, Clock, Decimal, Milli, Seconds};
 
 /// The name of the group, and of the profile, that apply when none is stated.
 pub const DEFAULT: &str = "default";

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::engine::model::ask::{Ask, Sizing, WorkId};
 use crate::engine::model::caveats::Unsure;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::domain::Domain;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::kubernetes::admission::AdmissionDenial;
@@ -13,8 +12,8 @@ use crate::engine::model::outcome::Surge;
 use crate::engine::model::quota::QuotaExcess;
 use crate::engine::model::table::NodeId;
 use crate::engine::model::timers::Timers;
-use crate::engine::model::units::Name;
 use crate::engine::model::work::Cause;
+use crate::engine::{Cluster, Name};
 
 /// A replica or task that needs a node. Unlike an [`Ask`], it owns its spec and so can be stored.
 #[derive(Clone, Debug)]

@@ -1,6 +1,6 @@
 //! [`System`]: the real system, such as Kubernetes or Slurm, that a cluster was read from.
 
-use crate::engine::model::cluster::Cluster;
+use crate::engine::Cluster;
 
 /// The system that a cluster was read from. Code that depends on the system reads a table or calls
 /// a method here, and does not compare the text of the `source` setting.

@@ -6,7 +6,7 @@ use std::hash::Hash;
 use std::ops::Index;
 use std::sync::Arc;
 
-use crate::engine::model::units::Name;
+use crate::engine::Name;
 
 /// Identifies a row of a [`Table`]. Ids grow in file order and are never reused, so comparing two
 /// ids is the last tie-break of every rule.

@@ -1,8 +1,8 @@
 //! Taints, which keep work off a node unless the work tolerates them, as in Kubernetes.
 
+use crate::engine::Name;
 use crate::engine::model::node::{Node, NodeState};
 use crate::engine::model::spec::keywords;
-use crate::engine::model::units::Name;
 
 keywords!(
     /// The effect of a taint on work that does not tolerate it.

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::engine::Name;
 use crate::engine::model::caveats::Caveat;
 use crate::engine::model::kubernetes::admission::AdmissionDenial;
 use crate::engine::model::kubernetes::storage::ClaimFault;
@@ -11,7 +12,6 @@ use crate::engine::model::ledger::Resource;
 use crate::engine::model::quota::QuotaExcess;
 use crate::engine::model::spec::{Keyword, keywords, spec};
 use crate::engine::model::taints::{Taint, Toleration};
-use crate::engine::model::units::Name;
 
 /// An amount of a named resource. A count never satisfies a need for a size, nor the reverse.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -3,8 +3,8 @@
 
 use std::collections::BTreeSet;
 
+use crate::engine::Cluster;
 use crate::engine::model::caveats::Unsure;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::losses::Losses;
 use crate::engine::model::node::Node;
 use crate::engine::model::quota::QuotaExcess;

@@ -2,7 +2,6 @@
 //! among them.
 
 use crate::engine::model::ask::{Ask, Sizing};
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::domain::{Domain, Spread};
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::job::state::JobState;
@@ -10,11 +9,11 @@ use crate::engine::model::ledger::Amounts;
 use crate::engine::model::node::Node;
 use crate::engine::model::residents::Resident;
 use crate::engine::model::table::NodeId;
-use crate::engine::model::units::Name;
 use crate::engine::model::work::Cause;
 use crate::engine::place::rank::Rank;
 use crate::engine::place::room::Room;
 use crate::engine::place::rules::{Concern, Rule};
+use crate::engine::{Cluster, Name};
 
 /// The nodes that were chosen for more replicas or tasks.
 #[derive(Debug, Default)]

@@ -3,7 +3,7 @@
 
 use std::cmp::Reverse;
 
-use crate::engine::model::cluster::Cluster;
+use crate::engine::Cluster;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::kubernetes::Controller;
 use crate::engine::model::ledger::Delta;

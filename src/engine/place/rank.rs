@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::engine::model::cluster::Cluster;
+use crate::engine::Cluster;
 use crate::engine::model::index::bounds::NodeBounds;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::settings::Packing;

@@ -6,13 +6,13 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use crate::engine::Name;
 use crate::engine::model::group::Group;
 use crate::engine::model::index::bounds::NodeBounds;
 use crate::engine::model::index::trie;
 use crate::engine::model::index::trie::Trie;
 use crate::engine::model::node::Place;
 use crate::engine::model::table::NodeId;
-use crate::engine::model::units::Name;
 use crate::engine::place::placer::Placer;
 use crate::engine::place::rank::{Rank, Score};
 use crate::engine::place::rules::Rule;

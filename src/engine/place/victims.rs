@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::model::cluster::Cluster;
+use crate::engine::Cluster;
 use crate::engine::model::job::TaskId;
 use crate::engine::model::residents::Resident;
 use crate::engine::model::table::{ConsumerId, NodeId};

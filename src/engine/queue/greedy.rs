@@ -7,16 +7,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::engine::change::Change;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::ledger::Amounts;
 use crate::engine::model::queue::{Head, first_turn};
 use crate::engine::model::settings::Packing;
 use crate::engine::model::table::{ConsumerId, Id, JobId};
-use crate::engine::model::units::{Fraction, Name};
+use crate::engine::model::units::Fraction;
 use crate::engine::model::variation::Variation;
 use crate::engine::place::placer::Placer;
 use crate::engine::place::rules::Concern;
+use crate::engine::{Cluster, Name};
 
 /// The tasks that a pass may start.
 pub(super) enum Offer {

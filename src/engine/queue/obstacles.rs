@@ -1,13 +1,12 @@
 //! Finds nodes for the next tasks of one job, or says why the job waits.
 
 use crate::engine::change::Change;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::Job;
 use crate::engine::model::queue::Wait;
-use crate::engine::model::refusal::Refusal;
 use crate::engine::model::shortage::{OwnedAsk, Progress, Shortage};
 use crate::engine::place::placer::Placement;
 use crate::engine::timeline::Timeline;
+use crate::engine::{Cluster, Refusal};
 
 impl Cluster {
     /// Nodes for the tasks that the job starts next, if its limits and the reservations allow them

@@ -2,16 +2,14 @@
 //! wait.
 
 use crate::engine::change::Change;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::Job;
 use crate::engine::model::queue::Queueing;
-use crate::engine::model::refusal::Refusal;
 use crate::engine::model::table::JobId;
-use crate::engine::model::units::Name;
 use crate::engine::place::placer::Placement;
 use crate::engine::queue::pass::QueuePass;
 use crate::engine::slurm::priority::Priorities;
 use crate::engine::timeline::start::{Decision, Start};
+use crate::engine::{Cluster, Name, Refusal};
 
 impl Cluster {
     /// The group's waiting jobs in the order of the queue. `with_pending` includes the jobs that

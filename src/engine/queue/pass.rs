@@ -1,17 +1,15 @@
 //! The state of one pass over an ordered queue. Each job in turn starts now, or gets a planned
 //! start that later jobs may not delay, or just waits.
 
-use crate::engine::model::cancel::CancelToken;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::Job;
 use crate::engine::model::queue::{Queueing, Wait};
 use crate::engine::model::table::JobId;
-use crate::engine::model::units::Name;
 use crate::engine::place::placer::{Placement, Placer};
 use crate::engine::place::rules::Concern;
 use crate::engine::slurm::SlurmScheduler;
 use crate::engine::timeline::Timeline;
 use crate::engine::timeline::start::{Decision, Start};
+use crate::engine::{CancelToken, Cluster, Name};
 
 /// A pass plans no more starts than this. After that, no further job may overtake the waiting ones.
 pub const MOST_PLANNED: u64 = 500;

@@ -3,16 +3,14 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::model::cancel::CancelToken;
 use crate::engine::model::caveats::Caveat;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::Job;
 use crate::engine::model::queue::Queueing;
 use crate::engine::model::table::JobId;
-use crate::engine::model::units::Name;
 use crate::engine::queue::pass::QueuePass;
 use crate::engine::slurm::priority::Priorities;
 use crate::engine::timeline::start::Decision;
+use crate::engine::{CancelToken, Cluster, Name};
 
 impl Cluster {
     /// A pass that imitates the real Slurm's queue. If Slurm's configuration was not read, it is

@@ -5,12 +5,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::engine::change::Change;
-use crate::engine::model::cancel::CancelToken;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::event::EventKind;
 use crate::engine::model::limits;
 use crate::engine::model::limits::Limit;
-use crate::engine::model::refusal::{Invalid, Kind, Refusal};
+use crate::engine::model::refusal::{Invalid, Kind};
 use crate::engine::model::select::select;
 use crate::engine::model::settings::DEFAULT;
 use crate::engine::model::shares::plan::PlanFault;
@@ -19,7 +17,7 @@ use crate::engine::model::shares::{
 };
 use crate::engine::model::spec::Spec;
 use crate::engine::model::table::ConsumerId;
-use crate::engine::model::units::Name;
+use crate::engine::{CancelToken, Cluster, Name, Refusal};
 
 impl Cluster {
     /// A copy in which the group has no share tree, and its jobs have only their running tasks. It

@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::model::cluster::Cluster;
+use crate::engine::Cluster;
 use crate::engine::model::group::Group;
 use crate::engine::model::shares::Policy;
 use crate::engine::model::shares::allocation::{PoolAllocation, ShareRow};

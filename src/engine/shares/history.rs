@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::engine::change::Change;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::shares::history::{History, Sample};
 use crate::engine::model::shares::plan::PlannedFigures;
 use crate::engine::model::table::ConsumerId;
-use crate::engine::model::units::Name;
+use crate::engine::{Cluster, Name};
 
 /// The number of samples that are kept in all. It is shared among the consumers, within the next
 /// two bounds.

@@ -1,10 +1,9 @@
 //! Tests whether a consumer's allocation lets more of its tasks start.
 
-use crate::engine::model::cluster::Cluster;
-use crate::engine::model::refusal::Refusal;
 use crate::engine::model::shares::allocation::ShareRow;
 use crate::engine::model::shortage::Progress;
 use crate::engine::model::table::ConsumerId;
+use crate::engine::{Cluster, Refusal};
 
 impl Cluster {
     /// Checks that a leaf may start tasks with `wanted` slots. A leaf that is below its allocation

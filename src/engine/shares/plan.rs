@@ -4,16 +4,16 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::group::Group;
 use crate::engine::model::job::spec::JobSpec;
-use crate::engine::model::refusal::{Kind, Refusal};
+use crate::engine::model::refusal::Kind;
 use crate::engine::model::shares::ConsumerSpec;
 use crate::engine::model::shares::allocation::ShareRow;
 use crate::engine::model::shares::plan::{PlanFault, PlannedFigures};
 use crate::engine::model::spec::Spec;
 use crate::engine::model::table::ConsumerId;
-use crate::engine::model::units::{Name, Seconds};
+use crate::engine::model::units::Seconds;
+use crate::engine::{Cluster, Name, Refusal};
 
 impl ConsumerSpec {
     /// The consumer's keys with the windows applied that are open at this time of day.

@@ -7,10 +7,9 @@ use imbl::OrdSet;
 
 use crate::engine::change::Change;
 use crate::engine::change::tasks::StopReason;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::TaskId;
 use crate::engine::model::table::ConsumerId;
-use crate::engine::model::units::Name;
+use crate::engine::{Cluster, Name};
 
 /// Puts `id` into the set or takes it out. The set is shared with earlier clusters, so it is not
 /// touched unless it must change.

@@ -4,11 +4,10 @@
 use std::sync::Arc;
 
 use crate::engine::change::Change;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::group::Group;
 use crate::engine::model::shares::allocation::ShareRow;
 use crate::engine::model::shares::cache::{Reallocation, ReallocationCache};
-use crate::engine::model::units::Name;
+use crate::engine::{Cluster, Name};
 
 impl ReallocationCache {
     /// The reallocation after a failure in a drill. A drill records no history, so only a change in

@@ -3,12 +3,11 @@
 //! An association is one user in one account. It is stored as a consumer, whose path names the
 //! accounts above the user.
 
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::shares::Consumer;
 use crate::engine::model::slurm::policy::QosSpec;
 use crate::engine::model::table::ConsumerId;
-use crate::engine::model::units::Name;
+use crate::engine::{Cluster, Name};
 
 /// The job's account, followed by the accounts above it.
 pub(super) fn accounts_of(spec: &JobSpec) -> Vec<&str> {

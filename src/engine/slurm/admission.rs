@@ -3,15 +3,15 @@
 
 use std::sync::Arc;
 
+use crate::engine::Cluster;
 use crate::engine::model::ask::Ask;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::kind::JobKind;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::node::Node;
 use crate::engine::model::quota::Measure;
 use crate::engine::model::slurm::policy::{Enforcement, PartitionState, SchedulerSpec};
 use crate::engine::model::slurm::reason::SlurmReason;
-use crate::engine::model::slurm::request::{FOR_EVER, Request};
+use crate::engine::model::slurm::request::{FOR_EVER, SbatchRequest};
 use crate::engine::model::slurm::{NodeAllocation, SlurmSpec};
 use crate::engine::model::units::{Bytes, Seconds};
 use crate::engine::model::work::WorkSpec;
@@ -29,7 +29,7 @@ impl Cluster {
         scheduler: &SchedulerSpec,
         usage: &LimitUsage,
         base: &JobSpec,
-        request: &Request,
+        request: &SbatchRequest,
     ) -> Result<JobSpec, SlurmReason> {
         if let Some(conflict) = request.clash() {
             return Err(SlurmReason::Clash(conflict));
@@ -38,7 +38,7 @@ impl Cluster {
         self.check_request(scheduler, &spec, request)?;
 
         let time = request.time.or_else(|| self.default_time_limit(usage, &spec));
-        let request = Request { time, ..request.clone() };
+        let request = SbatchRequest { time, ..request.clone() };
         match self.check_partitions(scheduler, usage, &spec, &request)? {
             Some(InitialSize::Allocated(allocations)) => spec.take_sizes(&allocations),
             Some(InitialSize::Requested { nodes, cpus_per_node, memory_per_node }) => {
@@ -55,7 +55,8 @@ impl Cluster {
 
         let throttle = request.array.as_ref().and_then(|array| array.throttle);
         // These three options have become keys of the job, so the stored request leaves them out.
-        let request = Request { partitions: Vec::new(), reservation: None, hold: false, ..request };
+        let request =
+            SbatchRequest { partitions: Vec::new(), reservation: None, hold: false, ..request };
         spec.set_slurm(SlurmSpec { sbatch: Some(request), array: None, throttle });
         Ok(spec)
     }
@@ -65,7 +66,7 @@ impl Cluster {
         &self,
         scheduler: &SchedulerSpec,
         base: &JobSpec,
-        request: &Request,
+        request: &SbatchRequest,
     ) -> Result<JobSpec, SlurmReason> {
         let mut consumer = base.consumer.clone();
         if let Some(user) = &base.user {
@@ -117,7 +118,7 @@ impl Cluster {
         scheduler: &SchedulerSpec,
         usage: &LimitUsage,
         spec: &JobSpec,
-        request: &Request,
+        request: &SbatchRequest,
     ) -> Result<Option<InitialSize>, SlurmReason> {
         let mut size = None;
         let mut rejection = None;

@@ -1,19 +1,19 @@
 //! Decides whether a job with an `sbatch` request starts now. If it does not, this finds when it
 //! could start and why it waits.
 
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::Job;
 use crate::engine::model::queue::Wait;
 use crate::engine::model::slurm::reason::SlurmReason;
-use crate::engine::model::slurm::request::Request;
+use crate::engine::model::slurm::request::SbatchRequest;
 use crate::engine::model::table::NodeId;
-use crate::engine::model::units::{Name, Seconds, Time};
+use crate::engine::model::units::{Seconds, Time};
 use crate::engine::slurm::search::NodeSearch;
 use crate::engine::slurm::sizing::SizedRequest;
 use crate::engine::slurm::tres::Tres;
 use crate::engine::slurm::{NodeChoice, SlurmScheduler, allocations_of};
 use crate::engine::timeline::Timeline;
 use crate::engine::timeline::start::{Decision, Start};
+use crate::engine::{Cluster, Name};
 
 impl SlurmScheduler {
     /// The decision in whichever of the job's partitions gives the earliest start. Once the pass
@@ -23,7 +23,7 @@ impl SlurmScheduler {
         cluster: &Cluster,
         timeline: &mut Timeline,
         job: &Job,
-        request: &Request,
+        request: &SbatchRequest,
         is_blocked: bool,
     ) -> Decision {
         let config = self.config.clone();

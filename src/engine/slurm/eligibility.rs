@@ -1,18 +1,18 @@
 //! The checks that keep a queued job from starting however many nodes are free: its begin time, its
 //! dependencies, its partition and its limits.
 
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::Job;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::quota::Measure;
 use crate::engine::model::slurm::NodeAllocation;
 use crate::engine::model::slurm::policy::{Partition, PartitionSpec};
 use crate::engine::model::slurm::reason::SlurmReason;
-use crate::engine::model::units::{CORE, Name};
+use crate::engine::model::units::CORE;
 use crate::engine::slurm::SlurmScheduler;
 use crate::engine::slurm::partitions::JobSize;
 use crate::engine::slurm::tres::Tres;
 use crate::engine::slurm::usage::CapRoom;
+use crate::engine::{Cluster, Name};
 
 /// The first job that a `--dependency` still waits for. A condition that is not modelled, or can
 /// never be met, is returned as it was written.

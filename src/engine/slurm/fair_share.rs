@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::model::cluster::Cluster;
+use crate::engine::Cluster;
 use crate::engine::model::shares::Consumer;
 use crate::engine::model::slurm::policy::FairShare;
 use crate::engine::model::table::ConsumerId;

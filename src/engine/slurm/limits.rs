@@ -3,12 +3,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::quota::{Each, ROOT};
 use crate::engine::model::slurm::policy::Partition;
 use crate::engine::model::table::QuotaId;
-use crate::engine::model::units::Name;
+use crate::engine::{Cluster, Name};
 
 /// A quota as it applies to one job.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -21,18 +21,18 @@ pub mod usage;
 
 use std::collections::BTreeMap;
 
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::Job;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::slurm::NodeAllocation;
-use crate::engine::model::slurm::policy::Partition;
+use crate::engine::model::slurm::policy::{Partition, SchedulerSpec};
 use crate::engine::model::table::NodeId;
-use crate::engine::model::units::{Name, Seconds, Time};
+use crate::engine::model::units::{Seconds, Time};
 use crate::engine::slurm::sizing::SizedRequest;
 use crate::engine::slurm::tres::Tres;
 use crate::engine::slurm::usage::LimitUsage;
 use crate::engine::timeline::Timeline;
 use crate::engine::timeline::start::Start;
+use crate::engine::{Cluster, Name};
 
 /// Which nodes a job gets when Slurm could choose among several. A prediction is sure only if it is
 /// the same under all three choices.
@@ -161,126 +161,4 @@ impl SlurmScheduler {
             self.planned_starts.entry(node).or_default().push((start.at, job.name.clone()));
         }
     }
-}
-
-// Earlier paths, which go once the other folders import from the floors.
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::quota::Each;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::quota::ROOT;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::slurm::NodeAllocation as Holding;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::slurm::SlurmOptions;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::slurm::SlurmSpec;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::slurm::policy::Enforcement;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::slurm::policy::FairShare;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::slurm::policy::PartitionOptions;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::slurm::policy::PartitionSpec;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::slurm::policy::PartitionState;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::slurm::policy::QosOptions;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::slurm::policy::QosSpec;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::slurm::policy::SchedulerOptions;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::slurm::policy::SchedulerSpec;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::slurm::reason::SlurmReason as Objection;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::slurm::request::Array;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::slurm::request::FOR_EVER;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::slurm::request::GPU;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::slurm::request::Memory;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::slurm::request::OptionConflict as Clash;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::slurm::request::Request;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::slurm::request::SHARD;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::slurm::request::feature;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::model::slurm::request::is_gpu;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::slurm::NodeChoice as Choice;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::slurm::SlurmScheduler as Slurm;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::slurm::fair_share::FairShareFactors as Standing;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::slurm::priority::Priorities as Ranks;
-#[allow(unused_imports)]
-pub(crate) use crate::engine::slurm::usage::LimitUsage as Books;
-pub mod backfill {
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::slurm::NodeChoice as Choice;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::slurm::SlurmScheduler as Slurm;
-}
-pub mod books {
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::slurm::usage::LimitUsage as Books;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::slurm::usage::QuotaUsage as Account;
-}
-pub mod objection {
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::slurm::reason::SlurmReason as Objection;
-}
-pub mod policy {
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::slurm::policy::Enforcement;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::slurm::policy::FairShare;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::slurm::policy::Partition;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::slurm::policy::PartitionOptions;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::slurm::policy::PartitionSpec;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::slurm::policy::PartitionState;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::slurm::policy::QosOptions;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::slurm::policy::QosSpec;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::slurm::policy::SchedulerOptions;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::slurm::policy::SchedulerSpec;
-}
-pub mod request {
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::slurm::request::Array;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::slurm::request::FOR_EVER;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::slurm::request::GPU;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::slurm::request::Memory;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::slurm::request::OptionConflict as Clash;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::slurm::request::Request;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::slurm::request::SHARD;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::slurm::request::feature;
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::model::slurm::request::is_gpu;
-}
-pub mod shape {
-    #[allow(unused_imports)]
-    pub(crate) use crate::engine::slurm::sizing::SizedRequest as Shape;
 }

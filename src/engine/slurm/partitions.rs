@@ -1,6 +1,6 @@
 //! Checks a job against the limits and the access lists of one partition.
 
-use crate::engine::model::cluster::Cluster;
+use crate::engine::Cluster;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::ledger::Resource;
 use crate::engine::model::quota::Measure;

@@ -4,11 +4,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::engine::model::cluster::Cluster;
+use crate::engine::Cluster;
 use crate::engine::model::job::Job;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::slurm::policy::SchedulerSpec;
-use crate::engine::model::slurm::request::Request;
+use crate::engine::model::slurm::request::SbatchRequest;
 use crate::engine::model::table::ConsumerId;
 use crate::engine::model::units::{CORE, Time};
 use crate::engine::slurm::fair_share::FairShareFactors;
@@ -75,7 +75,7 @@ impl Cluster {
         &self,
         scheduler: &SchedulerSpec,
         spec: &JobSpec,
-        request: &Request,
+        request: &SbatchRequest,
     ) -> i64 {
         let (_, partition) = self.partitions_for(&spec.group, &spec.on)[0];
         let highest_partition = self.catalog.partitions.values().map(|other| other.priority).max();
@@ -96,7 +96,7 @@ impl Cluster {
     }
 
     /// The mean of the request's fractions of the cluster's nodes and of its CPUs.
-    fn relative_size(&self, request: &Request) -> f64 {
+    fn relative_size(&self, request: &SbatchRequest) -> f64 {
         let nodes = request.nodes.map_or(1, |(fewest, _)| fewest);
         let cpus = request.tasks.unwrap_or(nodes) * request.cpus_per_task.unwrap_or(1);
         let all_cpus = self.nodes.values().map(|node| node.capacity.threads / CORE).sum();

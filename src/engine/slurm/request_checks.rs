@@ -1,17 +1,16 @@
 //! The checks that make `sbatch` reject a request outright: unknown names, missing permission, and
 //! limits that apply at submission.
 
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::quota::{Each, Measure, Quota, QuotaExcess};
 use crate::engine::model::slurm::policy::{PartitionState, SchedulerSpec};
 use crate::engine::model::slurm::reason::SlurmReason;
-use crate::engine::model::slurm::request::{Request, feature};
-use crate::engine::model::units::Name;
+use crate::engine::model::slurm::request::{SbatchRequest, feature};
 use crate::engine::slurm::accounts::{accounts_of, list_allows};
 use crate::engine::slurm::sizing::SizedRequest;
 use crate::engine::slurm::tres::Tres;
 use crate::engine::slurm::usage::LimitUsage;
+use crate::engine::{Cluster, Name};
 
 fn unknown(what: &'static str, name: &Name) -> Result<(), SlurmReason> {
     Err(SlurmReason::Unknown { what, name: name.clone() })
@@ -32,7 +31,7 @@ impl Cluster {
         &self,
         scheduler: &SchedulerSpec,
         spec: &JobSpec,
-        request: &Request,
+        request: &SbatchRequest,
     ) -> Result<(), SlurmReason> {
         self.check_names_exist(spec, request)?;
         if scheduler.needs_qos
@@ -50,7 +49,11 @@ impl Cluster {
     }
 
     /// Checks that the request's partitions, nodes, features and licences exist.
-    fn check_names_exist(&self, spec: &JobSpec, request: &Request) -> Result<(), SlurmReason> {
+    fn check_names_exist(
+        &self,
+        spec: &JobSpec,
+        request: &SbatchRequest,
+    ) -> Result<(), SlurmReason> {
         for name in &spec.on {
             if !self.catalog.partitions.contains_key(name) {
                 return unknown("partition", name);

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 
+use crate::engine::Cluster;
 use crate::engine::model::ask::Ask;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::Job;
 use crate::engine::model::job::state::JobState;
 use crate::engine::model::node::Node;

@@ -4,7 +4,6 @@
 use std::cmp::Reverse;
 
 use crate::engine::model::ask::Ask;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::ledger::Resource;
 use crate::engine::model::limits;
@@ -13,14 +12,15 @@ use crate::engine::model::quota::Measure;
 use crate::engine::model::slurm::NodeAllocation;
 use crate::engine::model::slurm::policy::{Partition, PartitionSpec, SchedulerSpec};
 use crate::engine::model::slurm::reason::SlurmReason;
-use crate::engine::model::slurm::request::{FOR_EVER, GPU, Memory, Request, SHARD, is_gpu};
+use crate::engine::model::slurm::request::{FOR_EVER, GPU, Memory, SHARD, SbatchRequest, is_gpu};
 use crate::engine::model::table::NodeId;
-use crate::engine::model::units::{Bytes, CORE, DAY, Name, Seconds};
+use crate::engine::model::units::{Bytes, CORE, DAY, Seconds};
 use crate::engine::model::work::{Quantity, Resources};
 use crate::engine::place::placer::Placer;
 use crate::engine::place::rules::Concern;
 use crate::engine::slurm::partitions::JobSize;
 use crate::engine::timeline::figures::free_by_name;
+use crate::engine::{Cluster, Name};
 
 /// Slurm plans a job that has no time limit as if it ran this long.
 const YEAR: Seconds = 365 * DAY;
@@ -58,7 +58,7 @@ struct NodeUse {
 /// A request with the defaults of one partition filled in.
 pub struct SizedRequest<'a> {
     pub spec: &'a JobSpec,
-    pub request: &'a Request,
+    pub request: &'a SbatchRequest,
     /// `None` in a group that has no partitions.
     pub partition_name: Option<&'a Name>,
     pub partition_spec: &'a PartitionSpec,
@@ -74,7 +74,7 @@ pub struct SizedRequest<'a> {
 }
 
 /// The generic resources of a request that runs on this many nodes.
-fn gres_of(request: &Request, nodes: u64) -> Vec<Gres<'_>> {
+fn gres_of(request: &SbatchRequest, nodes: u64) -> Vec<Gres<'_>> {
     let mut gres: Vec<_> = request
         .gres
         .iter()
@@ -93,7 +93,7 @@ impl<'a> SizedRequest<'a> {
     pub fn new(
         scheduler: &'a SchedulerSpec,
         spec: &'a JobSpec,
-        request: &'a Request,
+        request: &'a SbatchRequest,
         (partition_name, partition_spec): Partition<'a>,
     ) -> Self {
         let (min_nodes, max_nodes) =

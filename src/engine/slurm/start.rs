@@ -11,13 +11,13 @@ use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::job::state::JobState;
 use crate::engine::model::limits;
 use crate::engine::model::node::Node;
-use crate::engine::model::refusal::Refusal;
 use crate::engine::model::settings::Settings;
 use crate::engine::model::slurm::NodeAllocation;
 use crate::engine::model::slurm::request::FOR_EVER;
 use crate::engine::model::table::JobId;
-use crate::engine::model::units::{Bytes, CORE, Name};
+use crate::engine::model::units::{Bytes, CORE};
 use crate::engine::timeline::start::Start;
+use crate::engine::{Name, Refusal};
 
 impl Ask<'_> {
     /// The allocation of one of the job's tasks on a node.

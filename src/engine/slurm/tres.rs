@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::engine::Name;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::ledger::Resource;
 use crate::engine::model::quota::Measure;
 use crate::engine::model::slurm::NodeAllocation;
 use crate::engine::model::slurm::request::is_gpu;
 use crate::engine::model::table::{Id, NodeId};
-use crate::engine::model::units::{Bytes, CORE, Name};
+use crate::engine::model::units::{Bytes, CORE};
 use crate::engine::slurm::sizing::SizedRequest;
 
 /// The amounts that one job counts for under limits.

@@ -2,15 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::Job;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::quota::{Cap, Each, Measure, Quota, QuotaExcess};
 use crate::engine::model::slurm::policy::Partition;
 use crate::engine::model::table::{JobId, NodeId};
-use crate::engine::model::units::Name;
 use crate::engine::slurm::limits::{AppliedQuota, Limits};
 use crate::engine::slurm::tres::Tres;
+use crate::engine::{Cluster, Name};
 
 /// The use of one quota by one user or account, or by everybody if they share it.
 #[derive(Clone, Debug, Default)]

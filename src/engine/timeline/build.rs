@@ -1,12 +1,12 @@
 //! Builds the timeline of one node from its running tasks and its reservations.
 
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::table::NodeId;
-use crate::engine::model::units::{Name, Time};
+use crate::engine::model::units::Time;
 use crate::engine::timeline::figures::{
     THREADS, free_figures, reserved_figures, task_figures, whole_node_figures,
 };
 use crate::engine::timeline::node::{NEVER, NodeTimeline};
+use crate::engine::{Cluster, Name};
 
 /// The node's timeline as the jobs in the reservation `viewer` see it, or as the jobs outside all
 /// reservations do.

@@ -3,7 +3,6 @@
 //! A list has the five common resources in the order of [`Resource::ALL`], and then the node's
 //! named resources in the order of their names.
 
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::Job;
 use crate::engine::model::ledger::{Amounts, PerResource, Resource};
 use crate::engine::model::node::Node;
@@ -11,7 +10,7 @@ use crate::engine::model::reservation::ReservationSpec;
 use crate::engine::model::slurm::NodeAllocation;
 use crate::engine::model::slurm::request::GPU;
 use crate::engine::model::spec::Keyword;
-use crate::engine::model::units::Name;
+use crate::engine::{Cluster, Name};
 
 /// The position of the threads in a list.
 pub(super) const THREADS: usize = Resource::Threads as usize;

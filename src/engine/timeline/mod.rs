@@ -13,18 +13,18 @@ pub mod start;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::Job;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::slurm::NodeAllocation;
 use crate::engine::model::table::NodeId;
-use crate::engine::model::units::{Name, Seconds, Time};
+use crate::engine::model::units::{Seconds, Time};
 use crate::engine::timeline::build::build_node_timeline;
 use crate::engine::timeline::figures::{
     THREADS, allocation_figures, task_figures, whole_node_figures,
 };
 use crate::engine::timeline::node::{NEVER, NodeTimeline};
 use crate::engine::timeline::start::Start;
+use crate::engine::{Cluster, Name};
 
 /// A node, and the reservation whose jobs are looking at it. Jobs inside and outside a reservation
 /// see different room on the same node.

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use crate::engine::model::cluster::Cluster;
+use crate::engine::Cluster;
 use crate::engine::model::job::Job;
 use crate::engine::model::ledger::Ledger;
 use crate::engine::model::node::Node;

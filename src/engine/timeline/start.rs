@@ -1,11 +1,12 @@
 //! The decision about the next tasks of a waiting job: they start now, or they wait, perhaps for a
 //! planned start.
 
+use crate::engine::Name;
 use crate::engine::model::queue::Wait;
 use crate::engine::model::residents::Resident;
 use crate::engine::model::slurm::NodeAllocation;
 use crate::engine::model::table::NodeId;
-use crate::engine::model::units::{Name, Time};
+use crate::engine::model::units::Time;
 
 /// When and where the next tasks of a job start.
 #[derive(Clone, Debug, Default)]

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use crate::engine::Name;
-use crate::engine::hostlist::HostList;
-use crate::engine::settings::DEFAULT;
+use crate::engine::model::hostlist::HostList;
+use crate::engine::model::settings::DEFAULT;
 use crate::file::edit::entry::Entry;
 use crate::file::edit::values::text_of;
 use crate::file::section::{Item, Order};

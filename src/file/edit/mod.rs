@@ -9,7 +9,7 @@ mod values;
 pub use comments::comment_lines;
 use toml_edit::{Decor, DocumentMut, Key, Table};
 
-use crate::engine::hostlist::{HostList, compress};
+use crate::engine::model::hostlist::{HostList, compress};
 use crate::engine::{Cluster, Name};
 use crate::file::edit::comments::prefix;
 use crate::file::edit::entry::{Entry, Layout};

@@ -3,10 +3,10 @@
 //! Such an import described its caveats only as sentences in each entry's `note`.
 
 use crate::engine::Name;
-use crate::engine::caveats::Caveat;
-use crate::engine::settings::Settings;
-use crate::engine::units::Clock;
-use crate::engine::work::WorkOptions;
+use crate::engine::model::caveats::Caveat;
+use crate::engine::model::settings::Settings;
+use crate::engine::model::units::Clock;
+use crate::engine::model::work::WorkOptions;
 use crate::file::document::Document;
 
 /// The sentences that those importers wrote. They are in users' files, so they must never change.

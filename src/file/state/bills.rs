@@ -5,7 +5,7 @@
 
 use serde::Deserialize;
 
-use crate::engine::jobs::bills::{Account, Charge};
+use crate::engine::model::job::bills::{Account, Charge};
 use crate::engine::{Cluster, Name};
 use crate::file::write::string;
 use crate::language::ValueError;

@@ -8,9 +8,12 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use crate::engine::assemble::Assembly;
-use crate::engine::shares::{Allotment, Consumer, Figures, History, Sample};
-use crate::engine::units::{Decimal, Seconds, Time};
+use crate::engine::commands::builder::ClusterBuilder;
+use crate::engine::model::shares::Consumer;
+use crate::engine::model::shares::allocation::Allotment;
+use crate::engine::model::shares::history::{History, Sample};
+use crate::engine::model::shares::plan::PlannedFigures;
+use crate::engine::model::units::{Decimal, Seconds, Time};
 use crate::engine::{Cluster, Name};
 use crate::file::write::string;
 use crate::language::text::printable;
@@ -78,7 +81,7 @@ impl TryFrom<(String, Loans, Loans)> for Change {
                 .map(|(name, slots)| (printable(&name).as_ref().into(), slots))
                 .collect()
         };
-        let figures = Figures {
+        let figures = PlannedFigures {
             ratio: Decimal(ratio),
             own: planned_own,
             hybrid_own,
@@ -97,7 +100,7 @@ impl TryFrom<(String, Loans, Loans)> for Change {
 }
 
 impl ConsumerState {
-    pub fn restore(self, builder: &mut Assembly<'_>, now: Time) {
+    pub fn restore(self, builder: &mut ClusterBuilder<'_>, now: Time) {
         let mut by_time = BTreeMap::new();
         for Change { age, sample } in self.changes {
             by_time.insert(now.saturating_sub(age), Arc::new(sample));

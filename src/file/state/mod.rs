@@ -11,9 +11,10 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Deserialize;
 
 use crate::engine::Cluster;
-use crate::engine::assemble::{Assembly, Start};
-use crate::engine::domains::{Domain, DomainSpec, Timers};
-use crate::engine::units::{Milli, Seconds, Time};
+use crate::engine::commands::builder::{ClusterBuilder, TaskStart};
+use crate::engine::model::domain::{Domain, DomainSpec};
+use crate::engine::model::timers::Timers;
+use crate::engine::model::units::{Milli, Seconds, Time};
 use crate::file::state::bills::StoredBill;
 use crate::file::state::consumers::ConsumerState;
 use crate::file::write::key;
@@ -74,7 +75,7 @@ fn uses_timers(spec: &DomainSpec) -> bool {
 }
 
 #[derive(Clone, Copy)]
-struct TaskStart {
+struct StoredStart {
     /// The task's place in the order in which all tasks of the cluster started.
     order: u64,
     age: Seconds,
@@ -84,7 +85,7 @@ struct TaskStart {
 #[derive(Deserialize)]
 #[serde(try_from = "String")]
 struct TaskStarts {
-    by_node: Vec<Vec<TaskStart>>,
+    by_node: Vec<Vec<StoredStart>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -97,7 +98,7 @@ impl TryFrom<String> for TaskStarts {
     fn try_from(text: String) -> Result<Self, MalformedTasks> {
         let task = |task: &str| {
             let (order, age) = task.split_once('@')?;
-            Some(TaskStart { order: order.parse().ok()?, age: age.parse().ok()? })
+            Some(StoredStart { order: order.parse().ok()?, age: age.parse().ok()? })
         };
         let by_node: Option<_> =
             text.split(';').map(|node| node.split_whitespace().map(task).collect()).collect();
@@ -122,15 +123,15 @@ impl State {
 
     /// Gives a function from the positions of a node and of a task on it to that task's start. A
     /// task that is not listed starts now, after all others.
-    pub fn task_starts(&self, job: &str, now: Time) -> impl Fn(usize, usize) -> Start {
+    pub fn task_starts(&self, job: &str, now: Time) -> impl Fn(usize, usize) -> TaskStart {
         let listed = self.tasks.get(job);
         move |node, task| match listed.and_then(|starts| starts.by_node.get(node)?.get(task)) {
-            Some(start) => Start { order: start.order, at: now.saturating_sub(start.age) },
-            None => Start { order: u64::MAX, at: now },
+            Some(start) => TaskStart { order: start.order, at: now.saturating_sub(start.age) },
+            None => TaskStart { order: u64::MAX, at: now },
         }
     }
 
-    pub fn restore_bills_and_history(self, builder: &mut Assembly<'_>, now: Time) {
+    pub fn restore_bills_and_history(self, builder: &mut ClusterBuilder<'_>, now: Time) {
         for bill in self.bills {
             builder.restore_bill(bill.account, bill.charge);
         }

@@ -1,7 +1,8 @@
 //! Codecs for lists of nodes, in which a host list such as `n[01-04]` stands for several.
 
-use crate::engine::hostlist::{HostList, HostListError};
-use crate::engine::{Name, limits};
+use crate::engine::Name;
+use crate::engine::model::hostlist::{HostList, HostListError};
+use crate::engine::model::limits;
 use crate::language::codec::{Codec, Count, Form, Raw, Tags};
 use crate::language::{ValueError, text};
 

@@ -18,9 +18,10 @@ pub use slurm::{Holdings, MemoryPer};
 pub use tables::{LabelTable, NodeLabels, PodTable, ResourceTable};
 pub use windows::Windows;
 
-use crate::engine::settings::Keyword;
-use crate::engine::units::{Bytes, Clock, Decimal, Milli, Seconds};
-use crate::engine::{Name, limits};
+use crate::engine::Name;
+use crate::engine::model::limits;
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::units::{Bytes, Clock, Decimal, Milli, Seconds};
 use crate::language::text::same_word;
 use crate::language::{ValueError, quantity, text};
 

@@ -1,6 +1,6 @@
 //! A value that has been taken from a file or a command, but has not been given its type yet.
 
-use crate::engine::units::Bytes;
+use crate::engine::model::units::Bytes;
 use crate::language::{ValueError, quantity};
 
 /// A file can hold lists and tables. A command holds only text, in which commas separate items.

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::engine::Name;
-use crate::engine::slurm::{Holding, Memory};
+use crate::engine::model::slurm::NodeAllocation;
+use crate::engine::model::slurm::request::Memory;
 use crate::language::ValueError;
 use crate::language::codec::tables::pairs;
 use crate::language::codec::{Codec, Count, Label, Raw, ResourceTable, Size};
@@ -46,7 +47,7 @@ impl Codec for MemoryPer {
 pub struct Holdings;
 
 impl Codec for Holdings {
-    type Value = BTreeMap<Name, Holding>;
+    type Value = BTreeMap<Name, NodeAllocation>;
 
     fn read(raw: &Raw) -> Result<Self::Value, ValueError> {
         let mut by_node = BTreeMap::new();
@@ -66,7 +67,7 @@ impl Codec for Holdings {
     }
 }
 
-fn read_holding(text: &str) -> Result<Holding, ValueError> {
+fn read_holding(text: &str) -> Result<NodeAllocation, ValueError> {
     let words: Vec<_> = text.split_whitespace().map(Raw::text).collect();
     let [cpus, memory, gpus, named @ ..] = &words[..] else {
         return Err(ValueError::malformed(text, "CPUs, memory and GPUs, as in `8 16G 0`"));
@@ -74,7 +75,7 @@ fn read_holding(text: &str) -> Result<Holding, ValueError> {
     let resources = ResourceTable::read(&Raw::List(named.to_vec()))?;
     let cpus = cpus.scalar()?;
     let (counted, idle) = cpus.split_once('+').unwrap_or((cpus, "0"));
-    Ok(Holding {
+    Ok(NodeAllocation {
         cpus: <Count>::read(&Raw::text(counted))?,
         idle: <Count>::read(&Raw::text(idle))?,
         memory: Size::read(memory)?,
@@ -83,8 +84,8 @@ fn read_holding(text: &str) -> Result<Holding, ValueError> {
     })
 }
 
-fn write_holding(holding: &Holding) -> Raw {
-    let Holding { cpus, idle, memory, gpus, resources } = holding;
+fn write_holding(holding: &NodeAllocation) -> Raw {
+    let NodeAllocation { cpus, idle, memory, gpus, resources } = holding;
     let idle = if *idle > 0 { format!("+{idle}") } else { String::new() };
     let memory = Raw::Size(*memory).typed();
     let named = ResourceTable::write(resources).typed().replace(',', " ");

@@ -4,8 +4,8 @@
 use std::collections::BTreeMap;
 
 use crate::engine::Name;
-use crate::engine::labels::{Labels, NODE, ZONE};
-use crate::engine::work::{Quantity, Resources};
+use crate::engine::model::labels::{Labels, NODE, ZONE};
+use crate::engine::model::work::{Quantity, Resources};
 use crate::language::codec::{Codec, Count, Form, Raw, Size};
 use crate::language::text::{same_word, shown};
 use crate::language::{ValueError, quantity, selector, text};

@@ -1,6 +1,6 @@
 //! The codec for a consumer's time windows, which replace its figures during part of each day.
 
-use crate::engine::shares::{ConsumerOptions, Window};
+use crate::engine::model::shares::{ConsumerOptions, Window};
 use crate::language::codec::{Codec, Form, Raw};
 use crate::language::keys::{Fill, Filler, WINDOW};
 use crate::language::text::same_word;

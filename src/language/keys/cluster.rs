@@ -1,7 +1,7 @@
 //! The keys of the cluster's settings and of its nodes.
 
-use crate::engine::node::{Exemption, Mode, NodeOptions, NodeState};
-use crate::engine::settings::{DrfRounding, Packing, SettingsOptions};
+use crate::engine::model::node::{Exemption, Mode, NodeOptions, NodeState};
+use crate::engine::model::settings::{DrfRounding, Packing, SettingsOptions};
 use crate::language::caveats::Caveats;
 use crate::language::codec::{
     Cores, Count, Factor, Flag, GroupName, Instant, Label, Many, Maybe, NodeLabels, Positive,

@@ -1,9 +1,9 @@
 //! The keys that divide a cluster among its users: those of quotas, groups and consumers.
 
-use crate::engine::queue::Queueing;
-use crate::engine::quota::{QuotaOptions, Uncounted};
-use crate::engine::shares::{ConsumerOptions, GroupOptions, Policy, PoolRule};
-use crate::engine::slurm::Each;
+use crate::engine::model::queue::Queueing;
+use crate::engine::model::quota::{Each, QuotaOptions, Uncounted};
+use crate::engine::model::shares::pool::PoolRule;
+use crate::engine::model::shares::{ConsumerOptions, GroupOptions, Policy};
 use crate::language::caveats::Caveats;
 use crate::language::codec::{
     Cores, Count, Factor, Flag, GroupName, Label, Many, Maybe, Positive, Prose, ResourceTable,

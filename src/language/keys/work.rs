@@ -1,9 +1,9 @@
 //! The keys of domains and jobs, and of the profiles and shapes that give them their defaults.
 
-use crate::engine::domains::{DomainOptions, DomainState, Spread};
-use crate::engine::jobs::{JobOptions, JobType};
-use crate::engine::limits;
-use crate::engine::workloads::{Controller, Stage};
+use crate::engine::model::domain::{DomainOptions, DomainState, Spread};
+use crate::engine::model::job::spec::{JobOptions, JobType};
+use crate::engine::model::kubernetes::{Controller, Stage};
+use crate::engine::model::limits;
 use crate::language::caveats::Caveats;
 use crate::language::codec::{
     Cores, Count, Flag, GroupName, Holdings, Hosts, Instant, Label, LabelTable, Many, Maybe,

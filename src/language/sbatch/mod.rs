@@ -12,7 +12,7 @@ use std::path::PathBuf;
 pub use print::{command, words};
 pub use redact::redact;
 
-use crate::engine::slurm;
+use crate::engine::model::slurm::request::SbatchRequest;
 use crate::language::codec::{Codec, Raw};
 use crate::language::grammar::split_words;
 use crate::language::request::Change;
@@ -61,9 +61,9 @@ impl Sbatch {
 pub struct Options;
 
 impl Codec for Options {
-    type Value = slurm::Request;
+    type Value = SbatchRequest;
 
-    fn read(raw: &Raw) -> Result<slurm::Request, ValueError> {
+    fn read(raw: &Raw) -> Result<SbatchRequest, ValueError> {
         let mut reader = Reader::default();
         match reader.read(&split_words(raw.scalar()?)?)? {
             Some(word) => Err(ValueError::malformed(&word, "an option")),
@@ -71,9 +71,9 @@ impl Codec for Options {
         }
     }
 
-    fn write(request: &slurm::Request) -> Raw {
+    fn write(request: &SbatchRequest) -> Raw {
         // Empty text would mean that the job has no request, so a default one states its one CPU.
-        if *request == slurm::Request::default() {
+        if *request == SbatchRequest::default() {
             Raw::text("-c 1")
         } else {
             Raw::Text(words(request).join(" "))

@@ -3,7 +3,7 @@
 use std::mem::discriminant;
 
 use crate::engine::Name;
-use crate::engine::slurm::{Memory, Request};
+use crate::engine::model::slurm::request::{Memory, SbatchRequest};
 use crate::language::sbatch::values::{
     array, count, gpus, hosts, names, positive, range, resources, size, time,
 };
@@ -11,7 +11,7 @@ use crate::language::text::{name, nearest, shown};
 use crate::language::{ValueError, text};
 
 /// Changes a request according to the text of an option's value.
-type Setter = fn(&mut Request, &str) -> Result<(), ValueError>;
+type Setter = fn(&mut SbatchRequest, &str) -> Result<(), ValueError>;
 
 /// Whether an option takes a value.
 #[derive(Clone, Copy, PartialEq)]
@@ -52,7 +52,7 @@ fn set<T>(field: &mut Option<T>, value: Result<T, ValueError>) -> Result<(), Val
 
 /// A memory option overrides only an earlier one of its own kind. One of another kind is
 /// remembered, since Slurm rejects a request that has both.
-fn set_memory(request: &mut Request, memory: Memory) {
+fn set_memory(request: &mut SbatchRequest, memory: Memory) {
     if let Some(earlier) = request.memory.replace(memory)
         && discriminant(&earlier) != discriminant(&memory)
     {
@@ -64,7 +64,7 @@ fn prose(text: &str) -> Result<Name, ValueError> {
     Ok(text::printable(text).as_ref().into())
 }
 
-fn unmodelled(request: &mut Request, option: &str, value: &str) -> Result<(), ValueError> {
+fn unmodelled(request: &mut SbatchRequest, option: &str, value: &str) -> Result<(), ValueError> {
     prose(&format!("--{option}={value}")).map(|words| request.unmodelled.push(words))
 }
 

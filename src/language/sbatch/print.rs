@@ -1,8 +1,8 @@
 //! Writes a Slurm request as the options of `sbatch`.
 
 use crate::engine::Name;
-use crate::engine::hostlist::compress;
-use crate::engine::slurm::Request;
+use crate::engine::model::hostlist::compress;
+use crate::engine::model::slurm::request::SbatchRequest;
 use crate::language::quote;
 use crate::language::sbatch::values::{
     write_gpus, write_memory, write_resources, write_size, write_time,
@@ -29,7 +29,7 @@ fn range((least, most): (u64, u64)) -> String {
 }
 
 /// Each option of a request with its value, as it would be typed.
-pub fn words(request: &Request) -> Vec<String> {
+pub fn words(request: &SbatchRequest) -> Vec<String> {
     let mut words = Vec::new();
     let mut add = |option: &str, value: Option<String>| {
         let separator = if option.starts_with("--") { "=" } else { " " };
@@ -73,7 +73,7 @@ pub fn words(request: &Request) -> Vec<String> {
 }
 
 /// The whole `sbatch` command for a request.
-pub fn command(user: Option<&Name>, request: &Request) -> String {
+pub fn command(user: Option<&Name>, request: &SbatchRequest) -> String {
     let mut parts = vec!["sbatch".to_owned()];
     parts.extend(user.map(|user| format!("--uid {}", quote(user))));
     parts.extend(words(request));

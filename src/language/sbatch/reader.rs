@@ -3,7 +3,7 @@
 use lexopt::Arg;
 
 use crate::engine::Name;
-use crate::engine::slurm::Request;
+use crate::engine::model::slurm::request::SbatchRequest;
 use crate::language::args::as_option;
 use crate::language::grammar::split_words;
 use crate::language::sbatch::options::{Effect, KnownOption, Takes};
@@ -15,7 +15,7 @@ use crate::language::{ValueError, text};
 /// Collects options. A later option overrides an earlier one.
 #[derive(Default)]
 pub struct Reader {
-    request: Request,
+    request: SbatchRequest,
     gpus_per_node: Option<(Name, u64)>,
     pub user: Option<Name>,
     pub applies: bool,
@@ -127,7 +127,7 @@ impl Reader {
         Ok(())
     }
 
-    pub fn into_request(mut self) -> Request {
+    pub fn into_request(mut self) -> SbatchRequest {
         self.request.gres.extend(self.gpus_per_node);
         self.request
     }

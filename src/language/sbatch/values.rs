@@ -1,10 +1,10 @@
 //! Reads and writes counts, sizes, times and lists in the syntax of Slurm.
 
 use crate::engine::Name;
-use crate::engine::hostlist::HostList;
-use crate::engine::limits::{COUNT, SIZE};
-use crate::engine::slurm::{Array, FOR_EVER, GPU, Memory};
-use crate::engine::units::{Bytes, DAY, GIB, MIB, Seconds};
+use crate::engine::model::hostlist::HostList;
+use crate::engine::model::limits::{COUNT, SIZE};
+use crate::engine::model::slurm::request::{Array, FOR_EVER, GPU, Memory};
+use crate::engine::model::units::{Bytes, DAY, GIB, MIB, Seconds};
 use crate::language::number::Number;
 use crate::language::quantity::{size_unit, split_unit};
 use crate::language::{ValueError, selector, text};

@@ -2,7 +2,7 @@
 //! tried against the queue.
 
 use crate::engine::model::caveats::Unsure;
-use crate::engine::model::slurm::request::{GPU, Memory, Request, is_gpu};
+use crate::engine::model::slurm::request::{GPU, Memory, SbatchRequest, is_gpu};
 use crate::engine::model::units::{GIB, MIB, Seconds};
 use crate::engine::{Command, Name};
 use crate::plan::fixes::limits::raise_slurm_limit;
@@ -20,7 +20,7 @@ const MAX_OTHERS: usize = 8;
 pub struct Alternative {
     /// A command that an administrator must run first. If there is one, the request is unchanged.
     pub command: Option<Command>,
-    pub request: Request,
+    pub request: SbatchRequest,
     pub unsure: Unsure,
 }
 
@@ -37,13 +37,13 @@ enum Amount {
     Memory,
 }
 
-fn memory_bytes(request: &Request) -> Option<u64> {
+fn memory_bytes(request: &SbatchRequest) -> Option<u64> {
     let (Memory::PerNode(bytes) | Memory::PerCpu(bytes) | Memory::PerGpu(bytes)) = request.memory?;
     Some(bytes)
 }
 
 /// The unit in which people would reduce the request's memory.
-fn memory_unit(request: &Request) -> u64 {
+fn memory_unit(request: &SbatchRequest) -> u64 {
     if memory_bytes(request) >= Some(4 * GIB) { GIB } else { 100 * MIB }
 }
 
@@ -60,7 +60,7 @@ impl Amount {
 
     /// The amount that the request asks for. `default_time` is the time limit that the job gets if
     /// the request states none.
-    fn of(self, request: &Request, default_time: Option<Seconds>) -> Option<u64> {
+    fn of(self, request: &SbatchRequest, default_time: Option<Seconds>) -> Option<u64> {
         match self {
             Self::Minutes => request.time.or(default_time).map(|seconds| seconds.div_ceil(60)),
             Self::Nodes => request.nodes.map(|(min, _)| min),
@@ -73,7 +73,7 @@ impl Amount {
     }
 
     /// The request with this amount reduced to `value`.
-    fn reduced(self, request: &Request, value: u64) -> Request {
+    fn reduced(self, request: &SbatchRequest, value: u64) -> SbatchRequest {
         let mut reduced = request.clone();
         match self {
             Self::Minutes => reduced.time = Some(60 * value),
@@ -100,36 +100,38 @@ impl Amount {
 }
 
 /// Requests for the same work with one constraint dropped, or in another partition or account.
-fn variants(queue: &TrialQueue<'_>, request: &Request) -> Vec<Request> {
+fn variants(queue: &TrialQueue<'_>, request: &SbatchRequest) -> Vec<SbatchRequest> {
     let cluster = queue.cluster;
     let same = || request.clone();
     let any_gpu_type = |(name, count): &(Name, u64)| {
         (if is_gpu(name) { GPU.into() } else { name.clone() }, *count)
     };
     let mut variants = vec![
-        Request { gres: request.gres.iter().map(any_gpu_type).collect(), ..same() },
-        Request { other_memory: None, ..same() },
-        Request { constraint: None, ..same() },
-        Request { exclusive: false, ..same() },
-        Request { required: Vec::new(), ..same() },
-        Request { qos: None, ..same() },
-        Request { reservation: None, ..same() },
-        Request { threads_per_core: None, ..same() },
+        SbatchRequest { gres: request.gres.iter().map(any_gpu_type).collect(), ..same() },
+        SbatchRequest { other_memory: None, ..same() },
+        SbatchRequest { constraint: None, ..same() },
+        SbatchRequest { exclusive: false, ..same() },
+        SbatchRequest { required: Vec::new(), ..same() },
+        SbatchRequest { qos: None, ..same() },
+        SbatchRequest { reservation: None, ..same() },
+        SbatchRequest { threads_per_core: None, ..same() },
     ];
     for partition in cluster.catalog.partitions.keys().take(MAX_OTHERS) {
-        variants.push(Request { partitions: vec![partition.clone()], ..same() });
+        variants.push(SbatchRequest { partitions: vec![partition.clone()], ..same() });
     }
     let associations = queue.user.iter().flat_map(|user| cluster.consumers_called(user));
     for account in associations.take(MAX_OTHERS).filter_map(|id| cluster.consumers[id].parent) {
-        variants
-            .push(Request { account: Some(cluster.consumers[account].label().into()), ..same() });
+        variants.push(SbatchRequest {
+            account: Some(cluster.consumers[account].label().into()),
+            ..same()
+        });
     }
     variants.retain(|variant| variant != request);
     variants
 }
 
 /// The request as an alternative, if it starts now.
-fn verified(queue: &mut TrialQueue<'_>, request: Request) -> Option<Alternative> {
+fn verified(queue: &mut TrialQueue<'_>, request: SbatchRequest) -> Option<Alternative> {
     let (job, ahead) = queue.starting_now(&request)?;
     let fate = queue.fate(&job, &ahead);
     let mut unsure = request_caveats(queue, &request);

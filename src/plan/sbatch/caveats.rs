@@ -6,7 +6,7 @@ use crate::engine::model::job::Job;
 use crate::engine::model::queue::Wait;
 use crate::engine::model::reservation::ReservationSpec;
 use crate::engine::model::slurm::reason::SlurmReason;
-use crate::engine::model::slurm::request::{Request, SHARD};
+use crate::engine::model::slurm::request::{SHARD, SbatchRequest};
 use crate::engine::model::table::JobId;
 use crate::engine::timeline::start::Decision;
 use crate::engine::{Cluster, Name};
@@ -23,7 +23,7 @@ fn note_in_scope(unsure: &mut Unsure, name: &Name, caveats: &[Caveat], scope: Ca
 }
 
 /// The caveats that a request has whether it runs, waits or is rejected.
-pub(super) fn request_caveats(queue: &TrialQueue<'_>, request: &Request) -> Unsure {
+pub(super) fn request_caveats(queue: &TrialQueue<'_>, request: &SbatchRequest) -> Unsure {
     let cluster = queue.cluster;
     let mut unsure = Unsure::default();
     note_in_scope(
@@ -90,7 +90,7 @@ fn node_caveats(cluster: &Cluster, job: &Job, fate: &Decision) -> Unsure {
     let mut unsure = Unsure::default();
     let Some(start) = fate.start() else { return unsure };
     let request = job.spec.sbatch();
-    let wants_gpus = request.map_or(job.spec.gpus > 0, Request::wants_gpus);
+    let wants_gpus = request.map_or(job.spec.gpus > 0, SbatchRequest::wants_gpus);
     let wants_shards =
         request.is_some_and(|request| request.gres.iter().any(|(name, _)| &**name == SHARD));
     let while_it_runs =
@@ -191,7 +191,7 @@ pub(super) fn outcome_caveats(
     if runs && !queue.starts_with_time_to_spare(job, ahead) {
         unsure.note(&THE_JOB.into(), Caveat::Timing);
     }
-    let may_spread_gpus = !runs && job.spec.sbatch().is_some_and(Request::may_spread_gpus);
+    let may_spread_gpus = !runs && job.spec.sbatch().is_some_and(SbatchRequest::may_spread_gpus);
     if queue.depends_on_node_choice(job, ahead, runs) || may_spread_gpus {
         unsure.note(&THE_JOB.into(), Caveat::NodeChoice);
     }

@@ -17,7 +17,7 @@ use crate::engine::model::job::spec::{JobOptions, JobSpec};
 use crate::engine::model::queue::Wait;
 use crate::engine::model::slurm::SlurmOptions;
 use crate::engine::model::slurm::reason::SlurmReason;
-use crate::engine::model::slurm::request::Request;
+use crate::engine::model::slurm::request::SbatchRequest;
 use crate::engine::model::units::Time;
 use crate::engine::slurm::priority::Priorities;
 use crate::engine::timeline::start::Decision;
@@ -38,7 +38,7 @@ keywords!(
 #[derive(Clone, Debug, PartialEq)]
 pub struct Submission {
     pub user: Option<Name>,
-    pub request: Request,
+    pub request: SbatchRequest,
     /// The caveats of the batch script that the request was read from.
     pub unsure: Unsure,
 }

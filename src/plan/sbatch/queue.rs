@@ -10,7 +10,7 @@ use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::refusal::Invalid;
 use crate::engine::model::slurm::policy::SchedulerSpec;
 use crate::engine::model::slurm::reason::SlurmReason;
-use crate::engine::model::slurm::request::Request;
+use crate::engine::model::slurm::request::SbatchRequest;
 use crate::engine::model::table::JobId;
 use crate::engine::model::units::Seconds;
 use crate::engine::queue::pass::QueuePass;
@@ -55,7 +55,7 @@ impl<'a> TrialQueue<'a> {
     }
 
     /// The job that Slurm would make of the request, or the reason why it rejects it.
-    pub fn admit(&self, request: &Request) -> Result<Job, SlurmReason> {
+    pub fn admit(&self, request: &SbatchRequest) -> Result<Job, SlurmReason> {
         let cluster = self.cluster;
         let base = JobSpec {
             user: self.user.clone(),
@@ -128,7 +128,7 @@ impl<'a> TrialQueue<'a> {
     }
 
     /// If the request would start now: its job, and the jobs ahead of that.
-    pub fn starting_now(&mut self, request: &Request) -> Option<(Job, Vec<JobId>)> {
+    pub fn starting_now(&mut self, request: &SbatchRequest) -> Option<(Job, Vec<JobId>)> {
         let job = self.admit(request).ok()?;
         let ahead = self.cluster.ahead_of(&job);
         self.starts_with_time_to_spare(&job, &ahead).then_some((job, ahead))

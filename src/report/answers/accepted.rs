@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::engine::caveats::Unsure;
-use crate::engine::workloads::rollout::Surge;
+use crate::engine::model::caveats::Unsure;
+use crate::engine::model::outcome::Surge;
 use crate::language::text::printable;
 use crate::plan::advice::Found;
 use crate::report::answers::{advice, diff, when};

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::engine::caveats::Unsure;
-use crate::engine::place::WorkId;
-use crate::engine::settings::Keyword;
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::caveats::Unsure;
+use crate::engine::model::spec::Keyword;
 use crate::engine::{Cluster, Name};
 use crate::language::caveats;
 use crate::language::text::{counted, thousands};

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::engine::caveats::Unsure;
-use crate::engine::ledger::Resource;
-use crate::engine::units::{Clock, Fraction, narrow};
+use crate::engine::model::caveats::Unsure;
+use crate::engine::model::ledger::Resource;
+use crate::engine::model::units::{Clock, Fraction, narrow};
 use crate::language::quantity::{write_clock, write_duration};
 use crate::language::text::{counted, thousands};
 use crate::plan::compare::{Comparison, FailureCount, ScenarioSummary};

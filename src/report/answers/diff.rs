@@ -3,16 +3,15 @@
 use imbl::OrdMap;
 use serde_json::{Value, json};
 
-use crate::engine::caveats::Unsure;
-use crate::engine::domains::Domain;
-use crate::engine::jobs::Job;
-use crate::engine::ledger::Resource;
-use crate::engine::node::Node;
-use crate::engine::quota::Quota;
-use crate::engine::settings::{Keyword, Spec};
-use crate::engine::shares::{Consumer, GroupSpec};
-use crate::engine::spec::keywords;
-use crate::engine::{Cluster, Name};
+use crate::engine::model::caveats::Unsure;
+use crate::engine::model::domain::Domain;
+use crate::engine::model::job::Job;
+use crate::engine::model::ledger::Resource;
+use crate::engine::model::node::Node;
+use crate::engine::model::quota::Quota;
+use crate::engine::model::shares::{Consumer, GroupSpec};
+use crate::engine::model::spec::{Keyword, Spec};
+use crate::engine::{Cluster, Name, keywords};
 use crate::language::keys::Keys;
 use crate::language::text::thousands;
 use crate::language::{catalog, keys};

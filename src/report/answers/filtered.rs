@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::engine::caveats::Unsure;
+use crate::engine::model::caveats::Unsure;
 use crate::language::row_filter::RowFilter;
 use crate::report::columns::Rows;
 use crate::report::filter;

@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use crate::engine::Cluster;
-use crate::engine::caveats::Unsure;
-use crate::engine::diagnosis::Need;
-use crate::engine::domains::{DomainSpec, Spread};
+use crate::engine::model::caveats::Unsure;
+use crate::engine::model::domain::{DomainSpec, Spread};
+use crate::engine::model::shortage::OwnedAsk;
 use crate::language::quantity::write_milli;
 use crate::language::text::{counted, thousands};
 use crate::plan::fit::{Fit, FitQuery, Unit};
@@ -152,8 +152,8 @@ pub fn stranded(fit: &Fit) -> String {
 /// The size of one copy, such as `3 × 6 GiB index, 4 threads`.
 pub fn unit_size(cluster: &Cluster, unit: &Unit) -> String {
     match unit.need(cluster) {
-        Ok(Need::Replica(domain)) => domain_size(&domain.spec),
-        Ok(Need::Task(_, spec)) => task_size(spec.request()),
+        Ok(OwnedAsk::Replica(domain)) => domain_size(&domain.spec),
+        Ok(OwnedAsk::Task(_, spec)) => task_size(spec.request()),
         Err(_) => String::new(),
     }
 }
@@ -196,8 +196,8 @@ pub fn room_by_node(cluster: &Cluster, unit: &Unit) -> Table {
         nodes_by_result.entry((Reverse(room.count), limit)).or_default().push(&node.name);
     }
     let each = match need {
-        Need::Task(..) => "tasks each",
-        Need::Replica(_) => "replicas each",
+        OwnedAsk::Task(..) => "tasks each",
+        OwnedAsk::Replica(_) => "replicas each",
     };
     let mut table = Table::new(&[left("nodes"), right(each), left("then")]);
     for ((Reverse(count), limit), nodes) in nodes_by_result.into_iter().take(MOST_ROWS) {

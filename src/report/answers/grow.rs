@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::engine::caveats::Unsure;
+use crate::engine::model::caveats::Unsure;
 use crate::engine::{Cluster, Command};
 use crate::language::text::thousands;
 use crate::plan::grow::{Purchase, Purchases};

@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use crate::engine::Command;
-use crate::engine::caveats::Unsure;
+use crate::engine::model::caveats::Unsure;
 use crate::language::text::{counted, thousands};
 use crate::plan::replay::PurchaseForWait;
 use crate::report::answers::replay::rough;

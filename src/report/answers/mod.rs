@@ -21,7 +21,7 @@ pub mod survive;
 pub mod when;
 pub mod why;
 
-use crate::engine::caveats::Unsure;
+use crate::engine::model::caveats::Unsure;
 use crate::plan::fixes::Fix;
 use crate::report::columns::Rows;
 use crate::report::document::ReportView;

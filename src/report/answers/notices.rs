@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use crate::engine::Name;
-use crate::engine::caveats::Unsure;
+use crate::engine::model::caveats::Unsure;
 use crate::file::disk::shown_path;
 use crate::file::guard::needs_force;
 use crate::language::request::Switch;

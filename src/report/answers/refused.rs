@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use crate::engine::Refusal;
-use crate::engine::caveats::Unsure;
-use crate::engine::diagnosis::Cause;
-use crate::engine::ledger::Resource;
-use crate::engine::node::Node;
+use crate::engine::model::caveats::Unsure;
+use crate::engine::model::ledger::Resource;
+use crate::engine::model::node::Node;
+use crate::engine::model::work::Cause;
 use crate::language::text::printable;
 use crate::plan::fixes::{Fix, Remedy};
 use crate::report::answers::accepted::surge_fields;

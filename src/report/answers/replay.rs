@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 use serde_json::{Value, json};
 
-use crate::engine::caveats::Unsure;
-use crate::engine::settings::Keyword;
-use crate::engine::units::DAY;
+use crate::engine::model::caveats::Unsure;
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::units::DAY;
 use crate::language::quantity::write_duration;
 use crate::language::text::{counted, thousands};
 use crate::plan::replay::{Replay, Waits};

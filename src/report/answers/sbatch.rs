@@ -3,9 +3,9 @@
 
 use serde_json::{Value, json};
 
-use crate::engine::caveats::Unsure;
-use crate::engine::jobs::JobSpec;
-use crate::engine::settings::Keyword;
+use crate::engine::model::caveats::Unsure;
+use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::spec::Keyword;
 use crate::engine::{Cluster, Command};
 use crate::language::quantity::{write_clock, write_duration};
 use crate::language::sbatch;

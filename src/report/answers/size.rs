@@ -4,12 +4,12 @@
 use serde_json::{Value, json};
 
 use crate::engine::Cluster;
-use crate::engine::caveats::Unsure;
-use crate::engine::jobs::JobSpec;
-use crate::engine::ledger::Resource;
+use crate::engine::model::caveats::Unsure;
 use crate::engine::model::job::drf::Grant;
-use crate::engine::node::Node;
-use crate::engine::settings::Keyword;
+use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::ledger::Resource;
+use crate::engine::model::node::Node;
+use crate::engine::model::spec::Keyword;
 use crate::language::quantity::write_milli;
 use crate::report::columns::{Columns, Rows};
 use crate::report::figures::{blank_zero, blank_zero_size, price, size};

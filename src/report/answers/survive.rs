@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::engine::Cluster;
-use crate::engine::caveats::Unsure;
-use crate::engine::losses::Losses;
-use crate::engine::place::WorkId;
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::caveats::Unsure;
+use crate::engine::model::losses::Losses;
 use crate::language::text::{counted, thousands};
 use crate::plan::survive::{Failure, unsure_of};
 use crate::report::columns::{Columns, Rows};

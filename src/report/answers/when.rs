@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::engine::caveats::Unsure;
-use crate::engine::event::{Event, EventKind, Events};
-use crate::engine::refusal::Kind;
-use crate::engine::units::Time;
+use crate::engine::model::caveats::Unsure;
+use crate::engine::model::event::{Event, EventKind, Events};
+use crate::engine::model::refusal::Kind;
+use crate::engine::model::units::Time;
 use crate::engine::{Cluster, Name};
 use crate::language::quantity::{write_clock, write_duration};
 use crate::plan::when::{WaitReason, When};

@@ -1,6 +1,6 @@
 //! The recommendation that opens a report, and the sections for the plans that it rests on.
 
-use crate::engine::units::Decimal;
+use crate::engine::model::units::Decimal;
 use crate::plan::advice::{Advice, Found};
 use crate::plan::compare::Comparison;
 use crate::report::answers::advice::{Worded, worded};

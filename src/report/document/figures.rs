@@ -3,9 +3,9 @@
 
 use std::cmp::Reverse;
 
-use crate::engine::ledger::Resource;
-use crate::engine::node::{Node, NodeState};
-use crate::engine::units::{Decimal, Fraction, narrow};
+use crate::engine::model::ledger::Resource;
+use crate::engine::model::node::{Node, NodeState};
+use crate::engine::model::units::{Decimal, Fraction, narrow};
 use crate::engine::{Cluster, Name};
 use crate::language::text::counted;
 use crate::plan::findings::Drills;

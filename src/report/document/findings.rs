@@ -3,9 +3,9 @@
 use indexmap::IndexSet;
 
 use crate::engine::Cluster;
-use crate::engine::caveats::Unsure;
-use crate::engine::losses::Losses;
-use crate::engine::place::WorkId;
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::caveats::Unsure;
+use crate::engine::model::losses::Losses;
 use crate::language::text::{counted, printable, thousands};
 use crate::plan::findings::{FindingKind, current_findings};
 use crate::plan::survive::{Failure, unsure_of};

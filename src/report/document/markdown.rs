@@ -1,6 +1,6 @@
 //! Writes a report as Markdown. Bars and charts are drawn with block characters.
 
-use crate::engine::units::Fraction;
+use crate::engine::model::units::Fraction;
 use crate::report::chart::{Chart, StepChart, Timeline};
 use crate::report::document::figures::{Bar, NodeBars};
 use crate::report::document::{Document, Part};

@@ -10,7 +10,7 @@ mod svg;
 
 use serde_json::Value;
 
-use crate::engine::caveats::Unsure;
+use crate::engine::model::caveats::Unsure;
 use crate::file;
 use crate::file::seal::Output;
 use crate::report::answers::{diff, notices, survive};

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::engine::caveats::Unsure;
-use crate::engine::jobs::bills::{Account, Bill, Charge};
-use crate::engine::settings::DEFAULT;
+use crate::engine::model::caveats::Unsure;
+use crate::engine::model::job::bills::{Account, Bill, Charge};
+use crate::engine::model::settings::DEFAULT;
 use crate::engine::{Cluster, Name};
 use crate::report::columns::{Columns, Rows};
 use crate::report::figures::money;

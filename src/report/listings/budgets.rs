@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::engine::labels::Selector;
-use crate::engine::workloads::budgets::Allowance;
+use crate::engine::model::budgets::Allowance;
+use crate::engine::model::labels::Selector;
 use crate::engine::{Cluster, Name};
 use crate::language::text::thousands;
 use crate::report::columns::{Columns, Rows};

@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use crate::engine::Cluster;
-use crate::engine::caveats::Unsure;
+use crate::engine::model::caveats::Unsure;
 use crate::plan::capabilities::Capability;
 use crate::report::answers::fit::{fit_count, fit_limit};
 use crate::report::columns::{Columns, Rows};

@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use crate::engine::Cluster;
-use crate::engine::domains::Domain;
-use crate::engine::place::{Ask, WorkId};
-use crate::engine::settings::Keyword;
+use crate::engine::model::ask::{Ask, WorkId};
+use crate::engine::model::domain::Domain;
+use crate::engine::model::spec::Keyword;
 use crate::language::quantity::write_milli;
 use crate::plan::diff::host_names;
 use crate::report::columns::{Columns, Rows};

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::engine::Cluster;
-use crate::engine::caveats::Unsure;
-use crate::engine::event::{Event, Events};
-use crate::engine::settings::Keyword;
-use crate::engine::units::Time;
+use crate::engine::model::caveats::Unsure;
+use crate::engine::model::event::{Event, Events};
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::units::Time;
 use crate::language::quantity::write_clock;
 use crate::language::text::printable;
 use crate::report::answers::refused;

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::engine::Cluster;
-use crate::engine::caveats::Unsure;
-use crate::engine::settings::Keyword;
+use crate::engine::model::caveats::Unsure;
+use crate::engine::model::spec::Keyword;
 use crate::plan::findings::Finding;
 use crate::report::columns::{Columns, Rows};
 use crate::report::page::{Page, left};

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::engine::cluster::Group;
-use crate::engine::settings::Keyword;
+use crate::engine::model::group::Group;
+use crate::engine::model::spec::Keyword;
 use crate::engine::{Cluster, Name};
 use crate::language::text::thousands;
 use crate::report::columns::{Columns, Rows};

@@ -6,9 +6,10 @@ use std::borrow::Cow;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use crate::engine::caveats::Unsure;
-use crate::engine::shares::{Consumer, Sample};
-use crate::engine::units::Time;
+use crate::engine::model::caveats::Unsure;
+use crate::engine::model::shares::Consumer;
+use crate::engine::model::shares::history::Sample;
+use crate::engine::model::units::Time;
 use crate::engine::{Cluster, Name};
 use crate::language::quantity::write_local;
 use crate::language::text::thousands;

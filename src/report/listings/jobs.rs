@@ -6,10 +6,10 @@ use std::ops::Deref;
 
 use serde_json::{Value, json};
 
-use crate::engine::jobs::Job;
-use crate::engine::place::{Ask, WorkId};
-use crate::engine::settings::Keyword;
-use crate::engine::table::JobId;
+use crate::engine::model::ask::{Ask, WorkId};
+use crate::engine::model::job::Job;
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::table::JobId;
 use crate::engine::timeline::start::Decision;
 use crate::engine::{CancelToken, Cluster};
 use crate::language::quantity::write_clock;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::engine::node::NodeSpec;
+use crate::engine::model::node::NodeSpec;
 use crate::engine::{Cluster, Name};
 use crate::language::quantity::write_milli;
 use crate::report::columns::{Columns, Rows};

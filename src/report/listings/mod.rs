@@ -23,7 +23,7 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use crate::engine::caveats::Unsure;
+use crate::engine::model::caveats::Unsure;
 use crate::engine::{Cluster, Name};
 use crate::language::Listing;
 use crate::report::columns::Rows;

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use crate::engine::Cluster;
-use crate::engine::ledger::Resource;
-use crate::engine::node::{Mode, Node, NodeState};
-use crate::engine::settings::Keyword;
-use crate::engine::units::Fraction;
+use crate::engine::model::ledger::Resource;
+use crate::engine::model::node::{Mode, Node, NodeState};
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::units::Fraction;
 use crate::language::caveats::with_note;
 use crate::language::codec::Codec;
 use crate::language::taints::TaintText;

@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use crate::engine::ledger::Resource;
-use crate::engine::settings::Keyword;
-use crate::engine::slurm::{PartitionSpec, PartitionState};
-use crate::engine::units::Milli;
+use crate::engine::model::ledger::Resource;
+use crate::engine::model::slurm::policy::{PartitionSpec, PartitionState};
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::units::Milli;
 use crate::engine::{Cluster, Name};
 use crate::language::quantity::write_duration;
 use crate::language::text::counted;

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::engine::domains::{DomainSpec, Spread};
-use crate::engine::settings::Keyword;
+use crate::engine::model::domain::{DomainSpec, Spread};
+use crate::engine::model::spec::Keyword;
 use crate::engine::{Cluster, Name};
 use crate::language::quantity::{write_duration, write_milli};
 use crate::language::text::thousands;

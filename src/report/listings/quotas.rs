@@ -3,10 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::engine::Cluster;
-use crate::engine::ledger::Resource;
-use crate::engine::quota::{Cap, Measure, Quota, QuotaSpec};
-use crate::engine::settings::Keyword;
-use crate::engine::slurm::{Each, ROOT};
+use crate::engine::model::ledger::Resource;
+use crate::engine::model::quota::{Cap, Each, Measure, Quota, QuotaSpec, ROOT};
+use crate::engine::model::spec::Keyword;
 use crate::report::columns::{Columns, Rows};
 use crate::report::listings::TableView;
 use crate::report::page::{Tone, left};

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use crate::engine::limits::LAST_TIME;
+use crate::engine::model::limits::LAST_TIME;
 use crate::engine::model::reservation::ReservationSpec;
-use crate::engine::units::Clock;
+use crate::engine::model::units::Clock;
 use crate::engine::{Cluster, Name};
 use crate::language::quantity::{write_clock, write_milli};
 use crate::report::columns::{Columns, Rows};

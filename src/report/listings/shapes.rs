@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::engine::jobs::JobSpec;
+use crate::engine::model::job::spec::JobSpec;
 use crate::engine::{Cluster, Name};
 use crate::language::quantity::write_milli;
 use crate::language::text::thousands;

@@ -3,10 +3,10 @@
 use serde_json::json;
 
 use crate::engine::Cluster;
-use crate::engine::cluster::Group;
-use crate::engine::shares::allocation::Row as Share;
-use crate::engine::shares::{Consumer, Policy};
-use crate::engine::slurm::Standing;
+use crate::engine::model::group::Group;
+use crate::engine::model::shares::allocation::ShareRow as Share;
+use crate::engine::model::shares::{Consumer, Policy};
+use crate::engine::slurm::fair_share::FairShareFactors;
 use crate::language::quantity::write_decimal;
 use crate::language::text::thousands;
 use crate::report::columns::{Columns, Rows};
@@ -25,7 +25,7 @@ pub struct ShareRow<'a> {
     pub consumer: &'a Consumer,
     pub share: &'a Share,
     /// Only a consumer whose group Slurm schedules has a fair share.
-    pub fair_share: Option<Standing>,
+    pub fair_share: Option<FairShareFactors>,
 }
 
 impl ShareRow<'_> {
@@ -44,7 +44,7 @@ impl ShareRow<'_> {
     }
 
     /// Words the fair share with `text`, or gives an empty cell if there is no fair share.
-    fn fair_share_cell(&self, text: fn(&Consumer, &Standing) -> String) -> String {
+    fn fair_share_cell(&self, text: fn(&Consumer, &FairShareFactors) -> String) -> String {
         self.fair_share.as_ref().map(|standing| text(self.consumer, standing)).unwrap_or_default()
     }
 }

@@ -3,15 +3,15 @@
 use serde_json::{Value, json};
 
 use crate::engine::Cluster;
-use crate::engine::caveats::Unsure;
-use crate::engine::jobs::{Job, TaskId};
-use crate::engine::limits::LAST_TIME;
-use crate::engine::node::Node;
-use crate::engine::settings::Keyword;
-use crate::engine::table::{Id, JobId, NodeId};
-use crate::engine::units::{Clock, DAY};
-use crate::engine::workloads::Stage;
-use crate::engine::workloads::pods::{Health, Pod};
+use crate::engine::model::caveats::Unsure;
+use crate::engine::model::job::{Job, TaskId};
+use crate::engine::model::kubernetes::Stage;
+use crate::engine::model::kubernetes::pods::{Pod, PodHealth};
+use crate::engine::model::limits::LAST_TIME;
+use crate::engine::model::node::Node;
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::table::{Id, JobId, NodeId};
+use crate::engine::model::units::{Clock, DAY};
 use crate::language::quantity::write_clock;
 use crate::language::text::thousands;
 use crate::report::columns::{Columns, Rows};
@@ -61,9 +61,9 @@ impl<'a> RunningTask<'a> {
         match (self.job.spec.stage(), health) {
             (Stage::Terminating, _) => "Terminating",
             (Stage::Nominated, _) => "nominated",
-            (_, Health::Unready) => "not ready",
-            (_, Health::Starting) => "starting",
-            (Stage::Current | Stage::Older | Stage::Altered, Health::Ready) => "",
+            (_, PodHealth::Unready) => "not ready",
+            (_, PodHealth::Starting) => "starting",
+            (Stage::Current | Stage::Older | Stage::Altered, PodHealth::Ready) => "",
         }
     }
 }

@@ -1,9 +1,9 @@
 //! Words for disruption budgets, and for anything else that stops an eviction.
 
 use crate::engine::Cluster;
-use crate::engine::place::WorkId;
-use crate::engine::workloads::budgets::{Allowance, Obstruction};
-use crate::engine::workloads::pods::Health;
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::budgets::{Allowance, EvictionBlock};
+use crate::engine::model::kubernetes::pods::PodHealth;
 use crate::language::text::{shown, thousands};
 use crate::report::figures::some_of;
 
@@ -30,15 +30,15 @@ pub fn own_budget(cluster: &Cluster, id: WorkId) -> Option<String> {
 
 /// Why a drain cannot evict this domain or job.
 pub fn obstruction(cluster: &Cluster, id: WorkId) -> String {
-    match cluster.obstruction(id, Health::Ready) {
-        Some(Obstruction::NoController) => {
+    match cluster.obstruction(id, PodHealth::Ready) {
+        Some(EvictionBlock::NoController) => {
             "it has no controller, so nothing would start it again".into()
         }
-        Some(Obstruction::Budget(name)) => {
+        Some(EvictionBlock::Budget(name)) => {
             let budget = &cluster.catalog.budgets[&name];
             format!("budget {} {}", shown(&name), allowance(cluster.allowance(budget)))
         }
-        Some(Obstruction::SeveralBudgets(names)) => {
+        Some(EvictionBlock::SeveralBudgets(names)) => {
             format!("a pod that several budgets select cannot be evicted: {}", some_of(&names, 3))
         }
         None => own_budget(cluster, id).unwrap_or_default(),

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::engine::Name;
-use crate::engine::event::{Event, EventKind, Events};
-use crate::engine::workloads::rollout::Surge;
+use crate::engine::model::event::{Event, EventKind, Events};
+use crate::engine::model::outcome::Surge;
 use crate::language::text::counted;
 use crate::report::figures::some_of;
 use crate::report::page::{Page, Tone};

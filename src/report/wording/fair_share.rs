@@ -1,7 +1,7 @@
 //! The figures of Slurm's fair share, as the cells of a table.
 
-use crate::engine::shares::Consumer;
-use crate::engine::slurm::Standing;
+use crate::engine::model::shares::Consumer;
+use crate::engine::slurm::fair_share::FairShareFactors;
 use crate::language::quantity::write_decimal;
 
 /// The shares of an account or user, as `sshare` prints them.
@@ -9,7 +9,7 @@ pub fn shares(consumer: &Consumer) -> String {
     if consumer.spec.as_parent { "parent".into() } else { write_decimal(consumer.spec.ratio) }
 }
 
-pub fn factor(standing: &Standing) -> String {
+pub fn factor(standing: &FairShareFactors) -> String {
     standing.factor.map(|factor| format!("{factor:.3}")).unwrap_or_default()
 }
 
@@ -22,16 +22,16 @@ fn percentage(consumer: &Consumer, part: f64) -> String {
     if competes(consumer) { format!("{:.1}%", 100.0 * part) } else { String::new() }
 }
 
-pub fn part_of_shares(consumer: &Consumer, standing: &Standing) -> String {
+pub fn part_of_shares(consumer: &Consumer, standing: &FairShareFactors) -> String {
     percentage(consumer, standing.share_part)
 }
 
-pub fn part_of_usage(consumer: &Consumer, standing: &Standing) -> String {
+pub fn part_of_usage(consumer: &Consumer, standing: &FairShareFactors) -> String {
     percentage(consumer, standing.usage_part)
 }
 
 /// The figure by which Fair Tree ranks siblings. It is infinite for one that has no usage.
-pub fn level(consumer: &Consumer, standing: &Standing) -> String {
+pub fn level(consumer: &Consumer, standing: &FairShareFactors) -> String {
     match standing.level {
         Some(level) if competes(consumer) => {
             if level.is_finite() {

@@ -1,14 +1,13 @@
 //! Words for a finding: its headline, its reason, and the full explanation that the console shows.
 
-use crate::engine::diagnosis::{Need, Shortage};
-use crate::engine::ledger::Resource;
-use crate::engine::losses::Losses;
-use crate::engine::node::Node;
-use crate::engine::place::WorkId;
-use crate::engine::spec::keywords;
-use crate::engine::table::NodeId;
-use crate::engine::units::Fraction;
-use crate::engine::{CancelToken, Cluster, Refusal};
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::ledger::Resource;
+use crate::engine::model::losses::Losses;
+use crate::engine::model::node::Node;
+use crate::engine::model::shortage::{OwnedAsk, Shortage};
+use crate::engine::model::table::NodeId;
+use crate::engine::model::units::Fraction;
+use crate::engine::{CancelToken, Cluster, Refusal, keywords};
 use crate::language::text::{counted, thousands};
 use crate::plan::findings::{Finding, FindingKind, only_zone};
 use crate::plan::fixes::for_finding::FindingFix;
@@ -205,7 +204,7 @@ pub fn loss(cluster: &Cluster, failure: &Failure) -> Page {
             WorkId::Domain(_) => {
                 let (running, wanted) = after.strength(id);
                 Some(
-                    Shortage::after(after, Need::of(after, id), wanted - running, Vec::new())
+                    Shortage::after(after, OwnedAsk::of(after, id), wanted - running, Vec::new())
                         .into(),
                 )
             }

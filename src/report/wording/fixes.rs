@@ -1,6 +1,6 @@
 //! Words for a fix: a short summary of its commands, and what it costs.
 
-use crate::engine::command::JobEdit;
+use crate::engine::model::command::JobEdit;
 use crate::engine::{Command, Name};
 use crate::language::quantity::write_milli;
 use crate::language::text::counted;
@@ -119,7 +119,7 @@ fn all_steps(steps: &[Command]) -> String {
 
 #[cfg(feature = "program")]
 fn similar_steps(steps: &[Command]) -> String {
-    use crate::engine::hostlist::HostList;
+    use crate::engine::model::hostlist::HostList;
     let count = steps.len() as u64;
     match steps {
         [Command::Move { name, to, .. }] => format!("move {name} to {to}"),

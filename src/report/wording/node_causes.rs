@@ -3,9 +3,10 @@
 
 use indexmap::IndexMap;
 
-use crate::engine::diagnosis::{Cause, Need, Shortage};
-use crate::engine::ledger::Resource;
-use crate::engine::table::NodeId;
+use crate::engine::model::ledger::Resource;
+use crate::engine::model::shortage::{OwnedAsk, Shortage};
+use crate::engine::model::table::NodeId;
+use crate::engine::model::work::Cause;
 use crate::report::figures::hosts;
 use crate::report::page::{Table, Tone};
 use crate::report::wording::rules;
@@ -101,7 +102,7 @@ fn add_causes(table: &mut Table, shortage: &Shortage, group: &[&Verdict], is_bri
 fn causes_worth_telling(shortage: &Shortage, mut causes: Vec<Cause>) -> Vec<Cause> {
     let is_pod = shortage.need.ask().workload().is_some();
     let is_batch_job = shortage.at.presentation().explanations.has_batch_requests
-        && matches!(shortage.need, Need::Task(..));
+        && matches!(shortage.need, OwnedAsk::Task(..));
     if !is_pod && !is_batch_job {
         return causes;
     }

@@ -3,16 +3,16 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use crate::engine::caveats::Caveat;
-use crate::engine::diagnosis::Shortage;
-use crate::engine::event::{Event, EventKind, Events};
-use crate::engine::jobs::JobSpec;
-use crate::engine::losses::Losses;
-use crate::engine::node::Node;
-use crate::engine::place::{Ask, Sizing, WorkId};
-use crate::engine::table::JobId;
-use crate::engine::taints::{Effect, Taint, UNREACHABLE};
-use crate::engine::workloads::Controller;
+use crate::engine::model::ask::{Ask, Sizing, WorkId};
+use crate::engine::model::caveats::Caveat;
+use crate::engine::model::event::{Event, EventKind, Events};
+use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::kubernetes::Controller;
+use crate::engine::model::losses::Losses;
+use crate::engine::model::node::Node;
+use crate::engine::model::shortage::Shortage;
+use crate::engine::model::table::JobId;
+use crate::engine::model::taints::{Effect, Taint, UNREACHABLE};
 use crate::engine::{Cluster, Name};
 use crate::language::caveats::with_note;
 use crate::language::text::counted;

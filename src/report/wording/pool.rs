@@ -1,6 +1,6 @@
 //! The warning for a share plan that divides slots which no task could use.
 
-use crate::engine::shares::PoolRule;
+use crate::engine::model::shares::pool::PoolRule;
 use crate::engine::{Cluster, Command, Name};
 use crate::language::text::thousands;
 use crate::report::page::{Page, Tone};

@@ -1,10 +1,11 @@
 //! Words for quotas: how much of each cap is used, and why a quota refuses work.
 
 use crate::engine::Cluster;
-use crate::engine::ledger::Resource;
-use crate::engine::quota::{Ban, Cap, Excess, Measure, Quota};
-use crate::engine::slurm::FOR_EVER;
-use crate::engine::work::Quantity;
+use crate::engine::model::kubernetes::admission::AdmissionDenial;
+use crate::engine::model::ledger::Resource;
+use crate::engine::model::quota::{Cap, Measure, Quota, QuotaExcess};
+use crate::engine::model::slurm::request::FOR_EVER;
+use crate::engine::model::work::Quantity;
 use crate::language::quantity::write_duration;
 use crate::language::text::{shown, thousands};
 use crate::report::figures::{amount, quantity};
@@ -50,7 +51,7 @@ pub fn usage(cluster: &Cluster, quota: &Quota) -> String {
 }
 
 /// Says which cap one more replica or task would exceed.
-pub fn excess(Excess { quota, cap, need }: &Excess) -> String {
+pub fn excess(QuotaExcess { quota, cap, need }: &QuotaExcess) -> String {
     let most = figure(&cap.measure, cap.most);
     let total = figure(&cap.measure, cap.used().saturating_add(*need));
     format!(
@@ -61,11 +62,11 @@ pub fn excess(Excess { quota, cap, need }: &Excess) -> String {
 }
 
 /// Why Kubernetes would not create a pod at all.
-pub fn ban(ban: &Ban) -> String {
+pub fn ban(ban: &AdmissionDenial) -> String {
     match ban {
-        Ban::Awaits(pod) => format!("its pods start in order, and {pod} is not ready"),
-        Ban::Stated(words) => words.to_string(),
-        Ban::Unstated { quota, what } => {
+        AdmissionDenial::Awaits(pod) => format!("its pods start in order, and {pod} is not ready"),
+        AdmissionDenial::Stated(words) => words.to_string(),
+        AdmissionDenial::Unstated { quota, what } => {
             format!("quota {} needs every container to state {what}", shown(quota))
         }
     }

@@ -1,13 +1,14 @@
 //! A refusal in words that can be pasted into a ticket: a headline, details and notes.
 
-use crate::engine::diagnosis::{Need, Progress, Scope, Shortage};
-use crate::engine::domains::Spread;
-use crate::engine::losses::Losses;
-use crate::engine::place::WorkId;
-use crate::engine::refusal::Kind;
-use crate::engine::settings::{DEFAULT, Keyword};
-use crate::engine::workloads::budgets::Obstruction;
-use crate::engine::workloads::pods::Health;
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::budgets::EvictionBlock;
+use crate::engine::model::domain::Spread;
+use crate::engine::model::kubernetes::pods::PodHealth;
+use crate::engine::model::losses::Losses;
+use crate::engine::model::refusal::Kind;
+use crate::engine::model::settings::DEFAULT;
+use crate::engine::model::shortage::{Candidates, OwnedAsk, Progress, Shortage};
+use crate::engine::model::spec::Keyword;
 use crate::engine::{Cluster, Name, Refusal};
 use crate::language::faults;
 use crate::language::text::{counted, shown, thousands};
@@ -89,8 +90,8 @@ fn too_few_places(cluster: &Cluster, spread: Spread, places: u64, shortage: &Sho
         format!("group {}", shown(group))
     };
     let replicas = match &shortage.need {
-        Need::Replica(domain) => domain.spec.replicas,
-        Need::Task(..) => shortage.progress.wanted,
+        OwnedAsk::Replica(domain) => domain.spec.replicas,
+        OwnedAsk::Task(..) => shortage.progress.wanted,
     };
     format!(
         "each replica needs its own {place}; {whole} has {}, not {}",
@@ -102,8 +103,8 @@ fn too_few_places(cluster: &Cluster, spread: Spread, places: u64, shortage: &Sho
 fn no_capacity(shortage: &Shortage) -> String {
     let Progress { wanted, fit } = shortage.progress;
     let noun = match shortage.need {
-        Need::Replica(_) => "replica",
-        Need::Task(..) => shortage.at.words().task,
+        OwnedAsk::Replica(_) => "replica",
+        OwnedAsk::Task(..) => shortage.at.words().task,
     };
     // These make phrases such as "2 of the 3 tasks fit".
     let fitting = if fit == 0 { "none".into() } else { thousands(fit) };
@@ -119,14 +120,14 @@ fn no_capacity(shortage: &Shortage) -> String {
         return if wanted > 1 { format!("{some} {noun}s {fits}: {excess}") } else { excess };
     }
     match (&shortage.scope, &shortage.need) {
-        (Scope::Named(_), _) => format!("that node cannot take the {noun}"),
-        (Scope::InPlace { .. }, _) if wanted == 1 => {
+        (Candidates::Named(_), _) => format!("that node cannot take the {noun}"),
+        (Candidates::InPlace { .. }, _) if wanted == 1 => {
             format!("the {noun} cannot grow where it stands")
         }
-        (Scope::InPlace { .. }, _) => {
+        (Candidates::InPlace { .. }, _) => {
             format!("{} of the {wanted} {noun}s cannot grow where they stand", wanted - fit)
         }
-        (_, Need::Replica(domain)) => {
+        (_, OwnedAsk::Replica(domain)) => {
             let place = domain.spec.spread.word();
             let is_new = domain.hosts.is_empty();
             match (wanted, is_new) {
@@ -136,7 +137,7 @@ fn no_capacity(shortage: &Shortage) -> String {
                 (_, false) => format!("each replica needs its own {place}; {some} new ones {fits}"),
             }
         }
-        (_, Need::Task(_, spec)) => {
+        (_, OwnedAsk::Task(_, spec)) => {
             if wanted == 1 {
                 format!("no node can take the {noun}")
             } else if spec.gang {
@@ -155,7 +156,7 @@ fn no_capacity(shortage: &Shortage) -> String {
 /// `blocked` is the work that may not be evicted, and `after` is the cluster after the attempt.
 fn cannot_drain(after: &Cluster, losses: &Losses, blocked: &[WorkId]) -> String {
     let has_no_controller =
-        |&id: &WorkId| after.obstruction(id, Health::Ready) == Some(Obstruction::NoController);
+        |&id: &WorkId| after.obstruction(id, PodHealth::Ready) == Some(EvictionBlock::NoController);
     let (bare_pods, over_budget): (Vec<_>, Vec<_>) =
         blocked.iter().copied().partition(has_no_controller);
     let mut parts = Vec::new();
@@ -214,8 +215,8 @@ fn drain_details(after: &Cluster, losses: &Losses, blocked: &[WorkId], is_brief:
     for shortage in losses.shortages(after).take(MOST_EXPLAINED) {
         let name = shortage.need.name();
         let obstacle = match shortage.need {
-            Need::Task(..) => after.jobs.named(name).and_then(|job| after.obstacle(job)),
-            Need::Replica(_) => None,
+            OwnedAsk::Task(..) => after.jobs.named(name).and_then(|job| after.obstacle(job)),
+            OwnedAsk::Replica(_) => None,
         };
         match obstacle {
             None | Some(Refusal::NoCapacity(_)) => {

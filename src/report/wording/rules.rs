@@ -2,19 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use crate::engine::diagnosis::{Cause, Need, Shortage};
-use crate::engine::domains::DomainSpec;
-use crate::engine::labels::{
-    Check, HOSTNAME, Labels, NODE, Requirement, Selector, TOPOLOGY_ZONE, ZONE, means_node,
+use crate::engine::model::ask::{Ask, WorkId};
+use crate::engine::model::domain::DomainSpec;
+use crate::engine::model::kubernetes::NAMESPACE;
+use crate::engine::model::kubernetes::storage::ClaimFault;
+use crate::engine::model::labels::{
+    HOSTNAME, LabelTest, Labels, NODE, Requirement, Selector, TOPOLOGY_ZONE, ZONE, means_node,
 };
-use crate::engine::ledger::Resource;
-use crate::engine::node::{Node, NodeSpec};
-use crate::engine::place::{Ask, WorkId};
-use crate::engine::settings::Keyword;
-use crate::engine::table::NodeId;
-use crate::engine::work::{Even, Neighbours, Quantity, WorkSpec};
-use crate::engine::workloads::NAMESPACE;
-use crate::engine::workloads::storage::ClaimFault;
+use crate::engine::model::ledger::Resource;
+use crate::engine::model::node::{Node, NodeSpec};
+use crate::engine::model::shortage::{OwnedAsk, Shortage};
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::table::NodeId;
+use crate::engine::model::work::{Cause, Even, Neighbours, Quantity, WorkSpec};
 use crate::engine::{Cluster, Name};
 use crate::language::codec::Codec;
 use crate::language::quantity::write_decimal;
@@ -43,7 +43,7 @@ pub fn selected_work(selector: &Selector) -> String {
     }
     let (on_namespace, on_labels): (Vec<_>, Vec<_>) =
         selector.0.iter().cloned().partition(|requirement| &*requirement.key == NAMESPACE);
-    let [Requirement { check: Check::In(namespaces), .. }] = &on_namespace[..] else {
+    let [Requirement { check: LabelTest::In(namespaces), .. }] = &on_namespace[..] else {
         return selector.to_string();
     };
     let work =
@@ -282,7 +282,9 @@ impl RefusingNode<'_> {
             return format!("needs {}: {gap}", size(need));
         }
         let formula = match (&self.shortage.need, resource) {
-            (Need::Replica(domain), Resource::Memory) => memory_formula(&domain.spec, self.node()),
+            (OwnedAsk::Replica(domain), Resource::Memory) => {
+                memory_formula(&domain.spec, self.node())
+            }
             _ => None,
         };
         let formula = formula.map(|formula| self.aside(&formula)).unwrap_or_default();

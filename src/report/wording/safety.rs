@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use crate::engine::settings::Keyword;
+use crate::engine::model::spec::Keyword;
 use crate::plan::safety::{Assurance, Breach, Level, Loss, Target};
 use crate::report::figures::some_of;
 use crate::report::page::{Page, Tone};

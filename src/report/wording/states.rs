@@ -1,13 +1,14 @@
 //! Short phrases for the state of a node, domain, job or consumer, as a table's cell has them.
 
 use crate::engine::Cluster;
-use crate::engine::domains::{Domain, Health};
-use crate::engine::jobs::Job;
-use crate::engine::node::{Node, NodeState};
-use crate::engine::place::WorkId;
-use crate::engine::settings::{DEFAULT, Keyword};
-use crate::engine::shares::allocation::Row as Share;
-use crate::engine::table::JobId;
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::domain::{Domain, Health};
+use crate::engine::model::job::Job;
+use crate::engine::model::node::{Node, NodeState};
+use crate::engine::model::settings::DEFAULT;
+use crate::engine::model::shares::allocation::ShareRow as Share;
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::table::JobId;
 use crate::language::text::thousands;
 use crate::report::figures::some_of;
 use crate::report::page::Tone;

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use crate::engine::caveats::Unsure;
+use crate::engine::model::caveats::Unsure;
 use crate::language::caveats;
 use crate::report::figures::some_of;
 use crate::report::page::{Page, Tone};
@@ -36,6 +36,6 @@ pub fn page(unsure: &Unsure) -> Page {
 pub fn json(unsure: &Unsure) -> serde_json::Value {
     use serde_json::json;
 
-    use crate::engine::settings::Keyword;
+    use crate::engine::model::spec::Keyword;
     unsure.iter().map(|(name, caveat)| json!({"name": name, "rule": caveat.word()})).collect()
 }

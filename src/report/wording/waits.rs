@@ -1,15 +1,16 @@
 //! Words for why a job waits in a queue, or why Slurm rejects it.
 
 use crate::engine::Cluster;
-use crate::engine::queue::Wait;
-use crate::engine::quota::{Excess, Measure};
-use crate::engine::settings::Keyword;
-use crate::engine::slurm::{Clash, Objection};
+use crate::engine::model::queue::Wait;
+use crate::engine::model::quota::{Measure, QuotaExcess};
+use crate::engine::model::slurm::reason::SlurmReason;
+use crate::engine::model::slurm::request::OptionConflict;
+use crate::engine::model::spec::Keyword;
 use crate::language::text::{counted, hint, shown, thousands};
 use crate::report::wording::quotas::{figure, measure_name};
 
 /// Says which cap of a quota holds a job back.
-fn limit(cluster: &Cluster, Excess { quota, cap, need }: &Excess) -> String {
+fn limit(cluster: &Cluster, QuotaExcess { quota, cap, need }: &QuotaExcess) -> String {
     let [most, used, need] = [cap.most, cap.used(), *need].map(|value| figure(&cap.measure, value));
     let in_use = if cap.used > 0 { format!(", with {used} in use") } else { String::new() };
     format!(
@@ -20,52 +21,52 @@ fn limit(cluster: &Cluster, Excess { quota, cap, need }: &Excess) -> String {
 }
 
 /// Why Slurm rejects a job, or does not consider starting it.
-fn objection(cluster: &Cluster, objection: &Objection) -> String {
+fn objection(cluster: &Cluster, objection: &SlurmReason) -> String {
     match objection {
-        Objection::Unknown { what: "feature", name } => {
+        SlurmReason::Unknown { what: "feature", name } => {
             format!("no node has the feature {}", shown(name))
         }
-        Objection::Unknown { what: "partition", name } => {
+        SlurmReason::Unknown { what: "partition", name } => {
             format!(
                 "there is no partition {}{}",
                 shown(name),
                 hint(name, cluster.catalog.partitions.keys().map(|name| &**name))
             )
         }
-        Objection::Unknown { what, name } => format!("there is no {what} {}", shown(name)),
-        Objection::NotAllowed { what, name } => {
+        SlurmReason::Unknown { what, name } => format!("there is no {what} {}", shown(name)),
+        SlurmReason::NotAllowed { what, name } => {
             format!("{what} {} is not open to this user, account or QOS", shown(name))
         }
-        Objection::NoAssociation { user, account: Some(account) } => {
+        SlurmReason::NoAssociation { user, account: Some(account) } => {
             format!("user {} is not in account {}", shown(user), shown(account))
         }
-        Objection::NoAssociation { user, account: None } => {
+        SlurmReason::NoAssociation { user, account: None } => {
             format!("user {} is in no account", shown(user))
         }
-        Objection::NoDefaultPartition => {
+        SlurmReason::NoDefaultPartition => {
             "there is no default partition, so it must name one".into()
         }
-        Objection::Clash(Clash::KindsOfMemory) => {
+        SlurmReason::Clash(OptionConflict::KindsOfMemory) => {
             "it may have only one of --mem, --mem-per-cpu and --mem-per-gpu, its script included"
                 .into()
         }
-        Objection::Clash(Clash::MemoryWithoutGpus) => {
+        SlurmReason::Clash(OptionConflict::MemoryWithoutGpus) => {
             "it has --mem-per-gpu, but asks for no GPU".into()
         }
-        Objection::Clash(Clash::GpusWithAndWithoutType) => {
+        SlurmReason::Clash(OptionConflict::GpusWithAndWithoutType) => {
             "it asks for GPUs both with a type and without".into()
         }
-        Objection::Clash(Clash::TooFewNodes { most, need }) => {
+        SlurmReason::Clash(OptionConflict::TooFewNodes { most, need }) => {
             format!(
                 "its -N allows {}, and its other options need {}",
                 counted(*most, "node"),
                 thousands(*need)
             )
         }
-        Objection::Closed { partition, state } => {
+        SlurmReason::Closed { partition, state } => {
             format!("the state of partition {} is {}", shown(partition), state.word())
         }
-        Objection::Bound { partition, measure, bound, need } => {
+        SlurmReason::Bound { partition, measure, bound, need } => {
             let side = if need < bound { "least" } else { "most" };
             let bound = figure(measure, *bound);
             let need = figure(measure, *need);
@@ -79,18 +80,18 @@ fn objection(cluster: &Cluster, objection: &Objection) -> String {
                 shown(partition)
             )
         }
-        Objection::NoSuchNodes => {
+        SlurmReason::NoSuchNodes => {
             "its partition has no nodes that could run it, even if they were empty".into()
         }
-        Objection::Unavailable => "it needs nodes that are down, drained or reserved".into(),
-        Objection::Limit(excess) => limit(cluster, excess),
-        Objection::ArrayTooLarge(most) => {
+        SlurmReason::Unavailable => "it needs nodes that are down, drained or reserved".into(),
+        SlurmReason::Limit(excess) => limit(cluster, excess),
+        SlurmReason::ArrayTooLarge(most) => {
             format!("an array may have {} at most", counted(*most, "job"))
         }
-        Objection::Throttle(most) => format!("its array may run {} at once", thousands(*most)),
-        Objection::Dependency(job) => format!("it depends on {}", shown(job)),
-        Objection::Held => "it is held".into(),
-        Objection::Deferred => "its time to begin has not come".into(),
+        SlurmReason::Throttle(most) => format!("its array may run {} at once", thousands(*most)),
+        SlurmReason::Dependency(job) => format!("it depends on {}", shown(job)),
+        SlurmReason::Held => "it is held".into(),
+        SlurmReason::Deferred => "its time to begin has not come".into(),
     }
 }
 
@@ -118,7 +119,7 @@ pub fn brief(wait: &Wait) -> String {
     match wait {
         Wait::Behind(job) => format!("behind {job}"),
         Wait::Reserved(name) | Wait::Outside(name) => format!("reservation {name}"),
-        Wait::Slurm(reason) if let Objection::Limit(excess) = &**reason => {
+        Wait::Slurm(reason) if let SlurmReason::Limit(excess) = &**reason => {
             format!("{} quota", excess.cap.measure.word().replace("cores", "CPU"))
         }
         other => other.code().replace('_', " "),

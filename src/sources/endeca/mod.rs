@@ -10,11 +10,12 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
-use crate::engine::caveats::Caveat;
-use crate::engine::domains::DomainOptions;
-use crate::engine::settings::SettingsOptions;
-use crate::engine::units::MIB;
-use crate::engine::{Name, Refusal, limits};
+use crate::engine::model::caveats::Caveat;
+use crate::engine::model::domain::DomainOptions;
+use crate::engine::model::limits;
+use crate::engine::model::settings::SettingsOptions;
+use crate::engine::model::units::MIB;
+use crate::engine::{Name, Refusal};
 use crate::file::disk::shown_path;
 use crate::file::{FileError, InvalidFile, RenderError, TextFile};
 use crate::language::ValueError;

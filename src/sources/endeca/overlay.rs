@@ -1,7 +1,7 @@
 //! Lays a snapshot of Endeca's settings over a cluster file, and keeps that file's comments.
 
-use crate::engine::command::EditVerb;
-use crate::engine::settings::{Settings, SettingsOptions};
+use crate::engine::model::command::EditVerb;
+use crate::engine::model::settings::{Settings, SettingsOptions};
 use crate::engine::{CancelToken, Cluster, Command};
 use crate::file;
 use crate::file::disk::shown_path;

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use sysinfo::{DiskRefreshKind, Disks, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::engine::Name;
-use crate::engine::units::{Bytes, CORE, Milli};
+use crate::engine::model::units::{Bytes, CORE, Milli};
 use crate::language::text::printable;
 use crate::sources::host::Probe;
 

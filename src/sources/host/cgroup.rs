@@ -7,7 +7,7 @@
 use std::fs::read_to_string;
 use std::path::{Path, PathBuf};
 
-use crate::engine::units::{Bytes, CORE, Milli};
+use crate::engine::model::units::{Bytes, CORE, Milli};
 
 /// v1 writes "no limit" as a number near the largest that there is.
 const V1_UNLIMITED: u64 = 1 << 62;

@@ -1,12 +1,12 @@
 //! Counts how much of the open cluster's work would fit on this machine. The counts are made on a
 //! copy of the cluster to which the machine has been added.
 
-use crate::engine::domains::{DomainOptions, DomainState};
-use crate::engine::jobs::JobOptions;
-use crate::engine::labels::{Check, NODE, Requirement, Selector};
-use crate::engine::node::{Node, NodeOptions, NodeSpec};
-use crate::engine::settings::Spec;
-use crate::engine::units::{CORE, Milli};
+use crate::engine::model::domain::{DomainOptions, DomainState};
+use crate::engine::model::job::spec::JobOptions;
+use crate::engine::model::labels::{LabelTest, NODE, Requirement, Selector};
+use crate::engine::model::node::{Node, NodeOptions, NodeSpec};
+use crate::engine::model::spec::Spec;
+use crate::engine::model::units::{CORE, Milli};
 use crate::engine::{CancelToken, Cluster, Command, Name, Refusal};
 use crate::file::describe::stated_node;
 use crate::plan::fit::typical::at_median_size;
@@ -68,7 +68,8 @@ fn add_or_update(cluster: &Cluster, name: Name, spec: NodeSpec, busy: Milli) -> 
 
 /// Narrows a selector to one node.
 fn only_on(node: &Node, selector: Selector) -> Selector {
-    let is_this_node = Requirement { key: NODE.into(), check: Check::In(vec![node.name.clone()]) };
+    let is_this_node =
+        Requirement { key: NODE.into(), check: LabelTest::In(vec![node.name.clone()]) };
     Selector(selector.0.iter().cloned().chain([is_this_node]).collect())
 }
 
@@ -155,7 +156,7 @@ impl HostFit {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::units::GIB;
+    use crate::engine::model::units::GIB;
     use crate::file::samples::SAMPLES;
 
     #[test]

@@ -8,12 +8,11 @@ mod probe;
 pub use cgroup::Limits;
 pub use probe::Probe;
 
-use crate::engine::domains::DomainOptions;
-use crate::engine::node::{Node, NodeSpec};
-use crate::engine::settings::{DEFAULT, Settings};
-use crate::engine::system::System;
-use crate::engine::units::{Bytes, CORE, MIB, Milli};
-use crate::engine::{CancelToken, Name};
+use crate::engine::model::domain::DomainOptions;
+use crate::engine::model::node::{Node, NodeSpec};
+use crate::engine::model::settings::{DEFAULT, Settings};
+use crate::engine::model::units::{Bytes, CORE, MIB, Milli};
+use crate::engine::{CancelToken, Name, System};
 use crate::sources::host::cgroup::Limit;
 use crate::sources::snapshot::{Object, base_settings};
 use crate::sources::{LiveSource, Snapshot, SourceError};
@@ -173,7 +172,7 @@ impl Host {
 mod tests {
     use super::*;
     use crate::engine::Command;
-    use crate::engine::units::GIB;
+    use crate::engine::model::units::GIB;
 
     fn laptop(limits: Limits) -> Host {
         Host {

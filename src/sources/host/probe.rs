@@ -7,7 +7,7 @@ use sysinfo::{
 };
 
 use crate::engine::Name;
-use crate::engine::units::Bytes;
+use crate::engine::model::units::Bytes;
 use crate::language::text;
 use crate::sources::host::{Host, HostError, Limits};
 

@@ -3,7 +3,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::{Name, limits};
+use crate::engine::Name;
+use crate::engine::model::limits;
 use crate::file::FileError;
 use crate::language::ValueError;
 use crate::language::text::{counted, shown, thousands};

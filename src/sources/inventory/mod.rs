@@ -23,10 +23,10 @@ use std::sync::Arc;
 pub use args::ImportArgs;
 pub use error::InventoryError;
 
-use crate::engine::caveats::Caveat;
-use crate::engine::limits;
-use crate::engine::settings::Settings;
-use crate::engine::system::System;
+use crate::engine::System;
+use crate::engine::model::caveats::Caveat;
+use crate::engine::model::limits;
+use crate::engine::model::settings::Settings;
 use crate::file::TextFile;
 use crate::file::disk::{self, cannot, shown_path};
 use crate::language::text::{counted, shown};

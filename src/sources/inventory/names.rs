@@ -2,7 +2,7 @@
 //! a range, and another column may give their number.
 
 use crate::engine::Name;
-use crate::engine::hostlist::{HostList, HostListError};
+use crate::engine::model::hostlist::{HostList, HostListError};
 use crate::language::{ValueError, text};
 use crate::sources::inventory::error::RowError;
 

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use indexmap::IndexMap;
 
 use crate::engine::Name;
-use crate::engine::node::NodeOptions;
+use crate::engine::model::node::NodeOptions;
 use crate::sources::caveats::CaveatCounts;
 use crate::sources::input::{OverLimit, check_node_count};
 use crate::sources::inventory::error::{MAX_ROW_ERRORS, RowError};

@@ -1,8 +1,8 @@
 //! Reads one row of a sheet as the keys of its nodes.
 
-use crate::engine::limits;
-use crate::engine::node::{NodeOptions, NodeState};
-use crate::engine::units::{CORE, GIB, MIB};
+use crate::engine::model::limits;
+use crate::engine::model::node::{NodeOptions, NodeState};
+use crate::engine::model::units::{CORE, GIB, MIB};
 use crate::language::codec::Raw;
 use crate::language::{keys, quantity};
 use crate::sources::inventory::args::CpuUnit;

@@ -1,8 +1,8 @@
 //! Reads a node's state from the words that Slurm, NetBox, vSphere, Kubernetes and people use for
 //! it.
 
-use crate::engine::node::NodeState;
-use crate::engine::node::NodeState::{Cordoned, Down, Up};
+use crate::engine::model::node::NodeState;
+use crate::engine::model::node::NodeState::{Cordoned, Down, Up};
 use crate::sources::inventory::error::RowError;
 
 /// Only Slurm has these states, so they show that a sheet comes from Slurm.

@@ -1,8 +1,9 @@
 //! Models the API server's admission of a new pod, which gives the pod a priority and default
 //! resources, or rejects it.
 
-use crate::engine::labels::Labels;
-use crate::engine::workloads::catalog::{Catalog, LimitRangeSpec};
+use crate::engine::model::catalog::Catalog;
+use crate::engine::model::kubernetes::objects::LimitRangeSpec;
+use crate::engine::model::labels::Labels;
 use crate::language::text::shown;
 use crate::sources::kubernetes::api::{Quantity, Resources, Spec};
 use crate::sources::kubernetes::quantity::thousandths;

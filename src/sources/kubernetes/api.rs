@@ -57,12 +57,12 @@ impl<'de> Deserialize<'de> for Digest {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum CountOrPercent {
+pub enum IntOrString {
     Count(u32),
     Text(String),
 }
 
-impl<'de> Deserialize<'de> for CountOrPercent {
+impl<'de> Deserialize<'de> for IntOrString {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match Value::deserialize(deserializer)? {
             Value::String(text) => Ok(Self::Text(text)),
@@ -205,8 +205,8 @@ objects! {
         suspend: bool,
         // A PodDisruptionBudget
         selector: Option<LabelSelector>,
-        min_available: Option<CountOrPercent>,
-        max_unavailable: Option<CountOrPercent>,
+        min_available: Option<IntOrString>,
+        max_unavailable: Option<IntOrString>,
         unhealthy_pod_eviction_policy: String,
         // A ResourceQuota and a LimitRange
         hard: Resources,
@@ -287,7 +287,7 @@ objects! {
     Expression { #[serde(alias = "scopeName")] key: String, operator: String, values: Vec<String>, }
     Toleration { key: String, operator: String, value: String, effect: String, toleration_seconds: Option<i64>, }
     Strategy { r#type: String, rolling_update: Rolling, }
-    Rolling { max_surge: Option<CountOrPercent>, max_unavailable: Option<CountOrPercent>, }
+    Rolling { max_surge: Option<IntOrString>, max_unavailable: Option<IntOrString>, }
     Ordinals { start: u32, }
     Limit { r#type: String, default: Resources, default_request: Resources, min: Resources, max: Resources, max_limit_request_ratio: Resources, }
 }

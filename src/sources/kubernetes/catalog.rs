@@ -4,11 +4,12 @@
 use std::collections::BTreeMap;
 
 use crate::engine::Name;
-use crate::engine::caveats::Caveat;
-use crate::engine::quota::QuotaSpec;
-use crate::engine::workloads::catalog::{Catalog, Fact, PriorityClassSpec};
-use crate::engine::workloads::manifest::Object;
-use crate::engine::workloads::storage::{ClaimSpec, EPHEMERAL, NUMBERED};
+use crate::engine::model::catalog::{Catalog, CatalogEntry};
+use crate::engine::model::caveats::Caveat;
+use crate::engine::model::kubernetes::manifest::Object;
+use crate::engine::model::kubernetes::objects::PriorityClassSpec;
+use crate::engine::model::kubernetes::storage::{ClaimSpec, EPHEMERAL, NUMBERED};
+use crate::engine::model::quota::QuotaSpec;
 use crate::sources::kubernetes::api::Volume;
 use crate::sources::kubernetes::dump::Dump;
 use crate::sources::kubernetes::error::InvalidObject;
@@ -105,7 +106,7 @@ impl ClusterObjects {
                 match objects::translate(kind, item, &self.catalog)? {
                     Some((name, Object::Quota(quota))) => self.quotas.push((name, quota)),
                     Some((name, Object::Fact(fact))) => {
-                        if let Fact::Budget(budget) = &fact
+                        if let CatalogEntry::Budget(budget) = &fact
                             && dump.reads_dropped_label(&budget.of)
                         {
                             self.unread.push(Caveat::Budgets);

@@ -1,13 +1,14 @@
 //! Reads a controller's object, such as a Deployment: the template of its pods, how many it wants,
 //! and how it updates them.
 
-use crate::engine::jobs::JobSpec;
-use crate::engine::taints::{NOT_READY, UNREACHABLE, UNSCHEDULABLE};
-use crate::engine::work::Portion;
-use crate::engine::workloads::Controller;
-use crate::engine::workloads::catalog::Catalog;
-use crate::engine::workloads::storage::{ClaimSpec, NUMBERED};
-use crate::engine::{Name, limits};
+use crate::engine::Name;
+use crate::engine::model::catalog::Catalog;
+use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::kubernetes::Controller;
+use crate::engine::model::kubernetes::storage::{ClaimSpec, NUMBERED};
+use crate::engine::model::limits;
+use crate::engine::model::taints::{NOT_READY, UNREACHABLE, UNSCHEDULABLE};
+use crate::engine::model::work::CountOrPercent;
 use crate::file::digest;
 use crate::sources::kubernetes::api::{
     ClaimSource, Item, Metadata, Spec, Template, Toleration, Volume,
@@ -209,9 +210,11 @@ pub fn add_update_strategy(job: &mut JobSpec, kind: Kind, item: &Item) -> Result
     let strategy = if kind == Kind::Deployment { &spec.strategy } else { &spec.update_strategy };
     let defaults = match kind {
         Kind::Deployment if strategy.r#type != "Recreate" => {
-            Some((Portion::Percent(25), Portion::Percent(25)))
+            Some((CountOrPercent::Percent(25), CountOrPercent::Percent(25)))
         }
-        Kind::StatefulSet | Kind::DaemonSet => Some((Portion::Count(0), Portion::Count(1))),
+        Kind::StatefulSet | Kind::DaemonSet => {
+            Some((CountOrPercent::Count(0), CountOrPercent::Count(1)))
+        }
         _ => None,
     };
     if let Some((default_surge, default_unavailable)) = defaults {

@@ -6,18 +6,17 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use crate::engine::Name;
-use crate::engine::caveats::Caveat;
-use crate::engine::domains::DomainOptions;
-use crate::engine::jobs::JobEntry;
-use crate::engine::labels::Check;
-use crate::engine::node::Node;
-use crate::engine::settings::{DEFAULT, Packing, Settings};
-use crate::engine::system::System;
-use crate::engine::taints::Toleration;
-use crate::engine::units::MIB;
-use crate::engine::work::WorkSpec;
-use crate::engine::workloads::Controller;
+use crate::engine::model::caveats::Caveat;
+use crate::engine::model::domain::DomainOptions;
+use crate::engine::model::job::entry::JobEntry;
+use crate::engine::model::kubernetes::Controller;
+use crate::engine::model::labels::LabelTest;
+use crate::engine::model::node::Node;
+use crate::engine::model::settings::{DEFAULT, Packing, Settings};
+use crate::engine::model::taints::Toleration;
+use crate::engine::model::units::MIB;
+use crate::engine::model::work::WorkSpec;
+use crate::engine::{Name, System};
 use crate::language::caveats;
 use crate::language::text::counted;
 use crate::sources::input::check_job_count;
@@ -126,7 +125,7 @@ fn keep_daemon_on_its_nodes(dump: &mut Dump, name: &str, jobs: &mut [WorkloadJob
         && (is_static || suits_another_node(dump, work, &hosts))
     {
         let mut requirements = work.selector.0.to_vec();
-        requirements.push(selectors::requirement(&label, Check::Exists));
+        requirements.push(selectors::requirement(&label, LabelTest::Exists));
         work.selector = selectors::selector(requirements);
         for host in &hosts {
             if let Some(node) = dump.nodes.get_mut(host) {
@@ -284,7 +283,7 @@ pub fn snapshot(mut dump: Dump, context: Option<&str>) -> Result<Snapshot, Kuber
         snapshot.insert(name, Object::Quota(quota));
     }
     for (name, fact) in objects.catalog.facts() {
-        snapshot.insert_fact(name.clone(), fact);
+        snapshot.insert_catalog_entry(name.clone(), fact);
     }
     Ok(snapshot)
 }

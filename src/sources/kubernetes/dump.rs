@@ -12,12 +12,12 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 
 use crate::engine::Name;
-use crate::engine::labels::Selector;
-use crate::engine::node::NodeSpec;
-use crate::engine::units::Time;
-use crate::engine::workloads::pods::Health;
-use crate::engine::workloads::storage::NUMBERED;
-use crate::engine::workloads::{Controller, Stage};
+use crate::engine::model::kubernetes::pods::PodHealth;
+use crate::engine::model::kubernetes::storage::NUMBERED;
+use crate::engine::model::kubernetes::{Controller, Stage};
+use crate::engine::model::labels::Selector;
+use crate::engine::model::node::NodeSpec;
+use crate::engine::model::units::Time;
 use crate::language::quantity;
 use crate::sources::caveats::CaveatCounts;
 use crate::sources::input::check_node_count;
@@ -88,7 +88,7 @@ pub struct Pod {
     /// An index into [`Dump::bound_nodes`], or `None` while the pod is pending.
     pub node: Option<u32>,
     pub stage: Stage,
-    pub health: Health,
+    pub health: PodHealth,
 }
 
 #[derive(Default)]
@@ -188,13 +188,13 @@ fn remove_daemon_affinity(pod: &mut Template) {
     });
 }
 
-fn health(status: &Status) -> Health {
+fn health(status: &Status) -> PodHealth {
     if status.phase == "Pending" {
-        Health::Starting
+        PodHealth::Starting
     } else if status.condition("Ready").is_some_and(|ready| ready.status != "True") {
-        Health::Unready
+        PodHealth::Unready
     } else {
-        Health::Ready
+        PodHealth::Ready
     }
 }
 

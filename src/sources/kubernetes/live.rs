@@ -6,9 +6,8 @@ use std::io::Read;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use crate::engine::CancelToken;
-use crate::engine::system::System;
-use crate::engine::units::Seconds;
+use crate::engine::model::units::Seconds;
+use crate::engine::{CancelToken, System};
 use crate::file::{decode, wall_clock};
 use crate::sources::client::{Client, ClientArgs, ClientError, Output};
 use crate::sources::kubernetes::convert;

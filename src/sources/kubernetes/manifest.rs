@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use crate::engine::caveats::Caveat;
-use crate::engine::jobs::{Job, JobOptions, JobSpec};
-use crate::engine::settings::Spec;
-use crate::engine::workloads::catalog::{Catalog, Fact};
-use crate::engine::workloads::manifest::{Contents, Manifest, Object};
-use crate::engine::workloads::{Controller, Stage};
+use crate::engine::model::catalog::{Catalog, CatalogEntry};
+use crate::engine::model::caveats::Caveat;
+use crate::engine::model::job::Job;
+use crate::engine::model::job::spec::{JobOptions, JobSpec};
+use crate::engine::model::kubernetes::manifest::{Contents, Manifest, Object};
+use crate::engine::model::kubernetes::{Controller, Stage};
+use crate::engine::model::spec::Spec;
 use crate::engine::{Cluster, Name};
 use crate::sources::caveats::applicable;
 use crate::sources::kubernetes::api::{Item, Template};
@@ -203,7 +204,7 @@ fn other_object(
     match &mut object {
         Object::Fact(fact) => {
             // A class's topology was learned from its volumes, and a manifest does not state it.
-            if let (Fact::StorageClass(class), Some(old)) =
+            if let (CatalogEntry::StorageClass(class), Some(old)) =
                 (&mut *fact, catalog.storage_classes.get(&name))
             {
                 class.over.clone_from(&old.over);
@@ -249,7 +250,7 @@ pub fn read(
         }
         let invalid = |cause: FieldError| cause.of(kind, path);
         for (name, claim) in controllers::claim_templates(item, &catalog).map_err(invalid)? {
-            objects.push((name, Object::Fact(Fact::Claim(claim))));
+            objects.push((name, Object::Fact(CatalogEntry::Claim(claim))));
         }
         let options = workload(kind, item, context).map_err(invalid)?;
         let name = job_name(cluster, path, controller_of_kind(&item.kind), &objects);

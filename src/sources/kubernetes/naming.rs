@@ -8,8 +8,8 @@
 //! | a part whose pods are on their way out or in | `shop/web~terminating-3fa9c1`, `shop/web~nominated-3fa9c1` |
 
 use crate::engine::Name;
-use crate::engine::settings::Keyword;
-use crate::engine::workloads::Stage;
+use crate::engine::model::kubernetes::Stage;
+use crate::engine::model::spec::Keyword;
 use crate::sources::kubernetes::dump::{PodVariant, WorkloadId};
 use crate::sources::names::{Names, short_digest};
 

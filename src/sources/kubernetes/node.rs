@@ -1,9 +1,9 @@
 //! Translates a Kubernetes Node into the keys of a node.
 
 use crate::engine::Name;
-use crate::engine::labels::{HOSTNAME, TOPOLOGY_ZONE};
-use crate::engine::node::{NodeSpec, NodeState};
-use crate::engine::taints::{Effect, NOT_READY, Taint, UNREACHABLE, UNSCHEDULABLE};
+use crate::engine::model::labels::{HOSTNAME, TOPOLOGY_ZONE};
+use crate::engine::model::node::{NodeSpec, NodeState};
+use crate::engine::model::taints::{Effect, NOT_READY, Taint, UNREACHABLE, UNSCHEDULABLE};
 use crate::language::text;
 use crate::sources::kubernetes::api::{Item, Labels, Resources};
 use crate::sources::kubernetes::error::FieldError;

@@ -1,20 +1,20 @@
 //! Translates the objects that become one entry each: quotas, disruption budgets, limit ranges,
 //! namespaces and priority classes here, and nodes and storage through their own files.
 
-use crate::engine::labels::{Check, Labels, Requirement};
-use crate::engine::ledger::Resource;
-use crate::engine::quota::{QuotaSpec, Uncounted};
-use crate::engine::work::Portion;
-use crate::engine::workloads::NAMESPACE;
-use crate::engine::workloads::budgets::BudgetSpec;
-use crate::engine::workloads::catalog::{
-    Catalog, Fact, LimitRangeSpec, NamespaceSpec, PriorityClassSpec,
-};
-use crate::engine::workloads::manifest::Object;
-use crate::engine::{Name, limits};
+use crate::engine::Name;
+use crate::engine::model::budgets::BudgetSpec;
+use crate::engine::model::catalog::{Catalog, CatalogEntry};
+use crate::engine::model::kubernetes::NAMESPACE;
+use crate::engine::model::kubernetes::manifest::Object;
+use crate::engine::model::kubernetes::objects::{LimitRangeSpec, NamespaceSpec, PriorityClassSpec};
+use crate::engine::model::labels::{LabelTest, Labels, Requirement};
+use crate::engine::model::ledger::Resource;
+use crate::engine::model::limits;
+use crate::engine::model::quota::{QuotaSpec, Uncounted};
+use crate::engine::model::work::CountOrPercent;
 use crate::language::codec::{Codec, Raw};
 use crate::language::rules::Budget;
-use crate::sources::kubernetes::api::{CountOrPercent, Expression, Item, Quantity, Resources};
+use crate::sources::kubernetes::api::{Expression, IntOrString, Item, Quantity, Resources};
 use crate::sources::kubernetes::error::{FieldError, InvalidObject};
 use crate::sources::kubernetes::kinds::Kind;
 use crate::sources::kubernetes::selectors::{
@@ -25,15 +25,15 @@ use crate::sources::kubernetes::{node, requests, selectors, storage};
 use crate::sources::names::to_name;
 
 /// Reads a field such as `maxSurge`, which is a count or a percentage.
-pub fn portion(stated: Option<&CountOrPercent>) -> Result<Option<Portion>, FieldError> {
+pub fn portion(stated: Option<&IntOrString>) -> Result<Option<CountOrPercent>, FieldError> {
     Ok(match stated {
         None => None,
-        Some(CountOrPercent::Count(count)) => {
-            Some(Portion::Count(u64::from(*count).min(limits::TASKS)))
+        Some(IntOrString::Count(count)) => {
+            Some(CountOrPercent::Count(u64::from(*count).min(limits::TASKS)))
         }
-        Some(CountOrPercent::Text(text)) => match text.strip_suffix('%').map(str::parse::<u32>) {
+        Some(IntOrString::Text(text)) => match text.strip_suffix('%').map(str::parse::<u32>) {
             // A surge may be stated as more than 100%, which has the effect of 100%.
-            Some(Ok(101..)) => Some(Portion::Percent(100)),
+            Some(Ok(101..)) => Some(CountOrPercent::Percent(100)),
             _ => Some(Budget::read(&Raw::text(text))?),
         },
     })
@@ -58,11 +58,11 @@ fn budget(item: &Item) -> Result<BudgetSpec, FieldError> {
 /// A scope of a quota, as a test of the labels that `pod.rs` gives to the pods in that scope.
 fn scope(test: &Expression) -> Result<Requirement, FieldError> {
     Ok(match &*test.key {
-        "Terminating" => requirement(DEADLINE, Check::Exists),
-        "NotTerminating" => requirement(DEADLINE, Check::Absent),
-        "BestEffort" => requirement(BEST_EFFORT, Check::Exists),
-        "NotBestEffort" => requirement(BEST_EFFORT, Check::Absent),
-        "CrossNamespacePodAffinity" => requirement(CROSS_NAMESPACE, Check::Exists),
+        "Terminating" => requirement(DEADLINE, LabelTest::Exists),
+        "NotTerminating" => requirement(DEADLINE, LabelTest::Absent),
+        "BestEffort" => requirement(BEST_EFFORT, LabelTest::Exists),
+        "NotBestEffort" => requirement(BEST_EFFORT, LabelTest::Absent),
+        "CrossNamespacePodAffinity" => requirement(CROSS_NAMESPACE, LabelTest::Exists),
         "PriorityClass" => selectors::expression(test, PRIORITY_CLASS.into())?,
         _ => matches_nothing(),
     })
@@ -181,15 +181,15 @@ fn translate_fields(
             (name, Object::Node(spec.into()))
         }
         Kind::ResourceQuota => (to_name(&item.metadata.path()), Object::Quota(quota(item)?.into())),
-        Kind::PodDisruptionBudget => namespaced(Fact::Budget(budget(item)?)),
-        Kind::LimitRange => namespaced(Fact::LimitRange(limit_range(item)?)),
+        Kind::PodDisruptionBudget => namespaced(CatalogEntry::Budget(budget(item)?)),
+        Kind::LimitRange => namespaced(CatalogEntry::LimitRange(limit_range(item)?)),
         Kind::PersistentVolumeClaim => {
-            namespaced(Fact::Claim(storage::claim(&item.spec, catalog)?))
+            namespaced(CatalogEntry::Claim(storage::claim(&item.spec, catalog)?))
         }
-        Kind::PersistentVolume => cluster_wide(Fact::Volume(storage::volume(item)?)),
-        Kind::StorageClass => cluster_wide(Fact::StorageClass(storage::class(item)?)),
-        Kind::Namespace => cluster_wide(Fact::Namespace(namespace(item)?)),
-        Kind::PriorityClass => cluster_wide(Fact::PriorityClass(priority_class(item))),
+        Kind::PersistentVolume => cluster_wide(CatalogEntry::Volume(storage::volume(item)?)),
+        Kind::StorageClass => cluster_wide(CatalogEntry::StorageClass(storage::class(item)?)),
+        Kind::Namespace => cluster_wide(CatalogEntry::Namespace(namespace(item)?)),
+        Kind::PriorityClass => cluster_wide(CatalogEntry::PriorityClass(priority_class(item))),
         Kind::Pod
         | Kind::ReplicaSet
         | Kind::Deployment

@@ -1,8 +1,8 @@
 //! Reads the annotations by which nodes and pods ask Karpenter and cluster-autoscaler to leave them
 //! alone.
 
-use crate::engine::node::Exemption;
-use crate::engine::workloads::Controller;
+use crate::engine::model::kubernetes::Controller;
+use crate::engine::model::node::Exemption;
 use crate::sources::kubernetes::api::{Digest, Metadata};
 
 const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use crate::engine::Name;
-use crate::engine::caveats::Caveat;
-use crate::engine::jobs::{JobKind, JobSpec};
-use crate::engine::labels::Labels;
-use crate::engine::work::WorkSpec;
-use crate::engine::workloads::catalog::Catalog;
-use crate::engine::workloads::{Controller, NAMESPACE, WorkloadSpec};
+use crate::engine::model::catalog::Catalog;
+use crate::engine::model::caveats::Caveat;
+use crate::engine::model::job::kind::JobKind;
+use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::kubernetes::{Controller, NAMESPACE, WorkloadSpec};
+use crate::engine::model::labels::Labels;
+use crate::engine::model::work::WorkSpec;
 use crate::language::text::shown;
 use crate::sources::caveats::applicable;
 use crate::sources::kubernetes::admission::admit;

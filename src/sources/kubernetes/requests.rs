@@ -1,9 +1,10 @@
 //! Adds up a pod's requests and limits as kube-scheduler and the quotas do, and translates
 //! Kubernetes' resources into allot's.
 
-use crate::engine::ledger::{Amounts, Resource};
-use crate::engine::units::CORE;
-use crate::engine::{Name, limits, work};
+use crate::engine::Name;
+use crate::engine::model::ledger::{Amounts, Resource};
+use crate::engine::model::units::CORE;
+use crate::engine::model::{limits, work};
 use crate::language::quantity::{write_milli, write_size};
 use crate::language::selector;
 use crate::sources::kubernetes::api::{Container, Quantity, Resources, Spec, Status};

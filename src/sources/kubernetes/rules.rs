@@ -1,13 +1,14 @@
 //! Translates a pod's scheduling rules: its node selectors, tolerations and host ports, and its
 //! affinity and spread in relation to other pods.
 
-use crate::engine::labels::{Check, Labels, NODE, Requirement, Selector};
-use crate::engine::settings::Keyword;
-use crate::engine::taints::{Effect, NOT_READY, Toleration, UNREACHABLE};
-use crate::engine::work::{Even, Neighbours, Port, Protocol};
-use crate::engine::workloads::NAMESPACE;
-use crate::engine::workloads::catalog::Catalog;
-use crate::engine::{Name, limits};
+use crate::engine::Name;
+use crate::engine::model::catalog::Catalog;
+use crate::engine::model::kubernetes::NAMESPACE;
+use crate::engine::model::labels::{LabelTest, Labels, NODE, Requirement, Selector};
+use crate::engine::model::limits;
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::taints::{Effect, NOT_READY, Toleration, UNREACHABLE};
+use crate::engine::model::work::{Even, Neighbours, Port, Protocol};
 use crate::language::text;
 use crate::sources::kubernetes::api::{LabelSelector, PodTerm, Spec, SpreadConstraint};
 use crate::sources::kubernetes::error::FieldError;
@@ -99,7 +100,11 @@ pub struct RuleOwner<'a> {
 impl RuleOwner<'_> {
     /// For each of `keys` that this pod has as a label, a requirement that compares another pod's
     /// value with this pod's. This is how `matchLabelKeys` works.
-    fn compare_with_own(&self, keys: &[String], check: fn(Vec<Name>) -> Check) -> Vec<Requirement> {
+    fn compare_with_own(
+        &self,
+        keys: &[String],
+        check: fn(Vec<Name>) -> LabelTest,
+    ) -> Vec<Requirement> {
         let compare = |key: &String| {
             let own_value = self.labels.get(key.as_str())?;
             Some(requirement(key, check(vec![own_value.clone()])))
@@ -139,15 +144,15 @@ impl RuleOwner<'_> {
         }
         names.sort();
         names.dedup();
-        Ok(vec![requirement(NAMESPACE, Check::In(names))])
+        Ok(vec![requirement(NAMESPACE, LabelTest::In(names))])
     }
 
     /// The requirements that select the pods of which a term speaks.
     fn other_pods(&self, term: &PodTerm) -> Result<Vec<Requirement>, FieldError> {
         let mut requirements =
             selectors::requirements(term.label_selector.as_ref(), selectors::key)?;
-        requirements.extend(self.compare_with_own(&term.match_label_keys, Check::In));
-        requirements.extend(self.compare_with_own(&term.mismatch_label_keys, Check::NotIn));
+        requirements.extend(self.compare_with_own(&term.match_label_keys, LabelTest::In));
+        requirements.extend(self.compare_with_own(&term.mismatch_label_keys, LabelTest::NotIn));
         requirements.extend(self.namespaces(term)?);
         Ok(requirements)
     }
@@ -189,7 +194,7 @@ impl RuleOwner<'_> {
         }
         let mut counted =
             selectors::requirements(constraint.label_selector.as_ref(), selectors::key)?;
-        counted.extend(self.compare_with_own(&constraint.match_label_keys, Check::In));
+        counted.extend(self.compare_with_own(&constraint.match_label_keys, LabelTest::In));
         // Unlike other selectors, an empty one in a spread constraint matches no pod.
         counted.push(if counted.is_empty() {
             matches_nothing()

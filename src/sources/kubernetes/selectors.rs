@@ -4,8 +4,8 @@
 //! become labels that begin with `@`, which no real label can.
 
 use crate::engine::Name;
-use crate::engine::labels::{Check, Labels, NODE, Requirement, Selector, ZONE};
-use crate::engine::workloads::NAMESPACE;
+use crate::engine::model::kubernetes::NAMESPACE;
+use crate::engine::model::labels::{LabelTest, Labels, NODE, Requirement, Selector, ZONE};
 use crate::language::selector;
 use crate::sources::kubernetes::api::{self, Expression, LabelSelector, NodeSelector, Term};
 use crate::sources::kubernetes::error::FieldError;
@@ -31,17 +31,17 @@ pub const PER_POD_LABELS: [&str; 5] = [
 /// Translates the key of a label: [`key`], [`node_key`] or [`namespace_key`].
 type KeyTranslator = fn(&str) -> Result<Name, FieldError>;
 
-pub fn requirement(key: &str, check: Check) -> Requirement {
+pub fn requirement(key: &str, check: LabelTest) -> Requirement {
     Requirement { key: key.into(), check }
 }
 
 pub fn equals(key: &str, value: &str) -> Requirement {
-    requirement(key, Check::In(vec![value.into()]))
+    requirement(key, LabelTest::In(vec![value.into()]))
 }
 
 /// A requirement that no node or pod meets.
 pub fn matches_nothing() -> Requirement {
-    requirement("@nothing", Check::Exists)
+    requirement("@nothing", LabelTest::Exists)
 }
 
 /// Makes a selector whose requirements are sorted, so that equal selectors compare as equal. Those
@@ -101,12 +101,12 @@ pub fn expression(test: &Expression, key: Name) -> Result<Requirement, FieldErro
     values.dedup();
     let bound = test.values.first().and_then(|text| text.parse().ok());
     let check = match (&*test.operator, bound) {
-        ("In" | "", _) if !values.is_empty() => Check::In(values),
-        ("NotIn", _) if !values.is_empty() => Check::NotIn(values),
-        ("Exists", _) => Check::Exists,
-        ("DoesNotExist", _) => Check::Absent,
-        ("Gt", Some(bound)) => Check::Above(bound),
-        ("Lt", Some(bound)) => Check::Below(bound),
+        ("In" | "", _) if !values.is_empty() => LabelTest::In(values),
+        ("NotIn", _) if !values.is_empty() => LabelTest::NotIn(values),
+        ("Exists", _) => LabelTest::Exists,
+        ("DoesNotExist", _) => LabelTest::Absent,
+        ("Gt", Some(bound)) => LabelTest::Above(bound),
+        ("Lt", Some(bound)) => LabelTest::Below(bound),
         _ => return Ok(matches_nothing()),
     };
     Ok(Requirement { key, check })

@@ -1,9 +1,11 @@
 //! Translates persistent volumes, claims and storage classes into entries of the catalog.
 
 use crate::engine::Name;
-use crate::engine::labels::{Check, NODE, Selector, TOPOLOGY_ZONE, means_node};
-use crate::engine::workloads::catalog::Catalog;
-use crate::engine::workloads::storage::{ClaimSpec, EPHEMERAL, StorageClassSpec, VolumeSpec};
+use crate::engine::model::catalog::Catalog;
+use crate::engine::model::kubernetes::storage::{
+    ClaimSpec, EPHEMERAL, StorageClassSpec, VolumeSpec,
+};
+use crate::engine::model::labels::{LabelTest, NODE, Selector, TOPOLOGY_ZONE, means_node};
 use crate::sources::kubernetes::api::{Digest, Item, Resources, Spec, Topology};
 use crate::sources::kubernetes::error::FieldError;
 use crate::sources::kubernetes::selectors::{requirement, selector};
@@ -66,7 +68,7 @@ pub fn volume(item: &Item) -> Result<VolumeSpec, FieldError> {
         && let Some(zones) = node::zone(labels)
     {
         let zones = zones.split("__").map(selectors::value).collect::<Result<_, _>>()?;
-        where_any.push(selector(vec![requirement(TOPOLOGY_ZONE, Check::In(zones))]));
+        where_any.push(selector(vec![requirement(TOPOLOGY_ZONE, LabelTest::In(zones))]));
     }
     Ok(VolumeSpec {
         class: spec.storage_class_name.as_deref().and_then(optional_name),

@@ -10,8 +10,9 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use crate::engine::Name;
-use crate::engine::jobs::{JobEntry, JobSpec};
-use crate::engine::workloads::{Controller, Stage};
+use crate::engine::model::job::entry::JobEntry;
+use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::kubernetes::{Controller, Stage};
 use crate::sources::kubernetes::api::{Digest, Item, Template};
 use crate::sources::kubernetes::controllers::{self, REVISION_HASH};
 use crate::sources::kubernetes::dump::{Dump, Pod, PodVariant, SharedVariant, WorkloadId};

@@ -1,7 +1,7 @@
 //! Parses the output of `sacct -P`, which lists the jobs that have run, as a log to replay.
 
-use crate::engine::limits::LAST_TIME;
-use crate::engine::units::{Seconds, Time};
+use crate::engine::model::limits::LAST_TIME;
+use crate::engine::model::units::{Seconds, Time};
 use crate::language::{ValueError, quantity};
 use crate::sources::job_log::LoggedJob;
 use crate::sources::slurm::error::OutputError;

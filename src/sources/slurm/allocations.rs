@@ -6,9 +6,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::engine::caveats::Caveat;
-use crate::engine::slurm::{Holding, SHARD};
-use crate::engine::work::Quantity;
+use crate::engine::model::caveats::Caveat;
+use crate::engine::model::slurm::NodeAllocation;
+use crate::engine::model::slurm::request::SHARD;
+use crate::engine::model::work::Quantity;
 use crate::sources::caveats::applicable;
 use crate::sources::slurm::jobs::{Job, Phase};
 use crate::sources::slurm::nodes::{Load, Node};
@@ -16,7 +17,7 @@ use crate::sources::slurm::site::Site;
 use crate::sources::slurm::values::named_resources;
 
 /// A job's holding on each of its nodes, by the node's index.
-pub type Allocation = BTreeMap<usize, Holding>;
+pub type Allocation = BTreeMap<usize, NodeAllocation>;
 
 /// The running totals of one node, as jobs are charged to it.
 struct NodeBalance {
@@ -35,7 +36,7 @@ impl NodeBalance {
         Self { unexplained: Load { gpus, ..node.allocated }, free: node.capacity, shards_in_use: 0 }
     }
 
-    fn charge(&mut self, node: &Node, holding: &Holding) {
+    fn charge(&mut self, node: &Node, holding: &NodeAllocation) {
         let cpus = holding.taken().next_multiple_of(node.cpus_per_core);
         for load in [&mut self.unexplained, &mut self.free] {
             load.cpus = load.cpus.saturating_sub(cpus);
@@ -46,7 +47,7 @@ impl NodeBalance {
 
     /// Makes a holding count GPUs and their shards alike: a whole GPU takes its shards with it, and
     /// shards take the GPUs that they are packed on.
-    fn link_shards_and_gpus(&mut self, node: &Node, holding: &mut Holding) {
+    fn link_shards_and_gpus(&mut self, node: &Node, holding: &mut NodeAllocation) {
         let shards_per_gpu = node.shards_per_gpu();
         if shards_per_gpu == 0 {
             return;
@@ -206,7 +207,7 @@ impl<'a> Allocations<'a> {
                 .iter()
                 .all(|node| node.resources.get(name).is_some_and(|has| has.value >= need.value))
         });
-        let holding = Holding { cpus, idle: 0, memory, gpus, resources };
+        let holding = NodeAllocation { cpus, idle: 0, memory, gpus, resources };
         Some(indexes.iter().map(|&index| (index, holding.clone())).collect())
     }
 }

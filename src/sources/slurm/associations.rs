@@ -2,8 +2,8 @@
 //! them: `sshare`, `scontrol show assoc_mgr` and `sacctmgr show assoc`.
 
 use crate::engine::Name;
-use crate::engine::slurm::FairShare;
-use crate::engine::units::Decimal;
+use crate::engine::model::slurm::policy::FairShare;
+use crate::engine::model::units::Decimal;
 use crate::language::{ValueError, quantity};
 use crate::sources::names::to_name;
 use crate::sources::slurm::error::OutputError;

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use crate::engine::caveats::Caveat;
-use crate::engine::queue::Queueing;
-use crate::engine::slurm::{Enforcement, FairShare, SchedulerSpec};
-use crate::engine::units::Time;
+use crate::engine::model::caveats::Caveat;
+use crate::engine::model::queue::Queueing;
+use crate::engine::model::slurm::policy::{Enforcement, FairShare, SchedulerSpec};
+use crate::engine::model::units::Time;
 use crate::sources::caveats::applicable;
 use crate::sources::slurm::error::OutputError;
 use crate::sources::slurm::limits::Licence;

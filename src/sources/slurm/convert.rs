@@ -3,15 +3,18 @@
 
 use std::collections::BTreeSet;
 
-use crate::engine::caveats::Caveat;
-use crate::engine::jobs::JobEntry;
-use crate::engine::queue::{Queueing, ReservationSpec};
-use crate::engine::settings::{DEFAULT, Settings};
-use crate::engine::shares::{GroupSpec, PoolRule};
-use crate::engine::slurm::{Ranks, SchedulerSpec};
-use crate::engine::system::System;
-use crate::engine::workloads::catalog::Fact;
-use crate::engine::{CancelToken, Name, limits};
+use crate::engine::model::catalog::CatalogEntry;
+use crate::engine::model::caveats::Caveat;
+use crate::engine::model::job::entry::JobEntry;
+use crate::engine::model::limits;
+use crate::engine::model::queue::Queueing;
+use crate::engine::model::reservation::ReservationSpec;
+use crate::engine::model::settings::{DEFAULT, Settings};
+use crate::engine::model::shares::GroupSpec;
+use crate::engine::model::shares::pool::PoolRule;
+use crate::engine::model::slurm::policy::SchedulerSpec;
+use crate::engine::slurm::priority::Priorities;
+use crate::engine::{CancelToken, Name, System};
 use crate::language::caveats;
 use crate::language::text::counted;
 use crate::sources::caveats::applicable;
@@ -163,7 +166,8 @@ impl Converter<'_> {
         let group =
             GroupSpec { reclaim: false, pool: PoolRule::Usable, queueing, ..GroupSpec::default() };
         snapshot.insert(DEFAULT.into(), Object::Group(group));
-        snapshot.insert_fact(DEFAULT.into(), Fact::Scheduler(self.scheduler.clone()));
+        snapshot
+            .insert_catalog_entry(DEFAULT.into(), CatalogEntry::Scheduler(self.scheduler.clone()));
         for member in self.tree.iter().flat_map(|tree| &tree.members) {
             snapshot.insert(member.path.clone(), Object::Consumer(member.spec.clone().into()));
         }
@@ -175,7 +179,7 @@ impl Converter<'_> {
         let mut accounts = self.empty_snapshot();
         self.add_scheduler_and_accounts(&mut accounts);
         let cluster = accounts.cluster(&CancelToken::default())?;
-        let ranks = Ranks::new(&cluster);
+        let ranks = Priorities::new(&cluster);
         for (_, JobEntry { spec, .. }) in jobs {
             let consumer =
                 spec.consumer.as_ref().and_then(|path| cluster.consumer_id(DEFAULT, path));
@@ -217,7 +221,7 @@ impl Converter<'_> {
                 }
             }
             snapshot.caveats.add_each(1, "partition", &spec.unmodelled);
-            snapshot.insert_fact(name, Fact::Partition(spec));
+            snapshot.insert_catalog_entry(name, CatalogEntry::Partition(spec));
         }
     }
 
@@ -241,7 +245,10 @@ impl Converter<'_> {
                 ..stated.clone()
             };
             snapshot.caveats.add_each(1, "reservation", &spec.unmodelled);
-            snapshot.insert_fact(names.unique(&reservation.name), Fact::Reservation(spec));
+            snapshot.insert_catalog_entry(
+                names.unique(&reservation.name),
+                CatalogEntry::Reservation(spec),
+            );
         }
     }
 
@@ -250,7 +257,7 @@ impl Converter<'_> {
         let all_qos: Vec<_> = self.site.qos.iter().filter(|qos| seen.insert(&qos.name)).collect();
         for qos in &all_qos {
             snapshot.caveats.add_each(1, "QOS", &qos.spec.unmodelled);
-            snapshot.insert_fact(qos.name.clone(), Fact::Qos(qos.spec.clone()));
+            snapshot.insert_catalog_entry(qos.name.clone(), CatalogEntry::Qos(qos.spec.clone()));
         }
         let of_accounts = self.tree.as_ref().map_or(&[][..], |tree| &tree.quotas);
         for (name, quota) in quotas::named(self.site, of_accounts, &all_qos) {

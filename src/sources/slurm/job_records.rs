@@ -1,8 +1,10 @@
 //! Parses the output of `scontrol show jobs -d`: each job's request, and its allocation on each
 //! node.
 
-use crate::engine::slurm::{FOR_EVER, Holding, Memory, Request, is_gpu};
-use crate::engine::{Name, limits};
+use crate::engine::Name;
+use crate::engine::model::limits;
+use crate::engine::model::slurm::NodeAllocation;
+use crate::engine::model::slurm::request::{FOR_EVER, Memory, SbatchRequest, is_gpu};
 use crate::language::sbatch::values as sbatch;
 use crate::sources::input::{check_job_count, check_node_count};
 use crate::sources::names::{to_name, to_prose};
@@ -62,7 +64,7 @@ fn requested_memory(record: &Record<'_>) -> Result<Option<Memory>, OutputError> 
 }
 
 /// Works out the sbatch options that the job was submitted with.
-fn request(record: &Record<'_>, phase: Phase) -> Result<Request, OutputError> {
+fn request(record: &Record<'_>, phase: Phase) -> Result<SbatchRequest, OutputError> {
     let is_pending = phase == Phase::Pending;
     let tasks = record.positive("NumTasks");
     let cpus_per_task = record.number("CPUs/Task").filter(|&cpus| cpus > 1);
@@ -71,7 +73,7 @@ fn request(record: &Record<'_>, phase: Phase) -> Result<Request, OutputError> {
     let is_guess = |nodes: &str| is_pending && tasks.is_some() && !nodes.contains('-');
     let nodes = record.get("NumNodes").filter(|nodes| !is_guess(nodes));
     let gpus = |key| resources(record, key).into_iter().find(|(name, _)| is_gpu(name));
-    Ok(Request {
+    Ok(SbatchRequest {
         qos: record.get("QOS").map(to_name),
         reservation: record.get("Reservation").map(to_name),
         nodes: nodes.and_then(|text| sbatch::range(text).ok()),
@@ -93,12 +95,12 @@ fn request(record: &Record<'_>, phase: Phase) -> Result<Request, OutputError> {
         time: record.get("TimeLimit").and_then(|text| sbatch::time(text).ok()),
         dependency: if is_pending { record.get("Dependency").map(to_prose) } else { None },
         unmodelled: unmodelled_options(record),
-        ..Request::default()
+        ..SbatchRequest::default()
     })
 }
 
 /// Reads the lines such as `Nodes=cn[01-02] CPU_IDs=0-31 Mem=40960 GRES=gpu:2(IDX:0-1)`.
-fn holdings(record: &Record<'_>) -> Result<Vec<(Name, Holding)>, OutputError> {
+fn holdings(record: &Record<'_>) -> Result<Vec<(Name, NodeAllocation)>, OutputError> {
     let mut holdings = Vec::new();
     for pairs in record.pairs.windows(4) {
         let [("Nodes", nodes), ("CPU_IDs", ids), ("Mem", memory), (next_key, next_value)] = pairs
@@ -106,7 +108,7 @@ fn holdings(record: &Record<'_>) -> Result<Vec<(Name, Holding)>, OutputError> {
             continue;
         };
         let gres = if *next_key == "GRES" { *next_value } else { "" };
-        let holding = Holding {
+        let holding = NodeAllocation {
             cpus: values::id_count(ids)?,
             idle: 0,
             memory: values::size(memory)?,
@@ -137,7 +139,7 @@ fn minimum(record: &Record<'_>, key: &'static str) -> Result<u64, OutputError> {
 
 /// The job's GPUs are known from its trackable resources only where Slurm tracks GPUs. Elsewhere
 /// they are taken from its request.
-fn gpus_per_node(record: &Record<'_>, request: &Request, node_count: u64) -> u64 {
+fn gpus_per_node(record: &Record<'_>, request: &SbatchRequest, node_count: u64) -> u64 {
     let tres = record.get("AllocTRES").or(record.get("TRES")).or(record.get("ReqTRES"));
     if let Some(total) = tres.and_then(values::gpus) {
         return total.div_ceil(node_count);

@@ -1,8 +1,9 @@
 //! A job as Slurm lists it. `job_records.rs` parses these.
 
 use crate::engine::Name;
-use crate::engine::slurm::{Array, Holding, Memory, Request};
-use crate::engine::units::{Bytes, Seconds, Time};
+use crate::engine::model::slurm::NodeAllocation;
+use crate::engine::model::slurm::request::{Array, Memory, SbatchRequest};
+use crate::engine::model::units::{Bytes, Seconds, Time};
 use crate::language::sbatch::values;
 
 /// Slurm's many job states, grouped by what the model does with the job.
@@ -40,7 +41,7 @@ pub struct Job {
     /// Slurm's reason why the job is pending.
     pub reason: Option<String>,
     /// The options that the job was submitted with.
-    pub request: Request,
+    pub request: SbatchRequest,
     pub total_cpus: u64,
     pub node_count: u64,
     pub gpus_per_node: u64,
@@ -52,7 +53,7 @@ pub struct Job {
     pub nodes: Vec<Name>,
     /// The job's allocation on each node, which scontrol prints only with `-d`. Its `cpus` count
     /// hardware threads.
-    pub holdings: Vec<(Name, Holding)>,
+    pub holdings: Vec<(Name, NodeAllocation)>,
     pub end_time: Option<Time>,
 
     // These are known of a pending job.

@@ -2,10 +2,11 @@
 //! from `sacctmgr show qos`. It also parses `scontrol show licenses`.
 
 use crate::engine::Name;
-use crate::engine::caveats::Caveat;
-use crate::engine::quota::QuotaSpec;
-use crate::engine::slurm::{Each, QosSpec, is_gpu};
-use crate::engine::units::{CORE, Seconds};
+use crate::engine::model::caveats::Caveat;
+use crate::engine::model::quota::{Each, QuotaSpec};
+use crate::engine::model::slurm::policy::QosSpec;
+use crate::engine::model::slurm::request::is_gpu;
+use crate::engine::model::units::{CORE, Seconds};
 use crate::language::selector;
 use crate::sources::caveats::applicable;
 use crate::sources::names::to_name;

@@ -1,8 +1,7 @@
 //! Takes a snapshot of a running Slurm cluster, by running its commands.
 
-use crate::engine::CancelToken;
-use crate::engine::system::System;
-use crate::engine::units::Seconds;
+use crate::engine::model::units::Seconds;
+use crate::engine::{CancelToken, System};
 use crate::file::TextFile;
 use crate::file::disk::read_within;
 use crate::sources::client::{Client, ClientArgs};

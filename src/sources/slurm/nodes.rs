@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use crate::engine::Name;
-use crate::engine::labels::Labels;
-use crate::engine::node::NodeState;
-use crate::engine::slurm::{SHARD, feature};
-use crate::engine::units::Bytes;
-use crate::engine::work::Resources;
+use crate::engine::model::labels::Labels;
+use crate::engine::model::node::NodeState;
+use crate::engine::model::slurm::request::{SHARD, feature};
+use crate::engine::model::units::Bytes;
+use crate::engine::model::work::Resources;
 use crate::language::{selector, text};
 use crate::sources::input::check_node_count;
 use crate::sources::slurm::error::OutputError;

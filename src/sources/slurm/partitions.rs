@@ -1,9 +1,9 @@
 //! Parses the output of `scontrol show partitions`.
 
 use crate::engine::Name;
-use crate::engine::caveats::Caveat;
-use crate::engine::settings::Keyword;
-use crate::engine::slurm::{PartitionSpec, PartitionState};
+use crate::engine::model::caveats::Caveat;
+use crate::engine::model::slurm::policy::{PartitionSpec, PartitionState};
+use crate::engine::model::spec::Keyword;
 use crate::sources::caveats::applicable;
 use crate::sources::names::to_name;
 use crate::sources::slurm::error::OutputError;

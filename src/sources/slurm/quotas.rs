@@ -6,11 +6,10 @@
 //! `ada:job~physics`.
 
 use crate::engine::Name;
-use crate::engine::limits::COUNT;
-use crate::engine::quota::QuotaSpec;
-use crate::engine::settings::Keyword;
-use crate::engine::slurm::{Each, ROOT};
-use crate::engine::work::Quantity;
+use crate::engine::model::limits::COUNT;
+use crate::engine::model::quota::{Each, QuotaSpec, ROOT};
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::work::Quantity;
 use crate::language::selector;
 use crate::sources::names::Names;
 use crate::sources::slurm::associations::ROOT_ACCOUNT;

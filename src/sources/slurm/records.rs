@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use crate::engine::Name;
-use crate::engine::units::{Bytes, Time};
+use crate::engine::model::units::{Bytes, Time};
 use crate::language::ValueError;
 use crate::sources::slurm::error::OutputError;
 use crate::sources::slurm::values;

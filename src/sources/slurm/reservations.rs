@@ -1,10 +1,10 @@
 //! Parses the output of `scontrol show reservations`.
 
 use crate::engine::Name;
-use crate::engine::caveats::Caveat;
-use crate::engine::limits::LAST_TIME;
-use crate::engine::queue::ReservationSpec;
-use crate::engine::units::Clock;
+use crate::engine::model::caveats::Caveat;
+use crate::engine::model::limits::LAST_TIME;
+use crate::engine::model::reservation::ReservationSpec;
+use crate::engine::model::units::Clock;
 use crate::sources::caveats::applicable;
 use crate::sources::names::to_name;
 use crate::sources::slurm::error::OutputError;

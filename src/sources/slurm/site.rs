@@ -3,9 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::engine::Name;
-use crate::engine::limits::LAST_TIME;
-use crate::engine::slurm::PartitionSpec;
-use crate::engine::units::Time;
+use crate::engine::model::limits::LAST_TIME;
+use crate::engine::model::slurm::policy::PartitionSpec;
+use crate::engine::model::units::Time;
 use crate::sources::slurm::associations::{self, Association, ShareReport};
 use crate::sources::slurm::config::{self, Config};
 use crate::sources::slurm::error::SlurmError;

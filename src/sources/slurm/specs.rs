@@ -3,11 +3,14 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::engine::caveats::Caveat;
-use crate::engine::jobs::{JobEntry, JobSpec, JobState};
-use crate::engine::node::{NodeSpec, NodeState};
-use crate::engine::slurm::{Request, SlurmSpec};
-use crate::engine::units::{CORE, Clock, Time};
+use crate::engine::model::caveats::Caveat;
+use crate::engine::model::job::entry::JobEntry;
+use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::job::state::JobState;
+use crate::engine::model::node::{NodeSpec, NodeState};
+use crate::engine::model::slurm::SlurmSpec;
+use crate::engine::model::slurm::request::SbatchRequest;
+use crate::engine::model::units::{CORE, Clock, Time};
 use crate::sources::caveats::{CaveatCounts, applicable};
 use crate::sources::names::{to_name, to_note, to_prose};
 use crate::sources::slurm::allocations::{Allocation, Allocations};
@@ -113,7 +116,7 @@ fn common_spec(site: &Site, job: &Job) -> JobSpec {
     spec.set_slurm(SlurmSpec {
         array: job.array_id().map(to_name),
         throttle: array.as_ref().and_then(|array| array.throttle),
-        sbatch: Some(Request { reservation: None, array, ..job.request.clone() }),
+        sbatch: Some(SbatchRequest { reservation: None, array, ..job.request.clone() }),
     });
     spec
 }

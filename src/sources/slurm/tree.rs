@@ -3,12 +3,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::engine::caveats::Caveat;
-use crate::engine::quota::QuotaSpec;
-use crate::engine::shares::ConsumerSpec;
-use crate::engine::slurm::ROOT;
-use crate::engine::units::Decimal;
-use crate::engine::{Name, limits};
+use crate::engine::Name;
+use crate::engine::model::caveats::Caveat;
+use crate::engine::model::limits;
+use crate::engine::model::quota::{QuotaSpec, ROOT};
+use crate::engine::model::shares::ConsumerSpec;
+use crate::engine::model::units::Decimal;
 use crate::sources::caveats::CaveatCounts;
 use crate::sources::names::{Names, to_name};
 use crate::sources::slurm::associations::{Association, ROOT_ACCOUNT};

@@ -2,10 +2,10 @@
 //! trackable resources (TRES).
 
 use crate::engine::Name;
-use crate::engine::limits::{COUNT, LAST_TIME};
-use crate::engine::slurm::{GPU, Memory, is_gpu};
-use crate::engine::units::{DAY, Seconds, Time};
-use crate::engine::work::Resources;
+use crate::engine::model::limits::{COUNT, LAST_TIME};
+use crate::engine::model::slurm::request::{GPU, Memory, is_gpu};
+use crate::engine::model::units::{DAY, Seconds, Time};
+use crate::engine::model::work::Resources;
 use crate::language::sbatch::values as sbatch;
 pub use crate::language::sbatch::values::{count, hosts, size};
 use crate::language::{ValueError, quantity};

@@ -1,11 +1,13 @@
 //! Builds the engine's model of a cluster from a snapshot.
 
-use crate::engine::assemble::{Assembly, Start};
-use crate::engine::limits::{self, Limit};
-use crate::engine::node::NodeSpec;
-use crate::engine::quota::QuotaSpec;
-use crate::engine::settings::{Settings, Spec};
-use crate::engine::shares::ConsumerSpec;
+use crate::engine::commands::builder::{ClusterBuilder, TaskStart};
+use crate::engine::model::limits;
+use crate::engine::model::limits::Limit;
+use crate::engine::model::node::NodeSpec;
+use crate::engine::model::quota::QuotaSpec;
+use crate::engine::model::settings::Settings;
+use crate::engine::model::shares::ConsumerSpec;
+use crate::engine::model::spec::Spec;
 use crate::engine::{CancelToken, Cluster, Name, Refusal};
 use crate::sources::input::OverLimit;
 use crate::sources::snapshot::{Object, Snapshot, SnapshotError};
@@ -22,14 +24,16 @@ enum Pass {
 impl Object {
     fn pass(&self) -> Pass {
         match self {
-            Self::Profile(_) | Self::Group(_) | Self::Quota(_) | Self::Fact(_) => Pass::Definitions,
+            Self::Profile(_) | Self::Group(_) | Self::Quota(_) | Self::CatalogEntry(_) => {
+                Pass::Definitions
+            }
             Self::Node(_) => Pass::Nodes,
             Self::Consumer(_) => Pass::Consumers,
             Self::Job(_) => Pass::Jobs,
         }
     }
 
-    fn add_to(&self, assembly: &mut Assembly<'_>, name: &Name) -> Result<(), Refusal> {
+    fn add_to(&self, assembly: &mut ClusterBuilder<'_>, name: &Name) -> Result<(), Refusal> {
         match self {
             Self::Node(options) => assembly.nodes(name, NodeSpec::default().with(options))?,
             Self::Profile(options) => assembly.profile(name, options),
@@ -38,12 +42,12 @@ impl Object {
                 assembly.consumer(name, &spec.beyond(&ConsumerSpec::default()))?
             }
             Self::Quota(spec) => assembly.quota(name, &spec.beyond(&QuotaSpec::default()))?,
-            Self::Fact(fact) => {
+            Self::CatalogEntry(fact) => {
                 assembly.fact(name, (**fact).clone());
             }
             Self::Job(job) => {
                 // A snapshot does not say when tasks started, so they all start now, in its order.
-                let start = Start { order: 0, at: assembly.cluster().now() };
+                let start = TaskStart { order: 0, at: assembly.cluster().now() };
                 assembly.job(name, (**job).clone(), |_, _| start)?;
             }
         }
@@ -65,7 +69,7 @@ impl Snapshot {
 
     pub fn cluster(&self, cancel: &CancelToken) -> Result<Cluster, SnapshotError> {
         self.check_task_count()?;
-        let mut assembly = Assembly::new(Settings::default().with(&self.settings), cancel);
+        let mut assembly = ClusterBuilder::new(Settings::default().with(&self.settings), cancel);
         for pass in [Pass::Definitions, Pass::Nodes, Pass::Consumers, Pass::Jobs] {
             for (name, object) in self.objects().filter(|(_, object)| object.pass() == pass) {
                 object.add_to(&mut assembly, name).map_err(|refusal| SnapshotError::Refused {

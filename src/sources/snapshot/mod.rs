@@ -11,15 +11,15 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use crate::engine::domains::DomainOptions;
-use crate::engine::jobs::JobEntry;
-use crate::engine::node::{NodeOptions, NodeSpec};
-use crate::engine::quota::QuotaSpec;
-use crate::engine::settings::{Settings, SettingsOptions, Spec};
-use crate::engine::shares::{ConsumerSpec, GroupSpec};
-use crate::engine::system::System;
-use crate::engine::workloads::catalog::Fact;
-use crate::engine::{Name, Refusal};
+use crate::engine::model::catalog::CatalogEntry;
+use crate::engine::model::domain::DomainOptions;
+use crate::engine::model::job::entry::JobEntry;
+use crate::engine::model::node::{NodeOptions, NodeSpec};
+use crate::engine::model::quota::QuotaSpec;
+use crate::engine::model::settings::{Settings, SettingsOptions};
+use crate::engine::model::shares::{ConsumerSpec, GroupSpec};
+use crate::engine::model::spec::Spec;
+use crate::engine::{Name, Refusal, System};
 use crate::file::describe::stated_node;
 use crate::file::wall_clock;
 use crate::language::text::{shown, thousands};
@@ -53,7 +53,7 @@ pub enum Object {
     Consumer(Box<ConsumerSpec>),
     Quota(Box<QuotaSpec>),
     /// An entry of the catalog, such as a disruption budget or a partition.
-    Fact(Box<Fact>),
+    CatalogEntry(Box<CatalogEntry>),
 }
 
 /// The identity of an object: its kind and its name. A source gives a real object the same identity
@@ -62,7 +62,7 @@ pub enum Object {
 struct ObjectId {
     kind: Discriminant<Object>,
     /// Each kind of catalog entry has names of its own.
-    fact_kind: Option<Discriminant<Fact>>,
+    catalog_kind: Option<Discriminant<CatalogEntry>>,
     name: Name,
 }
 
@@ -95,17 +95,20 @@ impl Snapshot {
 
     /// Adds an object at the end, or replaces the one that has the same kind and name.
     pub(super) fn insert(&mut self, name: Name, object: Object) {
-        let fact_kind =
-            if let Object::Fact(fact) = &object { Some(discriminant(&**fact)) } else { None };
-        self.objects.insert(ObjectId { kind: discriminant(&object), fact_kind, name }, object);
+        let catalog_kind = if let Object::CatalogEntry(fact) = &object {
+            Some(discriminant(&**fact))
+        } else {
+            None
+        };
+        self.objects.insert(ObjectId { kind: discriminant(&object), catalog_kind, name }, object);
     }
 
     pub(super) fn insert_node(&mut self, name: Name, spec: &NodeSpec) {
         self.insert(name, Object::Node(stated_node(spec).into()));
     }
 
-    pub(super) fn insert_fact(&mut self, name: Name, fact: Fact) {
-        self.insert(name, Object::Fact(fact.into()));
+    pub(super) fn insert_catalog_entry(&mut self, name: Name, fact: CatalogEntry) {
+        self.insert(name, Object::CatalogEntry(fact.into()));
     }
 }
 

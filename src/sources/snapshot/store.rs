@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::engine::hostlist::compress;
-use crate::engine::jobs::JobEntry;
-use crate::engine::quota::QuotaSpec;
-use crate::engine::settings::{Settings, Spec};
-use crate::engine::shares::{ConsumerSpec, GroupSpec};
+use crate::engine::model::hostlist::compress;
+use crate::engine::model::job::entry::JobEntry;
+use crate::engine::model::quota::QuotaSpec;
+use crate::engine::model::settings::Settings;
+use crate::engine::model::shares::{ConsumerSpec, GroupSpec};
+use crate::engine::model::spec::Spec;
 use crate::file;
 use crate::file::write::Writer;
 use crate::language::codec::Raw;
@@ -35,7 +36,7 @@ impl Object {
             Self::Quota(spec) => {
                 ("quota", keys::stated(keys::QUOTA, &spec.beyond(&QuotaSpec::default())))
             }
-            Self::Fact(fact) => catalog::stated(fact),
+            Self::CatalogEntry(fact) => catalog::stated(fact),
         }
     }
 

@@ -16,7 +16,7 @@ pub use state::{Attempt, State};
 pub use step::{Action, Id, Merge, Step};
 
 use crate::engine::model::index::CompactCluster;
-use crate::engine::units::Seconds;
+use crate::engine::model::units::Seconds;
 use crate::engine::{Cluster, Command};
 
 const MOST_UNDOS: usize = 1000;

@@ -11,7 +11,7 @@ use imbl::Vector;
 
 use crate::engine::CancelToken;
 use crate::engine::model::index::CompactCluster;
-use crate::engine::refusal::Invalid;
+use crate::engine::model::refusal::Invalid;
 use crate::workspace::WorkspaceError;
 use crate::workspace::history::{Attempt, History, Id, State, Step};
 

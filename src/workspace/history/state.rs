@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use imbl::Vector;
 
-use crate::engine::event::Events;
+use crate::engine::model::event::Events;
 use crate::engine::model::index::CompactCluster;
-use crate::engine::refusal::Invalid;
-use crate::engine::units::Time;
+use crate::engine::model::refusal::Invalid;
+use crate::engine::model::units::Time;
 use crate::engine::{CancelToken, Cluster, Command, Refusal};
 use crate::file::reconcile::reconcile;
 use crate::workspace::Refused;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::engine::model::index::CompactCluster;
-use crate::engine::refusal::Invalid;
+use crate::engine::model::refusal::Invalid;
 use crate::engine::{Command, Refusal};
 use crate::workspace::Refused;
 use crate::workspace::history::targets::Targets;

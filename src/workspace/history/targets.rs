@@ -8,9 +8,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use wildmatch::WildMatch;
 
-use crate::engine::command::{EditVerb, JobEdit};
-use crate::engine::hostlist::HostList;
-use crate::engine::refusal::Kind;
+use crate::engine::model::command::{EditVerb, JobEdit};
+use crate::engine::model::hostlist::HostList;
+use crate::engine::model::refusal::Kind;
 use crate::engine::{Cluster, Command, Name};
 use crate::language::faults::names_of;
 use crate::workspace::history::Id;

@@ -4,7 +4,7 @@
 use imbl::Vector;
 use indexmap::IndexMap;
 
-use crate::engine::units::Seconds;
+use crate::engine::model::units::Seconds;
 use crate::file::scenarios::MAIN;
 use crate::workspace::journal::Record;
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::units::Seconds;
+use crate::engine::model::units::Seconds;
 
 /// The format that is written. [`crate::file::migrate::journal`] reads the earlier one.
 pub const FORMAT: u64 = 2;

@@ -18,7 +18,7 @@ use crate::console::basics::worker::Worker;
 use crate::console::overlays::verdict::preview::{PlanStage, Preview};
 use crate::console::overlays::verdict::state::{Judgement, ProposedFix, VerdictState};
 use crate::engine::Refusal;
-use crate::engine::diagnosis::{Scope, Shortage};
+use crate::engine::model::shortage::{Candidates, Shortage};
 use crate::plan::advice::Advice;
 use crate::plan::findings::Finding;
 use crate::report::page;
@@ -158,7 +158,7 @@ impl Verdict {
     pub fn shortage(&self) -> Option<&Shortage> {
         match &self.refusal()?.refusal {
             Refusal::NoCapacity(shortage)
-                if shortage.scope == Scope::Group && !self.is_choosing() =>
+                if shortage.scope == Candidates::Group && !self.is_choosing() =>
             {
                 Some(shortage)
             }

@@ -1,7 +1,7 @@
 //! The outcome of commands that have not been carried out, which the panes draw over the cluster as
 //! it is.
 
-use crate::engine::event::Events;
+use crate::engine::model::event::Events;
 use crate::engine::{CancelToken, Cluster};
 use crate::plan::advice::Advice;
 use crate::report::page::Tone;

@@ -3,9 +3,9 @@
 
 use imbl::OrdSet;
 
+use crate::engine::Name;
 use crate::engine::model::labels::{Labels, Selector};
 use crate::engine::model::ledger::Delta;
-use crate::engine::model::units::Name;
 
 /// The key and value of a label. `None` is the anchor of the selectors that require no one label.
 type Anchor = Option<(Name, Name)>;

@@ -4,10 +4,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use crate::engine::Cluster;
 use crate::engine::model::ask::Ask;
 use crate::engine::model::census::query::{CountQuery, Counted};
 use crate::engine::model::census::{Census, CounterId};
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::node::{Node, Place};
 
 /// How many of the queried things each place has.

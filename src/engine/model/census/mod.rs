@@ -16,12 +16,11 @@ use imbl::{OrdMap, OrdSet};
 use crate::engine::model::ask::{Ask, WorkId};
 use crate::engine::model::census::anchors::Anchors;
 use crate::engine::model::census::query::{CountQuery, Counted};
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::labels::Selector;
 use crate::engine::model::ledger::Delta;
 use crate::engine::model::node::{Node, Place};
 use crate::engine::model::table::{DomainId, Id, NodeId, QuotaId};
-use crate::engine::model::units::Name;
+use crate::engine::{Cluster, Name};
 
 type CounterId = u64;
 

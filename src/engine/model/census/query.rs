@@ -1,11 +1,11 @@
 //! [`CountQuery`]: the count that an `apart`, `near` or `even` rule needs from the census.
 
+use crate::engine::Name;
 use crate::engine::model::ask::{Ask, WorkId};
 use crate::engine::model::kubernetes::Stage;
 use crate::engine::model::labels::Selector;
 use crate::engine::model::node::{Node, Place};
 use crate::engine::model::taints::Toleration;
-use crate::engine::model::units::Name;
 use crate::engine::model::work::{Even, Neighbours};
 
 /// The things that a query counts.

@@ -1,12 +1,13 @@
 //! [`NodeBounds`]: a summary of the best that any node in a set can offer. A search skips a whole
 //! set if its bounds are too low.
 
+use crate::engine::Name;
 use crate::engine::model::job::cost::PriceClass;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::ledger::PerResource;
 use crate::engine::model::node::{Free, Mode, Node};
 use crate::engine::model::table::NodeId;
-use crate::engine::model::units::{Bytes, Decimal, MIB, Name};
+use crate::engine::model::units::{Bytes, Decimal, MIB};
 
 /// The bit in [`NodeBounds::tags`] for a node that takes work without tags. Tags use the other 63.
 const UNRESTRICTED: u64 = 1 << 63;

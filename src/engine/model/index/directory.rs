@@ -3,11 +3,11 @@
 
 use std::sync::Arc;
 
+use crate::engine::Name;
 use crate::engine::model::labels::{HOSTNAME, NODE, Selector, TOPOLOGY_ZONE, ZONE};
 use crate::engine::model::ledger::Delta;
 use crate::engine::model::node::NodeSpec;
 use crate::engine::model::table::NodeId;
-use crate::engine::model::units::Name;
 
 /// Something that a node has, and that work can require.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

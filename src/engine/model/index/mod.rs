@@ -13,13 +13,12 @@ use std::sync::Arc;
 use imbl::OrdMap;
 
 use crate::engine::model::ask::WorkId;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::index::bounds::NodeBounds;
 use crate::engine::model::index::trie::{Trie, key};
 use crate::engine::model::labels::Selector;
 use crate::engine::model::node::Node;
 use crate::engine::model::table::NodeId;
-use crate::engine::model::units::Name;
+use crate::engine::{Cluster, Name};
 
 /// The nodes of a group that are up. A node with a zone is in two tries, so that a search can cover
 /// either all zones or only some.

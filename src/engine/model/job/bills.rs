@@ -5,13 +5,13 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::cost::cost;
 use crate::engine::model::job::{Job, Task};
 use crate::engine::model::node::Node;
 use crate::engine::model::settings::DrfRounding;
 use crate::engine::model::table::JobId;
-use crate::engine::model::units::{Decimal, Name, Seconds, narrow};
+use crate::engine::model::units::{Decimal, Seconds, narrow};
+use crate::engine::{Cluster, Name};
 
 /// The seconds in an hour.
 const HOUR: i128 = 3600;

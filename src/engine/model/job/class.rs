@@ -3,7 +3,7 @@
 
 use imbl::OrdSet;
 
-use crate::engine::model::cluster::Cluster;
+use crate::engine::Cluster;
 use crate::engine::model::job::Job;
 use crate::engine::model::signature::Signature;
 use crate::engine::model::table::{JobId, NodeId};

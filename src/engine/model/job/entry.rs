@@ -2,14 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::spec::{JobOptions, JobSpec};
 use crate::engine::model::job::state::JobState;
 use crate::engine::model::kubernetes::pods::{Pod, PodHealth};
-use crate::engine::model::refusal::Refusal;
 use crate::engine::model::spec::{Spec, spec};
 use crate::engine::model::table::JobId;
-use crate::engine::model::units::Name;
+use crate::engine::{Cluster, Name, Refusal};
 
 spec!(
     /// The pods of a workload, by name.

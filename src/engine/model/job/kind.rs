@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use crate::engine::Name;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::kubernetes::{Controller, Stage, WorkloadOptions, WorkloadSpec};
-use crate::engine::model::slurm::request::Request;
+use crate::engine::model::slurm::request::SbatchRequest;
 use crate::engine::model::slurm::{SlurmOptions, SlurmSpec};
 use crate::engine::model::spec::Spec;
-use crate::engine::model::units::Name;
 
 /// The system that a job belongs to, with the keys that only that system has.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -132,7 +132,7 @@ impl JobSpec {
     }
 
     /// The options that the job was submitted to Slurm with.
-    pub fn sbatch(&self) -> Option<&Request> {
+    pub fn sbatch(&self) -> Option<&SbatchRequest> {
         self.slurm()?.sbatch.as_ref()
     }
 

@@ -13,12 +13,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::engine::model::ask::Ask;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::job::state::JobState;
 use crate::engine::model::queue::WaitingLine;
 use crate::engine::model::table::{ConsumerId, JobId, NodeId};
-use crate::engine::model::units::{Name, Time};
+use crate::engine::model::units::Time;
+use crate::engine::{Cluster, Name};
 
 /// A job in a cluster. Its running tasks are in [`Cluster::tasks`].
 #[derive(Clone, Debug)]

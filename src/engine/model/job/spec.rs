@@ -1,6 +1,6 @@
 //! The keys that a job is submitted with, and the size of one task that follows from them.
 
-use crate::engine::model::cluster::{Cluster, Template};
+use crate::engine::model::cluster::Template;
 use crate::engine::model::job::entry::PodListOptions;
 use crate::engine::model::job::kind::{JobKind, JobKindOptions};
 use crate::engine::model::job::state::JobStateOptions;
@@ -9,11 +9,12 @@ use crate::engine::model::kubernetes::Stage;
 use crate::engine::model::ledger::Amounts;
 use crate::engine::model::limits;
 use crate::engine::model::node::{Mode, Node};
-use crate::engine::model::refusal::{Kind, Refusal};
+use crate::engine::model::refusal::Kind;
 use crate::engine::model::settings::{DEFAULT, Settings};
 use crate::engine::model::spec::{Spec, keywords, spec};
-use crate::engine::model::units::{Bytes, CORE, Clock, Decimal, GIB, Milli, Name, Scale, Seconds};
+use crate::engine::model::units::{Bytes, CORE, Clock, Decimal, GIB, Milli, Scale, Seconds};
 use crate::engine::model::work::{WorkOptions, WorkSpec};
+use crate::engine::{Cluster, Name, Refusal};
 
 keywords!(
     /// The class of a job, which decides its user's limit and the nodes that are set aside for it.

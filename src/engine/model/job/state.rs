@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
+use crate::engine::Name;
 use crate::engine::model::slurm::NodeAllocation;
 use crate::engine::model::spec::spec;
-use crate::engine::model::units::{Clock, Name};
+use crate::engine::model::units::Clock;
 
 spec!(
     /// The scheduling state of a job. Most of it comes from a snapshot of Kubernetes or Slurm.

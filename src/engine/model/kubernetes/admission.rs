@@ -1,8 +1,7 @@
 //! The reasons why the API server would not create a pod, however much room there is.
 
 use crate::engine::model::ask::Ask;
-use crate::engine::model::cluster::Cluster;
-use crate::engine::model::units::Name;
+use crate::engine::{Cluster, Name};
 
 /// Why the API server would not create a pod, however much room there is.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -1,6 +1,6 @@
 //! Recognises the nodes that run Kubernetes' control plane or its etcd.
 
-use crate::engine::model::cluster::Cluster;
+use crate::engine::Cluster;
 use crate::engine::model::kubernetes::Controller;
 use crate::engine::model::table::NodeId;
 

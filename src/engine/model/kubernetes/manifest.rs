@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
+use crate::engine::Name;
 use crate::engine::model::catalog::CatalogEntry;
 use crate::engine::model::job::spec::{JobOptions, JobSpec};
 use crate::engine::model::limits;
 use crate::engine::model::node::NodeSpec;
 use crate::engine::model::quota::QuotaSpec;
 use crate::engine::model::spec::Spec;
-use crate::engine::model::units::Name;
 
 /// One object of a manifest.
 #[derive(Clone, Debug, PartialEq)]

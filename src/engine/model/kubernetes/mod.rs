@@ -12,13 +12,12 @@ pub mod storage;
 
 use imbl::{OrdMap, OrdSet};
 
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::job::{Job, TaskId};
 use crate::engine::model::spec::{keywords, spec};
 use crate::engine::model::table::{Id, JobId, NodeId};
-use crate::engine::model::units::Name;
 use crate::engine::model::work::CountOrPercent;
+use crate::engine::{Cluster, Name};
 
 /// The label that holds a pod's namespace. No label of Kubernetes' own begins with `@`.
 pub const NAMESPACE: &str = "@namespace";

@@ -3,12 +3,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::TaskId;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::kubernetes::Stage;
 use crate::engine::model::table::{Id, JobId, NodeId};
-use crate::engine::model::units::Name;
+use crate::engine::{Cluster, Name};
 
 /// The health of a pod that has a node.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

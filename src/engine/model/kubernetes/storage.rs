@@ -2,13 +2,13 @@
 //! lets a pod run.
 
 use crate::engine::model::catalog::Catalog;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::labels::{Labels, Selector};
 use crate::engine::model::node::Node;
 use crate::engine::model::spec::spec;
 use crate::engine::model::table::JobId;
-use crate::engine::model::units::{Bytes, Name};
+use crate::engine::model::units::Bytes;
+use crate::engine::{Cluster, Name};
 
 /// Ends the name of a claim that is a template for a StatefulSet. Each pod has its own claim, with
 /// its ordinal in place of this sign.

@@ -3,12 +3,12 @@
 
 use std::sync::Arc;
 
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::shares::Consumer;
 use crate::engine::model::shares::allocation::Allotment;
 use crate::engine::model::shares::plan::PlannedFigures;
 use crate::engine::model::table::ConsumerId;
-use crate::engine::model::units::{Name, Time};
+use crate::engine::model::units::Time;
+use crate::engine::{Cluster, Name};
 
 /// The use and the allocation of one consumer at one time.
 #[derive(Clone, Debug, Default, PartialEq)]

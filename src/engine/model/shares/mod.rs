@@ -10,7 +10,6 @@ pub mod plan;
 pub mod pool;
 
 use crate::engine::model::caveats::Caveat;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::queue::Queueing;
 use crate::engine::model::settings::DEFAULT;
 use crate::engine::model::shares::allocation::ShareRow;
@@ -18,7 +17,8 @@ use crate::engine::model::shares::history::History;
 use crate::engine::model::shares::pool::PoolRule;
 use crate::engine::model::spec::{keywords, spec};
 use crate::engine::model::table::ConsumerId;
-use crate::engine::model::units::{Decimal, Name, Seconds, Time};
+use crate::engine::model::units::{Decimal, Seconds, Time};
+use crate::engine::{Cluster, Name};
 
 keywords!(
     /// How a group divides its pool of slots.

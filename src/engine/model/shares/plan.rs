@@ -1,6 +1,7 @@
 //! The planned figures of a consumer, and the faults that make a share tree impossible.
 
-use crate::engine::model::units::{Decimal, Name, Seconds};
+use crate::engine::Name;
+use crate::engine::model::units::{Decimal, Seconds};
 
 /// Why a share tree, or a job's place in it, is not valid. If the tree has windows, `at` is the
 /// time of day from which the fault holds.

@@ -5,13 +5,13 @@ pub mod policy;
 pub mod reason;
 pub mod request;
 
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::ledger::Amounts;
 use crate::engine::model::slurm::policy::SchedulerSpec;
-use crate::engine::model::slurm::request::Request;
+use crate::engine::model::slurm::request::SbatchRequest;
 use crate::engine::model::spec::spec;
-use crate::engine::model::units::{Bytes, CORE, Name};
+use crate::engine::model::units::{Bytes, CORE};
 use crate::engine::model::work::Resources;
+use crate::engine::{Cluster, Name};
 
 /// The resources that Slurm gives a job on one node.
 #[derive(Clone, Debug, Default, PartialEq, Hash)]
@@ -58,7 +58,7 @@ spec!(
     SlurmSpec,
     SlurmOptions {
         /// The options that the job was submitted with.
-        sbatch: Option<Request> = None,
+        sbatch: Option<SbatchRequest> = None,
         /// The name of the job array that the job belongs to.
         array: Option<Name> = None,
         /// How many jobs of that array may run at once.

@@ -3,10 +3,10 @@
 use std::sync::LazyLock;
 
 use crate::engine::model::caveats::Caveat;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::slurm::request::Memory;
 use crate::engine::model::spec::{keywords, spec};
-use crate::engine::model::units::{DAY, Name, Seconds};
+use crate::engine::model::units::{DAY, Seconds};
+use crate::engine::{Cluster, Name};
 
 keywords!(
     /// The algorithm for fair share: Fair Tree, or the classic formula.

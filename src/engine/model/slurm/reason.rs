@@ -1,9 +1,9 @@
 //! The reasons why Slurm rejects a job, or keeps it waiting however much room is free.
 
+use crate::engine::Name;
 use crate::engine::model::quota::{Measure, QuotaExcess};
 use crate::engine::model::slurm::policy::PartitionState;
 use crate::engine::model::slurm::request::OptionConflict;
-use crate::engine::model::units::Name;
 
 /// A rule of Slurm that stops a job.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,9 +1,10 @@
-//! [`Request`]: the options that a job is submitted to `sbatch` with, and the checks on which of
+//! [`SbatchRequest`]: the options that a job is submitted to `sbatch` with, and the checks on which of
 //! them go together.
 
+use crate::engine::Name;
 use crate::engine::model::labels::{LabelTest, NODE, Requirement, Selector};
 use crate::engine::model::slurm::constraint::alternatives;
-use crate::engine::model::units::{Bytes, Name, Seconds};
+use crate::engine::model::units::{Bytes, Seconds};
 use crate::engine::model::work::WorkSpec;
 
 /// Slurm's name for a GPU of any type.
@@ -48,7 +49,7 @@ pub struct Array {
 
 /// The options of one `sbatch` command. An option that was not given is `None` or empty.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Request {
+pub struct SbatchRequest {
     pub partitions: Vec<Name>,
     pub account: Option<Name>,
     pub qos: Option<Name>,
@@ -101,7 +102,7 @@ pub enum OptionConflict {
     TooFewNodes { most: u64, need: u64 },
 }
 
-impl Request {
+impl SbatchRequest {
     /// The constraint as sets of features. A node must have every feature of at least one set. It
     /// is `None` if the constraint cannot be modelled, as when it has counts or brackets.
     pub fn features(&self) -> Option<Vec<Vec<&str>>> {

@@ -3,16 +3,15 @@
 use std::hash::Hash;
 
 use crate::engine::model::ask::{Ask, Sizing};
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::index::directory::NodeAttribute;
 use crate::engine::model::kubernetes::storage::PodClaims;
 use crate::engine::model::labels::Selector;
 use crate::engine::model::node::Node;
-use crate::engine::model::units::Name;
 use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
 use crate::engine::place::rules::selected::may_select_zone;
 use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
+use crate::engine::{Cluster, Name};
 
 pub struct Claims<'a> {
     /// The claims of each pod that could start next. The pods of a StatefulSet have different

@@ -2,8 +2,8 @@
 
 use std::hash::Hash;
 
+use crate::engine::Cluster;
 use crate::engine::model::ask::Ask;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::node::Node;
 use crate::engine::model::table::JobId;
 use crate::engine::model::work::Cause;

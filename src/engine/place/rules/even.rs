@@ -9,13 +9,12 @@ use std::hash::Hash;
 use crate::engine::model::ask::Ask;
 use crate::engine::model::census::counts::Counts;
 use crate::engine::model::census::query::CountQuery;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::labels::means_zone;
 use crate::engine::model::node::{Node, Place};
-use crate::engine::model::units::Name;
 use crate::engine::model::work::{Cause, Even};
 use crate::engine::place::room::Room;
 use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
+use crate::engine::{Cluster, Name};
 
 pub struct EvenSpread<'a> {
     constraints: Vec<Constraint<'a>>,

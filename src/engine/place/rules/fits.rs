@@ -2,8 +2,8 @@
 
 use std::hash::Hash;
 
+use crate::engine::Cluster;
 use crate::engine::model::ask::{Ask, Sizing};
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::domain::DomainSpec;
 use crate::engine::model::index::bounds::NodeBounds;
 use crate::engine::model::ledger::Resource::{Gpus, Memory, Slots, Storage, Threads};

@@ -3,8 +3,8 @@
 
 use std::hash::Hash;
 
+use crate::engine::Cluster;
 use crate::engine::model::ask::{Ask, Sizing};
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::node::Node;
 use crate::engine::model::units::Bytes;
 use crate::engine::model::work::Cause;

@@ -26,13 +26,12 @@ mod tolerated;
 use std::hash::{Hash, Hasher};
 
 use crate::engine::model::ask::Ask;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::index::bounds::NodeBounds;
 use crate::engine::model::index::directory::NodeAttribute;
 use crate::engine::model::node::Node;
-use crate::engine::model::units::Name;
 use crate::engine::model::work::{Cause, WorkSpec};
 use crate::engine::place::room::Room;
+use crate::engine::{Cluster, Name};
 
 /// The kind of fact that a rule reads. Some questions apply only some kinds, such as whether an
 /// empty node could ever take a task.

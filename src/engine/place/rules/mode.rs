@@ -3,8 +3,8 @@
 
 use std::hash::Hash;
 
+use crate::engine::Cluster;
 use crate::engine::model::ask::Ask;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::index::bounds::NodeBounds;
 use crate::engine::model::node::{Mode, Node};
 use crate::engine::model::work::Cause;

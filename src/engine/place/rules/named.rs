@@ -4,14 +4,13 @@
 use std::hash::Hash;
 
 use crate::engine::model::ask::Ask;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::index::bounds::NodeBounds;
 use crate::engine::model::index::directory::NodeAttribute;
 use crate::engine::model::node::Node;
-use crate::engine::model::units::Name;
 use crate::engine::model::work::{Cause, Quantity, Resources};
 use crate::engine::place::room::Room;
 use crate::engine::place::rules::{Concern, Filter};
+use crate::engine::{Cluster, Name};
 
 pub struct Named<'a> {
     ask: Ask<'a>,

@@ -5,13 +5,12 @@ use std::collections::BTreeMap;
 use std::hash::Hash;
 
 use crate::engine::model::ask::{Ask, Sizing, WorkId};
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::domain::Spread;
 use crate::engine::model::node::{Node, Place};
-use crate::engine::model::units::Name;
 use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
 use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
+use crate::engine::{Cluster, Name};
 
 pub struct OnePer {
     id: Option<WorkId>,

@@ -3,8 +3,8 @@
 
 use std::hash::Hash;
 
+use crate::engine::Cluster;
 use crate::engine::model::ask::Ask;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::node::{Node, NodeState};
 use crate::engine::model::taints::tolerates_cordon;
 use crate::engine::model::work::Cause;

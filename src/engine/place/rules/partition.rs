@@ -4,15 +4,15 @@
 use std::hash::Hash;
 
 use crate::engine::model::ask::{Ask, Sizing};
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::ledger::Resource;
 use crate::engine::model::node::Node;
 use crate::engine::model::settings::Settings;
 use crate::engine::model::slurm::policy::PartitionSpec;
-use crate::engine::model::units::{CORE, Name, narrow};
+use crate::engine::model::units::{CORE, narrow};
 use crate::engine::model::work::Cause;
 use crate::engine::place::room::Room;
 use crate::engine::place::rules::{Concern, Filter};
+use crate::engine::{Cluster, Name};
 
 pub struct InPartition<'a> {
     ask: Ask<'a>,

@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::hash::Hash;
 
 use crate::engine::model::ask::Ask;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::node::Node;
-use crate::engine::model::units::Name;
 use crate::engine::model::work::{Cause, HOST_PORT, Port};
 use crate::engine::place::room::Room;
 use crate::engine::place::rules::{Concern, Filter};
+use crate::engine::{Cluster, Name};
 
 pub struct Ports<'a> {
     cluster: &'a Cluster,

@@ -3,16 +3,15 @@
 use std::hash::Hash;
 
 use crate::engine::model::ask::Ask;
-use crate::engine::model::cluster::Cluster;
 use crate::engine::model::group::Group;
 use crate::engine::model::index::bounds::NodeBounds;
 use crate::engine::model::index::directory::NodeAttribute;
 use crate::engine::model::labels::{Selector, means_zone};
 use crate::engine::model::node::Node;
-use crate::engine::model::units::Name;
 use crate::engine::model::work::{Cause, WorkSpec};
 use crate::engine::place::room::Room;
 use crate::engine::place::rules::{Concern, Filter, pass_or_fail};
+use crate::engine::{Cluster, Name};
 
 /// False only if the selector rules out every node of the zone.
 pub(super) fn may_select_zone(Selector(requirements): &Selector, zone: &Name) -> bool {

@@ -3,8 +3,8 @@
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use crate::engine::jobs::Job;
-use crate::engine::units::Decimal;
+use crate::engine::model::job::Job;
+use crate::engine::model::units::Decimal;
 use crate::engine::{Cluster, Name};
 use crate::language::text::{counted, thousands};
 use crate::plan::advice::Advice;

@@ -2,11 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::engine::Cluster;
-use crate::engine::limits::RESIZES;
-use crate::engine::settings::Keyword;
-use crate::engine::spec::keywords;
-use crate::engine::units::{CORE, Clock, DAY};
+use crate::engine::model::limits::RESIZES;
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::units::{CORE, Clock, DAY};
+use crate::engine::{Cluster, keywords};
 use crate::language::quantity::{write_clock, write_duration};
 use crate::language::text::{counted, thousands};
 use crate::language::write_percent;

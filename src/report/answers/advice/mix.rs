@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use crate::engine::Refusal;
-use crate::engine::diagnosis::Scope;
-use crate::engine::units::Decimal;
+use crate::engine::model::shortage::Candidates;
+use crate::engine::model::units::Decimal;
 use crate::language::text::counted;
 use crate::plan::advice::{Advice, Planner};
 use crate::plan::mix::{Lot, Mix};
@@ -68,7 +68,7 @@ pub fn none_is_enough(advice: &Advice, obstacle: &Obstacle) -> Worded {
     let mut details = Page::default();
     if let Obstacle::Refused(_, refusal) = obstacle
         && let Refusal::NoCapacity(shortage) = &**refusal
-        && matches!(shortage.scope, Scope::InPlace { .. })
+        && matches!(shortage.scope, Candidates::InPlace { .. })
     {
         details.say(
             Tone::Plain,

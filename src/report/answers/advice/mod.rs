@@ -9,7 +9,7 @@ mod roll;
 pub use forecast::{date, growth};
 use serde_json::{Value, json};
 
-use crate::engine::caveats::Unsure;
+use crate::engine::model::caveats::Unsure;
 use crate::engine::{Cluster, Command, Refusal};
 use crate::language::text::{counted, printable};
 use crate::plan::advice::{Advice, Found};

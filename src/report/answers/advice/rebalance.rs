@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::engine::node::NodeState;
-use crate::engine::units::Fraction;
+use crate::engine::model::node::NodeState;
+use crate::engine::model::units::Fraction;
 use crate::engine::{Cluster, Command};
 use crate::language::text::{counted, thousands};
 use crate::plan::advice::{Advice, Planner};

@@ -5,8 +5,8 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
 use crate::engine::Name;
-use crate::engine::hostlist::compress;
-use crate::engine::units::Seconds;
+use crate::engine::model::hostlist::compress;
+use crate::engine::model::units::Seconds;
 use crate::language::quantity::write_duration;
 use crate::language::quote;
 use crate::language::text::{counted, printable, thousands};

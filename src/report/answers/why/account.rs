@@ -1,10 +1,12 @@
 //! Explains the fair share of one Slurm account or user, from the root of the tree down.
 
 use crate::engine::Cluster;
-use crate::engine::quota::Quota;
-use crate::engine::shares::Consumer;
-use crate::engine::slurm::{FairShare, Ranks, Standing};
-use crate::engine::table::ConsumerId;
+use crate::engine::model::quota::Quota;
+use crate::engine::model::shares::Consumer;
+use crate::engine::model::slurm::policy::FairShare;
+use crate::engine::model::table::ConsumerId;
+use crate::engine::slurm::fair_share::FairShareFactors;
+use crate::engine::slurm::priority::Priorities;
 use crate::language::text::{counted, thousands};
 use crate::report::figures::some_of;
 use crate::report::listings::shares;
@@ -16,7 +18,7 @@ use crate::report::wording::{fair_share, quotas};
 pub fn page(cluster: &Cluster, id: ConsumerId) -> Option<Page> {
     let consumer = &cluster.consumers[id];
     let method = cluster.scheduler(&consumer.spec.group)?.fair_share;
-    let ranks = Ranks::new(cluster);
+    let ranks = Priorities::new(cluster);
     let standing = ranks.standings.get(&id)?;
     let mut path: Vec<_> = cluster.lineage(id).collect();
     path.reverse();
@@ -63,7 +65,12 @@ pub fn page(cluster: &Cluster, id: ConsumerId) -> Option<Page> {
 }
 
 /// A user's rank among all users, or an account's parts of the usage and of the shares.
-fn headline(cluster: &Cluster, ranks: &Ranks, consumer: &Consumer, standing: &Standing) -> String {
+fn headline(
+    cluster: &Cluster,
+    ranks: &Priorities,
+    consumer: &Consumer,
+    standing: &FairShareFactors,
+) -> String {
     match standing.factor {
         Some(factor) if consumer.is_user() => {
             let users = ranks.standings.iter().filter(|(id, _)| cluster.consumers[**id].is_user());

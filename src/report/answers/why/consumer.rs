@@ -1,12 +1,12 @@
 //! Explains how a consumer's allocation of slots comes about, from the root of the share tree down.
 
 use crate::engine::Cluster;
-use crate::engine::cluster::Group;
-use crate::engine::settings::Keyword;
-use crate::engine::shares::allocation::Row as Share;
-use crate::engine::shares::{Consumer, Division, Policy};
-use crate::engine::table::ConsumerId;
-use crate::engine::units::Decimal;
+use crate::engine::model::group::Group;
+use crate::engine::model::shares::allocation::{PoolAllocation, ShareRow as Share};
+use crate::engine::model::shares::{Consumer, Policy};
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::table::ConsumerId;
+use crate::engine::model::units::Decimal;
 use crate::language::quantity::{write_decimal, write_duration};
 use crate::language::text::{counted, thousands};
 use crate::report::page::{Page, Table, Tone, left, right};
@@ -104,7 +104,7 @@ fn step_cells(group: &Group, consumer: &Consumer, share: &Share) -> Vec<String> 
 }
 
 /// Names the rule that decided how many shared slots a consumer received.
-fn why_so_many(division: &Division, share: &Share) -> &'static str {
+fn why_so_many(division: &PoolAllocation, share: &Share) -> &'static str {
     let is_satisfied = |sibling: &Share| sibling.weight > 0 && sibling.received == sibling.claim;
     if share.weight == 0 {
         "weight 0"

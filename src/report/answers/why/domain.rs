@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::engine::diagnosis::{Need, Shortage};
-use crate::engine::domains::{Domain, Spread};
-use crate::engine::ledger::Amounts;
-use crate::engine::place::WorkId;
-use crate::engine::table::{DomainId, NodeId};
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::domain::{Domain, Spread};
+use crate::engine::model::ledger::Amounts;
+use crate::engine::model::shortage::{OwnedAsk, Shortage};
+use crate::engine::model::table::{DomainId, NodeId};
 use crate::engine::{Cluster, Refusal};
 use crate::language::quantity::{write_duration, write_milli};
 use crate::language::text::{counted, thousands};
@@ -36,7 +36,7 @@ pub fn domain(cluster: &Cluster, id: DomainId) -> Explanation {
         page.append(if_resumed(cluster, id, &mut notes));
         cluster.admit(domain).err()
     } else if domain.missing() > 0 {
-        let need = Need::Replica(domain.clone());
+        let need = OwnedAsk::Replica(domain.clone());
         Some(Shortage::after(cluster, need, domain.missing(), Vec::new()).into())
     } else {
         None

@@ -1,14 +1,18 @@
 //! Explains where a job's tasks run, and why the rest wait.
 
-use crate::engine::diagnosis::{Need, Progress, Shortage};
-use crate::engine::jobs::{Job, JobSpec, TaskId};
-use crate::engine::place::{Concern, Placer, WorkId};
-use crate::engine::queue::{Fate, Start};
-use crate::engine::settings::{Keyword, Packing};
-use crate::engine::slurm::Ranks;
-use crate::engine::table::{JobId, NodeId};
-use crate::engine::workloads::Stage;
-use crate::engine::workloads::pods::Health;
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::job::{Job, TaskId};
+use crate::engine::model::kubernetes::Stage;
+use crate::engine::model::kubernetes::pods::PodHealth;
+use crate::engine::model::settings::Packing;
+use crate::engine::model::shortage::{OwnedAsk, Progress, Shortage};
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::table::{JobId, NodeId};
+use crate::engine::place::placer::Placer;
+use crate::engine::place::rules::Concern;
+use crate::engine::slurm::priority::Priorities;
+use crate::engine::timeline::start::{Decision, Start};
 use crate::engine::{CancelToken, Cluster, Outcome, Refusal};
 use crate::language::quantity::write_duration;
 use crate::language::sbatch;
@@ -31,9 +35,9 @@ pub fn pod(cluster: &Cluster, name: &str, id: JobId, task: Option<TaskId>) -> Ex
         Some(task) => {
             let node = &cluster.nodes[cluster.tasks[&task].node].name;
             match cluster.health(task) {
-                Health::Ready => format!("is on {node}"),
-                Health::Unready => format!("is on {node}, and is not ready"),
-                Health::Starting => format!("is starting on {node}"),
+                PodHealth::Ready => format!("is on {node}"),
+                PodHealth::Unready => format!("is on {node}, and is not ready"),
+                PodHealth::Starting => format!("is starting on {node}"),
             }
         }
     };
@@ -122,7 +126,7 @@ fn batch_heading(cluster: &Cluster, job: &Job) -> String {
         request += &format!(", for {owner}");
     }
     let state = if job.waiting() > 0 {
-        format!("priority {}", thousands(Ranks::new(cluster).priority(job).max(0) as u64))
+        format!("priority {}", thousands(Priorities::new(cluster).priority(job).max(0) as u64))
     } else {
         "running".into()
     };
@@ -209,7 +213,7 @@ fn broken_rules(cluster: &Cluster, id: JobId, node: NodeId) -> Option<String> {
 }
 
 /// Says why a job in Slurm's queue is pending, and when it starts.
-fn place_in_queue(cluster: &Cluster, job: &Job, fate: &Fate) -> Explanation {
+fn place_in_queue(cluster: &Cluster, job: &Job, fate: &Decision) -> Explanation {
     let caveats = start_caveats(cluster, job, fate);
     let probably = unsure::probably(&caveats);
     let nodes = |start: &Start| {
@@ -257,7 +261,7 @@ fn waiting_tasks(cluster: &Cluster, id: JobId, notes: &mut Notes) -> Explanation
         if !matches!(obstacle, Refusal::NoCapacity(_)) {
             page.say(Tone::Muted, "Apart from that, the nodes:");
         }
-        let need = Need::Task(job.name.clone(), job.spec.clone());
+        let need = OwnedAsk::Task(job.name.clone(), job.spec.clone());
         let shortage = Shortage::after(judged, need, 1, Vec::new());
         page.table(node_causes::table(&shortage, false).indented());
         notes.add_shortage(&shortage);

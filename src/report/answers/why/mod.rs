@@ -12,9 +12,10 @@ pub use job::job;
 pub use node::node;
 use serde_json::{Value, json};
 
-use crate::engine::caveats::Unsure;
-use crate::engine::diagnosis::{Cause, Need};
-use crate::engine::place::WorkId;
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::caveats::Unsure;
+use crate::engine::model::shortage::OwnedAsk;
+use crate::engine::model::work::Cause;
 use crate::engine::{CancelToken, Cluster, Refusal};
 use crate::plan::fixes::Fix;
 use crate::plan::resume::preview_resume;
@@ -101,7 +102,7 @@ pub fn explanation(cluster: &Cluster, subject: &Subject, fixes: &[Fix]) -> Expla
         Subject::Refusal(earlier) => {
             let mut page = refused::page(earlier, fixes);
             if let Refusal::NoCapacity(shortage) = &earlier.refusal
-                && let Need::Task(_, spec) = &shortage.need
+                && let OwnedAsk::Task(_, spec) = &shortage.need
             {
                 page.append(pool::dead_slots(&earlier.at, &spec.group));
             }

@@ -1,13 +1,13 @@
 //! Explains a node: how its capacity is worked out, and which work holds how much of it.
 
 use crate::engine::Cluster;
-use crate::engine::ledger::{Amounts, Resource};
-use crate::engine::node::Node;
-use crate::engine::place::WorkId;
-use crate::engine::residents::Holder;
-use crate::engine::settings::Keyword;
-use crate::engine::table::NodeId;
-use crate::engine::units::narrow;
+use crate::engine::model::ask::WorkId;
+use crate::engine::model::ledger::{Amounts, Resource};
+use crate::engine::model::node::Node;
+use crate::engine::model::residents::WorkOnNode;
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::table::NodeId;
+use crate::engine::model::units::narrow;
 use crate::language::quantity::{write_decimal, write_milli};
 use crate::language::text::thousands;
 use crate::report::answers::why::MOST_ROWS;
@@ -114,7 +114,7 @@ pub fn arithmetic(node: &Node, resource: Resource, [reserved, tasks]: [&str; 2])
 }
 
 /// For a domain, the replica's role and how its memory is worked out. For a job, its task count.
-pub fn how_held(cluster: &Cluster, node: NodeId, holder: &Holder) -> String {
+pub fn how_held(cluster: &Cluster, node: NodeId, holder: &WorkOnNode) -> String {
     let WorkId::Domain(id) = holder.work else { return cluster.words().count_tasks(holder.count) };
     let domain = &cluster.domains[id];
     let role = if domain.leader == Some(node) { "leader" } else { "follower" };
