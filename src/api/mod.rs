@@ -99,7 +99,7 @@ impl Cluster {
     /// Applies a command, and returns its whole outcome. If the call is cancelled, the refusal's
     /// reason is `cancelled`.
     pub fn change(&self, command: &Command, cancel: &CancelToken) -> Result<Outcome, Refusal> {
-        match self.model.judge(&command.0, &cancel.for_call()) {
+        match self.model.apply_in_every_order(&command.0, &cancel.for_call()) {
             Ok(outcome) => Ok(Outcome::new(self, outcome)),
             Err(refusal) => Err(Refusal::new(self, command, refusal)),
         }

@@ -94,7 +94,8 @@ impl Refusal {
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Refused { cluster, command, refusal } = &*self.0;
-        report::wording::refusal::page(&cluster.model, refusal, refusal.member(command)).fmt(f)
+        report::wording::refusal::page(&cluster.model, refusal, refusal.failed_member(command))
+            .fmt(f)
     }
 }
 

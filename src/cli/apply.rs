@@ -39,7 +39,7 @@ fn dry_run_of_manifest(args: &ApplyArgs) -> Result<Statement, CliError> {
         file: args.file.to_str().ok_or(CliError::ManifestNameNotUtf8)?.into(),
         namespace: args.namespace.as_deref().map(name).transpose()?,
         replicas: Vec::new(),
-        passed_over: Vec::new(),
+        ignored_object_kinds: Vec::new(),
         contents: Contents::Unread,
     });
     let text = command.to_string();

@@ -183,7 +183,7 @@ impl Loader<'_> {
                     format!("machine {} needs `cores` and `memory`", shown(&name)),
                 );
             }
-            let is_new = self.builder.fact(&name, fact.clone());
+            let is_new = self.builder.add_catalog_entry(&name, fact.clone());
             if !is_new {
                 let (kind, _) = catalog::stated(&fact);
                 self.problems

@@ -17,7 +17,7 @@ use crate::language::{catalog, keys};
 
 /// The tables `[cluster]` and `[limits]`, each with its name.
 pub fn settings(settings: &Settings) -> [(&'static str, Box<dyn Values>); 2] {
-    let mut stated = settings.beyond(&Settings::default());
+    let mut stated = settings.differences_from(&Settings::default());
     // Without a stated name, saving the cluster to another file would rename it.
     stated.name = Some(settings.name.clone());
     if migrate::must_state_unmodelled(settings) {
@@ -50,7 +50,7 @@ pub fn stated_node(spec: &NodeSpec) -> NodeOptions {
     NodeOptions {
         cores: Some(spec.cores),
         memory: Some(spec.memory),
-        ..spec.beyond(&NodeSpec::default())
+        ..spec.differences_from(&NodeSpec::default())
     }
 }
 
@@ -81,7 +81,7 @@ fn domains(cluster: &Cluster) -> Section<'_> {
     let items = cluster.domains.values().map(move |domain| {
         let nodes = domain.hosts_from_leader().map(|id| cluster.nodes[id].name.clone()).collect();
         let spec = DomainSpec { nodes, ..domain.spec.clone() };
-        let mut stated = spec.beyond(cluster.profile(&spec.profile).unwrap_or(&default));
+        let mut stated = spec.differences_from(cluster.profile(&spec.profile).unwrap_or(&default));
         stated.profile = if &*spec.profile == DEFAULT { None } else { Some(spec.profile.clone()) };
         Item::new(&domain.name, values(keys::DOMAIN, spec, stated))
     });
@@ -103,8 +103,8 @@ fn jobs(cluster: &Cluster) -> Section<'_> {
     let items = cluster.jobs.iter().map(|(id, job)| {
         let shape = job.spec.shape.as_ref().and_then(|shape| cluster.shape(shape).ok());
         let entry = cluster.entry_of(id);
-        let mut stated =
-            entry.beyond(&JobEntry::from(shape.map_or_else(JobSpec::default, JobSpec::clone)));
+        let mut stated = entry
+            .differences_from(&JobEntry::from(shape.map_or_else(JobSpec::default, JobSpec::clone)));
         stated.shape = job.spec.shape.clone().map(Some);
         Item::new(&job.name, values(keys::JOB_ENTRY, entry, stated))
     });

@@ -40,7 +40,7 @@ impl<S: Spec> Values for SpecValues<S> {
     }
 
     fn beyond_defaults(&self) -> KeyValues {
-        keys::stated(self.keys, &self.spec.beyond(&S::default()))
+        keys::stated(self.keys, &self.spec.differences_from(&S::default()))
     }
 
     fn normalise(&self, key: &str, value: &Raw) -> Option<Raw> {
@@ -78,7 +78,7 @@ impl<'a> Item<'a> {
 
     /// An item that states the keys in which `spec` differs from `base`.
     pub fn beyond<S: Spec + 'a>(name: &Name, keys: Keys<S::Options>, spec: &S, base: &S) -> Self {
-        Self::new(name, values(keys, spec.clone(), spec.beyond(base)))
+        Self::new(name, values(keys, spec.clone(), spec.differences_from(base)))
     }
 }
 

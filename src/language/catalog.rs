@@ -125,7 +125,7 @@ macro_rules! kinds {
 
         /// The name of an entry's kind, and the entry's keys that are not at their defaults.
         pub fn stated(entry: &CatalogEntry) -> (&'static str, Vec<(&'static str, Raw)>) {
-            match entry { $(CatalogEntry::$variant(spec) => ($word, keys::stated($keys, &spec.beyond(&$spec::default()))),)* }
+            match entry { $(CatalogEntry::$variant(spec) => ($word, keys::stated($keys, &spec.differences_from(&$spec::default()))),)* }
         }
     };
 }

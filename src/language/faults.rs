@@ -72,7 +72,7 @@ pub fn not_found(cluster: &Cluster, kind: Kind, name: &Name) -> String {
                 shown(&consumer.spec.group)
             );
         }
-        if let Some(&id) = cluster.consumers_called(name).first() {
+        if let Some(&id) = cluster.consumers_with_label(name).first() {
             let path = shown(&cluster.consumers[id].name);
             return format!("there is no consumer {shown_name}; did you mean {path}?");
         }

@@ -34,7 +34,7 @@ impl catalog::Visitor for CatalogReader<'_> {
         if kind.word == self.kind {
             self.found = Some(
                 read_options(kind.keys, self.words)
-                    .map(|stated| Object::Fact((kind.wrap)(S::default().with(&stated)))),
+                    .map(|stated| Object::CatalogEntry((kind.wrap)(S::default().with(&stated)))),
             );
         }
     }
@@ -74,7 +74,7 @@ pub fn read(file: &str, args: &Args) -> Result<Manifest, ParseError> {
         file: text::printable(file).as_ref().into(),
         namespace: args.value::<Label>("namespace")?,
         replicas: replicas.collect::<Result<_, ParseError>>()?,
-        passed_over: Vec::new(),
+        ignored_object_kinds: Vec::new(),
         contents: if args.has("entry") { Contents::Objects(objects) } else { Contents::Unread },
     })
 }
@@ -82,9 +82,13 @@ pub fn read(file: &str, args: &Args) -> Result<Manifest, ParseError> {
 fn write_entry(name: &Name, object: &Object) -> String {
     let (kind, stated) = match object {
         Object::Workload(options) => ("job", keys::stated(JOB_ENTRY, options)),
-        Object::Node(spec) => ("node", keys::stated(NODE, &spec.beyond(&NodeSpec::default()))),
-        Object::Quota(spec) => ("quota", keys::stated(QUOTA, &spec.beyond(&QuotaSpec::default()))),
-        Object::Fact(fact) => catalog::stated(fact),
+        Object::Node(spec) => {
+            ("node", keys::stated(NODE, &spec.differences_from(&NodeSpec::default())))
+        }
+        Object::Quota(spec) => {
+            ("quota", keys::stated(QUOTA, &spec.differences_from(&QuotaSpec::default())))
+        }
+        Object::CatalogEntry(fact) => catalog::stated(fact),
     };
     [kind.to_owned(), quote(name)]
         .into_iter()

@@ -240,8 +240,8 @@ fn read_even(fields: &Fields<'_>) -> Result<Even, ValueError> {
         return Err(ValueError::BothOfAndOnly);
     }
     Ok(Even {
-        only: only.is_some(),
-        places: fields.optional("places", Positive::<Count>::read)?.unwrap_or(1),
+        counts_as_kubernetes: only.is_some(),
+        min_place_count: fields.optional("places", Positive::<Count>::read)?.unwrap_or(1),
         any_node: fields.optional("any_node", Flag::read)?.unwrap_or(false),
         tolerated: fields.optional("tolerated", Flag::read)?.unwrap_or(false),
         ..Even::new(fields.over()?, skew, of.or(only))
@@ -251,10 +251,13 @@ fn read_even(fields: &Fields<'_>) -> Result<Even, ValueError> {
 fn write_even(rule: &Even) -> Raw {
     let mut fields = vec![("over", Raw::text(&rule.over)), ("skew", <Count>::write(&rule.skew))];
     if let Some(selector) = &rule.of {
-        fields.push((if rule.only { "only" } else { "of" }, Selecting::write(selector)));
+        fields.push((
+            if rule.counts_as_kubernetes { "only" } else { "of" },
+            Selecting::write(selector),
+        ));
     }
-    if rule.places > 1 {
-        fields.push(("places", <Count>::write(&rule.places)));
+    if rule.min_place_count > 1 {
+        fields.push(("places", <Count>::write(&rule.min_place_count)));
     }
     if rule.any_node {
         fields.push(("any_node", Flag::write(&true)));

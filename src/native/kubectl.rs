@@ -206,7 +206,7 @@ impl Tool for Kubectl<'_> {
                 *allows,
             ),
             Command::Evict { name, node, is_job } => {
-                self.evict(cluster, cluster.evictee(name, node, *is_job).ok()?)
+                self.evict(cluster, cluster.resident_to_evict(name, node, *is_job).ok()?)
             }
             Command::Job { name, edit, .. } => cluster
                 .select_jobs(name)

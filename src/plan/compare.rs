@@ -96,7 +96,9 @@ impl ScenarioSummary {
     /// The number of incomplete domains, waiting tasks and overcommitted nodes.
     pub fn shortfall(&self) -> u64 {
         let cluster = &self.scenario.cluster;
-        cluster.incomplete.len() as u64 + cluster.waiting_tasks() + cluster.totals.overcommitted
+        cluster.incomplete_domains.len() as u64
+            + cluster.waiting_tasks()
+            + cluster.totals.overcommitted
     }
 
     /// Counts of the problems that matter more than the price, the most important first.

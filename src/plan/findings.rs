@@ -168,7 +168,7 @@ fn node_finding(cluster: &Cluster, id: NodeId, node: &Node) -> Option<Finding> {
 
 /// The finding about a domain or service that lacks replicas or tasks.
 fn incomplete_finding(cluster: &Cluster, id: WorkId) -> Finding {
-    let (running, _) = cluster.strength(id);
+    let (running, _) = cluster.running_and_wanted(id);
     if running == 0 { Finding::NotServing(id) } else { Finding::ShortOfReplicas(id) }
 }
 
@@ -177,7 +177,7 @@ fn incomplete_finding(cluster: &Cluster, id: WorkId) -> Finding {
 fn findings_in_file_order(cluster: &Cluster) -> Vec<Finding> {
     let mut all = Vec::new();
     all.extend(cluster.nodes.iter().filter_map(|(id, node)| node_finding(cluster, id, node)));
-    for &id in &cluster.incomplete {
+    for &id in &cluster.incomplete_domains {
         all.push(incomplete_finding(cluster, WorkId::Domain(id)));
     }
     for (id, job) in cluster.jobs.iter().filter(|(_, job)| job.waiting() > 0) {
@@ -187,8 +187,9 @@ fn findings_in_file_order(cluster: &Cluster) -> Vec<Finding> {
             Finding::Waiting(id)
         });
     }
-    all.extend(cluster.passed_quotas().map(|quota| Finding::QuotaExceeded(quota.name.clone())));
-    let with_dead_slots = cluster.groups.iter().filter(|(_, group)| group.dead_slots() > 0);
+    all.extend(cluster.quotas_over_cap().map(|quota| Finding::QuotaExceeded(quota.name.clone())));
+    let with_dead_slots =
+        cluster.groups.iter().filter(|(_, group)| group.slots_without_cores() > 0);
     all.extend(with_dead_slots.map(|(name, _)| Finding::DeadSlots(name.clone())));
     all
 }
@@ -314,7 +315,7 @@ pub fn risks(cluster: &Cluster, drills: &Drills, cancel: &CancelToken) -> Vec<Fi
     for (id, domain) in cluster.domains.iter() {
         if domain.spec.state == DomainState::Idle
             && !cancel.is_cancelled()
-            && cluster.admit(domain).is_err()
+            && cluster.admit_domain(domain).is_err()
         {
             all.push(Finding::CannotWake(id));
         }

@@ -36,7 +36,7 @@ impl<'a> Simulation<'a> {
     /// A simulation that looks up to `span` ahead.
     pub fn new(cluster: &Cluster, span: Seconds, cancel: &'a CancelToken) -> Self {
         Self {
-            cluster: cluster.as_expected(cancel),
+            cluster: cluster.for_forecast(cancel),
             unsure: Unsure::default(),
             end: cluster.now() + span,
             steps_left: affordable_steps(cluster),

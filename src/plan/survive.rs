@@ -48,7 +48,7 @@ pub(super) struct FailureTarget {
 pub(super) fn failure_targets(cluster: &Cluster, by_zone: bool) -> Vec<FailureTarget> {
     let mut targets = IndexMap::<_, Vec<NodeId>>::new();
     for (id, node) in cluster.nodes.iter().filter(|(_, node)| node.spec.state != NodeState::Down) {
-        let place = if by_zone { node.zone() } else { node.alone() };
+        let place = if by_zone { node.zone() } else { node.own_place() };
         targets.entry(place).or_default().push(id);
     }
     targets
@@ -101,7 +101,7 @@ impl Drill {
             } else if losses.hurt().all(may_be_hurt) {
                 (true, outcome.unsure)
             } else {
-                (false, outcome.unsure.about_order())
+                (false, outcome.unsure.only_order_caveats())
             };
             Ok(Failure { name, nodes, losses, survives, unsure })
         })

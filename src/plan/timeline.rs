@@ -72,14 +72,14 @@ impl Occupancy {
         for &id in cluster.tasks.keys() {
             occupancy.add_task(cluster, id, false);
         }
-        occupancy.fates = cluster.fates(cancel);
+        occupancy.fates = cluster.predict_all_starts(cancel);
         for (&id, fates) in &occupancy.fates {
             let job = &cluster.jobs[id];
             for start in fates.iter().filter_map(Decision::start) {
                 let span = TaskSpan {
                     job: job.name.clone(),
                     from: start.at,
-                    to: job.spec.expected().map_or(Time::MAX, |length| start.at + length),
+                    to: job.spec.expected_run_time().map_or(Time::MAX, |length| start.at + length),
                     slots: job.spec.task_slots(),
                     is_planned: true,
                 };

@@ -74,7 +74,7 @@ pub(super) fn node_names(cluster: &Cluster, nodes: BTreeSet<NodeId>) -> Vec<Name
 /// For a job that Slurm plans no start for: whether its obstacle could pass with time.
 pub(super) fn may_yet_start(fate: &Decision) -> bool {
     match fate.wait() {
-        Some(Wait::Slurm(objection)) => objection.may_pass(),
+        Some(Wait::Slurm(objection)) => objection.may_clear_by_itself(),
         _ => true,
     }
 }
@@ -137,7 +137,9 @@ pub fn job(cluster: &Cluster, id: JobId, cancel: &CancelToken) -> Result<When, R
     if job.waiting() == 0 {
         return Ok(started(cluster, id));
     }
-    let Some(fate) = cluster.fate(id, cancel) else { return by_clock(cluster, id, cancel) };
+    let Some(fate) = cluster.predict_next_start(id, cancel) else {
+        return by_clock(cluster, id, cancel);
+    };
     let mut when = When::unknown(Kind::Job, &job.name);
     if let Some(start) = fate.start() {
         when.time = Some(start.at);
@@ -172,7 +174,7 @@ pub fn node(cluster: &Cluster, id: NodeId, cancel: &CancelToken) -> Result<When,
     }
     let node = &cluster.nodes[id];
     let mut when = When::unknown(Kind::Node, &node.name);
-    when.unsure.leaving(cluster, node, CaveatScope::Emptying);
+    when.unsure.add_for_leaving_node(cluster, node, CaveatScope::Emptying);
     if endless.is_empty() {
         when.time = Some(last_end);
     } else {

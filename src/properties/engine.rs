@@ -117,7 +117,9 @@ fn a_refusal_for_capacity_accounts_for_every_node() {
         let passing: std::collections::BTreeSet<_> = verdicts
             .iter()
             .filter(|(.., causes)| causes.is_empty())
-            .map(|(_, node, _)| if create.contains("zone") { node.zone() } else { node.alone() })
+            .map(
+                |(_, node, _)| if create.contains("zone") { node.zone() } else { node.own_place() },
+            )
             .collect();
         assert!(
             passing.len() as u64 == shortage.progress.fit
@@ -302,7 +304,8 @@ fn no_step_of_a_drain_breaks_a_budget() {
             .filter_map(|node| apply(&cluster, &format!("node drain {}", node.name)).ok())
         {
             for id in outcome.disturbed().filter(|&id| cluster.ask(id).work.has_budget()) {
-                let (work, (mut running, wanted)) = (cluster.ask(id).work, cluster.strength(id));
+                let (work, (mut running, wanted)) =
+                    (cluster.ask(id).work, cluster.running_and_wanted(id));
                 for event in outcome
                     .events
                     .list

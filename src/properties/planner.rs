@@ -241,7 +241,7 @@ fn survive_equals_node_fail() {
             let hurt =
                 cluster.work_ids().filter(|&id| after.hosts(id).len() < cluster.hosts(id).len());
             let (serving, waiting): (Vec<_>, Vec<_>) =
-                hurt.partition(|&id| cluster.ask(id).serves());
+                hurt.partition(|&id| cluster.ask(id).is_service());
             assert_eq!(failure.survives, serving.is_empty() && waiting.is_empty());
             let (down, degraded): (Vec<_>, Vec<_>) =
                 serving.into_iter().partition(|&id| after.hosts(id).is_empty());

@@ -80,8 +80,8 @@ pub fn named_part(node: &Node, name: &str) -> String {
 
 /// The first resource that the node holds too much of, such as `memory 9/8 GiB`.
 pub fn overcommitment(node: &Node, exact_fit: bool) -> Option<String> {
-    let Some(resource) = node.overcommitted(exact_fit) else {
-        return node.overdrawn().map(|name| named_part(node, name));
+    let Some(resource) = node.overcommitted_common_resource(exact_fit) else {
+        return node.overcommitted_named_resource().map(|name| named_part(node, name));
     };
     let usage = part_of(resource, node.used()[resource], node.capacity[resource]);
     Some(format!("{} {usage}", resource.word()))

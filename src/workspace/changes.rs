@@ -12,7 +12,8 @@ use crate::workspace::history::Step;
 use crate::workspace::journal::Record;
 use crate::workspace::{Accepted, Answer, Refused, Workspace};
 
-/// Either [`Cluster::apply`], or [`Cluster::judge`] for an answer that says how sure it is.
+/// Either [`Cluster::apply`], or [`Cluster::apply_in_every_order`] for an answer that says how sure
+/// it is.
 type Run = fn(&Cluster, &Command, &CancelToken) -> Result<Outcome, Refusal>;
 
 /// Runs commands in order, and stops at the first refusal. `text` is the request as it was typed.
@@ -36,7 +37,7 @@ pub(super) fn run_commands(
                     at: outcome.cluster,
                     earlier: commands[..position].to_vec(),
                     command: if is_last { Some(command.clone()) } else { None },
-                    member: refusal.member(command).cloned(),
+                    member: refusal.failed_member(command).cloned(),
                     refusal,
                 }));
             }
@@ -116,9 +117,10 @@ impl Workspace {
     ) -> Result<Accepted, Arc<Refused>> {
         let before = self.cluster().clone();
         let commands: Vec<_> = commands.iter().map(|command| self.resolve(command)).collect();
-        let outcome = run_commands(&before, text, &commands, Cluster::judge, cancel)?;
+        let outcome =
+            run_commands(&before, text, &commands, Cluster::apply_in_every_order, cancel)?;
         let ignored_kinds = commands.iter().find_map(|command| match command {
-            Command::Apply(manifest) => Some(manifest.passed_over.clone()),
+            Command::Apply(manifest) => Some(manifest.ignored_object_kinds.clone()),
             _ => None,
         });
         self.push(commands, outcome.cluster.clone());

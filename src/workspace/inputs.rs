@@ -73,7 +73,7 @@ impl Workspace {
     /// `host` means the machine that allot runs on, unless the cluster has a node or machine with
     /// that name.
     fn means_this_machine(&self, like: &Name) -> bool {
-        like.eq_ignore_ascii_case("host") && self.cluster().template(like).is_err()
+        like.eq_ignore_ascii_case("host") && self.cluster().spec_of_node_or_machine(like).is_err()
     }
 
     fn read_manifest(&self, manifest: &Manifest) -> Result<Manifest, WorkspaceError> {

@@ -42,7 +42,7 @@ fn covers(asked: Option<Kind>, kind: Kind) -> bool {
 fn find_consumer(cluster: &Cluster, name: &Name, group: Option<&Name>) -> Option<ConsumerId> {
     match cluster.select_consumers(name, group, false) {
         Ok(found) => found.first().copied(),
-        Err(_) if group.is_none() => cluster.consumers_called(name).first().copied(),
+        Err(_) if group.is_none() => cluster.consumers_with_label(name).first().copied(),
         Err(_) => None,
     }
 }

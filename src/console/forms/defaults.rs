@@ -55,9 +55,10 @@ impl Form {
                 stated(keys::DOMAIN, &cluster.domains.named(subject)?.spec.options())
             }
             "set" => vec![("value", Raw::text(self.current_argument.as_deref()?))],
-            "node add" => {
-                stated(keys::NODE, &cluster.template(&self.value("like")?).ok()?.options())
-            }
+            "node add" => stated(
+                keys::NODE,
+                &cluster.spec_of_node_or_machine(&self.value("like")?).ok()?.options(),
+            ),
             "node set" => stated(keys::NODE, &cluster.nodes.named(subject)?.spec.options()),
             "consumer add" | "consumer set" => {
                 stated(keys::CONSUMER, &self.consumer_spec(cluster).unwrap_or_default().options())

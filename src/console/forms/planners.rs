@@ -34,7 +34,7 @@ fn likely_next_command(workspace: &Workspace) -> Option<String> {
         let ask = cluster.ask(id);
         let memory_on =
             |&node: &NodeId| ask.holds(&cluster.nodes[node], &cluster.settings)[Resource::Memory];
-        (ask.serves(), cluster.hosts(id).iter().map(memory_on).fold(0, u64::saturating_add))
+        (ask.is_service(), cluster.hosts(id).iter().map(memory_on).fold(0, u64::saturating_add))
     };
     let can_be_cloned = cluster.work_ids().filter(|&id| !cluster.ask(id).ends_with_node());
     let largest = can_be_cloned.min_by_key(|&id| Reverse(importance(id)))?;

@@ -25,7 +25,7 @@ pub struct Checkup {
 }
 
 pub fn check(cluster: &Cluster, updater: &Updater<'_, Option<Arc<Checkup>>>) {
-    let has_unknown_load = !Unsure::about_load(cluster).is_empty();
+    let has_unknown_load = !Unsure::of_unknown_load(cluster).is_empty();
     let send = |findings, drills: Option<Drills>| {
         let survival = drills.as_ref().map(|drills| {
             let (tone, text) = survive::headline(cluster, &drills.nodes);

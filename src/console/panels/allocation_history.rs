@@ -152,7 +152,7 @@ fn draw_layers(
     let theme = canvas.theme;
     let consumer = &cluster.consumers[selected];
     let group = &cluster.groups[&consumer.spec.group];
-    let division = &group.division;
+    let division = &group.pool_allocation;
     let layers = layers(cluster, division, selected);
     let roots = if division.roots.len() <= MAX_ROOTS { &division.roots[..] } else { &[] };
     let allotment = |id: ConsumerId, time| {

@@ -53,7 +53,7 @@ impl Pane for CapabilitiesPane {
             let is_repeated = leaf_above.replace(Some(row.leaf)) == Some(row.leaf);
             cell(&*cluster.consumers[row.leaf].name, if is_repeated { theme.muted } else { bold() })
         });
-        if cluster.plans().len() > 1 {
+        if cluster.groups_with_share_tree().len() > 1 {
             grid.column(left("group").rank(1), &|row| {
                 cell(&*cluster.consumers[row.leaf].spec.group, theme.muted)
             });

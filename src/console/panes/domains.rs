@@ -224,7 +224,7 @@ fn state_cell(context: &Context<'_>, domain: &Domain, is_wide: bool) -> Cell {
         return cell(format!("idles {}", write_duration(rounded)), theme.muted);
     }
     if domain.spec.state == DomainState::Idle {
-        let (sign, words, style) = if context.previewed.admit(domain).is_ok() {
+        let (sign, words, style) = if context.previewed.admit_domain(domain).is_ok() {
             ("✓", "can wake", theme.good)
         } else {
             ("✗", "cannot wake", theme.warning)

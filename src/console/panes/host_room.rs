@@ -32,7 +32,7 @@ fn host_fit(model: &Model) -> Option<&HostFit> {
 /// The resources that one replica or task would hold on this machine.
 fn unit_size_here(host_fit: &HostFit, count: &UnitCount) -> Option<Amounts> {
     let need = count.unit.need(&host_fit.after).ok()?;
-    Some(need.placer(&host_fit.after).holds(host_fit.node()?))
+    Some(need.placer(&host_fit.after).size_on(host_fit.node()?))
 }
 
 impl Pane for HostRoomPane {

@@ -139,7 +139,8 @@ impl Pane for JobsPane {
                 Effect::run(Command::Release { name: name.clone() }).with_hint("release")
             }
             Action::Rescale if can_rescale => {
-                Effect::OpenForm(Form::rescale_job(name, cluster.scale(id))).with_hint("rescale")
+                Effect::OpenForm(Form::rescale_job(name, cluster.wanted_pod_count(id)))
+                    .with_hint("rescale")
             }
             Action::More if can_rescale => rescale(spec.count + 1).with_hint(words.task),
             Action::Fewer if can_rescale && spec.count > min_count => {

@@ -53,10 +53,10 @@ pub struct NodeView<'a> {
 
 fn judge_node(shortage: &Shortage, placer: &Placer<'_>, id: NodeId) -> Option<NodeVerdict> {
     let node =
-        shortage.at.nodes.get(id).filter(|node| node.spec.group == *shortage.need.group())?;
+        shortage.cluster.nodes.get(id).filter(|node| node.spec.group == *shortage.need.group())?;
     Some(match shortage.causes(placer, id).first() {
         Some(cause) => NodeVerdict::Refused(cause_name(cause)),
-        None => NodeVerdict::Fits(placer.holds(node)),
+        None => NodeVerdict::Fits(placer.size_on(node)),
     })
 }
 

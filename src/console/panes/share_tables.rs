@@ -103,7 +103,7 @@ fn allocation_grid<'a>(
     rows: &Rows<'_, TreeRow>,
 ) -> GridBuilder<ConsumerView<'a>, GroupRow<'a>> {
     let previewed = context.previewed;
-    let plans = previewed.plans();
+    let plans = previewed.groups_with_share_tree();
     let mut added = Vec::new();
     for name in context.previewed_names() {
         let ids = plans.iter().filter_map(|(group, _)| previewed.consumer_id(group, name));
@@ -122,7 +122,7 @@ fn allocation_grid<'a>(
                 .get(&name)
                 .map(|group| RowData::Heading(GroupRow::Title(name, group))),
             TreeRow::DeadSlots(name) => {
-                match previewed.groups.get(&name).map_or(0, |group| group.dead_slots()) {
+                match previewed.groups.get(&name).map_or(0, |group| group.slots_without_cores()) {
                     0 => None,
                     dead => Some(RowData::Heading(GroupRow::DeadSlots(dead))),
                 }
@@ -179,7 +179,7 @@ pub fn allocation_table(context: &Context<'_>, rows: &Rows<'_, TreeRow>, width: 
         ListedRow::from(&view.row)
     });
 
-    let plans = context.previewed.plans();
+    let plans = context.previewed.groups_with_share_tree();
     let title = match plans[..] {
         [(_, only)] => format!("Shares: {}", describe_group(only)),
         _ => cluster.words().shares_title.into(),

@@ -100,7 +100,7 @@ impl<'a> TreeWalk<'a, '_> {
 /// Adds the rows of every group that has a share plan.
 pub fn add_tree_rows(cluster: &Cluster, options: &ListOptions<'_>, rows: &mut Vec<TreeRow>) {
     let columns = &listings::shares::columns(cluster);
-    let plans = cluster.plans();
+    let plans = cluster.groups_with_share_tree();
     for &(name, group) in &plans {
         if plans.len() > 1 {
             rows.push(TreeRow::Group(name.clone()));
@@ -108,11 +108,11 @@ pub fn add_tree_rows(cluster: &Cluster, options: &ListOptions<'_>, rows: &mut Ve
         if options.toggled.contains(&consumer_key(name, "")) {
             continue;
         }
-        if group.dead_slots() > 0 {
+        if group.slots_without_cores() > 0 {
             rows.push(TreeRow::DeadSlots(name.clone()));
         }
-        TreeWalk { cluster, division: &group.division, columns, options }.add(
-            &group.division.roots,
+        TreeWalk { cluster, division: &group.pool_allocation, columns, options }.add(
+            &group.pool_allocation.roots,
             None,
             rows,
         );

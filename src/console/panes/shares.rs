@@ -129,7 +129,8 @@ fn key_on_consumer(cluster: &Cluster, id: ConsumerId, action: Action) -> Option<
     let Consumer { name, spec, children, .. } = cluster.consumers.get(id)?;
     let plan = cluster.groups.get(&spec.group)?;
     // Commands name the group only if several groups have consumers.
-    let group = if cluster.plans().len() > 1 { Some(spec.group.clone()) } else { None };
+    let group =
+        if cluster.groups_with_share_tree().len() > 1 { Some(spec.group.clone()) } else { None };
     let command = |verb, options| Command::Consumer {
         verb,
         name: name.clone(),

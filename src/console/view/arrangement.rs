@@ -213,7 +213,7 @@ impl Arranger<'_> {
             let timeline = self.list(Timeline, 7).ideally_at_most(14);
             if self.is_large() {
                 bands.push(timeline);
-            } else if cluster.groups.keys().any(|group| cluster.keeps_time(group)) {
+            } else if cluster.groups.keys().any(|group| cluster.schedules_ahead(group)) {
                 bands.insert(1, timeline);
             }
         }

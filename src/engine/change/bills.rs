@@ -11,7 +11,8 @@ impl Change<'_> {
     /// Adds a charge to the job's account. A charge of zero still opens the account, which keeps a
     /// finished job on the list of bills.
     pub fn add_to_bill(&mut self, job: JobId, charge: Charge) {
-        let booked = self.cluster.booked.entry(Account::of(&self.cluster.jobs[job])).or_default();
+        let booked =
+            self.cluster.booked_charges.entry(Account::of(&self.cluster.jobs[job])).or_default();
         *booked = booked.plus(charge);
     }
 
@@ -60,7 +61,7 @@ impl Change<'_> {
         let cancellation = (new_account, Charge::default().minus(new_charge));
         for (account, charge) in [old_bill, cancellation] {
             if charge != Charge::default() {
-                let booked = self.cluster.booked.entry(account).or_default();
+                let booked = self.cluster.booked_charges.entry(account).or_default();
                 *booked = booked.plus(charge);
             }
         }
@@ -70,6 +71,6 @@ impl Change<'_> {
     /// loaded first.
     pub fn restore_bill(&mut self, account: Account, charge: Charge) {
         let running = self.cluster.job_of(&account).map(|job| self.cluster.running_charge(job));
-        self.cluster.booked.insert(account, charge.minus(running.unwrap_or_default()));
+        self.cluster.booked_charges.insert(account, charge.minus(running.unwrap_or_default()));
     }
 }

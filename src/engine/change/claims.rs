@@ -31,7 +31,7 @@ impl Change<'_> {
             let Some(claim) = wanted.spec.ok().filter(|claim| !claim.bound) else { continue };
             let is_ephemeral = wanted.name.ends_with(EPHEMERAL);
             if is_ephemeral || !catalog.claims.contains_key(&wanted.name) {
-                self.unsure.creating(cluster, id, Uncounted::Claims);
+                self.unsure.add_for_new_object(cluster, id, Uncounted::Claims);
             }
             let where_any = match volume_name.and_then(|name| catalog.volumes.remove(name)) {
                 Some(volume) => volume.where_any,

@@ -37,7 +37,7 @@ impl Cluster {
             return false;
         }
         let empty_node = Node { ledger: Ledger::default(), ..node.clone() };
-        Placer::heeding(self, Ask::task(None, spec), &[Concern::Machine]).passes(&empty_node)
+        Placer::with_concerns(self, Ask::task(None, spec), &[Concern::Machine]).passes(&empty_node)
     }
 
     /// Nodes that prove that the job could start: one that is up, and for a gang enough others in
@@ -65,9 +65,9 @@ impl Change<'_> {
         let members = cluster
             .classes
             .entry(class)
-            .or_insert_with(|| ClassMembers { jobs: OrdSet::new(), proof });
+            .or_insert_with(|| ClassMembers { jobs: OrdSet::new(), witness_nodes: proof });
         members.jobs.insert(id);
-        if members.proof.is_none() {
+        if members.witness_nodes.is_none() {
             cluster.unplaceable.insert(id);
         }
     }
@@ -96,7 +96,7 @@ impl Change<'_> {
             let Some(spec) = members.jobs.get_min().map(|&id| &cluster.jobs[id].spec) else {
                 continue;
             };
-            let is_stale = match &members.proof {
+            let is_stale = match &members.witness_nodes {
                 Some(proof) => proof.iter().any(|node| changed.contains(node)),
                 None => changed
                     .iter()
@@ -108,7 +108,7 @@ impl Change<'_> {
             }
             let proof = cluster.find_capable_nodes(spec);
             let group = spec.group.clone();
-            if proof.is_some() != members.proof.is_some() {
+            if proof.is_some() != members.witness_nodes.is_some() {
                 for &id in &members.jobs {
                     if proof.is_some() {
                         cluster.unplaceable.remove(&id);
@@ -118,9 +118,10 @@ impl Change<'_> {
                 }
                 self.unsettled.groups_to_divide.insert(group);
             }
-            cluster
-                .classes
-                .insert(class.clone(), ClassMembers { jobs: members.jobs.clone(), proof });
+            cluster.classes.insert(
+                class.clone(),
+                ClassMembers { jobs: members.jobs.clone(), witness_nodes: proof },
+            );
         }
     }
 }

@@ -53,7 +53,7 @@ impl Change<'_> {
     /// labels and size.
     pub fn count_node_and_residents(&mut self, id: NodeId, delta: Delta) {
         self.count_node(id, delta);
-        if self.cluster.count_place(delta, id) {
+        if self.cluster.count_node_in_census(delta, id) {
             self.unsettled.note_changed_neighbours();
         }
         for resident in self.cluster.residents_on(id).collect::<Vec<_>>() {
@@ -68,7 +68,7 @@ impl Change<'_> {
             return;
         }
         self.retry_waiting_work();
-        if self.cluster.has_gaps_on(id) {
+        if self.cluster.has_daemons_missing_on(id) {
             self.unsettled.daemon_nodes.insert(id);
         }
     }

@@ -18,7 +18,7 @@ impl Cluster {
     /// Whether any quota that selects the job is exceeded.
     fn is_over_quota(&self, id: JobId) -> bool {
         let quotas = self.quotas_of(self.ask(WorkId::Job(id)));
-        quotas.into_iter().any(|quota| self.quotas[quota].caps.iter().any(Cap::is_passed))
+        quotas.into_iter().any(|quota| self.quotas[quota].caps.iter().any(Cap::is_exceeded))
     }
 }
 
@@ -32,7 +32,12 @@ impl Change<'_> {
         if jobs[id].spec.is_daemon() {
             delta.apply_to_set(&mut workloads.daemons, id);
             // Settling works out afresh which nodes lack the daemon's pod.
-            workloads.gaps = workloads.gaps.iter().copied().filter(|&(_, job)| job != id).collect();
+            workloads.missing_daemon_pods = workloads
+                .missing_daemon_pods
+                .iter()
+                .copied()
+                .filter(|&(_, job)| job != id)
+                .collect();
             self.unsettled.daemons.insert(id);
         }
     }
@@ -68,7 +73,7 @@ impl Change<'_> {
         if let Some(ordinal) = ordinal {
             self.number_pod(id, job, ordinal);
         }
-        self.cluster.workloads.gaps.remove(&(node, job));
+        self.cluster.workloads.missing_daemon_pods.remove(&(node, job));
         let state = &self.cluster.jobs[job].state;
         if state.pending + state.held > 0 {
             // One pod fewer waits, so an empty edit lowers both counts if they are now too high.

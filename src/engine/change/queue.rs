@@ -24,11 +24,11 @@ impl Cluster {
             rules: Signature::new(job.ask(Some(id)), Concern::ALL),
             batch: spec.batch(),
             user: if has_user_limit { spec.user.clone() } else { None },
-            follows_others: spec.work.follows_others(),
+            has_near_or_even_rule: spec.work.has_near_or_even_rule(),
             priority: spec.work.preempt.then_some(spec.priority),
-            alone: (spec.together || spec.is_workload()).then_some(id),
+            sole_job: (spec.together || spec.is_workload()).then_some(id),
             timing: if has_reservations {
-                (spec.expected(), spec.reservation.clone())
+                (spec.expected_run_time(), spec.reservation.clone())
             } else {
                 (None, None)
             },

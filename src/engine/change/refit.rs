@@ -83,7 +83,7 @@ impl KeyChange<'_> {
 
     fn verdict_on(self, node: &Node) -> Verdict {
         let placer =
-            Placer::heeding(self.cluster, self.new, &[Concern::Machine, Concern::Neighbours]);
+            Placer::with_concerns(self.cluster, self.new, &[Concern::Machine, Concern::Neighbours]);
         let mut causes = placer.causes_since(self.old, node);
         causes.retain(|cause| self.is_to_blame(cause, node));
         if node.spec.group != *self.new.group || !causes.iter().all(Cause::is_about_size) {
@@ -137,7 +137,7 @@ impl Change<'_> {
             // Under `even` and `near`, a resident that stays can let in another that failed before
             // it.
             let may_let_more_in =
-                failed.len() < residents.len() && self.cluster.ask(id).work.follows_others();
+                failed.len() < residents.len() && self.cluster.ask(id).work.has_near_or_even_rule();
             residents = failed;
             if !may_let_more_in {
                 break;
@@ -165,7 +165,7 @@ impl Change<'_> {
                 self.note_placement_caveats(id, node);
             }
             if grows {
-                self.unsure.growing(&self.cluster);
+                self.unsure.add_for_growth(&self.cluster);
             }
         }
         verdict

@@ -25,7 +25,7 @@ impl Change<'_> {
     /// to a domain must go through here.
     pub fn edit_domain(&mut self, id: DomainId, edit: impl FnOnce(&mut Domain)) {
         let now = self.cluster.now();
-        let Cluster { domains, timers, incomplete, .. } = &mut self.cluster;
+        let Cluster { domains, timers, incomplete_domains: incomplete, .. } = &mut self.cluster;
         let domain = domains.edit(id);
         // Past traffic is recorded first, because the edit may change or stop it.
         domain.timers.queried = domain.last_query(now);

@@ -16,7 +16,7 @@ impl Change<'_> {
     pub fn count_resident(&mut self, id: WorkId, node: NodeId, delta: Delta, leads: bool) {
         self.edit_node_in_cluster(node, |Cluster { nodes, domains, jobs, settings, .. }| {
             let node = nodes.edit(node);
-            node.update(delta, Ask::among(domains, jobs, id), settings);
+            node.update(delta, Ask::from_tables(domains, jobs, id), settings);
             delta.apply(&mut node.ledger.leaders, leads.into());
         });
         self.count_in_census_and_quotas(id, node, delta);
@@ -53,7 +53,7 @@ impl Change<'_> {
     pub fn note_placement_caveats(&mut self, id: WorkId, node: NodeId) {
         let cluster = &self.cluster;
         if !self.loading {
-            self.unsure.placing(
+            self.unsure.add_for_placement(
                 cluster,
                 cluster.work_name(id),
                 cluster.ask(id),

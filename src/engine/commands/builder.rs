@@ -126,7 +126,7 @@ impl<'w> ClusterBuilder<'w> {
     pub fn plan_faults(&self) -> Vec<(Name, PlanFault)> {
         let cluster = self.cluster();
         cluster
-            .plans()
+            .groups_with_share_tree()
             .into_iter()
             .filter_map(|(name, _)| Some((name.clone(), cluster.check_plan(name).err()?)))
             .collect()
@@ -202,7 +202,7 @@ impl<'w> ClusterBuilder<'w> {
     }
 
     /// Adds an entry to the catalog. Returns false if it replaces one of the same kind and name.
-    pub fn fact(&mut self, name: &Name, entry: CatalogEntry) -> bool {
+    pub fn add_catalog_entry(&mut self, name: &Name, entry: CatalogEntry) -> bool {
         Arc::make_mut(&mut self.change.cluster.catalog).insert(name.clone(), entry)
     }
 
@@ -234,6 +234,6 @@ impl<'w> ClusterBuilder<'w> {
         change.run_due();
         change.settle();
         change.queue_unplaceable_pods();
-        Cluster { placed_unsurely: change.unsure.into(), ..change.cluster }
+        Cluster { load_time_caveats: change.unsure.into(), ..change.cluster }
     }
 }

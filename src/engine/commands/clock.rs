@@ -18,8 +18,10 @@ impl Cluster {
         let task_end = self.task_ends.get_min().map(|&(at, _)| at);
         let domain_timer = self.timers.get_min().map(|&(at, _)| at);
         let job_arrival = self.queue.arrivals.get_min().map(|&(at, _)| at);
-        let of_shares =
-            self.groups.values().flat_map(|group| [group.grace_ends, group.division.next_window]);
+        let of_shares = self
+            .groups
+            .values()
+            .flat_map(|group| [group.grace_ends, group.pool_allocation.next_window]);
         of_shares
             .chain([task_end, domain_timer, job_arrival, self.next_reservation()])
             .flatten()
@@ -28,7 +30,7 @@ impl Cluster {
 
     /// A copy for forecasts, in which Slurm's pending jobs are released, and each task that has
     /// only an estimate ends at that estimate.
-    pub fn as_expected(&self, cancel: &CancelToken) -> Self {
+    pub fn for_forecast(&self, cancel: &CancelToken) -> Self {
         let mut change = Change::new(self.clone(), cancel);
         for (id, job) in self.jobs.iter() {
             if job.spec.duration.is_none()
@@ -105,8 +107,8 @@ impl Change<'_> {
         }
         self.run_domain_timers(now);
         for (name, group) in &self.cluster.groups {
-            if group.division.next_window.is_some_and(|at| at <= now) {
-                self.advance_cost += group.division.rows.len() as u64;
+            if group.pool_allocation.next_window.is_some_and(|at| at <= now) {
+                self.advance_cost += group.pool_allocation.rows.len() as u64;
                 self.unsettled.groups_to_divide.insert(name.clone());
             }
             if group.grace_ends.is_some_and(|at| at <= now) {

@@ -30,10 +30,10 @@ pub enum BatchJobs {
 impl Cluster {
     /// Whether a drain waits for this resident to end instead of evicting it. That is true of the
     /// batch jobs that Slurm schedules.
-    pub fn is_waited_for(&self, resident: Resident) -> bool {
+    pub fn outlasts_drain(&self, resident: Resident) -> bool {
         let ask = self.ask_of(resident);
         matches!(resident, Resident::Task(_))
-            && !ask.serves()
+            && !ask.is_service()
             && self.scheduler(ask.group).is_some()
     }
 
@@ -42,7 +42,7 @@ impl Cluster {
     pub fn drained_at(&self, node: NodeId) -> Option<Option<Time>> {
         let tasks = self
             .tasks_on(node)
-            .filter(|&task| self.is_waited_for(Resident::Task(task)))
+            .filter(|&task| self.outlasts_drain(Resident::Task(task)))
             .map(|task| self.tasks[&task]);
         let ends = tasks.map(|task| Some(task.started + self.jobs[task.job].spec.duration?));
         ends.reduce(|latest, end| Some(latest?.max(end?)))
@@ -57,7 +57,7 @@ impl Change<'_> {
 
     fn note_leaving_caveats(&mut self, ids: &[NodeId], scope: CaveatScope) {
         for &id in ids {
-            self.unsure.leaving(&self.cluster, &self.cluster.nodes[id], scope);
+            self.unsure.add_for_leaving_node(&self.cluster, &self.cluster.nodes[id], scope);
         }
     }
 
@@ -143,7 +143,7 @@ impl Change<'_> {
         leaving.retain(|&resident| {
             let is_daemon_pod =
                 before.ask_of(resident).workload().is_some_and(JobSpec::follows_nodes);
-            let runs_to_its_end = batch_jobs == BatchJobs::Stay && before.is_waited_for(resident);
+            let runs_to_its_end = batch_jobs == BatchJobs::Stay && before.outlasts_drain(resident);
             !is_daemon_pod && !runs_to_its_end
         });
 
@@ -232,14 +232,14 @@ impl Change<'_> {
             blocked.iter().map(|&resident| after.locate(resident)).map(|(id, _)| id).collect();
         let lost: u64 = losses
             .hurt()
-            .map(|id| before.serves_with(id).saturating_sub(after.serves_with(id)))
+            .map(|id| before.serving_count(id).saturating_sub(after.serving_count(id)))
             .sum();
         Err(Refusal::CannotDrain {
             losses: Box::new(losses),
             blocked: blocked_work.into_iter().collect(),
             progress: Progress { wanted, fit: wanted.saturating_sub(lost + blocked.len() as u64) },
             after: Box::new(after.clone()),
-            doubt: Unsure::default(),
+            add_caveats: Unsure::default(),
         })
     }
 }

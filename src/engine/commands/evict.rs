@@ -14,7 +14,12 @@ impl Cluster {
     /// The replica or task on `node` that `evict NAME` acts on. The name may be a domain's, a job's
     /// or a pod's. Of a job's tasks it is the newest that its budgets let go. With `is_job`, the
     /// name never means a domain.
-    pub fn evictee(&self, name: &Name, node: &Name, is_job: bool) -> Result<Resident, Refusal> {
+    pub fn resident_to_evict(
+        &self,
+        name: &Name,
+        node: &Name,
+        is_job: bool,
+    ) -> Result<Resident, Refusal> {
         let host = self.node_id(node)?;
         if !is_job && let Some(id) = self.domains.id(name) {
             if !self.domains[id].is_on(host) {
@@ -48,7 +53,7 @@ impl Change<'_> {
             if let WorkId::Job(job) = id {
                 before.jobs[job].check_movable()?;
             }
-            self.unsure.leaving(&before, &before.nodes[node], CaveatScope::Evicting);
+            self.unsure.add_for_leaving_node(&before, &before.nodes[node], CaveatScope::Evicting);
             self.evict(resident, StopReason::PutBack);
             self.settle();
         }
@@ -61,7 +66,7 @@ impl Change<'_> {
             blocked: if may_evict { Vec::new() } else { vec![id] },
             progress: Progress::none_of(1),
             after: Box::new(self.cluster.clone()),
-            doubt: Unsure::default(),
+            add_caveats: Unsure::default(),
         })
     }
 }

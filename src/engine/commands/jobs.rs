@@ -63,7 +63,7 @@ impl Change<'_> {
         let id = self.insert_job(name, entry)?;
         let may_wait = self.cluster.jobs[id].spec.may_wait(queue);
         self.start_on_named_nodes(id, &pinned_nodes)
-            .map_err(|refusal| refusal.within(count, self.cluster.jobs[id].running))?;
+            .map_err(|refusal| refusal.for_whole_command(count, self.cluster.jobs[id].running))?;
         self.settle();
         if !may_wait
             && let Some(job) = self.cluster.jobs.get(id)
@@ -152,7 +152,7 @@ impl Change<'_> {
         // The job may have ended while the cluster settled after an earlier one.
         let Some(old) = self.cluster.jobs.get(id).cloned() else { return Ok(()) };
 
-        let mut spec = self.cluster.revised_job(&old.spec, options, scale)?;
+        let mut spec = self.cluster.edited_job_spec(&old.spec, options, scale)?;
         spec.check_for_pods()?;
         let mut state = (*old.state).clone();
         if let Some(count) = workload_count {
@@ -177,7 +177,7 @@ impl Change<'_> {
 
         let gains_tasks = spec.count > old.spec.count;
         if gains_tasks {
-            self.unsure.growing(&self.cluster);
+            self.unsure.add_for_growth(&self.cluster);
         }
         let must_run = if spec.may_wait(queue) {
             0
@@ -203,7 +203,7 @@ impl Change<'_> {
             && let Some(obstacle) = self.cluster.next_obstacle(job)
         {
             let kept = stayed.min(job.running).min(must_run);
-            return Err(obstacle.within(must_run - kept, job.running - kept));
+            return Err(obstacle.for_whole_command(must_run - kept, job.running - kept));
         }
         Ok(())
     }

@@ -14,7 +14,7 @@ use crate::engine::{Cluster, Name, Refusal};
 impl Cluster {
     /// The keys that `--like NAME` copies: those of the node with this name, or else those of the
     /// machine.
-    pub fn template(&self, like: &Name) -> Result<NodeSpec, Refusal> {
+    pub fn spec_of_node_or_machine(&self, like: &Name) -> Result<NodeSpec, Refusal> {
         let spec = self
             .nodes
             .named(like)

@@ -101,7 +101,7 @@ impl Change<'_> {
                 Some(_) => self.edit_quotas(EditVerb::Set, name, &spec.options())?,
                 None => self.insert_quota(name, &spec.options())?,
             },
-            Object::Fact(entry) => self.apply_catalog_entry(name, entry),
+            Object::CatalogEntry(entry) => self.apply_catalog_entry(name, entry),
         }
         Ok(())
     }
@@ -131,7 +131,7 @@ impl Change<'_> {
         if old.controller() != spec.controller() || old.stage() != Stage::Current {
             return Err(Refusal::Exists { kind: Kind::Job, name: name.clone() });
         }
-        let scale = self.cluster.scale(id);
+        let scale = self.cluster.wanted_pod_count(id);
         let wanted = if old.follows_nodes() { scale } else { options.count.unwrap_or(scale) };
         if self.cluster.totals.tasks + wanted > limits::TASKS {
             return Err(Limit::Tasks.into());
@@ -182,7 +182,7 @@ impl Change<'_> {
             return Ok(None);
         }
         let id = self.insert_job(name, spec.into())?;
-        self.unsure.creating(&self.cluster, id, Uncounted::Workloads);
+        self.unsure.add_for_new_object(&self.cluster, id, Uncounted::Workloads);
         Ok(Some(WorkloadUpdate::without_rollout(id, 0)))
     }
 
@@ -206,7 +206,7 @@ impl Change<'_> {
     fn check_updates(&mut self, updates: &[WorkloadUpdate]) -> Result<(), Refusal> {
         let cluster = &self.cluster;
         if !updates.is_empty() {
-            self.unsure.growing(cluster);
+            self.unsure.add_for_growth(cluster);
         }
         let Some(mut refusal) = updates.iter().find_map(|update| update.obstacle(cluster)) else {
             return Ok(());
@@ -220,7 +220,7 @@ impl Change<'_> {
                     update.wanted(cluster).saturating_sub(update.kept.min(job.running));
                 shortage.progress.fit += job.running.saturating_sub(update.kept);
                 if update.may_be_unchanged {
-                    shortage.doubt.note(&job.name, Caveat::Template);
+                    shortage.caveats.note(&job.name, Caveat::Template);
                 }
             }
         }

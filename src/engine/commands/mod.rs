@@ -38,7 +38,11 @@ impl Cluster {
 
     /// Runs a command whose answer a user will see. Unlike [`Self::apply`], it also tries other
     /// orders of scheduling, and adds a caveat if they give another answer.
-    pub fn judge(&self, command: &Command, cancel: &CancelToken) -> Result<Outcome, Refusal> {
+    pub fn apply_in_every_order(
+        &self,
+        command: &Command,
+        cancel: &CancelToken,
+    ) -> Result<Outcome, Refusal> {
         let command = self.resolve(command);
         // `node fail` is always accepted, so its answer is whether any work is lost.
         let is_failure = matches!(*command, Command::Node { verb: NodeVerb::Fail, .. });
@@ -104,7 +108,7 @@ impl Change<'_> {
             Command::Domain { verb, name } => self.act_on_domains(*verb, name),
             Command::Move { name, from, to } => self.move_replicas(name, from, to),
             Command::Evict { name, node, is_job } => {
-                self.evict_one(self.cluster.evictee(name, node, *is_job)?)
+                self.evict_one(self.cluster.resident_to_evict(name, node, *is_job)?)
             }
             Command::Promote { name, node } => self.promote(name, node),
             Command::AddNode { name, like, options, zones } => {

@@ -49,7 +49,10 @@ impl Change<'_> {
         options: &NodeOptions,
         zones: &[Name],
     ) -> Result<(), Refusal> {
-        let base = like.map(|like| self.cluster.template(like)).transpose()?.unwrap_or_default();
+        let base = like
+            .map(|like| self.cluster.spec_of_node_or_machine(like))
+            .transpose()?
+            .unwrap_or_default();
         self.insert_nodes(pattern, base.with(options), zones)
     }
 

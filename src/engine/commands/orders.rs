@@ -61,7 +61,7 @@ impl Answer {
 /// Whether the nodes that a job may use depend on where other pods go, beyond their sharing a node.
 fn depends_on_other_pods(job: &Job) -> bool {
     let work = &job.spec.work;
-    work.follows_others() || work.apart.iter().any(|rule| !means_node(&rule.over))
+    work.has_near_or_even_rule() || work.apart.iter().any(|rule| !means_node(&rule.over))
 }
 
 impl Change<'_> {
@@ -85,8 +85,9 @@ impl Change<'_> {
         // A yes is safe if each job still has a spare node for every pod that started.
         let is_cheap_to_test =
             self.starts.saturating_mul(self.contending_jobs.len() as u64) <= 5 * PODS_TRIED;
-        let has_spare_nodes =
-            |job: &Job| self.cluster.task_placer(&job.name, &job.spec).passes_on(self.starts);
+        let has_spare_nodes = |job: &Job| {
+            self.cluster.task_placer(&job.name, &job.spec).passes_on_at_least(self.starts)
+        };
         is_yes && is_cheap_to_test && jobs().all(has_spare_nodes)
     }
 }
@@ -107,7 +108,7 @@ impl Cluster {
     /// The caveat `Order` if, in some other order of scheduling, one of these commands would be
     /// refused when they run in sequence. A command that is sure by itself may still put a pod
     /// where a later one needs the room.
-    pub fn doubt_order(&self, commands: &[Command], cancel: &CancelToken) -> Unsure {
+    pub fn order_caveat_of_commands(&self, commands: &[Command], cancel: &CancelToken) -> Unsure {
         let mut caveats = Unsure::default();
         if self.settings.packing != Packing::LeastAllocated || commands.is_empty() {
             return caveats;
@@ -162,7 +163,7 @@ impl Cluster {
             caveats.note(&self.settings.name, Caveat::Order);
             change.unsure.extend(&caveats);
             if let Err(refusal) = &mut result {
-                refusal.doubt(&caveats);
+                refusal.add_caveats(&caveats);
             }
         }
         (change, result)

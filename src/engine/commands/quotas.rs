@@ -18,7 +18,7 @@ impl Cluster {
     /// enforces is counted on each pass instead.
     fn counted_quota(&self, name: &Name, spec: QuotaSpec) -> Quota {
         let mut quota = Quota::new(name.clone(), spec);
-        if quota.spec.is_of_queue() {
+        if quota.spec.is_enforced_by_queue() {
             return quota;
         }
         for id in self.selected_work(&quota.spec.of) {
@@ -38,7 +38,7 @@ impl Change<'_> {
     fn count_quota(&mut self, id: QuotaId, delta: Delta) {
         let Cluster { census, quotas, queue, .. } = &mut self.cluster;
         let spec = &quotas[id].spec;
-        if spec.is_of_queue() {
+        if spec.is_enforced_by_queue() {
             delta.apply(&mut queue.quotas, 1);
         } else {
             Arc::make_mut(census).quotas.update(delta, &spec.of, id);

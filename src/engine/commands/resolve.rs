@@ -123,7 +123,7 @@ impl Cluster {
                 Command::Rescale { name: self.work_name(id).clone(), replicas: count }
             }
             WorkId::Job(job) => {
-                let in_parts = self.scale(job) - self.jobs[job].spec.count;
+                let in_parts = self.wanted_pod_count(job) - self.jobs[job].spec.count;
                 self.job_command(self.work_name(id), JobEdit::Rescale(count + in_parts), None)
             }
         }

@@ -63,7 +63,7 @@ impl Change<'_> {
     fn has_replicas_to_retry(&self) -> bool {
         let unsettled = &self.unsettled;
         let may_now_fit = unsettled.room || unsettled.neighbours || !unsettled.domains.is_empty();
-        may_now_fit && !self.cluster.incomplete.is_empty()
+        may_now_fit && !self.cluster.incomplete_domains.is_empty()
     }
 
     /// Places the missing replicas that may now fit, by priority and then in file order.
@@ -73,9 +73,12 @@ impl Change<'_> {
         let has_gained_room = take(&mut self.unsettled.room);
         let has_new_neighbours = take(&mut self.unsettled.neighbours);
         let mut ids: Vec<_> = if has_gained_room || has_new_neighbours {
-            cluster.incomplete.iter().copied().collect()
+            cluster.incomplete_domains.iter().copied().collect()
         } else {
-            newly_incomplete.into_iter().filter(|id| cluster.incomplete.contains(id)).collect()
+            newly_incomplete
+                .into_iter()
+                .filter(|id| cluster.incomplete_domains.contains(id))
+                .collect()
         };
         ids.sort_by_cached_key(|&id| Reverse(cluster.domains[id].spec.priority));
         for id in ids {
@@ -97,8 +100,12 @@ impl Change<'_> {
             self.divide_pool(&group);
         }
         let changed = take(&mut self.unsettled.consumers);
-        let groups: Vec<_> =
-            self.cluster.plans().into_iter().map(|(name, _)| name.clone()).collect();
+        let groups: Vec<_> = self
+            .cluster
+            .groups_with_share_tree()
+            .into_iter()
+            .map(|(name, _)| name.clone())
+            .collect();
         for group in &groups {
             if let Some(consumers) = changed.get(group) {
                 self.reclaim(group, consumers);

@@ -81,7 +81,7 @@ impl Change<'_> {
         }
         self.elect_leader(id);
         if gains_replicas {
-            self.unsure.growing(&self.cluster);
+            self.unsure.add_for_growth(&self.cluster);
         }
         // Replicas that were missing before need find a node only if the command asked for more.
         let to_place = if gains_replicas { self.cluster.domains[id].missing() } else { displaced };

@@ -65,7 +65,12 @@ impl Cluster {
         let shortage = || {
             let wanted = spec.replicas - domain.hosts.len() as u64;
             let found = self.pick_nodes(domain, wanted);
-            Box::new(Shortage::after(self, OwnedAsk::Replica(domain.clone()), wanted, found))
+            Box::new(Shortage::after_finding(
+                self,
+                OwnedAsk::Replica(domain.clone()),
+                wanted,
+                found,
+            ))
         };
         if spec.replicas > nodes {
             return Err(Refusal::TooFewPlaces { zones: false, has: nodes, shortage: shortage() });
@@ -82,12 +87,18 @@ impl Cluster {
         if placement.nodes.len() as u64 == count {
             return Ok(placement);
         }
-        Err(Shortage::after(self, OwnedAsk::Replica(domain.clone()), count, placement.nodes).into())
+        Err(Shortage::after_finding(
+            self,
+            OwnedAsk::Replica(domain.clone()),
+            count,
+            placement.nodes,
+        )
+        .into())
     }
 
     /// The nodes that a domain with no replicas yet would get, or the reason why it would be
     /// refused.
-    pub fn admit(&self, domain: &Domain) -> Result<Placement, Refusal> {
+    pub fn admit_domain(&self, domain: &Domain) -> Result<Placement, Refusal> {
         self.check_threads(&domain.name, &domain.spec)?;
         self.check_enough_nodes_and_zones(domain)?;
         self.require_nodes(domain, domain.spec.replicas)
@@ -199,7 +210,7 @@ impl Change<'_> {
 
     /// Makes an idle or disabled domain active, if all its replicas find nodes.
     fn activate(&mut self, id: DomainId, event: EventKind) -> Result<(), Refusal> {
-        let placement = self.cluster.admit(&self.cluster.domains[id])?;
+        let placement = self.cluster.admit_domain(&self.cluster.domains[id])?;
         let now = self.cluster.now();
         self.edit_domain(id, |domain| {
             domain.spec.state = DomainState::Active;

@@ -22,7 +22,11 @@ pub fn check(cluster: &Cluster) {
         assert_eq!(has_leader, needs_leader, "the leader of {name}");
 
         let lacks_replica = is_active && (hosts.len() as u64) < domain.spec.replicas;
-        assert_eq!(cluster.incomplete.contains(&id), lacks_replica, "whether {name} is incomplete");
+        assert_eq!(
+            cluster.incomplete_domains.contains(&id),
+            lacks_replica,
+            "whether {name} is incomplete"
+        );
         if lacks_replica {
             let would_fit = !replica_nodes(cluster, domain).is_empty()
                 || could_preempt(cluster, Work::Domain(name, &domain.spec));

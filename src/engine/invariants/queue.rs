@@ -34,7 +34,7 @@ pub fn check(cluster: &Cluster) {
     };
     assert_eq!(arriving, jobs_where(cluster, is_to_come), "jobs that have yet to arrive");
 
-    let limits = cluster.quotas.values().filter(|quota| quota.spec.is_of_queue()).count();
+    let limits = cluster.quotas.values().filter(|quota| quota.spec.is_enforced_by_queue()).count();
     assert_eq!(queue.quotas, limits as u64, "quotas that the queue enforces");
 }
 
@@ -50,7 +50,7 @@ pub fn may_hold_back(cluster: &Cluster, job: &Job) -> bool {
         .get(&job.spec.group)
         .is_some_and(|group| group.spec.queueing != Queueing::Greedy);
     let has_limits = cluster.catalog.schedulers.contains_key(&job.spec.group)
-        || cluster.quotas.values().any(|quota| quota.spec.is_of_queue());
+        || cluster.quotas.values().any(|quota| quota.spec.is_enforced_by_queue());
     let has_reservation =
         cluster.catalog.reservations.values().any(|reservation| reservation.to.now > cluster.now());
     (keeps_order && cluster.jobs.values().any(is_rival))

@@ -13,7 +13,7 @@ struct CapShare {
 
 pub fn check(cluster: &Cluster) {
     let residents = residents(cluster);
-    for quota in cluster.quotas.values().filter(|quota| !quota.spec.is_of_queue()) {
+    for quota in cluster.quotas.values().filter(|quota| !quota.spec.is_enforced_by_queue()) {
         let mut used = quota_use(cluster, &quota.spec, &residents);
         used.resize(quota.caps.len(), 0);
         assert!(quota.caps.iter().map(|cap| cap.used).eq(used), "the use of quota {}", quota.name);

@@ -28,7 +28,7 @@ pub fn rooms(cluster: &Cluster, work: Work<'_>, residents: &[Resident<'_>]) -> V
         nodes.retain(|(_, node)| passes(node));
     }
     for quota in cluster.quotas.values() {
-        if !quota.spec.is_of_queue() && work.is_selected_by(&quota.spec.of) {
+        if !quota.spec.is_enforced_by_queue() && work.is_selected_by(&quota.spec.of) {
             let used = quotas::quota_use(cluster, &quota.spec, residents);
             nodes.retain(|&(id, _)| quotas::has_room(cluster, &quota.spec, &used, (work, id)));
         }
@@ -100,7 +100,7 @@ fn even_test(
     residents: &[Resident<'_>],
 ) -> impl Fn(&Node) -> bool {
     let is_counted = |other: Work<'_>| {
-        (other.is_same(work) && !rule.only)
+        (other.is_same(work) && !rule.counts_as_kubernetes)
             || rule.of.as_ref().is_some_and(|of| other.is_selected_by(of))
     };
     let mut counts: BTreeMap<Place<'_>, u64> = BTreeMap::new();
@@ -110,7 +110,7 @@ fn even_test(
             *counts.entry(place).or_default() += counted.count() as u64;
         }
     }
-    let has_enough_places = counts.len() as u64 >= rule.places;
+    let has_enough_places = counts.len() as u64 >= rule.min_place_count;
     let emptiest = if has_enough_places { counts.values().copied().min().unwrap_or(0) } else { 0 };
     let added = u64::from(is_counted(work));
     move |node| {
@@ -123,5 +123,7 @@ fn even_test(
 fn is_spread_over(work: Work<'_>, rule: &Even, node: &Node) -> bool {
     let has_all_labels = work.keys().even.iter().all(|other| place(node, &other.over).is_some());
     let is_tolerated = node.spec.state == NodeState::Up && work.tolerates_taints_of(node);
-    work.is_allowed_on(node) && (has_all_labels || !rule.only) && (is_tolerated || !rule.tolerated)
+    work.is_allowed_on(node)
+        && (has_all_labels || !rule.counts_as_kubernetes)
+        && (is_tolerated || !rule.tolerated)
 }

@@ -17,7 +17,7 @@ pub fn check(cluster: &Cluster) {
         check_not_over_planned(cluster, name, group);
 
         let expected = allocate(cluster, name);
-        let rows = &group.division.rows;
+        let rows = &group.pool_allocation.rows;
         assert_eq!(expected.len(), rows.iter().filter(|row| row.is_leaf).count());
         for row in rows {
             assert_eq!(cluster.consumers[row.id].used, used(cluster, row.id));

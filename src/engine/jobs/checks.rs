@@ -12,7 +12,7 @@ impl Cluster {
     /// consumer's share.
     pub(in crate::engine) fn check_limits(&self, job: &Job) -> Result<(), Refusal> {
         let spec = &job.spec;
-        let wanted = spec.task_slots() * job.at_once();
+        let wanted = spec.task_slots() * job.next_start_size();
         if let Some(user) = &spec.user
             && let Some(cap) = self.user_cap(spec)
             && !cap.allows(wanted)
@@ -23,7 +23,7 @@ impl Cluster {
                 running: cap.used(),
                 wanted,
                 limit: cap.most,
-                progress: Progress::none_of(job.at_once()),
+                progress: Progress::none_of(job.next_start_size()),
             });
         }
         let Some(consumer) = job.consumer else { return Ok(()) };

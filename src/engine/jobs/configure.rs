@@ -18,7 +18,7 @@ use crate::engine::{Cluster, Refusal};
 impl Cluster {
     /// The job's keys after an edit. A shape that `options` names sets the sizes first, then the
     /// other options apply, and then the scale.
-    pub fn revised_job(
+    pub fn edited_job_spec(
         &self,
         old: &JobSpec,
         options: &JobOptions,
@@ -99,7 +99,7 @@ impl Change<'_> {
     ) -> Result<(), Refusal> {
         let old = self.cluster.jobs[id].clone();
         let old_bill = self.running_bill(id);
-        let consumer = self.cluster.leaf_for(&old.name, &spec)?;
+        let consumer = self.cluster.leaf_consumer_of(&old.name, &spec)?;
         let rechecks_limits = must_recheck_limits(&old.spec, &spec);
         let count_task = |change: &mut Self, task: TaskId, delta| {
             change.count_task(task, change.cluster.tasks[&task], delta)
@@ -131,7 +131,7 @@ impl Change<'_> {
                 change
                     .cluster
                     .check_limits(job)
-                    .map_err(|refusal| refusal.within(old.running, job.running))?;
+                    .map_err(|refusal| refusal.for_whole_command(old.running, job.running))?;
             }
             count_task(change, task, Delta::Add);
             Ok(())

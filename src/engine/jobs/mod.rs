@@ -40,7 +40,7 @@ impl Change<'_> {
             return Err(Invalid::NoTasks.into());
         }
         spec.check_for_pods()?;
-        let consumer = cluster.leaf_for(name, &spec)?;
+        let consumer = cluster.leaf_consumer_of(name, &spec)?;
         // A file may name a reservation that is over, or that it lists later.
         if !self.loading
             && let Some(reservation) = &spec.reservation
@@ -58,7 +58,7 @@ impl Change<'_> {
             keeps_held_pods_out: state.held > 0,
             state: state.shared(),
             pending_pods,
-            ..Job::supposed(name.clone(), spec, consumer)
+            ..Job::new_unstarted(name.clone(), spec, consumer)
         };
         let id = cluster.jobs.push(name.clone(), job);
         self.enter_job(id);

@@ -32,7 +32,7 @@ fn wanted_on(cluster: &Cluster, spec: &JobSpec, node: NodeId) -> Wanted {
     if node.spec.state == NodeState::Down || node.spec.group != spec.group {
         return Wanted::No;
     }
-    let placer = Placer::heeding(cluster, Ask::task(None, spec), &[Concern::Machine]);
+    let placer = Placer::with_concerns(cluster, Ask::task(None, spec), &[Concern::Machine]);
     match placer.ignoring_size().causes(node)[..] {
         [] => Wanted::Yes,
         [Cause::Tainted(_)] => Wanted::NoNewPod,
@@ -53,7 +53,7 @@ impl Change<'_> {
             self.stop_task(pod, StopReason::Ended);
         }
         let is_gap = pod.is_none() && wanted == Wanted::Yes;
-        let gaps = &mut self.cluster.workloads.gaps;
+        let gaps = &mut self.cluster.workloads.missing_daemon_pods;
         let old_entry = if is_gap { gaps.insert((node, id)) } else { gaps.remove(&(node, id)) };
         i64::from(is_gap) - i64::from(old_entry.is_some())
     }
@@ -67,7 +67,7 @@ impl Change<'_> {
             let mut gaps = Vec::new();
             for node in self.cluster.nodes.ids().collect::<Vec<_>>() {
                 self.review_gap(id, node);
-                if self.cluster.workloads.gaps.contains(&(node, id)) {
+                if self.cluster.workloads.missing_daemon_pods.contains(&(node, id)) {
                     gaps.push(node);
                 }
             }
@@ -87,8 +87,11 @@ impl Change<'_> {
 
     /// Starts the daemon pods that the node lacks and has room for, highest priority first.
     fn fill_gaps(&mut self, node: NodeId) {
-        let mut ids: Vec<_> =
-            self.cluster.gaps_on(node).filter(|&id| !self.cluster.jobs[id].spec.hold).collect();
+        let mut ids: Vec<_> = self
+            .cluster
+            .daemons_missing_on(node)
+            .filter(|&id| !self.cluster.jobs[id].spec.hold)
+            .collect();
         ids.sort_by_key(|&id| Reverse(self.cluster.jobs[id].spec.priority));
         for id in ids {
             self.steps += 1;
@@ -106,7 +109,7 @@ impl Change<'_> {
             let gaps = self
                 .cluster
                 .workloads
-                .gaps
+                .missing_daemon_pods
                 .iter()
                 .filter(|&&(_, id)| !self.cluster.jobs[id].is_held());
             self.unsettled.daemon_nodes.extend(gaps.map(|&(node, _)| node));

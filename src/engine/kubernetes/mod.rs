@@ -24,7 +24,7 @@ impl Change<'_> {
         if spec.is_numbered() {
             let is_surplus =
                 |&task: &TaskId| cluster.ordinal(task) >= Some(spec.first_ordinal() + scale);
-            let pods = cluster.family(id).flat_map(|member| cluster.tasks_of_job(member));
+            let pods = cluster.job_with_parts(id).flat_map(|member| cluster.tasks_of_job(member));
             for pod in pods.filter(is_surplus).collect::<Vec<_>>() {
                 self.stop_task(pod, StopReason::Ended);
             }
@@ -44,7 +44,7 @@ impl Change<'_> {
 
     /// The workload's parts, without those whose pods are terminating.
     fn live_parts(&self, id: JobId) -> Vec<JobId> {
-        self.cluster.family(id).skip(1).collect()
+        self.cluster.job_with_parts(id).skip(1).collect()
     }
 
     /// Gives a workload `scale` pods in all. The newest pods end first, and no pod stays held.

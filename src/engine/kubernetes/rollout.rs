@@ -110,7 +110,7 @@ impl Change<'_> {
 
     /// How many old pods are left, running or waiting.
     fn old_pod_count(&self, rollout: &Rollout) -> u64 {
-        self.cluster.scale(rollout.id) - self.cluster.jobs[rollout.id].spec.count
+        self.cluster.wanted_pod_count(rollout.id) - self.cluster.jobs[rollout.id].spec.count
     }
 
     /// Raises the count of new pods as far as the surge allows.

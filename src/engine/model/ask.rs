@@ -76,7 +76,7 @@ impl<'a> Ask<'a> {
 
     /// Looks up the work in these two tables. They are borrowed apart from the cluster, so that the
     /// caller can change the rest of the cluster meanwhile.
-    pub fn among(
+    pub fn from_tables(
         domains: &'a Table<DomainId, Domain>,
         jobs: &'a Table<JobId, Job>,
         id: WorkId,
@@ -132,7 +132,7 @@ impl<'a> Ask<'a> {
 
     /// Whether the work is a domain or a service. Its loss is then an outage, and plans may move
     /// it.
-    pub fn serves(&self) -> bool {
+    pub fn is_service(&self) -> bool {
         match self.size {
             Sizing::Replica(_) => true,
             Sizing::Task(spec) => spec.service,

@@ -82,7 +82,7 @@ pub struct Allowance {
     pub ready: u64,
     /// How many must stay ready. It is `None` if that cannot be worked out, and then no ready pod
     /// may be evicted.
-    pub kept: Option<u64>,
+    pub must_stay_ready: Option<u64>,
     /// How many replicas and tasks the covered work should have.
     pub expected: u64,
 }
@@ -90,7 +90,7 @@ pub struct Allowance {
 impl Allowance {
     /// How many more ready replicas or tasks may be evicted.
     pub fn spare(self) -> u64 {
-        self.kept.map_or(0, |kept| self.ready.saturating_sub(kept))
+        self.must_stay_ready.map_or(0, |kept| self.ready.saturating_sub(kept))
     }
 }
 
@@ -121,14 +121,14 @@ impl Cluster {
         let mut workloads = BTreeSet::new();
         for id in self.selected_work(&budget.of) {
             let WorkId::Job(job) = id else {
-                let (placed, wanted) = self.strength(id);
+                let (placed, wanted) = self.running_and_wanted(id);
                 ready += placed;
                 expected += wanted;
                 continue;
             };
             let spec = &self.jobs[job].spec;
             if spec.is_replica() {
-                ready += self.ready(job);
+                ready += self.ready_task_count(job);
             }
             if spec.count > 0 && spec.controller() != Some(Controller::None) {
                 all_have_scale &=
@@ -136,13 +136,14 @@ impl Cluster {
                 workloads.insert(self.workload_of(job));
             }
         }
-        expected += workloads.into_iter().map(|workload| self.scale(workload)).sum::<u64>();
+        expected +=
+            workloads.into_iter().map(|workload| self.wanted_pod_count(workload)).sum::<u64>();
 
         let terms = budget.terms();
         let lacks_count = terms.needs_expected_count() && (!all_have_scale || expected == 0);
         let is_unknown = lacks_count || terms == Budget::default();
         let kept = if is_unknown { None } else { Some(terms.must_keep(expected)) };
-        Allowance { ready, kept, expected }
+        Allowance { ready, must_stay_ready: kept, expected }
     }
 
     /// Whether any budget covers the work.
@@ -153,14 +154,14 @@ impl Cluster {
     /// Whether every budget lets one more replica or task be evicted now. A gang is evicted whole.
     fn budgets_allow(&self, id: WorkId, health: PodHealth) -> bool {
         let ask = self.ask(id);
-        let (running, wanted) = self.strength(id);
+        let (running, wanted) = self.running_and_wanted(id);
         let own_allows = running.saturating_sub(ask.batch()) >= ask.work.must_keep(wanted);
-        own_allows && self.obstruction(id, health).is_none()
+        own_allows && self.find_eviction_block(id, health).is_none()
     }
 
     /// Why a replica or task with this health cannot be evicted, if it cannot. The budget that the
     /// work states for itself is not tested here.
-    pub fn obstruction(&self, id: WorkId, health: PodHealth) -> Option<EvictionBlock> {
+    pub fn find_eviction_block(&self, id: WorkId, health: PodHealth) -> Option<EvictionBlock> {
         let workload = self.ask(id).workload();
         if workload.is_some_and(|workload| !workload.is_replica()) {
             return None;
@@ -175,7 +176,9 @@ impl Cluster {
             [] => None,
             &[(name, budget)] => {
                 let allowance = self.allowance(budget);
-                let is_met = allowance.kept.is_some_and(|kept| kept > 0 && allowance.ready >= kept);
+                let is_met = allowance
+                    .must_stay_ready
+                    .is_some_and(|kept| kept > 0 && allowance.ready >= kept);
                 let may_go_unready =
                     health == PodHealth::Unready && (budget.evict_unready || is_met);
                 if allowance.spare() > 0 || may_go_unready {
@@ -201,7 +204,7 @@ impl Cluster {
     /// Whether a plan may move one replica or task of the work.
     pub fn may_move(&self, id: WorkId) -> bool {
         let ask = self.ask(id);
-        ask.serves()
+        ask.is_service()
             && !ask.is_protected()
             && ask.workload().is_none_or(JobSpec::is_movable)
             && self.budgets_allow(id, PodHealth::Ready)

@@ -40,7 +40,7 @@ macro_rules! catalog {
             }
 
             /// Every entry with its name, kind by kind.
-            pub fn facts(&self) -> impl Iterator<Item = (&Name, CatalogEntry)> {
+            pub fn all_entries(&self) -> impl Iterator<Item = (&Name, CatalogEntry)> {
                 std::iter::empty()$(.chain(self.$table.iter().map(|(name, spec)| {
                     (name, CatalogEntry::$variant(spec.clone()))
                 })))*

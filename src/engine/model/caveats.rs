@@ -99,7 +99,7 @@ pub enum CaveatScope {
 
 impl Caveat {
     /// The kind of action that this caveat makes unsure.
-    pub fn bearing(self) -> CaveatScope {
+    pub fn action_scope(self) -> CaveatScope {
         match self {
             Self::GpusInUse => CaveatScope::PlacingGpus,
             Self::Labels => CaveatScope::Selecting,
@@ -169,7 +169,7 @@ pub struct Unsure {
 fn uses_labels_or_resources(ask: Ask<'_>) -> bool {
     let work = ask.work;
     let selects_nodes = !work.selector.is_empty() || !work.where_any.is_empty();
-    let selects_work = !work.apart.is_empty() || work.follows_others();
+    let selects_work = !work.apart.is_empty() || work.has_near_or_even_rule();
     selects_nodes || selects_work || !work.labels.is_empty() || !work.resources.is_empty()
 }
 
@@ -189,7 +189,7 @@ impl Unsure {
     /// Adds the caveats of `name` whose scope `applies`.
     fn add(&mut self, name: &Name, caveats: &[Caveat], applies: impl Fn(CaveatScope) -> bool) {
         for &caveat in caveats {
-            if applies(caveat.bearing()) {
+            if applies(caveat.action_scope()) {
                 self.note(name, caveat);
             }
         }
@@ -207,7 +207,7 @@ impl Unsure {
     }
 
     /// Adds the caveats that apply when the work called `name` is put on `node`, or grows there.
-    pub fn placing(&mut self, cluster: &Cluster, name: &Name, ask: Ask<'_>, node: &Node) {
+    pub fn add_for_placement(&mut self, cluster: &Cluster, name: &Name, ask: Ask<'_>, node: &Node) {
         self.add(name, &ask.work.unmodelled, |_| true);
         self.add_of_node_and_cluster(cluster, node, |scope| match scope {
             CaveatScope::Placing => true,
@@ -223,7 +223,7 @@ impl Unsure {
 
     /// Adds the caveats that apply when no node was found. There are few, because most of what the
     /// model leaves out could only make a refusal more certain.
-    pub fn refusing(&mut self, cluster: &Cluster, ask: Ask<'_>) {
+    pub fn add_for_refusal(&mut self, cluster: &Cluster, ask: Ask<'_>) {
         let settings = &cluster.settings;
         self.add(&settings.name, &settings.unmodelled, |scope| {
             scope == CaveatScope::Selecting && uses_labels_or_resources(ask)
@@ -232,7 +232,7 @@ impl Unsure {
 
     /// Adds the caveats under which a pod that found no node here might find one in the real
     /// cluster.
-    pub fn refusing_pod(&mut self, cluster: &Cluster, name: &Name, ask: Ask<'_>) {
+    pub fn add_for_refused_pod(&mut self, cluster: &Cluster, name: &Name, ask: Ask<'_>) {
         let Sizing::Task(spec) = ask.size else { return };
         for caveat in [Caveat::PriorityClasses, Caveat::Namespaces, Caveat::OtherScheduler] {
             if ask.work.unmodelled.contains(&caveat) {
@@ -246,7 +246,7 @@ impl Unsure {
     }
 
     /// Drops every caveat except [`Caveat::Order`].
-    pub fn about_order(mut self) -> Self {
+    pub fn only_order_caveats(mut self) -> Self {
         self.caveats.retain(|&(caveat, _)| caveat == Caveat::Order);
         self
     }
@@ -258,7 +258,7 @@ impl Unsure {
 
     /// Adds a caveat for each quota of the job that caps a kind of object which is being created,
     /// and which the model does not count.
-    pub fn creating(&mut self, cluster: &Cluster, id: JobId, created: Uncounted) {
+    pub fn add_for_new_object(&mut self, cluster: &Cluster, id: JobId, created: Uncounted) {
         for quota_id in cluster.quotas_of(cluster.ask(WorkId::Job(id))) {
             let quota = &cluster.quotas[quota_id];
             if quota.spec.uncounted.contains(&created) {
@@ -268,14 +268,14 @@ impl Unsure {
     }
 
     /// Adds the caveats that apply when work is made larger where it runs.
-    pub fn growing(&mut self, cluster: &Cluster) {
+    pub fn add_for_growth(&mut self, cluster: &Cluster) {
         self.add(&cluster.settings.name, &cluster.settings.unmodelled, |scope| {
             scope == CaveatScope::Growing
         });
     }
 
     /// Adds the caveats that apply when work leaves `node`. `action` is `Emptying` or `Evicting`.
-    pub fn leaving(&mut self, cluster: &Cluster, node: &Node, action: CaveatScope) {
+    pub fn add_for_leaving_node(&mut self, cluster: &Cluster, node: &Node, action: CaveatScope) {
         self.add_of_node_and_cluster(cluster, node, |scope| scope == action);
         if action == CaveatScope::Emptying {
             self.add_unknown_load(&node.name, &node.spec.unmodelled);
@@ -290,7 +290,7 @@ impl Unsure {
     }
 
     /// The caveats of the answer that nothing is wrong with the cluster: its load may be unknown.
-    pub fn about_load(cluster: &Cluster) -> Self {
+    pub fn of_unknown_load(cluster: &Cluster) -> Self {
         let mut unsure = Self::default();
         unsure.add_unknown_load(&cluster.settings.name, &cluster.settings.unmodelled);
         for node in cluster.nodes.values() {

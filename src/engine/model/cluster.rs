@@ -95,13 +95,13 @@ pub struct Cluster {
     /// The running tasks. A waiting task is only a number in its job.
     pub tasks: OrdMap<TaskId, Task>,
     /// The active domains that lack a replica.
-    pub incomplete: OrdSet<DomainId>,
+    pub incomplete_domains: OrdSet<DomainId>,
     /// How many slots each user is running, for each type of job.
     pub user_slots: OrdMap<(Name, JobType), u64>,
     /// The first sample time from which the history of every consumer is complete.
     pub history_from: Time,
     /// The caveats that applied when unpinned work was placed at load time.
-    pub placed_unsurely: Arc<Unsure>,
+    pub load_time_caveats: Arc<Unsure>,
     /// How far the real time was ahead of the cluster's clock when the file was opened, if the
     /// file states no `clock`. Forecasts add this to their dates.
     pub clock_lag: Seconds,
@@ -111,7 +111,7 @@ pub struct Cluster {
     /// The other order of scheduling that a command is being tried in, if any.
     pub(in crate::engine) variation: Option<Variation>,
     /// The time and cost of the tasks that have stopped.
-    pub(in crate::engine) booked: OrdMap<Account, Charge>,
+    pub(in crate::engine) booked_charges: OrdMap<Account, Charge>,
     /// The id that the next task to start will get.
     pub(in crate::engine) next_task: TaskId,
     pub(in crate::engine) replicas_by_node: OrdSet<(NodeId, DomainId)>,
@@ -173,7 +173,7 @@ impl Cluster {
 
     /// Whether any replica or task would take room that came free.
     pub fn has_backlog(&self) -> bool {
-        self.waiting_tasks() > 0 || !self.incomplete.is_empty()
+        self.waiting_tasks() > 0 || !self.incomplete_domains.is_empty()
     }
 
     /// The total hourly price of the nodes that have a price. It is `None` if no node has one.
@@ -184,9 +184,12 @@ impl Cluster {
 
     /// Whether any waiting replica or task has a `near` or `even` rule. Placing other work could
     /// let such a one start.
-    pub fn has_followers_waiting(&self) -> bool {
-        self.queue.has_followers()
-            || self.incomplete.iter().any(|&id| self.domains[id].spec.work.follows_others())
+    pub fn has_waiting_near_or_even(&self) -> bool {
+        self.queue.has_near_or_even()
+            || self
+                .incomplete_domains
+                .iter()
+                .any(|&id| self.domains[id].spec.work.has_near_or_even_rule())
     }
 
     /// Whether the work may be placed on a cordoned node now.
@@ -213,17 +216,17 @@ impl Cluster {
     }
 
     /// Whether the group has a share tree.
-    pub fn has_plan(&self, group: &Name) -> bool {
-        self.groups.get(group).is_some_and(|group| group.has_plan())
+    pub fn has_share_tree(&self, group: &Name) -> bool {
+        self.groups.get(group).is_some_and(|group| group.has_share_tree())
     }
 
     /// The groups that have a share tree, in the file order of their first consumers.
-    pub fn plans(&self) -> Vec<(&Name, &Group)> {
+    pub fn groups_with_share_tree(&self) -> Vec<(&Name, &Group)> {
         let mut plans: Vec<_> = self
             .groups
             .iter()
             .map(|(name, group)| (name, &**group))
-            .filter(|(_, group)| group.has_plan())
+            .filter(|(_, group)| group.has_share_tree())
             .collect();
         plans.sort_by_key(|(_, group)| group.roots.front());
         plans

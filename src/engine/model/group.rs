@@ -38,16 +38,16 @@ pub struct Group {
     /// The top consumers of the share tree, in file order. It is empty if there is no tree.
     pub roots: imbl::Vector<ConsumerId>,
     /// The current allocation of the pool to the consumers.
-    pub division: Arc<PoolAllocation>,
+    pub pool_allocation: Arc<PoolAllocation>,
     /// Whether the rows of the allocation still match the consumers and their keys, and so can be
     /// used again.
     pub(in crate::engine) is_laid_out: bool,
     /// When the first grace period that is still running ends.
     pub(in crate::engine) grace_ends: Option<Time>,
     /// The leaves that use more than they are allocated.
-    pub(in crate::engine) over: OrdSet<ConsumerId>,
+    pub(in crate::engine) leaves_over_share: OrdSet<ConsumerId>,
     /// The leaves that use less than they are allocated, and have a job waiting.
-    pub(in crate::engine) ready: OrdSet<ConsumerId>,
+    pub(in crate::engine) leaves_ready_to_start: OrdSet<ConsumerId>,
 }
 
 impl Group {
@@ -66,12 +66,12 @@ impl Group {
     }
 
     /// How many slots the share tree divides although replicas and reservations hold their cores.
-    pub fn dead_slots(&self) -> u64 {
-        if self.has_plan() { self.pools.dead(self.spec.pool) } else { 0 }
+    pub fn slots_without_cores(&self) -> u64 {
+        if self.has_share_tree() { self.pools.dead(self.spec.pool) } else { 0 }
     }
 
     /// Whether the group has a share tree.
-    pub fn has_plan(&self) -> bool {
+    pub fn has_share_tree(&self) -> bool {
         !self.roots.is_empty()
     }
 
@@ -92,7 +92,7 @@ impl Group {
 
     /// Whether so few nodes have any of these attributes that testing each of them is quicker than
     /// searching the index.
-    pub(in crate::engine) fn has_few(&self, attributes: &[NodeAttribute]) -> bool {
-        self.directory.most(attributes) <= 2 * self.nodes.isqrt() as usize
+    pub(in crate::engine) fn has_few_nodes_with(&self, attributes: &[NodeAttribute]) -> bool {
+        self.directory.max_nodes_with(attributes) <= 2 * self.nodes.isqrt() as usize
     }
 }

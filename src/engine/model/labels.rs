@@ -88,7 +88,7 @@ impl Selector {
 
     /// The key and the allowed values of each `In` requirement. An index can look these up, because
     /// everything that the selector matches has one of the values.
-    pub fn anchors(&self) -> impl Iterator<Item = (&Name, &[Name])> {
+    pub fn required_label_values(&self) -> impl Iterator<Item = (&Name, &[Name])> {
         self.requirements().filter_map(|Requirement { key, check }| match check {
             LabelTest::In(values) => Some((key, &values[..])),
             LabelTest::NotIn(_)

@@ -190,7 +190,7 @@ impl Ledger {
     }
 
     /// The threads of the largest oversubscribing replica.
-    pub fn widest_shared(&self) -> Milli {
+    pub fn largest_shared_threads(&self) -> Milli {
         self.shared.last().map_or(0, |shared| shared.threads_each)
     }
 }

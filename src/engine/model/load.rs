@@ -30,7 +30,7 @@ impl Node {
                 remaining(self.capacity[resource], used[resource])
             }),
             ram: remaining(self.usable_ram, used.memory),
-            unheld_threads: remaining(self.capacity.threads, unshared_threads),
+            threads_for_oversubscribing: remaining(self.capacity.threads, unshared_threads),
         }
     }
 
@@ -50,11 +50,12 @@ impl Node {
     /// Whether the node holds more than the placement rules would have let in. That can happen when
     /// work is pinned, or when the node is made smaller.
     pub fn is_overcommitted(&self, exact_fit: bool) -> bool {
-        self.overcommitted(exact_fit).is_some() || self.overdrawn().is_some()
+        self.overcommitted_common_resource(exact_fit).is_some()
+            || self.overcommitted_named_resource().is_some()
     }
 
     /// The first of the five common resources that is overcommitted.
-    pub fn overcommitted(&self, exact_fit: bool) -> Option<Resource> {
+    pub fn overcommitted_common_resource(&self, exact_fit: bool) -> Option<Resource> {
         if self.spec.state == NodeState::Down {
             return None;
         }
@@ -68,14 +69,15 @@ impl Node {
         Resource::ALL.iter().copied().find(|&resource| match resource {
             Resource::Memory => free.all.memory < 0 || replica_has_last_byte || tasks_use_swap,
             Resource::Threads => {
-                i128::from(free.unheld_threads) < self.ledger.widest_shared().into()
+                i128::from(free.threads_for_oversubscribing)
+                    < self.ledger.largest_shared_threads().into()
             }
             Resource::Slots | Resource::Gpus | Resource::Storage => free.all[resource] < 0,
         })
     }
 
     /// The first named resource of which more is held than the node has.
-    pub fn overdrawn(&self) -> Option<&Name> {
+    pub fn overcommitted_named_resource(&self) -> Option<&Name> {
         for (name, &held) in &self.ledger.named {
             let (_, capacity) = self.usage_of(name);
             if held > capacity.into() {
@@ -102,7 +104,7 @@ impl Node {
     }
 
     /// The resource that is nearest to running out. It is `None` if nothing is in use.
-    pub fn binding(&self) -> Option<Resource> {
+    pub fn tightest_common_resource(&self) -> Option<Resource> {
         let used = self.used();
         // The last of equals is the maximum, so reversing gives a tie to the first resource.
         let in_use = Resource::ALL.iter().rev().copied().filter(|&resource| used[resource] > 0);

@@ -23,10 +23,10 @@ impl Losses {
         let after = &outcome.cluster;
         let mut losses = Self::default();
         for id in outcome.disturbed().filter(|&id| before.has_work(id) && after.has_work(id)) {
-            let running = after.serves_with(id);
-            if running >= before.serves_with(id) {
+            let running = after.serving_count(id);
+            if running >= before.serving_count(id) {
                 losses.restarted.push(id);
-            } else if !after.ask(id).serves() {
+            } else if !after.ask(id).is_service() {
                 losses.waiting.push(id);
             } else if running == 0 {
                 losses.down.push(id);

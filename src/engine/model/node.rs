@@ -113,7 +113,7 @@ impl NodeSpec {
             tags,
             ..self.clone()
         };
-        spec.taints.retain(|taint| !taint.is_passing());
+        spec.taints.retain(|taint| !taint.is_temporary());
         spec.labels.remove(HOSTNAME);
         spec
     }
@@ -157,7 +157,7 @@ pub struct Free {
     /// The memory that is free for a task, which cannot use swap.
     pub ram: i64,
     /// The threads that are free for an oversubscribing replica, which ignores others of its kind.
-    pub unheld_threads: i64,
+    pub threads_for_oversubscribing: i64,
 }
 
 /// A node in a cluster. The fields between `spec` and `ledger` follow from the spec and the
@@ -218,13 +218,13 @@ impl Node {
     }
 
     /// The place that consists of only this node.
-    pub fn alone(&self) -> Place {
+    pub fn own_place(&self) -> Place {
         Place::Alone(self.name.clone())
     }
 
     /// The node's zone. A node without one is a zone by itself.
     pub fn zone(&self) -> Place {
-        self.spec.zone.clone().map_or_else(|| self.alone(), Place::Named)
+        self.spec.zone.clone().map_or_else(|| self.own_place(), Place::Named)
     }
 
     /// The value of a label. The labels for the node's name and zone need not be stated.
@@ -242,7 +242,7 @@ impl Node {
     /// It is `None` if the node lacks the label.
     pub fn place(&self, over: &str) -> Option<Place> {
         match over {
-            NODE => Some(self.alone()),
+            NODE => Some(self.own_place()),
             ZONE => Some(self.zone()),
             _ => self.label(over).cloned().map(Place::Named),
         }

@@ -88,12 +88,12 @@ pub struct WaitingLine {
     /// The user, if a limit applies. Otherwise it is left out, so that users share lines.
     pub(in crate::engine) user: Option<Name>,
     /// Whether the start of other work can make a node pass.
-    pub(in crate::engine) follows_others: bool,
+    pub(in crate::engine) has_near_or_even_rule: bool,
     /// The priority, if the job may preempt.
     pub(in crate::engine) priority: Option<i64>,
     /// The job itself, if it needs a line of its own: its tasks start together, or it is a
     /// workload, whose pods each have their own claims.
-    pub(in crate::engine) alone: Option<JobId>,
+    pub(in crate::engine) sole_job: Option<JobId>,
     /// The expected run time and the job's reservation, which decide what reservations are in its
     /// way.
     pub(in crate::engine) timing: (Option<Seconds>, Option<Name>),
@@ -132,7 +132,7 @@ impl Queue {
         let old_head = self.head_of(line);
         delta.apply_to_set(&mut self.waiting, (line.clone(), turn));
         delta.apply(&mut self.preempting, line.priority.is_some().into());
-        delta.apply(&mut self.with_near_or_even, line.follows_others.into());
+        delta.apply(&mut self.with_near_or_even, line.has_near_or_even_rule.into());
         let new_head = self.head_of(line);
         if old_head != new_head {
             if let Some(turn) = old_head {
@@ -145,19 +145,19 @@ impl Queue {
     }
 
     /// The first head at or after `from` that has the same consumer.
-    pub(in crate::engine) fn next(&self, from: Head) -> Option<Head> {
+    pub(in crate::engine) fn next_head_from(&self, from: Head) -> Option<Head> {
         let (consumer, _) = from;
         self.heads.get_next(&from).copied().filter(|&(other, _)| other == consumer)
     }
 
     /// Whether any waiting job has a `near` or `even` rule.
-    pub fn has_followers(&self) -> bool {
+    pub fn has_near_or_even(&self) -> bool {
         self.with_near_or_even > 0
     }
 
     /// Whether any job of this consumer is waiting.
     pub fn has_jobs_of(&self, consumer: ConsumerId) -> bool {
-        self.next((Some(consumer), first_turn())).is_some()
+        self.next_head_from((Some(consumer), first_turn())).is_some()
     }
 }
 
@@ -179,7 +179,7 @@ impl Cluster {
 
     /// Whether a start in the group depends on the future, and not only on the room that is free
     /// now.
-    pub fn keeps_time(&self, group: &Name) -> bool {
+    pub fn schedules_ahead(&self, group: &Name) -> bool {
         self.is_ordered(group) || !self.catalog.reservations.is_empty()
     }
 

@@ -54,7 +54,7 @@ spec!(
 
 impl QuotaSpec {
     /// Whether the queue enforces the quota. Otherwise the placer does.
-    pub fn is_of_queue(&self) -> bool {
+    pub fn is_enforced_by_queue(&self) -> bool {
         self.consumer.is_some()
             || self.qos.is_some()
             || self.each.is_some()
@@ -63,7 +63,7 @@ impl QuotaSpec {
 
     /// Whether the cap on `measure` applies to each job by itself, so that the use of several jobs
     /// does not add up.
-    pub fn is_for_one(&self, measure: &Measure) -> bool {
+    pub fn applies_per_job(&self, measure: &Measure) -> bool {
         matches!(self.each, Some(Each::Job | Each::Node)) || *measure == Measure::Time
     }
 }
@@ -182,7 +182,7 @@ impl Cap {
     }
 
     /// Whether more is in use than the cap allows.
-    pub fn is_passed(&self) -> bool {
+    pub fn is_exceeded(&self) -> bool {
         self.used > self.most.into()
     }
 }
@@ -257,8 +257,8 @@ impl Cluster {
     }
 
     /// The quotas whose use is above a cap. That happens when a cap is set below what already runs.
-    pub fn passed_quotas(&self) -> impl Iterator<Item = &Quota> {
-        self.quotas.values().filter(|quota| quota.caps.iter().any(Cap::is_passed))
+    pub fn quotas_over_cap(&self) -> impl Iterator<Item = &Quota> {
+        self.quotas.values().filter(|quota| quota.caps.iter().any(Cap::is_exceeded))
     }
 
     /// Adds one replica or task to its quotas, or removes it. Returns whether any quota covers it.
@@ -269,7 +269,7 @@ impl Cluster {
         node: NodeId,
     ) -> bool {
         let ids = self.quotas_of(self.ask(id));
-        let ask = Ask::among(&self.domains, &self.jobs, id);
+        let ask = Ask::from_tables(&self.domains, &self.jobs, id);
         for &quota in &ids {
             self.quotas.edit(quota).update(
                 delta,

@@ -76,7 +76,7 @@ pub enum Refusal {
         /// The cluster as the drain would have left it.
         after: Box<Cluster>,
         /// The caveats under which the real drain might succeed.
-        doubt: Unsure,
+        add_caveats: Unsure,
     },
     /// The user would run more slots of this type of job than the limit allows.
     UserLimit {
@@ -212,10 +212,12 @@ impl Refusal {
             Self::TooFewThreads { .. } => "too_few_threads",
             Self::TooFewPlaces { zones: false, .. } => "too_few_nodes",
             Self::TooFewPlaces { zones: true, .. } => "too_few_zones",
-            Self::NoCapacity(shortage) if let Some(denial) = shortage.ban() => match denial {
-                AdmissionDenial::Stated(_) | AdmissionDenial::Awaits(_) => "forbidden",
-                AdmissionDenial::Unstated { .. } => "over_quota",
-            },
+            Self::NoCapacity(shortage) if let Some(denial) = shortage.find_admission_denial() => {
+                match denial {
+                    AdmissionDenial::Stated(_) | AdmissionDenial::Awaits(_) => "forbidden",
+                    AdmissionDenial::Unstated { .. } => "over_quota",
+                }
+            }
             Self::NoCapacity(shortage) if shortage.excess.is_some() => "over_quota",
             Self::NoCapacity(_) => "no_capacity",
             Self::CannotDrain { .. } => "cannot_drain",
@@ -236,7 +238,7 @@ impl Refusal {
     }
 
     /// The name of the domain or job that failed, if the command gave another name, such as a glob.
-    pub fn member(&self, command: &Command) -> Option<&Name> {
+    pub fn failed_member(&self, command: &Command) -> Option<&Name> {
         let name = match self {
             Self::TooFewThreads { domain, .. } => domain,
             Self::NoCapacity(shortage) | Self::TooFewPlaces { shortage, .. } => {
@@ -251,25 +253,29 @@ impl Refusal {
     pub fn unsure(&self) -> Unsure {
         let mut unsure = Unsure::default();
         if let Self::NoCapacity(shortage) = self {
-            unsure.extend(&shortage.doubt);
-            unsure.refusing(&shortage.at, shortage.need.ask());
-            unsure.refusing_pod(&shortage.at, shortage.need.name(), shortage.need.ask());
-        } else if let Self::CannotDrain { doubt, losses, blocked, after, .. } = self
+            unsure.extend(&shortage.caveats);
+            unsure.add_for_refusal(&shortage.cluster, shortage.need.ask());
+            unsure.add_for_refused_pod(
+                &shortage.cluster,
+                shortage.need.name(),
+                shortage.need.ask(),
+            );
+        } else if let Self::CannotDrain { add_caveats: doubt, losses, blocked, after, .. } = self
             && blocked.is_empty()
         {
             unsure.extend(doubt);
             for id in losses.hurt() {
-                unsure.refusing_pod(after, after.work_name(id), after.ask(id));
+                unsure.add_for_refused_pod(after, after.work_name(id), after.ask(id));
             }
         }
         unsure
     }
 
     /// Adds caveats to a refusal for lack of room. Other refusals are always sure.
-    pub(in crate::engine) fn doubt(&mut self, caveats: &Unsure) {
+    pub(in crate::engine) fn add_caveats(&mut self, caveats: &Unsure) {
         if let Self::NoCapacity(shortage) = self {
-            shortage.doubt.extend(caveats);
-        } else if let Self::CannotDrain { doubt, .. } = self {
+            shortage.caveats.extend(caveats);
+        } else if let Self::CannotDrain { add_caveats: doubt, .. } = self {
             doubt.extend(caveats);
         }
     }
@@ -302,7 +308,7 @@ impl Refusal {
 
     /// Restates the refusal of a job's next task for the whole command, which wanted `wanted` tasks
     /// and had already started `started` of them.
-    pub(in crate::engine) fn within(mut self, wanted: u64, started: u64) -> Self {
+    pub(in crate::engine) fn for_whole_command(mut self, wanted: u64, started: u64) -> Self {
         if let Some(progress) = self.progress_mut() {
             *progress =
                 Progress { wanted, fit: (started + progress.fit).min(wanted.saturating_sub(1)) };

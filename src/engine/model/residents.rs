@@ -68,7 +68,7 @@ impl Cluster {
 
     /// One replica or task of the work, as the placer sees it.
     pub fn ask(&self, id: WorkId) -> Ask<'_> {
-        Ask::among(&self.domains, &self.jobs, id)
+        Ask::from_tables(&self.domains, &self.jobs, id)
     }
 
     pub fn work_name(&self, id: WorkId) -> &Name {
@@ -87,7 +87,7 @@ impl Cluster {
     }
 
     /// How many replicas or tasks the work has on nodes, and how many it should have.
-    pub fn strength(&self, id: WorkId) -> (u64, u64) {
+    pub fn running_and_wanted(&self, id: WorkId) -> (u64, u64) {
         match id {
             WorkId::Domain(id) => {
                 (self.domains[id].hosts.len() as u64, self.domains[id].spec.replicas)
@@ -97,10 +97,10 @@ impl Cluster {
     }
 
     /// How many replicas or tasks of the work are running. A workload's altered pods count too.
-    pub fn serves_with(&self, id: WorkId) -> u64 {
+    pub fn serving_count(&self, id: WorkId) -> u64 {
         match id {
             WorkId::Domain(id) => self.domains[id].hosts.len() as u64,
-            WorkId::Job(id) => self.serving(id),
+            WorkId::Job(id) => self.running_pods_with_altered(id),
         }
     }
 

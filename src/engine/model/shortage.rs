@@ -102,19 +102,19 @@ impl Progress {
 #[derive(Clone, Debug)]
 pub struct Shortage {
     /// The cluster as it was when the work was refused.
-    pub at: Cluster,
+    pub cluster: Cluster,
     /// The work that was refused.
     pub need: OwnedAsk,
     pub scope: Candidates,
     pub progress: Progress,
     /// The nodes that were found. The work has not been put on them in `at`.
-    pub(in crate::engine) picks: BTreeSet<NodeId>,
+    pub(in crate::engine) found_nodes: BTreeSet<NodeId>,
     /// The quota that stops the next replica or task, if a quota does.
     pub excess: Option<QuotaExcess>,
     /// The surges of the rolling updates that the command had begun.
     pub surges: Vec<Surge>,
     /// Caveats that the command met before it was refused.
-    pub(in crate::engine) doubt: Unsure,
+    pub(in crate::engine) caveats: Unsure,
 }
 
 impl Shortage {
@@ -127,7 +127,7 @@ impl Shortage {
     }
 
     /// Why the API server would not create the pod, if that is the reason for the shortage.
-    pub fn ban(&self) -> Option<AdmissionDenial> {
-        self.at.ban(self.need.ask())
+    pub fn find_admission_denial(&self) -> Option<AdmissionDenial> {
+        self.cluster.find_admission_denial(self.need.ask())
     }
 }

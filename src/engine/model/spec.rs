@@ -62,11 +62,11 @@ macro_rules! spec {
                 }
             }
 
-            fn beyond(&self, base: &Self) -> $options {
+            fn differences_from(&self, base: &Self) -> $options {
                 $options {
                     $($key: (self.$key != base.$key).then(|| self.$key.clone()),)*
                     $($part: (self.$part != base.$part)
-                        .then(|| self.$part.beyond(&base.$part).into()),)*
+                        .then(|| self.$part.differences_from(&base.$part).into()),)*
                     $($($extra: None,)*)?
                 }
             }
@@ -106,7 +106,7 @@ pub trait Spec: Default + Clone {
     /// Returns options that state every key.
     fn options(&self) -> Self::Options;
     /// Returns options that state only the keys which differ from `base`.
-    fn beyond(&self, base: &Self) -> Self::Options;
+    fn differences_from(&self, base: &Self) -> Self::Options;
 }
 
 /// An enum whose variants each have a word in files, commands and JSON.

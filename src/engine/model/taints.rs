@@ -61,7 +61,7 @@ impl Taint {
 
     /// Whether the taint shows a current problem of this node. A new node of the same kind would
     /// not have it.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_temporary(&self) -> bool {
         TEMPORARY_PREFIXES.iter().any(|prefix| self.key.starts_with(prefix))
     }
 

@@ -44,9 +44,9 @@ pub struct Even {
     pub of: Option<Selector>,
     /// Whether to count as Kubernetes does: only the work that `of` selects, and only on nodes
     /// that have the label of every one of the work's `even` rules.
-    pub only: bool,
+    pub counts_as_kubernetes: bool,
     /// If there are fewer places than this, the emptiest place counts as having none.
-    pub places: u64,
+    pub min_place_count: u64,
     /// Whether nodes count even if the work's `where` rules them out.
     pub any_node: bool,
     /// Whether nodes count only if the work tolerates their taints and their state.
@@ -56,12 +56,20 @@ pub struct Even {
 impl Even {
     /// A rule with the default way of counting.
     pub fn new(over: Name, skew: u64, of: Option<Selector>) -> Self {
-        Self { over, skew, of, only: false, places: 1, any_node: false, tolerated: false }
+        Self {
+            over,
+            skew,
+            of,
+            counts_as_kubernetes: false,
+            min_place_count: 1,
+            any_node: false,
+            tolerated: false,
+        }
     }
 
     /// Whether the work that has this rule, and these labels, counts towards the rule itself.
     pub fn counts(&self, labels: &Labels) -> bool {
-        !self.only || self.of.as_ref().is_some_and(|of| of.selects(labels))
+        !self.counts_as_kubernetes || self.of.as_ref().is_some_and(|of| of.selects(labels))
     }
 }
 
@@ -143,7 +151,7 @@ spec!(
 impl WorkSpec {
     /// Whether the work has a `near` or `even` rule. Placing other work can then make a node pass
     /// that failed before.
-    pub fn follows_others(&self) -> bool {
+    pub fn has_near_or_even_rule(&self) -> bool {
         !self.near.is_empty() || !self.even.is_empty()
     }
 

@@ -31,7 +31,12 @@ impl Shortage {
 
     /// Records that `wanted` replicas or tasks needed a node in their group, and only `picks` were
     /// found.
-    pub fn after(cluster: &Cluster, need: OwnedAsk, wanted: u64, picks: Vec<NodeId>) -> Self {
+    pub fn after_finding(
+        cluster: &Cluster,
+        need: OwnedAsk,
+        wanted: u64,
+        picks: Vec<NodeId>,
+    ) -> Self {
         let progress = Progress { wanted, fit: picks.len() as u64 };
         Self::build(cluster, need, Candidates::Group, progress, picks.into_iter().collect())
     }
@@ -53,14 +58,14 @@ impl Shortage {
         picks: BTreeSet<NodeId>,
     ) -> Self {
         let mut shortage = Self {
-            at: cluster.clone(),
+            cluster: cluster.clone(),
             need,
             scope,
             progress,
-            picks,
+            found_nodes: picks,
             excess: None,
             surges: Vec::new(),
-            doubt: Unsure::default(),
+            caveats: Unsure::default(),
         };
         shortage.excess = shortage.quota_at_fault();
         shortage
@@ -69,7 +74,7 @@ impl Shortage {
     /// A quota is at fault if some node fails for no other cause, or if quotas would stop the work
     /// on every node.
     fn quota_at_fault(&self) -> Option<QuotaExcess> {
-        if self.at.quotas_of(self.need.ask()).is_empty() {
+        if self.cluster.quotas_of(self.need.ask()).is_empty() {
             return None;
         }
         let mut first_excess = None;
@@ -90,9 +95,9 @@ impl Shortage {
 
     /// The placer as it stood for the first replica or task that found no node.
     pub fn placer(&self) -> Placer<'_> {
-        let mut placer = self.need.placer(&self.at);
+        let mut placer = self.need.placer(&self.cluster);
         if placer.is_coupled() {
-            for &node in &self.picks {
+            for &node in &self.found_nodes {
                 placer.occupy(node);
             }
         }
@@ -103,15 +108,17 @@ impl Shortage {
     pub fn causes(&self, placer: &Placer<'_>, id: NodeId) -> Vec<Cause> {
         match &self.scope {
             Candidates::InPlace { failing, .. } => failing.get(&id).cloned().unwrap_or_default(),
-            Candidates::Group | Candidates::Named(_) if self.picks.contains(&id) => Vec::new(),
-            Candidates::Group | Candidates::Named(_) => placer.causes(&self.at.nodes[id]),
+            Candidates::Group | Candidates::Named(_) if self.found_nodes.contains(&id) => {
+                Vec::new()
+            }
+            Candidates::Group | Candidates::Named(_) => placer.causes(&self.cluster.nodes[id]),
         }
     }
 
     /// Every node of the group, in file order, with the causes for which it fails.
     pub fn diagnose(&self) -> impl Iterator<Item = (NodeId, &Node, Vec<Cause>)> {
         let placer = self.placer();
-        self.at
+        self.cluster
             .nodes_of(self.need.group())
             .map(move |(id, node)| (id, node, self.causes(&placer, id)))
     }
@@ -122,8 +129,13 @@ impl Losses {
     /// after the change.
     pub fn shortages<'a>(&'a self, after: &'a Cluster) -> impl Iterator<Item = Shortage> {
         self.hurt().map(|id| {
-            let (running, wanted) = after.strength(id);
-            Shortage::after(after, OwnedAsk::of(after, id), (wanted - running).max(1), Vec::new())
+            let (running, wanted) = after.running_and_wanted(id);
+            Shortage::after_finding(
+                after,
+                OwnedAsk::of(after, id),
+                (wanted - running).max(1),
+                Vec::new(),
+            )
         })
     }
 }

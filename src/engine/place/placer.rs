@@ -67,7 +67,7 @@ impl<'a> Placer<'a> {
     }
 
     /// A placer that applies only the rules with one of these concerns.
-    pub fn heeding(cluster: &'a Cluster, ask: Ask<'a>, concerns: &[Concern]) -> Self {
+    pub fn with_concerns(cluster: &'a Cluster, ask: Ask<'a>, concerns: &[Concern]) -> Self {
         let rules = Rule::prepare_all(cluster, ask, |concern| concerns.contains(&concern));
         Self { cluster, ask, rules, lacks_leader: false }
     }
@@ -131,7 +131,7 @@ impl<'a> Placer<'a> {
     }
 
     /// The resources that one replica or task would take on the node.
-    pub fn holds(&self, node: &Node) -> Amounts {
+    pub fn size_on(&self, node: &Node) -> Amounts {
         self.ask.holds(node, &self.cluster.settings)
     }
 
@@ -170,7 +170,7 @@ impl<'a> Placer<'a> {
     }
 
     /// Whether at least this many nodes would each take a task. It is always false for a replica.
-    pub fn passes_on(&self, nodes: u64) -> bool {
+    pub fn passes_on_at_least(&self, nodes: u64) -> bool {
         let Sizing::Task(spec) = self.ask.size else { return false };
         self.best(Rank::Task(spec), nodes).len() as u64 == nodes
     }

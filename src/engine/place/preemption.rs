@@ -108,7 +108,7 @@ impl Placer<'_> {
     /// A set of `candidates` whose leaving rids `node` of every cause that `matters`, and from
     /// which no member could be spared. Several such sets are tried, and the one with the least
     /// `cost` is returned.
-    pub fn least_to_leave<C: Ord>(
+    pub fn cheapest_victims<C: Ord>(
         &mut self,
         node: Node,
         mut candidates: Vec<Resident>,
@@ -177,7 +177,7 @@ impl Placer<'_> {
             Trial { placer: self, node: node.clone(), matters: &|_| true }
                 .needed_victims(&candidates)?;
         }
-        self.least_to_leave(
+        self.cheapest_victims(
             node,
             candidates,
             |_| true,

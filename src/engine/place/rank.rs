@@ -34,7 +34,7 @@ pub struct Score {
 /// A lower bound on the task's cost on these nodes, which is exact if they all charge alike. A node
 /// with no price counts as the most expensive.
 fn least_cost(cluster: &Cluster, spec: &JobSpec, bounds: &NodeBounds) -> u64 {
-    if bounds.tariff.is_none() {
+    if bounds.shared_price_class.is_none() {
         return 0;
     }
     spec.cost(&cluster.nodes[bounds.first], &cluster.settings)
@@ -62,7 +62,7 @@ impl Rank<'_> {
                 let space = match packing {
                     Packing::Spread | Packing::Cheapest => bounds.free.all.slots,
                     Packing::Pack => -bounds.fewest_free_slots.max(spec.task_slots() as i64),
-                    Packing::LeastAllocated => bounds.space.left_by(spec),
+                    Packing::LeastAllocated => bounds.space.left_after_task(spec),
                 };
                 Score {
                     is_own_mode: bounds.has_mode(spec.job_type.mode()),

@@ -6,13 +6,13 @@ pub struct Room<'a> {
     /// `u64::MAX` means that there is no limit.
     pub count: u64,
     /// The name of the resource that runs out first.
-    pub binds: Option<&'a str>,
+    pub limiting_resource: Option<&'a str>,
 }
 
 impl Room<'_> {
-    pub const UNLIMITED: Self = Self { count: u64::MAX, binds: None };
+    pub const UNLIMITED: Self = Self { count: u64::MAX, limiting_resource: None };
 
-    pub const NONE: Self = Self { count: 0, binds: None };
+    pub const NONE: Self = Self { count: 0, limiting_resource: None };
 
     /// How many times `need` fits into `free`. A need of 0 fits without limit, unless `free` is
     /// negative.

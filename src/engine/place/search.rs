@@ -33,19 +33,20 @@ impl<'a> Placer<'a> {
             .rules
             .iter()
             .filter_map(Rule::required_attributes)
-            .find(|attributes| group.has_few(attributes))?;
+            .find(|attributes| group.has_few_nodes_with(attributes))?;
         // The directory does not list attributes that stand for a node's own name.
         let by_name =
             attributes.iter().filter_map(|attribute| self.cluster.nodes.id(attribute.node_name()?));
         let in_group = by_name.filter(|&id| self.cluster.nodes[id].spec.group == *self.ask.group);
-        let mut nodes: Vec<_> = group.directory.listed(&attributes).chain(in_group).collect();
+        let mut nodes: Vec<_> =
+            group.directory.nodes_listed_under(&attributes).chain(in_group).collect();
         nodes.sort_unstable();
         nodes.dedup();
         Some(nodes)
     }
 
     /// A short list that includes every node that can pass, if the rules give one.
-    pub fn shortlisted(&self) -> Option<Vec<NodeId>> {
+    pub fn candidate_shortlist(&self) -> Option<Vec<NodeId>> {
         self.shortlist(self.group()?)
     }
 

@@ -12,10 +12,10 @@ impl Cluster {
     /// Reservations and the queue are not considered.
     pub(in crate::engine) fn place_next_tasks(&self, job: &Job) -> Placement {
         // Tasks that start `together` may share nodes, whereas those of a gang each need their own.
-        let may_share_nodes = job.at_once() > job.spec.batch();
+        let may_share_nodes = job.next_start_size() > job.spec.batch();
         if may_share_nodes {
             Placement {
-                nodes: self.pack_tasks(job, job.at_once(), |_| u64::MAX),
+                nodes: self.pack_tasks(job, job.next_start_size(), |_| u64::MAX),
                 victims: Vec::new(),
             }
         } else {

@@ -80,8 +80,12 @@ impl Change<'_> {
         }
         let mut cursor = (None, first_turn());
         while self.start_next(&mut cursor, offer) {}
-        let groups: Vec<_> =
-            self.cluster.plans().into_iter().map(|(name, _)| name.clone()).collect();
+        let groups: Vec<_> = self
+            .cluster
+            .groups_with_share_tree()
+            .into_iter()
+            .map(|(name, _)| name.clone())
+            .collect();
         for group in groups {
             self.serve_share_tree(&group, offer);
         }
@@ -93,7 +97,7 @@ impl Change<'_> {
         let job = &self.cluster.jobs[id];
         !self.has_gained_room
             && job.is_held()
-            && !Placer::heeding(&self.cluster, job.ask(Some(id)), &[Concern::Neighbours])
+            && !Placer::with_concerns(&self.cluster, job.ask(Some(id)), &[Concern::Neighbours])
                 .has_rules()
     }
 
@@ -126,7 +130,7 @@ impl Change<'_> {
         // For the root (`None`) and each branch, the children below which a task may yet start.
         let mut candidates: BTreeMap<Option<ConsumerId>, BTreeSet<SiblingOrder>> = BTreeMap::new();
         let mut cursors = BTreeMap::new();
-        for &leaf in &self.cluster.groups[group].ready {
+        for &leaf in &self.cluster.groups[group].leaves_ready_to_start {
             cursors.insert(leaf, (Some(leaf), first_turn()));
             for (id, consumer) in self.cluster.lineage(leaf) {
                 candidates
@@ -165,7 +169,7 @@ impl Change<'_> {
         if is_full || offer.is_used_up() || self.cancel.is_cancelled() {
             return false;
         }
-        while let Some(head) = self.cluster.queue.next(*cursor) {
+        while let Some(head) = self.cluster.queue.next_head_from(*cursor) {
             self.steps += 1;
             let (consumer, (priority, id)) = head;
             let job = &self.cluster.jobs[id];

@@ -17,13 +17,13 @@ impl Cluster {
             return Timeline::new(self, &job.spec.group).start_now(self, job);
         }
         let placement = self.place_next_tasks(job);
-        (placement.nodes.len() as u64 == job.at_once()).then_some(placement)
+        (placement.nodes.len() as u64 == job.next_start_size()).then_some(placement)
     }
 
     /// Why the job's next task could not start now, whether or not the job is held. The progress in
     /// the refusal counts all of the job's tasks.
     pub fn obstacle(&self, job: &Job) -> Option<Refusal> {
-        Some(self.next_obstacle(job)?.within(job.spec.count, job.running))
+        Some(self.next_obstacle(job)?.for_whole_command(job.spec.count, job.running))
     }
 
     /// As [`Self::obstacle`], but the progress counts only the tasks that would start next.
@@ -34,7 +34,7 @@ impl Cluster {
         if let Err(refusal) = self.check_limits(job) {
             return Some(refusal);
         }
-        let wanted = job.at_once();
+        let wanted = job.next_start_size();
         let waits = |wait| Refusal::Waits(wait, Progress::none_of(wanted));
 
         // A reason that Slurm gave says more than a shortage of nodes would.
@@ -50,7 +50,7 @@ impl Cluster {
         let nodes = self.place_next_tasks(job).nodes;
         if (nodes.len() as u64) < wanted {
             let need = OwnedAsk::Task(job.name.clone(), job.spec.clone());
-            return Some(Shortage::after(self, need, wanted, nodes).into());
+            return Some(Shortage::after_finding(self, need, wanted, nodes).into());
         }
 
         // The nodes have room, so only a reservation or a job that is ahead can be in the way.

@@ -14,7 +14,7 @@ use crate::engine::{Cluster, Name, Refusal};
 impl Cluster {
     /// The group's waiting jobs in the order of the queue. `with_pending` includes the jobs that
     /// were pending in a snapshot of Slurm, which are held but keep their place.
-    pub fn in_queue(&self, group: &Name, with_pending: bool) -> Vec<JobId> {
+    pub fn queued_jobs_in_order(&self, group: &Name, with_pending: bool) -> Vec<JobId> {
         let mut ids: Vec<_> = self.queue.waiting.iter().map(|&(_, (_, id))| id).collect();
         if with_pending {
             ids.extend(&self.queue.pending);
@@ -31,8 +31,9 @@ impl Cluster {
     /// Slurm's reasons to record. Planning the jobs behind that one would change nothing.
     fn jobs_worth_a_pass(&self, group: &Name) -> Vec<JobId> {
         let has_slurm_rules = self.has_slurm_rules(group);
-        let has_room = |job: &Job| self.place_next_tasks(job).nodes.len() as u64 == job.at_once();
-        let mut queue = self.in_queue(group, self.queueing(group) != Queueing::Greedy);
+        let has_room =
+            |job: &Job| self.place_next_tasks(job).nodes.len() as u64 == job.next_start_size();
+        let mut queue = self.queued_jobs_in_order(group, self.queueing(group) != Queueing::Greedy);
         let last = queue.iter().rposition(|&id| {
             let job = &self.jobs[id];
             job.line.is_some() && (has_slurm_rules || has_room(job))
@@ -90,7 +91,7 @@ impl Change<'_> {
             let has_tasks_left = self.start_while_possible(&mut pass, id);
             // The tasks that still wait may have room kept for them, which only later jobs notice.
             if has_tasks_left && id != last {
-                pass.pass_by(&self.cluster, [id], self.cancel);
+                pass.simulate_jobs_ahead(&self.cluster, [id], self.cancel);
             }
         }
     }
@@ -107,7 +108,7 @@ impl Change<'_> {
             if is_held {
                 return true;
             }
-            match pass.judge(&self.cluster, job) {
+            match pass.decide_next_start(&self.cluster, job) {
                 Decision::Starts(start) => {
                     pass.record_start(&self.cluster, job, &start);
                     // A start fails only if the cluster can hold no more jobs.
@@ -125,7 +126,7 @@ impl Change<'_> {
     }
 
     fn carry_out_start(&mut self, id: JobId, start: Start) -> Result<(), Refusal> {
-        if !start.holdings.is_empty() {
+        if !start.allocations.is_empty() {
             return self.start_request(id, &start);
         }
         self.start_placed(id, Placement { nodes: start.nodes, victims: start.victims });

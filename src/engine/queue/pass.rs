@@ -35,7 +35,7 @@ fn is_stopped_whatever_the_room(cluster: &Cluster, job: &Job) -> bool {
         return true;
     }
     let ask = job.ask(cluster.jobs.id(&job.name));
-    let placer = Placer::heeding(cluster, ask, &[Concern::Neighbours]);
+    let placer = Placer::with_concerns(cluster, ask, &[Concern::Neighbours]);
     placer.has_rules() && !cluster.nodes_of(&job.spec.group).any(|(_, node)| placer.passes(node))
 }
 
@@ -52,7 +52,7 @@ impl QueuePass {
 
     /// Whether no further job may overtake the ones that wait: the queue is strict and a job waits,
     /// or too many starts have been planned.
-    pub fn is_shut(&self) -> bool {
+    pub fn forbids_overtaking(&self) -> bool {
         (self.queueing == Queueing::Strict && self.planned > 0) || self.planned > MOST_PLANNED
     }
 
@@ -67,11 +67,11 @@ impl QueuePass {
 
     /// Decides whether the job's next tasks start now or wait. The decision is not recorded, so it
     /// does not affect later ones.
-    pub fn judge(&mut self, cluster: &Cluster, job: &Job) -> Decision {
+    pub fn decide_next_start(&mut self, cluster: &Cluster, job: &Job) -> Decision {
         if is_stopped_whatever_the_room(cluster, job) {
             return Decision::Waits(Wait::Busy, None);
         }
-        let is_blocked = self.is_shut();
+        let is_blocked = self.forbids_overtaking();
         if let Some(slurm) = &mut self.slurm {
             if let Some(request) = job.spec.sbatch() {
                 return slurm.decide(cluster, &mut self.timeline, job, request, is_blocked);
@@ -123,8 +123,8 @@ impl QueuePass {
     pub(super) fn simulate_job(&mut self, cluster: &Cluster, job: &Job) -> Vec<Decision> {
         let mut decisions = Vec::new();
         let mut plans_left = if self.slurm.is_some() { MOST_PLANNED_OF_ARRAY } else { u64::MAX };
-        for _ in 0..job.waiting() / job.at_once() {
-            let decision = self.judge(cluster, job);
+        for _ in 0..job.waiting() / job.next_start_size() {
+            let decision = self.decide_next_start(cluster, job);
             let is_last = match &decision {
                 Decision::Starts(start) => {
                     self.record_start(cluster, job, start);
@@ -147,7 +147,7 @@ impl QueuePass {
 
     /// Simulates the turns of these jobs, only for the room that they take from the jobs behind
     /// them.
-    pub fn pass_by(
+    pub fn simulate_jobs_ahead(
         &mut self,
         cluster: &Cluster,
         ids: impl IntoIterator<Item = JobId>,
@@ -181,7 +181,7 @@ impl QueuePass {
         for (id, node) in cluster.nodes_of(&job.spec.group) {
             let room = placer.room(node).count;
             free = free.saturating_add(room);
-            if room > 0 && !self.is_shut() {
+            if room > 0 && !self.forbids_overtaking() {
                 usable = usable.saturating_add(room.min(self.timeline.room_now(cluster, job, id)));
             }
         }

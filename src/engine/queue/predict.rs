@@ -25,11 +25,11 @@ impl Cluster {
 
     /// For each job that waits in a group that Slurm schedules, the decision about each of its
     /// starts.
-    pub fn fates(&self, cancel: &CancelToken) -> BTreeMap<JobId, Vec<Decision>> {
+    pub fn predict_all_starts(&self, cancel: &CancelToken) -> BTreeMap<JobId, Vec<Decision>> {
         let mut decisions = BTreeMap::new();
         for group in self.catalog.schedulers.keys() {
             let mut pass = self.slurm_pass(group);
-            for id in self.in_queue(group, true) {
+            for id in self.queued_jobs_in_order(group, true) {
                 if cancel.is_cancelled() {
                     break;
                 }
@@ -40,7 +40,7 @@ impl Cluster {
     }
 
     /// The decision about one job's next start. `None` unless the job is in Slurm's queue.
-    pub fn fate(&self, id: JobId, cancel: &CancelToken) -> Option<Decision> {
+    pub fn predict_next_start(&self, id: JobId, cancel: &CancelToken) -> Option<Decision> {
         let job = &self.jobs[id];
         let group = &job.spec.group;
         let is_queued = job.is_pending() || job.line.is_some();
@@ -48,16 +48,17 @@ impl Cluster {
             return None;
         }
         let mut pass = self.slurm_pass(group);
-        let ahead = self.in_queue(group, true).into_iter().take_while(|&other| other != id);
-        pass.pass_by(self, ahead, cancel);
-        Some(pass.judge(self, job))
+        let ahead =
+            self.queued_jobs_in_order(group, true).into_iter().take_while(|&other| other != id);
+        pass.simulate_jobs_ahead(self, ahead, cancel);
+        Some(pass.decide_next_start(self, job))
     }
 
     /// The jobs that would be ahead of this one if it were submitted now.
-    pub fn ahead_of(&self, job: &Job) -> Vec<JobId> {
+    pub fn jobs_queued_ahead_of(&self, job: &Job) -> Vec<JobId> {
         let priorities = Priorities::new(self);
         let order = priorities.queue_order(job);
-        let mut queue = self.in_queue(&job.spec.group, true);
+        let mut queue = self.queued_jobs_in_order(&job.spec.group, true);
         queue
             .truncate(queue.partition_point(|&id| priorities.queue_order(&self.jobs[id]) <= order));
         queue
@@ -68,7 +69,7 @@ impl Cluster {
         let queueing = self.queueing(&job.spec.group);
         let mut pass = QueuePass::new(self, &job.spec.group, queueing);
         if queueing != Queueing::Greedy {
-            pass.pass_by(self, self.ahead_of(job), cancel);
+            pass.simulate_jobs_ahead(self, self.jobs_queued_ahead_of(job), cancel);
         }
         pass.room(self, job)
     }

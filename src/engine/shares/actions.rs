@@ -30,10 +30,10 @@ impl Cluster {
         }
         let copy = change.cluster.group_mut(group);
         copy.roots.clear();
-        copy.division = Arc::default();
+        copy.pool_allocation = Arc::default();
         copy.grace_ends = None;
-        copy.over.clear();
-        copy.ready.clear();
+        copy.leaves_over_share.clear();
+        copy.leaves_ready_to_start.clear();
         change.cluster
     }
 
@@ -59,7 +59,9 @@ impl Cluster {
         let named = match group {
             Some(group) => self.consumer_id(group, pattern),
             None => self.consumer_id(DEFAULT, pattern).or_else(|| {
-                self.plans().iter().find_map(|(group, _)| self.consumer_id(group, pattern))
+                self.groups_with_share_tree()
+                    .iter()
+                    .find_map(|(group, _)| self.consumer_id(group, pattern))
             }),
         };
         match named {
@@ -142,7 +144,7 @@ impl Change<'_> {
         // a first child turns a leaf into a branch.
         for job in self.cluster.jobs.values().filter(|job| job.spec.group == group) {
             if job.consumer.is_none_or(|leaf| !self.cluster.consumers[leaf].children.is_empty()) {
-                self.cluster.leaf_for(&job.name, &job.spec)?;
+                self.cluster.leaf_consumer_of(&job.name, &job.spec)?;
             }
         }
         self.record_event(EventKind::ConsumerChanged, name, None);
@@ -244,8 +246,11 @@ impl Change<'_> {
 
     /// Runs `group set`.
     pub fn set_group(&mut self, name: &Name, options: &GroupOptions) -> Result<(), Refusal> {
-        let in_use =
-            self.cluster.groups.get(name).is_some_and(|group| group.nodes > 0 || group.has_plan());
+        let in_use = self
+            .cluster
+            .groups
+            .get(name)
+            .is_some_and(|group| group.nodes > 0 || group.has_share_tree());
         if !in_use && &**name != DEFAULT {
             return Err(Refusal::not_found(Kind::Group, name));
         }
@@ -255,7 +260,7 @@ impl Change<'_> {
             .consumers
             .entry(name.clone())
             .or_default()
-            .extend(group.division.rows.iter().map(|row| row.id));
+            .extend(group.pool_allocation.rows.iter().map(|row| row.id));
         self.unsettled.groups_to_divide.insert(name.clone());
         self.unsettled.queue = true;
         Ok(())

@@ -182,7 +182,7 @@ impl Cluster {
     /// the cost of an allocation, so the last layout is reused until the plan changes or a window
     /// opens or closes.
     fn empty_allocation(&self, group: &Group) -> PoolAllocation {
-        let last = &group.division;
+        let last = &group.pool_allocation;
         if group.is_laid_out && last.next_window.is_none_or(|at| at > self.now()) {
             return last.cleared();
         }

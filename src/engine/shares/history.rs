@@ -23,7 +23,8 @@ impl Change<'_> {
             return;
         }
         let cluster = &mut self.cluster;
-        let Some(allocation) = cluster.groups.get(group).map(|group| group.division.clone()) else {
+        let Some(allocation) = cluster.groups.get(group).map(|group| group.pool_allocation.clone())
+        else {
             return;
         };
         for row in changed.iter().filter_map(|&id| allocation.row(id)) {

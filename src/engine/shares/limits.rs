@@ -15,7 +15,7 @@ impl Cluster {
     ) -> Result<(), Refusal> {
         let group = &self.groups[&self.consumers[leaf].spec.group];
         for (id, consumer) in self.lineage(leaf) {
-            let Some(row) = group.division.row(id) else { continue };
+            let Some(row) = group.pool_allocation.row(id) else { continue };
             let used = consumer.used;
             let allocated = row.allotment.allocated();
             let passed_ceiling =
@@ -49,7 +49,7 @@ impl Cluster {
                 && allocated < present.allotment.allocated()
         };
         if group.spec.reclaim
-            && supposed.rows.iter().zip(&group.division.rows).any(would_lose_tasks)
+            && supposed.rows.iter().zip(&group.pool_allocation.rows).any(would_lose_tasks)
         {
             return None;
         }

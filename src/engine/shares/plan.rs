@@ -34,7 +34,7 @@ impl Cluster {
         group: &Group,
         time_of_day: Seconds,
     ) -> (Vec<ShareRow>, Vec<usize>) {
-        let mut rows = Vec::with_capacity(group.division.rows.len());
+        let mut rows = Vec::with_capacity(group.pool_allocation.rows.len());
         let roots = group
             .roots
             .iter()
@@ -181,9 +181,13 @@ impl Cluster {
 
     /// The leaf that a job draws its slots from. `None` in a group without a plan. In a group with
     /// a plan, every job must name a leaf.
-    pub fn leaf_for(&self, job: &Name, spec: &JobSpec) -> Result<Option<ConsumerId>, Refusal> {
+    pub fn leaf_consumer_of(
+        &self,
+        job: &Name,
+        spec: &JobSpec,
+    ) -> Result<Option<ConsumerId>, Refusal> {
         let Some(name) = &spec.consumer else {
-            if self.has_plan(&spec.group) {
+            if self.has_share_tree(&spec.group) {
                 return Err(PlanFault::ConsumerRequired {
                     job: job.clone(),
                     group: spec.group.clone(),

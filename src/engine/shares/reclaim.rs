@@ -31,10 +31,10 @@ impl Change<'_> {
     pub fn reclaim(&mut self, name: &Name, changed: &BTreeSet<ConsumerId>) {
         let now = self.cluster.now();
         let group = &self.cluster.groups[name];
-        let allocation = group.division.clone();
+        let allocation = group.pool_allocation.clone();
         let may_reclaim = group.spec.reclaim;
-        let mut over = group.over.clone();
-        let mut ready = group.ready.clone();
+        let mut over = group.leaves_over_share.clone();
+        let mut ready = group.leaves_ready_to_start.clone();
         for removed in changed.iter().filter(|&&id| allocation.row(id).is_none()) {
             over.remove(removed);
             ready.remove(removed);
@@ -71,8 +71,8 @@ impl Change<'_> {
 
         let group = self.cluster.group_mut(name);
         group.grace_ends = grace_ends.into_iter().min();
-        group.over = over;
-        group.ready = ready;
+        group.leaves_over_share = over;
+        group.leaves_ready_to_start = ready;
     }
 
     /// Puts back the leaf's tasks, newest first, for as long as that leaves it at or above its

@@ -15,7 +15,7 @@ impl ReallocationCache {
     fn reallocate(&self, cluster: &Cluster, group: &Group) -> Reallocation {
         let unplaceable =
             cluster.unplaceable.iter().map(|&id| (id, cluster.jobs[id].waiting())).collect();
-        let key = (Arc::as_ptr(&group.division), group.pool(), unplaceable);
+        let key = (Arc::as_ptr(&group.pool_allocation), group.pool(), unplaceable);
         let is_same =
             |old: &ShareRow, new: &ShareRow| old.allotment.allocated() == new.allotment.allocated();
         self.get_or_compute(key, || cluster.reallocate(group, is_same))
@@ -36,7 +36,7 @@ impl Cluster {
         group: &Group,
         is_same: impl Fn(&ShareRow, &ShareRow) -> bool,
     ) -> Reallocation {
-        let from = group.division.clone();
+        let from = group.pool_allocation.clone();
         let to = Arc::new(self.allocate(group));
         let touched = if to.is_laid_out_as(&from) {
             from.rows
@@ -58,7 +58,7 @@ impl Change<'_> {
     pub fn divide_pool(&mut self, name: &Name) {
         let Some(group) = self.cluster.groups.get(name) else { return };
         // A group that has just lost its last consumer still has an allocation to clear.
-        if !group.has_plan() && group.division.rows.is_empty() {
+        if !group.has_share_tree() && group.pool_allocation.rows.is_empty() {
             return;
         }
         let Reallocation { to, touched, .. } = match self.drill_cache {
@@ -67,11 +67,11 @@ impl Change<'_> {
         };
         self.steps += to.rows.len() as u64;
         let group = self.cluster.group_mut(name);
-        if !group.has_plan() {
-            group.over.clear();
-            group.ready.clear();
+        if !group.has_share_tree() {
+            group.leaves_over_share.clear();
+            group.leaves_ready_to_start.clear();
         }
-        group.division = to;
+        group.pool_allocation = to;
         group.is_laid_out = true;
         group.grace_ends = None;
         self.unsettled.consumers.entry(name.clone()).or_default().extend(touched);

@@ -42,7 +42,7 @@ impl Cluster {
     }
 
     /// The consumers whose path ends in this name. A user's default association comes first.
-    pub fn consumers_called(&self, name: &str) -> Vec<ConsumerId> {
+    pub fn consumers_with_label(&self, name: &str) -> Vec<ConsumerId> {
         let named = self.consumers.iter().filter(|(_, consumer)| consumer.label() == name);
         let mut ids: Vec<_> = named.map(|(id, _)| id).collect();
         ids.sort_by_key(|&id| !self.consumers[id].spec.default);
@@ -57,7 +57,7 @@ impl Cluster {
         account: Option<&Name>,
     ) -> Option<&Consumer> {
         let account = account.map(|account| account.to_lowercase());
-        self.consumers_called(user).into_iter().map(|id| &self.consumers[id]).find(|consumer| {
+        self.consumers_with_label(user).into_iter().map(|id| &self.consumers[id]).find(|consumer| {
             let parent = consumer.parent.map_or("root", |id| self.consumers[id].label());
             consumer.is_user() && account.as_ref().is_none_or(|account| account == parent)
         })

@@ -31,7 +31,7 @@ impl Cluster {
         base: &JobSpec,
         request: &SbatchRequest,
     ) -> Result<JobSpec, SlurmReason> {
-        if let Some(conflict) = request.clash() {
+        if let Some(conflict) = request.find_option_conflict() {
             return Err(SlurmReason::Clash(conflict));
         }
         let mut spec = self.spec_with_defaults(scheduler, base, request)?;
@@ -40,9 +40,11 @@ impl Cluster {
         let time = request.time.or_else(|| self.default_time_limit(usage, &spec));
         let request = SbatchRequest { time, ..request.clone() };
         match self.check_partitions(scheduler, usage, &spec, &request)? {
-            Some(InitialSize::Allocated(allocations)) => spec.take_sizes(&allocations),
+            Some(InitialSize::Allocated(allocations)) => {
+                spec.set_size_from_allocations(&allocations)
+            }
             Some(InitialSize::Requested { nodes, cpus_per_node, memory_per_node }) => {
-                spec.take_outline(nodes, cpus_per_node, memory_per_node)
+                spec.set_size_per_node(nodes, cpus_per_node, memory_per_node)
             }
             None => {}
         }
@@ -72,7 +74,7 @@ impl Cluster {
         if let Some(user) = &base.user {
             if let Some(association) = self.find_association(user, request.account.as_ref()) {
                 consumer = Some(association.name.clone());
-            } else if scheduler.needs_account && self.has_plan(&base.group) {
+            } else if scheduler.needs_account && self.has_share_tree(&base.group) {
                 return Err(SlurmReason::NoAssociation {
                     user: user.clone(),
                     account: request.account.clone(),

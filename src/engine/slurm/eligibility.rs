@@ -111,7 +111,7 @@ impl SlurmScheduler {
         let (_, partition_spec) = partition;
         // The size has no CPUs, because the placer decides whether the nodes are large enough.
         let size = JobSize {
-            time: spec.expected(),
+            time: spec.expected_run_time(),
             cpus: 0,
             nodes: spec.batch().max(partition_spec.min_nodes),
         };
@@ -130,7 +130,7 @@ impl SlurmScheduler {
             gpus: spec.gpus,
             resources: spec.work.resources.clone(),
         };
-        let tres = Tres::of_equal_tasks(spec, task, job.at_once());
+        let tres = Tres::of_equal_tasks(spec, task, job.next_start_size());
         match self.usage.tightest_cap(cluster, spec, partition, &tres) {
             Some(CapRoom { jobs: 0, excess }) => Err(SlurmReason::Limit(excess)),
             Some(CapRoom { jobs, .. }) => Ok(jobs),

@@ -32,7 +32,9 @@ fn parent_path(path: &str) -> Option<&str> {
 impl Limits {
     pub fn new(cluster: &Cluster) -> Self {
         let mut limits = Self::default();
-        for (id, quota) in cluster.quotas.iter().filter(|(_, quota)| quota.spec.is_of_queue()) {
+        for (id, quota) in
+            cluster.quotas.iter().filter(|(_, quota)| quota.spec.is_enforced_by_queue())
+        {
             let entry = match &quota.spec.qos {
                 Some(qos) => limits.by_qos.entry(qos.clone()),
                 None => {

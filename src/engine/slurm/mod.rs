@@ -69,13 +69,13 @@ pub struct SlurmScheduler {
 /// one task on each.
 fn allocations_of(cluster: &Cluster, job: &Job, start: &Start) -> Vec<(NodeId, NodeAllocation)> {
     let nodes = start.nodes.iter().copied();
-    if start.holdings.is_empty() {
+    if start.allocations.is_empty() {
         let ask = job.ask(None);
         nodes
             .map(|node| (node, ask.allocation_on(&cluster.nodes[node], &cluster.settings)))
             .collect()
     } else {
-        nodes.zip(start.holdings.iter().cloned()).collect()
+        nodes.zip(start.allocations.iter().cloned()).collect()
     }
 }
 

@@ -26,25 +26,26 @@ pub struct QueueOrder {
 pub struct Priorities<'a> {
     cluster: &'a Cluster,
     /// The fair-share figures of each consumer that Slurm schedules.
-    pub standings: BTreeMap<ConsumerId, FairShareFactors>,
+    pub fair_share_factors: BTreeMap<ConsumerId, FairShareFactors>,
 }
 
 impl<'a> Priorities<'a> {
     pub fn new(cluster: &'a Cluster) -> Self {
-        Self { cluster, standings: cluster.fair_shares() }
+        Self { cluster, fair_share_factors: cluster.fair_shares() }
     }
 
     /// The priority that fair share adds to each job of a consumer.
-    pub fn points(&self, id: ConsumerId) -> i64 {
+    pub fn fair_share_priority(&self, id: ConsumerId) -> i64 {
         let scheduler = self.cluster.scheduler(&self.cluster.consumers[id].spec.group);
         let weight = scheduler.map_or(0, |scheduler| scheduler.fair_share_weight);
-        let factor = self.standings.get(&id).and_then(|figures| figures.factor).unwrap_or(0.0);
+        let factor =
+            self.fair_share_factors.get(&id).and_then(|figures| figures.factor).unwrap_or(0.0);
         (factor * weight as f64) as i64
     }
 
     /// The job's priority, including fair share.
     pub fn priority(&self, job: &Job) -> i64 {
-        job.spec.priority.saturating_add(job.consumer.map_or(0, |id| self.points(id)))
+        job.spec.priority.saturating_add(job.consumer.map_or(0, |id| self.fair_share_priority(id)))
     }
 
     pub fn queue_order(&self, job: &Job) -> QueueOrder {

@@ -83,8 +83,10 @@ impl<'a> NodeSearch<'a> {
     fn first_refused(&self, start: &Start) -> Option<NodeId> {
         let cluster = self.cluster;
         let names = start.nodes.iter().map(|&id| cluster.nodes[id].name.clone());
-        let state =
-            JobState { holds: names.zip(start.holdings.clone()).collect(), ..JobState::default() };
+        let state = JobState {
+            holds: names.zip(start.allocations.clone()).collect(),
+            ..JobState::default()
+        };
         let ask = Ask::task_in_state(cluster.jobs.id(&self.job.name), &self.job.spec, &state);
         let mut placer = self.sized.placer(cluster, ask, &[Concern::Neighbours]);
         for &id in &start.nodes {
@@ -136,7 +138,7 @@ impl<'a> NodeSearch<'a> {
                 .of_node(cluster, id, &sized.spec.reservation)
                 .free_throughout(at, at + length);
             start.nodes.push(id);
-            start.holdings.push(sized.allocation(&cluster.nodes[id], &free, tasks));
+            start.allocations.push(sized.allocation(&cluster.nodes[id], &free, tasks));
         }
         Some(start)
     }

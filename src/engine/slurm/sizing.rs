@@ -130,7 +130,10 @@ impl<'a> SizedRequest<'a> {
             nodes: MinMax { min: min_nodes, max: max_nodes },
             tasks_per_node,
             cpus_per_task,
-            min_cpus_per_node: request.least_cpus.unwrap_or(0).max(stated_per_node * cpus_per_task),
+            min_cpus_per_node: request
+                .min_cpus_on_each_node
+                .unwrap_or(0)
+                .max(stated_per_node * cpus_per_task),
             memory: memory.unwrap_or(Memory::PerNode(0)),
             gres: gres_of(request, min_nodes),
         };
@@ -185,7 +188,7 @@ impl<'a> SizedRequest<'a> {
 
     /// The job's time limit.
     pub fn time(&self) -> Option<Seconds> {
-        self.request.time.or(self.spec.expected())
+        self.request.time.or(self.spec.expected_run_time())
     }
 
     /// How long the backfill scheduler expects the job to run.
@@ -240,7 +243,7 @@ impl<'a> SizedRequest<'a> {
         'a: 'p,
     {
         let on = self.partition_name.map_or(&self.spec.on[..], std::slice::from_ref);
-        Placer::heeding(cluster, Ask { on, ..ask }, concerns).ignoring_size()
+        Placer::with_concerns(cluster, Ask { on, ..ask }, concerns).ignoring_size()
     }
 
     fn use_of(&self, node: &Node, tasks: u64) -> NodeUse {
@@ -340,7 +343,7 @@ impl<'a> SizedRequest<'a> {
             resources: self.allocate_gres(node, free, tasks),
             ..NodeAllocation::default()
         };
-        allocation.count(counted_cpus, blocked_cpus, node.spec.cpus_per_core);
+        allocation.set_counted_cpus(counted_cpus, blocked_cpus, node.spec.cpus_per_core);
         allocation
     }
 

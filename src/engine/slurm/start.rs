@@ -38,7 +38,7 @@ impl Ask<'_> {
 
 impl JobSpec {
     /// Makes the job one task on each of `nodes` nodes, with these CPUs and this memory on each.
-    pub fn take_outline(&mut self, nodes: u64, cpus: u64, memory: Bytes) {
+    pub fn set_size_per_node(&mut self, nodes: u64, cpus: u64, memory: Bytes) {
         self.count = nodes;
         self.gang = nodes > 1;
         self.cores = cpus.min(limits::COUNT) * CORE;
@@ -47,11 +47,15 @@ impl JobSpec {
 
     /// Makes the job one task for each allocation, as large as the largest of them. A task needs
     /// only the named resources that are the same in all allocations.
-    pub fn take_sizes(&mut self, allocations: &[NodeAllocation]) {
+    pub fn set_size_from_allocations(&mut self, allocations: &[NodeAllocation]) {
         let largest =
             |figure: fn(&NodeAllocation) -> u64| allocations.iter().map(figure).max().unwrap_or(0);
         let memory = largest(|allocation| allocation.memory);
-        self.take_outline(allocations.len() as u64, largest(NodeAllocation::taken), memory);
+        self.set_size_per_node(
+            allocations.len() as u64,
+            largest(NodeAllocation::cpus_kept_from_others),
+            memory,
+        );
         self.gpus = largest(|allocation| allocation.gpus);
         let mut common =
             allocations.first().map(|first| first.resources.clone()).unwrap_or_default();
@@ -64,7 +68,7 @@ impl JobSpec {
     }
 
     /// The allocations that differ from the job's size, by node. These belong in its state.
-    pub fn unusual_holdings(
+    pub fn differing_allocations(
         &self,
         nodes: impl Iterator<Item = Name>,
         allocations: &[NodeAllocation],
@@ -89,10 +93,10 @@ impl Change<'_> {
     /// allocation.
     pub fn start_request(&mut self, id: JobId, start: &Start) -> Result<(), Refusal> {
         let mut spec = self.cluster.jobs[id].spec.clone();
-        spec.take_sizes(&start.holdings);
+        spec.set_size_from_allocations(&start.allocations);
         let node_names = start.nodes.iter().map(|&node| self.cluster.nodes[node].name.clone());
         let state = JobState {
-            holds: spec.unusual_holdings(node_names, &start.holdings),
+            holds: spec.differing_allocations(node_names, &start.allocations),
             partition: start.partition.clone().filter(|partition| spec.on != [partition.clone()]),
             ..JobState::default()
         };

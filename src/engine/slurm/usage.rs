@@ -72,7 +72,7 @@ impl AppliedCap<'_> {
         }
         let jobs = cap.room(need)?;
         // A cap on each job by itself allows either no job or any number.
-        if jobs > 0 && quota.spec.is_for_one(&cap.measure) {
+        if jobs > 0 && quota.spec.applies_per_job(&cap.measure) {
             return None;
         }
         Some(CapRoom { jobs, excess: QuotaExcess { quota: quota.name.clone(), cap, need } })

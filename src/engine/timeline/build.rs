@@ -42,8 +42,10 @@ pub(super) fn build_node_timeline(
             held[THREADS] = 0;
         }
         // A task that has outrun its estimate may end at any moment.
-        let end =
-            job.spec.expected().map_or(NEVER, |expected| (task.started + expected).max(now + 1));
+        let end = job
+            .spec
+            .expected_run_time()
+            .map_or(NEVER, |expected| (task.started + expected).max(now + 1));
         timeline.hold(now, end, &held);
     }
 

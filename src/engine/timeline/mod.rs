@@ -56,7 +56,7 @@ enum CoresFrom<'a> {
 
 /// How long a task of the job is planned to run.
 fn expected_length(spec: &JobSpec) -> Seconds {
-    spec.expected().unwrap_or(NEVER)
+    spec.expected_run_time().unwrap_or(NEVER)
 }
 
 impl Timeline {

@@ -47,7 +47,7 @@ impl NodeTimeline {
 
     /// A timeline on which more resources come free at each of `releases`, which must be in order
     /// of time.
-    pub fn rising(
+    pub fn with_releases(
         now: Time,
         free: &[u64],
         releases: impl Iterator<Item = (Time, Vec<u64>)>,

@@ -43,7 +43,7 @@ impl Timeline {
     /// Nodes on which the job's next tasks could start now without running into a reservation or a
     /// planned start. The placer's own choice is tried first.
     pub fn start_now(&mut self, cluster: &Cluster, job: &Job) -> Option<Placement> {
-        let wanted = job.at_once();
+        let wanted = job.next_start_size();
         let placement = cluster.place_next_tasks(job);
         if placement.nodes.len() as u64 != wanted {
             return None;
@@ -98,7 +98,7 @@ impl Timeline {
     /// The first time at which the job's next tasks could start, and their nodes. `None` if they
     /// could not start even on empty nodes.
     pub fn earliest_start(&mut self, cluster: &Cluster, job: &Job) -> Option<Start> {
-        let wanted = job.at_once();
+        let wanted = job.next_start_size();
         let mut openings = self.openings_for(cluster, job);
         let at = first_time_with_room(&openings, wanted)?;
         openings.retain(|(_, opening)| (opening.from..=opening.to).contains(&at));
@@ -111,8 +111,9 @@ impl Timeline {
     /// The openings for the job's tasks on every node that could take one if it were empty.
     fn openings_for(&mut self, cluster: &Cluster, job: &Job) -> Vec<(NodeId, Opening)> {
         let spec = &job.spec;
-        let placer = Placer::heeding(cluster, job.ask(None), &[Concern::State, Concern::Machine]);
-        let most_per_node = if spec.gang { 1 } else { job.at_once() };
+        let placer =
+            Placer::with_concerns(cluster, job.ask(None), &[Concern::State, Concern::Machine]);
+        let most_per_node = if spec.gang { 1 } else { job.next_start_size() };
         let mut openings = Vec::new();
         for (id, node) in cluster.nodes_of(&spec.group) {
             let empty_node = Node { ledger: Ledger::default(), ..node.clone() };

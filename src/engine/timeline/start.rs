@@ -16,7 +16,7 @@ pub struct Start {
     pub nodes: Vec<NodeId>,
     /// The job's allocation on each of `nodes`. This is empty unless the job has an `sbatch`
     /// request.
-    pub holdings: Vec<NodeAllocation>,
+    pub allocations: Vec<NodeAllocation>,
     /// The partition that a job with an `sbatch` request starts in.
     pub partition: Option<Name>,
     /// The replicas and tasks that must be preempted first.

@@ -97,7 +97,7 @@ const VALUES: &[(&str, Setter)] = &[
     ("mem-per-gpu", |request, text| {
         size(text).map(|bytes| set_memory(request, Memory::PerGpu(bytes)))
     }),
-    ("mincpus", |request, text| set(&mut request.least_cpus, count(text))),
+    ("mincpus", |request, text| set(&mut request.min_cpus_on_each_node, count(text))),
     ("nodelist", |request, text| hosts(text).map(|all| request.required = all)),
     ("nodes", |request, text| set(&mut request.nodes, range(text))),
     ("ntasks", |request, text| set(&mut request.tasks, positive(text))),

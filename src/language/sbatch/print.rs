@@ -43,7 +43,7 @@ pub fn words(request: &SbatchRequest) -> Vec<String> {
     add("-n", number(request.tasks));
     add("--ntasks-per-node", number(request.tasks_per_node));
     add("-c", number(request.cpus_per_task));
-    add("--mincpus", number(request.least_cpus));
+    add("--mincpus", number(request.min_cpus_on_each_node));
     add("--threads-per-core", number(request.threads_per_core));
     for memory in [request.other_memory, request.memory].into_iter().flatten() {
         let (option, size) = write_memory(memory);

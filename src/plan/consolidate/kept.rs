@@ -85,7 +85,7 @@ impl KeepReason {
         let name = cluster.work_name(id).clone();
         if cluster.ask(id).is_protected() {
             Self::HoldsProtected(name)
-        } else if !cluster.ask(id).serves() {
+        } else if !cluster.ask(id).is_service() {
             Self::RunsTasks(name)
         } else if cluster.may_move(id) {
             Self::FitsNowhere(name)

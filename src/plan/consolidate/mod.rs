@@ -102,8 +102,9 @@ fn mark_unsafe_stages(draft: &DraftPlan<'_>, stages: &mut [Stage], safety: &Safe
 /// The idle domains that have room to wake in `before`, but not in `after`.
 fn cannot_wake(before: &Cluster, after: &Cluster) -> Vec<Name> {
     let idle = before.domains.values().filter(|domain| domain.spec.state == DomainState::Idle);
-    let stranded =
-        idle.filter(|domain| after.admit(domain).is_err() && before.admit(domain).is_ok());
+    let stranded = idle.filter(|domain| {
+        after.admit_domain(domain).is_err() && before.admit_domain(domain).is_ok()
+    });
     stranded.map(|domain| domain.name.clone()).collect()
 }
 

@@ -92,7 +92,7 @@ impl<'a> GroupSearch<'a> {
         }
         let place_of = |bin: &Bin| {
             let node = &self.cluster.nodes[bin.node];
-            if by_zone { node.zone() } else { node.alone() }
+            if by_zone { node.zone() } else { node.own_place() }
         };
         let places: Vec<_> = packing.bins.iter().map(place_of).collect();
         let mut room_by_place = BTreeMap::<_, Load>::new();
@@ -143,7 +143,8 @@ impl<'a> GroupSearch<'a> {
             .map(|bin| packing.bins[bin].load)
             .sum();
         let hurt = loss.hurt.first().map(|&(id, _)| id).filter(|&id| cluster.has_work(id));
-        let placer = hurt.map(|id| Placer::heeding(cluster, cluster.ask(id), &[Concern::Machine]));
+        let placer =
+            hurt.map(|id| Placer::with_concerns(cluster, cluster.ask(id), &[Concern::Machine]));
         let lost_zone = loss.nodes.first().map(|&node| &cluster.nodes[node].spec.zone);
         let suitability = |bin: usize| {
             let node = &cluster.nodes[packing.bins[bin].node];

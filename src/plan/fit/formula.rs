@@ -19,7 +19,7 @@ use crate::plan::search::largest;
 /// Whether placing a copy does more than use up room on its nodes: it changes what other nodes
 /// take, preempts, or lets waiting work in.
 pub(super) fn has_side_effects(cluster: &Cluster, need: &OwnedAsk) -> bool {
-    let lets_others_in = cluster.may_be_counted(need.ask()) && cluster.has_followers_waiting();
+    let lets_others_in = cluster.may_be_counted(need.ask()) && cluster.has_waiting_near_or_even();
     need.placer(cluster).is_coupled() || need.ask().work.preempt || lets_others_in
 }
 
@@ -36,13 +36,13 @@ fn may_reclaim_tasks(cluster: &Cluster, group: &Name) -> bool {
 /// min(room, k) ≥ k × replicas` over the places. The engine's order of placement always reaches the
 /// largest such `k`.
 fn count_domains(cluster: &Cluster, need: &OwnedAsk, domain: &Domain) -> Fit {
-    if let Err(refusal) = cluster.admit(domain) {
+    if let Err(refusal) = cluster.admit_domain(domain) {
         return Fit::of(0, limit_of_refusal(&refusal));
     }
     let placer = need.placer(cluster);
     let mut room_by_place = BTreeMap::<_, u64>::new();
     for (_, node) in cluster.nodes_of(need.group()) {
-        let place = if domain.spec.spread == Spread::Zone { node.zone() } else { node.alone() };
+        let place = if domain.spec.spread == Spread::Zone { node.zone() } else { node.own_place() };
         let room = room_by_place.entry(place).or_default();
         *room = room.saturating_add(placer.room(node).count);
     }
@@ -73,8 +73,8 @@ pub(super) fn task_room(cluster: &Cluster, need: &OwnedAsk) -> TaskRoom {
     for (_, node) in cluster.nodes_of(need.group()) {
         let room = placer.room(node);
         // A node that no resource limits is one that a rule keeps the work off.
-        if room.binds.is_some() {
-            let (holds, free) = (placer.holds(node), node.free());
+        if room.limiting_resource.is_some() {
+            let (holds, free) = (placer.size_on(node), node.free());
             tasks += room.count;
             left.threads += u128::from(free.all.threads.max(0) as u64 - room.count * holds.threads);
             left.memory += u128::from(free.ram.max(0) as u64 - room.count * holds.memory);
@@ -108,14 +108,14 @@ fn count_jobs_in_queue(
     cancel: &CancelToken,
 ) -> Result<Option<Fit>, Refusal> {
     let consumer =
-        if spec.consumer.is_some() { cluster.leaf_for(need.name(), spec)? } else { None };
+        if spec.consumer.is_some() { cluster.leaf_consumer_of(need.name(), spec)? } else { None };
     let has_share = consumer.is_some() && cluster.scheduler(&spec.group).is_none();
     let tasks_are_independent = !spec.gang && !spec.together && spec.sbatch().is_none();
     if !tasks_are_independent || has_share || has_side_effects(cluster, need) {
         return Ok(None);
     }
     let arriving_now = JobSpec { arrives: Some(cluster.settings.clock), ..spec.clone() };
-    let job = Job::supposed(need.name().clone(), arriving_now, consumer);
+    let job = Job::new_unstarted(need.name().clone(), arriving_now, consumer);
     let by_nodes = count_jobs(cluster, need, spec, None);
     let (tasks, limited_by) = cluster.room_in_queue(&job, cancel);
     let by_queue = tasks / spec.count;
@@ -141,7 +141,7 @@ pub(super) fn count_by_formula(
             let is_exact = fit.count.is_none() || !may_reclaim_tasks(cluster, need.group());
             Ok(is_exact.then_some(fit))
         }
-        OwnedAsk::Task(_, spec) if cluster.keeps_time(&spec.group) => {
+        OwnedAsk::Task(_, spec) if cluster.schedules_ahead(&spec.group) => {
             count_jobs_in_queue(cluster, need, spec, cancel)
         }
         OwnedAsk::Task(name, spec) => {
@@ -149,7 +149,7 @@ pub(super) fn count_by_formula(
             if spec.consumer.is_none() {
                 return Ok(has_formula.then(|| count_jobs(cluster, need, spec, None)));
             }
-            match cluster.leaf_for(name, spec)? {
+            match cluster.leaf_consumer_of(name, spec)? {
                 Some(leaf) if has_formula => {
                     let share_room = cluster.share_room(leaf, spec.task_slots());
                     Ok(share_room.map(|room| count_jobs(cluster, need, spec, Some(room))))

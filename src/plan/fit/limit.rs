@@ -28,7 +28,7 @@ pub(super) fn limit_on_nodes(
     let nodes = || cluster.nodes_of(need.group()).map(|(_, node)| node);
     let exhausted = nodes().map(|node| placer.room(node)).filter(|room| room.count <= count);
     let causes = || nodes().flat_map(|node| placer.causes(node)).map(|cause| cause.code().into());
-    most_common(exhausted.filter_map(|room| room.binds).map(Name::from))
+    most_common(exhausted.filter_map(|room| room.limiting_resource).map(Name::from))
         .or_else(|| most_common(causes()))
         .unwrap_or_else(|| "too_few_nodes".into())
 }
@@ -37,7 +37,7 @@ pub(super) fn limit_on_nodes(
 pub(super) fn limit_of_refusal(refusal: &Refusal) -> Name {
     match refusal {
         Refusal::NoCapacity(shortage) if shortage.excess.is_none() => {
-            limit_on_nodes(&shortage.at, &shortage.need, &shortage.placer(), 0)
+            limit_on_nodes(&shortage.cluster, &shortage.need, &shortage.placer(), 0)
         }
         other => other.code().into(),
     }

@@ -82,7 +82,7 @@ impl FitQuery {
         cancel: &CancelToken,
     ) -> Unsure {
         let mut unsure = Unsure::default();
-        unsure.refusing(cluster, need.ask());
+        unsure.add_for_refusal(cluster, need.ask());
         if fit.count == Some(0) {
             return unsure;
         }
@@ -92,14 +92,16 @@ impl FitQuery {
             let name = "it".into();
             for (_, node) in cluster.nodes_of(need.group()) {
                 if node.is_up() && (may_use_any_node || placer.room(node).count > 0) {
-                    unsure.placing(cluster, &name, need.ask(), node);
+                    unsure.add_for_placement(cluster, &name, need.ask(), node);
                 }
             }
         } else if let Some(count) = fit.count {
             // A manifest has several workloads, so its last copy stands for them all.
             let all_but_last =
                 self.unit.add_copies(cluster, 0..count - 1, &|_| true, cancel).cluster;
-            if let Ok(last) = all_but_last.judge(&self.unit.command(count - 1), cancel) {
+            if let Ok(last) =
+                all_but_last.apply_in_every_order(&self.unit.command(count - 1), cancel)
+            {
                 unsure.extend(&last.unsure);
             }
         }
@@ -113,8 +115,8 @@ impl FitQuery {
     /// no consumer is a question about the nodes alone, unless Slurm gives it an account.
     fn must_ignore_plan(&self, cluster: &Cluster, need: &OwnedAsk) -> bool {
         let (Unit::Job(_), OwnedAsk::Task(_, spec)) = (&self.unit, need) else { return false };
-        let gets_an_account = spec.sbatch().is_some() && cluster.keeps_time(&spec.group);
-        spec.consumer.is_none() && cluster.has_plan(&spec.group) && !gets_an_account
+        let gets_an_account = spec.sbatch().is_some() && cluster.schedules_ahead(&spec.group);
+        spec.consumer.is_none() && cluster.has_share_tree(&spec.group) && !gets_an_account
     }
 
     pub fn run(&self, cluster: &Cluster, cancel: &CancelToken) -> Result<Fit, Refusal> {

@@ -98,7 +98,7 @@ pub fn standard_units(cluster: &Cluster) -> Vec<(Name, Unit)> {
     let mut jobs = Vec::new();
     for &group in &groups {
         let has_domains = with_domains.contains(group);
-        let has_jobs = with_jobs.contains(group) || cluster.groups[group].has_plan();
+        let has_jobs = with_jobs.contains(group) || cluster.groups[group].has_share_tree();
         if has_domains || !has_jobs {
             for profile in cluster.profiles.values() {
                 let options = at_median_size(cluster, &profile.name, group);

@@ -66,7 +66,7 @@ impl Unit {
     /// job is counted against the nodes alone.
     pub fn ignores_shares(&self, cluster: &Cluster) -> bool {
         let Ok(OwnedAsk::Task(_, spec)) = self.need(cluster) else { return false };
-        spec.consumer.is_none() && cluster.has_plan(&spec.group)
+        spec.consumer.is_none() && cluster.has_share_tree(&spec.group)
     }
 
     /// Adds the copies with these numbers, until one is refused or leaves a cluster that is not

@@ -51,7 +51,8 @@ pub(super) fn describe_purchase(cluster: &Cluster, steps: &[Command]) -> Remedy 
 /// The replicas and tasks that are already waiting. They get new room before the request does, so a
 /// purchase may have to be for them too.
 fn backlog(cluster: &Cluster) -> u64 {
-    let replicas: u64 = cluster.incomplete.iter().map(|&id| cluster.domains[id].missing()).sum();
+    let replicas: u64 =
+        cluster.incomplete_domains.iter().map(|&id| cluster.domains[id].missing()).sum();
     replicas + cluster.waiting_tasks()
 }
 
@@ -103,7 +104,7 @@ fn steps_for_shortage(
     let can_share_a_node = matches!(&shortage.need, OwnedAsk::Task(_, spec) if !spec.gang)
         && !shortage.placer().is_coupled();
     let per_node = if can_share_a_node {
-        let placer = Placer::heeding(cluster, shortage.need.ask(), &[Concern::Machine]);
+        let placer = Placer::with_concerns(cluster, shortage.need.ask(), &[Concern::Machine]);
         placer.room(&offer.new_node(cluster)).count.max(1)
     } else {
         1
@@ -124,14 +125,22 @@ impl FixSearch<'_> {
             _ => return None,
         };
         let wanted = self.refusal.progress().map_or(1, |progress| progress.wanted);
-        let shortage =
-            Shortage::after(cluster, OwnedAsk::Task(trial_name(0), spec), wanted, Vec::new());
+        let shortage = Shortage::after_finding(
+            cluster,
+            OwnedAsk::Task(trial_name(0), spec),
+            wanted,
+            Vec::new(),
+        );
         let offer = suitable_offers(cluster, group, Some(&shortage)).into_iter().next()?;
 
         // Other consumers may be given the new slots first.
         let group = &cluster.groups[group];
-        let claimed: u64 =
-            group.division.rows.iter().map(|row| row.declared_demand + row.figures.own).sum();
+        let claimed: u64 = group
+            .pool_allocation
+            .rows
+            .iter()
+            .map(|row| row.declared_demand + row.figures.own)
+            .sum();
         let slots_per_node = Pool::of(&offer.new_node(cluster)).size(group.spec.pool).max(1);
         Some((vec![offer], wanted + backlog(cluster) + claimed.div_ceil(slots_per_node)))
     }

@@ -20,7 +20,7 @@ fn loosen_catalog_budget(cluster: &Cluster, name: Name) -> Command {
     let allowance = cluster.allowance(budget);
     let remaining = allowance.ready.saturating_sub(1);
     let mut options = BudgetOptions::default();
-    if budget.max_unavailable.is_some() && allowance.kept.is_some() {
+    if budget.max_unavailable.is_some() && allowance.must_stay_ready.is_some() {
         options.max_unavailable =
             Some(Some(CountOrPercent::Count(allowance.expected.saturating_sub(remaining))));
     } else {
@@ -33,7 +33,7 @@ fn loosen_catalog_budget(cluster: &Cluster, name: Name) -> Command {
 /// one eviction. `None` if neither is in the way.
 fn loosen_own_budget(cluster: &Cluster, id: WorkId) -> Option<Command> {
     let ask = cluster.ask(id);
-    let (running, wanted) = cluster.strength(id);
+    let (running, wanted) = cluster.running_and_wanted(id);
     let remaining = running.saturating_sub(ask.batch());
     let mut changes = WorkOptions::default();
     if ask.work.min_available.is_some_and(|min| min.of(wanted) > remaining) {
@@ -78,21 +78,22 @@ impl FixSearch<'_> {
     fn scale_up_step(&self, id: WorkId) -> Option<Command> {
         let cluster = self.cluster;
         if let WorkId::Job(job) = id
-            && let Some(EvictionBlock::Budget(_)) = cluster.obstruction(id, PodHealth::Ready)
+            && let Some(EvictionBlock::Budget(_)) =
+                cluster.find_eviction_block(id, PodHealth::Ready)
         {
             // A Kubernetes budget may count several workloads, so each size is tried.
             let workload = WorkId::Job(cluster.workload_of(job));
-            let (_, wanted) = cluster.strength(workload);
+            let (_, wanted) = cluster.running_and_wanted(workload);
             let unblocks = |step: &Command| {
-                cluster
-                    .apply(step, self.cancel)
-                    .is_ok_and(|after| after.cluster.obstruction(id, PodHealth::Ready).is_none())
+                cluster.apply(step, self.cancel).is_ok_and(|after| {
+                    after.cluster.find_eviction_block(id, PodHealth::Ready).is_none()
+                })
             };
             return (1..=MAX_STEPS as u64)
                 .map(|more| cluster.rescale_command(workload, wanted + more))
                 .find(unblocks);
         }
-        let (_, wanted) = cluster.strength(id);
+        let (_, wanted) = cluster.running_and_wanted(id);
         let work = cluster.ask(id).work;
         let count =
             (wanted + 1..=wanted + MAX_ADDED).find(|&count| count > work.must_keep(count))?;
@@ -106,7 +107,7 @@ impl FixSearch<'_> {
     pub(super) fn loosen_budgets(&self) -> Vec<Candidate> {
         let cluster = self.cluster;
         self.unblock_each(Remedy::LoosenBudget, &|id| match cluster
-            .obstruction(id, PodHealth::Ready)
+            .find_eviction_block(id, PodHealth::Ready)
         {
             // A pod that has no controller cannot be evicted, only deleted.
             Some(EvictionBlock::NoController) => {

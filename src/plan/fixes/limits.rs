@@ -92,7 +92,7 @@ impl FixSearch<'_> {
         let Some(leaf) = cluster.consumer_id(group, name) else { return Vec::new() };
         let policy = cluster.groups[group].spec.policy;
         let slots = cluster.groups[group].slots.min(limits::COUNT);
-        let stated_group = (cluster.plans().len() > 1).then(|| group.clone());
+        let stated_group = (cluster.groups_with_share_tree().len() > 1).then(|| group.clone());
         let mut candidates = Vec::new();
         for (id, consumer) in cluster.lineage(leaf) {
             let Some(figures) = cluster.share(id).map(|row| row.figures) else { continue };

@@ -51,7 +51,7 @@ impl FixSearch<'_> {
         shortage: &'p Shortage,
         is_failing: &dyn Fn(NodeId) -> bool,
     ) -> BinPacking<'p> {
-        let grown = shortage.need.id(&shortage.at);
+        let grown = shortage.need.id(&shortage.cluster);
         let mobility = |resident, work, node| {
             let was_there = before.has_work(work) && before.has_resident(resident);
             match (was_there, Some(work) == grown) {
@@ -64,7 +64,7 @@ impl FixSearch<'_> {
             }
         };
         let mut packing = BinPacking::new(
-            &shortage.at,
+            &shortage.cluster,
             Some(shortage.need.group()),
             None,
             &mobility,
@@ -81,7 +81,7 @@ impl FixSearch<'_> {
         before: &Cluster,
         shortage: &'p Shortage,
     ) -> Option<BinPacking<'p>> {
-        let at_shortage = &shortage.at;
+        let at_shortage = &shortage.cluster;
         let refused = shortage.need.id(at_shortage);
         let mobility = |resident, work, node| {
             let was_there = before.has_work(work) && before.has_resident(resident);
@@ -103,7 +103,7 @@ impl FixSearch<'_> {
         packing.accept_overloads();
 
         let missing = refused.map_or(u64::MAX, |id| {
-            let (running, wanted) = at_shortage.strength(id);
+            let (running, wanted) = at_shortage.running_and_wanted(id);
             wanted.saturating_sub(running)
         });
         let count = if shortage.scope == Candidates::Group {

@@ -64,7 +64,7 @@ impl NearMiss {
         shortage: &Shortage,
         may_leave: &dyn Fn(WorkId) -> bool,
     ) -> Option<Vec<WorkId>> {
-        let at_shortage = &shortage.at;
+        let at_shortage = &shortage.cluster;
         let node = &at_shortage.nodes[self.node];
         let work_of = |resident: Resident| {
             let (work, _) = at_shortage.locate(resident);
@@ -72,7 +72,7 @@ impl NearMiss {
         };
         let memory = |id| at_shortage.ask(id).holds(node, &at_shortage.settings).memory;
         let running = |id| {
-            let (running, _) = at_shortage.strength(id);
+            let (running, _) = at_shortage.running_and_wanted(id);
             running
         };
         let is_candidate = |&resident: &Resident| {
@@ -84,7 +84,7 @@ impl NearMiss {
         let must_be_cured =
             |cause: &Cause| self.causes.iter().any(|own| own.code() == cause.code());
 
-        let leaving = shortage.placer().least_to_leave(
+        let leaving = shortage.placer().cheapest_victims(
             node.clone(),
             candidates,
             must_be_cured,
@@ -108,6 +108,7 @@ impl FixSearch<'_> {
     /// Whether this work is not the one that the request is about, so that a step may act on it. A
     /// request about a node is about no work.
     pub(super) fn is_bystander(&self, id: WorkId, shortage: &Shortage) -> bool {
-        matches!(self.request, Command::Node { .. }) || shortage.need.id(&shortage.at) != Some(id)
+        matches!(self.request, Command::Node { .. })
+            || shortage.need.id(&shortage.cluster) != Some(id)
     }
 }

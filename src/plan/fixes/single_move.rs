@@ -56,7 +56,9 @@ fn destination(
     let for_refused = shortage.need.placer(cluster);
     // A node that the request drains is no longer up in the shortage's cluster.
     let is_open = |&(id, node): &(NodeId, &Node)| {
-        id != from && !node.spec.protected && shortage.at.nodes.get(id).is_some_and(Node::is_up)
+        id != from
+            && !node.spec.protected
+            && shortage.cluster.nodes.get(id).is_some_and(Node::is_up)
     };
     let rank = |(id, node): (NodeId, &Node)| {
         let room = for_moved.room(node).count;

@@ -100,7 +100,7 @@ impl FixSearch<'_> {
     ) -> Option<Fix> {
         let steps = self.drop_needless_steps(steps, &request);
         let mut outcome = self.cluster.apply_all(&steps, self.cancel).ok()?;
-        outcome.then(outcome.cluster.judge(&request, self.cancel).ok()?);
+        outcome.then(outcome.cluster.apply_in_every_order(&request, self.cancel).ok()?);
         if steps.iter().any(|step| is_forbidden(self.cluster, step))
             || self.disturbs_protected_work(&steps, &outcome)
         {
@@ -115,7 +115,7 @@ impl FixSearch<'_> {
         let mut commands = steps;
         commands.push(request);
         if evicts {
-            outcome.unsure.extend(&self.cluster.doubt_order(&commands, self.cancel));
+            outcome.unsure.extend(&self.cluster.order_caveat_of_commands(&commands, self.cancel));
         }
         Some(Fix { remedy, commands, outcome, cost })
     }

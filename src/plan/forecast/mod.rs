@@ -97,7 +97,7 @@ impl Limit {
         {
             return Self::Node {
                 work: shortage.need.name().clone(),
-                node: shortage.at.nodes[node].name.clone(),
+                node: shortage.cluster.nodes[node].name.clone(),
                 resource: cause.code().into(),
             };
         }

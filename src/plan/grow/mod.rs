@@ -57,9 +57,10 @@ fn purchase(demand: &Demand<'_>, offer: &MachineOffer) -> Result<Purchase, Refus
     let commands = demand.commands_with(&order);
     let outcome = cluster.apply_all(&commands, cancel)?;
     let assurance = safety.assurance(&outcome.cluster)?;
-    let unsure = [&outcome.unsure, &cluster.doubt_order(&commands, cancel), &assurance.unsure]
-        .into_iter()
-        .collect();
+    let unsure =
+        [&outcome.unsure, &cluster.order_caveat_of_commands(&commands, cancel), &assurance.unsure]
+            .into_iter()
+            .collect();
     Ok(Purchase {
         count: Some(order.count),
         price: offer.price_of(order.count),

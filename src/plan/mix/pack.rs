@@ -101,7 +101,7 @@ impl Buyer<'_> {
         // for it. So the bound must leave it out.
         let was_waiting = |id| {
             today.has_work(id) && {
-                let (running, wanted) = today.strength(id);
+                let (running, wanted) = today.running_and_wanted(id);
                 running < wanted
             }
         };

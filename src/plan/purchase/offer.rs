@@ -60,7 +60,7 @@ impl MachineOffer {
     /// Copies of the node or machine with this name, spread over the zones of its group. The zone
     /// with fewest nodes comes first, and among equals its own.
     pub fn named(cluster: &Cluster, name: &Name) -> Result<Self, Refusal> {
-        let spec = cluster.template(name)?;
+        let spec = cluster.spec_of_node_or_machine(name)?;
         let mut nodes_by_zone = IndexMap::<_, u64>::new();
         for zone in cluster.nodes_of(&spec.group).filter_map(|(_, node)| node.spec.zone.as_ref()) {
             *nodes_by_zone.entry(zone).or_default() += 1;

@@ -47,7 +47,7 @@ impl<'a> NodeTest<'a> {
         let names_its_nodes = matches!(shortage.scope, Candidates::Named(_));
         Self {
             need: &shortage.need,
-            machine: Placer::heeding(cluster, shortage.need.ask(), &[Concern::Machine]),
+            machine: Placer::with_concerns(cluster, shortage.need.ask(), &[Concern::Machine]),
             neighbours: if names_its_nodes { None } else { Some(shortage.placer()) },
         }
     }
@@ -77,7 +77,7 @@ fn are_interchangeable(a: &NodeSpec, b: &NodeSpec, need: Option<&OwnedAsk>) -> b
     let hardware = |spec: &NodeSpec| (spec.cores, spec.memory, spec.gpus, spec.slots, spec.mode);
     let zone_matters = need.is_some_and(|need| {
         let work = need.ask().work;
-        zones::is_spread_by_zone(need) || work.follows_others() || !work.apart.is_empty()
+        zones::is_spread_by_zone(need) || work.has_near_or_even_rule() || !work.apart.is_empty()
     });
     hardware(a) == hardware(b) && a.resources == b.resources && (!zone_matters || a.zone == b.zone)
 }

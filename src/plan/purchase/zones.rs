@@ -58,7 +58,7 @@ pub fn lacking_a_node(cluster: &Cluster, shortage: &Shortage) -> Option<Vec<Name
         }
     }
     let with_replica: IndexSet<_> =
-        hosts.iter().map(|&host| shortage.at.nodes[host].zone()).collect();
+        hosts.iter().map(|&host| shortage.cluster.nodes[host].zone()).collect();
     let lacks_a_node = |name: &Name| {
         let zone = Place::Named(name.clone());
         !with_room.contains(&zone) && !with_replica.contains(&zone)

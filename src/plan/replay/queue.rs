@@ -127,7 +127,7 @@ impl Simulation<'_> {
         };
         let releases =
             self.expected_ends.iter().map(|end| (end.time, self.entries[end.job].size.to_vec()));
-        let mut free_over_time = NodeTimeline::rising(self.now, &self.free, releases);
+        let mut free_over_time = NodeTimeline::with_releases(self.now, &self.free, releases);
         queue.retain(|&job| {
             let entry = self.entries[job];
             if job > last {

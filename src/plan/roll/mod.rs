@@ -129,7 +129,8 @@ impl Roll {
         let plan = draft.finish()?;
 
         let is_interrupted = |&id: &WorkId| {
-            cluster.has_work(id) && (!cluster.ask(id).serves() || cluster.serves_with(id) == 1)
+            cluster.has_work(id)
+                && (!cluster.ask(id).is_service() || cluster.serving_count(id) == 1)
         };
         let restarts = plan
             .outcome

@@ -86,8 +86,9 @@ impl<'a> WaveSearch<'a> {
             // under `--zones`.
             safety_during_wave.target.zones = Level::Off;
         }
-        let lacks_load =
-            roll.at_once.is_none() && target.is_on() && !Unsure::about_load(cluster).is_empty();
+        let lacks_load = roll.at_once.is_none()
+            && target.is_on()
+            && !Unsure::of_unknown_load(cluster).is_empty();
         let max_nodes = match roll.at_once {
             Some(max) => max as usize,
             None if lacks_load => 1,
@@ -129,7 +130,7 @@ impl<'a> WaveSearch<'a> {
         };
         let residents = nodes.iter().flat_map(|&id| cluster.residents_on(id));
         let moved = residents.filter(|&resident| {
-            !cluster.ask_of(resident).ends_with_node() && !cluster.is_waited_for(resident)
+            !cluster.ask_of(resident).ends_with_node() && !cluster.outlasts_drain(resident)
         });
         let wave = Wave {
             nodes: nodes.iter().map(|&id| cluster.nodes[id].name.clone()).collect(),

@@ -40,7 +40,8 @@ pub(super) struct DrillResult {
 /// work elsewhere in two ways: a smaller share pool makes a plan reclaim tasks, or waiting work
 /// preempts.
 pub fn empty_node_is_expendable(cluster: &Cluster) -> bool {
-    let may_reclaim = cluster.groups.values().any(|group| group.has_plan() && group.spec.reclaim);
+    let may_reclaim =
+        cluster.groups.values().any(|group| group.has_share_tree() && group.spec.reclaim);
     let may_preempt =
         cluster.has_backlog() && cluster.work_ids().any(|id| cluster.ask(id).work.preempt);
     !may_reclaim && !may_preempt
@@ -114,7 +115,7 @@ impl Safety<'_> {
         let missing = loss
             .hurt
             .iter()
-            .map(|&(id, _)| cluster.serves_with(id) - outcome.cluster.serves_with(id))
+            .map(|&(id, _)| cluster.serving_count(id) - outcome.cluster.serving_count(id))
             .sum();
         DrillResult { loss, harm: Harm { missing, down: losses.down.len() }, outcome }
     }

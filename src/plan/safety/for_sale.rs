@@ -47,7 +47,7 @@ impl ForSale {
     /// all the offers are one set.
     pub fn alternatives(&self, today: &Cluster, proposed: &Cluster) -> Alternatives {
         let wanted = |cluster: &Cluster, id| {
-            let (_, wanted) = cluster.strength(id);
+            let (_, wanted) = cluster.running_and_wanted(id);
             wanted
         };
         let is_coming =
@@ -57,7 +57,7 @@ impl ForSale {
             if ask.ends_with_node() {
                 continue;
             }
-            let placer = Placer::heeding(proposed, ask, &[Concern::Machine]);
+            let placer = Placer::with_concerns(proposed, ask, &[Concern::Machine]);
             let suits = |node: &Node| node.spec.group == *ask.group && placer.room(node).count > 0;
             alternatives.insert(
                 (0..self.0.len()).filter(|&offer| self.0[offer].iter().any(suits)).collect(),

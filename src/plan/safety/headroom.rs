@@ -51,12 +51,15 @@ fn goes_anywhere(spec: &DomainSpec) -> bool {
 
 /// Whether other work on a node, apart from its size, decides if a replica may go there.
 fn heeds_neighbours(cluster: &Cluster, spec: &DomainSpec) -> bool {
-    Placer::heeding(cluster, Ask::replica(None, spec), &[Concern::Neighbours]).has_rules()
+    Placer::with_concerns(cluster, Ask::replica(None, spec), &[Concern::Neighbours]).has_rules()
 }
 
 fn count_copies(cluster: &Cluster, replica: &DomainSpec) -> Vec<Copies> {
-    let placer =
-        Placer::heeding(cluster, Ask::replica(None, replica), &[Concern::State, Concern::Machine]);
+    let placer = Placer::with_concerns(
+        cluster,
+        Ask::replica(None, replica),
+        &[Concern::State, Concern::Machine],
+    );
     let mut copies =
         vec![Copies::default(); cluster.nodes.ids().last().map_or(0, |id| id.position() + 1)];
     let mut by_zone = HashMap::<(&Name, Place), u64>::new();
@@ -90,7 +93,9 @@ impl<'a> Headroom<'a> {
     /// `None` if more than the room on each node decides where a replica can go, so that the proof
     /// does not hold.
     pub fn of(cluster: &'a Cluster) -> Option<Self> {
-        if !cluster.jobs.is_empty() || !cluster.quotas.is_empty() || !cluster.incomplete.is_empty()
+        if !cluster.jobs.is_empty()
+            || !cluster.quotas.is_empty()
+            || !cluster.incomplete_domains.is_empty()
         {
             return None;
         }

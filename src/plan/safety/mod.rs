@@ -208,7 +208,7 @@ impl<'a> Safety<'a> {
             return Vec::new();
         }
         let runs_less = |&id: &WorkId| {
-            self.today.has_work(id) && proposed.serves_with(id) < self.today.serves_with(id)
+            self.today.has_work(id) && proposed.serving_count(id) < self.today.serving_count(id)
         };
         pending_work(proposed).into_iter().filter(runs_less).collect()
     }

@@ -33,7 +33,7 @@ enum Rejection {
 fn has_nowhere_to_go(cluster: &Cluster, work: WorkId, loss: &Loss) -> bool {
     let WorkId::Domain(domain) = work else { return false };
     let ask = cluster.ask(work);
-    let placer = Placer::heeding(cluster, ask, &[Concern::State, Concern::Machine]);
+    let placer = Placer::with_concerns(cluster, ask, &[Concern::State, Concern::Machine]);
     let mut others = cluster
         .nodes_of(ask.group)
         .filter(|&(id, _)| !loss.nodes.contains(&id) && !cluster.domains[domain].is_on(id));

@@ -119,7 +119,7 @@ fn variants(queue: &TrialQueue<'_>, request: &SbatchRequest) -> Vec<SbatchReques
     for partition in cluster.catalog.partitions.keys().take(MAX_OTHERS) {
         variants.push(SbatchRequest { partitions: vec![partition.clone()], ..same() });
     }
-    let associations = queue.user.iter().flat_map(|user| cluster.consumers_called(user));
+    let associations = queue.user.iter().flat_map(|user| cluster.consumers_with_label(user));
     for account in associations.take(MAX_OTHERS).filter_map(|id| cluster.consumers[id].parent) {
         variants.push(SbatchRequest {
             account: Some(cluster.consumers[account].label().into()),

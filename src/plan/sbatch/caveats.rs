@@ -17,7 +17,7 @@ const THE_JOB: &str = "it";
 
 /// Adds those caveats of a named thing that have this scope.
 fn note_in_scope(unsure: &mut Unsure, name: &Name, caveats: &[Caveat], scope: CaveatScope) {
-    for &caveat in caveats.iter().filter(|caveat| caveat.bearing() == scope) {
+    for &caveat in caveats.iter().filter(|caveat| caveat.action_scope() == scope) {
         unsure.note(name, caveat);
     }
 }
@@ -42,7 +42,7 @@ pub(super) fn request_caveats(queue: &TrialQueue<'_>, request: &SbatchRequest) -
     {
         note_in_scope(&mut unsure, name, &reservation.unmodelled, CaveatScope::Placing);
     }
-    for options in request.entangled() {
+    for options in request.unmodelled_combinations() {
         unsure.note(&options.into(), Caveat::Option);
     }
     if request.features().is_none() {
@@ -54,7 +54,7 @@ pub(super) fn request_caveats(queue: &TrialQueue<'_>, request: &SbatchRequest) -
     if request.dependency.is_some() {
         unsure.note(&THE_JOB.into(), Caveat::Dependency);
     }
-    if queue.user.is_none() && cluster.has_plan(queue.group) {
+    if queue.user.is_none() && cluster.has_share_tree(queue.group) {
         unsure.note(&THE_JOB.into(), Caveat::NoUser);
     }
     unsure
@@ -168,11 +168,12 @@ pub(super) fn outcome_caveats(
     }
 
     let is_beyond_planning =
-        waits_for_nodes && fate.start().is_none() && queue.pass(ahead).is_shut();
+        waits_for_nodes && fate.start().is_none() && queue.pass(ahead).forbids_overtaking();
     // The order matters if a job that runs would wait at the back of the queue, or one that waits
     // would run at the front.
     let mut order_matters = || {
-        let ahead_instead = if runs { cluster.in_queue(queue.group, true) } else { Vec::new() };
+        let ahead_instead =
+            if runs { cluster.queued_jobs_in_order(queue.group, true) } else { Vec::new() };
         queue.fate(job, &ahead_instead).wait().is_none() != runs
     };
     for (name, caveat) in configuration_caveats(cluster, job, CaveatScope::Queueing).iter() {

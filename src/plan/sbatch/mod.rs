@@ -100,7 +100,7 @@ impl Prediction {
     /// Fills in what becomes of a submission that Slurm has accepted as this job.
     fn describe_admitted(&mut self, queue: &mut TrialQueue<'_>, job: &Job) {
         let cluster = queue.cluster;
-        let ahead = cluster.ahead_of(job);
+        let ahead = cluster.jobs_queued_ahead_of(job);
         let fate = queue.fate(job, &ahead);
         self.outcome = if fate.wait().is_some() { Outcome::Waits } else { Outcome::Runs };
         self.obstacle = fate.wait().cloned();
@@ -110,7 +110,7 @@ impl Prediction {
         if let Some(start) = fate.start() {
             self.start = Some(start.at);
             self.nodes = when::node_names(cluster, start.nodes.iter().copied().collect());
-            spec.take_sizes(&start.holdings);
+            spec.set_size_from_allocations(&start.allocations);
         } else if let Some(when) = start_by_clock(cluster, &self.submission, &fate, queue.cancel) {
             self.start = when.time;
             self.nodes = when.nodes;

@@ -66,7 +66,7 @@ impl<'a> TrialQueue<'a> {
         let spec = cluster.admit_request(self.scheduler, &self.limit_usage, &base, request)?;
         let consumer =
             spec.consumer.as_ref().and_then(|name| cluster.consumer_id(self.group, name));
-        Ok(Job::supposed(trial_name(0), spec, consumer))
+        Ok(Job::new_unstarted(trial_name(0), spec, consumer))
     }
 
     /// The pass that has gone past these jobs. `Choice::Last` is the opposite extreme from the
@@ -81,7 +81,7 @@ impl<'a> TrialQueue<'a> {
             let counts = |id: &JobId| {
                 choice != NodeChoice::Last || cluster.jobs[*id].spec.work.unmodelled.is_empty()
             };
-            pass.pass_by(cluster, ahead.iter().copied().filter(counts), cancel);
+            pass.simulate_jobs_ahead(cluster, ahead.iter().copied().filter(counts), cancel);
             pass
         })
     }
@@ -97,7 +97,7 @@ impl<'a> TrialQueue<'a> {
         if job.spec.hold {
             Decision::Waits(SlurmReason::Held.into(), None)
         } else {
-            self.pass(ahead).judge(cluster, job)
+            self.pass(ahead).decide_next_start(cluster, job)
         }
     }
 
@@ -107,8 +107,9 @@ impl<'a> TrialQueue<'a> {
         let cluster = self.cluster;
         let has_recorded_plans =
             ahead.iter().any(|&id| cluster.jobs[id].state.planned_for.is_some());
-        let mut differs =
-            |choice| self.pass_with(ahead, choice).judge(cluster, job).wait().is_none() != runs;
+        let mut differs = |choice| {
+            self.pass_with(ahead, choice).decide_next_start(cluster, job).wait().is_none() != runs
+        };
         differs(NodeChoice::Last) || (has_recorded_plans && differs(NodeChoice::Recorded))
     }
 
@@ -130,7 +131,7 @@ impl<'a> TrialQueue<'a> {
     /// If the request would start now: its job, and the jobs ahead of that.
     pub fn starting_now(&mut self, request: &SbatchRequest) -> Option<(Job, Vec<JobId>)> {
         let job = self.admit(request).ok()?;
-        let ahead = self.cluster.ahead_of(&job);
+        let ahead = self.cluster.jobs_queued_ahead_of(&job);
         self.starts_with_time_to_spare(&job, &ahead).then_some((job, ahead))
     }
 }

@@ -156,7 +156,7 @@ impl<'a> Builder<'a> {
         group: &Name,
         moves_can_cure: fn(&Cause) -> bool,
     ) -> usize {
-        let bins: Vec<_> = match placer.shortlisted() {
+        let bins: Vec<_> = match placer.candidate_shortlist() {
             Some(nodes) => nodes.into_iter().filter_map(|id| self.packing.bin_of(id)).collect(),
             None => (0..self.packing.bins.len()).collect(),
         };
@@ -175,7 +175,7 @@ impl<'a> Builder<'a> {
         // Named resources are a matter of size. They must not shorten a list that other work
         // shares.
         let without_resources = WorkSpec { resources: Resources::new(), ..ask.work.clone() };
-        let placer = Placer::heeding(
+        let placer = Placer::with_concerns(
             self.packing.cluster,
             Ask { work: &without_resources, ..ask },
             &[Concern::Machine],
@@ -187,8 +187,11 @@ impl<'a> Builder<'a> {
 
     /// New items have no place to keep, so their list also heeds the work that is on the nodes now.
     pub fn add_list_for_coming_work(&mut self, ask: Ask<'a>) {
-        let placer =
-            Placer::heeding(self.packing.cluster, ask, &[Concern::Machine, Concern::Neighbours]);
+        let placer = Placer::with_concerns(
+            self.packing.cluster,
+            ask,
+            &[Concern::Machine, Concern::Neighbours],
+        );
         let moves_can_cure = |cause: &Cause| {
             cause.is_about_size() || matches!(cause, Cause::Uneven { here: Some(_), .. })
         };

@@ -174,7 +174,7 @@ impl<'a> DraftPlan<'a> {
     pub fn finish(mut self) -> Result<Plan, Refusal> {
         self.drop_needless_uncordons();
         let Self { start, commands, mut outcome, cancel } = self;
-        outcome.unsure.extend(&start.doubt_order(&commands, cancel));
+        outcome.unsure.extend(&start.order_caveat_of_commands(&commands, cancel));
         check_cancelled(cancel)?;
         Ok(Plan { commands, outcome })
     }

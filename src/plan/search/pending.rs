@@ -34,7 +34,7 @@ fn lacks_only_room(cluster: &Cluster, id: WorkId) -> bool {
 
 /// The pending domains, and then the pending services.
 pub fn pending_work(cluster: &Cluster) -> Vec<WorkId> {
-    let mut all: Vec<_> = cluster.incomplete.iter().map(|&id| WorkId::Domain(id)).collect();
+    let mut all: Vec<_> = cluster.incomplete_domains.iter().map(|&id| WorkId::Domain(id)).collect();
     let waiting_services = cluster
         .jobs
         .iter()

@@ -73,7 +73,7 @@ impl<'a> CheckResult<'a> {
     /// A strict check also fails if work is held, or if the result would be unsure.
     pub fn of(cluster: &'a Cluster, is_strict: bool) -> Self {
         let caveats: Unsure =
-            [&*cluster.placed_unsurely, &Unsure::about_load(cluster)].into_iter().collect();
+            [&*cluster.load_time_caveats, &Unsure::of_unknown_load(cluster)].into_iter().collect();
         let findings = check_findings(cluster, is_strict);
         let mut problems: Vec<_> =
             findings.iter().map(|finding| Problem::of(cluster, finding)).collect();

@@ -202,9 +202,9 @@ impl Differences<'_> {
     fn add_catalog(&mut self) {
         let before = &self.before.catalog;
         let after = &self.after.catalog;
-        for (name, fact) in after.facts().filter(|(name, fact)| !before.has(name, fact)) {
+        for (name, fact) in after.all_entries().filter(|(name, fact)| !before.has(name, fact)) {
             let (kind, new_fields) = catalog::stated(&fact);
-            let namesakes = before.facts().filter(|(other, _)| *other == name);
+            let namesakes = before.all_entries().filter(|(other, _)| *other == name);
             let earlier =
                 namesakes.map(|(_, old)| catalog::stated(&old)).find(|(other, _)| *other == kind);
             let change = if earlier.is_some() { ChangeKind::Changed } else { ChangeKind::Added };

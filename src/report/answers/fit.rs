@@ -191,7 +191,7 @@ pub fn room_by_node(cluster: &Cluster, unit: &Unit) -> Table {
         let room = placer.room(node);
         let limit = match placer.causes(node).first() {
             Some(cause) => rules::cause_name(cause),
-            None => room.binds.map(|code| code.replace('_', " ")).unwrap_or_default(),
+            None => room.limiting_resource.map(|code| code.replace('_', " ")).unwrap_or_default(),
         };
         nodes_by_result.entry((Reverse(room.count), limit)).or_default().push(&node.name);
     }

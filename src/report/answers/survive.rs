@@ -127,7 +127,7 @@ pub fn headline(cluster: &Cluster, failures: &[Failure]) -> (Tone, String) {
         return (Tone::Bad, words);
     }
     let caveats = unsure_of(failures);
-    let (tone, exception) = if !cluster.incomplete.is_empty() {
+    let (tone, exception) = if !cluster.incomplete_domains.is_empty() {
         (Tone::Warning, ", but is already short of replicas")
     } else if cluster.totals.overcommitted > 0 {
         (Tone::Warning, ", but is already overcommitted")

@@ -110,7 +110,7 @@ pub fn summary(contents: &ReportContents) -> Page {
             usage(resource, narrow(totals.used[resource]), narrow(totals.capacity[resource]))
         });
     }
-    row("Domains missing replicas", &|cluster, _| cluster.incomplete.len().to_string());
+    row("Domains missing replicas", &|cluster, _| cluster.incomplete_domains.len().to_string());
     row("Tasks waiting", &|cluster, _| cluster.waiting_tasks().to_string());
     let both_drills = [&contents.drills_before, &contents.drills_after];
     if both_drills.iter().any(|drills| !drills.nodes.is_empty()) {

@@ -24,7 +24,7 @@ const MOST_REFUSALS: usize = 100;
 pub fn findings(contents: &ReportContents) -> Page {
     let cluster = &contents.after;
     let mut page = current_problems(cluster);
-    let caveats = Unsure::about_load(cluster);
+    let caveats = Unsure::of_unknown_load(cluster);
     if page.is_empty() {
         let text =
             format!("All nodes are up, and everything {}has a place.", unsure::probably(&caveats));

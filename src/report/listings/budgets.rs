@@ -34,9 +34,9 @@ pub fn rows(cluster: &Cluster) -> Rows<'_> {
         .show(3, right("ready"))
         .with_text(|row| thousands(row.allowance.ready));
     columns
-        .add("keeps", |row| json!(row.allowance.kept))
+        .add("keeps", |row| json!(row.allowance.must_stay_ready))
         .show(4, right("keeps"))
-        .with_text(|row| row.allowance.kept.map_or("all".into(), thousands));
+        .with_text(|row| row.allowance.must_stay_ready.map_or("all".into(), thousands));
     columns
         .add("may_go", |row| json!(row.allowance.spare()))
         .show(5, right("may go"))

@@ -50,7 +50,7 @@ impl<'a> View<'a> for FindingsView<'a> {
     }
 
     fn unsure(&self) -> Unsure {
-        Unsure::about_load(self.cluster)
+        Unsure::of_unknown_load(self.cluster)
     }
 
     fn notes(&self) -> Notes {

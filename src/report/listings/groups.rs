@@ -60,12 +60,13 @@ pub fn rows(cluster: &Cluster) -> Rows<'_> {
 fn groups_in_use(cluster: &Cluster) -> impl Iterator<Item = GroupRow<'_>> {
     let domains = Tally::of(&mut cluster.domains.values().map(|domain| &domain.spec.group));
     let jobs = Tally::of(&mut cluster.jobs.values().map(|job| &job.spec.group));
-    let in_use = cluster.groups.iter().filter(|(_, group)| group.nodes > 0 || group.has_plan());
+    let in_use =
+        cluster.groups.iter().filter(|(_, group)| group.nodes > 0 || group.has_share_tree());
     in_use.map(move |(name, group)| GroupRow {
         name,
         group,
         domains: domains.count(name),
         jobs: jobs.count(name),
-        consumers: group.division.rows.len() as u64,
+        consumers: group.pool_allocation.rows.len() as u64,
     })
 }

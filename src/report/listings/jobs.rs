@@ -41,7 +41,7 @@ fn rows(cluster: &Cluster) -> Rows<'_> {
 pub fn columns(cluster: &Cluster) -> Columns<'_, JobRow<'_>> {
     let words = cluster.presentation().columns.headings;
     // Planning Slurm's queue takes time, so it is done once, and only if a reason is read.
-    let slurm_queue = LazyCell::new(|| cluster.fates(&CancelToken::default()));
+    let slurm_queue = LazyCell::new(|| cluster.predict_all_starts(&CancelToken::default()));
     let mut columns = Columns::<JobRow<'_>>::new();
     columns.set_tone(|row| tone(row.job));
     columns
@@ -93,7 +93,7 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, JobRow<'_>> {
     columns.add("gpus", |row| json!(row.job.spec.gpus));
     columns.add("controller", |row| json!(row.job.spec.controller().map(Keyword::word)));
     columns.add("part_of", |row| json!(row.job.spec.part_of()));
-    columns.add("estimate", |row| json!(row.job.spec.expected()));
+    columns.add("estimate", |row| json!(row.job.spec.expected_run_time()));
     columns.add("arrives", |row| json!(row.job.spec.arrives.map(write_clock)));
     columns.add("reservation", |row| json!(row.job.spec.reservation));
     columns

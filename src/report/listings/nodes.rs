@@ -119,7 +119,9 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, &Node> {
         .show(14, left("taints"))
         .with_text(|node| rules::taints(&node.spec));
     columns.add_to_pane(pane(1).rank(6).needs_width(72).muted(), left("tightest"), |node| {
-        node.binding().map_or("", |resource| cluster.words().resource(resource)).into()
+        node.tightest_common_resource()
+            .map_or("", |resource| cluster.words().resource(resource))
+            .into()
     });
     columns
 }

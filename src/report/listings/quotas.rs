@@ -37,7 +37,7 @@ pub fn rows(cluster: &Cluster) -> Rows<'_> {
 }
 
 fn is_exceeded(quota: &Quota) -> bool {
-    quota.caps.iter().any(Cap::is_passed)
+    quota.caps.iter().any(Cap::is_exceeded)
 }
 
 /// An object with one figure of each cap, under the name of the cap's measure.

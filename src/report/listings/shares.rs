@@ -211,8 +211,8 @@ fn weight(cluster: &Cluster, row: &ShareRow<'_>) -> String {
 fn part_of_parent(cluster: &Cluster, row: &ShareRow<'_>) -> String {
     let group = row.group(cluster);
     row.percent_of(
-        row.share
-            .parent
-            .map_or(group.pool(), |parent| group.division.rows[parent].allotment.allocated()),
+        row.share.parent.map_or(group.pool(), |parent| {
+            group.pool_allocation.rows[parent].allotment.allocated()
+        }),
     )
 }

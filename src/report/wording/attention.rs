@@ -16,9 +16,9 @@ pub fn attention(cluster: &Cluster) -> Vec<(Tone, String)> {
         }
     };
     add(Tone::Bad, totals.down, "node", "down");
-    add(Tone::Bad, cluster.incomplete.len() as u64, "domain", "missing replicas");
+    add(Tone::Bad, cluster.incomplete_domains.len() as u64, "domain", "missing replicas");
     add(Tone::Bad, totals.overcommitted, "node", "overcommitted");
-    add(Tone::Warning, cluster.passed_quotas().count() as u64, "quota", "exceeded");
+    add(Tone::Warning, cluster.quotas_over_cap().count() as u64, "quota", "exceeded");
     add(Tone::Warning, totals.cordoned, "node", "cordoned");
     match cluster.presentation().explanations.backlog {
         Backlog::WaitingAndHeldTasks => {
@@ -45,7 +45,7 @@ pub fn needs_attention(cluster: &Cluster) -> Option<(Tone, String)> {
 
 /// Counts the replicas and tasks that are wanted but are on no node, including held tasks.
 pub fn unplaced_work(cluster: &Cluster) -> Option<String> {
-    let missing = cluster.incomplete.iter().map(|&id| cluster.domains[id].missing()).sum();
+    let missing = cluster.incomplete_domains.iter().map(|&id| cluster.domains[id].missing()).sum();
     let mut parts = Vec::new();
     for (count, noun) in [
         (missing, "missing replica"),
@@ -70,9 +70,9 @@ pub fn worsened(before: &Cluster, after: &Cluster) -> Option<String> {
         }
     };
     compare(|cluster| cluster.totals.overcommitted, "node", "overcommitted");
-    compare(|cluster| cluster.incomplete.len() as u64, "domain", "missing replicas");
+    compare(|cluster| cluster.incomplete_domains.len() as u64, "domain", "missing replicas");
     compare(Cluster::waiting_tasks, after.words().task, after.words().waiting);
-    compare(|cluster| cluster.passed_quotas().count() as u64, "quota", "exceeded");
+    compare(|cluster| cluster.quotas_over_cap().count() as u64, "quota", "exceeded");
     if after.nodes.len() > before.nodes.len() {
         compare(nodes_without_zone, "node", "in no zone");
     }

@@ -9,7 +9,7 @@ use crate::report::figures::some_of;
 
 /// Completes a sentence that begins with a budget's name.
 pub fn allowance(allowance: Allowance) -> String {
-    match allowance.kept {
+    match allowance.must_stay_ready {
         Some(kept) => {
             format!("keeps {} ready, and has {}", thousands(kept), thousands(allowance.ready))
         }
@@ -23,14 +23,14 @@ pub fn own_budget(cluster: &Cluster, id: WorkId) -> Option<String> {
     if !work.has_budget() {
         return None;
     }
-    let (running, wanted) = cluster.strength(id);
+    let (running, wanted) = cluster.running_and_wanted(id);
     let [kept, running, wanted] = [work.must_keep(wanted), running, wanted].map(thousands);
     Some(format!("its budget keeps {kept} of {wanted} running, and it has {running}"))
 }
 
 /// Why a drain cannot evict this domain or job.
 pub fn obstruction(cluster: &Cluster, id: WorkId) -> String {
-    match cluster.obstruction(id, PodHealth::Ready) {
+    match cluster.find_eviction_block(id, PodHealth::Ready) {
         Some(EvictionBlock::NoController) => {
             "it has no controller, so nothing would start it again".into()
         }

@@ -90,7 +90,7 @@ pub fn headline(cluster: &Cluster, finding: &Finding) -> String {
     match finding {
         Finding::NotServing(_) => format!("{name} is not serving"),
         Finding::ShortOfReplicas(id) => {
-            let (running, wanted) = cluster.strength(*id);
+            let (running, wanted) = cluster.running_and_wanted(*id);
             format!("{name} has {} of {}", thousands(running), counted(wanted, words.replica))
         }
         Finding::Overcommitted(_) => format!("{name} is overcommitted"),
@@ -181,7 +181,10 @@ pub fn reason(cluster: &Cluster, finding: &Finding) -> String {
             format!("{} {used}", cluster.words().resource(resource))
         }
         Finding::DeadSlots(name) => {
-            format!("{} with no free core", counted(cluster.groups[name].dead_slots(), "slot"))
+            format!(
+                "{} with no free core",
+                counted(cluster.groups[name].slots_without_cores(), "slot")
+            )
         }
         Finding::UnevenLeaders(handovers) => {
             format!("{} would even them out", counted(*handovers, "handover"))
@@ -202,10 +205,15 @@ pub fn loss(cluster: &Cluster, failure: &Failure) -> Page {
         let obstacle: Option<Refusal> = match id {
             WorkId::Job(job) => after.obstacle(&after.jobs[job]),
             WorkId::Domain(_) => {
-                let (running, wanted) = after.strength(id);
+                let (running, wanted) = after.running_and_wanted(id);
                 Some(
-                    Shortage::after(after, OwnedAsk::of(after, id), wanted - running, Vec::new())
-                        .into(),
+                    Shortage::after_finding(
+                        after,
+                        OwnedAsk::of(after, id),
+                        wanted - running,
+                        Vec::new(),
+                    )
+                    .into(),
                 )
             }
         };

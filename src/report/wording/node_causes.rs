@@ -72,7 +72,8 @@ fn group_alike(verdicts: &[Verdict]) -> Vec<Vec<&Verdict>> {
 }
 
 fn node_names(shortage: &Shortage, group: &[&Verdict]) -> String {
-    let names: Vec<_> = group.iter().map(|verdict| &*shortage.at.nodes[verdict.id].name).collect();
+    let names: Vec<_> =
+        group.iter().map(|verdict| &*shortage.cluster.nodes[verdict.id].name).collect();
     hosts(&names)
 }
 
@@ -84,13 +85,15 @@ fn add_causes(table: &mut Table, shortage: &Shortage, group: &[&Verdict], is_bri
     for (nth, cause) in closest.causes.iter().enumerate() {
         let names = if nth == 0 { node_names(shortage, group) } else { String::new() };
         let cause_name = match cause {
-            Cause::Short { resource, .. } => shortage.at.words().resource(*resource).to_owned(),
+            Cause::Short { resource, .. } => {
+                shortage.cluster.words().resource(*resource).to_owned()
+            }
             other => rules::cause_name(other),
         };
         let mut detail = node.explain(cause);
         let has_figures = cause.need_and_free().is_some() || matches!(cause, Cause::Uneven { .. });
         if has_figures && figures_differ {
-            detail = format!("closest is {}: {detail}", shortage.at.nodes[closest.id].name);
+            detail = format!("closest is {}: {detail}", shortage.cluster.nodes[closest.id].name);
         }
         table.row(Tone::Plain, vec![names, cause_name, detail]);
     }
@@ -101,7 +104,7 @@ fn add_causes(table: &mut Table, shortage: &Shortage, group: &[&Verdict], is_bri
 /// the total number of GPUs.
 fn causes_worth_telling(shortage: &Shortage, mut causes: Vec<Cause>) -> Vec<Cause> {
     let is_pod = shortage.need.ask().workload().is_some();
-    let is_batch_job = shortage.at.presentation().explanations.has_batch_requests
+    let is_batch_job = shortage.cluster.presentation().explanations.has_batch_requests
         && matches!(shortage.need, OwnedAsk::Task(..));
     if !is_pod && !is_batch_job {
         return causes;

@@ -92,7 +92,7 @@ impl Notes {
     pub fn add_shortage(&mut self, shortage: &Shortage) {
         let need = &shortage.need;
         self.add_with_caveats(need.name(), written_note(need.ask()), &need.ask().work.unmodelled);
-        for (id, node) in shortage.at.nodes_of(need.group()) {
+        for (id, node) in shortage.cluster.nodes_of(need.group()) {
             if shortage.in_scope(id) {
                 self.add_node(node);
             }
@@ -121,7 +121,7 @@ impl Notes {
         if let Some(node) = cluster.nodes.named(name) {
             self.add_node(node);
         }
-        for (group, _) in cluster.groups.iter().filter(|(_, group)| group.has_plan()) {
+        for (group, _) in cluster.groups.iter().filter(|(_, group)| group.has_share_tree()) {
             if let Some(id) = cluster.consumer_id(group, name) {
                 self.add(name, cluster.consumers[id].spec.note.as_ref());
             }

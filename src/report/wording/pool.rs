@@ -7,11 +7,14 @@ use crate::report::page::{Page, Tone};
 
 /// The page is empty if the group has no such slots.
 pub fn dead_slots(cluster: &Cluster, group_name: &Name) -> Page {
-    let Some(group) = cluster.groups.get(group_name).filter(|group| group.dead_slots() > 0) else {
+    let Some(group) =
+        cluster.groups.get(group_name).filter(|group| group.slots_without_cores() > 0)
+    else {
         return Page::default();
     };
     let [dead, pool, usable] =
-        [group.dead_slots(), group.pool(), group.pools.size(PoolRule::Usable)].map(thousands);
+        [group.slots_without_cores(), group.pool(), group.pools.size(PoolRule::Usable)]
+            .map(thousands);
     let warning = format!(
         "Replicas and reservations hold the cores of {dead} of the pool's {pool} slots, so shares \
          may change nothing. `{}` divides only the {usable} that are left.",

@@ -41,7 +41,7 @@ pub fn usage(cluster: &Cluster, quota: &Quota) -> String {
     let describe = |cap: &Cap| {
         let name = measure_name(cluster, &cap.measure);
         let most = figure(&cap.measure, cap.most);
-        if quota.spec.is_for_one(&cap.measure) {
+        if quota.spec.applies_per_job(&cap.measure) {
             format!("{name} {most} at most")
         } else {
             format!("{name} {} of {most}", figure(&cap.measure, cap.used()))

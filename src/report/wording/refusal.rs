@@ -104,14 +104,14 @@ fn no_capacity(shortage: &Shortage) -> String {
     let Progress { wanted, fit } = shortage.progress;
     let noun = match shortage.need {
         OwnedAsk::Replica(_) => "replica",
-        OwnedAsk::Task(..) => shortage.at.words().task,
+        OwnedAsk::Task(..) => shortage.cluster.words().task,
     };
     // These make phrases such as "2 of the 3 tasks fit".
     let fitting = if fit == 0 { "none".into() } else { thousands(fit) };
     let some = format!("{fitting} of the {}", thousands(wanted));
     let fits = if fit <= 1 { "fits" } else { "fit" };
 
-    if let Some(ban) = shortage.ban() {
+    if let Some(ban) = shortage.find_admission_denial() {
         let further = if fit > 0 { "further " } else { "" };
         return format!("no {further}pod would be created: {}", quotas::ban(&ban));
     }
@@ -155,8 +155,9 @@ fn no_capacity(shortage: &Shortage) -> String {
 
 /// `blocked` is the work that may not be evicted, and `after` is the cluster after the attempt.
 fn cannot_drain(after: &Cluster, losses: &Losses, blocked: &[WorkId]) -> String {
-    let has_no_controller =
-        |&id: &WorkId| after.obstruction(id, PodHealth::Ready) == Some(EvictionBlock::NoController);
+    let has_no_controller = |&id: &WorkId| {
+        after.find_eviction_block(id, PodHealth::Ready) == Some(EvictionBlock::NoController)
+    };
     let (bare_pods, over_budget): (Vec<_>, Vec<_>) =
         blocked.iter().copied().partition(has_no_controller);
     let mut parts = Vec::new();
@@ -192,7 +193,7 @@ pub fn details(refusal: &Refusal, is_brief: bool) -> Page {
     match refusal {
         Refusal::NoCapacity(shortage) => {
             // If a quota refuses, the nodes do not matter, and the headline has said everything.
-            if shortage.excess.is_none() && shortage.ban().is_none() {
+            if shortage.excess.is_none() && shortage.find_admission_denial().is_none() {
                 page.table(node_causes::table(shortage, is_brief));
             }
             page.append(events::surges(&shortage.surges, false));

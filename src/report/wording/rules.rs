@@ -72,11 +72,11 @@ fn beside(rule: &Neighbours) -> String {
 
 fn even_spread(rule: &Even) -> String {
     let mut words = format!("even by {} to within {}", place(&rule.over), thousands(rule.skew));
-    if rule.places > 1 {
-        words += &format!(" over at least {}", thousands(rule.places));
+    if rule.min_place_count > 1 {
+        words += &format!(" over at least {}", thousands(rule.min_place_count));
     }
     if let Some(others) = &rule.of {
-        let lead = if rule.only { "counting" } else { "counted with" };
+        let lead = if rule.counts_as_kubernetes { "counting" } else { "counted with" };
         words += &format!(", {lead} {}", selected_work(others));
     }
     words
@@ -260,7 +260,7 @@ impl RefusingNode<'_> {
     }
 
     fn cluster(&self) -> &Cluster {
-        &self.shortage.at
+        &self.shortage.cluster
     }
 
     fn node(&self) -> &Node {

@@ -105,7 +105,7 @@ impl ClusterObjects {
             for (_, item) in dump.objects_of(kind) {
                 match objects::translate(kind, item, &self.catalog)? {
                     Some((name, Object::Quota(quota))) => self.quotas.push((name, quota)),
-                    Some((name, Object::Fact(fact))) => {
+                    Some((name, Object::CatalogEntry(fact))) => {
                         if let CatalogEntry::Budget(budget) = &fact
                             && dump.reads_dropped_label(&budget.of)
                         {

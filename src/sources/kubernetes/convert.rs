@@ -282,7 +282,7 @@ pub fn snapshot(mut dump: Dump, context: Option<&str>) -> Result<Snapshot, Kuber
     for (name, quota) in objects.quotas {
         snapshot.insert(name, Object::Quota(quota));
     }
-    for (name, fact) in objects.catalog.facts() {
+    for (name, fact) in objects.catalog.all_entries() {
         snapshot.insert_catalog_entry(name.clone(), fact);
     }
     Ok(snapshot)

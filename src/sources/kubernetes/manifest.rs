@@ -188,7 +188,7 @@ fn workload(kind: Kind, item: &Item, context: PodContext<'_>) -> Result<JobOptio
         (!namespaces.is_empty() && !namespaces.contains_key(namespace), Caveat::NoNamespace),
     ]));
     let count = controllers::desired_pods(kind, item)?;
-    Ok(JobOptions { count, ..job.beyond(&JobSpec::default()) })
+    Ok(JobOptions { count, ..job.differences_from(&JobSpec::default()) })
 }
 
 /// Translates an object that is no workload. The entries of the catalog also go into `catalog`,
@@ -202,7 +202,7 @@ fn other_object(
         return Ok(None);
     };
     match &mut object {
-        Object::Fact(fact) => {
+        Object::CatalogEntry(fact) => {
             // A class's topology was learned from its volumes, and a manifest does not state it.
             if let (CatalogEntry::StorageClass(class), Some(old)) =
                 (&mut *fact, catalog.storage_classes.get(&name))
@@ -250,7 +250,7 @@ pub fn read(
         }
         let invalid = |cause: FieldError| cause.of(kind, path);
         for (name, claim) in controllers::claim_templates(item, &catalog).map_err(invalid)? {
-            objects.push((name, Object::Fact(CatalogEntry::Claim(claim))));
+            objects.push((name, Object::CatalogEntry(CatalogEntry::Claim(claim))));
         }
         let options = workload(kind, item, context).map_err(invalid)?;
         let name = job_name(cluster, path, controller_of_kind(&item.kind), &objects);
@@ -258,7 +258,7 @@ pub fn read(
     }
     Ok(Manifest {
         contents: Contents::Objects(objects.into()),
-        passed_over: skipped_kinds.into_iter().collect(),
+        ignored_object_kinds: skipped_kinds.into_iter().collect(),
         ..manifest.clone()
     })
 }

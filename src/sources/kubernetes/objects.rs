@@ -173,8 +173,8 @@ fn translate_fields(
     item: &Item,
     catalog: &Catalog,
 ) -> Result<Option<(Name, Object)>, FieldError> {
-    let cluster_wide = |fact| (to_name(&item.metadata.name), Object::Fact(fact));
-    let namespaced = |fact| (to_name(&item.metadata.path()), Object::Fact(fact));
+    let cluster_wide = |fact| (to_name(&item.metadata.name), Object::CatalogEntry(fact));
+    let namespaced = |fact| (to_name(&item.metadata.path()), Object::CatalogEntry(fact));
     Ok(Some(match kind {
         Kind::Node => {
             let (name, spec) = node::new(item)?;

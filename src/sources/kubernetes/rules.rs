@@ -203,8 +203,8 @@ impl RuleOwner<'_> {
         });
         let skew = u64::from(constraint.max_skew).min(limits::COUNT);
         Ok(Even {
-            only: true,
-            places: u64::from(constraint.min_domains).clamp(1, limits::COUNT),
+            counts_as_kubernetes: true,
+            min_place_count: u64::from(constraint.min_domains).clamp(1, limits::COUNT),
             any_node: constraint.node_affinity_policy == "Ignore",
             tolerated: constraint.node_taints_policy == "Honor",
             ..Even::new(node_key(&constraint.topology_key)?, skew, Some(selector(counted)))

@@ -87,7 +87,7 @@ pub fn volume(item: &Item) -> Result<VolumeSpec, FieldError> {
 /// The node label by which a volume's affinity ties it most narrowly: to a node, or else to a zone,
 /// or else to anything.
 pub fn topology_key(where_any: &[Selector]) -> Option<Name> {
-    let keys = where_any.first()?.anchors().map(|(key, _)| key);
+    let keys = where_any.first()?.required_label_values().map(|(key, _)| key);
     keys.min_by_key(|key| (!means_node(key), !key.contains("zone"))).cloned()
 }
 

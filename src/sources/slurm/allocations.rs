@@ -37,7 +37,7 @@ impl NodeBalance {
     }
 
     fn charge(&mut self, node: &Node, holding: &NodeAllocation) {
-        let cpus = holding.taken().next_multiple_of(node.cpus_per_core);
+        let cpus = holding.cpus_kept_from_others().next_multiple_of(node.cpus_per_core);
         for load in [&mut self.unexplained, &mut self.free] {
             load.cpus = load.cpus.saturating_sub(cpus);
             load.memory = load.memory.saturating_sub(holding.memory);
@@ -167,7 +167,7 @@ impl<'a> Allocations<'a> {
             let threads = self.site.nodes[index].cpus_per_core;
             let cpus = holding.cpus;
             let idle = surplus.min(cpus - cpus.div_ceil(threads));
-            holding.count(cpus - idle, cpus.next_multiple_of(threads), threads);
+            holding.set_counted_cpus(cpus - idle, cpus.next_multiple_of(threads), threads);
             surplus -= idle;
         }
     }

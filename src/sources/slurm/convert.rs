@@ -183,7 +183,7 @@ impl Converter<'_> {
         for (_, JobEntry { spec, .. }) in jobs {
             let consumer =
                 spec.consumer.as_ref().and_then(|path| cluster.consumer_id(DEFAULT, path));
-            let rest = spec.priority - consumer.map_or(0, |id| ranks.points(id));
+            let rest = spec.priority - consumer.map_or(0, |id| ranks.fair_share_priority(id));
             let is_held = spec.priority == 0;
             spec.priority = if is_held || rest.abs() <= PRIORITY_ROUNDING { 0 } else { rest };
         }

@@ -80,7 +80,9 @@ fn request(record: &Record<'_>, phase: Phase) -> Result<SbatchRequest, OutputErr
         tasks,
         tasks_per_node: figure_at(record, TASKS_PER_PART, 0),
         cpus_per_task,
-        least_cpus: record.number("MinCPUsNode").filter(|&cpus| cpus > cpus_per_task.unwrap_or(1)),
+        min_cpus_on_each_node: record
+            .number("MinCPUsNode")
+            .filter(|&cpus| cpus > cpus_per_task.unwrap_or(1)),
         threads_per_core: figure_at(record, REQUIRED_PARTS, 3),
         exclusive: record.is("OverSubscribe", "NO"),
         memory: requested_memory(record)?,

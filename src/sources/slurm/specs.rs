@@ -125,10 +125,12 @@ fn running_job(site: &Site, job: &Job, allocation: &Allocation, caveats: Vec<Cav
     let node_names = || allocation.keys().map(|&index| site.nodes[index].name.clone());
     let holdings: Vec<_> = allocation.values().cloned().collect();
     let mut spec = common_spec(site, job);
-    spec.take_sizes(&holdings);
+    spec.set_size_from_allocations(&holdings);
     Arc::make_mut(&mut spec.work).unmodelled = caveats;
-    let state =
-        JobState { holds: spec.unusual_holdings(node_names(), &holdings), ..JobState::default() };
+    let state = JobState {
+        holds: spec.differing_allocations(node_names(), &holdings),
+        ..JobState::default()
+    };
     JobEntry { state, nodes: node_names().map(|name| (name, 1)).collect(), ..spec.into() }
 }
 
@@ -157,7 +159,7 @@ fn pending_cpus_per_node(site: &Site, job: &Job) -> u64 {
 fn pending_job(site: &Site, job: &Job) -> JobEntry {
     let mut spec = common_spec(site, job);
     let cpus = pending_cpus_per_node(site, job);
-    spec.take_outline(job.node_count, cpus, job.memory_with(cpus));
+    spec.set_size_per_node(job.node_count, cpus, job.memory_with(cpus));
     if let Some(array) = job.pending_array() {
         spec.count = array.size;
         spec.gang = false;

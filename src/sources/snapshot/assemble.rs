@@ -39,11 +39,13 @@ impl Object {
             Self::Profile(options) => assembly.profile(name, options),
             Self::Group(spec) => assembly.group(name, spec.clone()),
             Self::Consumer(spec) => {
-                assembly.consumer(name, &spec.beyond(&ConsumerSpec::default()))?
+                assembly.consumer(name, &spec.differences_from(&ConsumerSpec::default()))?
             }
-            Self::Quota(spec) => assembly.quota(name, &spec.beyond(&QuotaSpec::default()))?,
+            Self::Quota(spec) => {
+                assembly.quota(name, &spec.differences_from(&QuotaSpec::default()))?
+            }
             Self::CatalogEntry(fact) => {
-                assembly.fact(name, (**fact).clone());
+                assembly.add_catalog_entry(name, (**fact).clone());
             }
             Self::Job(job) => {
                 // A snapshot does not say when tasks started, so they all start now, in its order.

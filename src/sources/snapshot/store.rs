@@ -25,16 +25,17 @@ impl Object {
             Self::Node(options) => ("node", keys::stated(keys::NODE, options)),
             Self::Profile(options) => ("profile", keys::stated(keys::PROFILE, options)),
             Self::Job(job) => {
-                ("job", keys::stated(keys::JOB_ENTRY, &job.beyond(&JobEntry::default())))
+                ("job", keys::stated(keys::JOB_ENTRY, &job.differences_from(&JobEntry::default())))
             }
             Self::Group(spec) => {
-                ("group", keys::stated(keys::GROUP, &spec.beyond(&GroupSpec::default())))
+                ("group", keys::stated(keys::GROUP, &spec.differences_from(&GroupSpec::default())))
             }
-            Self::Consumer(spec) => {
-                ("consumer", keys::stated(keys::CONSUMER, &spec.beyond(&ConsumerSpec::default())))
-            }
+            Self::Consumer(spec) => (
+                "consumer",
+                keys::stated(keys::CONSUMER, &spec.differences_from(&ConsumerSpec::default())),
+            ),
             Self::Quota(spec) => {
-                ("quota", keys::stated(keys::QUOTA, &spec.beyond(&QuotaSpec::default())))
+                ("quota", keys::stated(keys::QUOTA, &spec.differences_from(&QuotaSpec::default())))
             }
             Self::CatalogEntry(fact) => catalog::stated(fact),
         }

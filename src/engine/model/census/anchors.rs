@@ -14,24 +14,24 @@ type Anchor = Option<(Name, Name)>;
 ///
 /// A stored owner is always `Some`. `None` sorts first, and so gives a range search its start.
 #[derive(Clone, Debug)]
-pub struct Anchors<T: Ord> {
+pub struct SelectorIndex<T: Ord> {
     owners: OrdSet<(Anchor, Option<T>)>,
 }
 
-impl<T: Ord> Default for Anchors<T> {
+impl<T: Ord> Default for SelectorIndex<T> {
     fn default() -> Self {
         Self { owners: OrdSet::new() }
     }
 }
 
-impl<T: Ord + Copy> Anchors<T> {
+impl<T: Ord + Copy> SelectorIndex<T> {
     pub fn is_empty(&self) -> bool {
         self.owners.is_empty()
     }
 
     /// Adds or removes the selector of `owner`.
     pub fn update(&mut self, delta: Delta, selector: &Selector, owner: T) {
-        match selector.anchors().next() {
+        match selector.required_label_values().next() {
             Some((key, values)) => {
                 for value in values {
                     delta.apply_to_set(

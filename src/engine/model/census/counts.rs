@@ -14,7 +14,7 @@ use crate::engine::model::node::{Node, Place};
 pub struct Counts<'a> {
     census: &'a Census,
     /// The query that these counts answer.
-    pub subject: Arc<CountQuery>,
+    pub query: Arc<CountQuery>,
     /// The census's counter for the query, if it has one.
     counter: Option<CounterId>,
     /// Added to the counter's figures. Without a counter, these are the whole counts.
@@ -29,7 +29,7 @@ impl Cluster {
         let counted =
             if counter.is_some() { BTreeMap::new() } else { self.count_from_scratch(&query, None) };
         let adjustments = counted.into_iter().map(|(place, count)| (place, count as i64)).collect();
-        Counts { census: &self.census, subject: Arc::new(query), counter, adjustments }
+        Counts { census: &self.census, query: Arc::new(query), counter, adjustments }
     }
 
     /// Whether an `apart`, `near` or `even` rule in the cluster may select this work.
@@ -44,12 +44,12 @@ impl Cluster {
         let labels = &ask.work.labels;
         let mut ids = census.anti_affinity.candidates(labels);
         ids.retain(|id| {
-            let counted = &census.counters[id].query.whom;
+            let counted = &census.counters[id].query.counted;
             matches!(counted, Counted::AvoidingSelected(avoided) if avoided.selects(labels))
         });
         ids.into_iter().map(move |id| Counts {
             census,
-            subject: census.counters[&id].query.clone(),
+            query: census.counters[&id].query.clone(),
             counter: Some(id),
             adjustments: BTreeMap::new(),
         })
@@ -113,8 +113,8 @@ impl Counts<'_> {
     /// Counts as if `node` had `change` more replicas or tasks of `ask`. A negative change takes
     /// some away.
     pub fn suppose(&mut self, ask: Ask<'_>, node: &Node, change: i64) {
-        if self.subject.counts(ask)
-            && let Some(place) = self.subject.place(node)
+        if self.query.counts(ask)
+            && let Some(place) = self.query.place(node)
         {
             *self.adjustments.entry(place).or_default() += change;
         }

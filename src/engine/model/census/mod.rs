@@ -14,7 +14,7 @@ use std::sync::Arc;
 use imbl::{OrdMap, OrdSet};
 
 use crate::engine::model::ask::{Ask, WorkId};
-use crate::engine::model::census::anchors::Anchors;
+use crate::engine::model::census::anchors::SelectorIndex;
 use crate::engine::model::census::query::{CountQuery, Counted};
 use crate::engine::model::labels::Selector;
 use crate::engine::model::ledger::Delta;
@@ -45,15 +45,15 @@ pub struct Census {
     /// The counts that `even` rules read, sorted so that the emptiest place is quick to find.
     by_count: OrdSet<(CounterId, u64, Place)>,
     /// The counters of [`Counted::Selected`] queries, by selector.
-    selected: Anchors<CounterId>,
+    selected: SelectorIndex<CounterId>,
     /// The counters of [`Counted::AvoidingSelected`] queries, by selector.
-    anti_affinity: Anchors<CounterId>,
+    anti_affinity: SelectorIndex<CounterId>,
     /// The counters of [`Counted::Nodes`] queries.
     node_counters: OrdSet<CounterId>,
     /// The key and value of every label of every domain and job.
     work_by_label: OrdSet<(Name, Name, WorkId)>,
     /// The quotas that the placer enforces, by selector.
-    pub(in crate::engine) quotas: Anchors<QuotaId>,
+    pub(in crate::engine) quotas: SelectorIndex<QuotaId>,
 }
 
 /// Sorts before every other place, and so starts a range search.
@@ -92,7 +92,7 @@ impl Census {
         if old == 0 || new == 0 {
             delta.apply(&mut counter.places, 1);
         }
-        if counter.query.is_of_a_spread() {
+        if counter.query.is_for_even_rule() {
             self.by_count.remove(&(id, old, place.clone()));
             if new > 0 {
                 self.by_count.insert((id, new, place.clone()));
@@ -107,7 +107,7 @@ impl Census {
 
     /// Adds a counter to the index for its kind of query, or removes it.
     fn index_counter(&mut self, delta: Delta, id: CounterId, query: &CountQuery) {
-        match &query.whom {
+        match &query.counted {
             Counted::Selected(selector) => self.selected.update(delta, selector, id),
             Counted::AvoidingSelected(selector) => self.anti_affinity.update(delta, selector, id),
             Counted::Nodes => delta.apply_to_set(&mut self.node_counters, id),
@@ -181,7 +181,7 @@ impl Cluster {
                 );
             filed.map(|&(.., id)| id).collect::<Vec<_>>()
         };
-        let mut ids: Vec<_> = match selector.anchors().next() {
+        let mut ids: Vec<_> = match selector.required_label_values().next() {
             Some((key, values)) => values.iter().flat_map(|value| with_label(key, value)).collect(),
             None => self.work_ids().collect(),
         };
@@ -203,7 +203,7 @@ impl Cluster {
                 .flat_map(|id| self.hosts(id))
                 .collect()
         };
-        let nodes: Vec<NodeId> = match &query.whom {
+        let nodes: Vec<NodeId> = match &query.counted {
             Counted::Selected(selector) => hosts(self.selected_work(selector)),
             Counted::Own(id) => hosts(id.iter().copied().collect()),
             // If any work had this rule, the census would already have a counter for it.
@@ -251,7 +251,7 @@ impl Cluster {
 
     /// Adds a node to the places that `even` rules spread over, or removes it. Returns whether any
     /// count changed.
-    pub(in crate::engine) fn count_place(&mut self, delta: Delta, node: NodeId) -> bool {
+    pub(in crate::engine) fn count_node_in_census(&mut self, delta: Delta, node: NodeId) -> bool {
         let census = &self.census;
         let node = &self.nodes[node];
         let counters = census

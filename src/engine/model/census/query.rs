@@ -41,7 +41,7 @@ impl EligibleNodes {
     fn of(ask: Ask<'_>, rule: &Even) -> Self {
         let work = ask.work;
         let heeds_where = !rule.any_node;
-        let required_labels = if rule.only {
+        let required_labels = if rule.counts_as_kubernetes {
             work.even.iter().map(|other| other.over.clone()).collect()
         } else {
             Vec::new()
@@ -69,7 +69,7 @@ impl EligibleNodes {
 /// Asks how many of some things there are in each place.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct CountQuery {
-    pub whom: Counted,
+    pub counted: Counted,
     /// The node label that defines the places: nodes with the same value are one place.
     pub over: Name,
     /// The only nodes that count. If it is `None`, all nodes count.
@@ -79,20 +79,28 @@ pub struct CountQuery {
 impl CountQuery {
     /// Counts the work that an `apart` or `near` rule selects.
     pub fn selected(rule: &Neighbours) -> Self {
-        Self { whom: Counted::Selected(rule.work.clone()), over: rule.over.clone(), eligible: None }
+        Self {
+            counted: Counted::Selected(rule.work.clone()),
+            over: rule.over.clone(),
+            eligible: None,
+        }
     }
 
     /// Counts the work that has this `apart` rule.
     pub fn anti_affinity(rule: &Neighbours) -> Self {
         Self {
-            whom: Counted::AvoidingSelected(rule.work.clone()),
+            counted: Counted::AvoidingSelected(rule.work.clone()),
             over: rule.over.clone(),
             eligible: None,
         }
     }
 
     fn on_eligible_nodes(ask: Ask<'_>, rule: &Even, whom: Counted) -> Self {
-        Self { whom, over: rule.over.clone(), eligible: Some(EligibleNodes::of(ask, rule)) }
+        Self {
+            counted: whom,
+            over: rule.over.clone(),
+            eligible: Some(EligibleNodes::of(ask, rule)),
+        }
     }
 
     /// Counts the nodes that an `even` rule spreads over, which shows what places there are.
@@ -103,7 +111,11 @@ impl CountQuery {
     /// The one or two queries whose sum an `even` rule keeps level. They count nothing twice.
     pub fn spread(ask: Ask<'_>, rule: &Even) -> impl Iterator<Item = Self> {
         let selects_itself = rule.of.as_ref().is_some_and(|of| of.selects(&ask.work.labels));
-        let own = if selects_itself || rule.only { None } else { Some(Counted::Own(ask.id)) };
+        let own = if selects_itself || rule.counts_as_kubernetes {
+            None
+        } else {
+            Some(Counted::Own(ask.id))
+        };
         let selected = rule.of.clone().map(Counted::Selected);
         own.into_iter()
             .chain(selected)
@@ -122,8 +134,8 @@ impl CountQuery {
     }
 
     /// Whether the query counts replicas and tasks for an `even` rule.
-    pub(in crate::engine) fn is_of_a_spread(&self) -> bool {
-        self.eligible.is_some() && self.whom != Counted::Nodes
+    pub(in crate::engine) fn is_for_even_rule(&self) -> bool {
+        self.eligible.is_some() && self.counted != Counted::Nodes
     }
 
     /// Whether the answer can change when a node goes down or is cordoned.
@@ -139,7 +151,7 @@ impl CountQuery {
         {
             return false;
         }
-        match &self.whom {
+        match &self.counted {
             Counted::Selected(selector) => selector.selects(&ask.work.labels),
             Counted::Own(id) => *id == ask.id,
             Counted::AvoidingSelected(selector) => {

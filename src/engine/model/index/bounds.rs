@@ -28,9 +28,9 @@ pub struct NodeBounds {
     /// The first of the nodes in file order.
     pub first: NodeId,
     /// The price class of the nodes, if they all have the same one.
-    pub tariff: Option<PriceClass>,
+    pub shared_price_class: Option<PriceClass>,
     /// The most that any node has free of any one named resource.
-    pub most_named: u64,
+    pub most_free_named: u64,
     /// A bit for each selector that the index knows. It is set if the selector matches any node.
     pub selected: u64,
     /// Whether every node has a taint.
@@ -65,8 +65,8 @@ impl NodeBounds {
             usable_ram: node.usable_ram,
             leaders: node.ledger.leaders,
             first: id,
-            tariff: Some(PriceClass::of(node)),
-            most_named: node
+            shared_price_class: Some(PriceClass::of(node)),
+            most_free_named: node
                 .spec
                 .resources
                 .keys()
@@ -89,15 +89,22 @@ impl NodeBounds {
                     self.free.all[resource].max(other.free.all[resource])
                 }),
                 ram: self.free.ram.max(other.free.ram),
-                unheld_threads: self.free.unheld_threads.max(other.free.unheld_threads),
+                threads_for_oversubscribing: self
+                    .free
+                    .threads_for_oversubscribing
+                    .max(other.free.threads_for_oversubscribing),
             },
             fewest_free_slots: self.fewest_free_slots.min(other.fewest_free_slots),
             memory_ratio: self.memory_ratio.min(other.memory_ratio),
             usable_ram: self.usable_ram.min(other.usable_ram),
             leaders: self.leaders.min(other.leaders),
             first: self.first.min(other.first),
-            tariff: if self.tariff == other.tariff { self.tariff } else { None },
-            most_named: self.most_named.max(other.most_named),
+            shared_price_class: if self.shared_price_class == other.shared_price_class {
+                self.shared_price_class
+            } else {
+                None
+            },
+            most_free_named: self.most_free_named.max(other.most_free_named),
             selected: self.selected | other.selected,
             is_tainted: self.is_tainted && other.is_tainted,
             space: self.space.join(other.space),
@@ -159,7 +166,7 @@ impl FreeSpace {
     }
 
     /// The free space that would be left after one task of this job, in millionths.
-    pub fn left_by(self, task: &JobSpec) -> i64 {
+    pub fn left_after_task(self, task: &JobSpec) -> i64 {
         i64::from(self.free)
             - Self::millionths(task.cores, self.threads)
             - Self::millionths(task.memory / MIB, self.mebibytes)

@@ -71,22 +71,25 @@ impl Directory {
     }
 
     /// An upper bound on the number of nodes that have any of the attributes.
-    pub fn most(&self, attributes: &[NodeAttribute]) -> usize {
+    pub fn max_nodes_with(&self, attributes: &[NodeAttribute]) -> usize {
         self.lists(attributes).map(|nodes| nodes.len()).sum::<usize>()
             + attributes.iter().filter_map(NodeAttribute::node_name).count()
     }
 
     /// The nodes that are listed under any of the attributes. A node may come twice.
-    pub fn listed(&self, attributes: &[NodeAttribute]) -> impl Iterator<Item = NodeId> {
+    pub fn nodes_listed_under(&self, attributes: &[NodeAttribute]) -> impl Iterator<Item = NodeId> {
         self.lists(attributes).flat_map(|nodes| nodes.iter().copied())
     }
 
     /// The labels of the selector's most selective `in` requirement. Every node that the selector
     /// matches has one of them. Returns `None` if there is no such requirement.
-    pub fn rarest(&self, selector: &Selector) -> Option<Vec<NodeAttribute>> {
+    pub fn rarest_attributes(&self, selector: &Selector) -> Option<Vec<NodeAttribute>> {
         let labels_of = |(key, values): (&Name, &[Name])| -> Vec<_> {
             values.iter().map(|value| NodeAttribute::Label(key.clone(), value.clone())).collect()
         };
-        selector.anchors().map(labels_of).min_by_key(|labels| self.most(labels))
+        selector
+            .required_label_values()
+            .map(labels_of)
+            .min_by_key(|labels| self.max_nodes_with(labels))
     }
 }

@@ -108,7 +108,11 @@ impl Cluster {
         if selector.is_empty() || !has_spare_bit || known.contains(selector) {
             return;
         }
-        if group.directory.rarest(selector).is_some_and(|labels| group.has_few(&labels)) {
+        if group
+            .directory
+            .rarest_attributes(selector)
+            .is_some_and(|labels| group.has_few_nodes_with(&labels))
+        {
             return;
         }
         let group_name = ask.group.clone();

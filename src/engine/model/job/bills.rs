@@ -134,7 +134,7 @@ impl Cluster {
     /// The bills that have a booked charge, by name. These cannot be worked out from the running
     /// tasks alone.
     pub fn booked_bills(&self) -> impl Iterator<Item = Bill> {
-        self.booked.iter().map(|(account, &booked)| {
+        self.booked_charges.iter().map(|(account, &booked)| {
             let job = self.job_of(account);
             let charge = job.map_or(booked, |job| booked.plus(self.running_charge(job)));
             Bill { account: account.clone(), charge, is_finished: job.is_none() }

@@ -23,7 +23,7 @@ pub struct ClassMembers {
     pub(in crate::engine) jobs: OrdSet<JobId>,
     /// Nodes that show that the jobs could run: one that is up and could take a task, and for a
     /// gang enough others in any state. It is `None` if there are no such nodes.
-    pub(in crate::engine) proof: Option<Vec<NodeId>>,
+    pub(in crate::engine) witness_nodes: Option<Vec<NodeId>>,
 }
 
 impl Cluster {

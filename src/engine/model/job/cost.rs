@@ -25,7 +25,7 @@ pub fn cost(spec: &JobSpec, node: &Node, rounding: DrfRounding) -> Option<Decima
     let whole = Amounts { memory: node.usable_ram, ..node.capacity };
     let fraction_of =
         |resource: Resource| Fraction::new(request[resource].min(whole[resource]), whole[resource]);
-    let largest = drf::DIVIDED.into_iter().map(fraction_of).max().unwrap_or(Fraction::ZERO);
+    let largest = drf::DRF_RESOURCES.into_iter().map(fraction_of).max().unwrap_or(Fraction::ZERO);
     let paid = if largest > Fraction::ZERO { largest } else { fraction_of(Resource::Slots) };
     Some(Decimal(paid.of(price)))
 }

@@ -13,7 +13,7 @@ const SMALLEST_UNIT: Bytes = 128 * MIB;
 const SMALLEST_GRANT: Milli = CORE / 8;
 
 /// The resources that a grant divides. In a tie, the earlier one is dominant.
-pub(in crate::engine) const DIVIDED: [Resource; 4] =
+pub(in crate::engine) const DRF_RESOURCES: [Resource; 4] =
     [Resource::Threads, Resource::Memory, Resource::Storage, Resource::Gpus];
 
 /// The share of a node that a DRF task gets, with the figures that explain it.
@@ -37,7 +37,7 @@ pub fn whole(node: &Node) -> Amounts {
 
 /// The largest fraction of the node that the request takes, and the resource that it is of.
 fn dominant(request: Amounts, whole: Amounts) -> (Fraction, Resource) {
-    let fractions = DIVIDED
+    let fractions = DRF_RESOURCES
         .iter()
         .rev()
         .map(|&resource| (Fraction::new(request[resource], whole[resource]), resource));
@@ -57,7 +57,9 @@ fn round_up_cores(factor: Fraction, cores: Milli) -> Fraction {
 /// resource.
 pub fn grant(request: Amounts, node: &Node, rounding: DrfRounding) -> Option<Grant> {
     let whole = whole(node);
-    if whole.threads == 0 || DIVIDED.iter().any(|&resource| request[resource] > whole[resource]) {
+    if whole.threads == 0
+        || DRF_RESOURCES.iter().any(|&resource| request[resource] > whole[resource])
+    {
         return None;
     }
     // Memory is rounded to the memory that goes with the smallest grant, as a power of two.

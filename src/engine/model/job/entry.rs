@@ -96,12 +96,13 @@ impl Spec for JobEntry {
         }
     }
 
-    fn beyond(&self, base: &Self) -> JobOptions {
+    fn differences_from(&self, base: &Self) -> JobOptions {
         JobOptions {
-            state: (self.state != base.state).then(|| self.state.beyond(&base.state).into()),
+            state: (self.state != base.state)
+                .then(|| self.state.differences_from(&base.state).into()),
             nodes: (self.nodes != base.nodes).then(|| self.nodes.clone()),
-            pods: (self.pods != base.pods).then(|| self.pods.beyond(&base.pods).into()),
-            ..self.spec.beyond(&base.spec)
+            pods: (self.pods != base.pods).then(|| self.pods.differences_from(&base.pods).into()),
+            ..self.spec.differences_from(&base.spec)
         }
     }
 }

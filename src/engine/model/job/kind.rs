@@ -70,13 +70,13 @@ impl Spec for JobKind {
         }
     }
 
-    fn beyond(&self, base: &Self) -> JobKindOptions {
+    fn differences_from(&self, base: &Self) -> JobKindOptions {
         let (controller, workload, slurm) = self.all_keys();
         let (base_controller, base_workload, base_slurm) = base.all_keys();
         JobKindOptions {
             controller: (controller != base_controller).then_some(controller),
-            workload: workload.beyond(&base_workload),
-            slurm: slurm.beyond(&base_slurm),
+            workload: workload.differences_from(&base_workload),
+            slurm: slurm.differences_from(&base_slurm),
         }
     }
 }
@@ -178,7 +178,7 @@ mod tests {
         let kinds = [JobKind::Plain, deployment, array];
         for from in &kinds {
             for to in &kinds {
-                assert_eq!(from.with(&to.beyond(from)), *to);
+                assert_eq!(from.with(&to.differences_from(from)), *to);
                 assert_eq!(from.with(&to.options()), *to);
             }
         }

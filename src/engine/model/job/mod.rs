@@ -41,7 +41,7 @@ pub struct Job {
 impl Job {
     /// A job with no running tasks that is not in any cluster yet, such as one that a question is
     /// about.
-    pub fn supposed(name: Name, spec: JobSpec, consumer: Option<ConsumerId>) -> Self {
+    pub fn new_unstarted(name: Name, spec: JobSpec, consumer: Option<ConsumerId>) -> Self {
         let state = JobState::initial().clone();
         Self {
             name,
@@ -88,7 +88,7 @@ impl Job {
     }
 
     /// How many tasks must start together the next time that the job starts any.
-    pub fn at_once(&self) -> u64 {
+    pub fn next_start_size(&self) -> u64 {
         if self.spec.together && !self.spec.gang {
             self.waiting().max(1)
         } else {

@@ -152,7 +152,7 @@ impl JobSpec {
     }
 
     /// How long the queue expects a task to run. It is `None` if the task may run for ever.
-    pub fn expected(&self) -> Option<Seconds> {
+    pub fn expected_run_time(&self) -> Option<Seconds> {
         self.estimate.or(self.duration)
     }
 

@@ -16,7 +16,7 @@ pub enum AdmissionDenial {
 
 impl Cluster {
     /// Why the next pod of this work would not be created, if it would not.
-    pub fn ban(&self, ask: Ask<'_>) -> Option<AdmissionDenial> {
+    pub fn find_admission_denial(&self, ask: Ask<'_>) -> Option<AdmissionDenial> {
         let workload = ask.workload()?.workload()?;
         if let Some(reason) = &workload.forbidden {
             return Some(AdmissionDenial::Stated(reason.clone()));

@@ -19,7 +19,7 @@ pub enum Object {
     Node(Box<NodeSpec>),
     Quota(Box<QuotaSpec>),
     /// An object that belongs in the catalog, such as a budget or a claim.
-    Fact(CatalogEntry),
+    CatalogEntry(CatalogEntry),
 }
 
 impl Object {
@@ -49,7 +49,7 @@ pub struct Manifest {
     pub replicas: Vec<(Name, u64)>,
     pub contents: Contents,
     /// The kinds of object in the file that allot ignores.
-    pub passed_over: Vec<Name>,
+    pub ignored_object_kinds: Vec<Name>,
 }
 
 impl Manifest {

@@ -103,7 +103,7 @@ pub struct Workloads {
     /// The jobs that start a pod on every node that suits them.
     pub(in crate::engine) daemons: OrdSet<JobId>,
     /// Each node that should have a pod of a daemon and does not, with that daemon.
-    pub(in crate::engine) gaps: OrdSet<(NodeId, JobId)>,
+    pub(in crate::engine) missing_daemon_pods: OrdSet<(NodeId, JobId)>,
 }
 
 impl JobSpec {
@@ -173,19 +173,19 @@ impl Cluster {
     }
 
     /// The job itself, and then its parts that are not terminating.
-    pub fn family(&self, id: JobId) -> impl Iterator<Item = JobId> {
+    pub fn job_with_parts(&self, id: JobId) -> impl Iterator<Item = JobId> {
         let parts = self.parts_of(&self.jobs[id].name);
         [id].into_iter()
             .chain(parts.filter(|&part| self.jobs[part].spec.stage() != Stage::Terminating))
     }
 
     /// How many pods the workload should have, with its parts.
-    pub fn scale(&self, id: JobId) -> u64 {
-        self.family(id).map(|member| self.jobs[member].spec.count).sum()
+    pub fn wanted_pod_count(&self, id: JobId) -> u64 {
+        self.job_with_parts(id).map(|member| self.jobs[member].spec.count).sum()
     }
 
     /// How many pods of the job are running, with the pods of its altered parts.
-    pub fn serving(&self, id: JobId) -> u64 {
+    pub fn running_pods_with_altered(&self, id: JobId) -> u64 {
         let parts = self.parts_of(&self.jobs[id].name).map(|part| &self.jobs[part]);
         let altered = parts.filter(|part| part.spec.stage() == Stage::Altered);
         self.jobs[id].running + altered.map(|part| part.running).sum::<u64>()

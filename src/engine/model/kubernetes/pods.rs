@@ -46,7 +46,7 @@ impl Cluster {
     }
 
     /// How many of the job's running tasks are ready.
-    pub fn ready(&self, job: JobId) -> u64 {
+    pub fn ready_task_count(&self, job: JobId) -> u64 {
         self.tasks_of_job(job).filter(|&task| self.health(task) == PodHealth::Ready).count() as u64
     }
 
@@ -65,10 +65,10 @@ impl Cluster {
         let id = id.map(|id| self.workload_of(id));
         let tasks = id
             .into_iter()
-            .flat_map(|id| self.family(id))
+            .flat_map(|id| self.job_with_parts(id))
             .flat_map(|member| self.tasks_of_job(member));
         let taken: BTreeSet<_> = tasks.filter_map(|task| self.ordinal(task)).collect();
-        let wanted = id.map_or(spec.count, |id| self.scale(id));
+        let wanted = id.map_or(spec.count, |id| self.wanted_pod_count(id));
         let missing = wanted.saturating_sub(taken.len() as u64).max(1);
         (spec.first_ordinal()..)
             .filter(move |number| !taken.contains(number))
@@ -82,7 +82,7 @@ impl Cluster {
         if !job.spec.starts_in_order() {
             return None;
         }
-        let tasks = self.family(id).flat_map(|member| self.tasks_of_job(member));
+        let tasks = self.job_with_parts(id).flat_map(|member| self.tasks_of_job(member));
         let first_unready = tasks
             .filter(|&task| self.health(task) == PodHealth::Unready)
             .min_by_key(|&task| self.ordinal(task))?;
@@ -117,13 +117,16 @@ impl Cluster {
     }
 
     /// The daemons that should have a pod on the node, and do not.
-    pub(in crate::engine) fn gaps_on(&self, node: NodeId) -> impl Iterator<Item = JobId> {
+    pub(in crate::engine) fn daemons_missing_on(
+        &self,
+        node: NodeId,
+    ) -> impl Iterator<Item = JobId> {
         let all = (node, JobId::from_position(0))..=(node, JobId::from_position(usize::MAX));
-        self.workloads.gaps.range(all).map(|&(_, id)| id)
+        self.workloads.missing_daemon_pods.range(all).map(|&(_, id)| id)
     }
 
-    pub(in crate::engine) fn has_gaps_on(&self, node: NodeId) -> bool {
-        self.gaps_on(node).next().is_some()
+    pub(in crate::engine) fn has_daemons_missing_on(&self, node: NodeId) -> bool {
+        self.daemons_missing_on(node).next().is_some()
     }
 
     pub(in crate::engine) fn has_daemons(&self) -> bool {

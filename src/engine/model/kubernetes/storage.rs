@@ -210,7 +210,7 @@ impl<'a> PodClaims<'a> {
 
     /// A selector that every node which the pod can run on matches, because of a bound claim. Other
     /// nodes may match it too.
-    pub fn tie(&self) -> Option<&'a Selector> {
+    pub fn required_node_selector(&self) -> Option<&'a Selector> {
         let mut bound =
             self.claims.iter().filter_map(|wanted| wanted.spec.ok().filter(|claim| claim.bound));
         bound.find_map(|claim| match &claim.where_any[..] {

@@ -156,11 +156,11 @@ impl Cluster {
 
     /// A consumer's row in the current allocation of its group.
     pub fn share(&self, id: ConsumerId) -> Option<&ShareRow> {
-        self.groups.get(&self.consumers.get(id)?.spec.group)?.division.row(id)
+        self.groups.get(&self.consumers.get(id)?.spec.group)?.pool_allocation.row(id)
     }
 
     /// Every consumer's row, group by group and depth first.
     pub fn shares(&self) -> impl Iterator<Item = &ShareRow> {
-        self.plans().into_iter().flat_map(|(_, group)| &group.division.rows)
+        self.groups_with_share_tree().into_iter().flat_map(|(_, group)| &group.pool_allocation.rows)
     }
 }

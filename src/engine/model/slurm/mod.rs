@@ -28,12 +28,12 @@ pub struct NodeAllocation {
 
 impl NodeAllocation {
     /// The CPUs that no other job can use.
-    pub fn taken(&self) -> u64 {
+    pub fn cpus_kept_from_others(&self) -> u64 {
         self.cpus.saturating_add(self.idle)
     }
 
     /// Records that limits count `counted` CPUs, of the `lost` CPUs that the node gives up.
-    pub fn count(&mut self, counted: u64, lost: u64, threads_per_core: u64) {
+    pub fn set_counted_cpus(&mut self, counted: u64, lost: u64, threads_per_core: u64) {
         self.cpus = counted;
         // Rounding up to a whole core happens anyway, so only a larger gap is recorded.
         let has_gap = counted.next_multiple_of(threads_per_core) < lost;
@@ -43,8 +43,8 @@ impl NodeAllocation {
     /// The allocation as amounts in a node's ledger. Each CPU takes one thread and one slot.
     pub fn amounts(&self) -> Amounts {
         Amounts {
-            threads: self.taken().saturating_mul(CORE),
-            slots: self.taken(),
+            threads: self.cpus_kept_from_others().saturating_mul(CORE),
+            slots: self.cpus_kept_from_others(),
             memory: self.memory,
             gpus: self.gpus,
             storage: 0,

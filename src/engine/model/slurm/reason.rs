@@ -58,7 +58,7 @@ impl SlurmReason {
     }
 
     /// Whether the reason can go away by itself, as time passes and other jobs end.
-    pub fn may_pass(&self) -> bool {
+    pub fn may_clear_by_itself(&self) -> bool {
         match self {
             Self::Limit(excess) => excess.need <= excess.cap.most,
             other => matches!(other, Self::Throttle(_) | Self::Dependency(_) | Self::Deferred),

@@ -60,7 +60,7 @@ pub struct SbatchRequest {
     pub tasks_per_node: Option<u64>,
     pub cpus_per_task: Option<u64>,
     /// `--mincpus`: the fewest CPUs on each node.
-    pub least_cpus: Option<u64>,
+    pub min_cpus_on_each_node: Option<u64>,
     pub threads_per_core: Option<u64>,
     pub exclusive: bool,
     pub memory: Option<Memory>,
@@ -143,7 +143,7 @@ impl SbatchRequest {
     }
 
     /// The first conflict among the options, for which `sbatch` would reject the job.
-    pub(in crate::engine) fn clash(&self) -> Option<OptionConflict> {
+    pub(in crate::engine) fn find_option_conflict(&self) -> Option<OptionConflict> {
         if self.other_memory.is_some() {
             return Some(OptionConflict::KindsOfMemory);
         }
@@ -162,7 +162,7 @@ impl SbatchRequest {
 
     /// Describes each combination of options that is not modelled, although each option alone is.
     /// Slurm's rules for these combinations differ between versions.
-    pub fn entangled(&self) -> impl Iterator<Item = &'static str> {
+    pub fn unmodelled_combinations(&self) -> impl Iterator<Item = &'static str> {
         let gpus: Vec<_> = self.gpu_types().collect();
         let listed = self.required.len() as u64;
         let repeats_a_type = (1..gpus.len()).any(|index| gpus[..index].contains(&gpus[index]));

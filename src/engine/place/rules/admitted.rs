@@ -27,7 +27,7 @@ impl<'a> Filter<'a> for Admitted {
     }
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
-        cluster.ban(ask).map(|denial| Self { denial })
+        cluster.find_admission_denial(ask).map(|denial| Self { denial })
     }
 
     fn room(&self, _: &Node, report: &mut impl FnMut(Cause)) -> Room<'a> {

@@ -23,7 +23,7 @@ pub struct Apart<'a> {
 
 /// The cause to report for a node in a place that this query counts.
 fn cause(query: &CountQuery) -> Option<Cause> {
-    let (work, is_own) = match &query.whom {
+    let (work, is_own) = match &query.counted {
         Counted::Selected(work) => (work.clone(), true),
         Counted::AvoidingSelected(work) => (work.clone(), false),
         Counted::Own(_) | Counted::Nodes => return None,
@@ -47,13 +47,13 @@ impl<'a> Filter<'a> for Apart<'a> {
 
     fn room(&self, node: &Node, report: &mut impl FnMut(Cause)) -> Room<'a> {
         let broken = self.avoided.iter().find(|counts| {
-            node.place(&counts.subject.over).is_some_and(|place| counts.at(&place) > 0)
+            node.place(&counts.query.over).is_some_and(|place| counts.at(&place) > 0)
         });
-        pass_or_fail(broken.and_then(|counts| cause(&counts.subject)), report)
+        pass_or_fail(broken.and_then(|counts| cause(&counts.query)), report)
     }
 
     fn admits_zone(&self, zone: &Name) -> bool {
-        let mut over_zones = self.avoided.iter().filter(|counts| means_zone(&counts.subject.over));
+        let mut over_zones = self.avoided.iter().filter(|counts| means_zone(&counts.query.over));
         over_zones.all(|counts| counts.at(&Place::Named(zone.clone())) <= 0)
     }
 

@@ -26,7 +26,7 @@ impl<'a> Claims<'a> {
     /// volume.
     fn volume_affinity(&self) -> Option<&'a Selector> {
         let [only_pod] = &self.next_pod_claims[..] else { return None };
-        only_pod.tie()
+        only_pod.required_node_selector()
     }
 }
 
@@ -63,6 +63,6 @@ impl<'a> Filter<'a> for Claims<'a> {
     }
 
     fn required_attributes(&self) -> Option<Vec<NodeAttribute>> {
-        self.cluster.groups.get(self.group)?.directory.rarest(self.volume_affinity()?)
+        self.cluster.groups.get(self.group)?.directory.rarest_attributes(self.volume_affinity()?)
     }
 }

@@ -54,7 +54,7 @@ impl<'a> Constraint<'a> {
 
     /// With fewer places than the rule asks for, the emptiest place counts as having nothing.
     fn lacks_places(&self) -> bool {
-        (self.places.most_places() as u64) < self.rule.places
+        (self.places.most_places() as u64) < self.rule.min_place_count
     }
 
     fn update_emptiest(&mut self) {

@@ -29,7 +29,7 @@ impl Fits<'_> {
     fn available(&self, free: &Free) -> PerResource<i64> {
         match self.ask.size {
             Sizing::Replica(spec) if spec.oversubscribe => {
-                PerResource { threads: free.unheld_threads, ..free.all }
+                PerResource { threads: free.threads_for_oversubscribing, ..free.all }
             }
             Sizing::Replica(_) => free.all,
             Sizing::Task(_) => PerResource { memory: free.ram, ..free.all },
@@ -101,7 +101,7 @@ impl<'a> Filter<'a> for Fits<'a> {
                     free: free[resource].max(0) as u64,
                 });
             }
-            room = room.least(Room { count, binds: Some(resource.word()) });
+            room = room.least(Room { count, limiting_resource: Some(resource.word()) });
         }
         room
     }

@@ -46,14 +46,14 @@ impl<'a> Filter<'a> for Named<'a> {
             if free < need.value {
                 report(Cause::Lacks { resource: name.clone(), need, free });
             }
-            room = room.least(Room { count: free / need.value, binds: Some(name) });
+            room = room.least(Room { count: free / need.value, limiting_resource: Some(name) });
         }
         room
     }
 
     fn max_room(&self, bounds: &NodeBounds) -> u64 {
         needs(&self.ask.work.resources)
-            .map(|(_, need)| bounds.most_named / need.value)
+            .map(|(_, need)| bounds.most_free_named / need.value)
             .min()
             .unwrap_or(u64::MAX)
     }

@@ -81,7 +81,9 @@ impl<'a> Filter<'a> for InPartition<'a> {
                 report(cause);
                 Room::NONE
             }
-            Some(Ok(count)) if count < u64::MAX => Room { count, binds: Some("threads") },
+            Some(Ok(count)) if count < u64::MAX => {
+                Room { count, limiting_resource: Some("threads") }
+            }
             Some(Ok(_)) | None => Room::UNLIMITED,
         }
     }

@@ -57,7 +57,7 @@ impl<'a> Filter<'a> for Ports<'a> {
             report(Cause::PortTaken(port.clone()));
         }
         // The first replica or task takes the ports, so there is never room for a second.
-        Room { count: taken.is_none().into(), binds: Some(HOST_PORT) }
+        Room { count: taken.is_none().into(), limiting_resource: Some(HOST_PORT) }
     }
 
     fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {

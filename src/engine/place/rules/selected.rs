@@ -59,6 +59,6 @@ impl<'a> Filter<'a> for Selected<'a> {
     }
 
     fn required_attributes(&self) -> Option<Vec<NodeAttribute>> {
-        self.group?.directory.rarest(&self.work.selector)
+        self.group?.directory.rarest_attributes(&self.work.selector)
     }
 }

@@ -29,7 +29,7 @@ fn emptiest_node(
     may_take: &dyn Fn(NodeId, Fraction) -> bool,
 ) -> Option<NodeId> {
     let placer = Placer::new(cluster, cluster.ask(work));
-    let fullness = |node: &Node| node.fullness_after(placer.holds(node), Amounts::default());
+    let fullness = |node: &Node| node.fullness_after(placer.size_on(node), Amounts::default());
     let can_take = |&(id, node): &(NodeId, &Node)| {
         !node.spec.protected && placer.room(node).count > 0 && may_take(id, fullness(node))
     };
@@ -74,7 +74,7 @@ fn replicate(draft: &mut DraftPlan<'_>, failure: &Failure, by_zone_rule: bool) -
         if draft.cluster().ask(work).is_protected() {
             return None;
         }
-        let (_, wanted) = draft.cluster().strength(work);
+        let (_, wanted) = draft.cluster().running_and_wanted(work);
         if by_zone_rule && matches!(work, WorkId::Domain(_)) {
             let options = DomainOptions {
                 replicas: (wanted == 1).then_some(2),
@@ -184,7 +184,7 @@ pub(super) fn steps(
         }
         Finding::DeadSlots(group) => add_step(&mut draft, Command::usable_pool(group))?,
         Finding::QuotaExceeded(name) => {
-            for cap in cluster.quotas.named(name)?.caps.iter().filter(|cap| cap.is_passed()) {
+            for cap in cluster.quotas.named(name)?.caps.iter().filter(|cap| cap.is_exceeded()) {
                 let raise =
                     raise_cap(draft.cluster().quotas.named(name)?, &cap.measure, cap.used());
                 add_step(&mut draft, raise)?;

@@ -44,7 +44,7 @@ impl FindingSearch<'_> {
         let after = &outcome.cluster;
         let is_complete = |id| {
             after.has_work(id) && {
-                let (running, wanted) = after.strength(id);
+                let (running, wanted) = after.running_and_wanted(id);
                 running >= wanted
             }
         };
@@ -73,11 +73,13 @@ impl FindingSearch<'_> {
                 drill(&zone).is_some_and(|losses| losses.down.is_empty())
             }
             Finding::CannotWake(id) => {
-                after.domains[*id].is_active() || after.admit(&after.domains[*id]).is_ok()
+                after.domains[*id].is_active() || after.admit_domain(&after.domains[*id]).is_ok()
             }
             Finding::OneZone(id) => only_zone(after, &after.domains[*id]).is_none(),
-            Finding::QuotaExceeded(name) => after.passed_quotas().all(|quota| quota.name != *name),
-            Finding::DeadSlots(group) => after.groups[group].dead_slots() == 0,
+            Finding::QuotaExceeded(name) => {
+                after.quotas_over_cap().all(|quota| quota.name != *name)
+            }
+            Finding::DeadSlots(group) => after.groups[group].slots_without_cores() == 0,
             Finding::UnevenLeaders(_) => handovers(after, self.cancel).is_empty(),
         }
     }
@@ -88,12 +90,12 @@ impl FindingSearch<'_> {
         let before = self.cluster;
         let mut outcome = before.apply_all(&commands, self.cancel).ok()?;
         let after = &outcome.cluster;
-        let is_worse = after.incomplete.len() > before.incomplete.len()
+        let is_worse = after.incomplete_domains.len() > before.incomplete_domains.len()
             || after.totals.overcommitted > before.totals.overcommitted;
         let disturbs_protected =
             outcome.disturbed().any(|id| before.has_work(id) && before.ask(id).is_protected());
         if commands.iter().any(|step| matches!(step, Command::Evict { .. })) {
-            outcome.unsure.extend(&before.doubt_order(&commands, self.cancel));
+            outcome.unsure.extend(&before.order_caveat_of_commands(&commands, self.cancel));
         }
         if is_worse || disturbs_protected || !self.is_resolved(&mut outcome) {
             return None;

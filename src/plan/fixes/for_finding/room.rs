@@ -22,7 +22,7 @@ const MAX_NODES_BOUGHT: u64 = 64;
 /// needed, that first gives up waiting for them, and the command that asks for them again.
 fn as_request(cluster: &Cluster, id: WorkId) -> (Option<Command>, Command) {
     let name = cluster.work_name(id);
-    let (running, wanted) = cluster.strength(id);
+    let (running, wanted) = cluster.running_and_wanted(id);
     match id {
         WorkId::Job(_) if running > 0 => (
             Some(cluster.rescale_command(id, running)),

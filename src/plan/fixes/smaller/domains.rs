@@ -53,7 +53,7 @@ impl FixSearch<'_> {
         let source = self.cluster.domains.named(source)?;
         let spec =
             DomainSpec { state: DomainState::Active, protected: false, ..source.spec.clone() };
-        let mut options = spec.beyond(self.cluster.profile(&spec.profile).ok()?);
+        let mut options = spec.differences_from(self.cluster.profile(&spec.profile).ok()?);
         options.profile = Some(spec.profile);
         Some(options)
     }
@@ -83,7 +83,7 @@ impl FixSearch<'_> {
             {
                 // The percentage is replaced by the sizes that it came to.
                 let (_, wanted) = self.wanted_domain()?;
-                let sizes = wanted.beyond(&self.cluster.domains.named(domain)?.spec);
+                let sizes = wanted.differences_from(&self.cluster.domains.named(domain)?.spec);
                 Rewritten::request(edit_command(domain, change(sizes)))
             }
             Command::Rescale { name, replicas } => {

@@ -66,26 +66,28 @@ impl FixSearch<'_> {
         queue: Option<bool>,
     ) -> Option<Vec<Candidate>> {
         let id = self.cluster.jobs.id(name)?;
-        let existing =
-            &JobSpec { count: self.cluster.scale(id), ..self.cluster.jobs[id].spec.clone() };
+        let existing = &JobSpec {
+            count: self.cluster.wanted_pod_count(id),
+            ..self.cluster.jobs[id].spec.clone()
+        };
         let wanted = match edit {
             // A smaller clone is written as a `submit`, which cannot state the keys of a workload.
             JobEdit::Clone { .. } if existing.is_workload() => return None,
             JobEdit::Clone { new } => {
-                let options = existing.for_clone().beyond(&JobSpec::default());
+                let options = existing.for_clone().differences_from(&JobSpec::default());
                 return self.smaller_submission(new, &options, queue);
             }
             JobEdit::Rescale(count) => JobSpec { count: *count, ..existing.clone() },
             JobEdit::Resize { options, scale } => {
-                self.cluster.revised_job(existing, options, *scale).ok()?
+                self.cluster.edited_job_spec(existing, options, *scale).ok()?
             }
             JobEdit::Configure(options) => {
-                self.cluster.revised_job(existing, options, None).ok()?
+                self.cluster.edited_job_spec(existing, options, None).ok()?
             }
             JobEdit::Move { .. } | JobEdit::Delete => return None,
         };
         Some(self.reduce(reducible_keys(&wanted, Some(existing)), &|values| {
-            let options = with_reduced(wanted.beyond(existing), values);
+            let options = with_reduced(wanted.differences_from(existing), values);
             let edit = match edit {
                 JobEdit::Rescale(_) => JobEdit::Rescale(options.count?),
                 JobEdit::Resize { .. } => JobEdit::Resize { options, scale: None },

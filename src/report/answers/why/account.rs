@@ -19,7 +19,7 @@ pub fn page(cluster: &Cluster, id: ConsumerId) -> Option<Page> {
     let consumer = &cluster.consumers[id];
     let method = cluster.scheduler(&consumer.spec.group)?.fair_share;
     let ranks = Priorities::new(cluster);
-    let standing = ranks.standings.get(&id)?;
+    let standing = ranks.fair_share_factors.get(&id)?;
     let mut path: Vec<_> = cluster.lineage(id).collect();
     path.reverse();
 
@@ -28,7 +28,7 @@ pub fn page(cluster: &Cluster, id: ConsumerId) -> Option<Page> {
     page.table(shares::rows_of(cluster, path_shares).table());
     page.say(Tone::Plain, method_words(method));
     if consumer.is_user() {
-        let points = thousands(ranks.points(id).max(0) as u64);
+        let points = thousands(ranks.fair_share_priority(id).max(0) as u64);
         page.say(
             Tone::Plain,
             format!("It adds {points} to the priority of a job, and never refuses one."),
@@ -50,7 +50,7 @@ pub fn page(cluster: &Cluster, id: ConsumerId) -> Option<Page> {
 
     // One user can belong to several accounts.
     let namesakes =
-        cluster.consumers_called(consumer.label()).into_iter().filter(|&other| other != id);
+        cluster.consumers_with_label(consumer.label()).into_iter().filter(|&other| other != id);
     let namesakes = some_of(namesakes.map(|other| &cluster.consumers[other].name), 4);
     if !namesakes.is_empty() {
         page.say(Tone::Muted, format!("There is also {namesakes}."));
@@ -73,7 +73,8 @@ fn headline(
 ) -> String {
     match standing.factor {
         Some(factor) if consumer.is_user() => {
-            let users = ranks.standings.iter().filter(|(id, _)| cluster.consumers[**id].is_user());
+            let users =
+                ranks.fair_share_factors.iter().filter(|(id, _)| cluster.consumers[**id].is_user());
             let factors: Vec<_> = users.filter_map(|(_, standing)| standing.factor).collect();
             let ahead = factors.iter().filter(|&&other| other > factor).count() as u64;
             format!(

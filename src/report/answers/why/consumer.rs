@@ -31,7 +31,7 @@ pub fn page(cluster: &Cluster, id: ConsumerId) -> Page {
         "Group {group_name} ({} policy) has {} in its pool, {} unowned.",
         group.spec.policy.word(),
         counted(group.pool(), "slot"),
-        thousands(group.division.unowned)
+        thousands(group.pool_allocation.unowned)
     );
     page.say(Tone::Plain, pool);
     page.append(pool::dead_slots(cluster, group_name));
@@ -48,7 +48,7 @@ pub fn page(cluster: &Cluster, id: ConsumerId) -> Page {
     ]);
     let lineage: Vec<_> = cluster.lineage(id).collect();
     for (id, step) in lineage.into_iter().rev() {
-        if let Some(share) = group.division.row(id) {
+        if let Some(share) = group.pool_allocation.row(id) {
             table.row(Tone::Plain, step_cells(group, step, share));
         }
         notes.add(&step.name, step.spec.note.as_ref());
@@ -72,7 +72,7 @@ pub fn page(cluster: &Cluster, id: ConsumerId) -> Page {
 
 /// The table's row for one consumer on the way down: its part of what its parent has to share.
 fn step_cells(group: &Group, consumer: &Consumer, share: &Share) -> Vec<String> {
-    let division = &group.division;
+    let division = &group.pool_allocation;
     let owned = if share.owned == share.figures.own {
         thousands(share.owned)
     } else {

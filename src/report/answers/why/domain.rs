@@ -34,10 +34,10 @@ pub fn domain(cluster: &Cluster, id: DomainId) -> Explanation {
 
     let obstacle = if !domain.is_active() {
         page.append(if_resumed(cluster, id, &mut notes));
-        cluster.admit(domain).err()
+        cluster.admit_domain(domain).err()
     } else if domain.missing() > 0 {
         let need = OwnedAsk::Replica(domain.clone());
-        Some(Shortage::after(cluster, need, domain.missing(), Vec::new()).into())
+        Some(Shortage::after_finding(cluster, need, domain.missing(), Vec::new()).into())
     } else {
         None
     };

@@ -56,7 +56,7 @@ pub fn job(cluster: &Cluster, id: JobId) -> Explanation {
     page.append(running_tasks(cluster, id, &mut notes));
 
     // For a job in Slurm's queue, the news is when it starts, so that comes first.
-    if let Some(fate) = cluster.fate(id, &CancelToken::default()) {
+    if let Some(fate) = cluster.predict_next_start(id, &CancelToken::default()) {
         let mut explanation = place_in_queue(cluster, job, &fate);
         explanation.page.append(page);
         explanation.page.append(notes.page_with_caveats());
@@ -207,7 +207,8 @@ fn running_tasks(cluster: &Cluster, id: JobId, notes: &mut Notes) -> Page {
 
 /// Names the rules about neighbours that a task would now fail on the node where it runs.
 fn broken_rules(cluster: &Cluster, id: JobId, node: NodeId) -> Option<String> {
-    let mut placer = Placer::heeding(cluster, cluster.ask(WorkId::Job(id)), &[Concern::Neighbours]);
+    let mut placer =
+        Placer::with_concerns(cluster, cluster.ask(WorkId::Job(id)), &[Concern::Neighbours]);
     placer.vacate(node);
     stays_despite(&placer.causes(&cluster.nodes[node]))
 }
@@ -220,8 +221,9 @@ fn place_in_queue(cluster: &Cluster, job: &Job, fate: &Decision) -> Explanation 
         let names: Vec<_> = start.nodes.iter().map(|&id| &*cluster.nodes[id].name).collect();
         hosts(&names)
     };
-    let obstacle =
-        fate.wait().map(|wait| Refusal::Waits(wait.clone(), Progress::none_of(job.at_once())));
+    let obstacle = fate
+        .wait()
+        .map(|wait| Refusal::Waits(wait.clone(), Progress::none_of(job.next_start_size())));
     let mut page = Page::default();
     if let Some(obstacle) = &obstacle {
         let why = refusal::headline(cluster, obstacle);
@@ -262,7 +264,7 @@ fn waiting_tasks(cluster: &Cluster, id: JobId, notes: &mut Notes) -> Explanation
             page.say(Tone::Muted, "Apart from that, the nodes:");
         }
         let need = OwnedAsk::Task(job.name.clone(), job.spec.clone());
-        let shortage = Shortage::after(judged, need, 1, Vec::new());
+        let shortage = Shortage::after_finding(judged, need, 1, Vec::new());
         page.table(node_causes::table(&shortage, false).indented());
         notes.add_shortage(&shortage);
         if judged.is_unplaceable(&judged.jobs[id]) {

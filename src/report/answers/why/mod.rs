@@ -75,7 +75,9 @@ impl<'a> View<'a> for WhyView<'a> {
                 let resumed = preview_resume(cluster, WorkId::Domain(*id));
                 resumed.map(|outcome| outcome.unsure).unwrap_or_default()
             }
-            Subject::Job(id) if let Some(fate) = cluster.fate(*id, &CancelToken::default()) => {
+            Subject::Job(id)
+                if let Some(fate) = cluster.predict_next_start(*id, &CancelToken::default()) =>
+            {
                 start_caveats(cluster, &cluster.jobs[*id], &fate)
             }
             Subject::Job(id) | Subject::Pod(_, id, _) => {

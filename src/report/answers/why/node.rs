@@ -25,7 +25,8 @@ pub fn node(cluster: &Cluster, id: NodeId) -> Page {
         page.say(Tone::Plain, format!("Labels: {}.", rules::labels(&node.spec.labels)));
     }
     // Work may hold a named resource that the node no longer has.
-    let missing = node.overdrawn().filter(|name| !node.spec.resources.contains_key(*name));
+    let missing =
+        node.overcommitted_named_resource().filter(|name| !node.spec.resources.contains_key(*name));
     let resources: Vec<_> =
         node.spec.resources.keys().chain(missing).map(|name| named_part(node, name)).collect();
     if !resources.is_empty() {
@@ -64,7 +65,10 @@ pub fn description(cluster: &Cluster, node: &Node) -> (Tone, String) {
     if let Some(exemption) = spec.exempt_from {
         parts.push(format!("exempt from {}", exemption.word()));
     }
-    if let Some(resource) = node.overcommitted(cluster.settings.exact_fit).or(node.binding()) {
+    if let Some(resource) = node
+        .overcommitted_common_resource(cluster.settings.exact_fit)
+        .or(node.tightest_common_resource())
+    {
         parts.push(format!("tightest on {}", cluster.words().resource(resource)));
     }
     let tone = if tone == Tone::Plain { Tone::Heading } else { tone };
