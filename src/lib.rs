@@ -32,7 +32,8 @@
 
 // The map of modules. Each depends only on those above it.
 //
-//   engine     the rules: no I/O, wall clock, terminal or wording
+//   sort       a stable sort that keeps the build small
+//   engine      the rules: no I/O, wall clock, terminal or wording
 //   plan       questions answered by running the engine
 //   language   text to requests and back
 //   file       TOML to a cluster and back
@@ -65,6 +66,7 @@ mod plan;
 #[cfg(feature = "program")]
 mod properties;
 mod report;
+mod sort;
 #[cfg(feature = "program")]
 mod sources;
 #[cfg(feature = "program")]

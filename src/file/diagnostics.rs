@@ -5,6 +5,7 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
 use crate::language::text::{printable, thousands};
+use crate::sort::StableSort;
 
 const MOST_SHOWN: usize = 20;
 /// How many characters of a long line are shown on each side of a problem.
@@ -61,7 +62,7 @@ impl Problems {
 
     /// Words the problems in `text`. `origin` is the name by which the user knows that text.
     pub fn render(mut self, text: &str, origin: &str) -> InvalidFile {
-        self.shown.sort_by_key(|problem| problem.span.start);
+        self.shown.stable_sort_by_key(|problem| problem.span.start);
         let mut parts: Vec<_> =
             self.shown.iter().map(|problem| problem.render(text, origin)).collect();
         if self.count > MOST_SHOWN as u64 {

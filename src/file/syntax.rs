@@ -5,6 +5,7 @@ use toml::de::DeValue;
 use crate::file::FORMAT;
 use crate::file::diagnostics::Problems;
 use crate::language::codec::{Codec, Count, Raw};
+use crate::sort::StableSort;
 
 /// Converts a TOML value to the form that a key's codec reads.
 pub fn raw(value: &DeValue<'_>) -> Raw {
@@ -26,7 +27,7 @@ pub fn raw(value: &DeValue<'_>) -> Raw {
         DeValue::Table(table) => {
             // The parser does not keep the keys in the order of the file.
             let mut entries: Vec<_> = table.iter().collect();
-            entries.sort_by_key(|(key, _)| key.span().start);
+            entries.stable_sort_by_key(|(key, _)| key.span().start);
             Raw::Table(
                 entries
                     .into_iter()

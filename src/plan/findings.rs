@@ -17,6 +17,7 @@ use crate::engine::{CancelToken, Cluster, Name, Refusal, keywords};
 use crate::plan::rebalance::leaders::handovers;
 use crate::plan::survive::{Drill, Failure, named_zones};
 use crate::plan::trial::check_cancelled;
+use crate::sort::StableSort;
 
 /// A node is nearly full once this percentage of its memory or threads is used.
 pub const NEARLY_FULL: u64 = 90;
@@ -226,7 +227,7 @@ impl Urgency {
 pub fn current_findings(cluster: &Cluster) -> Vec<Finding> {
     let mut all = findings_in_file_order(cluster);
     all.retain(|finding| finding.job().is_none_or(|id| !cluster.jobs[id].spec.hold));
-    all.sort_by_cached_key(|finding| (finding.kind(), Urgency::of(cluster, finding)));
+    all.stable_sort_by_key(|finding| (finding.kind(), Urgency::of(cluster, finding)));
     all
 }
 
@@ -254,7 +255,7 @@ pub fn check_findings(cluster: &Cluster, is_strict: bool) -> Vec<Finding> {
 
 /// Sorts by kind. Findings of one kind keep their order.
 fn worst_first(mut findings: Vec<Finding>) -> Vec<Finding> {
-    findings.sort_by_key(Finding::kind);
+    findings.stable_sort_by_key(Finding::kind);
     findings
 }
 
@@ -292,8 +293,9 @@ fn one_zone_findings(cluster: &Cluster, drills: &Drills) -> Vec<Finding> {
 fn harmful(failures: &[Failure]) -> Vec<Arc<Failure>> {
     let mut harmful: Vec<_> =
         failures.iter().filter(|failure| !failure.survives).cloned().map(Arc::new).collect();
-    harmful
-        .sort_by_key(|failure| Reverse((failure.losses.down.len(), failure.losses.degraded.len())));
+    harmful.stable_sort_by_key(|failure| {
+        Reverse((failure.losses.down.len(), failure.losses.degraded.len()))
+    });
     harmful
 }
 

@@ -12,6 +12,7 @@ use crate::report::columns::{ColumnInfo, Row, Rows};
 use crate::report::figures::natural;
 use crate::report::page::Heading;
 use crate::report::values;
+use crate::sort::StableSort;
 
 /// `option` is `--where` or `--sort`, and `name` is the column as the user typed it.
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -190,7 +191,7 @@ pub fn apply<'a>(rows: Rows<'a>, filter: &RowFilter) -> Result<Rows<'a>, FilterE
             chosen.push((sort_fields.iter().map(|field| field.read(&*row)).collect(), row));
         }
     }
-    chosen.sort_by(|(a, _), (b, _)| {
+    chosen.stable_sort_by(|(a, _), (b, _)| {
         let keys = filter.sort.iter().enumerate();
         let mut orders = keys.map(|(nth, key)| compare(&a[nth], &b[nth], key.is_descending));
         orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)

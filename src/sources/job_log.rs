@@ -11,6 +11,7 @@ use crate::file::disk::shown_path;
 use crate::file::{FileError, TextFile};
 use crate::language::text::shown;
 use crate::plan::replay::{Entry, Log, Size};
+use crate::sort::StableSort;
 use crate::sources::input::MAX_BYTES;
 use crate::sources::names::to_name;
 use crate::sources::slurm::{OutputError, accounting};
@@ -126,7 +127,7 @@ impl LogBuilder {
         if self.log.entries.is_empty() {
             return Err(JobLogError::NoJobs { origin });
         }
-        self.log.entries.sort_by_key(|entry| entry.arrives);
+        self.log.entries.stable_sort_by_key(|entry| entry.arrives);
         let names = self.names.iter().map(|name| to_name(name)).collect();
         Ok(Log { origin, names, ..self.log })
     }

@@ -36,7 +36,7 @@ fn recovered(sandbox: &Sandbox, times: usize) -> Vec<String> {
     let mut names: Vec<_> = rows(&sandbox.ask("c.toml", "show domains")[0])
         .map(|row| row["name"].as_str().unwrap().to_owned())
         .collect();
-    names.sort();
+    names.sort_unstable();
     names
 }
 

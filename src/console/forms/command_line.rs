@@ -7,6 +7,7 @@ use crate::console::forms::Form;
 use crate::console::forms::field::Field;
 use crate::language::grammar::option_name;
 use crate::language::quote;
+use crate::sort::StableSort;
 
 /// Stands in for a name that is not typed yet, so that there is a verdict from the start.
 const PLACEHOLDER_NAME: &str = "(new)";
@@ -83,7 +84,7 @@ impl Form {
         }
         // Longer keys are replaced first, because one option's name may be the start of another's.
         let mut fields: Vec<_> = self.fields.iter().collect();
-        fields.sort_by_key(|field| Reverse(field.key.len()));
+        fields.stable_sort_by_key(|field| Reverse(field.key.len()));
 
         // Every second part stands between backticks. It is the user's own text or a command, and
         // stays.

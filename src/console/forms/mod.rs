@@ -13,6 +13,7 @@ use crate::engine::model::settings::DEFAULT;
 use crate::engine::{Cluster, Name};
 use crate::language::grammar::find_verb;
 use crate::language::keys::KeyInfo;
+use crate::sort::StableSort;
 
 pub struct Form {
     pub title: String,
@@ -58,7 +59,7 @@ impl Form {
         let words: Vec<_> = verb.split(' ').map(str::to_owned).collect();
         let mut options = find_verb(&words).map(|verb| verb.options()).unwrap_or_default();
         options.retain(|key| key.name != "dry_run");
-        options.sort_by_key(|key| {
+        options.stable_sort_by_key(|key| {
             first.iter().position(|name| *name == key.name).unwrap_or(usize::MAX)
         });
         let fields = options

@@ -10,6 +10,7 @@ use crate::engine::model::caveats::Unsure;
 use crate::plan::findings::{Drills, Finding, current_findings, risks};
 use crate::report::answers::survive;
 use crate::report::page;
+use crate::sort::StableSort;
 
 pub struct Checkup {
     /// The cluster that was checked. The ids in the findings refer to it.
@@ -46,7 +47,7 @@ pub fn check(cluster: &Cluster, updater: &Updater<'_, Option<Arc<Checkup>>>) {
     }
     let Ok(drills) = Drills::run(cluster, updater.cancel) else { return };
     findings.extend(risks(cluster, &drills, updater.cancel));
-    findings.sort_by_key(Finding::kind);
+    findings.stable_sort_by_key(Finding::kind);
     if !updater.cancel.is_cancelled() {
         send(findings, Some(drills));
     }

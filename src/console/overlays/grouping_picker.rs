@@ -7,11 +7,12 @@ use crate::console::model::grouping::Grouping;
 use crate::console::overlays::picker::{Choice, Picker};
 use crate::engine::{Cluster, Name};
 use crate::report::figures::{natural, some_of};
+use crate::sort::StableSort;
 
 /// A choice whose summary names a few of the sections that `grouping` would make.
 fn choice(grouping: Grouping, kind: &'static str, sections: HashSet<&Name>) -> Choice {
     let mut sections = Vec::from_iter(sections);
-    sections.sort_by(|a, b| natural(a, b));
+    sections.stable_sort_by(|a, b| natural(a, b));
     Choice {
         name: grouping.name().into(),
         kind,

@@ -64,7 +64,7 @@ impl Change<'_> {
         }
         self.edit_domain(id, |domain| {
             domain.hosts.extend(nodes);
-            domain.hosts.sort();
+            domain.hosts.sort_unstable();
             domain.leader = leader;
         });
     }

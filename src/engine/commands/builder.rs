@@ -26,6 +26,7 @@ use crate::engine::model::table::{JobId, NodeId};
 use crate::engine::model::timers::Timers;
 use crate::engine::model::units::Time;
 use crate::engine::{CancelToken, Cluster, Name, Refusal};
+use crate::sort::StableSort;
 
 /// When a pinned task started.
 #[derive(Clone, Copy, Debug)]
@@ -209,7 +210,7 @@ impl<'w> ClusterBuilder<'w> {
     /// Starts the pinned tasks, builds the indexes, and settles the cluster.
     pub fn finish(self) -> Cluster {
         let Self { mut change, mut tasks, bills } = self;
-        tasks.sort_by_key(|task| task.start.order);
+        tasks.stable_sort_by_key(|task| task.start.order);
         for PinnedTask { start, job, node, pod } in tasks {
             let task = change.start_task(job, node, start.at);
             if let Some(pod) = pod {

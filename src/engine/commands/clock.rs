@@ -11,6 +11,7 @@ use crate::engine::model::limits;
 use crate::engine::model::limits::Limit;
 use crate::engine::model::units::{Seconds, Time};
 use crate::engine::{CancelToken, Cluster, Refusal};
+use crate::sort::StableSort;
 
 impl Cluster {
     /// The next time at which something happens without a command.
@@ -122,7 +123,7 @@ impl Change<'_> {
     fn run_domain_timers(&mut self, now: Time) {
         let due = self.cluster.timers.iter().take_while(|&&(at, _)| at <= now);
         let mut ids: Vec<_> = due.map(|&(_, id)| id).collect();
-        ids.sort_by_key(|&id| (self.cluster.domains[id].is_active(), id));
+        ids.stable_sort_by_key(|&id| (self.cluster.domains[id].is_active(), id));
         for id in ids {
             let domain = &self.cluster.domains[id];
             let verb = if domain.is_active() { DomainVerb::Idle } else { DomainVerb::Wake };

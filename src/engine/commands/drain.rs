@@ -18,6 +18,7 @@ use crate::engine::model::table::NodeId;
 use crate::engine::model::taints::Effect;
 use crate::engine::model::units::Time;
 use crate::engine::{Cluster, Refusal};
+use crate::sort::StableSort;
 
 /// What a drain does with Slurm's batch jobs.
 #[derive(Clone, Copy, PartialEq)]
@@ -158,7 +159,7 @@ impl Change<'_> {
         if let Some(variation) = before.variation {
             let mut positions = 0..;
             leaving
-                .sort_by_cached_key(|_| positions.next().map(|position| variation.draw(position)));
+                .stable_sort_by_key(|_| positions.next().map(|position| variation.draw(position)));
         }
         let (one_by_one, all_at_once) = leaving.iter().partition(|&&resident| {
             let (id, _) = before.locate(resident);

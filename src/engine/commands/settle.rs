@@ -10,6 +10,7 @@ use crate::engine::change::Change;
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::event::EventKind;
 use crate::engine::model::table::{ConsumerId, DomainId};
+use crate::sort::StableSort;
 
 impl Change<'_> {
     /// Works through everything that is noted in `unsettled`. Each step can disturb something else,
@@ -80,7 +81,7 @@ impl Change<'_> {
                 .filter(|id| cluster.incomplete_domains.contains(id))
                 .collect()
         };
-        ids.sort_by_cached_key(|&id| Reverse(cluster.domains[id].spec.priority));
+        ids.stable_sort_by_key(|&id| Reverse(cluster.domains[id].spec.priority));
         for id in ids {
             if self.cancel.is_cancelled() {
                 return;

@@ -14,6 +14,7 @@ use crate::engine::model::spec::Spec;
 use crate::engine::model::table::DomainId;
 use crate::engine::model::units::Scale;
 use crate::engine::{Name, Refusal};
+use crate::sort::StableSort;
 
 impl Change<'_> {
     /// Applies the options, and then the scale, to each domain that the name or glob picks out.
@@ -97,7 +98,7 @@ impl Change<'_> {
         let worth_keeping = |&host: &_| {
             (Some(host) == domain.leader, self.cluster.nodes[host].free().all.memory, Reverse(host))
         };
-        hosts.sort_by_cached_key(|host| Reverse(worth_keeping(host)));
+        hosts.stable_sort_by_key(|host| Reverse(worth_keeping(host)));
         self.cluster.sort_to_keep_spread(&domain.spec.work, &mut hosts, |&host| host);
         for &host in hosts.iter().rev().take(surplus) {
             self.remove_replica(id, host, EventKind::ReplicaRemoved);

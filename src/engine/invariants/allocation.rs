@@ -17,6 +17,7 @@ use crate::engine::model::shares::{ConsumerSpec, Policy};
 use crate::engine::model::spec::Spec;
 use crate::engine::model::table::ConsumerId;
 use crate::engine::model::units::{DAY, Decimal};
+use crate::sort::StableSort;
 
 /// Hands out `total` slots one at a time. Each goes to the claimant that is still below its claim
 /// and has the highest weight ÷ (2 × slots so far + 1), the first among equals.
@@ -214,10 +215,10 @@ impl Allocator<'_> {
     fn lend(&mut self) {
         let cluster = self.cluster;
         let mut borrowers: Vec<_> = self.leaves.keys().copied().collect();
-        borrowers.sort_by_key(|&id| keys(cluster, id).rank.unwrap_or(u64::MAX));
+        borrowers.stable_sort_by_key(|&id| keys(cluster, id).rank.unwrap_or(u64::MAX));
         for borrower in borrowers {
             let mut lenders: Vec<_> = self.leaves.keys().copied().collect();
-            lenders.sort_by_key(|&id| {
+            lenders.stable_sort_by_key(|&id| {
                 lineage(cluster, borrower)
                     .iter()
                     .take_while(|ancestor| !lineage(cluster, id).contains(ancestor))

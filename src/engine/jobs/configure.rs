@@ -14,6 +14,7 @@ use crate::engine::model::spec::Spec;
 use crate::engine::model::table::JobId;
 use crate::engine::model::units::Scale;
 use crate::engine::{Cluster, Refusal};
+use crate::sort::StableSort;
 
 impl Cluster {
     /// The job's keys after an edit. A shape that `options` names sets the sizes first, then the
@@ -75,7 +76,7 @@ impl Change<'_> {
         let must_restart = spec.hold || forms_new_gang || spec.group != old.group;
 
         let mut tasks: Vec<_> = self.cluster.tasks_of_job(id).collect();
-        tasks.sort_by_key(|&task| self.cluster.health(task) != PodHealth::Ready);
+        tasks.stable_sort_by_key(|&task| self.cluster.health(task) != PodHealth::Ready);
         self.cluster
             .sort_to_keep_spread(&spec.work, &mut tasks, |task| self.cluster.tasks[task].node);
         let (kept, surplus) = tasks.split_at(tasks.len().min(spec.count as usize));

@@ -17,6 +17,7 @@ use crate::engine::model::table::{JobId, NodeId};
 use crate::engine::model::work::Cause;
 use crate::engine::place::placer::Placer;
 use crate::engine::place::rules::Concern;
+use crate::sort::StableSort;
 
 /// Whether a daemon wants a pod on a node, whatever room the node has.
 #[derive(PartialEq)]
@@ -92,7 +93,7 @@ impl Change<'_> {
             .daemons_missing_on(node)
             .filter(|&id| !self.cluster.jobs[id].spec.hold)
             .collect();
-        ids.sort_by_key(|&id| Reverse(self.cluster.jobs[id].spec.priority));
+        ids.stable_sort_by_key(|&id| Reverse(self.cluster.jobs[id].spec.priority));
         for id in ids {
             self.steps += 1;
             let job = &self.cluster.jobs[id];

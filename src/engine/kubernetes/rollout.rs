@@ -18,6 +18,7 @@ use crate::engine::model::outcome::Surge;
 use crate::engine::model::table::JobId;
 use crate::engine::model::work::CountOrPercent;
 use crate::engine::{Name, Refusal};
+use crate::sort::StableSort;
 
 /// A rolling update that is under way. The workload's own job has the new pods, and its parts have
 /// the old ones.
@@ -142,12 +143,12 @@ impl Change<'_> {
 
         let mut may_end = self.old_pods_that_may_end(rollout, &old_pods);
         if job.spec.is_numbered() {
-            old_pods.sort_by_key(|&pod| Reverse(cluster.ordinal(pod)));
+            old_pods.stable_sort_by_key(|&pod| Reverse(cluster.ordinal(pod)));
         } else {
             // Pods that are not ready end first, and then the newest. A variation shuffles them,
             // because the real controller may choose others.
             self.chose_old_pods |= (1..old_count).contains(&may_end);
-            old_pods.sort_by_key(|&pod| {
+            old_pods.stable_sort_by_key(|&pod| {
                 let newness = cluster.variation.map_or(pod, |variation| variation.draw(pod));
                 (cluster.health(pod) == PodHealth::Ready, Reverse(newness))
             });

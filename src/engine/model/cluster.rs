@@ -29,6 +29,7 @@ use crate::engine::model::taints::tolerates_cordon;
 use crate::engine::model::units::{Decimal, Seconds, Time};
 use crate::engine::model::variation::Variation;
 use crate::engine::model::work::Quantity;
+use crate::sort::StableSort;
 
 /// A profile or a shape: starting values for the keys of a domain or job.
 #[derive(Clone, Debug)]
@@ -228,7 +229,7 @@ impl Cluster {
             .map(|(name, group)| (name, &**group))
             .filter(|(_, group)| group.has_share_tree())
             .collect();
-        plans.sort_by_key(|(_, group)| group.roots.front());
+        plans.stable_sort_by_key(|(_, group)| group.roots.front());
         plans
     }
 

@@ -11,6 +11,7 @@ use crate::engine::model::spec::Keyword;
 use crate::engine::model::table::{DomainId, NodeId};
 use crate::engine::model::units::Fraction;
 use crate::engine::{Cluster, Name};
+use crate::sort::StableSort;
 
 /// One replica or one running task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -49,7 +50,7 @@ impl Cluster {
                 .map(|&resource| Fraction::new(holds[resource], node.capacity[resource]))
                 .max()
         };
-        holders.sort_by_cached_key(|holder| Reverse(largest_fraction(holder.holds)));
+        holders.stable_sort_by_key(|holder| Reverse(largest_fraction(holder.holds)));
         holders
     }
 

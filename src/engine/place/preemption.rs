@@ -12,6 +12,7 @@ use crate::engine::model::residents::Resident;
 use crate::engine::model::table::NodeId;
 use crate::engine::model::work::Cause;
 use crate::engine::place::placer::Placer;
+use crate::sort::StableSort;
 
 /// Preemption compares only the first nodes, in file order, on which it would succeed.
 const NODES_COMPARED: usize = 100;
@@ -126,7 +127,7 @@ impl Placer<'_> {
 
         // Sparing the large residents first loses the least work. Among equals, the oldest are
         // spared.
-        candidates.sort_by_cached_key(|&resident| (Reverse(cost_alone(resident)), resident));
+        candidates.stable_sort_by_key(|&resident| (Reverse(cost_alone(resident)), resident));
         let mut options = vec![trial.needed_victims(&candidates)?];
 
         // A single resident may be enough.
@@ -137,7 +138,7 @@ impl Placer<'_> {
         }
 
         // Sparing the small residents of each priority first gives the fewest victims.
-        candidates.sort_by_cached_key(|&resident| {
+        candidates.stable_sort_by_key(|&resident| {
             (Reverse(cluster.ask_of(resident).priority), cost_alone(resident), resident)
         });
         options.extend(trial.needed_victims(&candidates));

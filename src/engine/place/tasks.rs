@@ -6,6 +6,7 @@ use crate::engine::Cluster;
 use crate::engine::model::job::Job;
 use crate::engine::model::table::NodeId;
 use crate::engine::place::placer::Placement;
+use crate::sort::StableSort;
 
 impl Cluster {
     /// Nodes for the tasks that the job starts next, or for as many of them as there is room for.
@@ -40,7 +41,7 @@ impl Cluster {
                 rooms.push((room.min(limit_on(id)).min(most_per_node), id));
             }
         }
-        rooms.sort_by_key(|&(room, _)| Reverse(room));
+        rooms.stable_sort_by_key(|&(room, _)| Reverse(room));
 
         let mut nodes = Vec::new();
         for id in rooms.into_iter().flat_map(|(room, id)| (0..room).map(move |_| id)) {

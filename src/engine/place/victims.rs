@@ -8,6 +8,7 @@ use crate::engine::model::job::TaskId;
 use crate::engine::model::residents::Resident;
 use crate::engine::model::table::{ConsumerId, NodeId};
 use crate::engine::model::work::WorkSpec;
+use crate::sort::StableSort;
 
 impl Cluster {
     /// The consumer's newest task that started before the task `before` and is worth reclaiming. A
@@ -47,7 +48,7 @@ impl Cluster {
             *seen += 1;
             numbered.push((*seen, *resident));
         }
-        numbered.sort_by_key(|&(number, _)| number);
+        numbered.stable_sort_by_key(|&(number, _)| number);
         for (slot, (_, resident)) in residents.iter_mut().zip(numbered) {
             *slot = resident;
         }

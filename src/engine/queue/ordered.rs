@@ -10,6 +10,7 @@ use crate::engine::queue::pass::QueuePass;
 use crate::engine::slurm::priority::Priorities;
 use crate::engine::timeline::start::{Decision, Start};
 use crate::engine::{Cluster, Name, Refusal};
+use crate::sort::StableSort;
 
 impl Cluster {
     /// The group's waiting jobs in the order of the queue. `with_pending` includes the jobs that
@@ -22,7 +23,7 @@ impl Cluster {
         ids.retain(|&id| self.jobs[id].spec.group == *group);
         if ids.len() > 1 {
             let priorities = Priorities::new(self);
-            ids.sort_by_cached_key(|&id| (priorities.queue_order(&self.jobs[id]), id));
+            ids.stable_sort_by_key(|&id| (priorities.queue_order(&self.jobs[id]), id));
         }
         ids
     }

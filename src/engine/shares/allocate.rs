@@ -194,7 +194,7 @@ impl Cluster {
             self.window_edges(&rows).into_iter().map(|edge| self.now() + time_until(edge)).min();
         let mut positions: Vec<_> =
             rows.iter().enumerate().map(|(position, row)| (row.id, position)).collect();
-        positions.sort();
+        positions.sort_unstable();
         PoolAllocation { rows, roots, unowned: 0, next_window, positions: positions.into() }
     }
 

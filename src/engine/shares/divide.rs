@@ -63,6 +63,7 @@ fn rounded_fair_parts(total: u64, weights: &[u64], claims: &[u64]) -> Vec<u64> {
     // The claims that are smallest for their weight are the ones that can be met in full.
     let mut claimants: Vec<usize> =
         (0..claims.len()).filter(|&claimant| claims[claimant] > 0).collect();
+    #[expect(clippy::disallowed_methods, reason = "every division of a pool sorts here")]
     claimants.sort_by_key(|&claimant| Fraction::new(claims[claimant], weights[claimant]));
     let mut slots_left = u128::from(total);
     let mut weight_left: u128 =

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::engine::model::shares::allocation::ShareRow;
+use crate::sort::StableSort;
 
 /// The branches above a row, nearest first. The root comes last, as the position after all rows.
 fn ancestors(parents: &[usize], position: usize) -> impl Iterator<Item = usize> {
@@ -39,7 +40,7 @@ pub fn lend(rows: &mut [ShareRow], in_file_order: impl Iterator<Item = usize>) {
             borrowers.push((row.figures.rank.unwrap_or(u64::MAX), leaf));
         }
     }
-    borrowers.sort_by_key(|&(rank, _)| rank);
+    borrowers.stable_sort_by_key(|&(rank, _)| rank);
 
     for (_, borrower) in borrowers {
         let mut wanted = slots_to_borrow(&rows[borrower]);

@@ -8,6 +8,7 @@ use crate::engine::model::shares::Consumer;
 use crate::engine::model::slurm::policy::QosSpec;
 use crate::engine::model::table::ConsumerId;
 use crate::engine::{Cluster, Name};
+use crate::sort::StableSort;
 
 /// The job's account, followed by the accounts above it.
 pub(super) fn accounts_of(spec: &JobSpec) -> Vec<&str> {
@@ -45,7 +46,7 @@ impl Cluster {
     pub fn consumers_with_label(&self, name: &str) -> Vec<ConsumerId> {
         let named = self.consumers.iter().filter(|(_, consumer)| consumer.label() == name);
         let mut ids: Vec<_> = named.map(|(id, _)| id).collect();
-        ids.sort_by_key(|&id| !self.consumers[id].spec.default);
+        ids.stable_sort_by_key(|&id| !self.consumers[id].spec.default);
         ids
     }
 

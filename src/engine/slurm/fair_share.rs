@@ -8,6 +8,7 @@ use crate::engine::model::shares::Consumer;
 use crate::engine::model::slurm::policy::FairShare;
 use crate::engine::model::table::ConsumerId;
 use crate::engine::model::units::Decimal;
+use crate::sort::StableSort;
 
 /// The fair-share figures of one account or user, as `sshare` shows them.
 #[derive(Clone, Copy, Debug, Default)]
@@ -119,7 +120,7 @@ impl Calculation<'_> {
         }
 
         // The highest level goes first, and a user goes before an account of the same level.
-        siblings.sort_by(|a, b| {
+        siblings.stable_sort_by(|a, b| {
             b.level.total_cmp(&a.level).then(b.consumer.is_user().cmp(&a.consumer.is_user()))
         });
         let mut previous_level = None;

@@ -68,6 +68,7 @@ impl<'a> NodeSearch<'a> {
         }
         let planned: BTreeSet<_> =
             job.state.planned.iter().filter_map(|name| cluster.nodes.id(name)).collect();
+        #[expect(clippy::disallowed_methods, reason = "every queued job sorts all its nodes")]
         nodes.sort_by_key(|(id, node)| (!planned.contains(id), node.spec.weight));
         Self { cluster, job, sized, nodes, is_coupled: placer.is_coupled() }
     }

@@ -21,6 +21,7 @@ use crate::engine::place::rules::Concern;
 use crate::engine::slurm::partitions::JobSize;
 use crate::engine::timeline::figures::free_by_name;
 use crate::engine::{Cluster, Name};
+use crate::sort::StableSort;
 
 /// Slurm plans a job that has no time limit as if it ran this long.
 const YEAR: Seconds = 365 * DAY;
@@ -387,7 +388,7 @@ impl<'a> SizedRequest<'a> {
         let required = self.request.required.len();
         if required > 0 {
             let is_required = |id: NodeId| self.request.required.contains(&cluster.nodes[id].name);
-            rooms.sort_by_cached_key(|&(id, _)| !is_required(id));
+            rooms.stable_sort_by_key(|&(id, _)| !is_required(id));
             let &(last, _) = rooms.get(required - 1)?;
             if !is_required(last) {
                 return None;
@@ -395,7 +396,7 @@ impl<'a> SizedRequest<'a> {
         }
         let count = self.nodes_needed(&rooms).or_else(|| {
             // The preferred nodes are too small, so the nodes with the most room are tried.
-            rooms[required..].sort_by_key(|&(_, room)| Reverse(room));
+            rooms[required..].stable_sort_by_key(|&(_, room)| Reverse(room));
             self.nodes_needed(&rooms)
         })?;
         rooms.truncate(count);

@@ -15,6 +15,7 @@ use crate::engine::timeline::figures::task_figures;
 use crate::engine::timeline::node::{Opening, copies};
 use crate::engine::timeline::start::Start;
 use crate::engine::timeline::{Timeline, expected_length};
+use crate::sort::StableSort;
 
 /// Groups a list that has one node for each task into nodes with their numbers of tasks. Equal
 /// nodes must be next to each other.
@@ -103,7 +104,7 @@ impl Timeline {
         let at = first_time_with_room(&openings, wanted)?;
         openings.retain(|(_, opening)| (opening.from..=opening.to).contains(&at));
         // Taking the nodes that come free last leaves the others open to shorter jobs.
-        openings.sort_by_key(|(_, opening)| Reverse(opening.from));
+        openings.stable_sort_by_key(|(_, opening)| Reverse(opening.from));
         let nodes = openings.iter().flat_map(|&(id, opening)| (0..opening.tasks).map(move |_| id));
         Some(Start { at, nodes: nodes.take(wanted as usize).collect(), ..Start::default() })
     }

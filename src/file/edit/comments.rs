@@ -113,7 +113,7 @@ fn canonical(value: &Value) -> String {
                 .iter()
                 .map(|(key, value)| format!("{key:?}={:?}", canonical(value)))
                 .collect();
-            pairs.sort();
+            pairs.sort_unstable();
             pairs.join(",")
         }
         other => other.clone().decorated("", "").to_string(),

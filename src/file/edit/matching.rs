@@ -8,6 +8,7 @@ use crate::engine::model::settings::DEFAULT;
 use crate::file::edit::entry::Entry;
 use crate::file::edit::values::text_of;
 use crate::file::section::{Item, Order};
+use crate::sort::StableSort;
 
 pub struct Matched<'a> {
     /// The position of the old entry that is edited to describe the item. `None` if it gets a new
@@ -28,7 +29,7 @@ pub fn match_items<'a>(order: Order, old: &[Entry], items: Vec<Item<'a>>) -> Vec
         }
     }
     match order {
-        Order::Free => matched.sort_by_key(|matched| matched.origin.unwrap_or(usize::MAX)),
+        Order::Free => matched.stable_sort_by_key(|matched| matched.origin.unwrap_or(usize::MAX)),
         Order::Paths => keep_late_parents_late(&mut matched),
         Order::Kept | Order::Hosts => {}
     }

@@ -10,6 +10,7 @@ use crate::plan::consolidate::kept::KeepReason;
 use crate::plan::consolidate::removal::{Refused, Removal};
 use crate::plan::safety::{Level, Safety};
 use crate::plan::search::{Bin, BinPacking, MIN_EFFORT, OptionalBin, node_cost};
+use crate::sort::StableSort;
 
 /// How often the search is run. Each round does without the moves and removals that the engine
 /// refused in the one before.
@@ -45,7 +46,7 @@ pub(super) fn fewest_moves_first(
     let moves_per_saving =
         |candidate: &OptionalBin| packing.bins[candidate.bin].home_items as f64 / candidate.price;
     let mut sorted = optional.to_vec();
-    sorted.sort_by(|a, b| moves_per_saving(a).total_cmp(&moves_per_saving(b)));
+    sorted.stable_sort_by(|a, b| moves_per_saving(a).total_cmp(&moves_per_saving(b)));
     sorted
 }
 
@@ -69,7 +70,7 @@ impl<'a> GroupSearch<'a> {
                 });
             }
         }
-        removable.sort_by_key(|candidate| packing.bins[candidate.bin].home_items);
+        removable.stable_sort_by_key(|candidate| packing.bins[candidate.bin].home_items);
         removable
     }
 
@@ -99,7 +100,7 @@ impl<'a> GroupSearch<'a> {
             }
             *left -= 1;
         }
-        ranked.sort_by_key(|&(left, _)| left);
+        ranked.stable_sort_by_key(|&(left, _)| left);
         ranked.into_iter().map(|(_, candidate)| candidate).collect()
     }
 

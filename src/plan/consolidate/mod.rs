@@ -24,6 +24,7 @@ use crate::plan::consolidate::removal::Refused;
 use crate::plan::safety::{Assurance, Breach, Margin, Safety};
 use crate::plan::search::pending::{make_room_for_pending, missing, pending_work};
 use crate::plan::search::{DraftPlan, Plan};
+use crate::sort::StableSort;
 
 /// In a larger cluster, only the end of the plan is checked against the safety target, and not each
 /// stage.
@@ -154,7 +155,7 @@ impl Consolidate {
             kept.extend(found.kept);
             draft.append(found.removal.draft);
         }
-        kept.sort_by_key(|&(id, _)| id);
+        kept.stable_sort_by_key(|&(id, _)| id);
         if safety.target.is_on() && cluster.nodes.len() <= MAX_NODES_TO_CHECK_STAGES {
             mark_unsafe_stages(&draft, &mut stages, safety);
         }

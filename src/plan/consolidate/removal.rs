@@ -16,6 +16,7 @@ use crate::plan::consolidate::group::{GroupSearch, fewest_moves_first};
 use crate::plan::consolidate::kept::KeepReason;
 use crate::plan::search::{BinPacking, DraftPlan, Move, OptionalBin};
 use crate::plan::trial::work_on;
+use crate::sort::StableSort;
 
 /// The most nodes that a scheduler could not empty and that are tried once more at the end.
 const MAX_RETRIES: usize = 64;
@@ -206,7 +207,7 @@ impl<'a> GroupSearch<'a> {
     ) -> Removal<'a> {
         let position: BTreeMap<_, _> = nodes.iter().copied().zip(0..).collect();
         let mut moves = packed.moves();
-        moves.sort_by_key(|step| position.get(&step.from).copied().unwrap_or(usize::MAX));
+        moves.stable_sort_by_key(|step| position.get(&step.from).copied().unwrap_or(usize::MAX));
         let moves = today.order(&moves).unwrap_or(moves);
 
         // Group the nodes by the number of moves after which they are empty.

@@ -15,6 +15,7 @@ use crate::plan::consolidate::group::GroupSearch;
 use crate::plan::consolidate::removal::{MoveScope, Removal};
 use crate::plan::safety::{Level, Loss};
 use crate::plan::search::{AXES, Bin, BinPacking, Load, MIN_EFFORT, OptionalBin};
+use crate::sort::StableSort;
 
 /// In a small cluster, this many bins are opened one at a time. After that, each try opens twice as
 /// many.
@@ -248,7 +249,7 @@ impl<'a> GroupSearch<'a> {
                 .iter()
                 .filter(|candidate| packing.bins[candidate.bin].is_open == is_open)
                 .collect();
-            bins.sort_by_key(|candidate| {
+            bins.stable_sort_by_key(|candidate| {
                 (kind(candidate), packing.bins[candidate.bin].items.len())
             });
             bins.dedup_by_key(|candidate| kind(candidate));
@@ -265,7 +266,7 @@ impl<'a> GroupSearch<'a> {
                 ));
             }
         }
-        trades.sort_by(|(a, _), (b, _)| b.total_cmp(a));
+        trades.stable_sort_by(|(a, _), (b, _)| b.total_cmp(a));
         trades.into_iter().map(|(_, trade)| trade).collect()
     }
 

@@ -25,6 +25,7 @@ pub use cost::Cost;
 
 use crate::engine::{CancelToken, Cluster, Command, Name, Outcome, Refusal};
 use crate::plan::fixes::search::FixSearch;
+use crate::sort::StableSort;
 
 const MAX_FIXES: usize = 5;
 /// A longer list of steps is no longer useful advice.
@@ -148,8 +149,8 @@ pub fn fixes(
     }
 
     // Variety comes first: a second fix of one kind never pushes out the first of another.
-    found.sort_by_key(|ranked| (ranked.position_in_kind, ranked.fix.cost.harm()));
+    found.stable_sort_by_key(|ranked| (ranked.position_in_kind, ranked.fix.cost.harm()));
     found.truncate(MAX_FIXES);
-    found.sort_by_key(|ranked| (ranked.fix.cost.harm(), ranked.position));
+    found.stable_sort_by_key(|ranked| (ranked.fix.cost.harm(), ranked.position));
     found.into_iter().map(|ranked| ranked.fix).collect()
 }

@@ -12,6 +12,7 @@ use crate::engine::model::units::Fraction;
 use crate::engine::model::work::Cause;
 use crate::engine::{Cluster, Command};
 use crate::plan::fixes::search::FixSearch;
+use crate::sort::StableSort;
 
 /// How many of the nodes that come closest are looked into.
 const MAX_NEAR_MISSES: usize = 8;
@@ -99,7 +100,7 @@ impl NearMiss {
             },
         )?;
         let mut ids: Vec<_> = leaving.into_iter().map(work_of).collect();
-        ids.sort_by_key(|&id| (Reverse(memory(id)), id));
+        ids.stable_sort_by_key(|&id| (Reverse(memory(id)), id));
         Some(ids)
     }
 }

@@ -18,6 +18,7 @@ use crate::plan::search::{
     BinPacking, CountRange, DraftPlan, Load, Plan, PossibleHosts, SharedThreads, largest,
 };
 use crate::plan::trial::empty_node;
+use crate::sort::StableSort;
 
 /// How many of the cheapest kinds of node are tried in a small cluster. A large one tries only the
 /// cheapest.
@@ -97,7 +98,7 @@ impl Growth<'_> {
                 all.push(Estimate { name, spec, count });
             }
         }
-        all.sort_by_key(|kind| {
+        all.stable_sort_by_key(|kind| {
             (
                 kind.spec.price.map_or(u64::MAX, |price| price.0.saturating_mul(kind.count)),
                 kind.count,

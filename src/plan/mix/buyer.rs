@@ -12,6 +12,7 @@ use crate::plan::mix::oversupply::{NewNodes, Oversupply};
 use crate::plan::mix::pack::{Pins, Proposal};
 use crate::plan::purchase::{MachineOffer, Obstacle, PurchaseSearch};
 use crate::plan::search::{CountRange, DraftPlan, node_cost};
+use crate::sort::StableSort;
 
 /// A purchase with no more nodes than this is tried without each of them.
 const MAX_NODES_TRIMMED: usize = 24;
@@ -104,7 +105,7 @@ impl<'a> Buyer<'a> {
         if best.nodes.len() <= MAX_NODES_TRIMMED {
             costliest_first
                 .extend(best.nodes.iter().map(|(&id, &offer)| (self.cost_of_one(offer), id)));
-            costliest_first.sort_by_key(|&cost_and_id| Reverse(cost_and_id));
+            costliest_first.stable_sort_by_key(|&cost_and_id| Reverse(cost_and_id));
         }
         let mut try_without = |is_dropped: &dyn Fn(NodeId, usize) -> bool| {
             let mut fewer = best.nodes.clone();

@@ -9,6 +9,7 @@ use crate::engine::{Cluster, Name};
 use crate::plan::mix::buyer::Buyer;
 use crate::plan::mix::oversupply::{NewNodes, Oversupply};
 use crate::plan::search::{BinPacking, MIN_EFFORT, Mobility, OptionalBin};
+use crate::sort::StableSort;
 
 /// The nodes that the packing chose for the replicas of each coming domain, and the tasks of each
 /// coming job.
@@ -85,7 +86,7 @@ impl Buyer<'_> {
             let surplus = |candidate: &OptionalBin| {
                 patterns.surplus.get(&candidate.bin).copied().unwrap_or(0.0)
             };
-            closing_order.sort_by(|a, b| surplus(b).total_cmp(&surplus(a)));
+            closing_order.stable_sort_by(|a, b| surplus(b).total_cmp(&surplus(a)));
             min_price = min_price.max(patterns.min_price);
         }
         let effort = packing.effort().max(MIN_EFFORT);

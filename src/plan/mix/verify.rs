@@ -10,6 +10,7 @@ use crate::plan::mix::buyer::Buyer;
 use crate::plan::mix::oversupply::{NewNodes, Oversupply};
 use crate::plan::mix::pack::Pins;
 use crate::plan::search::DraftPlan;
+use crate::sort::StableSort;
 
 /// Which zones the bought nodes go into.
 #[derive(Clone, Copy)]
@@ -43,7 +44,9 @@ fn pinned(
             let mut hosts: Vec<_> =
                 pins.domains.get(name)?.iter().map(name_of).collect::<Option<_>>()?;
             // The first node gets the leader, so it should be the one with fewest.
-            hosts.sort_by_key(|host| cluster.nodes.named(host).map(|node| node.ledger.leaders));
+            hosts.stable_sort_by_key(|host| {
+                cluster.nodes.named(host).map(|node| node.ledger.leaders)
+            });
             options.nodes = Some(hosts);
         }
         Command::Submit { name, options, .. } if options.nodes.is_none() => {

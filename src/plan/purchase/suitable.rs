@@ -15,6 +15,7 @@ use crate::engine::place::rules::Concern;
 use crate::engine::{Cluster, Name};
 use crate::plan::purchase::offer::MachineOffer;
 use crate::plan::purchase::zones;
+use crate::sort::StableSort;
 
 /// The most kinds of node that are offered.
 const MAX_OFFERS: usize = 4;
@@ -109,7 +110,7 @@ fn ranked_copies(
         };
         copies.push((rank, offer));
     }
-    copies.sort_by_key(|&(rank, _)| rank);
+    copies.stable_sort_by_key(|&(rank, _)| rank);
     copies
 }
 

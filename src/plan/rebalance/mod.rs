@@ -14,6 +14,7 @@ use crate::plan::rebalance::leaders::promotions;
 use crate::plan::rebalance::leveller::levelling_moves;
 use crate::plan::safety::{Assurance, Level, Loss, Margin, Safety, Target};
 use crate::plan::search::{BinPacking, DraftPlan, Move, Plan, largest};
+use crate::sort::StableSort;
 
 /// How often the search is run. Each round does without the moves that the engine refused in the
 /// one before.
@@ -109,7 +110,7 @@ impl Rebalance {
         let mut groups =
             if self.leaders_only { Vec::new() } else { cluster.groups.keys().collect() };
         // If moves are limited, the group with the fullest node gets them first.
-        groups.sort_by_cached_key(|group| {
+        groups.stable_sort_by_key(|group| {
             Reverse(cluster.nodes_of(group).map(|(_, node)| node.fullness()).max())
         });
         for group in groups {

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use crate::engine::model::table::NodeId;
 use crate::engine::{CancelToken, Cluster};
 use crate::plan::search::{BinPacking, Load, Mobility};
+use crate::sort::StableSort;
 
 /// A node that is yet to be rolled.
 #[derive(Clone, Copy)]
@@ -67,14 +68,14 @@ fn heaviest_part(
     }
     let size =
         |node: &WeightedNode| if attempt < 2 { node.weight.dot(Load::all(1.0)) } else { 0.0 };
-    nodes.sort_by(|a, b| kind(a).cmp(&kind(b)).then(size(b).total_cmp(&size(a))));
+    nodes.stable_sort_by(|a, b| kind(a).cmp(&kind(b)).then(size(b).total_cmp(&size(a))));
 
     let mut parts = vec![Part::default(); waves.min(nodes.len())];
     for alike in nodes.chunk_by(|a, b| kind(a) == kind(b)) {
         for round in alike.chunks(parts.len()) {
             // The first node goes to the part that has least of the resources which it weighs on.
             let overlap = |part: &Part| part.weight.dot(round[0].weight);
-            parts.sort_by(|a, b| overlap(a).total_cmp(&overlap(b)));
+            parts.stable_sort_by(|a, b| overlap(a).total_cmp(&overlap(b)));
             for (part, node) in parts.iter_mut().zip(round) {
                 part.weight = part.weight + node.weight;
                 part.nodes.push(node.id);

@@ -15,6 +15,7 @@ use crate::engine::place::placer::Placer;
 use crate::engine::{CancelToken, Cluster, Command, Refusal};
 use crate::plan::safety::Loss;
 use crate::plan::search::{BinPacking, DraftPlan, Mobility, Move};
+use crate::sort::StableSort;
 
 /// A wave may lose one in this many of its nodes to a later wave. If more get stuck, the wave is
 /// given up.
@@ -189,7 +190,7 @@ fn search_moves(
     emptied.reduce_moves(must_move, effort / 2);
     // Moves between the other nodes come first, while there is still room for them.
     let mut moves = emptied.moves();
-    moves.sort_by_key(|step| is_in_wave(step.from));
+    moves.stable_sort_by_key(|step| is_in_wave(step.from));
     today.order(&moves)
 }
 

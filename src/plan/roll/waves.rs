@@ -16,6 +16,7 @@ use crate::plan::roll::wave::{Blocker, EmptiedWave, NODES_PER_STUCK_NODE, Stuck}
 use crate::plan::roll::{Roll, Wave};
 use crate::plan::safety::{Level, Loss, Safety};
 use crate::plan::search::{DraftPlan, PossibleHosts};
+use crate::sort::StableSort;
 
 /// How many divisions of the nodes a small cluster tries before it aims at more waves.
 const DIVISIONS_IF_SMALL: u64 = 3;
@@ -68,7 +69,7 @@ fn suspects(cluster: &Cluster, wave: &[NodeId], loss: &Loss) -> Vec<NodeId> {
     if suspects.is_empty() {
         suspects = wave.to_vec();
     }
-    suspects.sort_by_key(|&id| Reverse(cluster.nodes[id].capacity.memory));
+    suspects.stable_sort_by_key(|&id| Reverse(cluster.nodes[id].capacity.memory));
     suspects
 }
 

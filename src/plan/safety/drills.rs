@@ -10,6 +10,7 @@ use crate::plan::safety::headroom::Headroom;
 use crate::plan::safety::target::Level;
 use crate::plan::safety::{Loss, Safety};
 use crate::plan::survive::{FailureTarget, failure_targets, is_named_zone, is_short_by_design};
+use crate::sort::StableSort;
 
 /// How thorough the drills are.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -83,7 +84,7 @@ impl Safety<'_> {
             if rigour == Rigour::Quick {
                 drop_harmless(cluster, &mut nodes);
             }
-            nodes.sort_by_cached_key(|loss| Reverse(cluster.nodes[loss.nodes[0]].used().memory));
+            nodes.stable_sort_by_key(|loss| Reverse(cluster.nodes[loss.nodes[0]].used().memory));
         }
         zones.extend(nodes);
         zones

@@ -30,6 +30,7 @@ use crate::plan::safety::excuses::{Excuses, moves_could_save};
 use crate::plan::safety::for_sale::ForSale;
 use crate::plan::search::PossibleHosts;
 use crate::plan::search::pending::{missing, pending_work};
+use crate::sort::StableSort;
 
 /// The loss of one node or zone. Its ids are those of the cluster that was drilled.
 #[derive(Clone, Debug)]
@@ -261,7 +262,7 @@ impl<'a> Safety<'a> {
                 assurance.is_met = false;
             }
         }
-        assurance.excused.sort_by_key(|loss| (loss.is_zone, loss.nodes[0]));
+        assurance.excused.stable_sort_by_key(|loss| (loss.is_zone, loss.nodes[0]));
         Ok(assurance)
     }
 }

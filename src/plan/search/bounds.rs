@@ -8,6 +8,7 @@ use crate::plan::search::cover::{TOLERANCE, gcd, supply};
 use crate::plan::search::load::{AXES, Load};
 use crate::plan::search::packing::{Bin, BinPacking, Work};
 use crate::plan::survive::is_in_every_zone;
+use crate::sort::StableSort;
 
 /// How to count the threads of replicas that oversubscribe, and so may share threads with each
 /// other.
@@ -118,7 +119,7 @@ impl BinPacking<'_> {
         let waves = |axis: usize| {
             let mut sizes: Vec<_> =
                 bins.iter().map(|&bin| supply(self.bins[bin].max_room, 1.0)[axis]).collect();
-            sizes.sort_by(f64::total_cmp);
+            sizes.stable_sort_by(f64::total_cmp);
             // A wave must fit into the slack. That limits both its number of bins and its total
             // size.
             let max_at_once =
@@ -176,7 +177,7 @@ impl BinPacking<'_> {
         let mut count = 0;
         for axis in (0..AXES).filter(|&axis| axis != Load::THREADS || !shares_threads) {
             let mut sizes: Vec<_> = placed().map(|item| item.size[axis]).collect();
-            sizes.sort_by(|a, b| b.total_cmp(a));
+            sizes.stable_sort_by(|a, b| b.total_cmp(a));
             let mut freed = [0.0].into_iter().chain(running_sums(&sizes));
             count = freed.position(|freed| freed >= excess[axis])?.max(count);
         }

@@ -14,6 +14,7 @@ use crate::plan::search::bounds::SharedThreads;
 use crate::plan::search::cover::Cover;
 use crate::plan::search::load::{AXES, Load};
 use crate::plan::search::packing::BinPacking;
+use crate::sort::StableSort;
 
 /// The least effort for this search. Even with few items, there are many ways to trade bins.
 pub const MIN_EFFORT: u64 = 200_000;
@@ -97,7 +98,7 @@ impl BinPacking<'_> {
         };
         let mut rated: Vec<_> =
             optional.iter().map(|candidate| (value(candidate), *candidate)).collect();
-        rated.sort_by(|(a, _), (b, _)| a.total_cmp(b));
+        rated.stable_sort_by(|(a, _), (b, _)| a.total_cmp(b));
         rated.into_iter().map(|(_, candidate)| candidate).collect()
     }
 
@@ -220,7 +221,7 @@ impl BinPacking<'_> {
     /// room, so the random search seldom chooses them.
     fn replace_with_cheaper(&mut self, classes: &[BinClass], effort: u64) {
         let mut by_price: Vec<_> = classes.iter().collect();
-        by_price.sort_by(|a, b| a.price.total_cmp(&b.price));
+        by_price.stable_sort_by(|a, b| a.price.total_cmp(&b.price));
         let deadline = self.steps + effort;
         let demand = self.demand(SharedThreads::Counted);
         for costly in by_price.iter().rev() {

@@ -12,6 +12,7 @@ use crate::plan::search::bounds::SharedThreads;
 use crate::plan::search::cheapest::OptionalBin;
 use crate::plan::search::load::{AXES, Load};
 use crate::plan::search::packing::{Bin, BinPacking};
+use crate::sort::StableSort;
 
 /// Branch and bound gives up after this many branches, and is not tried with more kinds of bin.
 const MAX_BRANCHES: u64 = 300_000;
@@ -227,7 +228,7 @@ impl BinPacking<'_> {
         let need = need.map(|need| f64::from(need > 0.0));
         let shadow_prices = find_shadow_prices(&kinds, &need);
         let net_price = |kind: &BinKind| kind.price - dot(&shadow_prices, &kind.gives);
-        kinds.sort_by(|a, b| net_price(a).total_cmp(&net_price(b)));
+        kinds.stable_sort_by(|a, b| net_price(a).total_cmp(&net_price(b)));
         Cover { kinds, need, per_need, shadow_prices }
     }
 }

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use crate::plan::search::moves::Move;
 use crate::plan::search::packing::{BinPacking, Undo};
+use crate::sort::StableSort;
 
 /// How long a chain of moves is followed to clear the way for one move.
 const MAX_CHAIN: usize = 3;
@@ -84,7 +85,7 @@ impl Sequencer<'_, '_> {
                 .dot(packing.per_typical_item),
         };
         let mut all: Vec<_> = bin.items.iter().map(obstructor).collect();
-        all.sort_by(|a, b| {
+        all.stable_sort_by(|a, b| {
             a.extra_moves
                 .cmp(&b.extra_moves)
                 .then(a.remaining_overload.total_cmp(&b.remaining_overload))

@@ -15,6 +15,7 @@ use arrayvec::ArrayVec;
 use crate::engine::model::ask::WorkId;
 use crate::plan::search::load::Load;
 use crate::plan::search::packing::{Bin, BinPacking, Item};
+use crate::sort::StableSort;
 
 /// The cost of taking an item from its home.
 const MOVE_COST: f64 = 0.3;
@@ -265,7 +266,7 @@ impl BinPacking<'_> {
             leaving.extend(&self.bins[bin].items);
         }
         let size = |&id: &usize| self.items[id].size.dot(self.per_typical_item);
-        leaving.sort_by(|a, b| size(b).total_cmp(&size(a)));
+        leaving.stable_sort_by(|a, b| size(b).total_cmp(&size(a)));
         for id in leaving {
             let item = self.items[id].clone();
             match self.best_bin(&item, Some(item.bin)) {

@@ -14,6 +14,7 @@ use crate::report::chart::{Chart, Mark, Step, StepChart, round_ticks};
 use crate::report::columns::{Columns, Rows};
 use crate::report::page::{Page, Tone, left, right};
 use crate::report::view::View;
+use crate::sort::StableSort;
 
 const MOST_ACCOUNTS: usize = 8;
 const HOUR: u64 = 3600;
@@ -88,7 +89,7 @@ fn by_account(replay: &Replay) -> Vec<JobClass> {
     let mut classes: Vec<_> = accounts
         .map(|(name, &waits)| JobClass { by: "account", name: name.to_string(), waits })
         .collect();
-    classes.sort_by_key(|class| Reverse(class.waits.jobs));
+    classes.stable_sort_by_key(|class| Reverse(class.waits.jobs));
     classes
 }
 

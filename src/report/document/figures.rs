@@ -15,6 +15,7 @@ use crate::report::document::{Part, Section};
 use crate::report::figures::{date_and_time, part_of, percent, price};
 use crate::report::page::{Page, Table, Tone, left, right};
 use crate::report::wording::unsure;
+use crate::sort::StableSort;
 use crate::workspace::ReportContents;
 
 /// On a larger cluster, only this many nodes get bars: those whose use changed most.
@@ -144,7 +145,7 @@ pub(super) fn nodes(contents: &ReportContents) -> Section {
     if names.len() > MOST_NODES {
         let fullness =
             |node: Option<&Node>| node.map_or(Fraction::ZERO, Node::fullness).of(1 << 20);
-        names.sort_by_cached_key(|name| {
+        names.stable_sort_by_key(|name| {
             let [old, new] = versions(name).map(fullness);
             Reverse((old.abs_diff(new), new))
         });

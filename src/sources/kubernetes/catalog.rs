@@ -77,7 +77,7 @@ impl ClusterObjects {
             all.catalog.storage_classes.insert("default".into(), storage::unread_class(true));
         }
         all.add_objects(dump)?;
-        all.unread.sort();
+        all.unread.sort_unstable();
         all.unread.dedup();
         all.learn_class_topologies();
         all.bind_claims(dump);

@@ -117,7 +117,7 @@ fn quota(item: &Item) -> Result<QuotaSpec, FieldError> {
     for (name, &amount) in &item.spec.hard {
         add_cap(&mut quota, name, amount)?;
     }
-    quota.uncounted.sort();
+    quota.uncounted.sort_unstable();
     quota.uncounted.dedup();
     Ok(quota)
 }

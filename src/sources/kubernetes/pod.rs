@@ -131,7 +131,7 @@ impl PodContext<'_> {
         let mut claims: Vec<_> = storage::claim_names(spec)
             .map(|claim| to_name(&format!("{namespace}/{claim}")))
             .collect();
-        claims.sort();
+        claims.sort_unstable();
         claims.dedup();
         claims
     }

@@ -64,7 +64,7 @@ pub fn tolerations(spec: &Spec) -> Result<Vec<Toleration>, FieldError> {
     if !spec.node_name.is_empty() {
         tolerations.push(Toleration { effect: Some(Effect::NoSchedule), ..Toleration::default() });
     }
-    tolerations.sort();
+    tolerations.sort_unstable();
     tolerations.dedup();
     Ok(tolerations)
 }
@@ -84,7 +84,7 @@ pub fn ports(spec: &Spec) -> Result<Vec<Port>, FieldError> {
             ports.push(Port { number, protocol, address });
         }
     }
-    ports.sort();
+    ports.sort_unstable();
     ports.dedup();
     Ok(ports)
 }
@@ -142,7 +142,7 @@ impl RuleOwner<'_> {
             // One selector cannot say "this list or these labels", so the labels become a list too.
             Some(stated) => names.extend(self.selected_namespaces(stated)?),
         }
-        names.sort();
+        names.sort_unstable();
         names.dedup();
         Ok(vec![requirement(NAMESPACE, LabelTest::In(names))])
     }

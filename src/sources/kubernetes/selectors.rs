@@ -7,6 +7,7 @@ use crate::engine::Name;
 use crate::engine::model::kubernetes::NAMESPACE;
 use crate::engine::model::labels::{LabelTest, Labels, NODE, Requirement, Selector, ZONE};
 use crate::language::selector;
+use crate::sort::StableSort;
 use crate::sources::kubernetes::api::{self, Expression, LabelSelector, NodeSelector, Term};
 use crate::sources::kubernetes::error::FieldError;
 
@@ -48,7 +49,8 @@ pub fn matches_nothing() -> Requirement {
 /// on `@` labels come last, because the engine's index uses the first, and they narrow a search
 /// least.
 pub fn selector(mut requirements: Vec<Requirement>) -> Selector {
-    requirements.sort_by(|a, b| (a.key.starts_with('@'), a).cmp(&(b.key.starts_with('@'), b)));
+    requirements
+        .stable_sort_by(|a, b| (a.key.starts_with('@'), a).cmp(&(b.key.starts_with('@'), b)));
     requirements.dedup();
     Selector(requirements.into())
 }
@@ -97,7 +99,7 @@ pub fn labels(labels: &api::Labels, key: KeyTranslator) -> Result<Labels, FieldE
 /// expression that Kubernetes would find invalid matches nothing.
 pub fn expression(test: &Expression, key: Name) -> Result<Requirement, FieldError> {
     let mut values = test.values.iter().map(|text| value(text)).collect::<Result<Vec<_>, _>>()?;
-    values.sort();
+    values.sort_unstable();
     values.dedup();
     let bound = test.values.first().and_then(|text| text.parse().ok());
     let check = match (&*test.operator, bound) {

@@ -217,7 +217,7 @@ impl AccountTree {
             })
             .map(|(id, _)| to_name(&id.account))
             .collect();
-        names.sort();
+        names.sort_unstable();
         names
     }
 

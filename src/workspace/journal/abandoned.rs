@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use crate::file::{digest, migrate};
+use crate::sort::StableSort;
 use crate::workspace::journal::record::{EXTENSION, FORMAT, Header};
 use crate::workspace::journal::{Journal, Record};
 
@@ -40,7 +41,7 @@ impl Journal {
                 found.extend(Abandoned::read(path, &cluster, is_live, file_text));
             }
         }
-        found.sort_by_key(|journal| std::cmp::Reverse(journal.written));
+        found.stable_sort_by_key(|journal| std::cmp::Reverse(journal.written));
         found
     }
 }

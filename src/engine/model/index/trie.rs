@@ -8,6 +8,7 @@ use crate::engine::model::index::bounds::NodeBounds;
 use crate::engine::model::node::Node;
 use crate::engine::model::table::{Id, NodeId};
 use crate::engine::model::units::{CORE, Decimal};
+use crate::sort::StableSort;
 
 /// The largest value of a 12-bit field of a key.
 const FIELD_MAX: u64 = 0xfff;
@@ -141,14 +142,17 @@ pub fn best<'t, S: Ord + Copy>(
     let mut to_visit = Vec::with_capacity(64);
     let roots = tries.into_iter().filter_map(|trie| trie.root.as_deref());
     to_visit.extend(roots.filter_map(|root| Some((rate(root)?, root))));
-    to_visit.sort_by_key(|&(score, _)| score);
+    to_visit.stable_sort_by_key(|&(score, _)| score);
     while let Some((score, branch)) = to_visit.pop() {
         if found.len() == count && found.peek().is_some_and(|Reverse(worst)| score <= *worst) {
             continue;
         }
         if let Some(Fork { sides: [left, right], .. }) = &branch.fork {
             let mut sides = [(rate(left), &**left), (rate(right), &**right)];
-            sides.sort_by_key(|&(score, _)| score);
+            let [(left_score, _), (right_score, _)] = sides;
+            if left_score > right_score {
+                sides.swap(0, 1);
+            }
             to_visit.extend(sides.into_iter().filter_map(|(score, side)| Some((score?, side))));
         } else if let Some(score) = exact(&branch.bounds) {
             found.push(Reverse((score, Reverse(branch.bounds.first))));

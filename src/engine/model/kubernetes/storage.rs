@@ -9,6 +9,7 @@ use crate::engine::model::spec::spec;
 use crate::engine::model::table::JobId;
 use crate::engine::model::units::Bytes;
 use crate::engine::{Cluster, Name};
+use crate::sort::StableSort;
 
 /// Ends the name of a claim that is a template for a StatefulSet. Each pod has its own claim, with
 /// its ordinal in place of this sign.
@@ -148,7 +149,7 @@ impl<'a> WantedClaim<'a> {
             .iter()
             .filter(|(volume_name, volume)| volume.satisfies(volume_name, &name, claim))
             .collect();
-        volumes.sort_by_key(|(_, volume)| (volume.claim.is_none(), volume.size));
+        volumes.stable_sort_by_key(|(_, volume)| (volume.claim.is_none(), volume.size));
 
         let is_immediate = class.is_none_or(|class| class.immediate);
         let may_bind_anywhere = match volumes.first() {
@@ -250,7 +251,7 @@ impl Cluster {
             let claim = self.usable_claim(&name, stated);
             claims.push(WantedClaim::new(&self.catalog, name, claim));
         }
-        claims.sort_by_key(|wanted| wanted.spec.map(|claim| claim.size).ok());
+        claims.stable_sort_by_key(|wanted| wanted.spec.map(|claim| claim.size).ok());
         PodClaims { ordinal, claims }
     }
 

@@ -7,6 +7,7 @@ use crate::engine::model::slurm::request::Memory;
 use crate::engine::model::spec::{keywords, spec};
 use crate::engine::model::units::{DAY, Seconds};
 use crate::engine::{Cluster, Name};
+use crate::sort::StableSort;
 
 keywords!(
     /// The algorithm for fair share: Fair Tree, or the classic formula.
@@ -161,7 +162,7 @@ impl Cluster {
                 }
             }
         }
-        partitions.sort_by_key(|(_, partition)| std::cmp::Reverse(partition.tier));
+        partitions.stable_sort_by_key(|(_, partition)| std::cmp::Reverse(partition.tier));
         if partitions.is_empty() { vec![(None, &ALL_NODES)] } else { partitions }
     }
 }

@@ -20,6 +20,7 @@ use crate::plan::rebalance::leaders::promotions;
 use crate::plan::search::{DraftPlan, Mobility, Move, commands_for};
 use crate::plan::survive::Failure;
 use crate::plan::trial::work_on;
+use crate::sort::StableSort;
 
 /// The node that would be least full with one more replica or task of this work, among those that
 /// `may_take` allows. `may_take` is given each node and that fullness.
@@ -106,7 +107,7 @@ fn spread_over_zones(draft: &mut DraftPlan<'_>, domain: DomainId) -> Option<()> 
     let work = WorkId::Domain(domain);
     let leader = draft.cluster().domains[domain].leader;
     let mut leader_first = draft.cluster().hosts(work);
-    leader_first.sort_by_key(|&host| Some(host) != leader);
+    leader_first.stable_sort_by_key(|&host| Some(host) != leader);
     for &from in leader_first.iter().skip(1) {
         let cluster = draft.cluster();
         if Mobility::of(cluster, work, from) != Mobility::Movable {
@@ -141,7 +142,7 @@ fn relieve_node(
         let mut movable: Vec<_> = work_on(cluster, from)
             .filter(|&id| Mobility::of(cluster, id, from) == Mobility::Movable)
             .collect();
-        movable.sort_by_cached_key(|&id| {
+        movable.stable_sort_by_key(|&id| {
             let holds = cluster.ask(id).holds(node, &cluster.settings);
             (node.fullness_after(Amounts::default(), holds), Reverse(holds.gpus))
         });

@@ -19,6 +19,7 @@ use crate::plan::findings::{
 use crate::plan::fixes::cost::Cost;
 use crate::plan::fixes::{Fix, MAX_FIXES, Remedy};
 use crate::plan::rebalance::leaders::handovers;
+use crate::sort::StableSort;
 
 /// In a larger cluster, failures are not drilled again to find a fix's new findings.
 const MAX_NODES_TO_DRILL: usize = 300;
@@ -136,7 +137,7 @@ pub fn fixes_for_finding(
     let search = FindingSearch { cluster, finding, cancel };
     let mut found: Vec<_> = search.with_room(&[]).into_iter().collect();
     found.extend(search.fixes_that_add_room());
-    found.sort_by_key(|fix| fix.commands.len());
+    found.stable_sort_by_key(|fix| fix.commands.len());
 
     let old_findings: HashSet<_> = affordable_findings(cluster, cancel)
         .iter()
@@ -161,7 +162,7 @@ pub fn fixes_for_finding(
         });
         kept.push(FindingFix { fix, new_findings });
     }
-    kept.sort_by_key(|FindingFix { fix, new_findings }| {
+    kept.stable_sort_by_key(|FindingFix { fix, new_findings }| {
         let worst_serious =
             new_findings.first().map(Finding::kind).filter(|&kind| kind < FindingKind::NearlyFull);
         (fix.cost.harm(), worst_serious.map(Reverse), fix.outcome.cluster.nodes.len())

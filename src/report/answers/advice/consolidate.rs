@@ -17,6 +17,7 @@ use crate::report::figures::{hosts, money, natural, some_of};
 use crate::report::page::{Page, Table, Tone, left, right};
 use crate::report::values;
 use crate::report::wording::safety;
+use crate::sort::StableSort;
 
 /// The table of stages and the table of kept nodes have at most this many rows.
 const MOST_STAGES: usize = 8;
@@ -149,7 +150,7 @@ fn stages(saving: &Saving) -> Table {
     for stages in stops.chunks(stops_per_row).map(|stops| stops.concat()) {
         let Some(last) = stages.last() else { continue };
         let mut names: Vec<_> = stages.iter().map(|stage| &*stage.node).collect();
-        names.sort_by(|a, b| natural(a, b));
+        names.stable_sort_by(|a, b| natural(a, b));
         table.row(
             Tone::Plain,
             vec![thousands(last.moves), figure(saving, last.saving), hosts(&names)],
