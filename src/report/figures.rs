@@ -12,7 +12,6 @@ use crate::engine::model::work::Quantity;
 use crate::language::number::write_scaled;
 use crate::language::quantity::{write_decimal, write_local, write_milli, write_time_of_day};
 use crate::language::text::{counted, thousands};
-use crate::sort::StableSort;
 
 const UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
 
@@ -278,7 +277,7 @@ mod tests {
     #[test]
     fn names_sort_by_value() {
         let mut names = ["n10", "N3", "n2", "n02b", "a", "n"];
-        names.stable_sort_by(|a, b| natural(a, b));
+        names.sort_unstable_by(|a, b| natural(a, b));
         assert_eq!(names, ["a", "n", "n2", "n02b", "N3", "n10"]);
     }
 

@@ -90,11 +90,14 @@ impl<R> PaneSort<'_, R> {
 /// Appends the texts of a row that the filter searches.
 type Searcher<'a, R> = Box<dyn for<'r> Fn(&'r R, &mut Vec<&'r str>) + 'a>;
 
+/// Makes the text of a row's cell.
+type PaneText<'a, R> = Box<dyn Fn(&R) -> String + 'a>;
+
 /// Everything that the console needs to know about one column.
 pub struct PaneRole<'a, R> {
     layout: Option<PaneLayout>,
     /// Replaces the column's text in the pane.
-    text: Option<Box<dyn Fn(&R) -> String + 'a>>,
+    text: Option<PaneText<'a, R>>,
     sort: Option<PaneSort<'a, R>>,
     searcher: Option<Searcher<'a, R>>,
 }

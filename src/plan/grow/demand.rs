@@ -82,7 +82,7 @@ impl Demand<'_> {
     pub fn smallest_order(&self, offer: &MachineOffer, max: u64) -> Result<Order, Obstacle> {
         let max = max.min(self.max_useful_nodes());
         let search = PurchaseSearch::new(self.cluster, CountRange::between(0, max), self.cancel)
-            .with_layouts(ZoneLayouts::RoundRobinOrOneZone);
+            .with_layouts(ZoneLayouts::BestOfSpreadOrOneZone);
         let mut obstacle_at_max = None;
         let order = search.fewest(offer, &mut |order| {
             self.cancel.report_progress(order.count, 0);

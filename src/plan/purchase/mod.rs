@@ -55,7 +55,7 @@ pub enum ZoneLayouts {
     /// The nodes go into the zones in turn.
     RoundRobin,
     /// In turn, or all into one zone if fewer nodes are then enough.
-    RoundRobinOrOneZone,
+    BestOfSpreadOrOneZone,
     /// In turn. If there are fewer nodes than zones, several zones are tried as the first.
     RoundRobinFromAnyZone,
 }
@@ -89,7 +89,7 @@ impl<'a> PurchaseSearch<'a> {
         is_enough: &mut dyn FnMut(&Order) -> bool,
     ) -> Option<Order> {
         let mut best = self.fewest_in(offer, &offer.zones, self.counts, is_enough);
-        if self.layouts == ZoneLayouts::RoundRobinOrOneZone {
+        if self.layouts == ZoneLayouts::BestOfSpreadOrOneZone {
             for zones in self.one_zone_layouts(offer) {
                 let counts = match &best {
                     Some(order) if order.count <= 1 => break,
@@ -169,5 +169,6 @@ impl<'a> PurchaseSearch<'a> {
     }
 }
 
-#[cfg(all(test, feature = "program"))]
+#[cfg(test)]
+#[cfg(feature = "program")]
 mod tests;

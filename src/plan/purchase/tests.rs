@@ -30,14 +30,14 @@ fn nothing_is_bought_if_the_cluster_is_enough() {
 
 #[test]
 fn there_is_no_order_if_the_largest_is_not_enough() {
-    assert_eq!(fewest_for_zone(ZoneLayouts::RoundRobinOrOneZone, "b", 12), None);
+    assert_eq!(fewest_for_zone(ZoneLayouts::BestOfSpreadOrOneZone, "b", 12), None);
 }
 
 #[test]
 fn nodes_go_into_one_zone_if_fewer_are_then_enough() {
     assert!(fewest_for_zone(ZoneLayouts::RoundRobin, "a", 4).unwrap().contains("new[1-5]"));
     assert_eq!(
-        fewest_for_zone(ZoneLayouts::RoundRobinOrOneZone, "a", 4).unwrap(),
+        fewest_for_zone(ZoneLayouts::BestOfSpreadOrOneZone, "a", 4).unwrap(),
         "node add new[1-3] --like a1"
     );
 }
