@@ -67,23 +67,29 @@ fn slurms_own_screens() {
 #[test]
 fn any_size_can_be_drawn_and_typed_in() {
     let sizes = [(0, 0), (1, 1), (14, 54), (46, 10), (2, 30), (200, 3), (5, 5), (200, 60)];
-    for ((name, keys), size) in
-        SCREENS.iter().copied().flat_map(|screen| sizes.map(|size| (screen, size)))
-    {
-        let screen = at(keys, (0, 0)).sized(size.0, size.1).press("<Down><PgDn><Tab>").screen();
-        assert_eq!(screen.lines().count(), usize::from(size.1), "{name} at {size:?}");
+    for &(name, keys) in SCREENS {
+        // One console serves every size, so that its plans are worked out only once.
+        let mut console = at(keys, (0, 0));
+        for size @ (_, rows) in sizes {
+            console.size = size;
+            let screen = console.press("<Down><PgDn><Tab>").screen();
+            assert_eq!(screen.lines().count(), usize::from(rows), "{name} at {size:?}");
+            console.press("<Shift-Tab><PgUp><Up>");
+        }
     }
     at("3", (46, 10)).shows("catalog").lacks("Why");
 }
 
 #[test]
 fn ascii_leaves_no_other_character() {
-    for ((_, keys), size) in
-        SCREENS.iter().copied().flat_map(|screen| [(screen, (80, 24)), (screen, (160, 50))])
-    {
-        let mut console = at(keys, (0, 0)).sized(size.0, size.1);
+    for &(_, keys) in SCREENS {
+        let mut console = at(keys, (0, 0));
         console.app.config.ascii = true;
-        assert!(console.screen().is_ascii(), "{}", console.screen());
+        for size in [(80, 24), (160, 50)] {
+            console.size = size;
+            let screen = console.screen();
+            assert!(screen.is_ascii(), "{screen}");
+        }
     }
 }
 
@@ -119,9 +125,7 @@ fn a_large_cluster_gets_a_heat_map_and_roll_ups() {
 
 #[test]
 fn every_tour_shows_what_its_captions_claim_and_goes_back() {
-    for (built_in, (columns, rows)) in
-        TOURS.iter().flat_map(|tour| [(tour, (80, 24)), (tour, (160, 50))])
-    {
+    for built_in in TOURS {
         let (tour, origin) = Tour::find(Path::new(built_in.name)).unwrap();
         let claims: Vec<Vec<String>> = tour
             .steps
@@ -129,7 +133,7 @@ fn every_tour_shows_what_its_captions_claim_and_goes_back() {
             .map(|step| step.directives("shows").map(str::to_owned).collect())
             .collect();
         assert!(claims.concat().len() >= 5, "{} claims too little", built_in.name);
-        let mut console = Console::open(origin, Some(tour)).sized(columns, rows);
+        let mut console = Console::open(origin, Some(tour));
         let first = crate::file::render(console.app.cluster(), None);
         for claims in &claims {
             // The caption is blanked out, so that it cannot be the text that satisfies a claim.
@@ -137,8 +141,11 @@ fn every_tour_shows_what_its_captions_claim_and_goes_back() {
                 let caption = &mut tour.steps[tour.current].caption;
                 *caption = caption.replace(|c| c != ' ', "x");
             }
-            for claim in claims {
-                console.shows(claim);
+            for size in [(160, 50), (80, 24)] {
+                console.size = size;
+                for claim in claims {
+                    console.shows(claim);
+                }
             }
             console.press(" ");
         }
