@@ -202,9 +202,9 @@ domain = [{ name = "top", priority = 1, preempt = true, nodes = ["n1"] }, { name
 }
 
 #[test]
-fn fit_counts_tasks_for_gpus_unless_it_is_told_otherwise() {
+fn fit_counts_domains_for_gpus_unless_it_is_asked_for_jobs() {
     let cluster = r#"node = [{ name = "n", cores = 8, memory = "32G", gpus = 4 }]"#;
-    let counts = ["--gpus 1", "--gpus 1 --domain", "--gpus 1 --replicas 1"]
+    let counts = ["--gpus 1 --job", "--gpus 1", "--gpus 1 --replicas 1"]
         .map(|keys| last(cluster, &format!("fit {keys}"))["count"].clone());
     assert_eq!(counts, [4, 2, 2]);
 }
