@@ -4,6 +4,7 @@ use crate::engine::model::domain::{DomainOptions, DomainState, Spread};
 use crate::engine::model::job::spec::{JobOptions, JobType};
 use crate::engine::model::kubernetes::{Controller, Stage};
 use crate::engine::model::limits;
+use crate::engine::model::work::WorkOptions;
 use crate::language::caveats::Caveats;
 use crate::language::codec::{
     Cores, Count, Flag, GroupName, Holdings, Hosts, Instant, Label, LabelTable, Many, Maybe,
@@ -17,12 +18,21 @@ use crate::language::taints::{PortText, TolerationText};
 pub type Replicas = Positive<Count<{ limits::NODES }>>;
 pub type Tasks = Positive<Count<{ limits::TASKS }>>;
 
+/// Makes a table of the keys in brackets, followed by the keys of `WorkOptions`. It fails to
+/// compile if a key of `WorkOptions` is left out.
+macro_rules! complete_key_table {
+    ([$($own:tt)*] $(work.$field:ident $(as $name:literal)?: $codec:ty = $help:literal,)*) => {{
+        const _: fn(WorkOptions) = |WorkOptions { $($field: _),* }| {};
+        key_table! { $($own)* $(work.$field $(as $name)?: $codec = $help,)* }
+    }};
+}
+
 /// Makes a table of the given keys, followed by the keys that domains and jobs share. The key of a
 /// new placement rule goes here.
 macro_rules! work_keys {
     ($($own:tt)*) => {
-        key_table! {
-            $($own)*
+        complete_key_table! {
+            [$($own)*]
             work.labels: LabelTable = "what rules and quotas select it by, as in app=web",
             work.resources: ResourceTable = "named resources for each, as in fpga=1",
             work.charges: ResourceTable = "what only quotas count of each, as in limits.memory=2G",
