@@ -33,7 +33,7 @@
 // The map of modules. Each depends only on those above it.
 //
 //   sort       a stable sort that keeps the build small
-//   engine      the rules: no I/O, wall clock, terminal or wording
+//   engine     the rules: no I/O, wall clock, terminal or wording
 //   plan       questions answered by running the engine
 //   language   text to requests and back
 //   file       TOML to a cluster and back
