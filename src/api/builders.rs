@@ -44,7 +44,7 @@ impl Amount {
 }
 
 impl Budget {
-    fn portion(self) -> CountOrPercent {
+    fn count_or_percent(self) -> CountOrPercent {
         match self {
             Self::Count(count) => CountOrPercent::Count(count),
             Self::Percent(percent) => CountOrPercent::Percent(percent),
@@ -145,11 +145,11 @@ macro_rules! work_setters {
             };
             /// How many replicas or tasks a drain must keep running.
             min_available(budget: Budget) => {
-                work(&mut options.work).min_available = Some(Some(budget.portion()))
+                work(&mut options.work).min_available = Some(Some(budget.count_or_percent()))
             };
             /// How many replicas or tasks a drain may leave missing.
             max_unavailable(budget: Budget) => {
-                work(&mut options.work).max_unavailable = Some(Some(budget.portion()))
+                work(&mut options.work).max_unavailable = Some(Some(budget.count_or_percent()))
             };
         }
     };

@@ -164,12 +164,14 @@ impl Cluster {
     /// How many times in a row `work`, which creates a domain or submits a job, would be accepted
     /// under other names.
     pub fn fit(&self, work: &Command, cancel: &CancelToken) -> Result<Fit, Error> {
-        self.count_copies(work, false, cancel)
+        let survive = false;
+        self.count_copies(work, survive, cancel)
     }
 
     /// As [`Self::fit`], with room kept to lose any one node.
     pub fn fit_surviving(&self, work: &Command, cancel: &CancelToken) -> Result<Fit, Error> {
-        self.count_copies(work, true, cancel)
+        let survive = true;
+        self.count_copies(work, survive, cancel)
     }
 
     /// Fails each node or zone in turn on a copy of the cluster, and places its work again.

@@ -141,14 +141,14 @@ impl Loader<'_> {
     fn check(&mut self, result: Result<(), Refusal>, kind: Kind, name: &Name, spans: &Spans) {
         let Err(refusal) = result else { return };
         let cluster = self.builder.cluster();
-        self.problems.add_with(spans.of(key_at_fault(&refusal)), &|| {
+        self.problems.add_with(spans.of(offending_key(&refusal)), &|| {
             let cause = match &refusal {
                 Refusal::Exists { kind, name } => return faults::exists(*kind, name),
                 Refusal::NotFound { kind, name } => faults::not_found(cluster, *kind, name),
                 Refusal::TooFewThreads { threads, minimum, .. } => {
                     faults::too_few_threads(*threads, *minimum)
                 }
-                Refusal::Plan(fault) => faults::plan(fault),
+                Refusal::Plan(plan_error) => faults::plan(plan_error),
                 Refusal::Invalid(invalid) => faults::invalid(invalid),
                 other => other.code().to_owned(),
             };
@@ -176,16 +176,17 @@ impl Loader<'_> {
     }
 
     fn add_catalog(&mut self, entries: Vec<Entry<CatalogEntry>>) {
-        for Entry { name, options: fact, spans } in entries {
-            if matches!(&fact, CatalogEntry::Machine(spec) if spec.cores == 0 || spec.memory == 0) {
+        for Entry { name, options: catalog_entry, spans } in entries {
+            if matches!(&catalog_entry, CatalogEntry::Machine(spec) if spec.cores == 0 || spec.memory == 0)
+            {
                 self.problems.add(
                     spans.of("name"),
                     format!("machine {} needs `cores` and `memory`", shown(&name)),
                 );
             }
-            let is_new = self.builder.add_catalog_entry(&name, fact.clone());
+            let is_new = self.builder.add_catalog_entry(&name, catalog_entry.clone());
             if !is_new {
-                let (kind, _) = catalog::stated(&fact);
+                let (kind, _) = catalog::stated(&catalog_entry);
                 self.problems
                     .add(spans.of("name"), format!("there is already a {kind} {}", shown(&name)));
             }
@@ -211,17 +212,19 @@ impl Loader<'_> {
             let result = self.builder.consumer(&entry.name, &entry.options);
             self.check(result, Kind::Consumer, &entry.name, &entry.spans);
         }
-        for (group, fault) in self.builder.plan_faults() {
-            let key = match &fault {
+        for (group, plan_error) in self.builder.plan_faults() {
+            let key = match &plan_error {
                 PlanFault::BelowChildren { key, .. } => key,
                 PlanFault::ReserveAboveOwn { .. } => "hybrid_reserve",
                 PlanFault::NotALeaf { .. } => "demand",
                 _ => "own",
             };
             let spans =
-                spans_of_consumer(document, &group, fault.consumer().map_or("", |name| name));
-            self.problems
-                .add(spans.map(|spans| spans.of(key)).unwrap_or_default(), faults::plan(&fault));
+                spans_of_consumer(document, &group, plan_error.consumer().map_or("", |name| name));
+            self.problems.add(
+                spans.map(|spans| spans.of(key)).unwrap_or_default(),
+                faults::plan(&plan_error),
+            );
         }
     }
 }
@@ -241,7 +244,7 @@ fn spans_of_consumer<'a>(document: &'a Document, group: &str, name: &str) -> Opt
 }
 
 /// The key that the user should look at to mend a refused entry.
-fn key_at_fault(refusal: &Refusal) -> &'static str {
+fn offending_key(refusal: &Refusal) -> &'static str {
     match refusal {
         Refusal::NotFound { kind: Kind::Node, .. } | Refusal::Invalid(Invalid::Pins(_)) => "nodes",
         Refusal::NotFound { kind, .. } => kind.word(),

@@ -107,10 +107,10 @@ pub fn split(text: &str) -> Result<Vec<Span>, TooManyEntries> {
 
 impl<'a> Splitter<'a> {
     fn count_entry(&mut self, section: &str, span: Span) -> Result<(), TooManyEntries> {
-        for (count, (name, most, limit)) in self.counts.iter_mut().zip(COUNTED) {
+        for (count, (name, max_entries, limit)) in self.counts.iter_mut().zip(COUNTED) {
             if same_word(name, section) {
                 *count += 1;
-                if *count > most {
+                if *count > max_entries {
                     return Err(TooManyEntries { span, limit });
                 }
             }

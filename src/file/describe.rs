@@ -70,7 +70,7 @@ pub fn profiles(cluster: &Cluster) -> Section<'_> {
     let default = DomainSpec::default();
     let items = cluster.profiles.values().map(move |profile| Item {
         is_implied: profile.spec == default,
-        ..Item::beyond(&profile.name, keys::PROFILE, &profile.spec, &default)
+        ..Item::differing_from(&profile.name, keys::PROFILE, &profile.spec, &default)
     });
     Section::new::<DomainSpec>("profile", Order::Free, keys::PROFILE, Box::new(items))
 }
@@ -93,7 +93,12 @@ fn shapes(cluster: &Cluster) -> Section<'_> {
     let built_in = built_in_shapes();
     let items = cluster.shapes.values().map(move |shape| Item {
         is_implied: built_in.iter().any(|other| other.spec == shape.spec),
-        ..Item::beyond(&shape.name, keys::SHAPE, &JobEntry::from(shape.spec.clone()), &default)
+        ..Item::differing_from(
+            &shape.name,
+            keys::SHAPE,
+            &JobEntry::from(shape.spec.clone()),
+            &default,
+        )
     });
     Section::new::<JobEntry>("shape", Order::Free, keys::SHAPE, Box::new(items))
 }
@@ -115,7 +120,7 @@ fn groups(cluster: &Cluster) -> Section<'_> {
     let default = GroupSpec::default();
     let items = cluster.groups.iter().map(move |(name, group)| Item {
         is_implied: group.spec == default,
-        ..Item::beyond(name, keys::GROUP, &group.spec, &default)
+        ..Item::differing_from(name, keys::GROUP, &group.spec, &default)
     });
     Section::new::<GroupSpec>("group", Order::Free, keys::GROUP, Box::new(items))
 }
@@ -126,7 +131,7 @@ fn consumers(cluster: &Cluster) -> Section<'_> {
     let declared = cluster.consumers.values().filter(|consumer| consumer.declared);
     let items = declared.map(move |consumer| Item {
         group: Some(consumer.spec.group.clone()),
-        ..Item::beyond(&consumer.name, keys::CONSUMER, &consumer.spec, &default)
+        ..Item::differing_from(&consumer.name, keys::CONSUMER, &consumer.spec, &default)
     });
     Section::new::<ConsumerSpec>("consumer", Order::Paths, keys::CONSUMER, Box::new(items))
 }
@@ -136,7 +141,7 @@ fn quotas(cluster: &Cluster) -> Section<'_> {
     let items = cluster
         .quotas
         .values()
-        .map(move |quota| Item::beyond(&quota.name, keys::QUOTA, &quota.spec, &default));
+        .map(move |quota| Item::differing_from(&quota.name, keys::QUOTA, &quota.spec, &default));
     Section::new::<QuotaSpec>("quota", Order::Kept, keys::QUOTA, Box::new(items))
 }
 
@@ -157,7 +162,7 @@ impl catalog::Visitor for CatalogSections<'_> {
         let default = S::default();
         let items = (kind.table)(self.catalog)
             .iter()
-            .map(move |(name, spec)| Item::beyond(name, kind.keys, spec, &default));
+            .map(move |(name, spec)| Item::differing_from(name, kind.keys, spec, &default));
         self.sections.push(Section::new::<S>(kind.word, Order::Free, kind.keys, Box::new(items)));
     }
 }

@@ -7,7 +7,7 @@ use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use crate::language::text::{printable, thousands};
 use crate::sort::StableSort;
 
-const MOST_SHOWN: usize = 20;
+const MAX_SHOWN: usize = 20;
 /// How many characters of a long line are shown on each side of a problem.
 const CONTEXT: usize = 60;
 
@@ -19,13 +19,13 @@ pub type Span = Range<usize>;
 #[error("{report}")]
 pub struct InvalidFile {
     report: String,
-    first_fault: String,
+    first_message: String,
 }
 
 impl InvalidFile {
     /// The first problem without its place, for a text that the user has never seen.
-    pub fn first_fault(&self) -> &str {
-        &self.first_fault
+    pub fn first_message(&self) -> &str {
+        &self.first_message
     }
 }
 
@@ -51,7 +51,7 @@ impl Problems {
     /// nearest. The message is made only if it will be shown.
     pub fn add_with(&mut self, span: Span, message: &dyn Fn() -> String) {
         self.count += 1;
-        if self.shown.len() < MOST_SHOWN {
+        if self.shown.len() < MAX_SHOWN {
             self.shown.push(Problem { span, message: message() });
         }
     }
@@ -65,13 +65,13 @@ impl Problems {
         self.shown.stable_sort_by_key(|problem| problem.span.start);
         let mut parts: Vec<_> =
             self.shown.iter().map(|problem| problem.render(text, origin)).collect();
-        if self.count > MOST_SHOWN as u64 {
-            parts.push(format!("and {} more", thousands(self.count - MOST_SHOWN as u64)));
+        if self.count > MAX_SHOWN as u64 {
+            parts.push(format!("and {} more", thousands(self.count - MAX_SHOWN as u64)));
         }
         InvalidFile {
             // The code that prints an error puts its own word in front of it.
             report: parts.join("\n").trim_start_matches("error: ").to_owned(),
-            first_fault: self
+            first_message: self
                 .shown
                 .first()
                 .map(|problem| problem.message.clone())

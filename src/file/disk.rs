@@ -21,32 +21,35 @@ pub fn cannot(action: &'static str, path: &Path, error: &io::Error) -> FileError
     FileError::Io { action, path: path.to_owned(), kind: error.kind(), reason }
 }
 
-/// The error for an input of more than `most` bytes.
-pub fn too_large(most: u64) -> io::Error {
-    let limit =
-        if most >= 1 << 30 { format!("{} GiB", most >> 30) } else { format!("{} MiB", most >> 20) };
+/// The error for an input of more than `max_bytes` bytes.
+pub fn too_large(max_bytes: u64) -> io::Error {
+    let limit = if max_bytes >= 1 << 30 {
+        format!("{} GiB", max_bytes >> 30)
+    } else {
+        format!("{} MiB", max_bytes >> 20)
+    };
     io::Error::other(format!("it is larger than the limit of {limit}"))
 }
 
-/// Reads to the end, and fails if there are more than `most` bytes.
-pub fn read_within(reader: impl Read, most: u64) -> io::Result<Vec<u8>> {
+/// Reads to the end, and fails if there are more than `max_bytes` bytes.
+pub fn read_within(reader: impl Read, max_bytes: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    reader.take(most + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > most { Err(too_large(most)) } else { Ok(bytes) }
+    reader.take(max_bytes + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > max_bytes { Err(too_large(max_bytes)) } else { Ok(bytes) }
 }
 
-/// Opens a file, and fails if it has more than `most` bytes.
-pub fn open_within(path: &Path, most: u64) -> io::Result<File> {
+/// Opens a file, and fails if it has more than `max_bytes` bytes.
+pub fn open_within(path: &Path, max_bytes: u64) -> io::Result<File> {
     let file = File::open(path)?;
-    if file.metadata()?.len() > most { Err(too_large(most)) } else { Ok(file) }
+    if file.metadata()?.len() > max_bytes { Err(too_large(max_bytes)) } else { Ok(file) }
 }
 
-/// Reads a file of at most `most` bytes. The path `-` is standard input.
-pub fn read(path: &Path, most: u64) -> io::Result<Vec<u8>> {
+/// Reads a file of at most `max_bytes` bytes. The path `-` is standard input.
+pub fn read(path: &Path, max_bytes: u64) -> io::Result<Vec<u8>> {
     if path == Path::new("-") {
-        read_within(io::stdin(), most)
+        read_within(io::stdin(), max_bytes)
     } else {
-        read_within(open_within(path, most)?, most)
+        read_within(open_within(path, max_bytes)?, max_bytes)
     }
 }
 

@@ -11,7 +11,7 @@ use crate::file::{FileError, MOST_BYTES, TextFile};
 
 /// A reason not to replace a file unless the user says so.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum Objection {
+pub enum OverwriteRisk {
     #[error("{} exists", shown_path(.0))]
     Exists(PathBuf),
     /// `expected` names the kind of output that could have been replaced.
@@ -28,12 +28,12 @@ fn refresh_advice(can_refresh: bool) -> &'static str {
 
 /// Whether writing to the path would overwrite anything. A stream is only appended to.
 pub fn has_content(path: &Path) -> bool {
-    !is_stream(path) && path.metadata().is_ok_and(|found| found.len() > 0)
+    !is_stream(path) && path.metadata().is_ok_and(|metadata| metadata.len() > 0)
 }
 
 /// Checks whether `output` may replace the file at `path`. It may replace only an empty file, or an
 /// unedited earlier output of the same kind.
-pub fn objection(path: &Path, output: Output<'_>) -> Option<Objection> {
+pub fn objection(path: &Path, output: Output<'_>) -> Option<OverwriteRisk> {
     if !has_content(path)
         || TextFile::read(path, MOST_BYTES).is_ok_and(|old| output.is_unedited(&old.text))
     {
@@ -46,7 +46,7 @@ pub fn objection(path: &Path, output: Output<'_>) -> Option<Objection> {
         Output::NativeScript => "shell script that allot wrote",
         Output::Report => "report",
     };
-    Some(Objection::NotAnEarlierOutput { path: path.to_owned(), expected })
+    Some(OverwriteRisk::NotAnEarlierOutput { path: path.to_owned(), expected })
 }
 
 /// The message for an objection when nobody can be asked.

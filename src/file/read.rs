@@ -58,7 +58,7 @@ pub fn document(text: &str, problems: &mut Problems) -> Option<Document> {
         }
         for (key, value) in table {
             match top_level_keys().find(|known| same_word(known, key.get_ref())) {
-                Some(section) => reader.section(section, value, &mut document),
+                Some(section) => reader.read_section(section, value, &mut document),
                 None => reader.report(key.span(), unknown_top_level_key(key.get_ref())),
             }
         }
@@ -77,7 +77,8 @@ fn unknown_top_level_key(key: &str) -> String {
 /// A node's name may be a host list, which may be longer than a name is allowed to be.
 fn node_name(raw: &Raw) -> Result<Name, ValueError> {
     let printable = Prose::read(raw)?;
-    let is_host_list = printable.contains('[') && *printable == *raw.scalar()?;
+    let was_already_printable = *printable == *raw.scalar()?;
+    let is_host_list = printable.contains('[') && was_already_printable;
     if is_host_list { Ok(printable) } else { Label::read(raw) }
 }
 
@@ -98,7 +99,7 @@ impl Reader<'_> {
         self.problems.add(self.in_file(span), message);
     }
 
-    fn section(&mut self, section: &'static str, value: Value<'_>, document: &mut Document) {
+    fn read_section(&mut self, section: &'static str, value: Value<'_>, document: &mut Document) {
         // A list of entries may go on in a later chunk, but a table may not.
         if !self.seen_sections.contains(&section) {
             self.seen_sections.push(section);
@@ -109,33 +110,57 @@ impl Reader<'_> {
             "format" => {}
             "cluster" | "limits" => {
                 let keys = if section == "cluster" { keys::CLUSTER } else { keys::LIMITS };
-                self.table(
+                self.read_table(
                     &value,
                     section,
                     &mut Filler { keys, options: &mut document.settings },
                     None,
                 );
             }
-            "node" => self.list(&value, section, keys::NODE, node_name, &mut document.nodes),
-            "profile" => {
-                self.list(&value, section, keys::PROFILE, Label::read, &mut document.profiles)
+            "node" => {
+                self.read_entries(&value, section, keys::NODE, node_name, &mut document.nodes)
             }
+            "profile" => self.read_entries(
+                &value,
+                section,
+                keys::PROFILE,
+                Label::read,
+                &mut document.profiles,
+            ),
             "domain" => {
-                self.list(&value, section, keys::DOMAIN, Label::read, &mut document.domains)
+                self.read_entries(&value, section, keys::DOMAIN, Label::read, &mut document.domains)
             }
-            "shape" => self.list(&value, section, keys::SHAPE, Label::read, &mut document.shapes),
-            "job" => self.list(&value, section, keys::JOB_ENTRY, Label::read, &mut document.jobs),
-            "group" => {
-                self.list(&value, section, keys::GROUP, GroupName::read, &mut document.groups)
+            "shape" => {
+                self.read_entries(&value, section, keys::SHAPE, Label::read, &mut document.shapes)
             }
-            "consumer" => {
-                self.list(&value, section, keys::CONSUMER, Label::read, &mut document.consumers)
+            "job" => {
+                self.read_entries(&value, section, keys::JOB_ENTRY, Label::read, &mut document.jobs)
             }
-            "quota" => self.list(&value, section, keys::QUOTA, Label::read, &mut document.quotas),
-            "scenario" => {
-                self.list(&value, section, scenarios::KEYS, Label::read, &mut document.scenarios)
+            "group" => self.read_entries(
+                &value,
+                section,
+                keys::GROUP,
+                GroupName::read,
+                &mut document.groups,
+            ),
+            "consumer" => self.read_entries(
+                &value,
+                section,
+                keys::CONSUMER,
+                Label::read,
+                &mut document.consumers,
+            ),
+            "quota" => {
+                self.read_entries(&value, section, keys::QUOTA, Label::read, &mut document.quotas)
             }
-            "state" => self.state(value, &mut document.state),
+            "scenario" => self.read_entries(
+                &value,
+                section,
+                scenarios::KEYS,
+                Label::read,
+                &mut document.scenarios,
+            ),
+            "state" => self.read_state(value, &mut document.state),
             _ => catalog::visit(&mut CatalogReader {
                 reader: self,
                 section,
@@ -145,7 +170,7 @@ impl Reader<'_> {
         }
     }
 
-    fn state(&mut self, value: Value<'_>, into: &mut State) {
+    fn read_state(&mut self, value: Value<'_>, into: &mut State) {
         let span = value.span();
         match State::deserialize(ValueDeserializer::from(value)) {
             Ok(state) => *into = state,
@@ -160,7 +185,7 @@ impl Reader<'_> {
     }
 
     /// Reads the entries of a section. An entry without a valid name is reported and left out.
-    fn list<O: Default>(
+    fn read_entries<O: Default>(
         &mut self,
         value: &Value<'_>,
         section: &str,
@@ -171,7 +196,7 @@ impl Reader<'_> {
         for table in tables(value) {
             let mut options = O::default();
             let filler = &mut Filler { keys, options: &mut options };
-            if let (Some(name), spans) = self.table(table, section, filler, Some(read_name)) {
+            if let (Some(name), spans) = self.read_table(table, section, filler, Some(read_name)) {
                 into.push(Entry { name, options, spans });
             }
         }
@@ -179,7 +204,7 @@ impl Reader<'_> {
 
     /// Reads one table's keys into `options`, and gives its name and the place of each key. Only
     /// the tables of settings have no name, and no `read_name`.
-    fn table(
+    fn read_table(
         &mut self,
         value: &Value<'_>,
         section: &str,
@@ -246,10 +271,10 @@ impl catalog::Visitor for CatalogReader<'_, '_, '_> {
             let mut options = S::Options::default();
             let filler = &mut Filler { keys: kind.keys, options: &mut options };
             if let (Some(name), spans) =
-                self.reader.table(table, kind.word, filler, Some(Label::read))
+                self.reader.read_table(table, kind.word, filler, Some(Label::read))
             {
-                let fact = (kind.wrap)(S::default().with(&options));
-                self.into.push(Entry { name, options: fact, spans });
+                let catalog_entry = (kind.wrap)(S::default().with(&options));
+                self.into.push(Entry { name, options: catalog_entry, spans });
             }
         }
     }

@@ -56,12 +56,12 @@ fn clear_stale_drafts(folder: &Path) {
         let name = entry.file_name().to_string_lossy().into_owned();
         name.starts_with(DRAFT_PREFIX) && name.ends_with(DRAFT_SUFFIX)
     };
-    let is_brand_new = |found: &fs::Metadata| {
-        let age = found.modified().ok().and_then(|at| at.elapsed().ok());
-        found.len() == 0 && age.is_none_or(|age| age < Duration::from_secs(60))
+    let is_brand_new = |metadata: &fs::Metadata| {
+        let age = metadata.modified().ok().and_then(|at| at.elapsed().ok());
+        metadata.len() == 0 && age.is_none_or(|age| age < Duration::from_secs(60))
     };
     for entry in fs::read_dir(folder).into_iter().flatten().flatten().filter(is_draft) {
-        if entry.metadata().is_ok_and(|found| found.is_file() && !is_brand_new(&found))
+        if entry.metadata().is_ok_and(|metadata| metadata.is_file() && !is_brand_new(&metadata))
             && File::open(entry.path()).is_ok_and(|file| file.try_lock().is_ok())
         {
             let _ = fs::remove_file(entry.path());
@@ -96,11 +96,11 @@ fn copy_attributes(new: &File, old: &File) -> io::Result<()> {
 
     use xattr::FileExt;
 
-    let found = old.metadata()?;
-    if found.nlink() > 1 {
+    let metadata = old.metadata()?;
+    if metadata.nlink() > 1 {
         return Err(io::Error::other("its other names would keep the old text"));
     }
-    fchown(new, Some(found.uid()), Some(found.gid()))?;
+    fchown(new, Some(metadata.uid()), Some(metadata.gid()))?;
     // A file system that cannot list attributes has none.
     let names = |file: &File| file.list_xattr().into_iter().flatten();
     for name in names(old).chain(names(new)) {
@@ -110,7 +110,7 @@ fn copy_attributes(new: &File, old: &File) -> io::Result<()> {
             None => new.remove_xattr(&name)?,
         }
     }
-    new.set_permissions(found.permissions())
+    new.set_permissions(metadata.permissions())
 }
 
 #[cfg(not(unix))]

@@ -40,6 +40,7 @@ pub static KEYS: Keys<ScenarioOptions> = key_table! {
 
 pub(super) fn section(scenarios: &[Stored]) -> Section<'_> {
     let default = ScenarioSpec::default();
-    let items = scenarios.iter().map(move |(name, spec)| Item::beyond(name, KEYS, spec, &default));
+    let items =
+        scenarios.iter().map(move |(name, spec)| Item::differing_from(name, KEYS, spec, &default));
     Section::new::<ScenarioSpec>("scenario", Order::Kept, KEYS, Box::new(items))
 }

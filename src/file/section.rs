@@ -18,7 +18,7 @@ pub trait Values {
     /// The keys that the file must state. The others come from defaults, a profile or a shape.
     fn stated(&self) -> KeyValues;
     /// The keys that differ from allot's own defaults.
-    fn beyond_defaults(&self) -> KeyValues;
+    fn non_default(&self) -> KeyValues;
     /// Reads a value of a key and writes it again, so that `1024M` and `1G` come out equal. `None`
     /// if the value is not valid.
     fn normalise(&self, key: &str, value: &Raw) -> Option<Raw>;
@@ -39,7 +39,7 @@ impl<S: Spec> Values for SpecValues<S> {
         keys::stated(self.keys, &self.stated)
     }
 
-    fn beyond_defaults(&self) -> KeyValues {
+    fn non_default(&self) -> KeyValues {
         keys::stated(self.keys, &self.spec.differences_from(&S::default()))
     }
 
@@ -77,7 +77,12 @@ impl<'a> Item<'a> {
     }
 
     /// An item that states the keys in which `spec` differs from `base`.
-    pub fn beyond<S: Spec + 'a>(name: &Name, keys: Keys<S::Options>, spec: &S, base: &S) -> Self {
+    pub fn differing_from<S: Spec + 'a>(
+        name: &Name,
+        keys: Keys<S::Options>,
+        spec: &S,
+        base: &S,
+    ) -> Self {
         Self::new(name, values(keys, spec.clone(), spec.differences_from(base)))
     }
 }

@@ -69,9 +69,9 @@ impl TextFile {
         Self { digest: digest(text.as_bytes()), text, ..Self::default() }
     }
 
-    /// Reads a file of at most `most` bytes. The path `-` is standard input.
-    pub fn read(path: &Path, most: u64) -> Result<Self, FileError> {
-        let file = disk::read(path, most).map(|bytes| Self::from_bytes(&bytes));
+    /// Reads a file of at most `max_bytes` bytes. The path `-` is standard input.
+    pub fn read(path: &Path, max_bytes: u64) -> Result<Self, FileError> {
+        let file = disk::read(path, max_bytes).map(|bytes| Self::from_bytes(&bytes));
         file.map(|file| Self { path: Some(path.to_owned()), ..file })
             .map_err(|error| cannot("read", path, &error))
     }

@@ -133,16 +133,16 @@ impl Args {
     }
 
     /// A positional argument, counted from 0. It is empty if there are too few.
-    pub fn word(&self, at: usize) -> &str {
-        self.words.get(at).map_or("", String::as_str)
+    pub fn word(&self, index: usize) -> &str {
+        self.words.get(index).map_or("", String::as_str)
     }
 
-    pub fn name(&self, at: usize) -> Result<Name, ValueError> {
-        text::name(self.word(at))
+    pub fn name(&self, index: usize) -> Result<Name, ValueError> {
+        text::name(self.word(index))
     }
 
-    pub fn path(&self, at: usize) -> PathBuf {
-        at_home(self.word(at).into())
+    pub fn path(&self, index: usize) -> PathBuf {
+        at_home(self.word(index).into())
     }
 
     /// The first argument as a path, if there is one.
@@ -151,8 +151,8 @@ impl Args {
     }
 
     /// Reads a positional argument with the codec `C`. An error calls the argument `what`.
-    pub fn read<C: Codec>(&self, at: usize, what: &str) -> Result<C::Value, ValueError> {
-        C::read(&Raw::text(self.word(at))).map_err(|error| error.at(what))
+    pub fn read<C: Codec>(&self, index: usize, what: &str) -> Result<C::Value, ValueError> {
+        C::read(&Raw::text(self.word(index))).map_err(|error| error.at(what))
     }
 }
 

@@ -24,11 +24,11 @@ use crate::language::codec::{
 };
 use crate::language::keys;
 use crate::language::keys::{Keys, NODE, key_table};
-use crate::language::rules::{Alternatives, Budget, Selecting};
+use crate::language::rules::{Alternatives, Budget, SelectorText};
 use crate::language::slurm::{PARTITION, QOS, SCHEDULER};
 
 pub static BUDGET: Keys<BudgetOptions> = key_table! {
-    of: Selecting = "the work that it protects, as in app=web; by default, all",
+    of: SelectorText = "the work that it protects, as in app=web; by default, all",
     min_available: Maybe<Budget> = "a drain keeps this many ready; a count or a percentage",
     max_unavailable: Maybe<Budget> = "a drain leaves no more than this many missing",
     evict_unready: Flag = "a pod that is not ready may always go",
@@ -89,7 +89,7 @@ static CLAIM: Keys<ClaimOptions> = key_table! {
     size: Size = "the least that will do",
     access: Tags = "the access modes that it needs",
     block: Flag = "it wants no file system",
-    of: Selecting = "the volumes that will do",
+    of: SelectorText = "the volumes that will do",
     volume: Maybe<Label> = "the one that it has, or must have",
     bound: Flag = "it has its volume",
     where_any: Alternatives = "the nodes that reach that volume",

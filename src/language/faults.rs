@@ -13,18 +13,18 @@ use crate::language::quantity::{write_milli, write_time_of_day};
 use crate::language::text::{counted, hint, shown, thousands};
 
 pub fn limit(limit: Limit) -> String {
-    let most = |count: u64, things: &str| {
+    let over_limit = |count: u64, things: &str| {
         format!("that is more than the limit of {} {things}", thousands(count))
     };
     match limit {
-        Limit::Nodes => most(limits::NODES, "nodes"),
-        Limit::Domains => most(limits::DOMAINS, "domains"),
-        Limit::Jobs => most(limits::JOBS, "jobs"),
-        Limit::Tasks => most(limits::TASKS, "tasks"),
-        Limit::Consumers => most(limits::CONSUMERS, "consumers"),
+        Limit::Nodes => over_limit(limits::NODES, "nodes"),
+        Limit::Domains => over_limit(limits::DOMAINS, "domains"),
+        Limit::Jobs => over_limit(limits::JOBS, "jobs"),
+        Limit::Tasks => over_limit(limits::TASKS, "tasks"),
+        Limit::Consumers => over_limit(limits::CONSUMERS, "consumers"),
         Limit::Clock => "that takes the clock past its limit, the year 9998".into(),
         Limit::AdvanceWork => {
-            most(limits::ADVANCE_WORK, "events in one advance; take smaller steps")
+            over_limit(limits::ADVANCE_WORK, "events in one advance; take smaller steps")
         }
     }
 }

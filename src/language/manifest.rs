@@ -88,7 +88,7 @@ fn write_entry(name: &Name, object: &Object) -> String {
         Object::Quota(spec) => {
             ("quota", keys::stated(QUOTA, &spec.differences_from(&QuotaSpec::default())))
         }
-        Object::CatalogEntry(fact) => catalog::stated(fact),
+        Object::CatalogEntry(catalog_entry) => catalog::stated(catalog_entry),
     };
     [kind.to_owned(), quote(name)]
         .into_iter()

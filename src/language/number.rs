@@ -10,7 +10,7 @@ pub struct Number {
 }
 
 /// No more digits are added from here on, so that a product with a 64-bit unit fits in 128 bits.
-const MOST_DIGITS: u128 = u64::MAX as u128 / 10;
+const SIGNIFICAND_LIMIT: u128 = u64::MAX as u128 / 10;
 
 impl Number {
     /// Reads `12`, `1.5`, `.5`, `1_000` or `129e6`.
@@ -37,7 +37,7 @@ impl Number {
 
     /// Multiplies the number by ten, and adds a digit at its end if there is room for one.
     fn append(&mut self, digit: u32) {
-        if self.digits < MOST_DIGITS {
+        if self.digits < SIGNIFICAND_LIMIT {
             self.digits = self.digits * 10 + u128::from(digit);
         } else {
             self.is_truncated |= digit != 0;

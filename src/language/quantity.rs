@@ -71,24 +71,24 @@ pub fn write_size(bytes: Bytes, suffix: &str) -> String {
     }
 }
 
-/// Gives `number × scale`, which must be whole. `number` must be at most `most`.
+/// Gives `number × scale`, which must be whole. `number` must be at most `max`.
 fn scaled(
     text: &str,
     number: Number,
     scale: u64,
-    most: u64,
+    max: u64,
     expected: &'static str,
 ) -> Result<u64, ValueError> {
     match number.times(scale) {
-        Some((value, true)) if value <= most * scale => Ok(value),
-        Some((value, false)) if value <= most * scale => Err(ValueError::malformed(text, expected)),
-        _ => Err(ValueError::TooLarge { text: text.to_owned(), limit: most }),
+        Some((value, true)) if value <= max * scale => Ok(value),
+        Some((value, false)) if value <= max * scale => Err(ValueError::malformed(text, expected)),
+        _ => Err(ValueError::TooLarge { text: text.to_owned(), limit: max }),
     }
 }
 
-/// Reads a whole number from 0 to `most`.
-pub fn count(text: &str, most: u64) -> Result<u64, ValueError> {
-    scaled(text, number(text, "3")?, 1, most, "a whole number")
+/// Reads a whole number from 0 to `max`.
+pub fn count(text: &str, max: u64) -> Result<u64, ValueError> {
+    scaled(text, number(text, "3")?, 1, max, "a whole number")
 }
 
 /// Reads cores or threads, such as `4`, `1.5` or `250m`, as a count of thousandths.
@@ -106,10 +106,10 @@ pub fn write_milli(milli: Milli) -> String {
 
 /// Reads a decimal number. Digits after the ninth decimal place are dropped.
 pub fn decimal(text: &str) -> Result<Decimal, ValueError> {
-    const MOST: u64 = 10_000_000_000;
+    const MAX: u64 = 10_000_000_000;
     match number(text, "1.5")?.times(Decimal::SCALE) {
-        Some((value, _)) if value <= MOST * Decimal::SCALE => Ok(Decimal(value)),
-        Some(_) | None => Err(ValueError::TooLarge { text: text.to_owned(), limit: MOST }),
+        Some((value, _)) if value <= MAX * Decimal::SCALE => Ok(Decimal(value)),
+        Some(_) | None => Err(ValueError::TooLarge { text: text.to_owned(), limit: MAX }),
     }
 }
 

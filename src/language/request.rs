@@ -19,7 +19,7 @@ pub enum Request {
         path: Option<PathBuf>,
         force: bool,
     },
-    Script {
+    ExportScript {
         path: PathBuf,
         force: bool,
         /// Whether to write `kubectl` or `scontrol` commands in place of allot's own.
@@ -70,7 +70,7 @@ impl Request {
     /// The same request, with `--force` if it writes a file.
     pub fn forced(mut self) -> Self {
         if let Self::Save { force, .. }
-        | Self::Script { force, .. }
+        | Self::ExportScript { force, .. }
         | Self::Report { force, .. }
         | Self::Write { force, .. } = &mut self
         {

@@ -11,9 +11,9 @@ use crate::language::{ValueError, selector};
 
 /// A label selector. It is text in the syntax of Kubernetes, or a list of such texts that must all
 /// hold, or a table of labels.
-pub struct Selecting;
+pub struct SelectorText;
 
-impl Codec for Selecting {
+impl Codec for SelectorText {
     type Value = Selector;
     const FORM: Form = Form::Many;
 
@@ -44,7 +44,7 @@ impl Codec for Alternatives {
 
     fn read(raw: &Raw) -> Result<Vec<Selector>, ValueError> {
         match raw {
-            Raw::List(items) => items.iter().map(Selecting::read).collect(),
+            Raw::List(items) => items.iter().map(SelectorText::read).collect(),
             _ => raw
                 .scalar()?
                 .split('|')
@@ -177,7 +177,7 @@ fn read_neighbours(syntax: &Syntax, raw: &Raw) -> Result<Vec<Neighbours>, ValueE
     for fields in syntax.read(raw)? {
         rules.push(Neighbours {
             over: fields.over()?,
-            work: fields.required(syntax.fields[0], Selecting::read)?,
+            work: fields.required(syntax.fields[0], SelectorText::read)?,
         });
     }
     Ok(rules)
@@ -186,7 +186,7 @@ fn read_neighbours(syntax: &Syntax, raw: &Raw) -> Result<Vec<Neighbours>, ValueE
 fn write_neighbours(syntax: &Syntax, rules: &[Neighbours]) -> Raw {
     let table = |rule: &Neighbours| {
         Raw::Table(vec![
-            (syntax.fields[0].into(), Selecting::write(&rule.work)),
+            (syntax.fields[0].into(), SelectorText::write(&rule.work)),
             ("over".into(), Raw::text(&rule.over)),
         ])
     };
@@ -234,8 +234,8 @@ impl Codec for NearRules {
 
 fn read_even(fields: &Fields<'_>) -> Result<Even, ValueError> {
     let skew = fields.optional("skew", Positive::<Count>::read)?.unwrap_or(1);
-    let of = fields.optional("of", Selecting::read)?;
-    let only = fields.optional("only", Selecting::read)?;
+    let of = fields.optional("of", SelectorText::read)?;
+    let only = fields.optional("only", SelectorText::read)?;
     if of.is_some() && only.is_some() {
         return Err(ValueError::BothOfAndOnly);
     }
@@ -253,7 +253,7 @@ fn write_even(rule: &Even) -> Raw {
     if let Some(selector) = &rule.of {
         fields.push((
             if rule.counts_as_kubernetes { "only" } else { "of" },
-            Selecting::write(selector),
+            SelectorText::write(selector),
         ));
     }
     if rule.min_place_count > 1 {
@@ -297,8 +297,8 @@ impl Codec for Budget {
         }
     }
 
-    fn write(portion: &CountOrPercent) -> Raw {
-        match portion {
+    fn write(count_or_percent: &CountOrPercent) -> Raw {
+        match count_or_percent {
             CountOrPercent::Count(count) => Raw::Bare(count.to_string()),
             CountOrPercent::Percent(percent) => Raw::Text(format!("{percent}%")),
         }

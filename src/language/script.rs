@@ -84,7 +84,7 @@ pub fn commands_and_comment(line: &str) -> (Vec<String>, Option<&str>) {
 }
 
 /// A script is not read any further once it has this many errors.
-const MOST_ERRORS: usize = 20;
+const MAX_ERRORS: usize = 20;
 
 /// A command of a script that cannot be parsed.
 #[derive(Clone, Debug, PartialEq)]
@@ -110,7 +110,7 @@ impl fmt::Display for ScriptError {
         for BadStatement { text, line, error } in &self.statements {
             lines.push(format!("{origin}:{line}: {error}\n    in {}", shown(text)));
         }
-        if lines.len() >= MOST_ERRORS {
+        if lines.len() >= MAX_ERRORS {
             lines.push("and perhaps more".into());
         }
         f.write_str(&lines.join("\n"))
@@ -129,7 +129,7 @@ pub fn parse_script(origin: &str, script: &str) -> Result<Vec<Statement>, Script
                 Err(error) => errors.push(BadStatement { text, line, error }),
             }
         }
-        if errors.len() >= MOST_ERRORS {
+        if errors.len() >= MAX_ERRORS {
             break;
         }
     }

@@ -68,12 +68,12 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
 
 fn nearest_among<'a>(typed: &str, known: &mut dyn Iterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.trim().to_lowercase();
-    let most_edits = (typed.chars().count() / 3).clamp(1, 4);
+    let max_edits = (typed.chars().count() / 3).clamp(1, 4);
     // A character has at most four bytes, so a word whose length differs by more cannot be close.
     known
-        .filter(|word| word.len().abs_diff(typed.len()) <= 4 * most_edits)
+        .filter(|word| word.len().abs_diff(typed.len()) <= 4 * max_edits)
         .map(|word| (strsim::osa_distance(&typed, &word.to_lowercase()), word))
-        .filter(|&(edits, _)| edits <= most_edits)
+        .filter(|&(edits, _)| edits <= max_edits)
         .min_by_key(|&(edits, _)| edits)
         .map(|(_, word)| word)
 }

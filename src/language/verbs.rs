@@ -414,7 +414,7 @@ const FILE_COMMANDS: &[Verb] = &[
         "script FILE",
         "write the commands so far, to replay",
         Build::Other(|args| {
-            Ok(Request::Script {
+            Ok(Request::ExportScript {
                 path: args.path(0),
                 force: args.flag("force")?,
                 native: args.flag("native")?,

@@ -118,7 +118,8 @@ impl StderrReader {
 fn kill_with_descendants(child: &mut Child) {
     if let Ok(mut system) = System::new() {
         let details = ProcessRefreshKind::nothing().without_tasks();
-        system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
+        let remove_dead_processes = true;
+        system.refresh_processes_specifics(ProcessesToUpdate::All, remove_dead_processes, details);
         let mut parents = vec![Pid::from_u32(child.id())];
         while let Some(parent) = parents.pop() {
             for (&id, process) in system.processes() {

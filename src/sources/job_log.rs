@@ -64,7 +64,7 @@ pub struct LoggedJob<'a> {
 
 fn swf_job(line: &str) -> Result<LoggedJob<'_>, SwfError> {
     let fields: Vec<_> = line.split_whitespace().collect();
-    let figure = |field: usize| {
+    let number = |field: usize| {
         let text = *fields.get(field - 1).ok_or(SwfError::TooFewFields(fields.len()))?;
         match text.parse::<f64>() {
             // The format writes -1 for a figure that is not known.
@@ -77,15 +77,15 @@ fn swf_job(line: &str) -> Result<LoggedJob<'_>, SwfError> {
     let id = |field: usize| {
         fields.get(field - 1).copied().filter(|text| text.parse::<u64>().is_ok_and(|id| id > 0))
     };
-    let submitted = figure(SUBMIT_TIME)?;
-    let run_time = figure(RUN_TIME)?;
-    let allocated = figure(ALLOCATED_PROCESSORS)?;
-    let requested = figure(REQUESTED_PROCESSORS)?;
+    let submitted = number(SUBMIT_TIME)?;
+    let run_time = number(RUN_TIME)?;
+    let allocated = number(ALLOCATED_PROCESSORS)?;
+    let requested = number(REQUESTED_PROCESSORS)?;
     let processors = if requested > 0 { requested } else { allocated };
     Ok(LoggedJob {
         submitted,
         run_time,
-        time_limit: figure(REQUESTED_TIME)?,
+        time_limit: number(REQUESTED_TIME)?,
         size: [processors.min(COUNT), 0, 0],
         account: id(GROUP_ID).or(id(USER_ID)),
         partition: None,

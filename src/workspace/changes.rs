@@ -91,9 +91,9 @@ impl Workspace {
             Change::Sbatch(_) => {
                 Err(self.refuse(text, Invalid::Unread { file: text.into(), cause: None }.into()))
             }
-            Change::Undo => self.travel(text, Self::undo),
-            Change::Redo => self.travel(text, Self::redo),
-            Change::Reset => self.travel(text, Self::reset),
+            Change::Undo => self.move_in_history(text, Self::undo),
+            Change::Redo => self.move_in_history(text, Self::redo),
+            Change::Reset => self.move_in_history(text, Self::reset),
         };
         match result {
             Ok(accepted) => {
@@ -151,14 +151,14 @@ impl Workspace {
         }
     }
 
-    /// Moves through the history. `go` gives the commands that it took back or made again.
-    fn travel(
+    /// Moves through the history. `action` gives the commands that it took back or made again.
+    fn move_in_history(
         &mut self,
         text: &str,
-        go: fn(&mut Self) -> Result<Vec<String>, Refusal>,
+        action: fn(&mut Self) -> Result<Vec<String>, Refusal>,
     ) -> Result<Accepted, Arc<Refused>> {
         let before = self.cluster().clone();
-        let lines = go(self).map_err(|refusal| self.refuse(text, refusal))?;
+        let lines = action(self).map_err(|refusal| self.refuse(text, refusal))?;
         Ok(Accepted {
             undone_or_redone: Some(lines),
             ..Accepted::new(&before, Outcome::unchanged(self.cluster()))

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use crate::engine::Name;
 use crate::file::disk::shown_path;
-use crate::file::guard::{Objection, needs_force};
+use crate::file::guard::{OverwriteRisk, needs_force};
 use crate::file::scenarios::MAIN;
 use crate::file::{FileError, InvalidFile, RenderError};
 use crate::language::script::ScriptError;
@@ -54,7 +54,7 @@ pub enum WorkspaceError {
     #[error("cannot write {}: {cause}", shown_path(.path))]
     CannotSave { path: PathBuf, cause: RenderError },
     #[error("{}", needs_force(.0))]
-    WouldReplace(Objection),
+    WouldReplace(OverwriteRisk),
     #[error("some of these changes came back whole, and no commands stand for them")]
     NoCommandsForChanges,
     #[error("`{MAIN}` cannot be dropped; `scenario {MAIN} --from NAME` replaces it")]
@@ -94,7 +94,7 @@ pub enum WorkspaceError {
 /// The reason why unsaved changes cannot be made again at all.
 #[derive(Debug, thiserror::Error)]
 pub enum ReplayError {
-    #[error("the journal is damaged: {}", .0.first_fault())]
+    #[error("the journal is damaged: {}", .0.first_message())]
     DamagedCluster(InvalidFile),
     #[error(transparent)]
     DamagedScenario(InvalidFile),
@@ -123,9 +123,9 @@ fn sample_advice(similar_sample: Option<&str>) -> String {
 }
 
 fn list_conflicts(conflicts: &[String]) -> String {
-    const MOST_LISTED: usize = 20;
-    let mut lines: Vec<_> = conflicts.iter().take(MOST_LISTED).map(String::as_str).collect();
-    if conflicts.len() > MOST_LISTED {
+    const MAX_LISTED: usize = 20;
+    let mut lines: Vec<_> = conflicts.iter().take(MAX_LISTED).map(String::as_str).collect();
+    if conflicts.len() > MAX_LISTED {
         lines.push("and more");
     }
     lines.join("\n  ")

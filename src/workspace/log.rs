@@ -7,7 +7,7 @@ use crate::engine::model::units::Time;
 use crate::language::redact;
 use crate::workspace::{Refused, Workspace};
 
-const MOST_ENTRIES: usize = 1000;
+const MAX_ENTRIES: usize = 1000;
 
 #[derive(Clone, Debug)]
 pub struct LogEntry {
@@ -33,7 +33,7 @@ impl Workspace {
             self.previewed_refusal = None;
         }
         self.log.push_back(Arc::new(LogEntry { at, text: redact(text), outcome }));
-        if self.log.len() > MOST_ENTRIES
+        if self.log.len() > MAX_ENTRIES
             && let Some(oldest) = self.log.pop_front()
             && oldest.outcome.is_err()
         {

@@ -156,11 +156,11 @@ impl Workspace {
         request: &Request,
         cancel: &CancelToken,
     ) -> Result<Answer, WorkspaceError> {
-        if let Some(objection) = self.objection(request) {
+        if let Some(overwrite_risk) = self.overwrite_risk(request) {
             return if self.is_attended {
-                Ok(Answer::WouldReplace(objection.to_string()))
+                Ok(Answer::WouldReplace(overwrite_risk.to_string()))
             } else {
-                Err(WorkspaceError::WouldReplace(objection))
+                Err(WorkspaceError::WouldReplace(overwrite_risk))
             };
         }
         if let Request::Ask(Question::Compare(compare)) = request {
@@ -209,11 +209,11 @@ impl Workspace {
             }
             Request::Ask(question) => self.ask(text, question, cancel),
             Request::Save { path, .. } => self.save(path.as_deref()).map(Answer::Wrote),
-            Request::Script { path, native: false, .. } => {
+            Request::ExportScript { path, native: false, .. } => {
                 self.write_script(path)?;
                 Ok(Answer::Wrote(path.clone()))
             }
-            Request::Script { path, native: true, .. } => {
+            Request::ExportScript { path, native: true, .. } => {
                 self.write_native_script(path, cancel)?;
                 Ok(Answer::Wrote(path.clone()))
             }

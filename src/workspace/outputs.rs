@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::engine::CancelToken;
-use crate::file::guard::Objection;
+use crate::file::guard::OverwriteRisk;
 use crate::file::seal::Output;
 use crate::file::{guard, is_stream};
 use crate::language::Request;
@@ -15,15 +15,15 @@ use crate::{file, native};
 
 impl Workspace {
     /// The reason why the file that a request writes should not be replaced unasked, if any.
-    pub(super) fn objection(&self, request: &Request) -> Option<Objection> {
+    pub(super) fn overwrite_risk(&self, request: &Request) -> Option<OverwriteRisk> {
         let (path, output) = match request {
             Request::Save { path, force: false } => {
                 (path.as_deref().or(self.source.path())?, Some(self.as_copy()))
             }
-            Request::Script { path, force: false, native: false } => {
+            Request::ExportScript { path, force: false, native: false } => {
                 (&**path, Some(Output::Script))
             }
-            Request::Script { path, force: false, native: true } => {
+            Request::ExportScript { path, force: false, native: true } => {
                 (&**path, Some(Output::NativeScript))
             }
             Request::Report { path, force: false } => (&**path, Some(Output::Report)),
@@ -37,7 +37,7 @@ impl Workspace {
             if !self.source.file.differs_from(path) {
                 return None;
             }
-            return Some(Objection::ChangedOnDisk {
+            return Some(OverwriteRisk::ChangedOnDisk {
                 path: path.to_owned(),
                 can_refresh: self.is_attended,
             });
@@ -45,7 +45,7 @@ impl Workspace {
         match output {
             Some(output) if !self.is_attended => guard::objection(path, output),
             // Answering costs a person one key, so the console asks even about an earlier output.
-            Some(_) | None => Some(Objection::Exists(path.to_owned())),
+            Some(_) | None => Some(OverwriteRisk::Exists(path.to_owned())),
         }
     }
 

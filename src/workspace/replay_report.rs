@@ -63,12 +63,12 @@ impl Replayed {
 
     /// Notes that newer work is lost through what happens to a whole scenario.
     pub(super) fn add_scenario_conflict(&mut self, scenario: &str, conflict: ScenarioConflict) {
-        let words = match conflict {
+        let description = match conflict {
             ScenarioConflict::Dropped => "it is dropped",
             ScenarioConflict::Replaced => "it is replaced",
             ScenarioConflict::BroughtBack => "it comes back",
         };
-        self.overwritten.push(format!("scenario {}: {words}", shown(scenario)));
+        self.overwritten.push(format!("scenario {}: {description}", shown(scenario)));
     }
 }
 

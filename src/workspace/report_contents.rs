@@ -15,7 +15,7 @@ use crate::plan::roll::Roll;
 use crate::workspace::{Answer, Refused, Workspace};
 
 /// Planning takes long on a larger cluster, so its report has only the plans that were asked for.
-const MOST_NODES_TO_PLAN: usize = 1000;
+const MAX_NODES_TO_PLAN: usize = 1000;
 
 /// Everything that a report says. "Before" is the cluster as it was opened, and "after" is the open
 /// scenario.
@@ -118,7 +118,7 @@ impl Workspace {
                 return Some(advice.clone());
             }
             Some((_, outdated)) => &outdated.planner,
-            None if (1..=MOST_NODES_TO_PLAN).contains(&self.cluster().nodes.len()) => default,
+            None if (1..=MAX_NODES_TO_PLAN).contains(&self.cluster().nodes.len()) => default,
             None => return None,
         };
         planner.run(self.cluster(), cancel).ok().map(Arc::new)

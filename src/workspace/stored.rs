@@ -49,14 +49,14 @@ impl Scenarios {
         let old = &scenario.stored;
         let mut blocked = Vec::new();
         let mut comments = String::new();
-        for step in state.blocked_beyond(main) {
+        for step in state.blocked_steps_not_in(main) {
             if !step.is_merge() && !step.names_another_object() {
                 blocked.extend(step.script_lines());
             } else if !old.commands.contains(&step.as_blocked_comment()) {
                 comments += &(step.as_blocked_comment() + "\n");
             }
         }
-        let (script, cluster) = match lines_beyond(state, main) {
+        let (script, cluster) = match script_from_main(state, main) {
             Some(own) => {
                 let script = file::comment_lines(&old.cluster)
                     + &rewrite_script(&old.commands, &own, blocked);
@@ -118,7 +118,7 @@ fn run_stored_script(start: State, script: &str, cancel: &CancelToken) -> Histor
 
 /// The lines of a script that leads from `main` to `state`. `None` if there is no such script,
 /// because `state` lacks one of `main`'s commands or a merge is on the way.
-fn lines_beyond(state: &State, main: &State) -> Option<Vec<String>> {
+fn script_from_main(state: &State, main: &State) -> Option<Vec<String>> {
     let shared: Vec<Command> = main.commands()?;
     if !state.commands()?.starts_with(&shared) {
         return None;

@@ -40,7 +40,8 @@ fn covers(asked: Option<Kind>, kind: Kind) -> bool {
 
 /// The consumer with this path. Without a group, the last part of the path is enough.
 fn find_consumer(cluster: &Cluster, name: &Name, group: Option<&Name>) -> Option<ConsumerId> {
-    match cluster.select_consumers(name, group, false) {
+    let only_leaves = false;
+    match cluster.select_consumers(name, group, only_leaves) {
         Ok(found) => found.first().copied(),
         Err(_) if group.is_none() => cluster.consumers_with_label(name).first().copied(),
         Err(_) => None,

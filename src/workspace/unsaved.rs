@@ -123,7 +123,7 @@ impl Workspace {
             }
             Some(_) | None => {
                 records.push(Record::Cluster { text: file::render(&state.cluster, None)? });
-                state.blocked_beyond(start)
+                state.blocked_steps_not_in(start)
             }
         };
         let can_be_run = |step: &Step| !step.commands().is_empty() && !step.names_another_object();

@@ -5,7 +5,7 @@ use toml_edit::{Array, Decor, DocumentMut, Item, RawString, TableLike, Value};
 use toml_parser::Source;
 use toml_parser::lexer::TokenKind;
 
-const NEW_LINE: &str = "\n  ";
+const NEWLINE_AND_INDENT: &str = "\n  ";
 
 fn comments_in(toml: &str) -> Vec<String> {
     let comments = Source::new(toml).lex().filter(|token| token.kind() == TokenKind::Comment);
@@ -64,7 +64,7 @@ pub fn has_comment(table: &dyn TableLike, key: &str) -> bool {
 }
 
 /// An item of an array, with the comments on the lines above it and at the end of its own line.
-struct Line {
+struct CommentedItem {
     above: Vec<String>,
     value: Value,
     after: Vec<String>,
@@ -74,7 +74,7 @@ struct Line {
 #[derive(Default)]
 struct CommentedArray {
     after_opening_bracket: Vec<String>,
-    lines: Vec<Line>,
+    lines: Vec<CommentedItem>,
     below_last_item: Vec<String>,
 }
 
@@ -83,19 +83,20 @@ impl CommentedArray {
         let mut commented = Self::default();
         let mut previous_suffix = "";
         for value in array {
-            let above = commented.split_gap(&[previous_suffix, prefix(value.decor())].concat());
-            commented.lines.push(Line { above, value: value.clone(), after: Vec::new() });
+            let above = commented
+                .attach_trailing_comments(&[previous_suffix, prefix(value.decor())].concat());
+            commented.lines.push(CommentedItem { above, value: value.clone(), after: Vec::new() });
             previous_suffix = suffix(value.decor());
         }
         let last_gap = [previous_suffix, as_str(Some(array.trailing()))].concat();
-        commented.below_last_item = commented.split_gap(&last_gap);
+        commented.below_last_item = commented.attach_trailing_comments(&last_gap);
         commented
     }
 
     /// Takes the text between two items. A comment on its first line goes to the item before, and
     /// the comments on later lines are given back.
-    fn split_gap(&mut self, gap: &str) -> Vec<String> {
-        let (same_line, below) = gap.split_once('\n').unwrap_or((gap, ""));
+    fn attach_trailing_comments(&mut self, gap_text: &str) -> Vec<String> {
+        let (same_line, below) = gap_text.split_once('\n').unwrap_or((gap_text, ""));
         match self.lines.last_mut() {
             Some(line) => line.after = comments_in(same_line),
             None => self.after_opening_bracket = comments_in(same_line),
@@ -121,32 +122,36 @@ fn canonical(value: &Value) -> String {
 }
 
 /// The text between two items: comments that end the line of the first, and lines above the second.
-fn gap(after: &[String], above: &[String]) -> String {
+fn gap_text(after: &[String], above: &[String]) -> String {
     let after = after.iter().map(|comment| format!(" {comment}"));
-    after.chain(above.iter().map(|comment| format!("{NEW_LINE}{comment}"))).collect()
+    after.chain(above.iter().map(|comment| format!("{NEWLINE_AND_INDENT}{comment}"))).collect()
 }
 
 /// Gives `array` the items of `new`, each on its own line. An item that stays keeps its comments.
 /// The comments of removed items go to the end.
 pub fn refill(array: &mut Array, new: &Array) {
     let mut old = CommentedArray::of(array);
-    let mut after_previous = old.after_opening_bracket;
+    let mut trailing_comments = old.after_opening_bracket;
     array.clear();
     for value in new {
         let line =
             match old.lines.iter().position(|line| canonical(&line.value) == canonical(value)) {
                 Some(position) => old.lines.remove(position),
-                None => Line { above: Vec::new(), value: value.clone(), after: Vec::new() },
+                None => {
+                    CommentedItem { above: Vec::new(), value: value.clone(), after: Vec::new() }
+                }
             };
-        array
-            .push_formatted(line.value.decorated(gap(&after_previous, &line.above) + NEW_LINE, ""));
-        after_previous = line.after;
+        array.push_formatted(
+            line.value
+                .decorated(gap_text(&trailing_comments, &line.above) + NEWLINE_AND_INDENT, ""),
+        );
+        trailing_comments = line.after;
     }
     let mut at_end = Vec::new();
     for removed in old.lines {
         at_end.extend([removed.above, inside_value(&removed.value), removed.after].concat());
     }
     at_end.extend(old.below_last_item);
-    array.set_trailing(gap(&after_previous, &at_end) + "\n");
+    array.set_trailing(gap_text(&trailing_comments, &at_end) + "\n");
     array.set_trailing_comma(true);
 }

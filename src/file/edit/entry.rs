@@ -91,7 +91,7 @@ pub enum Layout {
 impl Layout {
     /// Splits a section into its entries and its layout. A section with one entry may be written as
     /// a single table.
-    pub fn take_apart(section: Item) -> (Vec<Entry>, Self) {
+    pub fn split_section(section: Item) -> (Vec<Entry>, Self) {
         match section {
             Item::ArrayOfTables(tables) => {
                 (tables.into_iter().map(Entry::Table).collect(), Self::Headers)
@@ -136,7 +136,7 @@ impl Layout {
         }
     }
 
-    pub fn put_together(self, entries: Vec<Entry>) -> Item {
+    pub fn join_entries(self, entries: Vec<Entry>) -> Item {
         match self {
             Self::Headers => {
                 let mut tables = ArrayOfTables::new();

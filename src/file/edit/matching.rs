@@ -71,13 +71,13 @@ fn positions_by_name(order: Order, old: &[Entry]) -> HashMap<(Name, Option<Name>
 /// The cluster lists a parent before its first child, but the file may have had the parent's entry
 /// further down. This moves each such parent back to where its entry stands.
 fn keep_late_parents_late(matched: &mut [Matched<'_>]) {
-    for at in (0..matched.len().saturating_sub(1)).rev() {
-        let parent = &matched[at];
-        if is_child_of(&matched[at + 1].item, &parent.item) {
-            let stood_earlier =
+    for index in (0..matched.len().saturating_sub(1)).rev() {
+        let parent = &matched[index];
+        if is_child_of(&matched[index + 1].item, &parent.item) {
+            let was_earlier =
                 |other: &&Matched<'_>| other.origin.is_some() && other.origin < parent.origin;
-            let count = matched[at + 1..].iter().take_while(stood_earlier).count();
-            matched[at..=at + count].rotate_left(1);
+            let count = matched[index + 1..].iter().take_while(was_earlier).count();
+            matched[index..=index + count].rotate_left(1);
         }
     }
 }

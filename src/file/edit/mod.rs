@@ -28,13 +28,13 @@ pub fn edit_file(
     original: &str,
 ) -> Result<String, RenderError> {
     let mut editor = Editor::new(original)?;
-    editor.settings(cluster);
+    editor.update_settings(cluster);
     editor.remove_state();
     for section in describe::sections(cluster) {
-        editor.section(section);
+        editor.update_section(section);
     }
     if let Some(scenarios) = scenarios {
-        editor.section(scenarios::section(scenarios));
+        editor.update_section(scenarios::section(scenarios));
     }
     Ok(editor.finish())
 }
@@ -43,8 +43,8 @@ pub fn edit_file(
 /// when it is next opened.
 pub fn merge_profiles(cluster: &Cluster, original: &str) -> Result<String, RenderError> {
     let mut editor = Editor::new(original)?;
-    editor.settings(cluster);
-    editor.section(describe::profiles(cluster));
+    editor.update_settings(cluster);
+    editor.update_section(describe::profiles(cluster));
     Ok(editor.finish())
 }
 
@@ -96,7 +96,7 @@ impl<'a> Editor<'a> {
         spelling(self.document.as_table(), key).unwrap_or_else(|| key.to_owned())
     }
 
-    fn settings(&mut self, cluster: &Cluster) {
+    fn update_settings(&mut self, cluster: &Cluster) {
         if spelling(self.document.as_table(), "format").is_none() {
             let above = if self.heading.is_empty() { "" } else { "\n" };
             let key = Key::new("format").with_leaf_decor(Decor::new(above, " "));
@@ -126,14 +126,14 @@ impl<'a> Editor<'a> {
         }
     }
 
-    fn section(&mut self, section: Section<'_>) {
+    fn update_section(&mut self, section: Section<'_>) {
         let key = self.key_in_file(section.name);
         let taken = if self.document.contains_key(&key) {
             std::mem::take(&mut self.document[&key])
         } else {
             toml_edit::Item::None
         };
-        let (old, layout) = Layout::take_apart(taken);
+        let (old, layout) = Layout::split_section(taken);
         let mut matched =
             match_items(section.order, &old, section.items.collect()).into_iter().peekable();
         self.end_position += 1;
@@ -177,7 +177,7 @@ impl<'a> Editor<'a> {
             }
         }
         self.orphaned_comments += &comments_of(&old[next_old..]);
-        self.document[&key] = layout.put_together(new);
+        self.document[&key] = layout.join_entries(new);
     }
 
     /// The position in the file for a new entry that comes before `old[next]`, or after all of

@@ -67,7 +67,7 @@ impl Entries {
             for item in section.items.filter(|item| !item.is_implied) {
                 let id =
                     EntryId { section: section.name, name: Some(item.name), group: item.group };
-                entries.by_id.insert(id, item.values.beyond_defaults().into_iter().collect());
+                entries.by_id.insert(id, item.values.non_default().into_iter().collect());
             }
         }
         entries

@@ -22,7 +22,7 @@ use crate::language::text::printable;
 type Loans = Vec<(String, u64)>;
 
 /// A count of slots is cut off here, so that sums of counts cannot overflow.
-const MOST_SLOTS: u64 = 1 << 60;
+const MAX_SLOTS: u64 = 1 << 60;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -58,7 +58,7 @@ impl TryFrom<(String, Loans, Loans)> for Change {
         else {
             return Err(MalformedChange);
         };
-        let slots: Vec<u64> = slots.iter().flatten().map(|&slots| slots.min(MOST_SLOTS)).collect();
+        let slots: Vec<u64> = slots.iter().flatten().map(|&slots| slots.min(MAX_SLOTS)).collect();
         let [
             used,
             demand,

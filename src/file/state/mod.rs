@@ -58,11 +58,11 @@ impl TimerAges {
         }
     }
 
-    /// The timers that a domain gets if it is not listed. `usual` is the value of the key `timers`.
-    /// A domain that uses its timers starts afresh, so that one added by hand does not idle at
-    /// once.
-    fn if_unlisted(spec: &DomainSpec, usual: Self) -> Self {
-        if uses_timers(spec) { Self::default() } else { usual }
+    /// The timers that a domain gets if it is not listed. `common` is the value of the key
+    /// `timers`. A domain that uses its timers starts afresh, so that one added by hand does
+    /// not idle at once.
+    fn if_unlisted(spec: &DomainSpec, common: Self) -> Self {
+        if uses_timers(spec) { Self::default() } else { common }
     }
 
     fn to_toml(self) -> String {
@@ -143,7 +143,7 @@ impl State {
 }
 
 /// The most common timers among the domains that do not use theirs. They are written only once.
-fn usual_timers(cluster: &Cluster) -> TimerAges {
+fn most_common_timers(cluster: &Cluster) -> TimerAges {
     let mut counts = BTreeMap::new();
     for domain in cluster.domains.values().filter(|domain| !uses_timers(&domain.spec)) {
         *counts.entry(TimerAges::of(domain, cluster.now())).or_insert(0u64) += 1;
@@ -151,11 +151,11 @@ fn usual_timers(cluster: &Cluster) -> TimerAges {
     counts.into_iter().max_by_key(|&(_, count)| count).map(|(ages, _)| ages).unwrap_or_default()
 }
 
-fn write_unusual_timers(cluster: &Cluster, usual: TimerAges) -> String {
+fn write_differing_timers(cluster: &Cluster, common: TimerAges) -> String {
     let mut lines = String::new();
     for domain in cluster.domains.values() {
         let ages = TimerAges::of(domain, cluster.now());
-        if ages != TimerAges::if_unlisted(&domain.spec, usual) {
+        if ages != TimerAges::if_unlisted(&domain.spec, common) {
             lines += &format!("{} = {}\n", key(&domain.name), ages.to_toml());
         }
     }
@@ -189,14 +189,15 @@ pub fn to_toml(cluster: &Cluster) -> String {
     {
         body += &format!("least_threads = {least}\n");
     }
-    let usual = usual_timers(cluster);
-    if usual != TimerAges::default() {
-        body += &format!("timers = {}\n", usual.to_toml());
+    let common = most_common_timers(cluster);
+    if common != TimerAges::default() {
+        body += &format!("timers = {}\n", common.to_toml());
     }
     body += &bills::to_toml(cluster);
-    for (table, lines) in
-        [("domains", write_unusual_timers(cluster, usual)), ("tasks", write_task_starts(cluster))]
-    {
+    for (table, lines) in [
+        ("domains", write_differing_timers(cluster, common)),
+        ("tasks", write_task_starts(cluster)),
+    ] {
         if !lines.is_empty() {
             body += &format!("\n[state.{table}]\n{lines}");
         }

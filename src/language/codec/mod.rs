@@ -14,7 +14,7 @@ use std::marker::PhantomData;
 
 pub use hosts::{Hosts, TaskCounts};
 pub use raw::Raw;
-pub use slurm::{Holdings, MemoryPer};
+pub use slurm::{MemoryPer, NodeAllocations};
 pub use tables::{LabelTable, NodeLabels, PodTable, ResourceTable};
 pub use windows::Windows;
 
@@ -93,15 +93,15 @@ fn group_name(text: &str) -> Result<Name, ValueError> {
     if text == "all" { Err(ValueError::ReservedGroupName) } else { text::name(text) }
 }
 
-/// A whole number from 0 to `MOST`.
-pub struct Count<const MOST: u64 = { limits::COUNT }>;
+/// A whole number from 0 to `MAX`.
+pub struct Count<const MAX: u64 = { limits::COUNT }>;
 
-impl<const MOST: u64> Codec for Count<MOST> {
+impl<const MAX: u64> Codec for Count<MAX> {
     type Value = u64;
 
     #[inline(never)]
     fn read(raw: &Raw) -> Result<u64, ValueError> {
-        quantity::count(raw.scalar()?, MOST)
+        quantity::count(raw.scalar()?, MAX)
     }
 
     #[inline(never)]

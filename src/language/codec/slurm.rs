@@ -44,15 +44,15 @@ impl Codec for MemoryPer {
 ///
 /// Each is written as `CPUS MEMORY GPUS`, followed by any named resources, as in
 /// `8 16G 2 gpu:a100=2`. `4+4` CPUs are four that count against limits, and four that lie idle.
-pub struct Holdings;
+pub struct NodeAllocations;
 
-impl Codec for Holdings {
+impl Codec for NodeAllocations {
     type Value = BTreeMap<Name, NodeAllocation>;
 
     fn read(raw: &Raw) -> Result<Self::Value, ValueError> {
         let mut by_node = BTreeMap::new();
         for (node, text) in pairs(raw)? {
-            by_node.insert(Label::read(&Raw::Text(node))?, read_holding(text.scalar()?)?);
+            by_node.insert(Label::read(&Raw::Text(node))?, read_allocation(text.scalar()?)?);
         }
         Ok(by_node)
     }
@@ -61,13 +61,13 @@ impl Codec for Holdings {
         Raw::Table(
             by_node
                 .iter()
-                .map(|(node, holding)| (node.to_string(), write_holding(holding)))
+                .map(|(node, allocation)| (node.to_string(), write_allocation(allocation)))
                 .collect(),
         )
     }
 }
 
-fn read_holding(text: &str) -> Result<NodeAllocation, ValueError> {
+fn read_allocation(text: &str) -> Result<NodeAllocation, ValueError> {
     let words: Vec<_> = text.split_whitespace().map(Raw::text).collect();
     let [cpus, memory, gpus, named @ ..] = &words[..] else {
         return Err(ValueError::malformed(text, "CPUs, memory and GPUs, as in `8 16G 0`"));
@@ -84,8 +84,8 @@ fn read_holding(text: &str) -> Result<NodeAllocation, ValueError> {
     })
 }
 
-fn write_holding(holding: &NodeAllocation) -> Raw {
-    let NodeAllocation { cpus, idle, memory, gpus, resources } = holding;
+fn write_allocation(allocation: &NodeAllocation) -> Raw {
+    let NodeAllocation { cpus, idle, memory, gpus, resources } = allocation;
     let idle = if *idle > 0 { format!("+{idle}") } else { String::new() };
     let memory = Raw::Size(*memory).typed();
     let named = ResourceTable::write(resources).typed().replace(',', " ");

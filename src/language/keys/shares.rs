@@ -10,10 +10,10 @@ use crate::language::codec::{
     Size, Span, Tags, Windows, Word,
 };
 use crate::language::keys::{Keys, key_range, key_table};
-use crate::language::rules::Selecting;
+use crate::language::rules::SelectorText;
 
 pub static QUOTA: Keys<QuotaOptions> = key_table! {
-    of: Selecting = "the work that it caps, as in team=blue; by default, all",
+    of: SelectorText = "the work that it caps, as in team=blue; by default, all",
     count: Maybe<Count> = "replicas and running tasks",
     cores: Maybe<Cores> = "tasks' cores and replicas' threads together",
     threads: Maybe<Cores> = "the same as cores; with both, the lower holds",

@@ -7,11 +7,13 @@ use crate::engine::model::limits;
 use crate::engine::model::work::WorkOptions;
 use crate::language::caveats::Caveats;
 use crate::language::codec::{
-    Cores, Count, Flag, GroupName, Holdings, Hosts, Instant, Label, LabelTable, Many, Maybe,
+    Cores, Count, Flag, GroupName, Hosts, Instant, Label, LabelTable, Many, Maybe, NodeAllocations,
     PodTable, Positive, Priority, Prose, ResourceTable, Size, Span, Tags, TaskCounts, Word,
 };
 use crate::language::keys::{Keys, key_range, key_table};
-use crate::language::rules::{Alternatives, ApartRules, Budget, EvenRules, NearRules, Selecting};
+use crate::language::rules::{
+    Alternatives, ApartRules, Budget, EvenRules, NearRules, SelectorText,
+};
 use crate::language::sbatch;
 use crate::language::taints::{PortText, TolerationText};
 
@@ -36,7 +38,7 @@ macro_rules! work_keys {
             work.labels: LabelTable = "what rules and quotas select it by, as in app=web",
             work.resources: ResourceTable = "named resources for each, as in fpga=1",
             work.charges: ResourceTable = "what only quotas count of each, as in limits.memory=2G",
-            work.selector as "where": Selecting = "only nodes with such labels, as in disk=ssd",
+            work.selector as "where": SelectorText = "only nodes with such labels, as in disk=ssd",
             work.where_any: Alternatives = "and with any of these, as in disk=ssd | gen>3",
             work.tolerates: Many<TolerationText> = "taints that do not keep it off, as in gpu:NoSchedule; * is all",
             work.ports: Many<PortText> = "ports of its node that each holds, as in 443,53/UDP",
@@ -145,7 +147,7 @@ pub static JOB_ENTRY: Keys<JobOptions> = job_keys! {
     state.planned: Hosts = "where Slurm meant to start it",
     state.planned_for: Maybe<Instant> = "when it meant to",
     state.partition: Maybe<Label> = "the one of several partitions that Slurm started it in",
-    state.holds: Holdings = "CPUs, memory, GPUs and named resources on each node where they differ, as in n1 = '8 16G 0'; of 4+4 CPUs, limits count only the first",
+    state.holds: NodeAllocations = "CPUs, memory, GPUs and named resources on each node where they differ, as in n1 = '8 16G 0'; of 4+4 CPUs, limits count only the first",
     kind.slurm.array: Maybe<Label> = "the array that it belongs to",
     kind.slurm.throttle: Maybe<Count> = "how many jobs of that may run at once",
 };

@@ -24,8 +24,8 @@ fn host_list(names: &[Name]) -> Option<String> {
     unless_empty(compress(names.iter().map(|name| &**name)).join(","))
 }
 
-fn range((least, most): (u64, u64)) -> String {
-    if least == most { least.to_string() } else { format!("{least}-{most}") }
+fn range((min, max): (u64, u64)) -> String {
+    if min == max { min.to_string() } else { format!("{min}-{max}") }
 }
 
 /// Each option of a request with its value, as it would be typed.

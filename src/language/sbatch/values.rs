@@ -10,13 +10,13 @@ use crate::language::quantity::{size_unit, split_unit};
 use crate::language::{ValueError, selector, text};
 
 /// Reads a number with an optional unit such as `K`. Without one, it is a count of `default_unit`.
-fn scaled(text: &str, default_unit: u64, most: u64) -> Result<u64, ValueError> {
+fn scaled(text: &str, default_unit: u64, max: u64) -> Result<u64, ValueError> {
     let (digits, unit) = split_unit(text);
     let unit = if unit.is_empty() { Some(default_unit) } else { size_unit(unit) };
     let value = Number::parse(digits).zip(unit).and_then(|(number, unit)| number.times(unit));
     value
         .map(|(value, _)| value)
-        .filter(|&value| value <= most)
+        .filter(|&value| value <= max)
         .ok_or_else(|| ValueError::malformed(text, "a number within the limits"))
 }
 
@@ -86,9 +86,9 @@ pub fn write_time(seconds: Seconds) -> String {
 
 /// Reads `2` or `2-4` as the least and the most.
 pub fn range(text: &str) -> Result<(u64, u64), ValueError> {
-    let (least, most) = text.split_once('-').unwrap_or((text, text));
-    let (least, most) = (positive(least)?, positive(most)?);
-    if least <= most { Ok((least, most)) } else { Err(ValueError::BackwardRange(text.to_owned())) }
+    let (min, max) = text.split_once('-').unwrap_or((text, text));
+    let (min, max) = (positive(min)?, positive(max)?);
+    if min <= max { Ok((min, max)) } else { Err(ValueError::BackwardRange(text.to_owned())) }
 }
 
 pub fn names(text: &str) -> Result<Vec<Name>, ValueError> {
@@ -166,7 +166,7 @@ fn indexes_in(range: &str) -> Option<u64> {
 /// jobs may run at once.
 pub fn array(text: &str) -> Result<Array, ValueError> {
     let (ranges, throttle) =
-        text.split_once('%').map_or((text, None), |(ranges, most)| (ranges, Some(most)));
+        text.split_once('%').map_or((text, None), |(ranges, max)| (ranges, Some(max)));
     let size = ranges
         .split(',')
         .map(indexes_in)
@@ -175,7 +175,7 @@ pub fn array(text: &str) -> Result<Array, ValueError> {
     Ok(Array {
         text: text.into(),
         size,
-        throttle: throttle.map(count).transpose()?.filter(|&most| most > 0),
+        throttle: throttle.map(count).transpose()?.filter(|&max| max > 0),
     })
 }
 

@@ -84,7 +84,12 @@ impl Probe {
     /// Call this after [`Probe::read`], which measures the CPUs.
     pub fn activity(&mut self) -> Activity {
         let wanted = ProcessRefreshKind::nothing().without_tasks().with_cpu().with_memory();
-        self.system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
+        let remove_dead_processes = true;
+        self.system.refresh_processes_specifics(
+            ProcessesToUpdate::All,
+            remove_dead_processes,
+            wanted,
+        );
         let mut programs = HashMap::<_, Program>::new();
         // A kernel thread has no memory of its own, and is listed only while it works.
         let is_listed = |process: &&sysinfo::Process| {

@@ -41,7 +41,12 @@ impl Probe {
     fn cgroup_resident_memory(&mut self) -> Option<Bytes> {
         let pid = sysinfo::get_current_pid().ok()?;
         let details = ProcessRefreshKind::nothing().without_tasks();
-        self.system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, details);
+        let remove_dead_processes = false;
+        self.system.refresh_processes_specifics(
+            ProcessesToUpdate::Some(&[pid]),
+            remove_dead_processes,
+            details,
+        );
         Some(self.system.process(pid)?.cgroup_limits()?.rss)
     }
 

@@ -142,34 +142,34 @@ impl Header {
         self.columns = self.columns.iter().filter(is_needed).cloned().collect();
     }
 
-    /// Of two columns for one key, whether `rival` should be read and `column` dropped. If neither
+    /// Of two columns for one key, whether `other` should be read and `column` dropped. If neither
     /// is dropped, the user must choose.
-    fn prefers(&self, rival: &Column, column: &Column) -> bool {
+    fn prefers(&self, other: &Column, column: &Column) -> bool {
         // No answer depends on a note, so of two equally good ones the first will do.
-        if column.key == "note" && rival.confidence == column.confidence {
-            return rival.index < column.index;
+        if column.key == "note" && other.confidence == column.confidence {
+            return other.index < column.index;
         }
         // Of `Zone` and `Rack`, the key's own name is meant. But of `Cores` and `CPUs` either may
         // be, and a wrong guess at a required key would change every answer.
         let needs_certainty = REQUIRED_KEYS.contains(&column.key) && !self.can_derive(column.key);
-        rival.confidence > column.confidence
-            && (!needs_certainty || column.confidence == Confidence::LastResort)
+        other.confidence > column.confidence
+            && (!needs_certainty || column.confidence == Confidence::Fallback)
     }
 
     fn drop_weaker_columns(&mut self) {
-        let has_better_rival = |column: &Column| {
-            self.columns.iter().any(|rival| rival.key == column.key && self.prefers(rival, column))
+        let has_better_column = |column: &Column| {
+            self.columns.iter().any(|other| other.key == column.key && self.prefers(other, column))
         };
         self.columns =
-            self.columns.iter().filter(|column| !has_better_rival(column)).cloned().collect();
+            self.columns.iter().filter(|column| !has_better_column(column)).cloned().collect();
     }
 
     /// If the row under the header has units and no figures, gives those units to the columns.
     fn take_units(&mut self, Row { line, cells }: &Row) {
         let unit_under = |column: &Column| stated_unit(cells.get(column.index)?);
         let has_unit = |key| self.column(key).and_then(unit_under).is_some();
-        let has_figures = cells.iter().any(|cell| has_digit(cell));
-        if has_figures || !["memory", "cores", "storage"].into_iter().any(has_unit) {
+        let has_numbers = cells.iter().any(|cell| has_digit(cell));
+        if has_numbers || !["memory", "cores", "storage"].into_iter().any(has_unit) {
             return;
         }
         self.last_line = *line;

@@ -11,7 +11,7 @@ use crate::sources::caveats::CaveatCounts;
 use crate::sources::input::{OverLimit, check_node_count};
 use crate::sources::inventory::error::{MAX_ROW_ERRORS, RowError};
 use crate::sources::inventory::other_rows::{self, SumRow};
-use crate::sources::inventory::row::{Figures, RowReader};
+use crate::sources::inventory::row::{RowReader, RowValues};
 use crate::sources::inventory::{ImportArgs, Row, Sheet, names, zones};
 
 /// A remark lists no more than this many of the lines that it applies to.
@@ -27,7 +27,7 @@ pub struct NodeRow<'a> {
     pub cells: &'a [String],
     /// The cell that names the nodes.
     pub name: &'a str,
-    pub figures: Figures,
+    pub values: RowValues,
 }
 
 /// The nodes of one row, which all have the same keys.
@@ -80,17 +80,17 @@ fn node_rows<'a>(sheet: &'a Sheet, args: &ImportArgs, log: &mut RowLog) -> Vec<N
             continue;
         }
         let begins_with_hash = cells.first().is_some_and(|first| first.starts_with('#'));
-        match reader.figures(cells) {
+        match reader.values(cells) {
             Err(_) if begins_with_hash => log.remark(line, other_rows::COMMENT),
             Err(error) => {
                 log.errors.insert(line, error);
             }
-            Ok(Figures { count: Some(0), .. }) => log.remark(line, "a count of 0, so skipped"),
-            Ok(mut figures) => {
+            Ok(RowValues { count: Some(0), .. }) => log.remark(line, "a count of 0, so skipped"),
+            Ok(mut values) => {
                 if begins_with_hash {
-                    figures.remarks.push("read as a node, though it begins with #");
+                    values.remarks.push("read as a node, though it begins with #");
                 }
-                rows.push(NodeRow { line, cells, name: header.cell(cells, "name"), figures });
+                rows.push(NodeRow { line, cells, name: header.cell(cells, "name"), values });
             }
         }
     }
@@ -122,7 +122,7 @@ pub fn read(
     let partition_column = header.extra_column("partition");
     let mut batches = Vec::<NodeBatch>::new();
     let mut listings = HashMap::<Name, Listing>::new();
-    for NodeRow { line, cells, name, figures: Figures { options, count, mut remarks } } in rows {
+    for NodeRow { line, cells, name, values: RowValues { options, count, mut remarks } } in rows {
         match names::of_row(name, count, has_host_lists) {
             Ok(names::RowNames { mut names, remark }) => {
                 // `sinfo` lists a node once for each of its partitions.

@@ -90,7 +90,7 @@ pub enum SumRow {
 /// The cores and memory of so many of a row's nodes.
 fn cores_and_memory(row: &NodeRow<'_>, nodes: u64) -> (u128, u128) {
     let times_nodes = |figure: Option<u64>| u128::from(figure.unwrap_or(0)) * u128::from(nodes);
-    (times_nodes(row.figures.options.cores), times_nodes(row.figures.options.memory))
+    (times_nodes(row.values.options.cores), times_nodes(row.values.options.memory))
 }
 
 /// One large node can equal a few small ones. So the fewer the other rows, the more a row's name
@@ -98,7 +98,7 @@ fn cores_and_memory(row: &NodeRow<'_>, nodes: u64) -> (u128, u128) {
 fn as_sum_row(rows: &[NodeRow<'_>], index: usize) -> Option<SumRow> {
     let others = || rows[..index].iter().chain(&rows[index + 1..]);
     let sums = others()
-        .map(|row| cores_and_memory(row, row.figures.count.unwrap_or(1)))
+        .map(|row| cores_and_memory(row, row.values.count.unwrap_or(1)))
         .fold((0, 0), |(all_cores, all_memory), (cores, memory)| {
             (all_cores + cores, all_memory + memory)
         });

@@ -19,7 +19,7 @@ const NOT_YES_OR_NO: &str = "neither yes nor no under maintenance, so read as no
 
 /// Everything that a row says about its nodes, except their names.
 #[derive(Default)]
-pub struct Figures {
+pub struct RowValues {
     pub options: NodeOptions,
     /// The number of nodes that the row stands for, if a column gives it.
     pub count: Option<u64>,
@@ -27,7 +27,7 @@ pub struct Figures {
     pub remarks: Vec<&'static str>,
 }
 
-impl Figures {
+impl RowValues {
     fn memory_per_core(&self) -> Option<u64> {
         Some(self.options.memory? / (self.options.cores? / CORE).max(1))
     }
@@ -102,18 +102,17 @@ impl<'a> RowReader<'a> {
 
     /// Works out the cores from the sockets if they are not stated. If they are, it checks whether
     /// the figure may count sockets or millicores instead.
-    fn settle_cores(&self, cells: &[String], figures: &mut Figures) -> Result<(), RowError> {
+    fn resolve_cores(&self, cells: &[String], values: &mut RowValues) -> Result<(), RowError> {
         let sockets = self.count(cells, "sockets");
         let cores_per_socket = self.count(cells, "cores_per_socket");
-        let (Some(stated), Some(column)) = (figures.options.cores, self.header.column("cores"))
+        let (Some(stated), Some(column)) = (values.options.cores, self.header.column("cores"))
         else {
             if let (Some(sockets), Some(cores_per_socket)) = (sockets?, cores_per_socket?) {
-                figures.options.cores =
-                    Some((sockets * cores_per_socket).min(limits::COUNT) * CORE);
+                values.options.cores = Some((sockets * cores_per_socket).min(limits::COUNT) * CORE);
             }
             return Ok(());
         };
-        let memory_per_core = figures.memory_per_core();
+        let memory_per_core = values.memory_per_core();
         let looks_like_millicores =
             stated >= 1000 * CORE && memory_per_core.is_some_and(|memory| memory < 64 * MIB);
         if looks_like_millicores && self.args.cpu_unit.is_none() {
@@ -127,11 +126,11 @@ impl<'a> RowReader<'a> {
             (None, Some(cores_per_socket))
                 if may_be_sockets && stated < cores_per_socket * CORE =>
             {
-                figures.options.cores = Some((stated * cores_per_socket).min(limits::COUNT * CORE));
+                values.options.cores = Some((stated * cores_per_socket).min(limits::COUNT * CORE));
             }
-            (Some(2..), None) if !may_be_sockets => figures.remarks.push(CORES_OF_WHOLE_NODE),
+            (Some(2..), None) if !may_be_sockets => values.remarks.push(CORES_OF_WHOLE_NODE),
             (None, None) if may_be_sockets && looks_like_sockets => {
-                figures.remarks.push(MAYBE_SOCKETS)
+                values.remarks.push(MAYBE_SOCKETS)
             }
             _ => {}
         }
@@ -139,24 +138,24 @@ impl<'a> RowReader<'a> {
     }
 
     /// Several columns may say something of a node's state. The worst of them holds.
-    fn settle_state(&self, cells: &[String], figures: &mut Figures) -> Result<(), RowError> {
+    fn resolve_state(&self, cells: &[String], values: &mut RowValues) -> Result<(), RowError> {
         let maintenance = self.header.cell(cells, "maintenance");
         if !cells::is_blank(maintenance) {
             match states::yes_or_no(maintenance) {
-                Some(true) => figures.options.state = Some(NodeState::Cordoned),
+                Some(true) => values.options.state = Some(NodeState::Cordoned),
                 Some(false) => {}
-                None => figures.remarks.push(NOT_YES_OR_NO),
+                None => values.remarks.push(NOT_YES_OR_NO),
             }
         }
         for key in ["state", "connection", "power"] {
             let state =
                 self.read(cells, key, |text| states::parse(&text, self.has_slurm_states))?;
-            figures.options.state = figures.options.state.max(state);
+            values.options.state = values.options.state.max(state);
         }
         Ok(())
     }
 
-    pub fn figures(&self, cells: &[String]) -> Result<Figures, RowError> {
+    pub fn values(&self, cells: &[String]) -> Result<RowValues, RowError> {
         let header = self.header;
         if cells.iter().skip(header.cells.len()).any(|cell| !cell.is_empty()) {
             return Err(RowError::TooManyCells);
@@ -168,24 +167,24 @@ impl<'a> RowReader<'a> {
         {
             return Err(RowError::MaybeRowTotal { title: header.text_of(column), key: column.key });
         }
-        let mut figures = Figures { count, ..Figures::default() };
+        let mut values = RowValues { count, ..RowValues::default() };
         for key in keys::NODE.iter().filter(|key| key.info.name != "state") {
             self.read(cells, key.info.name, |text| {
-                Ok((key.set)(&mut figures.options, &Raw::Text(text))?)
+                Ok((key.set)(&mut values.options, &Raw::Text(text))?)
             })?;
         }
-        self.settle_cores(cells, &mut figures)?;
-        self.settle_state(cells, &mut figures)?;
-        for (key, value) in [("cores", figures.options.cores), ("memory", figures.options.memory)] {
+        self.resolve_cores(cells, &mut values)?;
+        self.resolve_state(cells, &mut values)?;
+        for (key, value) in [("cores", values.options.cores), ("memory", values.options.memory)] {
             if value.is_none() {
                 return Err(RowError::EmptyCell {
                     title: header.column(key).map(|column| header.text_of(column)),
                 });
             }
         }
-        if figures.memory_per_core() > Some(1024 * GIB) {
-            figures.remarks.push(TOO_MUCH_MEMORY);
+        if values.memory_per_core() > Some(1024 * GIB) {
+            values.remarks.push(TOO_MUCH_MEMORY);
         }
-        Ok(figures)
+        Ok(values)
     }
 }

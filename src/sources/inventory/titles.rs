@@ -45,7 +45,7 @@ const SYNONYMS: &[(&str, &str)] = &[
 ];
 
 /// These titles stand for a key only if no other column does.
-const LAST_RESORTS: &[(&str, &str)] = &[
+const FALLBACK_TITLES: &[(&str, &str)] = &[
     ("name", "nodelist hostlist hostnames nodenames"),
     ("cores", "cpucapacity cpuallocatable"),
     ("memory", "memorycapacity memoryallocatable memorytotal"),
@@ -60,7 +60,7 @@ const JOINED_UNITS: [&str; 9] = ["kib", "mib", "gib", "tib", "kb", "mb", "gb", "
 /// How sure it is that a title stands for a key, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Confidence {
-    LastResort,
+    Fallback,
     Synonym,
     /// The title is the name of the key itself.
     OwnName,
@@ -146,7 +146,7 @@ impl Title {
             Some((key, confidence))
         };
         look_up(SYNONYMS, Confidence::Synonym)
-            .or_else(|| look_up(LAST_RESORTS, Confidence::LastResort))
+            .or_else(|| look_up(FALLBACK_TITLES, Confidence::Fallback))
     }
 
     pub fn may_be_sockets(&self) -> bool {

@@ -17,7 +17,7 @@ pub fn unify_letter_case(rows: &mut [NodeRow<'_>]) {
     let mut unify = |name: &mut Name| {
         *name = spellings.entry(name.to_lowercase()).or_insert_with(|| name.clone()).clone();
     };
-    for options in rows.iter_mut().map(|row| &mut row.figures.options) {
+    for options in rows.iter_mut().map(|row| &mut row.values.options) {
         if let Some(Some(zone)) = &mut options.zone {
             unify(zone);
         }
@@ -35,7 +35,7 @@ pub fn separate_racks_by_site(header: &Header, rows: &mut [NodeRow<'_>], log: &m
     }
     let site_column = header.extra_column(SITE_TITLES);
     let site_and_rack = |row: &NodeRow<'_>| {
-        Some((site_column.cell(row.cells)?.to_owned(), row.figures.options.zone.clone()??))
+        Some((site_column.cell(row.cells)?.to_owned(), row.values.options.zone.clone()??))
     };
     let mut sites_by_rack = HashMap::<_, HashSet<_>>::new();
     for (site, rack) in rows.iter().filter_map(site_and_rack) {
@@ -45,7 +45,7 @@ pub fn separate_racks_by_site(header: &Header, rows: &mut [NodeRow<'_>], log: &m
         if let Some((site, rack)) = site_and_rack(row)
             && sites_by_rack[&rack.to_lowercase()].len() > 1
         {
-            row.figures.options.zone = Some(Some(to_name(&format!("{site}/{rack}"))));
+            row.values.options.zone = Some(Some(to_name(&format!("{site}/{rack}"))));
             log.remark(row.line, NAMED_BY_SITE);
         }
     }

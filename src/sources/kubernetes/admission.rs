@@ -40,7 +40,7 @@ struct Bounds<'a> {
 
 impl Bounds<'_> {
     /// Describes the first bound that these requests and limits break.
-    fn first_broken(&self, requests: &Resources, limits: &Resources) -> Option<String> {
+    fn first_violation(&self, requests: &Resources, limits: &Resources) -> Option<String> {
         for (name, min) in amounts(self.min) {
             if requests.get(name).is_none_or(|&request| request < min) {
                 return Some(format!("a {name} request of at least {}", write_amount(name, min)));
@@ -72,19 +72,19 @@ impl Bounds<'_> {
 
 /// The reason why the limit range that has this name rejects a pod, if it does.
 fn rejection_by_range(spec: &Spec, name: &str, range: &LimitRangeSpec) -> Option<String> {
-    let needs = |whom: &str, bound: String| {
-        format!("limit range {} needs {whom} to have {bound}", shown(name))
+    let needs = |subject: &str, bound: String| {
+        format!("limit range {} needs {subject} to have {bound}", shown(name))
     };
     let for_container = Bounds { min: &range.min, max: &range.max, max_ratio: &range.max_ratio };
     for container in spec.all_containers() {
         let resources = &container.resources;
-        if let Some(bound) = for_container.first_broken(&resources.requests, &resources.limits) {
+        if let Some(bound) = for_container.first_violation(&resources.requests, &resources.limits) {
             return Some(needs(&format!("container {}", container.name), bound));
         }
     }
     let for_pod =
         Bounds { min: &range.pod_min, max: &range.pod_max, max_ratio: &range.pod_max_ratio };
-    let bound = for_pod.first_broken(&pod_requests(spec), &pod_limits(spec))?;
+    let bound = for_pod.first_violation(&pod_requests(spec), &pod_limits(spec))?;
     Some(needs("the pod", bound))
 }
 

@@ -8,7 +8,7 @@ use crate::engine::model::catalog::{Catalog, CatalogEntry};
 use crate::engine::model::caveats::Caveat;
 use crate::engine::model::kubernetes::manifest::Object;
 use crate::engine::model::kubernetes::objects::PriorityClassSpec;
-use crate::engine::model::kubernetes::storage::{ClaimSpec, EPHEMERAL, NUMBERED};
+use crate::engine::model::kubernetes::storage::{ClaimSpec, EPHEMERAL, NUMBERED, StorageClassSpec};
 use crate::engine::model::quota::QuotaSpec;
 use crate::sources::kubernetes::api::Volume;
 use crate::sources::kubernetes::dump::Dump;
@@ -46,7 +46,7 @@ pub struct ClusterObjects {
     pub catalog: Catalog,
     pub quotas: Vec<(Name, Box<QuotaSpec>)>,
     /// A caveat for each part of the cluster that the dump does not show.
-    pub unread: Vec<Caveat>,
+    pub cluster_caveats: Vec<Caveat>,
 }
 
 /// If a volume's claim is made for each pod from a template, gives the template's name and the name
@@ -68,17 +68,18 @@ impl ClusterObjects {
         let mut all = Self::default();
         for (kind, caveat) in CAVEAT_IF_UNLISTED {
             if !dump.has_listed(kind) {
-                all.unread.push(caveat);
+                all.cluster_caveats.push(caveat);
             }
         }
-        let knows_volumes = !all.unread.contains(&Caveat::Volumes);
+        let knows_volumes = !all.cluster_caveats.contains(&Caveat::Volumes);
         let guesses_classes = knows_volumes && !dump.has_listed(Kind::StorageClass);
         if guesses_classes {
-            all.catalog.storage_classes.insert("default".into(), storage::unread_class(true));
+            let default_class = StorageClassSpec { default: true, ..storage::placeholder_class() };
+            all.catalog.storage_classes.insert("default".into(), default_class);
         }
         all.add_objects(dump)?;
-        all.unread.sort_unstable();
-        all.unread.dedup();
+        all.cluster_caveats.sort_unstable();
+        all.cluster_caveats.dedup();
         all.learn_class_topologies();
         all.bind_claims(dump);
         if knows_volumes {
@@ -87,7 +88,7 @@ impl ClusterObjects {
         if guesses_classes {
             let Catalog { claims, storage_classes, .. } = &mut all.catalog;
             for class in claims.values().filter_map(|claim| claim.class.clone()) {
-                storage_classes.entry(class).or_insert_with(|| storage::unread_class(false));
+                storage_classes.entry(class).or_insert_with(storage::placeholder_class);
             }
         }
         if !dump.has_listed(Kind::PriorityClass) {
@@ -97,7 +98,7 @@ impl ClusterObjects {
     }
 
     pub fn pod_context(&self) -> PodContext<'_> {
-        PodContext { catalog: &self.catalog, unread: &self.unread }
+        PodContext { catalog: &self.catalog, cluster_caveats: &self.cluster_caveats }
     }
 
     fn add_objects(&mut self, dump: &Dump) -> Result<(), InvalidObject> {
@@ -105,13 +106,13 @@ impl ClusterObjects {
             for (_, item) in dump.objects_of(kind) {
                 match objects::translate(kind, item, &self.catalog)? {
                     Some((name, Object::Quota(quota))) => self.quotas.push((name, quota)),
-                    Some((name, Object::CatalogEntry(fact))) => {
-                        if let CatalogEntry::Budget(budget) = &fact
+                    Some((name, Object::CatalogEntry(catalog_entry))) => {
+                        if let CatalogEntry::Budget(budget) = &catalog_entry
                             && dump.reads_dropped_label(&budget.of)
                         {
-                            self.unread.push(Caveat::Budgets);
+                            self.cluster_caveats.push(Caveat::Budgets);
                         }
-                        self.catalog.insert(name, fact);
+                        self.catalog.insert(name, catalog_entry);
                     }
                     Some((_, Object::Node(_) | Object::Workload(_))) | None => {}
                 }

@@ -15,7 +15,7 @@ use crate::sources::kubernetes::api::{
 };
 use crate::sources::kubernetes::error::FieldError;
 use crate::sources::kubernetes::kinds::Kind;
-use crate::sources::kubernetes::objects::portion;
+use crate::sources::kubernetes::objects::count_or_percent;
 use crate::sources::kubernetes::{opt_outs, storage};
 use crate::sources::names::to_name;
 
@@ -218,8 +218,8 @@ pub fn add_update_strategy(job: &mut JobSpec, kind: Kind, item: &Item) -> Result
         _ => None,
     };
     if let Some((default_surge, default_unavailable)) = defaults {
-        let surge = portion(strategy.rolling_update.max_surge.as_ref())?;
-        let unavailable = portion(strategy.rolling_update.max_unavailable.as_ref())?;
+        let surge = count_or_percent(strategy.rolling_update.max_surge.as_ref())?;
+        let unavailable = count_or_percent(strategy.rolling_update.max_unavailable.as_ref())?;
         job.edit_workload(|workload| {
             workload.surge = surge.unwrap_or(default_surge);
             workload.unavailable = unavailable.unwrap_or(default_unavailable);

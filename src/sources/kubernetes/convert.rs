@@ -62,11 +62,11 @@ fn missing_pods_remark(dump: &Dump) -> Option<&'static str> {
 }
 
 /// The cluster's settings. The caveats that they state are also counted in the dump.
-fn settings(dump: &mut Dump, unread: &[Caveat], context: Option<&str>) -> Settings {
+fn settings(dump: &mut Dump, cluster_caveats: &[Caveat], context: Option<&str>) -> Settings {
     let mut settings = Settings {
         replica_slots: 1,
         packing: Packing::LeastAllocated,
-        unmodelled: unread.to_vec(),
+        unmodelled: cluster_caveats.to_vec(),
         ..scheduler_settings(System::Kubernetes, context)
     };
     if let Some(time) = dump.time {
@@ -77,7 +77,7 @@ fn settings(dump: &mut Dump, unread: &[Caveat], context: Option<&str>) -> Settin
         settings.note = Some(format!("nodes are {remark}").into());
         settings.unmodelled.extend([Caveat::Load, Caveat::Pods]);
     }
-    for &caveat in unread {
+    for &caveat in cluster_caveats {
         dump.caveats.add_everywhere(caveats::words(caveat));
     }
     settings
@@ -257,7 +257,7 @@ pub fn snapshot(mut dump: Dump, context: Option<&str>) -> Result<Snapshot, Kuber
     remove_pods_on_unlisted_nodes(&mut dump);
     dump.caveats.add(dump.finished_pods, "pod", "Succeeded or Failed, so skipped");
     let objects = ClusterObjects::of(&dump)?;
-    let mut snapshot = Snapshot::new(&settings(&mut dump, &objects.unread, context));
+    let mut snapshot = Snapshot::new(&settings(&mut dump, &objects.cluster_caveats, context));
     // This comes before the nodes are added, because it gives them labels and caveats.
     let jobs = take_all_jobs(&mut dump, objects.pod_context());
     check_job_count(jobs.len())?;
@@ -282,8 +282,8 @@ pub fn snapshot(mut dump: Dump, context: Option<&str>) -> Result<Snapshot, Kuber
     for (name, quota) in objects.quotas {
         snapshot.insert(name, Object::Quota(quota));
     }
-    for (name, fact) in objects.catalog.all_entries() {
-        snapshot.insert_catalog_entry(name.clone(), fact);
+    for (name, catalog_entry) in objects.catalog.all_entries() {
+        snapshot.insert_catalog_entry(name.clone(), catalog_entry);
     }
     Ok(snapshot)
 }

@@ -49,7 +49,8 @@ pub fn manifest_files(path: &Path) -> Result<Vec<ManifestFile>, KubernetesError>
 fn add_file(dump: &mut Dump, path: &Path, cancel: &CancelToken) -> Result<(), KubernetesError> {
     let add = &mut |parsed| dump.add(parsed);
     let result = if path == Path::new(STANDARD_INPUT) {
-        stream::parse_stream(&mut std::io::stdin().lock(), 0, cancel, add)
+        let unknown_size = 0;
+        stream::parse_stream(&mut std::io::stdin().lock(), unknown_size, cancel, add)
     } else {
         let mut file =
             open_within(path, MAX_BYTES).map_err(|error| cannot("read", path, &error))?;

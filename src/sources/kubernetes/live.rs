@@ -99,7 +99,8 @@ impl Kubectl<'_> {
     }
 
     fn current_context(self) -> Option<String> {
-        let mut output = self.run(&["config", "current-context"], false).ok()?;
+        let may_prompt = false;
+        let mut output = self.run(&["config", "current-context"], may_prompt).ok()?;
         let text = read_whole(&mut output.stdout).ok()?;
         let name = text.trim();
         if name.is_empty() || name.contains('\n') { None } else { Some(name.to_owned()) }
@@ -197,8 +198,9 @@ impl Lister<'_> {
         self.list(Kind::ALL[0], may_prompt)?;
         let next_kind = AtomicUsize::new(1);
         let list_remaining = || {
+            let may_prompt = false;
             while let Some(&kind) = Kind::ALL.get(next_kind.fetch_add(1, Ordering::Relaxed)) {
-                if let Err(error) = self.list(kind, false) {
+                if let Err(error) = self.list(kind, may_prompt) {
                     // This stops the other threads from starting on another kind.
                     next_kind.store(Kind::ALL.len(), Ordering::Relaxed);
                     return Err(error);

@@ -202,15 +202,15 @@ fn other_object(
         return Ok(None);
     };
     match &mut object {
-        Object::CatalogEntry(fact) => {
+        Object::CatalogEntry(catalog_entry) => {
             // A class's topology was learned from its volumes, and a manifest does not state it.
             if let (CatalogEntry::StorageClass(class), Some(old)) =
-                (&mut *fact, catalog.storage_classes.get(&name))
+                (&mut *catalog_entry, catalog.storage_classes.get(&name))
             {
                 class.over.clone_from(&old.over);
             }
-            if !catalog.has_bound(&name, fact) {
-                catalog.insert(name.clone(), fact.clone());
+            if !catalog.has_bound(&name, catalog_entry) {
+                catalog.insert(name.clone(), catalog_entry.clone());
             }
         }
         Object::Node(spec) if spec.cores == 0 || spec.memory == 0 || spec.slots == Some(0) => {
@@ -243,7 +243,7 @@ pub fn read(
             objects.extend(other_object(kind, item, &mut catalog)?);
         }
     }
-    let context = PodContext { catalog: &catalog, unread: &cluster.settings.unmodelled };
+    let context = PodContext { catalog: &catalog, cluster_caveats: &cluster.settings.unmodelled };
     for (&(kind, ref path), item) in &items {
         if kind == Kind::Node || catalog::KINDS.contains(&kind) {
             continue;

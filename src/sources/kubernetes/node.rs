@@ -33,12 +33,14 @@ pub fn zone(labels: &Labels) -> Option<&String> {
 
 /// A node of a dump. Without a Ready condition, it counts as not Ready.
 pub fn existing(item: &Item) -> Result<(Name, NodeSpec), FieldError> {
-    Ok((name(item)?, spec(item, false)?))
+    let is_ready_by_default = false;
+    Ok((name(item)?, spec(item, is_ready_by_default)?))
 }
 
 /// A node that a manifest adds. Without a Ready condition, it counts as Ready.
 pub fn new(item: &Item) -> Result<(Name, NodeSpec), FieldError> {
-    Ok((name(item)?, spec(item, true)?))
+    let is_ready_by_default = true;
+    Ok((name(item)?, spec(item, is_ready_by_default)?))
 }
 
 fn name(item: &Item) -> Result<Name, FieldError> {

@@ -25,7 +25,9 @@ use crate::sources::kubernetes::{node, requests, selectors, storage};
 use crate::sources::names::to_name;
 
 /// Reads a field such as `maxSurge`, which is a count or a percentage.
-pub fn portion(stated: Option<&IntOrString>) -> Result<Option<CountOrPercent>, FieldError> {
+pub fn count_or_percent(
+    stated: Option<&IntOrString>,
+) -> Result<Option<CountOrPercent>, FieldError> {
     Ok(match stated {
         None => None,
         Some(IntOrString::Count(count)) => {
@@ -49,8 +51,8 @@ fn budget(item: &Item) -> Result<BudgetSpec, FieldError> {
     requirements.extend(selectors::requirements(spec.selector.as_ref(), selectors::key)?);
     Ok(BudgetSpec {
         of: selector(requirements),
-        min_available: portion(spec.min_available.as_ref())?,
-        max_unavailable: portion(spec.max_unavailable.as_ref())?,
+        min_available: count_or_percent(spec.min_available.as_ref())?,
+        max_unavailable: count_or_percent(spec.max_unavailable.as_ref())?,
         evict_unready: spec.unhealthy_pod_eviction_policy == "AlwaysAllow",
     })
 }
@@ -173,8 +175,10 @@ fn translate_fields(
     item: &Item,
     catalog: &Catalog,
 ) -> Result<Option<(Name, Object)>, FieldError> {
-    let cluster_wide = |fact| (to_name(&item.metadata.name), Object::CatalogEntry(fact));
-    let namespaced = |fact| (to_name(&item.metadata.path()), Object::CatalogEntry(fact));
+    let cluster_wide =
+        |catalog_entry| (to_name(&item.metadata.name), Object::CatalogEntry(catalog_entry));
+    let namespaced =
+        |catalog_entry| (to_name(&item.metadata.path()), Object::CatalogEntry(catalog_entry));
     Ok(Some(match kind {
         Kind::Node => {
             let (name, spec) = node::new(item)?;

@@ -27,7 +27,7 @@ use crate::sources::names::{to_name, to_prose};
 pub struct PodContext<'a> {
     pub catalog: &'a Catalog,
     /// The cluster's caveats, which say which kinds of object were not read.
-    pub unread: &'a [Caveat],
+    pub cluster_caveats: &'a [Caveat],
 }
 
 /// The requests and limits, such as `limits.cpu`, that some container does not state. A quota may
@@ -113,9 +113,9 @@ impl PodContext<'_> {
             (!spec.resource_claims.is_empty(), Caveat::ResourceClaims),
             (!spec.scheduling_gates.is_empty(), Caveat::SchedulingGates),
             (has_other_scheduler, Caveat::OtherScheduler),
-            (has_claims && self.unread.contains(&Caveat::Volumes), Caveat::Volume),
+            (has_claims && self.cluster_caveats.contains(&Caveat::Volumes), Caveat::Volume),
             (
-                reads_namespace_labels && self.unread.contains(&Caveat::Namespaces),
+                reads_namespace_labels && self.cluster_caveats.contains(&Caveat::Namespaces),
                 Caveat::Namespaces,
             ),
             (work.selectors_of_work().any(selectors::reads_per_pod_label), Caveat::Labels),
@@ -125,7 +125,7 @@ impl PodContext<'_> {
     /// The names of the pod's claims, as `namespace/name`. If volumes were not read, the pod has a
     /// caveat instead.
     fn claims(self, namespace: &str, spec: &Spec) -> Vec<Name> {
-        if self.unread.contains(&Caveat::Volumes) {
+        if self.cluster_caveats.contains(&Caveat::Volumes) {
             return Vec::new();
         }
         let mut claims: Vec<_> = storage::claim_names(spec)
@@ -153,6 +153,8 @@ impl PodContext<'_> {
             .iter()
             .filter_map(|(name, &limit)| requests::limit_as_charge(name, limit))
             .collect();
+        // A pod that names its node bypasses the scheduler, and only the scheduler preempts.
+        let goes_through_scheduler = spec.node_name.is_empty();
         let mut work = WorkSpec {
             resources,
             charges,
@@ -163,7 +165,7 @@ impl PodContext<'_> {
             apart: owner.apart(&spec.affinity.pod_anti_affinity.required)?,
             near: owner.near(&spec.affinity.pod_affinity.required)?,
             even: owner.even(&spec.topology_spread_constraints)?,
-            preempt: spec.preemption_policy != "Never" && spec.node_name.is_empty(),
+            preempt: spec.preemption_policy != "Never" && goes_through_scheduler,
             ..WorkSpec::default()
         };
         work.unmodelled = self.caveats(spec, &work);
@@ -203,7 +205,7 @@ impl PodContext<'_> {
         let mut job = self.existing_pod(namespace, controller, &pod)?;
         let mut rejection = admission.rejection;
         if admission.lacks_priority_class {
-            if self.unread.contains(&Caveat::PriorityClasses) {
+            if self.cluster_caveats.contains(&Caveat::PriorityClasses) {
                 Arc::make_mut(&mut job.work).unmodelled.push(Caveat::PriorityClasses);
             } else {
                 let class = shown(&pod.spec.priority_class_name);

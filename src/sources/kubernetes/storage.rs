@@ -114,12 +114,12 @@ pub fn class(item: &Item) -> Result<StorageClassSpec, FieldError> {
 
 /// A stand-in for a storage class that was not read. It binds immediately, so that an answer which
 /// needs a new volume of it is unsure.
-pub fn unread_class(is_default: bool) -> StorageClassSpec {
+pub fn placeholder_class() -> StorageClassSpec {
     StorageClassSpec {
         provisions: true,
         immediate: true,
         over: Some(NODE.into()),
-        default: is_default,
+        default: false,
         where_any: Vec::new(),
     }
 }

@@ -171,15 +171,15 @@ impl Workload<'_> {
     /// The variants that the workload's pods have, the commonest first. Terminating pods do not
     /// count. A tie goes to the first pod by name, so that the order of the dump does not matter.
     fn variants_by_frequency(&self) -> Vec<&SharedVariant> {
-        let mut tallies = IndexMap::<_, (u64, &Name)>::new();
+        let mut counts = IndexMap::<_, (u64, &Name)>::new();
         for pod in self.pods {
-            let (count, first_name) = tallies.entry(&pod.variant).or_insert((0, &pod.name));
+            let (count, first_name) = counts.entry(&pod.variant).or_insert((0, &pod.name));
             *count += u64::from(pod.stage != Stage::Terminating);
             *first_name = (*first_name).min(&pod.name);
         }
-        let mut ranked = Vec::from_iter(tallies);
-        ranked.sort_unstable_by_key(|&(_, (count, first_name))| (Reverse(count), first_name));
-        ranked.into_iter().map(|(variant, _)| variant).collect()
+        let mut by_frequency = Vec::from_iter(counts);
+        by_frequency.sort_unstable_by_key(|&(_, (count, first_name))| (Reverse(count), first_name));
+        by_frequency.into_iter().map(|(variant, _)| variant).collect()
     }
 
     /// The stage of a running pod that differs from the main job. It is `Altered` if a pod like the

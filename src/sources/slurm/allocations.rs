@@ -36,30 +36,30 @@ impl NodeBalance {
         Self { unexplained: Load { gpus, ..node.allocated }, free: node.capacity, shards_in_use: 0 }
     }
 
-    fn charge(&mut self, node: &Node, holding: &NodeAllocation) {
-        let cpus = holding.cpus_kept_from_others().next_multiple_of(node.cpus_per_core);
+    fn charge(&mut self, node: &Node, on_node: &NodeAllocation) {
+        let cpus = on_node.cpus_kept_from_others().next_multiple_of(node.cpus_per_core);
         for load in [&mut self.unexplained, &mut self.free] {
             load.cpus = load.cpus.saturating_sub(cpus);
-            load.memory = load.memory.saturating_sub(holding.memory);
-            load.gpus = load.gpus.saturating_sub(holding.gpus);
+            load.memory = load.memory.saturating_sub(on_node.memory);
+            load.gpus = load.gpus.saturating_sub(on_node.gpus);
         }
     }
 
     /// Makes a holding count GPUs and their shards alike: a whole GPU takes its shards with it, and
     /// shards take the GPUs that they are packed on.
-    fn link_shards_and_gpus(&mut self, node: &Node, holding: &mut NodeAllocation) {
+    fn link_shards_and_gpus(&mut self, node: &Node, on_node: &mut NodeAllocation) {
         let shards_per_gpu = node.shards_per_gpu();
         if shards_per_gpu == 0 {
             return;
         }
-        let own_shards = holding.resources.get(SHARD).map_or(0, |shards| shards.value);
-        let value = (own_shards + holding.gpus * shards_per_gpu).min(node.resources[SHARD].value);
+        let own_shards = on_node.resources.get(SHARD).map_or(0, |shards| shards.value);
+        let value = (own_shards + on_node.gpus * shards_per_gpu).min(node.resources[SHARD].value);
         if value > 0 {
-            holding.resources.insert(SHARD.into(), Quantity { value, is_size: false });
+            on_node.resources.insert(SHARD.into(), Quantity { value, is_size: false });
         }
         let gpus_before = self.shards_in_use.div_ceil(shards_per_gpu);
         self.shards_in_use += own_shards;
-        holding.gpus += self.shards_in_use.div_ceil(shards_per_gpu) - gpus_before;
+        on_node.gpus += self.shards_in_use.div_ceil(shards_per_gpu) - gpus_before;
     }
 }
 
@@ -105,25 +105,26 @@ impl<'a> Allocations<'a> {
 
     /// The caveats of a job's allocation. Only an estimated one has any.
     pub fn caveats(&self, job: &Job, allocation: &Allocation) -> Vec<Caveat> {
-        let Some(holding) = allocation.values().next() else { return Vec::new() };
-        if !job.holdings.is_empty() {
+        let Some(on_node) = allocation.values().next() else { return Vec::new() };
+        if !job.node_allocations.is_empty() {
             return Vec::new();
         }
         let leftovers = || allocation.keys().map(|&index| self.unexplained(index));
         applicable(&[
             (leftovers().any(|load| load.gpus > 0), Caveat::UnknownGpus),
-            (holding.gpus > job.gpus_per_node, Caveat::GuessedGpus),
-            (holding.cpus > 1 && leftovers().any(|load| load.memory > 0), Caveat::MemoryPerCpu),
-            (holding.cpus * allocation.len() as u64 != job.total_cpus, Caveat::UnevenCpus),
+            (on_node.gpus > job.gpus_per_node, Caveat::GuessedGpus),
+            (on_node.cpus > 1 && leftovers().any(|load| load.memory > 0), Caveat::MemoryPerCpu),
+            (on_node.cpus * allocation.len() as u64 != job.total_cpus, Caveat::UnevenCpus),
         ])
     }
 
     fn charge(&mut self, job_index: usize) {
         let job = &self.site.jobs[job_index];
-        let allocation = if job.holdings.is_empty() { self.estimate(job) } else { self.exact(job) };
+        let allocation =
+            if job.node_allocations.is_empty() { self.estimate(job) } else { self.exact(job) };
         let Some(allocation) = allocation else { return };
-        for (&index, holding) in &allocation {
-            self.balances[index].charge(&self.site.nodes[index], holding);
+        for (&index, on_node) in &allocation {
+            self.balances[index].charge(&self.site.nodes[index], on_node);
         }
         self.by_job.insert(job_index, allocation);
     }
@@ -132,20 +133,20 @@ impl<'a> Allocations<'a> {
     /// is not listed or has no CPU free, as where CPUs are oversubscribed.
     fn exact(&mut self, job: &Job) -> Option<Allocation> {
         let mut allocation = Allocation::new();
-        for (name, stated) in &job.holdings {
+        for (name, stated) in &job.node_allocations {
             let index = *self.site.node_indexes.get(name)?;
             let node = &self.site.nodes[index];
             let balance = &mut self.balances[index];
-            let mut holding = stated.clone();
-            holding.cpus = (stated.cpus / node.threads_per_cpu).min(balance.free.cpus);
-            if holding.cpus == 0 {
+            let mut on_node = stated.clone();
+            on_node.cpus = (stated.cpus / node.threads_per_cpu).min(balance.free.cpus);
+            if on_node.cpus == 0 {
                 return None;
             }
-            holding.resources.retain(|name, _| node.resources.contains_key(name));
-            balance.link_shards_and_gpus(node, &mut holding);
-            holding.memory = holding.memory.min(balance.free.memory);
-            holding.gpus = holding.gpus.min(balance.free.gpus);
-            allocation.insert(index, holding);
+            on_node.resources.retain(|name, _| node.resources.contains_key(name));
+            balance.link_shards_and_gpus(node, &mut on_node);
+            on_node.memory = on_node.memory.min(balance.free.memory);
+            on_node.gpus = on_node.gpus.min(balance.free.gpus);
+            allocation.insert(index, on_node);
         }
         self.discount_idle_threads(job, &mut allocation);
         Some(allocation)
@@ -154,20 +155,20 @@ impl<'a> Allocations<'a> {
     /// A job's `CPU_IDs` cover whole cores, and so may be more than the CPUs that Slurm counts
     /// against it. This takes the difference off the holdings.
     fn discount_idle_threads(&self, job: &Job, allocation: &mut Allocation) {
-        let held: u64 = allocation.values().map(|holding| holding.cpus).sum();
+        let held: u64 = allocation.values().map(|on_node| on_node.cpus).sum();
         let mut surplus = held.saturating_sub(job.total_cpus);
         // Under CR_CPU, the unused threads of a job's last core on each node do not count.
-        for (&index, holding) in allocation.iter_mut() {
-            let idle = surplus.min(self.site.nodes[index].cpus_per_core - 1).min(holding.cpus - 1);
-            holding.cpus -= idle;
+        for (&index, on_node) in allocation.iter_mut() {
+            let idle = surplus.min(self.site.nodes[index].cpus_per_core - 1).min(on_node.cpus - 1);
+            on_node.cpus -= idle;
             surplus -= idle;
         }
         // With --threads-per-core, the unused threads of its other cores do not count either.
-        for (&index, holding) in allocation.iter_mut() {
+        for (&index, on_node) in allocation.iter_mut() {
             let threads = self.site.nodes[index].cpus_per_core;
-            let cpus = holding.cpus;
+            let cpus = on_node.cpus;
             let idle = surplus.min(cpus - cpus.div_ceil(threads));
-            holding.set_counted_cpus(cpus - idle, cpus.next_multiple_of(threads), threads);
+            on_node.set_counted_cpus(cpus - idle, cpus.next_multiple_of(threads), threads);
             surplus -= idle;
         }
     }
@@ -202,12 +203,12 @@ impl<'a> Allocations<'a> {
             gpus = gpus.min(job.gpus_per_node);
         }
         let mut resources = named_resources(&job.request.gres);
-        resources.retain(|name, need| {
-            nodes
-                .iter()
-                .all(|node| node.resources.get(name).is_some_and(|has| has.value >= need.value))
+        resources.retain(|name, requested| {
+            nodes.iter().all(|node| {
+                node.resources.get(name).is_some_and(|capacity| capacity.value >= requested.value)
+            })
         });
-        let holding = NodeAllocation { cpus, idle: 0, memory, gpus, resources };
-        Some(indexes.iter().map(|&index| (index, holding.clone())).collect())
+        let on_node = NodeAllocation { cpus, idle: 0, memory, gpus, resources };
+        Some(indexes.iter().map(|&index| (index, on_node.clone())).collect())
     }
 }

@@ -123,15 +123,15 @@ pub fn parse_sshare(text: &str) -> Result<ShareReport, OutputError> {
 
 fn manager_record(record: &Record<'_>) -> Result<Association, OutputError> {
     // These values have several figures with `/` between them, of which the first is the raw one.
-    let raw_figure = |key| record.get(key).and_then(|figures: &str| figures.split('/').next());
+    let raw_value = |key| record.get(key).and_then(|figures: &str| figures.split('/').next());
     // The number in use stands in brackets after the limit, as in `N(18)`.
     let submitted_jobs = record.get("GrpSubmitJobs").and_then(|text| text.split(['(', ')']).nth(1));
     Ok(Association {
         account: record.get("Account").unwrap_or("").into(),
         user: record.get("UserName").map(|user| without_id(user).into()),
         parent: record.get("ParentAccount").map(|parent| without_id(parent).into()),
-        shares: shares(raw_figure("SharesRaw/Norm/Level/Factor"))?,
-        usage: usage(raw_figure("UsageRaw/Norm/Efctv"))?,
+        shares: shares(raw_value("SharesRaw/Norm/Level/Factor"))?,
+        usage: usage(raw_value("UsageRaw/Norm/Efctv"))?,
         is_default: record.is("DefAssoc", "Yes"),
         is_for_partition: record.get("Partition").is_some(),
         limits: Limits::of_association(record),

@@ -60,7 +60,7 @@ fn has_hidden_jobs(site: &Site) -> bool {
 
 /// If the users' QOS were not read, each is taken to have `normal`. That is doubtful if there are
 /// jobs and none of them uses it.
-fn doubts_default_qos(site: &Site) -> bool {
+fn is_default_qos_uncertain(site: &Site) -> bool {
     let mut unfinished = site.jobs.iter().filter(|job| job.phase != Phase::Finished).peekable();
     let has_normal_qos = |job: &Job| job.request.qos.as_deref().is_none_or(|qos| qos == "normal");
     site.qos_access.is_none() && unfinished.peek().is_some() && !unfinished.any(has_normal_qos)
@@ -100,7 +100,7 @@ impl Converter<'_> {
             ),
             (has_hidden_jobs(site), Caveat::HiddenJobs),
             (site.reservations.iter().any(|reservation| reservation.is_magnetic), Caveat::Flags),
-            (doubts_default_qos(site), Caveat::QosAccess),
+            (is_default_qos_uncertain(site), Caveat::QosAccess),
         ]));
         caveats.extend(site.config.iter().flat_map(|config| &config.caveats));
         caveats
@@ -179,11 +179,11 @@ impl Converter<'_> {
         let mut accounts = self.empty_snapshot();
         self.add_scheduler_and_accounts(&mut accounts);
         let cluster = accounts.cluster(&CancelToken::default())?;
-        let ranks = Priorities::new(&cluster);
+        let priorities = Priorities::new(&cluster);
         for (_, JobEntry { spec, .. }) in jobs {
             let consumer =
                 spec.consumer.as_ref().and_then(|path| cluster.consumer_id(DEFAULT, path));
-            let rest = spec.priority - consumer.map_or(0, |id| ranks.fair_share_priority(id));
+            let rest = spec.priority - consumer.map_or(0, |id| priorities.fair_share_priority(id));
             let is_held = spec.priority == 0;
             spec.priority = if is_held || rest.abs() <= PRIORITY_ROUNDING { 0 } else { rest };
         }
@@ -241,7 +241,7 @@ impl Converter<'_> {
                     .filter(|name| site.node(name).is_some())
                     .cloned()
                     .collect(),
-                cores_of: reservation.cores.iter().filter_map(as_cpus).collect(),
+                cores_of: reservation.core_counts.iter().filter_map(as_cpus).collect(),
                 ..stated.clone()
             };
             snapshot.caveats.add_each(1, "reservation", &spec.unmodelled);

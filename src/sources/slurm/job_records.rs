@@ -20,7 +20,7 @@ const TASKS_PER_PART: &str = "NtasksPerN:B:S:C";
 const REQUIRED_PARTS: &str = "ReqB:S:C:T";
 
 /// One figure of a value such as `0:0:*:2`, unless it is 0 or `*`.
-fn figure_at(record: &Record<'_>, key: &str, index: usize) -> Option<u64> {
+fn number_at(record: &Record<'_>, key: &str, index: usize) -> Option<u64> {
     values::number(record.get(key)?.split(':').nth(index)?).filter(|&number| number > 0)
 }
 
@@ -37,9 +37,9 @@ fn unmodelled_options(record: &Record<'_>) -> Vec<Name> {
     let has = |key| record.get(key).is_some();
     let is_exclusive_to_user =
         record.is("OverSubscribe", "USER") || record.is("OverSubscribe", "MCS");
-    let binds_to_sockets = figure_at(record, TASKS_PER_PART, 2).is_some()
-        || figure_at(record, REQUIRED_PARTS, 1).is_some()
-        || figure_at(record, REQUIRED_PARTS, 2).is_some();
+    let binds_to_sockets = number_at(record, TASKS_PER_PART, 2).is_some()
+        || number_at(record, REQUIRED_PARTS, 1).is_some()
+        || number_at(record, REQUIRED_PARTS, 2).is_some();
     let options = [
         (has("TresPerSocket"), "--gpus-per-socket=1"),
         (has("CpusPerTres"), "--cpus-per-gpu=1"),
@@ -78,12 +78,12 @@ fn request(record: &Record<'_>, phase: Phase) -> Result<SbatchRequest, OutputErr
         reservation: record.get("Reservation").map(to_name),
         nodes: nodes.and_then(|text| sbatch::range(text).ok()),
         tasks,
-        tasks_per_node: figure_at(record, TASKS_PER_PART, 0),
+        tasks_per_node: number_at(record, TASKS_PER_PART, 0),
         cpus_per_task,
         min_cpus_on_each_node: record
             .number("MinCPUsNode")
             .filter(|&cpus| cpus > cpus_per_task.unwrap_or(1)),
-        threads_per_core: figure_at(record, REQUIRED_PARTS, 3),
+        threads_per_core: number_at(record, REQUIRED_PARTS, 3),
         exclusive: record.is("OverSubscribe", "NO"),
         memory: requested_memory(record)?,
         disk: record.size("MinTmpDiskNode")?.filter(|&bytes| bytes > 0),
@@ -102,25 +102,26 @@ fn request(record: &Record<'_>, phase: Phase) -> Result<SbatchRequest, OutputErr
 }
 
 /// Reads the lines such as `Nodes=cn[01-02] CPU_IDs=0-31 Mem=40960 GRES=gpu:2(IDX:0-1)`.
-fn holdings(record: &Record<'_>) -> Result<Vec<(Name, NodeAllocation)>, OutputError> {
-    let mut holdings = Vec::new();
+fn node_allocations(record: &Record<'_>) -> Result<Vec<(Name, NodeAllocation)>, OutputError> {
+    let mut node_allocations = Vec::new();
     for pairs in record.pairs.windows(4) {
         let [("Nodes", nodes), ("CPU_IDs", ids), ("Mem", memory), (next_key, next_value)] = pairs
         else {
             continue;
         };
         let gres = if *next_key == "GRES" { *next_value } else { "" };
-        let holding = NodeAllocation {
+        let allocation = NodeAllocation {
             cpus: values::id_count(ids)?,
             idle: 0,
             memory: values::size(memory)?,
             gpus: values::gpus(gres).unwrap_or(0),
             resources: values::named_resources(&values::resource_counts(gres)),
         };
-        holdings.extend(values::hosts(nodes)?.into_iter().map(|node| (node, holding.clone())));
-        check_node_count(holdings.len())?;
+        node_allocations
+            .extend(values::hosts(nodes)?.into_iter().map(|node| (node, allocation.clone())));
+        check_node_count(node_allocations.len())?;
     }
-    Ok(holdings)
+    Ok(node_allocations)
 }
 
 fn id(record: &Record<'_>) -> Result<String, OutputError> {
@@ -176,7 +177,7 @@ fn job(record: &Record<'_>) -> Result<Job, OutputError> {
         time_left: time_limit.map(|limit| limit.saturating_sub(run_time.unwrap_or(0)).max(1)),
         listed_at: record.time("SubmitTime"),
         nodes: Vec::new(),
-        holdings: Vec::new(),
+        node_allocations: Vec::new(),
         end_time: None,
         planned_nodes: Vec::new(),
         planned_start: None,
@@ -185,7 +186,7 @@ fn job(record: &Record<'_>) -> Result<Job, OutputError> {
     match phase {
         Phase::Running => {
             job.nodes = record.hosts("NodeList")?;
-            job.holdings = holdings(record)?;
+            job.node_allocations = node_allocations(record)?;
             if time_limit.is_some() {
                 job.end_time = record.time("EndTime");
             }

@@ -53,7 +53,7 @@ pub struct Job {
     pub nodes: Vec<Name>,
     /// The job's allocation on each node, which scontrol prints only with `-d`. Its `cpus` count
     /// hardware threads.
-    pub holdings: Vec<(Name, NodeAllocation)>,
+    pub node_allocations: Vec<(Name, NodeAllocation)>,
     pub end_time: Option<Time>,
 
     // These are known of a pending job.

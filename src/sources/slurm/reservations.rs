@@ -21,18 +21,18 @@ pub struct Reservation {
     /// Its `cores_of` is left empty, since that counts CPUs and so depends on the nodes.
     pub spec: ReservationSpec,
     /// The number of cores that it keeps on each node of which it has only a part.
-    pub cores: Vec<(Name, u64)>,
+    pub core_counts: Vec<(Name, u64)>,
     /// Whether it also takes jobs that do not name it, which is not modelled.
     pub is_magnetic: bool,
 }
 
 fn reservation(record: &Record<'_>) -> Result<Reservation, OutputError> {
-    let mut cores = Vec::new();
+    let mut core_counts = Vec::new();
     for pair in record.pairs.windows(2) {
         if let [("NodeName", node), ("CoreIDs", ids)] = pair
             && let Some(ids) = values::present(ids)
         {
-            cores.push((to_name(node), values::id_count(ids)?));
+            core_counts.push((to_name(node), values::id_count(ids)?));
         }
     }
     let flags = record.get("Flags").unwrap_or("");
@@ -52,7 +52,7 @@ fn reservation(record: &Record<'_>) -> Result<Reservation, OutputError> {
         ]),
     };
     let name = to_name(record.get("ReservationName").unwrap_or(""));
-    Ok(Reservation { name, spec, cores, is_magnetic: flags.contains("MAGNETIC") })
+    Ok(Reservation { name, spec, core_counts, is_magnetic: flags.contains("MAGNETIC") })
 }
 
 pub fn parse(text: &str) -> Result<Vec<Reservation>, OutputError> {

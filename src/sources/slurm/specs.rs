@@ -123,12 +123,12 @@ fn common_spec(site: &Site, job: &Job) -> JobSpec {
 
 fn running_job(site: &Site, job: &Job, allocation: &Allocation, caveats: Vec<Caveat>) -> JobEntry {
     let node_names = || allocation.keys().map(|&index| site.nodes[index].name.clone());
-    let holdings: Vec<_> = allocation.values().cloned().collect();
+    let node_allocations: Vec<_> = allocation.values().cloned().collect();
     let mut spec = common_spec(site, job);
-    spec.set_size_from_allocations(&holdings);
+    spec.set_size_from_allocations(&node_allocations);
     Arc::make_mut(&mut spec.work).unmodelled = caveats;
     let state = JobState {
-        holds: spec.differing_allocations(node_names(), &holdings),
+        holds: spec.differing_allocations(node_names(), &node_allocations),
         ..JobState::default()
     };
     JobEntry { state, nodes: node_names().map(|name| (name, 1)).collect(), ..spec.into() }

@@ -33,24 +33,24 @@ impl Object {
         }
     }
 
-    fn add_to(&self, assembly: &mut ClusterBuilder<'_>, name: &Name) -> Result<(), Refusal> {
+    fn add_to(&self, builder: &mut ClusterBuilder<'_>, name: &Name) -> Result<(), Refusal> {
         match self {
-            Self::Node(options) => assembly.nodes(name, NodeSpec::default().with(options))?,
-            Self::Profile(options) => assembly.profile(name, options),
-            Self::Group(spec) => assembly.group(name, spec.clone()),
+            Self::Node(options) => builder.nodes(name, NodeSpec::default().with(options))?,
+            Self::Profile(options) => builder.profile(name, options),
+            Self::Group(spec) => builder.group(name, spec.clone()),
             Self::Consumer(spec) => {
-                assembly.consumer(name, &spec.differences_from(&ConsumerSpec::default()))?
+                builder.consumer(name, &spec.differences_from(&ConsumerSpec::default()))?
             }
             Self::Quota(spec) => {
-                assembly.quota(name, &spec.differences_from(&QuotaSpec::default()))?
+                builder.quota(name, &spec.differences_from(&QuotaSpec::default()))?
             }
-            Self::CatalogEntry(fact) => {
-                assembly.add_catalog_entry(name, (**fact).clone());
+            Self::CatalogEntry(catalog_entry) => {
+                builder.add_catalog_entry(name, (**catalog_entry).clone());
             }
             Self::Job(job) => {
                 // A snapshot does not say when tasks started, so they all start now, in its order.
-                let start = TaskStart { order: 0, at: assembly.cluster().now() };
-                assembly.job(name, (**job).clone(), |_, _| start)?;
+                let start = TaskStart { order: 0, at: builder.cluster().now() };
+                builder.job(name, (**job).clone(), |_, _| start)?;
             }
         }
         Ok(())
@@ -71,15 +71,15 @@ impl Snapshot {
 
     pub fn cluster(&self, cancel: &CancelToken) -> Result<Cluster, SnapshotError> {
         self.check_task_count()?;
-        let mut assembly = ClusterBuilder::new(Settings::default().with(&self.settings), cancel);
+        let mut builder = ClusterBuilder::new(Settings::default().with(&self.settings), cancel);
         for pass in [Pass::Definitions, Pass::Nodes, Pass::Consumers, Pass::Jobs] {
             for (name, object) in self.objects().filter(|(_, object)| object.pass() == pass) {
-                object.add_to(&mut assembly, name).map_err(|refusal| SnapshotError::Refused {
+                object.add_to(&mut builder, name).map_err(|refusal| SnapshotError::Refused {
                     name: name.clone(),
                     refusal: refusal.into(),
                 })?;
             }
         }
-        Ok(assembly.finish())
+        Ok(builder.finish())
     }
 }

@@ -95,8 +95,8 @@ impl Snapshot {
 
     /// Adds an object at the end, or replaces the one that has the same kind and name.
     pub(super) fn insert(&mut self, name: Name, object: Object) {
-        let catalog_kind = if let Object::CatalogEntry(fact) = &object {
-            Some(discriminant(&**fact))
+        let catalog_kind = if let Object::CatalogEntry(catalog_entry) = &object {
+            Some(discriminant(&**catalog_entry))
         } else {
             None
         };
@@ -107,8 +107,8 @@ impl Snapshot {
         self.insert(name, Object::Node(stated_node(spec).into()));
     }
 
-    pub(super) fn insert_catalog_entry(&mut self, name: Name, fact: CatalogEntry) {
-        self.insert(name, Object::CatalogEntry(fact.into()));
+    pub(super) fn insert_catalog_entry(&mut self, name: Name, catalog_entry: CatalogEntry) {
+        self.insert(name, Object::CatalogEntry(catalog_entry.into()));
     }
 }
 

@@ -37,7 +37,7 @@ impl Object {
             Self::Quota(spec) => {
                 ("quota", keys::stated(keys::QUOTA, &spec.differences_from(&QuotaSpec::default())))
             }
-            Self::CatalogEntry(fact) => catalog::stated(fact),
+            Self::CatalogEntry(catalog_entry) => catalog::stated(catalog_entry),
         }
     }
 

@@ -19,7 +19,7 @@ use crate::engine::model::index::CompactCluster;
 use crate::engine::model::units::Seconds;
 use crate::engine::{Cluster, Command};
 
-const MOST_UNDOS: usize = 1000;
+const MAX_UNDOS: usize = 1000;
 
 #[derive(Clone)]
 pub struct History {
@@ -45,10 +45,10 @@ impl History {
     /// Goes on to `state` as one change that can be undone. `last_change` holds the steps that the
     /// undo will name.
     pub fn go_to(&mut self, state: State, last_change: Vec<Arc<Step>>) {
-        let left =
+        let previous =
             self.replace_now(State { id: Id::unique(), last_change: last_change.into(), ..state });
-        self.past.push_back(left);
-        if self.past.len() > MOST_UNDOS {
+        self.past.push_back(previous);
+        if self.past.len() > MAX_UNDOS {
             self.past.pop_front();
         }
         self.future.clear();
@@ -65,10 +65,10 @@ impl History {
     /// Adds one beat of the console's clock, which led to `cluster`. If the clock `continues` to
     /// run, the beat joins the newest step; the result says whether it did.
     pub fn tick(&mut self, seconds: Seconds, continues: bool, cluster: Cluster) -> bool {
-        let earlier_beats = if continues { self.clock_run } else { None };
-        let total = earlier_beats.unwrap_or(0) + seconds;
+        let earlier_ticks = if continues { self.clock_run } else { None };
+        let total = earlier_ticks.unwrap_or(0) + seconds;
         let commands = vec![Command::Advance(total)];
-        if earlier_beats.is_some() {
+        if earlier_ticks.is_some() {
             self.now.steps.pop_back();
             let step = self.now.add(Step::of_commands(commands), cluster);
             self.now.last_change = Arc::new([step]);
@@ -77,7 +77,7 @@ impl History {
             self.push(commands, cluster);
         }
         self.clock_run = Some(total);
-        earlier_beats.is_some()
+        earlier_ticks.is_some()
     }
 
     /// Makes the next beat of the clock begin a new step.
@@ -96,8 +96,8 @@ impl History {
     /// Gives the steps that were made again, or `None` if there is nothing to redo.
     pub fn redo(&mut self) -> Option<Arc<[Arc<Step>]>> {
         let later = self.future.pop_back()?.restored();
-        let left = self.replace_now(later);
-        self.past.push_back(left);
+        let previous = self.replace_now(later);
+        self.past.push_back(previous);
         Some(self.now.last_change.clone())
     }
 

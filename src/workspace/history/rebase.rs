@@ -16,7 +16,7 @@ use crate::workspace::WorkspaceError;
 use crate::workspace::history::{Attempt, History, Id, State, Step};
 
 /// A step that has been made again, with the state that it led to.
-struct Replayed {
+struct ReplayedStep {
     attempt: Attempt,
     state: State<CompactCluster>,
 }
@@ -34,7 +34,7 @@ pub struct Rebase<'a> {
     /// The working steps that each base includes.
     steps_in_old_base: HashSet<Id>,
     steps_in_new_base: HashSet<Id>,
-    replayed: Vec<Replayed>,
+    replayed: Vec<ReplayedStep>,
     /// The branches of the tree: the position that a step leads to from another position.
     next: HashMap<(Position, Id), usize>,
 
@@ -77,7 +77,7 @@ impl<'a> Rebase<'a> {
             future: self.states(&old.future)?,
             clock_run: old.clock_run,
         };
-        Ok((history, path.into_iter().map(|at| self.replayed[at].attempt.clone()).collect()))
+        Ok((history, path.into_iter().map(|index| self.replayed[index].attempt.clone()).collect()))
     }
 
     fn states(
@@ -107,7 +107,7 @@ impl<'a> Rebase<'a> {
             }
         }
         let end = match path.last() {
-            Some(&at) => self.replayed[at].state.clone(),
+            Some(&index) => self.replayed[index].state.clone(),
             None => self.new_base.compacted(),
         };
         Ok((State { id: old.id, last_change: old.last_change.clone(), ..end }, path))
@@ -117,8 +117,10 @@ impl<'a> Rebase<'a> {
     fn replay(&mut self, from: Position, mut step: Step) -> Result<usize, WorkspaceError> {
         let (position, state) = &mut self.latest;
         if *position != from {
-            *state =
-                from.map_or_else(|| self.new_base.clone(), |at| self.replayed[at].state.restored());
+            *state = from.map_or_else(
+                || self.new_base.clone(),
+                |index| self.replayed[index].state.restored(),
+            );
         }
         let id = step.id;
         let mut targets = state.targets_of(&step);
@@ -135,12 +137,12 @@ impl<'a> Rebase<'a> {
         if self.cancel.is_cancelled() {
             return Err(WorkspaceError::Cancelled);
         }
-        let at = self.replayed.len();
-        *position = Some(at);
-        self.replayed.push(Replayed { attempt, state: state.compacted() });
-        self.next.insert((from, id), at);
+        let index = self.replayed.len();
+        *position = Some(index);
+        self.replayed.push(ReplayedStep { attempt, state: state.compacted() });
+        self.next.insert((from, id), index);
 
         self.cancel.report_progress(self.replayed.len() as u64, 0);
-        Ok(at)
+        Ok(index)
     }
 }

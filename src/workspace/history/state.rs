@@ -65,7 +65,7 @@ impl State<CompactCluster> {
             self.cluster.clone(),
         );
         let mut steps = vec![Arc::new(merge)];
-        steps.extend(blocked_beyond(&self.steps, &earlier.steps));
+        steps.extend(blocked_steps_not_in(&self.steps, &earlier.steps));
         steps
     }
 }
@@ -137,9 +137,8 @@ impl State {
                         conflicts: merged.conflicts,
                         ..self.succeed(step, merged.cluster)
                     },
-                    Err(error) => {
-                        self.block(step, Invalid::CannotMerge { cause: error.first_fault().into() })
-                    }
+                    Err(error) => self
+                        .block(step, Invalid::CannotMerge { cause: error.first_message().into() }),
                 }
             }
             Action::Unreadable { cause } => {
@@ -201,8 +200,8 @@ impl State {
     }
 
     /// The blocked steps that `other` does not have.
-    pub fn blocked_beyond(&self, other: &Self) -> Vec<Arc<Step>> {
-        blocked_beyond(&self.steps, &other.steps)
+    pub fn blocked_steps_not_in(&self, other: &Self) -> Vec<Arc<Step>> {
+        blocked_steps_not_in(&self.steps, &other.steps)
     }
 
     /// The commands that lead here from the base, or `None` if a merge is on the way.
@@ -235,7 +234,7 @@ fn steps_after(steps: &Vector<Arc<Step>>, earlier: &Vector<Arc<Step>>) -> Option
     if continues { Some(steps.iter().skip(earlier.len()).cloned().collect()) } else { None }
 }
 
-fn blocked_beyond(steps: &Vector<Arc<Step>>, others: &Vector<Arc<Step>>) -> Vec<Arc<Step>> {
+fn blocked_steps_not_in(steps: &Vector<Arc<Step>>, others: &Vector<Arc<Step>>) -> Vec<Arc<Step>> {
     let is_own = |step: &Step| others.iter().all(|other| other.id != step.id);
     steps.iter().filter(|step| step.is_blocked() && is_own(step)).cloned().collect()
 }

@@ -176,7 +176,9 @@ fn matching(cluster: &Cluster, kind: Kind, pattern: &Name) -> Vec<Object> {
             ids.into_iter().map(|id| &cluster.nodes[id].name).collect()
         }
         Kind::Consumer => {
-            let ids = cluster.select_consumers(pattern, None, false).unwrap_or_default();
+            let any_group = None;
+            let only_leaves = false;
+            let ids = cluster.select_consumers(pattern, any_group, only_leaves).unwrap_or_default();
             ids.into_iter().map(|id| &cluster.consumers[id].name).collect()
         }
         _ => {

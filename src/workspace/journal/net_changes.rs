@@ -113,8 +113,8 @@ impl<'a> NetChanges<'a> {
             Record::Redo => stack.redo(),
             Record::Do(lines) => stack.add(Change::Commands(lines)),
             &Record::Clock { seconds, continued } => {
-                let beat = Change::Clock { seconds, continued };
-                if continued { stack.now.changes.push_back(beat) } else { stack.add(beat) }
+                let tick = Change::Clock { seconds, continued };
+                if continued { stack.now.changes.push_back(tick) } else { stack.add(tick) }
             }
             Record::Reset => stack.go_to(ScenarioChanges::none_since(MAIN)),
             Record::Cluster { text } => {
