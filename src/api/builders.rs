@@ -233,7 +233,7 @@ impl DomainBuilder {
     }
 
     setters! { options;
-        /// The profile that gives the defaults for the keys that are not set.
+        /// The profile that supplies the defaults for the keys that are not set.
         profile(name: &str) => options.profile = Some(name.into());
         /// The number of replicas, including the leader.
         replicas(count: u64) => options.replicas = Some(count);
@@ -283,7 +283,7 @@ impl JobBuilder {
         memory(bytes: u64) => options.memory = Some(bytes);
         /// The slots of each task.
         slots(count: u64) => options.slots = Some(Some(count));
-        /// The shape that gives the defaults for the sizes that are not set.
+        /// The shape that supplies the defaults for the sizes that are not set.
         shape(name: &str) => options.shape = Some(Some(name.into()));
         /// The user whose limit the job counts against.
         user(name: &str) => options.user = Some(Some(name.into()));

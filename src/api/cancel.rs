@@ -25,8 +25,9 @@ impl CancelToken {
         self.0.is_cancelled()
     }
 
-    /// The engine's token for one call. Each call counts its own effort, so that calls which run at
-    /// the same time do not cut each other's searches short.
+    /// Returns a new engine token for one call, which is cancelled together with this one. Searches
+    /// are limited by a count of steps that the token keeps, so concurrent calls must not share a
+    /// token.
     pub(super) fn for_call(&self) -> engine::CancelToken {
         self.0.sibling()
     }

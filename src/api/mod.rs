@@ -32,8 +32,8 @@ use crate::file::{TextFile, disk};
 use crate::language::request::{Change, Request};
 use crate::{engine, file, language};
 
-/// A cluster in which all the work that can run has been placed. It is immutable: a command gives a
-/// new cluster. A clone costs almost nothing.
+/// A cluster in which all the work that can run has been placed. It is immutable: a command returns
+/// a new cluster. A clone costs almost nothing.
 #[derive(Clone, Debug)]
 pub struct Cluster {
     model: engine::Cluster,

@@ -24,15 +24,15 @@ pub struct Plan {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Fix {
-    /// A few words on what the fix does.
+    /// A short description of the fix.
     pub summary: String,
-    /// A few words on the harm that the fix does, or on its price.
+    /// A short description of the harm that the fix does, or on its price.
     pub cost: String,
     /// The fix's commands. The last is the refused one, changed or not.
     pub plan: Plan,
 }
 
-/// How many more of a domain or job a cluster takes.
+/// How many more copies of a domain or job fit in a cluster.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Fit {
@@ -44,8 +44,8 @@ pub struct Fit {
     pub unsure: Vec<Caveat>,
 }
 
-/// Which failures [`Cluster::survive`] tries, and which harm it lets pass. By default it fails each
-/// node, and lets no harm pass.
+/// Which failures [`Cluster::survive`] tries, and which harm it tolerates. By default it fails each
+/// node, and tolerates no harm.
 #[derive(Clone, Debug, Default)]
 pub struct Drill(survive::Drill);
 
@@ -55,7 +55,7 @@ pub struct Drill(survive::Drill);
 pub struct Failure {
     /// The node or zone.
     pub name: String,
-    /// Whether no work is hurt, apart from the harm that the drill lets pass.
+    /// Whether no work is hurt, apart from the harm that the drill tolerates.
     pub survives: bool,
     /// Domains and services that are left with nothing running.
     pub down: Vec<String>,
@@ -129,6 +129,7 @@ impl Cluster {
         Error::refused(&self.model, &refusal)
     }
 
+    /// Runs `fit`. With `survive`, the count leaves headroom for the loss of any one node (N+1).
     fn count_copies(
         &self,
         work: &Command,

@@ -18,7 +18,7 @@ struct Refused {
     refusal: engine::Refusal,
 }
 
-/// The reason why a command was not accepted. Its text says why each node turned the work away.
+/// The reason why a command was not accepted. Its text says why each node rejected the work.
 #[derive(Clone, Debug)]
 pub struct Refusal(Box<Refused>);
 

@@ -25,22 +25,22 @@ impl Selector {
         Self(labels::Selector(requirements.iter().cloned().chain([added]).collect()))
     }
 
-    /// Requires that the label has  this value.
+    /// Requires that the label has this value.
     pub fn is(self, key: &str, value: &str) -> Self {
         self.is_in(key, &[value])
     }
 
-    /// Requires that the label has  one of these values.
+    /// Requires that the label has one of these values.
     pub fn is_in(self, key: &str, values: &[&str]) -> Self {
         self.and(key, LabelTest::In(values.iter().map(|&value| value.into()).collect()))
     }
 
-    /// Requires that the label has  none of these values, or is absent.
+    /// Requires that the label has none of these values, or is absent.
     pub fn not_in(self, key: &str, values: &[&str]) -> Self {
         self.and(key, LabelTest::NotIn(values.iter().map(|&value| value.into()).collect()))
     }
 
-    /// Requires that the label has  any value.
+    /// Requires that the label has any value.
     pub fn has(self, key: &str) -> Self {
         self.and(key, LabelTest::Exists)
     }

@@ -1,5 +1,5 @@
-//! Builds a cluster from the entries of a [`Document`], and traces each fault back to its place in
-//! the file.
+//! Builds a cluster from the entries of a [`Document`], and traces each error back to its position
+//! in the file.
 
 use std::collections::HashSet;
 
@@ -22,6 +22,7 @@ use crate::file::scenarios::{MAIN, ScenarioSpec, Stored};
 use crate::language::text::{printable, shown};
 use crate::language::{catalog, faults};
 
+/// Returns the file's `[[scenario]]` entries, and reports names that are repeated or reserved.
 pub fn scenarios(document: &Document, problems: &mut Problems) -> Vec<Stored> {
     let mut scenarios = Vec::new();
     for entry in without_repeats(&document.scenarios, Kind::Scenario, problems) {
@@ -36,8 +37,8 @@ pub fn scenarios(document: &Document, problems: &mut Problems) -> Vec<Stored> {
     scenarios
 }
 
-/// Gives `None` if there is any problem, including one that was found earlier. `default_name` is
-/// used if the file states no name.
+/// Builds the cluster. Returns `None` if there is any problem, including one that was found
+/// earlier. `default_name` is used if the file states no name.
 pub fn cluster(
     mut document: Document,
     default_name: &str,
@@ -112,7 +113,7 @@ fn is_within_limits(document: &Document, problems: &mut Problems) -> bool {
     true
 }
 
-/// Gives the first entry with each name, and reports the later ones.
+/// Returns the first entry with each name, and reports the later ones.
 fn without_repeats<'a, O>(
     entries: &'a [Entry<O>],
     kind: Kind,
@@ -243,7 +244,7 @@ fn spans_of_consumer<'a>(document: &'a Document, group: &str, name: &str) -> Opt
     Some(&entry.spans)
 }
 
-/// The key that the user should look at to mend a refused entry.
+/// The key that the user should look at to correct a refused entry.
 fn offending_key(refusal: &Refusal) -> &'static str {
     match refusal {
         Refusal::NotFound { kind: Kind::Node, .. } | Refusal::Invalid(Invalid::Pins(_)) => "nodes",

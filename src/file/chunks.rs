@@ -15,7 +15,8 @@ use crate::language::text::same_word;
 
 const CHUNK_BYTES: usize = 128 << 10;
 
-/// The sections whose entries are counted, each with the most that it may have.
+/// The sections whose entries are counted, each with its maximum number of entries and the limit to
+/// report.
 const COUNTED: [(&str, u64, Limit); 4] = [
     ("node", limits::NODES, Limit::Nodes),
     ("domain", limits::DOMAINS, Limit::Domains),
@@ -47,8 +48,8 @@ struct Splitter<'a> {
     last_header_of_section: HashMap<&'a str, Statement<'a>>,
 }
 
-/// Gives the span of each chunk. Every chunk but the first begins with a header of one word, such
-/// as `[[node]]`. A sub-table is in the same chunk as its entry, however far apart they stand.
+/// Returns the span of each chunk. Every chunk but the first begins with a header of one word, such
+/// as `[[node]]`. A sub-table is in the same chunk as its entry, however far apart they are.
 pub fn split(text: &str) -> Result<Vec<Span>, TooManyEntries> {
     let mut splitter = Splitter {
         text,

@@ -7,12 +7,12 @@ use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-/// The detector reads only a few megabytes a second, so it is shown this many bytes from the first
-/// one that is not ASCII.
+/// The detector reads only a few megabytes a second, so it gets only this many bytes, starting at
+/// the first one that is not ASCII.
 pub const SAMPLE_BYTES: usize = 64 << 10;
 
-/// Without a hint, the detector often takes short Western text for Baltic. With this country as its
-/// hint, it still recognises other scripts.
+/// Without a hint, the detector often mistakes short Western text for Baltic. With this country as
+/// its hint, it still recognises other scripts.
 const COUNTRY_HINT: &[u8] = b"uk";
 
 /// Reads `start` and then `rest` as UTF-8 text, whatever their encoding. A byte order mark names
@@ -29,7 +29,7 @@ pub fn reader<'a>(start: &'a [u8], rest: &'a mut dyn Read) -> impl Read + 'a {
         .build(start.chain(rest))
 }
 
-/// Decodes bytes that are all in memory. Bytes that stand for no letter become U+FFFD.
+/// Decodes bytes that are all in memory. Invalid byte sequences become U+FFFD.
 pub fn text(bytes: &[u8]) -> String {
     let mut text = String::with_capacity(bytes.len());
     // Reading from memory cannot fail.

@@ -1,4 +1,4 @@
-//! Collects the problems in a file, and words each with its file, line and column and an excerpt.
+//! Collects the problems in a file, and formats each with its file, line and column and an excerpt.
 
 use std::ops::Range;
 
@@ -14,7 +14,7 @@ const CONTEXT: usize = 60;
 /// A range of bytes in a file.
 pub type Span = Range<usize>;
 
-/// A file's contents are wrong. The message lists the problems, each with its place.
+/// A file's contents are wrong. The message lists the problems, each with its position.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{report}")]
 pub struct InvalidFile {
@@ -23,7 +23,8 @@ pub struct InvalidFile {
 }
 
 impl InvalidFile {
-    /// The first problem without its place, for a text that the user has never seen.
+    /// The message of the first problem, without its file, line and column. Use it for text that
+    /// allot generated, such as a journal, in which a position would mean nothing to the user.
     pub fn first_message(&self) -> &str {
         &self.first_message
     }
@@ -60,7 +61,7 @@ impl Problems {
         self.count == 0
     }
 
-    /// Words the problems in `text`. `origin` is the name by which the user knows that text.
+    /// Formats the problems in `text`. `origin` is the name by which the user knows that text.
     pub fn render(mut self, text: &str, origin: &str) -> InvalidFile {
         self.shown.stable_sort_by_key(|problem| problem.span.start);
         let mut parts: Vec<_> =
@@ -69,7 +70,7 @@ impl Problems {
             parts.push(format!("and {} more", thousands(self.count - MAX_SHOWN as u64)));
         }
         InvalidFile {
-            // The code that prints an error puts its own word in front of it.
+            // The code that prints an error adds its own `error: ` prefix.
             report: parts.join("\n").trim_start_matches("error: ").to_owned(),
             first_message: self
                 .shown

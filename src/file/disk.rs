@@ -53,7 +53,8 @@ pub fn read(path: &Path, max_bytes: u64) -> io::Result<Vec<u8>> {
     }
 }
 
-/// Gives the path, then its target if it is a symbolic link, and so on. A loop of links is cut off.
+/// Returns the path, then its target if it is a symbolic link, and so on. A loop of links is cut
+/// off.
 pub fn links(path: &Path) -> impl Iterator<Item = PathBuf> {
     let link = |path: &PathBuf| Some(path.parent()?.join(fs::read_link(path).ok()?));
     std::iter::successors(Some(path.to_owned()), link).take(40)

@@ -37,7 +37,7 @@ pub struct Entry<O> {
     pub spans: Spans,
 }
 
-/// Where the value of each of an entry's keys stands in the file, for error messages.
+/// The position in the file of each of an entry's values, for error messages.
 #[derive(Default)]
 pub struct Spans(Vec<(&'static str, Span)>);
 
@@ -58,7 +58,7 @@ impl Spans {
         self.get(key).is_some()
     }
 
-    /// Where a key's value stands. If the entry does not state the key, where its name stands.
+    /// The span of a key's value, or of the entry's name if the entry does not state the key.
     pub fn of(&self, key: &str) -> Span {
         self.get(key).or(self.get("name")).cloned().unwrap_or_default()
     }

@@ -1,5 +1,5 @@
 //! The errors for a file that cannot be read or written, and for a cluster that cannot be turned
-//! into the text of a file. A file with wrong contents gives a [`super::InvalidFile`].
+//! into the text of a file. A file with wrong contents is reported as a [`super::InvalidFile`].
 
 use std::io;
 use std::path::PathBuf;
@@ -8,7 +8,7 @@ use crate::file::disk::shown_path;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum FileError {
-    /// `action` is a verb such as "read", and `reason` is the system's description of the fault.
+    /// `action` is a verb such as "read", and `reason` is the system's description of the error.
     #[error("cannot {action} {}: {reason}", shown_path(.path))]
     Io { action: &'static str, path: PathBuf, kind: io::ErrorKind, reason: String },
     #[error(

@@ -9,7 +9,7 @@ use crate::file::replace::is_stream;
 use crate::file::seal::Output;
 use crate::file::{FileError, MOST_BYTES, TextFile};
 
-/// A reason not to replace a file unless the user says so.
+/// A reason not to replace a file unless the user confirms.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum OverwriteRisk {
     #[error("{} exists", shown_path(.0))]
@@ -31,8 +31,8 @@ pub fn has_content(path: &Path) -> bool {
     !is_stream(path) && path.metadata().is_ok_and(|metadata| metadata.len() > 0)
 }
 
-/// Checks whether `output` may replace the file at `path`. It may replace only an empty file, or an
-/// unedited earlier output of the same kind.
+/// Returns the reason why `output` must not replace the file at `path`, if there is one. It may
+/// replace only an empty file, or an unedited earlier output of the same kind.
 pub fn objection(path: &Path, output: Output<'_>) -> Option<OverwriteRisk> {
     if !has_content(path)
         || TextFile::read(path, MOST_BYTES).is_ok_and(|old| output.is_unedited(&old.text))
@@ -49,13 +49,13 @@ pub fn objection(path: &Path, output: Output<'_>) -> Option<OverwriteRisk> {
     Some(OverwriteRisk::NotAnEarlierOutput { path: path.to_owned(), expected })
 }
 
-/// The message for an objection when nobody can be asked.
+/// The message for an [`OverwriteRisk`] when there is no user to ask for confirmation.
 pub fn needs_force(objection: &dyn std::fmt::Display) -> String {
     format!("{objection}; choose another name, or add --force to replace it")
 }
 
-/// Copies a file to `FILE.edited`, or to `FILE.edited.2` and so on if that name is taken. Gives the
-/// path of the copy.
+/// Copies a file to `FILE.edited`, or to `FILE.edited.2` and so on if that name is taken. Returns
+/// the path of the copy.
 pub fn keep_copy(path: &Path) -> Result<PathBuf, FileError> {
     let first = path.with_added_extension("edited");
     let mut copy = first.clone();

@@ -63,8 +63,8 @@ pub fn load(
     load_all(text, origin, name, cancel).map(|loaded| loaded.cluster)
 }
 
-/// Loads the text of a cluster file. Errors call the text `origin`. The cluster is called `name`
-/// unless the file states a name.
+/// Loads the text of a cluster file. `origin` is the text's name in error messages. The cluster is
+/// called `name` unless the file states a name.
 pub fn load_all(
     text: &str,
     origin: &str,
@@ -81,8 +81,8 @@ pub fn load_all(
     loaded.ok_or_else(|| problems.render(text, origin))
 }
 
-/// Writes a cluster with all of its state as the text of a file. If `original` gives the text that
-/// the cluster came from, its comments, order and scenarios are kept.
+/// Writes a cluster with all of its state as the text of a file. If `original` is the text that the
+/// cluster came from, its comments, order and scenarios are kept.
 pub fn render(cluster: &Cluster, original: Option<&str>) -> Result<String, RenderError> {
     render_all(cluster, None, original)
 }

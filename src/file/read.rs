@@ -1,5 +1,7 @@
 //! Reads the TOML of a cluster file into a [`Document`], and reports each key that is unknown or
-//! has a bad value. [`super::build`] then checks what the entries mean together.
+//! has a bad value. [`super::build`] then checks what the entries mean together. The file is parsed
+//! one chunk at a time, because the TOML tree of a whole large file would take too much memory; see
+//! [`super::chunks`].
 
 use serde::Deserialize;
 use toml::Spanned;
@@ -31,7 +33,8 @@ fn top_level_keys() -> impl Iterator<Item = &'static str> {
     before_catalog.into_iter().chain(catalog::WORDS.iter().copied()).chain(["scenario", "state"])
 }
 
-/// Gives `None` if the text is not TOML, is too large, or has a format that cannot be read at all.
+/// Parses a cluster file, and adds its errors to `problems`. Returns `None` if the text is not
+/// TOML, is too large, or has a format that cannot be read at all.
 pub fn document(text: &str, problems: &mut Problems) -> Option<Document> {
     let chunks = match chunks::split(text) {
         Ok(chunks) => chunks,
@@ -82,6 +85,7 @@ fn node_name(raw: &Raw) -> Result<Name, ValueError> {
     if is_host_list { Ok(printable) } else { Label::read(raw) }
 }
 
+/// Reads the sections of each chunk, and collects the errors in them.
 struct Reader<'p> {
     problems: &'p mut Problems,
     /// Where the chunk that is being read begins in the file.
@@ -99,6 +103,7 @@ impl Reader<'_> {
         self.problems.add(self.in_file(span), message);
     }
 
+    /// Reads one top-level key, such as all the `[[node]]` entries of a chunk, into `document`.
     fn read_section(&mut self, section: &'static str, value: Value<'_>, document: &mut Document) {
         // A list of entries may go on in a later chunk, but a table may not.
         if !self.seen_sections.contains(&section) {
@@ -202,8 +207,8 @@ impl Reader<'_> {
         }
     }
 
-    /// Reads one table's keys into `options`, and gives its name and the place of each key. Only
-    /// the tables of settings have no name, and no `read_name`.
+    /// Reads one table's keys into `options`, and returns the entry's name and the span of each
+    /// value. Only the tables of settings have no name, and no `read_name`.
     fn read_table(
         &mut self,
         value: &Value<'_>,
@@ -254,7 +259,8 @@ fn tables<'a, 'i>(section: &'a Value<'i>) -> &'a [Value<'i>] {
     section.get_ref().as_array().map_or(std::slice::from_ref(section), |items| items)
 }
 
-/// Reads a section of the catalog, once it is shown the kind of that section.
+/// Reads one section of the catalog. [`catalog::visit`] calls it with every kind of entry, and it
+/// acts only on the kind whose name is `section`.
 struct CatalogReader<'a, 'p, 'i> {
     reader: &'a mut Reader<'p>,
     section: &'static str,

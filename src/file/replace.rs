@@ -88,8 +88,8 @@ fn write_draft(folder: &Path, bytes: &[u8], is_private: bool) -> io::Result<Name
     Ok(draft)
 }
 
-/// Gives `new` the owner, permissions, ACL and other attributes of `old`. Fails if renaming `new`
-/// over `old` would lose any of them, or would break a hard link.
+/// Copies the owner, permissions, ACL and other attributes from `old` to `new`. Fails if renaming
+/// `new` over `old` would lose any of them, or would break a hard link.
 #[cfg(unix)]
 fn copy_attributes(new: &File, old: &File) -> io::Result<()> {
     use std::os::unix::fs::{MetadataExt, fchown};

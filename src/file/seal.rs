@@ -21,7 +21,7 @@ pub enum Output<'a> {
 const OPENINGS: [&str; 2] = ["# Checksum as ", "<!-- Checksum as "];
 
 impl Output<'_> {
-    /// The line with the checksum of `text`. Its words are stored in users' files, so they must not
+    /// The line with the checksum of `text`. Its text is stored in users' files, so they must not
     /// change.
     fn checksum_line(self, text: &str) -> String {
         let sum = digest(text);

@@ -51,6 +51,7 @@ impl<S: Spec> Values for SpecValues<S> {
     }
 }
 
+/// Wraps a spec, and the keys that its entry must state, as [`Values`].
 pub fn values<'a, S: Spec + 'a>(
     keys: Keys<S::Options>,
     spec: S,

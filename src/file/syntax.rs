@@ -50,7 +50,7 @@ pub fn report_syntax_errors(
         let span = error.span().map_or(0..0, |span| span.start + offset..span.end + offset);
         let line_start =
             text[..text.floor_char_boundary(span.start)].rfind('\n').map_or(0, |at| at + 1);
-        // One slip often causes several errors on its line, of which the first is enough.
+        // One typo often causes several errors on its line, of which the first is enough.
         if last_reported_line.replace(line_start) != Some(line_start) {
             let advice = pasting_advice(text[line_start..].lines().next().unwrap_or(""));
             problems.add(span, format!("this is not valid TOML: {}{advice}", error.message()));

@@ -20,7 +20,7 @@ pub struct TextFile {
     bom: Option<&'static Encoding>,
     /// Whether the file's lines ended in `\r\n`.
     crlf: bool,
-    /// Whether decoding lost letters, so that `text` must not be saved over the file.
+    /// Whether decoding lost characters, so that `text` must not be saved over the file.
     is_lossy: bool,
     /// A checksum of the file's bytes, which shows later whether the file has changed on disk.
     digest: u64,
@@ -32,7 +32,7 @@ fn digest(bytes: &[u8]) -> u64 {
     hasher.finish()
 }
 
-/// Whether `text`, which was decoded from `bytes`, lacks letters that the bytes hold.
+/// Whether `text`, which was decoded from `bytes`, lacks characters that the bytes hold.
 fn loses_letters(bytes: &[u8], text: &str) -> bool {
     if str::from_utf8(bytes).is_ok() {
         return false;

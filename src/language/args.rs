@@ -1,4 +1,4 @@
-//! Sorts the words of one command into positional arguments and options, and reads their values.
+//! Splits the words of one command into positional arguments and options, and reads their values.
 
 use std::path::PathBuf;
 
@@ -21,7 +21,7 @@ pub struct Args {
     options: Vec<(KeyInfo, String)>,
 }
 
-/// If the word is an option, gives it without its dashes. One long dash counts too, since word
+/// If the word is an option, returns it without its dashes. One long dash counts too, since word
 /// processors put it in the place of two hyphens.
 pub fn as_option(word: &str) -> Option<&str> {
     ["--", "\u{2013}", "\u{2014}"].iter().find_map(|dashes| word.strip_prefix(dashes))
@@ -93,7 +93,7 @@ impl Args {
         }))
     }
 
-    /// Reads an option with the codec `C`. Gives `None` if the option was not given.
+    /// Reads an option with the codec `C`. Returns `None` if the option was not given.
     pub fn value<C: Codec>(&self, name: &str) -> Result<Option<C::Value>, ValueError> {
         self.raw(name)
             .map(|raw| C::read(&raw).map_err(|error| error.at(option_name(name))))
@@ -150,7 +150,7 @@ impl Args {
         if self.words.is_empty() { None } else { Some(self.path(0)) }
     }
 
-    /// Reads a positional argument with the codec `C`. An error calls the argument `what`.
+    /// Reads a positional argument with the codec `C`. `what` is the argument's name in an error.
     pub fn read<C: Codec>(&self, index: usize, what: &str) -> Result<C::Value, ValueError> {
         C::read(&Raw::text(self.word(index))).map_err(|error| error.at(what))
     }

@@ -1,5 +1,5 @@
 //! The messages for those refusals that a cluster file can cause as well as a command. The others
-//! are worded in `report`.
+//! are formatted in `report`.
 
 use crate::engine::model::hostlist::HostListError;
 use crate::engine::model::limits;
@@ -62,7 +62,8 @@ pub fn names_of(cluster: &Cluster, kind: Kind) -> Box<dyn Iterator<Item = &Name>
     }
 }
 
-/// Says that there is no such object, and suggests the nearest name that `cluster` has.
+/// Formats the message that there is no such object, and suggests the nearest name that `cluster`
+/// has.
 pub fn not_found(cluster: &Cluster, kind: Kind, name: &Name) -> String {
     let shown_name = shown(name);
     if kind == Kind::Consumer {
@@ -101,7 +102,7 @@ pub fn too_few_threads(threads: Milli, minimum: Milli) -> String {
     )
 }
 
-/// Says what is wrong with a `nodes` key, which pins work to nodes.
+/// Describes what is wrong with a `nodes` key, which pins work to nodes.
 fn pins(fault: &PinFault) -> String {
     match fault {
         PinFault::Unknown(node) => format!("there is no node {}", shown(node)),
@@ -186,9 +187,9 @@ pub fn invalid(invalid: &Invalid) -> String {
     }
 }
 
-/// Says what is wrong with a share plan.
+/// Describes what is wrong with a share plan.
 pub fn plan(fault: &PlanFault) -> String {
-    // A fault in a time window names the time of day at which it begins.
+    // An error in a time window names the time of day at which it begins.
     let when = |at: &Option<Seconds>| {
         at.map(|at| format!("from {}, ", write_time_of_day(at))).unwrap_or_default()
     };

@@ -14,12 +14,12 @@ use crate::language::{ParseError, Question, ValueError};
 
 /// The function that turns a verb's arguments into a request.
 pub(super) enum Build {
-    /// Gives one command for the engine.
+    /// Builds one command for the engine.
     Command(fn(&Args) -> Result<Command, ParseError>),
-    /// Gives any other change, such as a plan or an undo.
+    /// Builds any other change, such as a plan or an undo.
     Change(fn(&Args) -> Result<Change, ParseError>),
     Question(fn(&Args) -> Result<Question, ParseError>),
-    /// Gives a request that is neither a change nor a question, such as a save.
+    /// Builds a request that is neither a change nor a question, such as a save.
     Other(fn(&Args) -> Result<Request, ParseError>),
     /// Takes the words as they are, since the verb has another program's options.
     Foreign(fn(&[String]) -> Result<Request, ParseError>),
@@ -30,7 +30,7 @@ pub struct Verb {
     /// its arguments. An argument in brackets is optional, and one with `...` may be repeated.
     pub usage: &'static str,
     pub summary: &'static str,
-    /// Gives the options that are keys of the cluster file.
+    /// Returns the options that are keys of the cluster file.
     keys: fn() -> Vec<KeyInfo>,
     /// The options that belong to this verb alone.
     pub extras: &'static [KeyInfo],

@@ -22,7 +22,8 @@ fn read_options<O: Default>(keys: Keys<O>, words: &[String]) -> Result<O, ValueE
     Args::sort(words, &infos(keys))?.options(keys)
 }
 
-/// Reads an entry of the catalog, once it is shown the kind that is called `kind`.
+/// Reads one entry of the catalog. [`catalog::visit`] calls it with every kind of entry, and it
+/// acts only on the one whose name is `kind`.
 struct CatalogReader<'a> {
     kind: &'a str,
     words: &'a [String],

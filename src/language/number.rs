@@ -9,7 +9,8 @@ pub struct Number {
     is_truncated: bool,
 }
 
-/// No more digits are added from here on, so that a product with a 64-bit unit fits in 128 bits.
+/// Once `digits` reaches this value, no more digits are appended, so that a product with a 64-bit
+/// unit fits in 128 bits.
 const SIGNIFICAND_LIMIT: u128 = u64::MAX as u128 / 10;
 
 impl Number {
@@ -54,8 +55,8 @@ impl Number {
         Self { exponent: self.exponent.saturating_add(power), ..self }
     }
 
-    /// Gives the product rounded down, and whether no rounding was needed. `None` if the product is
-    /// too large.
+    /// Returns the product rounded down, and whether no rounding was needed. `None` if the product
+    /// is too large.
     pub fn times(self, unit: u64) -> Option<(u64, bool)> {
         let product = self.digits * u128::from(unit);
         let power_of_ten = 10u128.checked_pow(self.exponent.unsigned_abs());

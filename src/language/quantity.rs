@@ -71,7 +71,7 @@ pub fn write_size(bytes: Bytes, suffix: &str) -> String {
     }
 }
 
-/// Gives `number × scale`, which must be whole. `number` must be at most `max`.
+/// Returns `number × scale`, which must be whole. `number` must not exceed `max`.
 fn scaled(
     text: &str,
     number: Number,

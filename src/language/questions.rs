@@ -1,7 +1,7 @@
 //! The questions, which read the cluster and change nothing: their type, and their commands.
 //!
 //! A new question needs a variant of [`Question`] and an entry in [`VERBS`]. The compiler then asks
-//! for its answer in `workspace/answer.rs`, and for the answer's words in `report/answers`.
+//! for its answer in `workspace/answer.rs`, and for the answer's text in `report/answers`.
 
 use std::path::PathBuf;
 

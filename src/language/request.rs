@@ -14,18 +14,23 @@ pub enum Request {
         change: Change,
         dry_run: bool,
     },
+    /// A question, which reads the cluster and changes nothing.
     Ask(Question),
+    /// Saves the cluster file. In every variant, `force` allows an existing file to be replaced.
     Save {
         path: Option<PathBuf>,
         force: bool,
     },
+    /// The `script` command, which writes the changes so far to a file as commands.
     ExportScript {
         path: PathBuf,
         force: bool,
         /// Whether to write `kubectl` or `scontrol` commands in place of allot's own.
         native: bool,
     },
+    /// The `scenario` command, with the scenario's name and the action to take on it.
     Scenario(Name, Switch),
+    /// Writes a Markdown or HTML report.
     Report {
         path: PathBuf,
         force: bool,
@@ -36,21 +41,24 @@ pub enum Request {
         force: bool,
         text: String,
     },
+    /// Replays the unsaved changes of an abandoned journal, or with `discard` deletes them.
     Recover {
         discard: bool,
         force: bool,
     },
+    /// Reads the cluster again, and replays the user's changes on it.
     Refresh,
     Open(Opening),
 }
 
-/// The action of a `scenario` command.
+/// The action of a `scenario` command: switching to the scenario, overwriting it, or deleting it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Switch {
     /// Opens the scenario. If it does not exist, it starts as a copy of the open scenario.
     To,
     /// Opens the scenario, and replaces its contents with a copy of the named scenario.
     From(Name),
+    /// Deletes the scenario.
     Drop,
 }
 

@@ -42,6 +42,7 @@ pub enum Test {
     },
 }
 
+/// The number that a condition compares a value with.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Figure {
     /// A number, or a size in bytes.

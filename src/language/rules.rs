@@ -1,5 +1,5 @@
 //! Codecs for the placement rules `where`, `where_any`, `apart`, `near` and `even`, and for the
-//! figures of disruption budgets.
+//! counts and percentages of disruption budgets.
 
 use crate::engine::Name;
 use crate::engine::model::labels::Selector;
@@ -284,7 +284,7 @@ impl Codec for EvenRules {
     }
 }
 
-/// A figure of a disruption budget or a rollout: a count, or a whole percentage.
+/// A value of a disruption budget or a rollout: a count, or a whole percentage.
 pub struct Budget;
 
 impl Codec for Budget {

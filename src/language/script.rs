@@ -20,7 +20,7 @@ pub struct Statement {
     pub is_stored: bool,
 }
 
-/// Gives the commands of one line, without its comment. See [`commands_and_comment`].
+/// Returns the commands of one line, without its comment. See [`commands_and_comment`].
 pub fn split_line(line: &str) -> Vec<String> {
     let (commands, _) = commands_and_comment(line);
     commands
@@ -148,7 +148,7 @@ pub fn parse_commands(text: &str) -> Result<Vec<Command>, ParseError> {
     }
 }
 
-/// Parses the console's `:` line, or gives `None` if it is empty. Several changes on that line
+/// Parses the console's `:` line, or returns `None` if it is empty. Several changes on that line
 /// become one step, which is accepted or refused as a whole.
 pub fn parse_line(line: &str) -> Result<Option<Request>, ParseError> {
     let mut requests =

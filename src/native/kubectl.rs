@@ -18,8 +18,8 @@ pub struct Kubectl<'a> {
     pub context: Option<&'a str>,
 }
 
-/// Gives a name back only if Kubernetes could have it. Such a name cannot pass for an option, or
-/// reach beyond its place in a URL's path.
+/// Returns `name` only if it has the characters of a Kubernetes name. Such a name cannot be
+/// mistaken for an option, or escape its segment of a URL's path.
 fn safe_name(name: &str) -> Option<&str> {
     let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
     if is_name && name.starts_with(|c: char| c.is_ascii_alphanumeric()) { Some(name) } else { None }

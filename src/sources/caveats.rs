@@ -46,7 +46,7 @@ impl CaveatCounts {
         self.0.entry(remark.to_owned()).or_insert(Extent::WholeCluster);
     }
 
-    /// Takes over the remarks of `other`. Where both have a remark, the count in `other` stands.
+    /// Takes over the remarks of `other`. Where both have a remark, the count in `other` wins.
     pub fn extend(&mut self, other: Self) {
         self.0.extend(other.0);
     }

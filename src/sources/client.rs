@@ -145,7 +145,7 @@ pub struct Client {
 }
 
 impl Client {
-    /// A command for the caller to give its arguments, and then pass to [`Self::run`].
+    /// A command to which the caller adds arguments, before passing it to [`Self::run`].
     pub fn command(&self) -> Command {
         Command::new(self.program)
     }

@@ -51,7 +51,7 @@ pub enum SwfError {
     NotANumber { field: usize, text: String },
 }
 
-/// One job as a log states it. A figure that the log lacks is 0.
+/// One job as a log states it. A value that the log lacks is 0.
 pub struct LoggedJob<'a> {
     pub submitted: Time,
     pub run_time: Seconds,
@@ -67,7 +67,7 @@ fn swf_job(line: &str) -> Result<LoggedJob<'_>, SwfError> {
     let number = |field: usize| {
         let text = *fields.get(field - 1).ok_or(SwfError::TooFewFields(fields.len()))?;
         match text.parse::<f64>() {
-            // The format writes -1 for a figure that is not known.
+            // The format writes -1 for a value that is not known.
             Ok(value) if value.is_finite() && value <= LAST_TIME as f64 => {
                 Ok(value.max(0.0) as u64)
             }

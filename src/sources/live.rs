@@ -6,7 +6,7 @@ use crate::engine::{CancelToken, System};
 use crate::sources::client::ClientArgs;
 use crate::sources::{Snapshot, SourceError};
 
-/// A running system that gives a new snapshot each time that it is asked. One value lasts for as
+/// A running system that returns a new snapshot each time that it is asked. One value lasts for as
 /// long as the cluster is open, so it can keep a connection, or objects that it has already read.
 pub trait LiveSource: Debug + Send + Sync {
     fn system(&self) -> System;

@@ -1,5 +1,5 @@
-//! The systems that allot reads a cluster from. Each has a folder here, which only reads, and gives
-//! a [`Snapshot`].
+//! The systems that allot reads a cluster from. Each has a folder here, which only reads, and
+//! produces a [`Snapshot`].
 //!
 //! This file is the one list of them. A new source adds its module and its error here, with a
 //! variant of [`Import`], of [`LiveSystem`], or of both.
@@ -76,7 +76,7 @@ impl LiveSystem {
     }
 }
 
-/// The reason why a source gave no snapshot.
+/// The reason why a source produced no snapshot.
 #[derive(Debug, thiserror::Error)]
 pub enum SourceError {
     #[error(transparent)]

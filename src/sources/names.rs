@@ -1,6 +1,6 @@
 //! Turns another system's text into valid names and notes, and keeps the names of objects distinct.
 //!
-//! An object's name is its identity: a user's change refers to the name, and is made again on each
+//! An object's name is its identity: a user's change refers to the name, and is replayed on each
 //! new snapshot. So a name comes only from the object itself, and never from its place in a list.
 
 use std::collections::{HashMap, HashSet};
@@ -30,14 +30,14 @@ pub fn to_note(remarks: &[&str]) -> Option<Name> {
     if remarks.is_empty() { None } else { Some(to_prose(&remarks.join("; "))) }
 }
 
-/// Six hexadecimal digits that stand for a text, and are the same in every release.
+/// Six hexadecimal digits that are a checksum of a text, and are the same in every release.
 pub fn short_digest(text: &str) -> String {
     // The digest's upper bits barely depend on the last bytes of the text, so the halves are mixed.
     let sum = digest(text);
     format!("{:06x}", (sum ^ (sum >> 32)) & 0xff_ffff)
 }
 
-/// Gives distinct names to the objects of one kind.
+/// Assigns distinct names to the objects of one kind.
 ///
 /// An object has its plain name unless another wants the same. Then each of them is named
 /// `name~qualifier` and none keeps the plain name, so that a change which refers to the plain name
@@ -58,7 +58,8 @@ impl Names {
         *self.claims.entry(to_name(plain)).or_default() += 1;
     }
 
-    /// Names an object. `qualifier` tells it from others with the same plain name, as its kind may.
+    /// Names an object. `qualifier`, such as the object's kind, is appended only if another object
+    /// wants the same plain name.
     pub fn name(&mut self, plain: &str, qualifier: &str) -> Name {
         let name = to_name(plain);
         let is_contested = self.claims.get(&name).is_some_and(|&claims| claims > 1);

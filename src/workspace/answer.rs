@@ -1,5 +1,5 @@
-//! The answer to a request, as data that no front has worded yet, and the function that answers
-//! each question.
+//! The answer to a request, as data that the CLI or the console has yet to format, and the function
+//! that answers each question.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -24,8 +24,8 @@ use crate::workspace::{
     WorkspaceError,
 };
 
-/// An answer that needs the cluster for its wording holds a copy of it, which costs almost nothing.
-/// `report::answers` has the page, rows and JSON of each variant.
+/// An answer that needs the cluster in order to be formatted holds a copy of it, which costs almost
+/// nothing. `report::answers` has the page, rows and JSON of each variant.
 #[derive(Clone, Debug)]
 pub enum Answer {
     Accepted(Box<Accepted>),
@@ -55,7 +55,7 @@ pub enum Answer {
     Why(Subject, Cluster),
 
     // The answers of requests about files and scenarios.
-    /// The report's file is not written until a front completes the answer.
+    /// The report's file is not written until the CLI or the console completes the answer.
     Report(Box<ReportContents>),
     Switched(Switched),
     Wrote(PathBuf),

@@ -1,4 +1,4 @@
-//! Makes changes to the open scenario: commands, plans, beats of the clock, undo, redo and reset.
+//! Applies changes to the open scenario: commands, plans, ticks of the clock, undo, redo and reset.
 
 use std::sync::Arc;
 
@@ -12,8 +12,8 @@ use crate::workspace::history::Step;
 use crate::workspace::journal::Record;
 use crate::workspace::{Accepted, Answer, Refused, Workspace};
 
-/// Either [`Cluster::apply`], or [`Cluster::apply_in_every_order`] for an answer that says how sure
-/// it is.
+/// Either [`Cluster::apply`], or [`Cluster::apply_in_every_order`] which also adds a caveat if the
+/// outcome depends on the order of scheduling.
 type Run = fn(&Cluster, &Command, &CancelToken) -> Result<Outcome, Refusal>;
 
 /// Runs commands in order, and stops at the first refusal. `text` is the request as it was typed.
@@ -65,7 +65,7 @@ impl Workspace {
         Refused::without_command(text, self.cluster(), refusal)
     }
 
-    /// Gives the answer that a change would get, and changes nothing.
+    /// Returns the answer that a change would get, and changes nothing.
     pub fn preview(&self, text: &str, change: &Change, cancel: &CancelToken) -> Answer {
         let change = match self.read_change(change) {
             Ok(change) => change,
@@ -83,7 +83,7 @@ impl Workspace {
         answer
     }
 
-    /// Makes a change whose files have been read, and logs the answer.
+    /// Applies a change whose files have been read, and logs the answer.
     pub(super) fn change(&mut self, text: &str, change: &Change, cancel: &CancelToken) -> Answer {
         let result = match change {
             Change::Commands(commands) => self.apply(text, commands, cancel),
@@ -151,7 +151,7 @@ impl Workspace {
         }
     }
 
-    /// Moves through the history. `action` gives the commands that it took back or made again.
+    /// Runs an undo, redo or reset. `action` returns the commands that it undid or redid.
     fn move_in_history(
         &mut self,
         text: &str,
@@ -193,7 +193,8 @@ impl Workspace {
         Ok(shown_lines(&steps))
     }
 
-    /// Runs one beat of the console's clock. An unbroken run of beats is undone as one change.
+    /// Runs one tick of the console's clock. If the clock `continues` from the previous tick, the
+    /// two are undone as one change.
     pub fn tick(&mut self, seconds: Seconds, continues: bool, cancel: &CancelToken) -> Answer {
         let before = self.cluster().clone();
         let command = Command::Advance(seconds);

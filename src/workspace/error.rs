@@ -91,7 +91,7 @@ pub enum WorkspaceError {
     NotRecovered { cause: Box<ReplayError>, journal: PathBuf },
 }
 
-/// The reason why unsaved changes cannot be made again at all.
+/// The reason why unsaved changes cannot be replayed at all.
 #[derive(Debug, thiserror::Error)]
 pub enum ReplayError {
     #[error("the journal is damaged: {}", .0.first_message())]

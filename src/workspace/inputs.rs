@@ -24,7 +24,7 @@ use crate::sources::kubernetes::manifest::ManifestFile;
 use crate::workspace::{Origin, Workspace, WorkspaceError};
 
 impl Workspace {
-    /// Gives the change with the contents of the files that it names.
+    /// Returns the change with the contents of the files that it names.
     pub(super) fn read_change(&self, change: &Change) -> Result<Change, WorkspaceError> {
         Ok(match change {
             Change::Sbatch(sbatch) => Change::Commands(vec![self.submit_command(sbatch)?]),
@@ -38,7 +38,7 @@ impl Workspace {
         })
     }
 
-    /// Gives the command with the objects of its manifest, if it names one.
+    /// Returns the command with the objects of its manifest, if it names one.
     pub(super) fn read_command(&self, command: &Command) -> Result<Command, WorkspaceError> {
         match command {
             Command::Apply(manifest) => Ok(Command::Apply(self.read_manifest(manifest)?)),
@@ -46,7 +46,7 @@ impl Workspace {
         }
     }
 
-    /// Gives the query with the objects of its manifest, if it names one.
+    /// Returns the query with the objects of its manifest, if it names one.
     pub fn read_query(&self, query: &FitQuery) -> Result<FitQuery, WorkspaceError> {
         let Unit::Manifest(manifest) = &query.unit else { return Ok(query.clone()) };
         Ok(FitQuery { unit: Unit::Manifest(self.read_manifest(manifest)?), ..query.clone() })
@@ -87,7 +87,7 @@ impl Workspace {
             vec![ManifestFile { origin: sample.name.into(), text: sample.text.into() }]
         } else {
             let path = at_home((*manifest.file).into());
-            // The console reads the manifest again after each key, and a pipe would block it.
+            // The console reads the manifest again after each keystroke, and a pipe would block it.
             if self.is_attended && is_stream(&path) {
                 return Err(WorkspaceError::ManifestIsNotAFile(path));
             }
@@ -96,7 +96,8 @@ impl Workspace {
         Ok(kubernetes::manifest::read(&files, self.cluster(), manifest)?)
     }
 
-    /// The sample `kubernetes` comes with built-in manifests. A file of the same name comes first.
+    /// The sample `kubernetes` comes with built-in manifests. A file of the same name takes
+    /// precedence.
     fn sample_manifest(&self, name: &str) -> Option<&'static Sample> {
         if !matches!(self.source.origin, Origin::Sample(KUBERNETES)) || Path::new(name).exists() {
             return None;
@@ -119,7 +120,7 @@ impl Workspace {
     }
 
     /// Makes the command for `sbatch --apply`. The job is called `new1`, `new2` and so on. Slurm's
-    /// own jobs have numbers, so `script --native` never takes it for one of them.
+    /// own jobs have numbers, so `script --native` never mistakes it for one of them.
     fn submit_command(&self, sbatch: &Sbatch) -> Result<Command, WorkspaceError> {
         let jobs = &self.cluster().jobs;
         let is_free = |name: &Name| {

@@ -13,7 +13,7 @@ const MAX_ENTRIES: usize = 1000;
 pub struct LogEntry {
     /// The cluster's time after the request.
     pub at: Time,
-    /// The request as it was typed, but redacted. Empty for a beat of the console's clock.
+    /// The request as it was typed, but redacted. Empty for a tick of the console's clock.
     pub text: String,
     pub outcome: Result<Events, Arc<Refused>>,
 }

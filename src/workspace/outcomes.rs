@@ -27,7 +27,7 @@ pub struct Accepted {
     pub dry_run: bool,
     /// The plan, if a planner chose the commands.
     pub advice: Option<Arc<Advice>>,
-    /// The commands that `undo`, `redo` or `reset` took back or made again.
+    /// The commands that `undo`, `redo` or `reset` undid or redid.
     pub undone_or_redone: Option<Vec<String>>,
 }
 
@@ -57,7 +57,8 @@ pub struct Refused {
     pub at: Cluster,
     /// The commands of the same step that were accepted before the refusal.
     pub earlier: Vec<Command>,
-    /// The command to find fixes for. `None` if no fix of one command could mend the request.
+    /// The command to find fixes for. `None` if no fix of one command could make the request
+    /// succeed.
     pub command: Option<Command>,
     pub refusal: Refusal,
     /// If the command had a glob, the name at which the command failed.
@@ -88,10 +89,10 @@ pub struct Switched {
     pub refused_commands: Vec<String>,
 }
 
-/// The result of `recover` or `refresh`, which make unsaved changes again on a newer cluster.
+/// The result of `recover` or `refresh`, which replay unsaved changes on a newer cluster.
 #[derive(Clone, Debug, Default)]
 pub struct Replayed {
-    /// How many changes were made again.
+    /// How many changes were replayed.
     pub made: u64,
     /// The changes that the newer cluster refuses.
     pub refused: Vec<Arc<Refused>>,
@@ -101,6 +102,6 @@ pub struct Replayed {
     pub not_dropped: Vec<Name>,
     /// Scenarios that were started both here and in the file, and now hold the changes of both.
     pub merged: Vec<Name>,
-    /// The path at which the journal is kept, if some of its changes could not be made again.
+    /// The path at which the journal is kept, if some of its changes could not be replayed.
     pub kept: Option<PathBuf>,
 }

@@ -14,7 +14,8 @@ use crate::workspace::{Workspace, WorkspaceError};
 use crate::{file, native};
 
 impl Workspace {
-    /// The reason why the file that a request writes should not be replaced unasked, if any.
+    /// The reason why the file that a request writes should not be replaced without confirmation,
+    /// if any.
     pub(super) fn overwrite_risk(&self, request: &Request) -> Option<OverwriteRisk> {
         let (path, output) = match request {
             Request::Save { path, force: false } => {
@@ -44,7 +45,8 @@ impl Workspace {
         }
         match output {
             Some(output) if !self.is_attended => guard::objection(path, output),
-            // Answering costs a person one key, so the console asks even about an earlier output.
+            // Confirming takes only one keystroke, so the console asks even about an earlier
+            // output.
             Some(_) | None => Some(OverwriteRisk::Exists(path.to_owned())),
         }
     }
@@ -76,7 +78,7 @@ impl Workspace {
         Ok(file::replace(path, Output::NativeScript.seal_for(path, text).as_bytes())?)
     }
 
-    /// Saves every scenario, and gives the path. Saving under another name writes a copy. If the
+    /// Saves every scenario, and returns the path. Saving under another name writes a copy. If the
     /// cluster has no file yet, that copy becomes its file.
     pub(super) fn save(&mut self, path: Option<&Path>) -> Result<PathBuf, WorkspaceError> {
         let own_path = self.source.path();

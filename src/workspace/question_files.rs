@@ -15,8 +15,8 @@ use crate::sources::job_log;
 use crate::workspace::{Workspace, WorkspaceError};
 
 impl Workspace {
-    /// Refuses standard input and devices in the console, where reading them would take the user's
-    /// keys or never end.
+    /// Refuses standard input and devices in the console, where reading them would consume the
+    /// user's keystrokes or never end.
     pub(super) fn readable<'a>(&self, path: &'a Path) -> Result<&'a Path, WorkspaceError> {
         let is_stream = path == Path::new("-") || file::is_stream(path);
         if self.is_attended && is_stream {

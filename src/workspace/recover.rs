@@ -1,7 +1,8 @@
-//! The `recover` command, which makes the changes of an abandoned journal again.
+//! The `recover` command, which replays the changes of an abandoned journal.
 //!
-//! The changes are made on a copy of the workspace, on top of everything that is newer. The copy
-//! takes the workspace's place only at the end, so a conflict, a failure or a kill loses nothing.
+//! The changes are replayed on a copy of the workspace, on top of everything that is newer. The
+//! copy takes the workspace's place only at the end, so a conflict, a failure or a kill loses
+//! nothing.
 
 use std::fs;
 
@@ -94,12 +95,13 @@ impl Workspace {
     }
 }
 
+/// The replay of one abandoned journal, while it is in progress.
 struct Recovery<'a> {
     /// The scenarios as they were when the journal began.
     earlier: &'a Scenarios,
     /// The scenarios as they are now, before the recovery.
     current: &'a Scenarios,
-    /// The copy of the workspace on which the changes are made.
+    /// The copy of the workspace on which the changes are replayed.
     workspace: Workspace,
     report: Replayed,
     cancel: &'a CancelToken,
@@ -257,7 +259,7 @@ impl Recovery<'_> {
         Ok(self.attempt(Step::of_commands(commands)))
     }
 
-    /// Makes a step in the open scenario, as a change that can be undone.
+    /// Applies a step in the open scenario, as a change that can be undone.
     fn attempt(&mut self, step: Step) -> Attempt {
         let history = self.workspace.scenarios.open_history_mut();
         let mut state = history.now().clone();

@@ -11,17 +11,17 @@ use crate::workspace::scenarios::{Scenario, Scenarios};
 use crate::workspace::unsaved::Saved;
 use crate::workspace::{Answer, Replayed, Source, Workspace, WorkspaceError};
 
-/// The steps of one scenario that were made again.
+/// The steps of one scenario that were replayed.
 pub(super) struct ScenarioReplay {
     name: Name,
-    /// The cluster that the steps were made on before, and the one that they are made on now.
+    /// The cluster that the steps started from before, and the one that they start from now.
     old_base: Cluster,
     new_base: Cluster,
     attempts: Vec<Attempt>,
 }
 
 impl Workspace {
-    /// Reads the cluster again, and makes the user's changes on top of it. If that fails or is
+    /// Reads the cluster again, and replays the user's changes on top of it. If that fails or is
     /// cancelled, the workspace stays as it is.
     pub(super) fn refresh(&mut self, cancel: &CancelToken) -> Result<Answer, WorkspaceError> {
         let (source, cluster, stored) = Source::open(self.source.origin.clone(), cancel)?;
@@ -53,8 +53,7 @@ impl Workspace {
     }
 
     /// Makes a new snapshot of a live cluster the base. A snapshot holds none of the user's
-    /// changes, saved or not, so every step is made again. On an error the workspace stays as
-    /// it is.
+    /// changes, saved or not, so every step is replayed. On an error the workspace stays as it is.
     pub(super) fn rebase_on_snapshot(
         &mut self,
         snapshot: Cluster,
@@ -82,8 +81,8 @@ impl Workspace {
     }
 
     /// Makes a new version of the file the base. The file holds the user's changes up to the last
-    /// save, and perhaps somebody else's since then. So only the steps after that save are made
-    /// again, each scenario's on the file's version of that scenario.
+    /// save, and perhaps somebody else's since then. So only the steps after that save are
+    /// replayed, each scenario's on the file's version of that scenario.
     fn rebase_on_file(
         &mut self,
         old: &Self,

@@ -1,4 +1,4 @@
-//! Builds the answer of `recover` and `refresh`: how many steps were made again, which are blocked,
+//! Builds the answer of `recover` and `refresh`: how many steps were replayed, which are blocked,
 //! and which newer edits they replaced.
 
 use crate::engine::model::refusal::Invalid;
@@ -9,15 +9,15 @@ use crate::language::text::shown;
 use crate::workspace::history::Attempt;
 use crate::workspace::{ReplayError, Replayed, Workspace};
 
-/// Whether a step is made of commands that could replace somebody else's edit. The effects of
-/// passing time are not held against the user, and a merge finds its own conflicts.
+/// Whether a step is made of commands that could replace somebody else's edit. Advancing the clock
+/// does not count as an edit, and a merge finds its own conflicts.
 fn may_overwrite(attempt: &Attempt) -> bool {
     !matches!(attempt.step.commands(), [] | [Command::Advance(_)])
 }
 
 impl Replayed {
     /// Adds the steps that were tried in one scenario. `newer` holds the edits that others have
-    /// made to the cluster since those steps were first made.
+    /// made to the cluster since those steps were first applied.
     pub(super) fn add_attempts(
         &mut self,
         scenario: &str,
@@ -83,7 +83,7 @@ pub(super) enum ScenarioConflict {
 }
 
 impl Workspace {
-    /// Logs steps that were made again, so that `show events` lists them and `why` explains a
+    /// Logs steps that were replayed, so that `show events` lists them and `why` explains a
     /// refusal.
     pub(super) fn log_attempts(&mut self, attempts: &[Attempt]) {
         for attempt in attempts {

@@ -135,8 +135,8 @@ impl Scenarios {
         self.generation = Id::unique();
     }
 
-    /// Takes a scenario out of the list, and gives it with its position. If it was open, `main` is
-    /// opened. `main` itself is never taken out.
+    /// Takes a scenario out of the list, and returns it with its position. If it was open, `main`
+    /// is opened. `main` itself is never taken out.
     pub fn remove(&mut self, name: &str) -> Option<(Arc<Scenario>, usize)> {
         let position = self.position(name).filter(|&position| position > 0)?;
         let open = self.open().name.clone();
@@ -160,7 +160,7 @@ impl Scenarios {
         Moment { scenario: self.open().name.clone(), state: self.open().state().id }
     }
 
-    /// If the newest change was to drop a scenario, brings the scenario back and gives its name.
+    /// If the newest change was to drop a scenario, brings the scenario back and returns its name.
     pub fn undo_drop(&mut self) -> Option<Name> {
         let now = self.moment();
         let newest = self.dropped.iter().rposition(|dropped| dropped.at == now)?;
@@ -180,7 +180,7 @@ impl Scenarios {
         Some(name)
     }
 
-    /// If the newest undo brought back a scenario, drops the scenario again and gives its name.
+    /// If the newest undo brought back a scenario, drops the scenario again and returns its name.
     pub fn redo_drop(&mut self) -> Option<Name> {
         let now = self.moment();
         let Restored { name, .. } = self.restored.pop_if(|restored| restored.at == now)?;
@@ -188,7 +188,7 @@ impl Scenarios {
         Some(name)
     }
 
-    /// Forgets the drops that `redo` could make again. Every new change does this.
+    /// Forgets the drops that `redo` could repeat. Every new change does this.
     pub fn clear_redo(&mut self) {
         self.restored.clear();
     }

@@ -58,7 +58,7 @@ impl Contents {
 }
 
 impl Source {
-    /// Reads the origin, and gives its cluster and its stored scenarios too.
+    /// Reads the origin, and returns its cluster and its stored scenarios too.
     pub(super) fn open(
         origin: Origin,
         cancel: &CancelToken,

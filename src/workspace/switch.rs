@@ -58,7 +58,7 @@ impl Workspace {
         }))
     }
 
-    /// Opens a scenario, or starts it from the present state. Gives the record for the journal.
+    /// Opens a scenario, or starts it from the present state. Returns the record for the journal.
     fn open_scenario(&mut self, name: &str) -> Record {
         let exists = self.scenarios.contains(name);
         self.scenarios.open_or_add(name, &self.state().clone());

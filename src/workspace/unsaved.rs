@@ -77,7 +77,7 @@ impl Workspace {
     }
 
     /// Journals changes that have just been made. If the journal's earlier records are not enough
-    /// to replay them, as for an undo past a save, all unsaved work is written anew.
+    /// to replay them, as for an undo past a save, all unsaved work is rewritten.
     pub(super) fn write_journal(&self, records: &[Record]) {
         if let Some(journal) = &self.journal
             && !journal.try_append(records)
@@ -136,7 +136,7 @@ impl Workspace {
         Ok(records)
     }
 
-    /// Ends the journal, and says whether it is kept because it holds unsaved changes.
+    /// Ends the journal, and returns whether it is kept because it holds unsaved changes.
     ///
     /// `postponed` holds the changes that there was no time to run. They are journalled unchecked,
     /// and `recover` will run them.

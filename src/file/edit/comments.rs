@@ -5,6 +5,7 @@ use toml_edit::{Array, Decor, DocumentMut, Item, RawString, TableLike, Value};
 use toml_parser::Source;
 use toml_parser::lexer::TokenKind;
 
+/// Starts a new line inside an array, indented as its items are.
 const NEWLINE_AND_INDENT: &str = "\n  ";
 
 fn comments_in(toml: &str) -> Vec<String> {
@@ -15,8 +16,8 @@ fn comments_in(toml: &str) -> Vec<String> {
         .collect()
 }
 
-/// The comments of a cluster file, each on a line of its own. Those in `[state]` are allot's, and
-/// are left out.
+/// The comments of a cluster file, each on a line of its own. The comments in `[state]` are left
+/// out, since allot generates them.
 pub fn comment_lines(toml: &str) -> String {
     let before_state = toml.split("\n[state]").next().unwrap_or(toml);
     comments_in(before_state).iter().map(|comment| format!("{comment}\n")).collect()
@@ -93,8 +94,9 @@ impl CommentedArray {
         commented
     }
 
-    /// Takes the text between two items. A comment on its first line goes to the item before, and
-    /// the comments on later lines are given back.
+    /// Processes the text between two items. A comment on its first line is stored as the trailing
+    /// comment of the previous item, or of the opening bracket. Returns the comments on the later
+    /// lines, which belong above the next item.
     fn attach_trailing_comments(&mut self, gap_text: &str) -> Vec<String> {
         let (same_line, below) = gap_text.split_once('\n').unwrap_or((gap_text, ""));
         match self.lines.last_mut() {
@@ -127,10 +129,11 @@ fn gap_text(after: &[String], above: &[String]) -> String {
     after.chain(above.iter().map(|comment| format!("{NEWLINE_AND_INDENT}{comment}"))).collect()
 }
 
-/// Gives `array` the items of `new`, each on its own line. An item that stays keeps its comments.
-/// The comments of removed items go to the end.
+/// Replaces the items of `array` with those of `new`, each on its own line. An item that stays
+/// keeps its comments. The comments of removed items go to the end.
 pub fn refill(array: &mut Array, new: &Array) {
     let mut old = CommentedArray::of(array);
+    // The comments that end the previous line. They are written as a prefix of the next item.
     let mut trailing_comments = old.after_opening_bracket;
     array.clear();
     for value in new {

@@ -52,7 +52,7 @@ impl Entry {
         [prefix(self.decor()), after].into_iter().filter(|text| text.contains('#')).collect()
     }
 
-    /// The place of the entry's header among the headers of the file.
+    /// The position of the entry's header among the headers of the file.
     pub fn position(&self) -> Option<isize> {
         match self {
             Self::Table(table) => table.position(),
@@ -60,8 +60,8 @@ impl Entry {
         }
     }
 
-    /// The place of the entry's last sub-table, or else of its header. A new entry must come after
-    /// this place, or the sub-tables would become the new entry's.
+    /// The position of the entry's last sub-table, or else of its header. A new entry must come
+    /// after this position, or the sub-tables would become the new entry's.
     pub fn end_position(&self) -> Option<isize> {
         let Self::Table(table) = self else { return None };
         let sub_tables = table.iter().flat_map(|(_, item)| {
@@ -70,7 +70,7 @@ impl Entry {
         sub_tables.chain([table]).filter_map(Table::position).max()
     }
 
-    /// Evens out the spaces in an inline entry whose keys changed, unless that would drop a
+    /// Normalises the spaces in an inline entry whose keys changed, unless that would drop a
     /// comment.
     pub fn tidy_spaces(&mut self) {
         if let Self::Inline(table) = self

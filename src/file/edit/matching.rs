@@ -17,8 +17,8 @@ pub struct Matched<'a> {
     pub item: Item<'a>,
 }
 
-/// Gives the items in the order in which they are to be written. Their origins never go backwards,
-/// so every old entry that is used stays in its place.
+/// Returns the items in the order in which they are to be written. Their origins never go
+/// backwards, so every old entry that is used stays in its place.
 pub fn match_items<'a>(order: Order, old: &[Entry], items: Vec<Item<'a>>) -> Vec<Matched<'a>> {
     let positions = positions_by_name(order, old);
     let mut matched = Vec::new();
@@ -69,7 +69,7 @@ fn positions_by_name(order: Order, old: &[Entry]) -> HashMap<(Name, Option<Name>
 }
 
 /// The cluster lists a parent before its first child, but the file may have had the parent's entry
-/// further down. This moves each such parent back to where its entry stands.
+/// further down. This moves each such parent back to the position of its entry.
 fn keep_late_parents_late(matched: &mut [Matched<'_>]) {
     for index in (0..matched.len().saturating_sub(1)).rev() {
         let parent = &matched[index];

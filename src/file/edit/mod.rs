@@ -48,8 +48,8 @@ pub fn merge_profiles(cluster: &Cluster, original: &str) -> Result<String, Rende
     Ok(editor.finish())
 }
 
-/// The comment at the top of a file, up to a blank line. It stays there whatever becomes of the
-/// entry below it.
+/// The comment at the top of a file, up to a blank line. It stays at the top even if the entry
+/// below it is removed.
 pub fn heading(text: &str) -> &str {
     let is_comment_or_blank =
         |line: &&str| line.trim().is_empty() || line.trim_start().starts_with('#');
@@ -58,7 +58,7 @@ pub fn heading(text: &str) -> &str {
 }
 
 /// Whether a file is large and has no comments but its heading. No person wrote such a file, so it
-/// is better written anew: editing takes about eighty times a file's size in memory.
+/// is rewritten from scratch: editing takes about eighty times a file's size in memory.
 pub fn is_large_and_uncommented(text: &str) -> bool {
     let entries = text[heading(text).len()..].split("\n[state]").next().unwrap_or("");
     entries.len() > 4 << 20 && !entries.contains('#')
@@ -68,7 +68,7 @@ struct Editor<'a> {
     heading: &'a str,
     /// The file without its heading.
     document: DocumentMut,
-    /// The comments of removed entries that have no later entry of their section to stand above.
+    /// The comments of removed entries that have no later entry of their section to attach to.
     /// They go to the end of the file.
     orphaned_comments: String,
     /// A position after every table so far, for the entries of a new section.
@@ -118,7 +118,7 @@ impl<'a> Editor<'a> {
         }
     }
 
-    /// `[state]` is always written anew. Only the comments above it are the user's.
+    /// `[state]` is always regenerated. Only the comments above it are the user's.
     fn remove_state(&mut self) {
         let key = self.key_in_file("state");
         if let Some(toml_edit::Item::Table(state)) = self.document.remove(&key) {
@@ -126,6 +126,7 @@ impl<'a> Editor<'a> {
         }
     }
 
+    /// Updates, adds and removes the entries of one section, so that they describe its items.
     fn update_section(&mut self, section: Section<'_>) {
         let key = self.key_in_file(section.name);
         let taken = if self.document.contains_key(&key) {

@@ -55,7 +55,7 @@ const SENTENCES: &[(Caveat, &str)] = &[
 /// How the sentence about an uncounted resource began. It went on to name the resource.
 const UNCOUNTED_RESOURCE: &str = "the amount of ";
 
-/// Words in the cluster's own note that said that the load on its nodes was unknown. Users were
+/// Phrases in the cluster's own note that said that the load on its nodes was unknown. Users were
 /// told to remove them once they had added the load.
 const UNKNOWN_LOAD: [&str; 2] = ["since no pods were listed", "does not say what runs"];
 
@@ -70,7 +70,7 @@ fn caveats_of_importer(source: &str) -> Option<&'static [Caveat]> {
 }
 
 /// Whether a file with these settings must state `unmodelled` even when it is empty. Without the
-/// key, the file would be taken for an old import.
+/// key, the file would be mistaken for an old import.
 pub fn must_state_unmodelled(settings: &Settings) -> bool {
     settings.source.as_deref().and_then(caveats_of_importer).is_some()
 }
@@ -119,7 +119,7 @@ fn move_caveats_of_work(note: &mut Option<Option<Name>>, work: &mut Option<Box<W
     }
 }
 
-/// Takes the known sentences out of a note, and gives their caveats. The rest of the note stays.
+/// Takes the known sentences out of a note, and returns their caveats. The rest of the note stays.
 fn take_caveats(note: &mut Option<Option<Name>>) -> Vec<Caveat> {
     let Some(Some(text)) = note else { return Vec::new() };
     // With a separator at both ends, every sentence stands between two separators.

@@ -15,7 +15,7 @@ pub fn records(format: u64, records: Vec<Value>, is_live: bool) -> Vec<Value> {
         return records;
     }
     // Format 1 stored a whole cluster where it now stores steps. A live cluster has changed since
-    // then, so the commands that were stored beside the cluster are made again instead.
+    // then, so the commands that were stored beside the cluster are replayed instead.
     let mut upgraded = Vec::new();
     for record in records {
         match commands_behind_cluster(&record) {

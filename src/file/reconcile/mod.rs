@@ -19,8 +19,8 @@ pub struct Reconciled {
     pub conflicts: Vec<String>,
 }
 
-/// Makes the changes from `base` to `ours` in `theirs`. An error says why the result is not a valid
-/// cluster.
+/// Applies the changes from `base` to `ours` to the cluster `theirs`. An error says why the result
+/// is not a valid cluster.
 pub fn reconcile(
     base: &Cluster,
     ours: &Cluster,

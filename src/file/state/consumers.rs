@@ -1,7 +1,7 @@
 //! Reads and writes `[[state.consumers]]`: the history of each consumer's allocation.
 //!
-//! A change in the history is written as a string of 16 figures, followed by the lists of slots
-//! that were borrowed and lent. The first figure is the change's age, and `-` stands for no limit.
+//! A change in the history is written as a string of 16 numbers, followed by the lists of slots
+//! that were borrowed and lent. The first number is the change's age, and `-` stands for no limit.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -21,7 +21,7 @@ use crate::language::text::printable;
 /// Other consumers, each with a number of slots.
 type Loans = Vec<(String, u64)>;
 
-/// A count of slots is cut off here, so that sums of counts cannot overflow.
+/// A count of slots is capped at this value, so that sums of counts cannot overflow.
 const MAX_SLOTS: u64 = 1 << 60;
 
 #[derive(Deserialize)]

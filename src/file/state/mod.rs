@@ -121,7 +121,7 @@ impl State {
         }
     }
 
-    /// Gives a function from the positions of a node and of a task on it to that task's start. A
+    /// Returns a function from the positions of a node and of a task on it to that task's start. A
     /// task that is not listed starts now, after all others.
     pub fn task_starts(&self, job: &str, now: Time) -> impl Fn(usize, usize) -> TaskStart {
         let listed = self.tasks.get(job);

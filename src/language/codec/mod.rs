@@ -33,7 +33,7 @@ pub enum Form {
     One,
     /// The value is a list, and repeating the option adds to it.
     Many,
-    /// The value is one of the words that the function gives.
+    /// The value is one of the words that the function returns.
     Choice(fn() -> Vec<&'static str>),
 }
 

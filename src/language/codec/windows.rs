@@ -1,4 +1,5 @@
-//! The codec for a consumer's time windows, which replace its figures during part of each day.
+//! The codec for a consumer's time windows, which override its share settings during part of each
+//! day.
 
 use crate::engine::model::shares::{ConsumerOptions, Window};
 use crate::language::codec::{Codec, Form, Raw};

@@ -24,11 +24,11 @@ pub struct KeyInfo {
     pub form: Form,
 }
 
-/// One key of the options `O`, in which each key is either stated or not.
+/// One key of the options `O`, in which every key is optional.
 pub struct Key<O> {
     pub info: KeyInfo,
     pub set: fn(&mut O, &Raw) -> Result<(), ValueError>,
-    /// Gives `None` if the key is not stated.
+    /// Returns `None` if the key is not stated.
     pub get: fn(&O) -> Option<Raw>,
 }
 
@@ -115,7 +115,7 @@ pub fn stated<O>(keys: Keys<O>, options: &O) -> Vec<(&'static str, Raw)> {
 pub trait Fill {
     fn key_names(&self) -> Vec<&'static str>;
 
-    /// Sets a key, and gives its usual spelling with the result. `None` if there is no such key.
+    /// Sets a key, and returns its usual spelling with the result. `None` if there is no such key.
     fn fill(&mut self, name: &str, value: &Raw) -> Option<(&'static str, Result<(), ValueError>)>;
 }
 

@@ -29,7 +29,7 @@ pub enum Effect {
     GpusPerNode,
     /// The option has no bearing on whether or when a job starts.
     None,
-    /// The option may matter, but allot does not model request. This makes the answer unsure.
+    /// The option may matter, but allot does not model it. This makes the answer unsure.
     Unmodelled,
     /// The option names the user who submits the job.
     User,
@@ -198,7 +198,7 @@ fn all() -> impl Iterator<Item = KnownOption> {
         .chain(not_modelled)
 }
 
-/// Finds a long option, which may be shortened as long as only one option begins that way. Gives
+/// Finds a long option, which may be shortened as long as only one option begins that way. Returns
 /// `None` for an option that is not even close to a known one, since a site can add its own.
 pub fn long(typed: &str) -> Result<Option<KnownOption>, ValueError> {
     let candidates: Vec<_> = all().filter(|known| known.name.starts_with(typed)).collect();

@@ -27,7 +27,7 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// Reads options up to the first word that is not one, and gives that word. It names the job
+    /// Reads options up to the first word that is not one, and returns that word. It names the job
     /// script, and any later words are the script's own arguments.
     pub fn read(&mut self, words: &[String]) -> Result<Option<String>, ValueError> {
         let with_plain_dashes =

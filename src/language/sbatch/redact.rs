@@ -17,7 +17,7 @@ fn joined(words: &[String]) -> String {
     words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ")
 }
 
-/// Gives `None` if the options have nothing to hide. If a word cannot be read, it is hidden
+/// Returns `None` if the options have nothing to hide. If a word cannot be read, it is hidden
 /// together with everything after it.
 fn redact_options(words: &[String]) -> Option<Vec<String>> {
     let mut reader = Reader::default();
@@ -37,7 +37,7 @@ fn redact_key(value: &str) -> Option<String> {
     }
 }
 
-/// Gives `None` if the command has nothing to hide.
+/// Returns `None` if the command has nothing to hide.
 fn redact_command(command: &str) -> Option<String> {
     let Ok(mut words) = split_words(command) else {
         return command.split_once(' ').map(|(verb, _)| format!("{verb} {HIDDEN}"));
@@ -64,8 +64,8 @@ fn redact_command(command: &str) -> Option<String> {
     if words == original { None } else { Some(joined(&words)) }
 }
 
-/// Gives a line of commands as it may be shown. The line still means the same, and it is unchanged
-/// if it has nothing to hide.
+/// Returns a line of commands as it may be shown. The line still means the same, and it is
+/// unchanged if it has nothing to hide.
 pub fn redact(line: &str) -> String {
     if !line.to_lowercase().contains("sbatch") {
         return line.to_owned();

@@ -84,7 +84,7 @@ pub fn write_time(seconds: Seconds) -> String {
     }
 }
 
-/// Reads `2` or `2-4` as the least and the most.
+/// Reads `2` or `2-4` as a minimum and a maximum.
 pub fn range(text: &str) -> Result<(u64, u64), ValueError> {
     let (min, max) = text.split_once('-').unwrap_or((text, text));
     let (min, max) = (positive(min)?, positive(max)?);

@@ -118,7 +118,7 @@ fn take_profile(properties: &mut Properties) -> Result<DomainOptions, EndecaErro
     Ok(profile)
 }
 
-/// The keys that two files state for one profile. Where both state a key, the later one holds.
+/// The keys that two files state for one profile. Where both state a key, the later one wins.
 fn merge_profiles(earlier: &DomainOptions, later: &DomainOptions) -> DomainOptions {
     DomainOptions {
         replicas: later.replicas.or(earlier.replicas),
@@ -142,7 +142,7 @@ struct Collected {
 
 impl Collected {
     /// Takes the settings for control groups out of a file's properties. They are not modelled, so
-    /// they become the cluster's note and a caveat. Says whether there were any.
+    /// they become the cluster's note and a caveat. Returns whether there were any.
     fn take_cgroups(&mut self, properties: &mut Properties) -> bool {
         let taken = properties.entries.extract_if(.., |key, _| key.contains("cgroup"));
         let pairs: Vec<_> =

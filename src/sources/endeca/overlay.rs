@@ -43,9 +43,9 @@ fn commands(snapshot: &Snapshot, cluster: &Cluster) -> Vec<Command> {
 }
 
 impl ImportArgs {
-    /// Gives the text of the cluster file `base` with the snapshot's settings and profiles.
-    /// `origin` names that file in errors, and `name` is its cluster's name unless the file
-    /// states one.
+    /// Returns the text of the cluster file `base` with the snapshot's settings and profiles.
+    /// `origin` names that file in errors, and `name` is its cluster's name unless the file states
+    /// one.
     pub fn lay_over(
         &self,
         snapshot: &Snapshot,

@@ -1,4 +1,4 @@
-//! Parses a Java properties file, as leniently as the ways in which people write one require.
+//! Parses a Java properties file, and tolerates common mistakes in hand-written files.
 
 use std::collections::BTreeMap;
 
@@ -51,7 +51,7 @@ impl Properties {
         Self { origin, entries }
     }
 
-    /// Removes a property and gives it, unless its value is empty.
+    /// Removes a property and returns it, unless its value is empty.
     pub fn take_text(&mut self, key: &str) -> Option<Property> {
         self.entries.remove(&key.to_lowercase()).filter(|property| !property.value.is_empty())
     }

@@ -36,7 +36,7 @@ pub struct Limits {
     pub memory_and_swap: Option<Limit>,
     /// In thousandths of a core.
     pub cpu: Option<Limit>,
-    /// The least memory that any limited group has left, after the resident memory of all its
+    /// The minimum memory that any limited group has left, after the resident memory of all its
     /// processes.
     pub memory_left: Option<Bytes>,
     /// The swap that is already in use out of the amount that the limits allow.
@@ -188,8 +188,8 @@ impl Limits {
 mod tests {
     use super::*;
 
-    /// Reads the limits from a tree of these files. Gives memory, swap, both together, CPU, memory
-    /// left and swap taken, and then the file that limits memory.
+    /// Reads the limits from a tree of these files. Returns memory, swap, both together, CPU,
+    /// memory left and swap taken, and then the file that limits memory.
     fn read(files: &[(&str, &str)]) -> ([Option<u64>; 6], String) {
         let root = tempfile::tempdir().unwrap();
         for (path, text) in files {

@@ -52,7 +52,8 @@ fn name_in(cluster: &Cluster, host: &Host, spec: &NodeSpec) -> Name {
     name
 }
 
-/// The command that gives the cluster this machine as a node, with its `busy` cores reserved.
+/// The command that adds this machine to the cluster as a node, or updates that node, with its
+/// `busy` cores reserved.
 fn add_or_update(cluster: &Cluster, name: Name, spec: NodeSpec, busy: Milli) -> Command {
     if let Some(node) = cluster.nodes.named(&name) {
         let options = NodeOptions {

@@ -1,5 +1,5 @@
-//! The arguments of `allot import csv`. The options settle a file that could be read in more than
-//! one way. The comments on the fields are the program's help.
+//! The arguments of `allot import csv`. The options resolve the ambiguities in a file. The comments
+//! on the fields are the program's help.
 
 use std::path::PathBuf;
 

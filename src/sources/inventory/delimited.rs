@@ -28,7 +28,8 @@ fn cells_of(record: &csv::StringRecord, separator: u8) -> Vec<String> {
     cells
 }
 
-/// The line that a record begins on. The reader gives the position of any empty lines before it.
+/// The line that a record begins on. The CSV reader reports the position of any empty lines before
+/// it.
 fn line_of(record: &csv::StringRecord, text: &str) -> u64 {
     let Some(position) = record.position() else { return 0 };
     let from_position = &text.as_bytes()[position.byte() as usize..];

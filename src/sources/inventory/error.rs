@@ -1,5 +1,5 @@
 //! The errors of reading an inventory. Where a file could be read in two ways, the error names the
-//! option that settles it.
+//! option that chooses between them.
 
 use std::collections::BTreeMap;
 

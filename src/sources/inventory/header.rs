@@ -164,7 +164,7 @@ impl Header {
             self.columns.iter().filter(|column| !has_better_column(column)).cloned().collect();
     }
 
-    /// If the row under the header has units and no figures, gives those units to the columns.
+    /// If the row under the header has units and no numbers, assigns those units to the columns.
     fn take_units(&mut self, Row { line, cells }: &Row) {
         let unit_under = |column: &Column| stated_unit(cells.get(column.index)?);
         let has_unit = |key| self.column(key).and_then(unit_under).is_some();

@@ -1,5 +1,5 @@
-//! Goes through the rows of a sheet and gives their nodes. Rows that are skipped, doubtful or wrong
-//! are recorded in a log.
+//! Goes through the rows of a sheet and returns their nodes. Rows that are skipped, doubtful or
+//! wrong are recorded in a log.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -66,7 +66,7 @@ impl RowLog {
     }
 }
 
-/// Reads the figures of the rows that stand for nodes.
+/// Reads the values of the rows that stand for nodes.
 fn node_rows<'a>(sheet: &'a Sheet, args: &ImportArgs, log: &mut RowLog) -> Vec<NodeRow<'a>> {
     let header = &sheet.header;
     let reader = RowReader::new(sheet, args);

@@ -87,7 +87,7 @@ pub enum SumRow {
     MaybeTotal(usize),
 }
 
-/// The cores and memory of so many of a row's nodes.
+/// The total cores and memory of `nodes` nodes with the row's size.
 fn cores_and_memory(row: &NodeRow<'_>, nodes: u64) -> (u128, u128) {
     let times_nodes = |figure: Option<u64>| u128::from(figure.unwrap_or(0)) * u128::from(nodes);
     (times_nodes(row.values.options.cores), times_nodes(row.values.options.memory))

@@ -137,7 +137,7 @@ impl<'a> RowReader<'a> {
         Ok(())
     }
 
-    /// Several columns may say something of a node's state. The worst of them holds.
+    /// Several columns may say something of a node's state. The worst state wins.
     fn resolve_state(&self, cells: &[String], values: &mut RowValues) -> Result<(), RowError> {
         let maintenance = self.header.cell(cells, "maintenance");
         if !cells::is_blank(maintenance) {

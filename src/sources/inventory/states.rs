@@ -64,7 +64,7 @@ fn state_of_word(word: &str, is_slurm: bool) -> Option<NodeState> {
     STATE_WORDS.iter().find(|(_, words)| is_among(word, words)).map(|&(state, _)| state)
 }
 
-/// Gives the worst of the states that a cell has. `is_slurm` says whether the sheet comes from
+/// Returns the worst of the states that a cell has. `is_slurm` says whether the sheet comes from
 /// Slurm.
 pub fn parse(cell: &str, is_slurm: bool) -> Result<NodeState, RowError> {
     let mut worst = Up;

@@ -57,7 +57,7 @@ const FILLER_WORDS: [&str; 8] = ["", "in", "of", "number", "no", "usd", "eur", "
 /// The units that a title may end in with no space before them, as `MemoryGiB` does.
 const JOINED_UNITS: [&str; 9] = ["kib", "mib", "gib", "tib", "kb", "mb", "gb", "tb", "bytes"];
 
-/// How sure it is that a title stands for a key, from least to most.
+/// How certain it is that a title stands for a key, in increasing order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Confidence {
     Fallback,
@@ -87,8 +87,8 @@ pub fn key_named(name: &str) -> Option<&'static str> {
         .find(|key| letters(key) == letters(name))
 }
 
-/// Takes the sign of thousandths off a word such as `millicores` or `mcpu`. It is `None` if the
-/// word has no such sign.
+/// Strips the `milli` or `m` affix from a word such as `millicores` or `mcpu`. It is `None` if the
+/// word has no such affix.
 pub fn without_milli(word: &str) -> Option<&str> {
     let short =
         word.strip_prefix('m').filter(|rest| ["cpu", "cpus", "core", "cores"].contains(rest));
@@ -132,8 +132,8 @@ impl Title {
         words.split(' ').any(|word| word == self.letters)
     }
 
-    /// The key that the title stands for. A percentage, such as `Memory %`, is a use and stands for
-    /// none.
+    /// The key that the title stands for. A percentage, such as `Memory %`, is utilisation, and
+    /// stands for no key.
     pub fn meaning(&self) -> Option<(&'static str, Confidence)> {
         if self.is_percentage {
             return None;

@@ -24,7 +24,7 @@ type Grid = BTreeMap<u32, BTreeMap<u32, String>>;
 /// the last binary places.
 fn number_text(number: f64) -> String {
     let mut text = format!("{number:.9}").trim_end_matches('0').trim_end_matches('.').to_owned();
-    // Exactly three decimals could later be taken for a group of thousands.
+    // Exactly three decimals could later be mistaken for a group of thousands.
     if text.split_once('.').is_some_and(|(_, decimals)| decimals.len() == 3) {
         text.push('0');
     }
@@ -100,7 +100,8 @@ fn read_rows(workbook: &mut Workbook<'_>, sheet: &str) -> Result<Vec<Row>, Sheet
     Ok(rows.collect())
 }
 
-/// How unlikely a sheet is to list the nodes. The fields are compared in order, and the least wins.
+/// How unlikely a sheet is to list the nodes. The fields are compared in order, and the lowest
+/// wins.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Unlikeliness {
     missing_keys: usize,

@@ -10,7 +10,7 @@ use crate::sources::names::to_name;
 const SITE_TITLES: &str = "site datacenter datacentre";
 const NAMED_BY_SITE: &str = "another site has a rack of that name, so the zone is named after both";
 
-/// Gives zones and groups that differ only in letter case the spelling that comes first. As two
+/// Respells zones and groups that differ only in letter case, using the first spelling. As two
 /// zones, `East` and `east` would promise a spread that is not there.
 pub fn unify_letter_case(rows: &mut [NodeRow<'_>]) {
     let mut spellings = HashMap::<String, Name>::new();

@@ -19,7 +19,7 @@ const BUILT_IN_CLASSES: [(&str, i64); 2] =
 pub struct Admission {
     /// The name of the limit range that gave the pod a default request.
     pub defaulted_by: Option<String>,
-    /// The reason why the API server would reject the pod, in words for the user.
+    /// The reason why the API server would reject the pod, as text for the user.
     pub rejection: Option<String>,
     /// Whether the pod names a priority class that is not in the catalog.
     pub lacks_priority_class: bool,
@@ -39,7 +39,7 @@ struct Bounds<'a> {
 }
 
 impl Bounds<'_> {
-    /// Describes the first bound that these requests and limits break.
+    /// Describes the first bound that these requests and limits violate.
     fn first_violation(&self, requests: &Resources, limits: &Resources) -> Option<String> {
         for (name, min) in amounts(self.min) {
             if requests.get(name).is_none_or(|&request| request < min) {
@@ -104,8 +104,8 @@ fn rejection_by_own_limit(spec: &Spec) -> Option<String> {
     None
 }
 
-/// Gives a pod the priority of its class, or of the default class. Returns false if the pod names a
-/// class that does not exist.
+/// Sets a pod's priority to that of its class, or of the default class. Returns false if the pod
+/// names a class that does not exist.
 fn assign_priority(spec: &mut Spec, catalog: &Catalog) -> bool {
     let classes = &catalog.priority_classes;
     let name = spec.priority_class_name.as_str();
@@ -126,7 +126,7 @@ fn assign_priority(spec: &mut Spec, catalog: &Catalog) -> bool {
     name.is_empty() || name.starts_with("system-")
 }
 
-/// Adds the defaults for resources that are not stated, and says whether it added any.
+/// Adds the defaults for resources that are not stated, and returns whether it added any.
 fn add_defaults(stated: &mut Resources, defaults: &Labels) -> bool {
     let before = stated.len();
     for (resource, amount) in amounts(defaults) {
@@ -135,6 +135,7 @@ fn add_defaults(stated: &mut Resources, defaults: &Labels) -> bool {
     stated.len() > before
 }
 
+/// Applies the priority class and the namespace's limit ranges to `spec`, and checks the result.
 pub fn admit(spec: &mut Spec, namespace: &str, catalog: &Catalog) -> Admission {
     let lacks_priority_class = !assign_priority(spec, catalog);
     fill_in_requests(spec);

@@ -74,14 +74,14 @@ impl<'de> Deserialize<'de> for IntOrString {
     }
 }
 
-/// A controller's pod template, with two facts that are learned from fields which are not kept.
+/// A controller's pod template, with two values that are computed from fields which are not kept.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
 #[serde(try_from = "Value")]
 pub struct PodTemplate {
     pub pod: Template,
     /// A checksum of the whole `spec`.
     pub fingerprint: u64,
-    /// The path of a CPU or memory size that stands where Kubernetes would ignore it.
+    /// The path of a CPU or memory size that is placed where Kubernetes would ignore it.
     pub misplaced_size: Option<String>,
 }
 
@@ -99,7 +99,7 @@ impl TryFrom<Value> for PodTemplate {
 }
 
 /// Finds a container's `cpu` or `memory` that is not under `resources.requests` or
-/// `resources.limits`, as when `request` is misspelt, and gives its path.
+/// `resources.limits`, as when `request` is misspelt, and returns its path.
 fn misplaced_size(pod_spec: &Value) -> Option<String> {
     fn find_below(value: &Value, prefix: &str) -> Option<String> {
         value.as_object()?.iter().find_map(|(key, field)| {

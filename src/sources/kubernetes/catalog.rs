@@ -49,8 +49,8 @@ pub struct ClusterObjects {
     pub cluster_caveats: Vec<Caveat>,
 }
 
-/// If a volume's claim is made for each pod from a template, gives the template's name and the name
-/// of this pod's claim.
+/// If a volume's claim is made for each pod from a template, returns the template's name and the
+/// name of this pod's claim.
 fn template_and_claim<'a>(volume: &'a Volume, pod_name: &str) -> Option<(&'a str, String)> {
     let template = &volume.persistent_volume_claim.as_ref()?.claim_name;
     if let Some(prefix) = template.strip_suffix(NUMBERED) {
@@ -135,8 +135,8 @@ impl ClusterObjects {
         }
     }
 
-    /// Gives each bound claim the node affinity of its volume. Only the volumes that are still free
-    /// stay in the catalog.
+    /// Copies the node affinity of each bound volume to its claim. Only the volumes that are still
+    /// free stay in the catalog.
     fn bind_claims(&mut self, dump: &Dump) {
         let Catalog { volumes, claims, .. } = &mut self.catalog;
         for (name, claim) in claims.clone() {

@@ -203,7 +203,7 @@ pub fn desired_pods(kind: Kind, item: &Item) -> Result<Option<u64>, FieldError> 
     }
 }
 
-/// Gives a job the keys that say how its controller replaces pods, and the revision of its
+/// Sets the keys of a job that say how its controller replaces pods, and the revision of its
 /// template.
 pub fn add_update_strategy(job: &mut JobSpec, kind: Kind, item: &Item) -> Result<(), FieldError> {
     let spec = &item.spec;

@@ -139,8 +139,7 @@ fn keep_daemon_on_its_nodes(dump: &mut Dump, name: &str, jobs: &mut [WorkloadJob
     }
 }
 
-/// Gives a job its note and the caveats that depend on the rest of the dump, and counts its
-/// caveats.
+/// Sets a job's note and the caveats that depend on the rest of the dump, and counts its caveats.
 fn add_job_caveats(dump: &mut Dump, JobEntry { spec, pods, .. }: &mut JobEntry) {
     let nodes = pods.pods.iter().map(|(_, node)| node);
     let not_ready: Vec<_> =
@@ -196,7 +195,7 @@ fn take_jobs(
     grouped.jobs
 }
 
-/// Takes all pods out of the dump, and gives the named jobs that they belong to.
+/// Takes all pods out of the dump, and returns the named jobs that they belong to.
 fn take_all_jobs(dump: &mut Dump, context: PodContext<'_>) -> Vec<(Name, Box<JobEntry>)> {
     // From here on only its pods keep a variant, so that it is freed with them.
     dump.variants = IndexSet::new();

@@ -225,7 +225,7 @@ impl Dump {
         self.caveats.add(1, "object", &format!("skipped {object}"));
     }
 
-    /// Records a pod, and says whether it is listed for the first time.
+    /// Records a pod, and returns whether it is listed for the first time.
     fn is_first_listing(&mut self, pod: &Item) -> bool {
         let metadata = &pod.metadata;
         let mut hasher = DefaultHasher::new();

@@ -51,7 +51,7 @@ impl Kind {
         Self::ALL.iter().copied().find(|kind| kind.name() == name && kind.is_in(api_version))
     }
 
-    /// Finds the kind that a slip such as `deployment` or `Stateful Set` was meant to be.
+    /// Finds the kind that a typo such as `deployment` or `Stateful Set` was meant to be.
     pub fn misspelt_as(api_version: &str, name: &str) -> Option<Self> {
         let letters = name.replace(|c: char| !c.is_alphanumeric(), "");
         let is_meant =

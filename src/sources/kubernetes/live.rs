@@ -114,8 +114,8 @@ fn read_whole(file: &mut File) -> std::io::Result<String> {
 }
 
 /// Whether the API server answered that the user may not list a kind, or that it has no such kind.
-/// kubectl has one exit status for all errors, and gives the server's reason code only in its text,
-/// as in `Error from server (Forbidden): ...`.
+/// kubectl has one exit status for all errors, and reports the server's reason code only in its
+/// text, as in `Error from server (Forbidden): ...`.
 fn is_unavailable(error: &ClientError) -> bool {
     let ClientError::Failed { stderr, .. } = error else { return false };
     ["(Forbidden)", "(NotFound)"].iter().any(|reason| stderr.text.contains(reason))
@@ -132,8 +132,8 @@ impl Lister<'_> {
         self.dump.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Adds the objects of one page to the dump. Gives the token for the next page, which is empty
-    /// after the last.
+    /// Adds the objects of one page to the dump. Returns the token for the next page, which is
+    /// empty after the last.
     fn add_page(&self, mut page: File) -> Result<String, SyntaxError> {
         let mut token = String::new();
         let add = &mut |parsed| {

@@ -93,7 +93,7 @@ fn add_cap(quota: &mut QuotaSpec, name: &str, amount: Quantity) -> Result<(), Fi
             Resource::Slots => &mut quota.count,
             Resource::Gpus => &mut quota.gpus,
         };
-        // A quota may have both `cpu` and `requests.cpu`, and then the lower holds.
+        // A quota may have both `cpu` and `requests.cpu`, and then the lower applies.
         *key = Some(key.map_or(cap.value, |other| other.min(cap.value)));
     } else if name.ends_with("requests.storage") || name.ends_with("persistentvolumeclaims") {
         quota.uncounted.push(Uncounted::Claims);
@@ -124,7 +124,7 @@ fn quota(item: &Item) -> Result<QuotaSpec, FieldError> {
     Ok(quota)
 }
 
-/// Gives a table of a limit range each amount that it lacks, from the first source that has it.
+/// Adds to a table of a limit range each amount that it lacks, from the first source that has it.
 fn fill_table(table: &mut Labels, sources: &[&Resources]) -> Result<(), FieldError> {
     for (name, &amount) in sources.iter().copied().flatten() {
         let text = || requests::write_amount(name, amount).into();
@@ -203,8 +203,8 @@ fn translate_fields(
     }))
 }
 
-/// Translates an object, and gives its name in the model. A workload gives `None`. Claims come out
-/// unbound and volumes free, whatever their status.
+/// Translates an object, and returns its name in the model. Returns `None` for a workload. Claims
+/// come out unbound and volumes free, whatever their status.
 pub fn translate(
     kind: Kind,
     item: &Item,

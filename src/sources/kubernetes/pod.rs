@@ -1,4 +1,5 @@
-//! Translates one pod, or a template of pods, into the keys of a job.
+//! Translates one pod, or a pod template, into a [`JobSpec`]: its requests, its scheduling rules,
+//! and the caveats for anything that is not modelled.
 
 use std::sync::Arc;
 
@@ -26,7 +27,8 @@ use crate::sources::names::{to_name, to_prose};
 #[derive(Clone, Copy)]
 pub struct PodContext<'a> {
     pub catalog: &'a Catalog,
-    /// The cluster's caveats, which say which kinds of object were not read.
+    /// The cluster's caveats. Some show that a kind of object was not read: [`Caveat::Volumes`],
+    /// for example, means that volumes and claims are unknown.
     pub cluster_caveats: &'a [Caveat],
 }
 
@@ -113,6 +115,8 @@ impl PodContext<'_> {
             (!spec.resource_claims.is_empty(), Caveat::ResourceClaims),
             (!spec.scheduling_gates.is_empty(), Caveat::SchedulingGates),
             (has_other_scheduler, Caveat::OtherScheduler),
+            // `Volumes` is the cluster's caveat that volumes were not read. `Volume` is the
+            // resulting caveat of one pod, whose volume may tie it to a node or zone.
             (has_claims && self.cluster_caveats.contains(&Caveat::Volumes), Caveat::Volume),
             (
                 reads_namespace_labels && self.cluster_caveats.contains(&Caveat::Namespaces),
@@ -147,8 +151,10 @@ impl PodContext<'_> {
         let spec = &pod.spec;
         let labels = self.labels(namespace, pod)?;
         let (request, resources) = requests::to_amounts(&requests::pod_requests(spec))?;
+        // `selector` must always match, and one of the node affinity terms in `where_any` must too.
         let (selector, where_any) = rules::node_selectors(spec)?;
         let owner = RuleOwner { namespace, labels: &labels, catalog: self.catalog };
+        // Limits take no room on a node, but count towards quota usage.
         let charges = requests::pod_limits(spec)
             .iter()
             .filter_map(|(name, &limit)| requests::limit_as_charge(name, limit))
@@ -162,6 +168,7 @@ impl PodContext<'_> {
             where_any,
             tolerates: rules::tolerations(spec)?,
             ports: rules::ports(spec)?,
+            // allot's names for pod anti-affinity, pod affinity and topology spread constraints.
             apart: owner.apart(&spec.affinity.pod_anti_affinity.required)?,
             near: owner.near(&spec.affinity.pod_affinity.required)?,
             even: owner.even(&spec.topology_spread_constraints)?,
@@ -175,6 +182,7 @@ impl PodContext<'_> {
             prefers: has_preferences(spec),
             empty_dir: spec.volumes.iter().any(|volume| volume.empty_dir.is_some()),
             unstated: unstated_resources(spec),
+            // This field is an explanation for `why`, and not an amount.
             request: Some(to_prose(&requests::explain(spec))),
             ..WorkloadSpec::default()
         };

@@ -69,8 +69,8 @@ pub fn count_resize(spec: &mut Spec, status: &Status) {
     }
 }
 
-/// The most that a pod's containers need at one time. Each init container runs beside the sidecars
-/// that started before it, and then the ordinary containers run beside all the sidecars.
+/// The peak amounts that a pod's containers need at one time. Each init container runs beside the
+/// sidecars that started before it, and then the ordinary containers run beside all the sidecars.
 fn peak(spec: &Spec, amounts_of: fn(&Container) -> &Resources) -> Resources {
     let mut running = Resources::new();
     let mut peak_while_starting = Resources::new();
@@ -142,7 +142,7 @@ fn write_amounts(resources: &Resources) -> String {
     amounts.join(", ")
 }
 
-/// Says in words how a pod's request is made up, for `why`.
+/// Describes how a pod's request is made up, for `why`.
 pub fn explain(spec: &Spec) -> String {
     let describe = |role: &str, container: &Container| {
         format!("{role} {} ({})", container.name, write_amounts(&container.resources.requests))
@@ -234,8 +234,8 @@ pub fn to_amounts(resources: &Resources) -> Result<(Amounts, work::Resources), F
     Ok((amounts, named))
 }
 
-/// A limit takes no room on a node, but quotas count it. This gives its name and amount among a
-/// job's `charges`, or `None` for a resource whose limit no quota can cap.
+/// A limit takes no room on a node, but quotas count it. This function returns its name and amount
+/// among a job's `charges`, or `None` for a resource whose limit no quota can cap.
 pub fn limit_as_charge(resource: &str, amount: Quantity) -> Option<(Name, work::Quantity)> {
     let quantity = to_quantity(resource, amount).ok()?;
     Some(if built_in(resource)? == Resource::Threads {

@@ -147,7 +147,7 @@ impl RuleOwner<'_> {
         Ok(vec![requirement(NAMESPACE, LabelTest::In(names))])
     }
 
-    /// The requirements that select the pods of which a term speaks.
+    /// The requirements that select the pods that a term refers to.
     fn other_pods(&self, term: &PodTerm) -> Result<Vec<Requirement>, FieldError> {
         let mut requirements =
             selectors::requirements(term.label_selector.as_ref(), selectors::key)?;

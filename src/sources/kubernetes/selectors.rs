@@ -1,7 +1,7 @@
 //! Translates Kubernetes' labels and selectors into allot's.
 //!
-//! Some facts that rules select by are not labels in Kubernetes, such as a pod's namespace. They
-//! become labels that begin with `@`, which no real label can.
+//! Some attributes that rules select by are not labels in Kubernetes, such as a pod's namespace.
+//! They become labels that begin with `@`, which no real label can.
 
 use crate::engine::Name;
 use crate::engine::model::kubernetes::NAMESPACE;

@@ -1,5 +1,5 @@
-//! Parses Kubernetes objects from JSON or YAML, and hands them over one at a time. The text may
-//! hold lists or single objects. A JSON stream is never in memory whole.
+//! Parses Kubernetes objects from JSON or YAML, and passes them to a callback one at a time. The
+//! text may hold lists or single objects. A JSON stream is never in memory whole.
 //!
 //! Every object is deserialized from a JSON string, even if it came as YAML, so that the code for
 //! the types in `api.rs` is compiled only once.
@@ -158,7 +158,7 @@ pub fn parse_document(json: &str, handle: &mut Handler<'_>) -> Result<(), Syntax
     Ok(visitor.deserialize(&mut serde_json::Deserializer::from_str(json))?)
 }
 
-/// Skips white space, and gives the next byte without consuming it.
+/// Skips white space, and returns the next byte without consuming it.
 fn peek(text: &mut TextReader<'_>) -> io::Result<Option<u8>> {
     loop {
         match text.fill_buf()?.first().copied() {

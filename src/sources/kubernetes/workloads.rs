@@ -22,6 +22,7 @@ use crate::sources::kubernetes::pod::PodContext;
 use crate::sources::kubernetes::requests::fill_in_requests;
 use crate::sources::names::to_name;
 
+/// One workload of a dump, with everything that is needed to group its pods.
 #[derive(Clone, Copy)]
 pub struct Workload<'a> {
     pub dump: &'a Dump,
@@ -71,8 +72,8 @@ fn schedule_alike(a: &JobSpec, b: &JobSpec) -> bool {
         && a.claims() == b.claims()
 }
 
-/// Gives a template the changes that admission webhooks made to a real pod of it, such as a
-/// sidecar. Says whether there were any.
+/// Applies to a template the changes that admission webhooks made to a real pod of it, such as a
+/// sidecar. Returns whether there were any.
 fn apply_webhook_changes(template: &mut Template, real: &PodVariant) -> bool {
     fill_in_requests(&mut template.spec);
     let stated = &template.spec;
@@ -214,6 +215,7 @@ impl Workload<'_> {
         entry
     }
 
+    /// Groups the workload's pods into its main job and its parts.
     pub fn jobs(&self) -> Result<WorkloadJobs, FieldError> {
         let template = self.object.and_then(|(kind, item)| controllers::template(kind, item));
         let variants = self.variants_by_frequency();
@@ -279,8 +281,8 @@ impl Workload<'_> {
         Ok(WorkloadJobs { jobs, skipped })
     }
 
-    /// Gives the main job its controller's update strategy, and the pods that the controller wants
-    /// but does not have.
+    /// Adds to the main job its controller's update strategy, and the pods that the controller
+    /// wants but does not have.
     fn complete_main_job(&self, jobs: &mut [WorkloadJob]) -> Result<(), FieldError> {
         let Some((kind, item)) = self.object else { return Ok(()) };
         let existing: u64 = jobs

@@ -16,7 +16,7 @@ use crate::sources::slurm::nodes::{Load, Node};
 use crate::sources::slurm::site::Site;
 use crate::sources::slurm::values::named_resources;
 
-/// A job's holding on each of its nodes, by the node's index.
+/// A job's allocation on each of its nodes, by the node's index.
 pub type Allocation = BTreeMap<usize, NodeAllocation>;
 
 /// The running totals of one node, as jobs are charged to it.
@@ -45,8 +45,8 @@ impl NodeBalance {
         }
     }
 
-    /// Makes a holding count GPUs and their shards alike: a whole GPU takes its shards with it, and
-    /// shards take the GPUs that they are packed on.
+    /// Makes an allocation count GPUs and their shards alike: a whole GPU takes its shards with it,
+    /// and shards take the GPUs that they are packed on.
     fn link_shards_and_gpus(&mut self, node: &Node, on_node: &mut NodeAllocation) {
         let shards_per_gpu = node.shards_per_gpu();
         if shards_per_gpu == 0 {
@@ -153,7 +153,7 @@ impl<'a> Allocations<'a> {
     }
 
     /// A job's `CPU_IDs` cover whole cores, and so may be more than the CPUs that Slurm counts
-    /// against it. This takes the difference off the holdings.
+    /// against it. This takes the difference off the allocation.
     fn discount_idle_threads(&self, job: &Job, allocation: &mut Allocation) {
         let held: u64 = allocation.values().map(|on_node| on_node.cpus).sum();
         let mut surplus = held.saturating_sub(job.total_cpus);
@@ -173,8 +173,8 @@ impl<'a> Allocations<'a> {
         }
     }
 
-    /// An equal holding on each of a job's nodes, within the load that is still unexplained there.
-    /// It is `None` if a node is not listed, or the job would get no CPU.
+    /// An equal allocation on each of a job's nodes, within the load that is still unexplained
+    /// there. It is `None` if a node is not listed, or the job would get no CPU.
     fn estimate(&self, job: &Job) -> Option<Allocation> {
         let indexes = job.nodes.iter().map(|name| self.site.node_indexes.get(name).copied());
         let indexes: BTreeSet<_> = indexes.collect::<Option<_>>()?;

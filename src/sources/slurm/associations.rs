@@ -122,7 +122,7 @@ pub fn parse_sshare(text: &str) -> Result<ShareReport, OutputError> {
 }
 
 fn manager_record(record: &Record<'_>) -> Result<Association, OutputError> {
-    // These values have several figures with `/` between them, of which the first is the raw one.
+    // These values have several numbers with `/` between them, of which the first is the raw one.
     let raw_value = |key| record.get(key).and_then(|figures: &str| figures.split('/').next());
     // The number in use stands in brackets after the limit, as in `N(18)`.
     let submitted_jobs = record.get("GrpSubmitJobs").and_then(|text| text.split(['(', ')']).nth(1));

@@ -191,7 +191,7 @@ impl Converter<'_> {
     }
 
     /// Extends a partition's list of accounts with the accounts below each. An entry that begins
-    /// with `-` shuts an account out, and so do the entries for those below it.
+    /// with `-` denies an account, and so do the entries that are added for its subaccounts.
     fn with_accounts_below(&self, accounts: &[Name]) -> Vec<Name> {
         let mut all = accounts.to_vec();
         let Some(tree) = &self.tree else { return all };

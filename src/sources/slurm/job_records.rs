@@ -19,7 +19,7 @@ const TASKS_PER_PART: &str = "NtasksPerN:B:S:C";
 /// Its value has the boards, sockets, cores and threads that a node must have.
 const REQUIRED_PARTS: &str = "ReqB:S:C:T";
 
-/// One figure of a value such as `0:0:*:2`, unless it is 0 or `*`.
+/// One number of a value such as `0:0:*:2`, unless it is 0 or `*`.
 fn number_at(record: &Record<'_>, key: &str, index: usize) -> Option<u64> {
     values::number(record.get(key)?.split(':').nth(index)?).filter(|&number| number > 0)
 }

@@ -65,7 +65,7 @@ pub struct Job {
 }
 
 impl Job {
-    /// The memory that the job asked for on a node where it has so many CPUs. As in Slurm, 0 stands
+    /// The memory that the job asked for on a node where it has `cpus` CPUs. As in Slurm, 0 stands
     /// for all of the node's.
     pub fn memory_with(&self, cpus: u64) -> Bytes {
         match self.request.memory {

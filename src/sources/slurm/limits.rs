@@ -102,7 +102,7 @@ fn time_limit(time: Option<Seconds>) -> QuotaSpec {
 
 impl Limits {
     /// Adds a quota, unless it would limit nothing. It has the limits in `quota` and those in a
-    /// list of resources, and holds for `each` user, job or node, or else for all together.
+    /// list of resources, and applies to `each` user, job or node, or else for all together.
     fn add(&mut self, each: Option<Each>, resources: Option<&str>, mut quota: QuotaSpec) {
         for (name, limit) in resource_limits(resources) {
             let count = values::number(limit);
@@ -130,7 +130,8 @@ impl Limits {
             .into_iter()
             .any(|key| resource_limits(get(key)).next().is_some());
         limits.has_unmodelled |= limits_minutes || count_limit(get("GrpWall")).is_some();
-        // An account's `Max` limits are only defaults. Each user's record shows the ones that hold.
+        // An account's `Max` limits are only defaults. Each user's record shows the ones that
+        // apply.
         if get("UserName").is_some() {
             let wall_time = count_limit(get("MaxWallPJ")).map(|minutes| 60 * minutes);
             limits.add(Some(Each::User), None, job_counts(get("MaxJobs"), get("MaxSubmitJobs")));

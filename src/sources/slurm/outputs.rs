@@ -218,7 +218,7 @@ impl Outputs {
         self.by_kind.contains_key(&kind)
     }
 
-    /// Parses the output of one kind. Gives `None` if there is no such output.
+    /// Parses the output of one kind. Returns `None` if there is no such output.
     pub(super) fn parse<T>(
         &self,
         kind: OutputKind,

@@ -1,7 +1,7 @@
 //! Gathers the quotas that stand for Slurm's limits and licences, and names them.
 //!
 //! A quota is named after the account, user, QOS or licence that it is on, and then the unit that
-//! it holds for: `teaching`, `ada:job`, `qos:short:user`, `license/matlab`. If several would have
+//! it applies to: `teaching`, `ada:job`, `qos:short:user`, `license/matlab`. If several would have
 //! one name, as for a user with limits in two accounts, each gets the account above it:
 //! `ada:job~physics`.
 
@@ -34,7 +34,7 @@ fn of_association(spec: &QuotaSpec) -> Unnamed {
     let own_name = upwards.next().unwrap_or(path);
     let parent = upwards.next().unwrap_or(ROOT_ACCOUNT);
     let unit = unit_suffix(spec.each);
-    // A quota on one user obviously holds for each user, so its plain name does not say so.
+    // A quota on one user obviously applies to each user, so its plain name does not say so.
     let (plain, qualifier) = if spec.each == Some(Each::User) {
         (own_name.to_owned(), format!("{parent}{unit}"))
     } else {

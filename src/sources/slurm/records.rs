@@ -61,7 +61,7 @@ impl<'a> Record<'a> {
         }
     }
 
-    /// Adds the pairs before the first free text, and gives the rest.
+    /// Adds the pairs before the first free text, and returns the rest.
     fn add_until_free_text(&mut self, text: &'a str) -> &'a str {
         let start = FREE_TEXT_KEYS.iter().filter_map(|key| find_key(text, key)).min();
         let (plain, free) = text.split_at(start.unwrap_or(text.len()));

@@ -18,11 +18,12 @@ const UNMODELLED_FLAGS: [&str; 5] = ["FLEX", "OVERLAP", "ANY_NODES", "TIME_FLOAT
 #[derive(Debug)]
 pub struct Reservation {
     pub name: Name,
-    /// Its `cores_of` is left empty, since that counts CPUs and so depends on the nodes.
+    /// The spec's `cores_of` is left empty. It counts CPUs and not cores, so `convert.rs` computes
+    /// it from `core_counts` and each node's CPUs per core.
     pub spec: ReservationSpec,
-    /// The number of cores that it keeps on each node of which it has only a part.
+    /// The number of reserved cores on each node that is only partly reserved.
     pub core_counts: Vec<(Name, u64)>,
-    /// Whether it also takes jobs that do not name it, which is not modelled.
+    /// Whether the reservation also takes jobs that do not name it, which is not modelled.
     pub is_magnetic: bool,
 }
 
@@ -42,6 +43,7 @@ fn reservation(record: &Record<'_>) -> Result<Reservation, OutputError> {
         nodes: record.hosts("Nodes")?,
         from: utc(record.time("StartTime").ok_or(OutputError::InvalidStartTime)?),
         to: utc(record.time("EndTime").unwrap_or(LAST_TIME)),
+        // `cores` would reserve the same amount on every node, but Slurm lists cores node by node.
         cores: None,
         cores_of: Vec::new(),
         users: record.list("Users").map(to_name).collect(),
@@ -57,6 +59,7 @@ fn reservation(record: &Record<'_>) -> Result<Reservation, OutputError> {
 
 pub fn parse(text: &str) -> Result<Vec<Reservation>, OutputError> {
     let records = records::parse(text, "ReservationName");
+    // `State` comes near the end of a record, so without it the text was cut off.
     if let Some(last) = records.last()
         && !last.has("State")
     {

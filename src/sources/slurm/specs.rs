@@ -184,7 +184,7 @@ fn pending_job(site: &Site, job: &Job) -> JobEntry {
     JobEntry { state, ..spec.into() }
 }
 
-/// The facts about a node that come from the site's jobs.
+/// The use of a node, as worked out from the site's jobs.
 struct NodeUsage {
     /// The node's load that no job accounts for.
     unexplained: Load,

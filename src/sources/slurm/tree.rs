@@ -113,7 +113,7 @@ impl AccountTree {
         }
     }
 
-    /// Adds a member whose path ends in `name`, and gives its index.
+    /// Adds a member whose path ends in `name`, and returns its index.
     fn add(
         &mut self,
         id: MemberId,

@@ -75,7 +75,8 @@ pub struct Snapshot {
     objects: IndexMap<ObjectId, Object>,
     /// The things in the source that the model leaves out.
     pub(super) caveats: CaveatCounts,
-    /// Faults that occurred while the source was read. The user is told, but they are not stored.
+    /// Non-fatal errors that occurred while the source was read. The user is told, but they are
+    /// not stored.
     pub(super) warnings: Vec<String>,
 }
 
@@ -138,7 +139,7 @@ pub fn scheduler_settings(system: System, context: Option<&str>) -> Settings {
 
 #[cfg(any(test, fuzzing))]
 impl Snapshot {
-    /// Panics unless the stored file opens as the same cluster that the snapshot itself gives.
+    /// Panics unless the stored file opens as the same cluster that the snapshot itself builds.
     #[allow(clippy::unwrap_used, reason = "only tests and the fuzzer call this")]
     pub fn assert_survives_storing(&self) {
         let cancel = crate::engine::CancelToken::default();

@@ -1,7 +1,7 @@
 //! The history of one scenario: its present state, and the states that undo and redo lead to.
 //!
 //! A [`State`] is a list of typed [`Step`]s on top of the base, with the cluster that they lead to.
-//! Undo and redo only swap states. A [`Rebase`] makes the steps of every state again on a new base.
+//! Undo and redo only swap states. A [`Rebase`] replays the steps of every state on a new base.
 
 mod rebase;
 mod state;
@@ -42,7 +42,7 @@ impl History {
         &self.now
     }
 
-    /// Goes on to `state` as one change that can be undone. `last_change` holds the steps that the
+    /// Moves to `state` as one change that can be undone. `last_change` holds the steps that the
     /// undo will name.
     pub fn go_to(&mut self, state: State, last_change: Vec<Arc<Step>>) {
         let previous =
@@ -62,8 +62,8 @@ impl History {
         step
     }
 
-    /// Adds one beat of the console's clock, which led to `cluster`. If the clock `continues` to
-    /// run, the beat joins the newest step; the result says whether it did.
+    /// Adds one tick of the console's clock, which led to `cluster`. If the clock `continues` to
+    /// run, the tick joins the newest step; returns whether it did.
     pub fn tick(&mut self, seconds: Seconds, continues: bool, cluster: Cluster) -> bool {
         let earlier_ticks = if continues { self.clock_run } else { None };
         let total = earlier_ticks.unwrap_or(0) + seconds;
@@ -80,12 +80,12 @@ impl History {
         earlier_ticks.is_some()
     }
 
-    /// Makes the next beat of the clock begin a new step.
+    /// Makes the next tick of the clock begin a new step.
     pub fn end_clock_run(&mut self) {
         self.clock_run = None;
     }
 
-    /// Gives the steps that were taken back, or `None` if there is nothing to undo.
+    /// Returns the steps that were undone, or `None` if there is nothing to undo.
     pub fn undo(&mut self) -> Option<Arc<[Arc<Step>]>> {
         let earlier = self.past.pop_back()?.restored();
         let undone = self.replace_now(earlier);
@@ -93,7 +93,7 @@ impl History {
         Some(undone.last_change.clone())
     }
 
-    /// Gives the steps that were made again, or `None` if there is nothing to redo.
+    /// Returns the steps that were redone, or `None` if there is nothing to redo.
     pub fn redo(&mut self) -> Option<Arc<[Arc<Step>]>> {
         let later = self.future.pop_back()?.restored();
         let previous = self.replace_now(later);

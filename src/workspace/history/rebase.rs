@@ -1,4 +1,4 @@
-//! Makes the steps of a history again on a new base, for the present state and for every state that
+//! Replays the steps of a history on a new base, for the present state and for every state that
 //! undo and redo can reach.
 //!
 //! No step is dropped. One that does not work on the new base stays in its place as blocked, and is
@@ -15,7 +15,7 @@ use crate::engine::model::refusal::Invalid;
 use crate::workspace::WorkspaceError;
 use crate::workspace::history::{Attempt, History, Id, State, Step};
 
-/// A step that has been made again, with the state that it led to.
+/// A step that has been replayed, with the state that it led to.
 struct ReplayedStep {
     attempt: Attempt,
     state: State<CompactCluster>,
@@ -38,7 +38,7 @@ pub struct Rebase<'a> {
     /// The branches of the tree: the position that a step leads to from another position.
     next: HashMap<(Position, Id), usize>,
 
-    /// The state that was reached last. Going on from it saves restoring a compact cluster.
+    /// The state that was reached last. Continuing from it avoids restoring a compact cluster.
     latest: (Position, State),
     cancel: &'a CancelToken,
 }
@@ -68,7 +68,7 @@ impl<'a> Rebase<'a> {
         self.inherited.is_empty()
     }
 
-    /// Gives the new history, and the result of each step that leads to its present state.
+    /// Returns the new history, and the result of each step that leads to its present state.
     pub fn history(&mut self, old: &History) -> Result<(History, Vec<Attempt>), WorkspaceError> {
         let (now, path) = self.state(&old.now.compacted())?;
         let history = History {
@@ -92,7 +92,7 @@ impl<'a> Rebase<'a> {
         Ok(rebased)
     }
 
-    /// Gives the new state, and the position of each of its steps.
+    /// Returns the new state, and the position of each of its steps.
     fn state(
         &mut self,
         old: &State<CompactCluster>,
@@ -113,7 +113,7 @@ impl<'a> Rebase<'a> {
         Ok((State { id: old.id, last_change: old.last_change.clone(), ..end }, path))
     }
 
-    /// Makes one step on the state at `from`, and gives the position of the result.
+    /// Replays one step on the state at `from`, and returns the position of the result.
     fn replay(&mut self, from: Position, mut step: Step) -> Result<usize, WorkspaceError> {
         let (position, state) = &mut self.latest;
         if *position != from {

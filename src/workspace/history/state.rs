@@ -71,7 +71,7 @@ impl State<CompactCluster> {
 }
 
 impl Step {
-    /// A step that makes the unsaved edits between two clusters again.
+    /// A step that reapplies the unsaved edits between two clusters.
     pub fn merge_of_unsaved(before: CompactCluster, after: CompactCluster) -> Self {
         let description = "brought back unsaved changes that no command stands for";
         Self::new(Action::Merge(Box::new(Merge { before, after, description })))
@@ -113,12 +113,12 @@ impl State {
         step
     }
 
-    /// The objects that the step would act on if it were made now.
+    /// The objects that the step would act on if it were applied now.
     pub(super) fn targets_of(&self, step: &Step) -> Targets {
         Targets::of(step.commands(), &self.cluster, &self.creators)
     }
 
-    /// Makes the step. If it does not work, it is added all the same, marked as blocked.
+    /// Applies the step. If it fails, it is still added, marked as blocked.
     pub fn attempt(&mut self, step: Step, cancel: &CancelToken) -> Attempt {
         match &*step.action.clone() {
             Action::Commands(commands) => {

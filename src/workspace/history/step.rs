@@ -1,4 +1,4 @@
-//! One step of a scenario: a change that the user made, kept in a form that can be made again.
+//! One step of a scenario: a change that the user made, kept in a form that can be replayed.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -28,8 +28,8 @@ impl Id {
 pub enum Action {
     /// Runs the commands in order. If one is refused, none takes effect.
     Commands(Vec<Command>),
-    /// Makes the edits that turn one cluster into another, entry by entry. This stands for a change
-    /// that has no commands, such as an undo past a save.
+    /// Applies the edits that turn one cluster into another, entry by entry. This stands for a
+    /// change that has no commands, such as an undo past a save.
     Merge(Box<Merge>),
     /// A line of a stored scenario that is not a change, with the reason. It is always blocked, and
     /// is kept so that a save does not lose it.
@@ -39,13 +39,13 @@ pub enum Action {
 pub struct Merge {
     pub before: CompactCluster,
     pub after: CompactCluster,
-    /// The words that stand for the step in a script.
+    /// The text that describes the step in a script.
     pub description: &'static str,
 }
 
 #[derive(Clone)]
 pub struct Step {
-    /// The id stays the same when the step is made again on a new base.
+    /// The id stays the same when the step is replayed on a new base.
     pub id: Id,
     pub action: Arc<Action>,
     /// The user's own spelling, for a step that was read from a stored scenario.

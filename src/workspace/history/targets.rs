@@ -1,4 +1,4 @@
-//! Records which objects a step acts on, so that it is never made again on other objects.
+//! Records which objects a step acts on, so that it is never replayed on other objects.
 //!
 //! A command picks objects by name. On a new base, the name of a domain may belong to a job, a glob
 //! may match more than it did, and the base may have an object of its own with the name of one that
@@ -146,7 +146,7 @@ fn created_by(command: &Command) -> Vec<Object> {
     }
 }
 
-/// Takes apart a command of the form `KIND add|set|remove NAME`.
+/// Destructures a command of the form `KIND add|set|remove NAME`.
 fn as_edit(command: &Command) -> Option<(EditVerb, Kind, &Name)> {
     match command {
         Command::Quota { verb, name, .. } => Some((*verb, Kind::Quota, name)),

@@ -47,7 +47,7 @@ impl Journal {
 }
 
 impl Abandoned {
-    /// Gives `None` if the journal is for another cluster, is still in use, or cannot be read. A
+    /// Returns `None` if the journal is for another cluster, is still in use, or cannot be read. A
     /// journal that holds no unsaved changes is removed.
     fn read(path: PathBuf, cluster: &str, is_live: bool, file_text: &str) -> Option<Self> {
         let file = File::open(&path).ok()?;

@@ -29,7 +29,7 @@ use crate::workspace::Source;
 use crate::workspace::journal::record::{EXTENSION, FORMAT, Header};
 use crate::workspace::journal::undo_depth::UndoDepths;
 
-/// Syncing to disk is too slow to follow every key, so it waits this long.
+/// Syncing to disk is too slow to do after every keystroke, so it waits this long.
 const SYNC_AFTER: Duration = Duration::from_secs(1);
 
 /// The reason why changes are not being journalled.
@@ -161,7 +161,7 @@ impl Journal {
         self.writer().failure.clone()
     }
 
-    /// Adds records. Gives `false` and writes nothing if a replay could not follow them, because
+    /// Adds records. Returns `false` and writes nothing if a replay could not follow them, because
     /// they go back beyond the journal's start or an earlier write failed.
     pub(super) fn try_append(&self, records: &[Record]) -> bool {
         let mut writer = self.writer();
@@ -200,7 +200,7 @@ impl Journal {
         Some(self.writer.try_lock().ok()?.unsynced_since? + SYNC_AFTER)
     }
 
-    /// Gives a function that syncs the records so far to disk, so that they survive a power cut.
+    /// Returns a function that syncs the records so far to disk, so that they survive a power cut.
     /// The function is slow, and can be called on another thread.
     pub fn sync(&self) -> impl FnOnce() + Send + use<> {
         let journal = self.clone();
@@ -221,7 +221,7 @@ impl Journal {
     }
 
     /// Notes that `text` is about to be saved. If allot is killed just after the save, `recover`
-    /// then knows not to make the changes a second time.
+    /// then knows not to replay the changes.
     pub(super) fn about_to_save(&self, text: &str) {
         let mut writer = self.writer();
         if writer.file.is_some() {
@@ -237,7 +237,7 @@ impl Journal {
         }
     }
 
-    /// Begins again for a new base. Gives the old file, which the caller removes once the unsaved
+    /// Begins again for a new base. Returns the old file, which the caller removes once the unsaved
     /// changes are safely in the new one.
     pub(super) fn restart_on_new_base(&self, source: &Arc<Source>) -> Option<LockedFile> {
         std::mem::replace(&mut *self.writer(), Writer::new(source, MAIN)).file

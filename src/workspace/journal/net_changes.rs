@@ -18,7 +18,7 @@ pub enum Change<'a> {
     },
 }
 
-/// The way to one state of a scenario.
+/// The changes that lead to one state of a scenario.
 #[derive(Clone)]
 pub struct ScenarioChanges<'a> {
     /// The saved scenario that the changes start from.
@@ -34,7 +34,7 @@ impl<'a> ScenarioChanges<'a> {
     }
 }
 
-/// Plays one scenario's records of undo and redo, without running any command.
+/// Simulates one scenario's records of undo and redo, without running any command.
 struct UndoStack<'a> {
     past: Vec<ScenarioChanges<'a>>,
     now: ScenarioChanges<'a>,

@@ -28,7 +28,7 @@ pub enum Record {
     Redo,
     /// Goes back to `main` as it was when the journal began.
     Reset,
-    /// One beat of the console's clock. A `continued` beat belongs to the step before it.
+    /// One tick of the console's clock. A `continued` tick belongs to the step before it.
     Clock {
         seconds: Seconds,
         continued: bool,
@@ -45,7 +45,7 @@ pub enum Record {
     Take(String),
     Drop(String),
     /// Takes the place of every earlier change. The records share one line, so a write that is cut
-    /// short leaves the earlier ones in force.
+    /// short leaves the earlier ones valid.
     Replace(Vec<Record>),
     /// The digest of a text that is about to be saved. If the cluster file has this digest, every
     /// earlier change is in the file.

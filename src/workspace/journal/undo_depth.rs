@@ -1,7 +1,7 @@
 //! Counts how far `undo` and `redo` can go in a replay of the journal.
 //!
 //! The workspace can undo changes that the journal does not hold, such as those before a save. An
-//! `Undo` record for one of them could not be replayed, so the journal must be written anew.
+//! `Undo` record for one of them could not be replayed, so the journal must be rewritten.
 
 use std::collections::BTreeMap;
 

@@ -31,7 +31,7 @@ impl Workspace {
         self.rebase_on_snapshot(cluster(text), &CancelToken::default()).unwrap();
     }
 
-    /// Runs each command of a script, and gives the last answer.
+    /// Runs each command of a script, and returns the last answer.
     fn try_script(&mut self, script: &str) -> Answer {
         let statements = parse_script("test", script).unwrap();
         let answers = statements
