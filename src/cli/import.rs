@@ -14,7 +14,7 @@ use crate::sources::{Import, Snapshot, SourceError, endeca};
 use crate::workspace::{WorkspaceError, sample_or_file};
 
 /// Tells the user on standard error what a snapshot leaves out.
-pub fn tell_caveats(caveats: &[String]) {
+pub fn print_caveats(caveats: &[String]) {
     if !caveats.is_empty() {
         print_to_stderr(&format!("Not modelled:\n  {}", printable_lines(&caveats.join("\n  "))));
     }
@@ -90,6 +90,6 @@ pub fn import(import: &Import, output: Option<&Path>, force: bool) -> Result<(),
         store(snapshot, output, force)?;
     }
     print_to_stderr(&summary);
-    tell_caveats(&remarks);
+    print_caveats(&remarks);
     Ok(())
 }

@@ -15,9 +15,8 @@ use crate::report::page::{Page, Table, Tone};
 use crate::sources::SourceError;
 use crate::sources::host::{Probe, View};
 
-pub fn host(as_json: bool, as_toml: bool, as_endeca_sees_it: bool) -> Result<(), CliError> {
+pub fn host(as_json: bool, as_toml: bool, view: View) -> Result<(), CliError> {
     let host = Probe::new().map_err(SourceError::from)?.read();
-    let view = View::from_flag(as_endeca_sees_it);
     let mut output = Output::new();
     if as_json {
         output.json(&answers::host::json(&host, view))
@@ -75,6 +74,6 @@ fn list<'a>(
     }
     let mut page = Page::default();
     page.table(table);
-    page.say(Tone::Muted, format!("\n{advice}"));
+    page.add_line(Tone::Muted, format!("\n{advice}"));
     Output::new().page(&page)
 }

@@ -24,6 +24,7 @@ use crate::console;
 use crate::console::tour::Tour;
 use crate::file::samples::DEMO;
 use crate::language::text::printable_lines;
+use crate::sources::host::View;
 use crate::workspace::{Origin, Workspace, sample_or_file};
 
 /// The result of a subcommand that ran to its end.
@@ -65,7 +66,11 @@ fn dispatch(cli: Cli) -> Result<Status, CliError> {
         Subcommand::Import { kind, output, force } => {
             import::import(&kind, output.as_deref(), force)?
         }
-        Subcommand::Host { json, toml, endeca } => information::host(json, toml, endeca)?,
+        Subcommand::Host { json, toml, endeca } => {
+            // Oracle Endeca Server counts the capacity of a machine by its own rules.
+            let view = View::from_flag(endeca);
+            information::host(json, toml, view)?;
+        }
         Subcommand::Tour { name: None, .. } => information::tours()?,
         Subcommand::Tour { name: Some(name), cluster, appearance } => {
             play_tour(&name, cluster.as_deref(), appearance)?;
@@ -84,7 +89,7 @@ fn open(origin: Origin) -> Result<Workspace, CliError> {
         progress::with_progress_after_prompts("opening", origin.may_prompt(), |cancel| {
             Workspace::open(origin, cancel)
         })?;
-    import::tell_caveats(&workspace.source.caveats);
+    import::print_caveats(&workspace.source.caveats);
     Ok(workspace)
 }
 
@@ -94,7 +99,8 @@ fn open_console(cli: Cli) -> Result<(), CliError> {
         Some(path) => Origin::create(path)?,
         None => cli.live.origin(cli.cluster.as_deref())?.unwrap_or(Origin::Sample(DEMO)),
     };
-    Ok(console::run(open(origin)?, None, &cli.appearance.into())?)
+    let tour = None;
+    Ok(console::run(open(origin)?, tour, &cli.appearance.into())?)
 }
 
 /// Plays a tour on `cluster`, or else on the cluster that the tour names.
@@ -103,8 +109,8 @@ fn play_tour(
     cluster: Option<&Path>,
     appearance: AppearanceArgs,
 ) -> Result<(), CliError> {
-    let (tour, own_cluster) = Tour::find(name)?;
+    let (tour, tour_cluster) = Tour::find(name)?;
     console::require_terminal()?;
-    let workspace = open(cluster.map_or(own_cluster, sample_or_file))?;
+    let workspace = open(cluster.map_or(tour_cluster, sample_or_file))?;
     Ok(console::run(workspace, Some(tour), &appearance.into())?)
 }

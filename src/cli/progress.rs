@@ -11,13 +11,14 @@ use crate::language::text::printable;
 use crate::report::figures::progress;
 
 const REDRAW_EVERY: Duration = Duration::from_millis(200);
-const MOST_LABEL_CHARS: usize = 50;
+const MAX_LABEL_CHARS: usize = 50;
 /// The terminal's control sequence that erases the rest of the line.
 const ERASE_TO_END: &str = "\x1b[K";
 
 /// Runs `work`, and meanwhile shows `label` with the progress that the work reports to its token.
 pub fn with_progress<T>(label: &str, work: impl FnOnce(&CancelToken) -> T) -> T {
-    with_progress_after_prompts(label, false, work)
+    let may_prompt = false;
+    with_progress_after_prompts(label, may_prompt, work)
 }
 
 /// The same as [`with_progress`]. If the work `may_prompt`, as `kubectl` may for a password,
@@ -43,7 +44,7 @@ struct ProgressLine {
 
 impl ProgressLine {
     fn start(label: &str, may_prompt: bool, cancel: Arc<CancelToken>) -> Self {
-        let label: String = printable(label).chars().take(MOST_LABEL_CHARS).collect();
+        let label: String = printable(label).chars().take(MAX_LABEL_CHARS).collect();
         let (stop, stopped) = channel();
         let thread = std::thread::spawn(move || draw_until(&stopped, &label, may_prompt, &cancel));
         Self { stop, thread: Some(thread) }

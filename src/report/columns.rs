@@ -5,9 +5,9 @@
 //!
 //! ```text
 //! let mut columns = Columns::<&Node>::new();
-//! columns.add("name", |node| json!(node.name)).show(1, left("node"));
+//! columns.add("name", |node| json!(node.name)).shown_at(1, left("node"));
 //! columns.add("memory", |node| json!(node.spec.memory))
-//!     .show(2, right("RAM")).with_text(|node| size(node.spec.memory));
+//!     .shown_at(2, right("RAM")).with_text(|node| size(node.spec.memory));
 //! ```
 //!
 //! The same statement can give the column a place in the console; see `pane_columns.rs`.
@@ -60,7 +60,7 @@ pub struct Column<'a, R> {
 
 impl<'a, R> Column<'a, R> {
     /// Shows the column to people too.
-    pub fn show(&mut self, position: u8, heading: Heading) -> &mut Self {
+    pub fn shown_at(&mut self, position: u8, heading: Heading) -> &mut Self {
         self.info.position = position;
         self.info.heading = Some(heading);
         self
@@ -73,7 +73,7 @@ impl<'a, R> Column<'a, R> {
     }
 
     /// Takes the column out of the table for people and out of the pane, unless `is_shown`.
-    pub fn only_if(&mut self, is_shown: bool) -> &mut Self {
+    pub fn shown_if(&mut self, is_shown: bool) -> &mut Self {
         if !is_shown {
             self.info.heading = None;
             self.info.pane_heading = None;
@@ -136,13 +136,13 @@ impl<'a, R: 'a> Columns<'a, R> {
     }
 
     /// Adds a column that only the table for people has.
-    pub fn add_text(
+    pub fn add_text_at(
         &mut self,
         position: u8,
         heading: Heading,
         text: impl Fn(&R) -> String + 'a,
     ) -> &mut Column<'a, R> {
-        self.push(None, Content::Text(Box::new(text))).show(position, heading)
+        self.push(None, Content::Text(Box::new(text))).shown_at(position, heading)
     }
 
     fn push(&mut self, key: Option<&'static str>, content: Content<'a, R>) -> &mut Column<'a, R> {
@@ -255,13 +255,13 @@ impl<'a> Rows<'a> {
         self.table()
     }
 
-    /// The table for people, with at most `most` rows.
-    pub fn table_of_first(self, most: usize) -> Table {
+    /// The table for people, with at most `max_rows` rows.
+    pub fn table_of_first(self, max_rows: usize) -> Table {
         let shown = shown_columns(&self.columns);
         let headings: Vec<_> =
             shown.iter().filter_map(|&index| self.columns[index].heading).collect();
         let mut table = Table::new(&headings);
-        for row in self.rows.take(most) {
+        for row in self.rows.take(max_rows) {
             let cell = |&index: &usize| {
                 if self.is_rearranged && self.columns[index].is_tree {
                     values::text(&row.value(index))
@@ -285,9 +285,9 @@ mod tests {
 
     fn rows() -> Rows<'static> {
         let mut columns = Columns::<u64>::new();
-        columns.add("n", |n| json!(n)).show(2, right("number")).with_text(|&n| thousands(n));
+        columns.add("n", |n| json!(n)).shown_at(2, right("number")).with_text(|&n| thousands(n));
         columns.add("is_odd", |n| json!(n % 2 == 1));
-        columns.add_text(1, left("size"), |&n| if n > 999 { "large" } else { "small" }.into());
+        columns.add_text_at(1, left("size"), |&n| if n > 999 { "large" } else { "small" }.into());
         columns.rows([7, 1000])
     }
 

@@ -181,12 +181,15 @@ pub fn date_and_time(clock: Clock) -> String {
     text.strip_suffix(":00").map_or_else(|| text.clone(), str::to_owned)
 }
 
-/// The first `most` names and a count of the rest, as in `a, b and 2 more`.
-pub fn some_of<S: AsRef<str>>(names: impl IntoIterator<Item = S>, most: usize) -> String {
+/// The first `max_names` names and a count of the rest, as in `a, b and 2 more`.
+pub fn truncated_list<S: AsRef<str>>(
+    names: impl IntoIterator<Item = S>,
+    max_names: usize,
+) -> String {
     let mut first = Vec::new();
     let mut more = 0;
     for name in names {
-        if first.len() < most {
+        if first.len() < max_names {
             first.push(name.as_ref().to_owned());
         } else {
             more += 1;
@@ -209,7 +212,7 @@ pub fn hosts(names: &[&str]) -> String {
         return names.join(", ");
     }
     let compressed = compress(names.iter().copied()).join(", ");
-    if compressed.len() <= WIDTH { compressed } else { some_of(names, 1) }
+    if compressed.len() <= WIDTH { compressed } else { truncated_list(names, 1) }
 }
 
 /// The same as [`hosts`], for owned names.
@@ -217,7 +220,7 @@ pub fn host_list(names: &[Name]) -> String {
     hosts(&names.iter().map(|name| &**name).collect::<Vec<_>>())
 }
 
-/// A piece of a name, for [`natural`] order. Numbers sort before other characters.
+/// A piece of a name, for [`natural_cmp`] order. Numbers sort before other characters.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Piece<'a> {
     /// The digits have no leading zeros, so a longer number is a larger one.
@@ -239,7 +242,7 @@ fn pieces(text: &str) -> impl Iterator<Item = Piece<'_>> {
 }
 
 /// Compares names as people do: `n2` comes before `n10`, and letter case only breaks a tie.
-pub fn natural(a: &str, b: &str) -> Ordering {
+pub fn natural_cmp(a: &str, b: &str) -> Ordering {
     pieces(a).cmp(pieces(b)).then_with(|| a.cmp(b))
 }
 
@@ -277,7 +280,7 @@ mod tests {
     #[test]
     fn names_sort_by_value() {
         let mut names = ["n10", "N3", "n2", "n02b", "a", "n"];
-        names.sort_unstable_by(|a, b| natural(a, b));
+        names.sort_unstable_by(|a, b| natural_cmp(a, b));
         assert_eq!(names, ["a", "n", "n2", "n02b", "N3", "n10"]);
     }
 

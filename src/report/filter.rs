@@ -9,7 +9,7 @@ use crate::engine::Name;
 use crate::language::row_filter::{Figure, RowFilter, Test};
 use crate::language::text::{nearest, same_word, shown};
 use crate::report::columns::{ColumnInfo, Row, Rows};
-use crate::report::figures::natural;
+use crate::report::figures::natural_cmp;
 use crate::report::page::Heading;
 use crate::report::values;
 use crate::sort::StableSort;
@@ -160,7 +160,7 @@ fn compare(a: &Value, b: &Value, is_descending: bool) -> Ordering {
         (Some(a), Some(b)) => a.total_cmp(&b),
         (Some(_), None) => Ordering::Less,
         (None, Some(_)) => Ordering::Greater,
-        (None, None) => natural(&values::text(a), &values::text(b)),
+        (None, None) => natural_cmp(&values::text(a), &values::text(b)),
     };
     let order = if is_descending { ascending.reverse() } else { ascending };
     a.is_null().cmp(&b.is_null()).then(order)
@@ -181,7 +181,9 @@ pub fn apply<'a>(rows: Rows<'a>, filter: &RowFilter) -> Result<Rows<'a>, FilterE
     }
     let mut sort_fields = Vec::new();
     for key in &filter.sort {
-        sort_fields.push(sheet.field("--sort", &key.column, true)?);
+        // Sorting by a resource means sorting by its utilisation, not by its capacity.
+        let as_percentage = true;
+        sort_fields.push(sheet.field("--sort", &key.column, as_percentage)?);
     }
 
     // Each row is paired with the values that it is sorted by, so that they are read only once.
@@ -193,7 +195,7 @@ pub fn apply<'a>(rows: Rows<'a>, filter: &RowFilter) -> Result<Rows<'a>, FilterE
     }
     chosen.stable_sort_by(|(a, _), (b, _)| {
         let keys = filter.sort.iter().enumerate();
-        let mut orders = keys.map(|(nth, key)| compare(&a[nth], &b[nth], key.is_descending));
+        let mut orders = keys.map(|(index, key)| compare(&a[index], &b[index], key.is_descending));
         orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
     });
     let rows = Box::new(chosen.into_iter().map(|(_, row)| row));

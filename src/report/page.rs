@@ -166,7 +166,7 @@ impl Page {
     /// A page with one line.
     pub fn of_line(tone: Tone, text: impl Into<String>) -> Self {
         let mut page = Self::default();
-        page.say(tone, text);
+        page.add_line(tone, text);
         page
     }
 
@@ -184,16 +184,16 @@ impl Page {
     }
 
     /// Adds a line.
-    pub fn say(&mut self, tone: Tone, text: impl Into<String>) {
+    pub fn add_line(&mut self, tone: Tone, text: impl Into<String>) {
         self.blocks.push(Block::Line(Line { tone, text: text.into() }));
     }
 
     /// Adds a heading, after an empty line unless the heading opens the page.
     pub fn heading(&mut self, text: impl Into<String>) {
         if !self.is_empty() {
-            self.say(Tone::Plain, "");
+            self.add_line(Tone::Plain, "");
         }
-        self.say(Tone::Heading, text);
+        self.add_line(Tone::Heading, text);
     }
 
     /// Adds a table, unless it has no rows.
@@ -207,7 +207,7 @@ impl Page {
     pub fn and_more(&mut self, rows: usize) {
         if rows > 0 {
             let rows = thousands(rows as u64);
-            self.say(Tone::Muted, format!("and {rows} more, which --json and --csv list"));
+            self.add_line(Tone::Muted, format!("and {rows} more, which --json and --csv list"));
         }
     }
 
@@ -218,7 +218,7 @@ impl Page {
     /// Adds the lines of another page, indented.
     pub fn nest(&mut self, other: &Self) {
         for line in other.lines() {
-            self.say(line.tone, format!("  {}", line.text));
+            self.add_line(line.tone, format!("  {}", line.text));
         }
     }
 

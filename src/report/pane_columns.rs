@@ -3,9 +3,9 @@
 //!
 //! ```text
 //! columns.add("zone", |node| json!(node.spec.zone))
-//!     .show(4, left("zone"))
-//!     .in_pane(pane(3).rank(8))
-//!     .sorted_by(5, "zone", |node| SortKey::Text(node.spec.zone.clone()))
+//!     .shown_at(4, left("zone"))
+//!     .in_pane(pane_position(3).drop_priority(8))
+//!     .sort_option_at(5, "zone", |node| SortKey::Text(node.spec.zone.clone()))
 //!     .searched_by(|node| node.spec.zone.as_deref());
 //! ```
 
@@ -33,7 +33,7 @@ pub struct PaneLayout {
     position: u8,
     /// In a pane that is too narrow, the column with the highest rank is dropped first. A column
     /// of rank 0 is never dropped.
-    pub rank: u8,
+    pub drop_priority: u8,
     /// A pane narrower than this leaves the column out, even if it would fit.
     pub min_width: u16,
     pub colour: PaneColour,
@@ -44,13 +44,13 @@ pub struct PaneLayout {
 }
 
 /// A layout at `position` among the columns that the pane takes from its listing.
-pub fn pane(position: u8) -> PaneLayout {
+pub fn pane_position(position: u8) -> PaneLayout {
     PaneLayout { position, ..PaneLayout::default() }
 }
 
 impl PaneLayout {
-    pub fn rank(self, rank: u8) -> Self {
-        Self { rank, ..self }
+    pub fn drop_priority(self, drop_priority: u8) -> Self {
+        Self { drop_priority, ..self }
     }
 
     pub fn needs_width(self, min_width: u16) -> Self {
@@ -141,7 +141,7 @@ impl<'a, R> Column<'a, R> {
     }
 
     /// Offers an order called `name`, at `position` among the pane's orders.
-    pub fn sorted_by(
+    pub fn sort_option_at(
         &mut self,
         position: u8,
         name: &'static str,
@@ -172,7 +172,7 @@ impl<'a, R: 'a> Columns<'a, R> {
         heading: Heading,
         text: impl Fn(&R) -> String + 'a,
     ) -> &mut Column<'a, R> {
-        let column = self.add_text(0, heading, text);
+        let column = self.add_text_at(0, heading, text);
         column.info.heading = None;
         column.pane_heading(heading).in_pane(layout)
     }
@@ -241,15 +241,14 @@ mod tests {
         let mut columns = Columns::<&str>::new();
         columns
             .add("word", |word| json!(word))
-            .show(1, left("word"))
-            .in_pane(pane(2))
+            .shown_at(1, left("word"))
+            .in_pane(pane_position(2))
             .searched_by(|&word| Some(word));
-        columns.add("length", |word| json!(word.len())).show(2, right("length")).sorted_by(
-            1,
-            "longest",
-            |word| SortKey::descending(word.len() as u64),
-        );
-        columns.add_to_pane(pane(1), left("loud"), |word| word.to_uppercase());
+        columns
+            .add("length", |word| json!(word.len()))
+            .shown_at(2, right("length"))
+            .sort_option_at(1, "longest", |word| SortKey::descending(word.len() as u64));
+        columns.add_to_pane(pane_position(1), left("loud"), |word| word.to_uppercase());
         columns
     }
 

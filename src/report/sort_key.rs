@@ -5,7 +5,7 @@ use std::cmp::{Ordering, Reverse};
 
 use crate::engine::Name;
 use crate::engine::model::units::Fraction;
-use crate::report::figures::natural;
+use crate::report::figures::natural_cmp;
 
 /// The rows of one list must all have keys from the same constructor.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -21,7 +21,7 @@ pub struct NaturalOrder(Name);
 
 impl Ord for NaturalOrder {
     fn cmp(&self, other: &Self) -> Ordering {
-        natural(&self.0, &other.0)
+        natural_cmp(&self.0, &other.0)
     }
 }
 

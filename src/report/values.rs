@@ -40,7 +40,7 @@ pub fn text(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::Bool(_) | Value::Number(_) => value.to_string(),
-        Value::String(words) => words.clone(),
+        Value::String(message) => message.clone(),
         Value::Array(items) => items.iter().map(text).collect::<Vec<_>>().join(", "),
         Value::Object(entries) => {
             let pairs = entries.iter().map(|(name, value)| format!("{name}={}", text(value)));

@@ -11,7 +11,7 @@ use crate::report::values;
 use crate::report::wording::notes::Notes;
 
 /// A table for people stops after this many rows. JSON and CSV have all the rows.
-pub const MOST_TEXT_ROWS: usize = 2000;
+pub const MAX_TEXT_ROWS: usize = 2000;
 
 /// All the forms of one answer. `'a` is the lifetime of the answer's data.
 pub trait View<'a> {
@@ -49,7 +49,7 @@ pub trait View<'a> {
         let headings: Vec<_> = rows.keys().into_iter().map(left).collect();
         let mut table = Table::new(&headings);
         let mut records = rows.records();
-        for record in records.by_ref().take(MOST_TEXT_ROWS) {
+        for record in records.by_ref().take(MAX_TEXT_ROWS) {
             table.row(Tone::Plain, record.iter().map(values::text).collect());
         }
         let mut page = Page::default();

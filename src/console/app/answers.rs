@@ -14,7 +14,7 @@ use crate::engine::model::event::{Event, EventKind, Events};
 use crate::file::guard::needs_force;
 use crate::language::Request;
 use crate::report::answers::{refused, when};
-use crate::report::figures::some_of;
+use crate::report::figures::truncated_list;
 use crate::report::page::{Page, Tone};
 use crate::report::wording::attention;
 use crate::workspace::{Accepted, Answer, Refused};
@@ -27,7 +27,7 @@ const MAX_EVENTS_SEARCHED: usize = 100;
 /// The status line for an accepted change. It names the most important side effect, if any.
 fn acceptance_message(text: &str, accepted: &Accepted) -> (Tone, String) {
     if let Some(commands) = &accepted.undone_or_redone {
-        return (Tone::Good, format!("✓ {text}: {}", some_of(commands, 2)));
+        return (Tone::Good, format!("✓ {text}: {}", truncated_list(commands, 2)));
     }
     let worsened = attention::worsened(&accepted.before, &accepted.after);
     if !accepted.unsure.is_empty() {
@@ -35,11 +35,14 @@ fn acceptance_message(text: &str, accepted: &Accepted) -> (Tone, String) {
         let worsened = worsened.map(|worsened| format!("; {worsened}")).unwrap_or_default();
         return (
             Tone::Unsure,
-            format!("≈ {text}: probably; unsure of {}{worsened}", some_of(names, 2)),
+            format!("≈ {text}: probably; unsure of {}{worsened}", truncated_list(names, 2)),
         );
     }
     if !accepted.victims.is_empty() {
-        return (Tone::Warning, format!("✓ {text}: preempts {}", some_of(&accepted.victims, 3)));
+        return (
+            Tone::Warning,
+            format!("✓ {text}: preempts {}", truncated_list(&accepted.victims, 3)),
+        );
     }
     if let Some(worsened) = worsened {
         return (Tone::Warning, format!("✓ {text}: {worsened}"));
@@ -95,7 +98,7 @@ impl App {
     fn ask_to_overwrite(&mut self, objection: String, text: &str, request: Request) {
         if self.dialog.is_some() {
             // The user is already typing something else, so their next key must not count as a yes.
-            self.say(Tone::Bad, needs_force(&objection));
+            self.show_message(Tone::Bad, needs_force(&objection));
         } else {
             self.dialog = Some(Dialog::Overwrite { objection, text: text.to_owned(), request });
         }
@@ -103,15 +106,15 @@ impl App {
 
     fn pause_and_warn(&mut self, refused: &Refused) {
         self.clock.pause();
-        self.say(Tone::Warning, refused::headline(refused));
+        self.show_message(Tone::Warning, refused::headline(refused));
     }
 
     fn present_change(&mut self, text: &str, answer: &Answer, form: Option<Form>) {
         if let Answer::Accepted(accepted) = answer {
             let (tone, message) = acceptance_message(text, accepted);
-            self.say(tone, message);
+            self.show_message(tone, message);
         } else if self.dialog.is_some() {
-            self.say(Tone::Bad, format!("✗ refused: {text}"));
+            self.show_message(Tone::Bad, format!("✗ refused: {text}"));
         } else {
             self.dialog = Some(form.map_or_else(|| Dialog::Refusal(text.to_owned()), Dialog::Form));
         }
@@ -133,7 +136,7 @@ impl App {
         );
         let lines = page.lines();
         if is_acknowledgement && let [line] = lines.as_slice() {
-            self.say(line.tone, format!("✓ {}", line.text));
+            self.show_message(line.tone, format!("✓ {}", line.text));
         } else {
             self.popup = Some(Popup::new(text, lines));
         }

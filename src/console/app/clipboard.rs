@@ -85,12 +85,12 @@ impl App {
         let expects_verdict =
             self.dialog.as_ref().is_some_and(|dialog| dialog.verdict_subject().is_some());
         if overlay.is_none() && expects_verdict {
-            return self.say(Tone::Warning, "There is no verdict to copy yet.");
+            return self.show_message(Tone::Warning, "There is no verdict to copy yet.");
         }
         let text = self.text_to_copy(overlay);
         // A terminal does not say whether it accepted the text, so the message offers another way.
         let lines = counted(text.lines().count() as u64, "line");
-        self.say(
+        self.show_message(
             Tone::Good,
             format!("Sent {lines} to the clipboard. If nothing pastes, use :write FILE."),
         );
@@ -108,9 +108,9 @@ impl App {
     /// Copies if this is the copy key, and returns whether it was. For any other key, it keeps the
     /// text of an overlay that the key closes on the way to the `:` line.
     pub(super) fn clipboard_key(&mut self, key: Key, action: Option<Action>) -> bool {
-        let is_typed_text = key.is_plain_letter()
+        let is_typed_text = key.is_plain_char()
             && self.popup.is_none()
-            && self.dialog.as_ref().is_some_and(Dialog::takes_letters);
+            && self.dialog.as_ref().is_some_and(Dialog::takes_characters);
         if action == Some(Action::Copy) && !is_typed_text {
             self.copy();
             return true;

@@ -37,7 +37,7 @@ impl App {
             (KeyCode::Enter, Dialog::Picker(picker)) => {
                 if let Some(effect) = picker.take_selected() {
                     self.dialog = None;
-                    self.carry_out(effect);
+                    self.apply_effect(effect);
                 }
             }
             (KeyCode::Char('y'), Dialog::Overwrite { text, request, .. }) => {
@@ -136,17 +136,18 @@ impl App {
             self.dialog = None;
             return false;
         }
-        if let KeyCode::Char(letter) = key.code {
+        if let KeyCode::Char(character) = key.code {
             // Keys such as Ctrl-C and Ctrl-S work everywhere, and leave the dialog open.
             let is_global = matches!(action, Some(Action::Quit | Action::Suspend | Action::Save));
-            if is_global && !key.is_plain_letter() {
+            if is_global && !key.is_plain_char() {
                 return false;
             }
-            if is_unprintable(letter) {
+            if is_unprintable(character) {
                 return true;
             }
         }
-        if let Some(input) = dialog.edit(key.is_plain_letter()) {
+        let inserts_text = key.is_plain_char();
+        if let Some(input) = dialog.edit(inserts_text) {
             input.handle_event(&Event::Key(event));
         }
         self.apply_typed_filter();
@@ -192,7 +193,7 @@ impl App {
             (Dialog::Form(mut form), _) if form.lacks_name() => {
                 form.focus = 0;
                 self.dialog = Some(Dialog::Form(form));
-                self.say(Tone::Warning, "Type a name first.");
+                self.show_message(Tone::Warning, "Type a name first.");
             }
             // The verdict already shows the error.
             (dialog, Err(_)) => self.dialog = Some(dialog),

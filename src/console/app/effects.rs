@@ -20,7 +20,7 @@ fn command_line(commands: &[Command]) -> String {
 }
 
 impl App {
-    pub(super) fn carry_out(&mut self, effect: Effect) {
+    pub(super) fn apply_effect(&mut self, effect: Effect) {
         match effect {
             Effect::Run(commands) => self.run_line(&command_line(&commands)),
             Effect::RunLine(line) => self.run_line(&line),
@@ -70,12 +70,12 @@ impl App {
     pub(super) fn act_on_selection(&mut self, action: Action) {
         self.refresh_focused_pane();
         if let Some(KeyEffect { effect, .. }) = self.key_effect(action) {
-            return self.carry_out(effect);
+            return self.apply_effect(effect);
         }
-        let key = self.config.keymap.key(action);
+        let key = self.config.keymap.primary_key_name(action);
         let has_marks = self.focused_list().is_some_and(|list| list.mark_count() > 0);
         let rows = if has_marks { "marked" } else { "selected" };
-        self.say(
+        self.show_message(
             Tone::Warning,
             format!("{key} ({}) does not apply to what is {rows}.", action.help()),
         );
@@ -89,7 +89,7 @@ impl App {
             Some(from_row) => from_row.effect,
             None => Effect::OpenForm(Form::fit(self.cluster(), None)),
         };
-        self.carry_out(effect);
+        self.apply_effect(effect);
     }
 
     /// The effect that the create key would have on this tab.
@@ -101,11 +101,11 @@ impl App {
     pub(super) fn create(&mut self) {
         self.refresh_focused_pane();
         match self.create_effect() {
-            Some(KeyEffect { effect, .. }) => self.carry_out(effect),
+            Some(KeyEffect { effect, .. }) => self.apply_effect(effect),
             None if self.tab == Tab::Host => {
-                self.say(Tone::Warning, "Wait until this machine has been measured.")
+                self.show_message(Tone::Warning, "Wait until this machine has been measured.")
             }
-            None => self.say(Tone::Warning, "Nothing can be added to this pane."),
+            None => self.show_message(Tone::Warning, "Nothing can be added to this pane."),
         }
     }
 
@@ -113,7 +113,7 @@ impl App {
     pub(super) fn enter_selection(&mut self) {
         let Some(pane) = self.refresh_focused_pane() else { return };
         match self.panes[pane].on_enter(&self.model) {
-            Some(effect) => self.carry_out(effect),
+            Some(effect) => self.apply_effect(effect),
             None => self.fold_selection(pane),
         }
     }

@@ -152,8 +152,8 @@ impl App {
             Action::NextEvent => self.advance_to_next_event(),
 
             Action::Command => self.dialog = Some(Dialog::Prompt(Prompt::default())),
-            Action::Undo => self.travel_in_history("undo"),
-            Action::Redo => self.travel_in_history("redo"),
+            Action::Undo => self.undo_or_redo("undo"),
+            Action::Redo => self.undo_or_redo("redo"),
             Action::Rebalance => {
                 let command = Form::plan(&self.model.workspace, "", "rebalance").command();
                 self.dialog = Some(Dialog::Confirm { question: "Rebalance?".into(), command });
@@ -229,7 +229,7 @@ impl App {
     }
 
     /// Runs `undo` or `redo`. The clock is paused, because its next tick would make a new change.
-    fn travel_in_history(&mut self, command: &str) {
+    fn undo_or_redo(&mut self, command: &str) {
         self.clock.pause();
         self.run_line(command);
     }
@@ -237,9 +237,9 @@ impl App {
     fn advance_to_next_event(&mut self) {
         match self.cluster().next_event() {
             Some(time) => {
-                self.carry_out(Effect::run(Command::Advance(time - self.cluster().now())))
+                self.apply_effect(Effect::run(Command::Advance(time - self.cluster().now())))
             }
-            None => self.say(
+            None => self.show_message(
                 Tone::Warning,
                 "Nothing is due: no task ends, no domain idles or wakes, and no window opens.",
             ),
@@ -252,11 +252,14 @@ impl App {
             return self.run_line("save");
         }
         let file = format!("{}.toml", self.cluster().settings.name.replace('/', "-"));
-        self.carry_out(Effect::OpenPrompt(format!("save {}", quote(&file))));
+        self.apply_effect(Effect::OpenPrompt(format!("save {}", quote(&file))));
     }
 
     fn next_theme(&mut self) {
         self.config.theme = Direction::Forward.step(self.config.theme, self.config.themes.len());
-        self.say(Tone::Plain, format!("Theme: {}", self.config.themes[self.config.theme].name));
+        self.show_message(
+            Tone::Plain,
+            format!("Theme: {}", self.config.themes[self.config.theme].name),
+        );
     }
 }

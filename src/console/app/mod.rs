@@ -165,7 +165,7 @@ impl App {
     }
 
     /// Shows a message in the status line.
-    fn say(&mut self, tone: Tone, text: impl Into<String>) {
+    fn show_message(&mut self, tone: Tone, text: impl Into<String>) {
         self.message = Some(page::Line { tone, text: text.into() });
     }
 

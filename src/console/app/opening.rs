@@ -35,7 +35,7 @@ impl App {
     pub(super) fn open(&mut self, opening: Opening) {
         self.clock.pause();
         if let Some(reason) = self.reason_to_stay() {
-            return self.say(Tone::Warning, reason);
+            return self.show_message(Tone::Warning, reason);
         }
         match opening {
             Opening::Cluster(None) => self.dialog = Some(Dialog::Picker(cluster_picker())),
@@ -67,7 +67,7 @@ impl App {
             Some(Ok(workspace)) => self.switch_to(workspace, pending.tour),
             Some(Err(error)) => self.show_error(&error),
             None if pending.task.has_ended() => {
-                self.say(Tone::Bad, format!("{} could not be started.", pending.text))
+                self.show_message(Tone::Bad, format!("{} could not be started.", pending.text))
             }
             None => {
                 self.pending_open = Some(pending);
@@ -90,7 +90,7 @@ impl App {
         drop(old.model);
         self.look_for_unsaved_changes();
         if let Some(message) = closing_message {
-            self.say(Tone::Warning, message);
+            self.show_message(Tone::Warning, message);
         }
     }
 }

@@ -37,16 +37,19 @@ impl App {
         if (is_prompt || self.dialog.is_none()) && is_manifest(text) {
             return self.paste_manifest(text);
         }
-        let Some(input) = self.dialog.as_mut().and_then(|dialog| dialog.edit(true)) else { return };
+        let inserts_text = true;
+        let Some(input) = self.dialog.as_mut().and_then(|dialog| dialog.edit(inserts_text)) else {
+            return;
+        };
         let text = as_one_line(text, is_prompt);
-        let mut letters: Vec<char> = input.value().chars().collect();
-        if letters.len() + text.chars().count() > MAX_LINE_CHARS {
-            return self.say(Tone::Bad, TOO_LONG);
+        let mut characters: Vec<char> = input.value().chars().collect();
+        if characters.len() + text.chars().count() > MAX_LINE_CHARS {
+            return self.show_message(Tone::Bad, TOO_LONG);
         }
         let cursor = input.cursor();
-        letters.splice(cursor..cursor, printable(&text).chars());
+        characters.splice(cursor..cursor, printable(&text).chars());
         *input =
-            Input::new(letters.into_iter().collect()).with_cursor(cursor + text.chars().count());
+            Input::new(characters.into_iter().collect()).with_cursor(cursor + text.chars().count());
         self.apply_typed_filter();
     }
 

@@ -38,7 +38,7 @@ impl App {
     fn apply_plan(&mut self, text: String) {
         let advice = if self.verdict.is_for(Some(&text)) { self.verdict.advice() } else { None };
         if advice.is_none() && self.verdict.progress().is_some() {
-            return self.say(Tone::Warning, "Wait for the plan.");
+            return self.show_message(Tone::Warning, "Wait for the plan.");
         }
         let commands = advice.map(|advice| advice.plan.commands.clone()).unwrap_or_default();
         self.remember_plan();

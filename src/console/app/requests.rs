@@ -131,7 +131,7 @@ impl App {
                 self.enqueue(Queued::Request { text: text.trim().to_owned(), request, form })
             }
             Ok(None) => {}
-            Err(error) => self.say(Tone::Bad, error.to_string()),
+            Err(error) => self.show_message(Tone::Bad, error.to_string()),
         }
     }
 
@@ -144,7 +144,9 @@ impl App {
         let mut workspace = self.model.workspace.clone();
         let title = text.to_owned();
         let task = self.worker.spawn(move |cancel, send| {
-            let result = perform(&mut workspace, &title, &Request::Ask(question), true, cancel);
+            let needs_page = true;
+            let result =
+                perform(&mut workspace, &title, &Request::Ask(question), needs_page, cancel);
             send(result.map(|response| Popup::new(title, response.page.lines())));
         });
         self.question = Some(RunningQuestion { text: text.to_owned(), task });
@@ -153,11 +155,11 @@ impl App {
 
     pub(super) fn enqueue(&mut self, queued: Queued) {
         if self.pending_open.is_some() {
-            self.say(Tone::Bad, "Another cluster is being opened; this was not run.");
+            self.show_message(Tone::Bad, "Another cluster is being opened; this was not run.");
         } else if self.queue.len() < MAX_QUEUED {
             self.queue.push_back(queued);
         } else {
-            self.say(Tone::Bad, "Too many commands are waiting; this one was not run.");
+            self.show_message(Tone::Bad, "Too many commands are waiting; this one was not run.");
         }
         // The next key may depend on the result of this one, as when + is held down.
         self.collect_requests(FRAME_WAIT);
@@ -178,7 +180,8 @@ impl App {
                 (text.clone(), self.start_request(text.clone(), request.clone(), needs_page))
             }
             Queued::TourStep { text, request } => {
-                (text.clone(), self.start_request(text.clone(), request.clone(), true))
+                let needs_page = true;
+                (text.clone(), self.start_request(text.clone(), request.clone(), needs_page))
             }
         };
         Some(RunningRequest { text, task, queued })
@@ -217,7 +220,7 @@ impl App {
                     }
                 }
                 None if running.task.has_ended() => {
-                    self.say(Tone::Bad, format!("{} could not be started.", running.text))
+                    self.show_message(Tone::Bad, format!("{} could not be started.", running.text))
                 }
                 None => {
                     self.running = Some(running);
@@ -257,7 +260,7 @@ impl App {
         if !lines.is_empty() {
             self.popup = Some(Popup::new("These were waiting, and were not run", lines));
         } else if was_reading {
-            self.say(Tone::Warning, "It was cancelled.");
+            self.show_message(Tone::Warning, "It was cancelled.");
         }
         was_reading || self.running.is_some()
     }

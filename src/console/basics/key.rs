@@ -73,7 +73,7 @@ impl Key {
     }
 
     /// Whether the key types a character, because neither Ctrl nor Alt is held.
-    pub fn is_plain_letter(self) -> bool {
+    pub fn is_plain_char(self) -> bool {
         matches!(self.code, KeyCode::Char(_)) && self.modifiers.is_empty()
     }
 
@@ -81,8 +81,8 @@ impl Key {
     pub fn parse(text: &str) -> Result<Self, UnknownKey> {
         let text = if text == " " { text } else { text.trim() };
         let unknown = || UnknownKey { text: text.into() };
-        if let Ok(letter) = text.parse() {
-            return Ok(Self::plain(KeyCode::Char(letter)));
+        if let Ok(character) = text.parse() {
+            return Ok(Self::plain(KeyCode::Char(character)));
         }
         if text.len() > MAX_NAME_BYTES {
             return Err(unknown());
@@ -107,9 +107,10 @@ impl Key {
         let alt = if self.modifiers.contains(KeyModifiers::ALT) { "Alt-" } else { "" };
         let key = match (NAMED_KEYS.iter().find(|(_, code)| *code == self.code), self.code) {
             (Some((name, _)), _) => (*name).to_owned(),
-            (None, KeyCode::Char(letter)) => {
-                let letter = if has_control { letter.to_ascii_uppercase() } else { letter };
-                printable(&letter.to_string()).into_owned()
+            (None, KeyCode::Char(character)) => {
+                let character =
+                    if has_control { character.to_ascii_uppercase() } else { character };
+                printable(&character.to_string()).into_owned()
             }
             (None, other) => other.to_string(),
         };

@@ -186,7 +186,7 @@ impl Keymap {
     }
 
     /// The name of the key to show for `action`, which is empty if it has no key.
-    pub fn key(&self, action: Action) -> String {
+    pub fn primary_key_name(&self, action: Action) -> String {
         self.keys(action).next().unwrap_or_default()
     }
 

@@ -53,7 +53,7 @@ impl Form {
             arguments.push(quote(name));
         }
         for field in self.fields.iter().filter(|field| field.key != "name") {
-            if let Some(current) = &self.current_argument {
+            if let Some(current) = &self.fallback_argument {
                 arguments.push(quote(field.value().unwrap_or(current)));
             } else if self.positional_key() == Some(field.key) {
                 arguments.extend(field.value().map(quote));
@@ -78,7 +78,7 @@ impl Form {
     }
 
     /// Rewrites a message about the form's command so that it names fields instead of options.
-    pub fn reword(&self, message: &str) -> String {
+    pub fn replace_option_names(&self, message: &str) -> String {
         if !message.contains("--") {
             return message.to_owned();
         }

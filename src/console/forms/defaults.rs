@@ -54,7 +54,7 @@ impl Form {
             "configure" | "rescale" => {
                 stated(keys::DOMAIN, &cluster.domains.named(subject)?.spec.options())
             }
-            "set" => vec![("value", Raw::text(self.current_argument.as_deref()?))],
+            "set" => vec![("value", Raw::text(self.fallback_argument.as_deref()?))],
             "node add" => stated(
                 keys::NODE,
                 &cluster.spec_of_node_or_machine(&self.value("like")?).ok()?.options(),
@@ -89,8 +89,9 @@ impl Form {
 
     /// The keys of the consumer that the form edits.
     fn consumer_spec(&self, cluster: &Cluster) -> Option<ConsumerSpec> {
+        let only_leaves = false;
         let found = cluster
-            .select_consumers(self.subject.as_ref()?, self.value("group").as_ref(), false)
+            .select_consumers(self.subject.as_ref()?, self.value("group").as_ref(), only_leaves)
             .ok()?;
         Some(cluster.consumers[*found.first()?].spec.clone())
     }

@@ -29,7 +29,7 @@ pub struct Form {
     pub focus: usize,
     /// Set if the form's only field is an argument of the command rather than an option. It holds
     /// the current value, which is used while the field is empty.
-    current_argument: Option<String>,
+    fallback_argument: Option<String>,
     /// The subject is a job. The command then says `--job`, in case a domain has the same name.
     is_for_job: bool,
 }
@@ -48,7 +48,7 @@ impl Form {
             other_subjects: Vec::new(),
             fields,
             focus: 0,
-            current_argument: None,
+            fallback_argument: None,
             is_for_job: false,
         }
     }
@@ -95,7 +95,7 @@ impl Form {
         current: String,
     ) -> Self {
         Self {
-            current_argument: Some(current),
+            fallback_argument: Some(current),
             ..Self::with_fields(title, verb, Some(subject.clone()), vec![field])
         }
     }
@@ -147,7 +147,7 @@ impl Form {
 
     /// The footer's word for Enter.
     pub fn submit_hint(&self) -> &str {
-        let changes_options = self.subject.is_some() && self.current_argument.is_none();
+        let changes_options = self.subject.is_some() && self.fallback_argument.is_none();
         match self.verb {
             "fit" | "compare" | "replay" => "done",
             "scenario" => "start it",

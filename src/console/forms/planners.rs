@@ -73,7 +73,8 @@ impl Form {
             // By default `rebalance` may give up surviving a failure in return for an even load. No
             // other answer on the Plan tab does, so the form asks it not to.
             "rebalance" => {
-                form.with("survive", Some(flag_word(cluster.settings.survive != Some(false))))
+                let must_survive = cluster.settings.survive.unwrap_or(true);
+                form.with("survive", Some(flag_word(must_survive)))
             }
             "forecast" | "compare" => {
                 let last = &workspace.comparing.forecast;

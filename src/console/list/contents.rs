@@ -106,7 +106,7 @@ impl Contents {
                 canvas.placeholder(inner, &if_empty)
             }
             Body::Table { .. } => {
-                let key = context.key(Action::Back);
+                let key = context.key_name(Action::Back);
                 canvas.placeholder(inner, &format!("Nothing matches. {key} clears the filter."));
             }
         }

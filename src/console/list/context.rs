@@ -41,8 +41,8 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     /// The name of the key that is bound to `action`.
-    pub fn key(&self, action: Action) -> String {
-        self.keymap.key(action)
+    pub fn key_name(&self, action: Action) -> String {
+        self.keymap.primary_key_name(action)
     }
 
     pub fn is_changed(&self, name: &Name) -> bool {
@@ -63,7 +63,7 @@ impl<'a> Context<'a> {
         };
         let message = format!("{activity}… {}", progress(steps));
         if self.tab == Tab::Plan {
-            format!("{message}  ({} stops it)", self.key(Action::Back))
+            format!("{message}  ({} stops it)", self.key_name(Action::Back))
         } else {
             message
         }

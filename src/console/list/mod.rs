@@ -9,7 +9,7 @@ pub mod contents;
 pub mod context;
 pub mod effect;
 pub mod explain;
-pub mod listed;
+pub mod listing;
 pub mod pane;
 pub mod pane_list;
 pub mod rows;

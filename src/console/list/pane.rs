@@ -28,7 +28,7 @@ pub trait Pane: 'static {
     fn title(&self) -> &'static str;
 
     /// The pane's name in the terms of the cluster's system.
-    fn native_title(&self, _: &Cluster) -> &'static str {
+    fn display_title(&self, _: &Cluster) -> &'static str {
         self.title()
     }
 

@@ -76,7 +76,7 @@ impl<P: Pane> PaneList<P> {
 /// selected row; see [`Pane`] for their meaning.
 pub trait AnyPaneList {
     fn title(&self) -> &'static str;
-    fn native_title(&self, cluster: &Cluster) -> &'static str;
+    fn display_title(&self, cluster: &Cluster) -> &'static str;
     fn state(&self) -> &ListState;
     fn state_mut(&mut self) -> &mut ListState;
     fn row_count(&self) -> usize;
@@ -122,8 +122,8 @@ impl<P: Pane> AnyPaneList for PaneList<P> {
         self.pane.title()
     }
 
-    fn native_title(&self, cluster: &Cluster) -> &'static str {
-        self.pane.native_title(cluster)
+    fn display_title(&self, cluster: &Cluster) -> &'static str {
+        self.pane.display_title(cluster)
     }
 
     fn state(&self) -> &ListState {

@@ -54,14 +54,14 @@ impl<Row: Clone + PartialEq> Rows<'_, Row> {
         };
         let out_of_place = |row: &Row| VisibleRow { position: None, row: row.clone() };
 
-        let is_in_sight = |row: &Row| self.visible().any(|(_, shown)| shown == row);
-        let out_of_sight: Vec<&Row> =
-            distinct.iter().copied().filter(|row| !is_in_sight(row)).collect();
-        if self.visible().count() + out_of_sight.len() <= height {
+        let is_on_screen = |row: &Row| self.visible().any(|(_, shown)| shown == row);
+        let off_screen: Vec<&Row> =
+            distinct.iter().copied().filter(|row| !is_on_screen(row)).collect();
+        if self.visible().count() + off_screen.len() <= height {
             return self
                 .visible()
                 .map(in_place)
-                .chain(out_of_sight.into_iter().map(out_of_place))
+                .chain(off_screen.into_iter().map(out_of_place))
                 .collect();
         }
         let untouched = self.visible().filter(|(_, row)| !distinct.contains(row)).map(in_place);

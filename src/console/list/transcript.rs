@@ -36,7 +36,8 @@ pub fn transcribe(list: &dyn AnyPaneList, context: Context<'_>) -> Vec<String> {
     let area = Rect::new(0, 0, SHEET_WIDTH, (rows + OTHER_ROWS) as u16);
     let mut sheet = Buffer::empty(area);
     let mut canvas = Canvas { is_for_copying: true, ..Canvas::new(&mut sheet, context.theme) };
-    list.draw(&mut canvas, &context, area, Viewport { top: 0, height: rows }, false);
+    let has_focus = false;
+    list.draw(&mut canvas, &context, area, Viewport { top: 0, height: rows }, has_focus);
 
     let mut lines = Vec::new();
     for (y, cells) in sheet.content.chunks(SHEET_WIDTH.into()).enumerate() {

@@ -6,7 +6,7 @@ use crate::engine::CancelToken;
 use crate::language::request::Change;
 use crate::language::{Question, Request};
 use crate::plan::advice::Advice;
-use crate::report::answers::advice::Worded;
+use crate::report::answers::advice::PlanDescription;
 use crate::report::answers::{advice, compare, refused, replay};
 use crate::report::chart::Chart;
 use crate::report::page;
@@ -97,15 +97,17 @@ impl PlanAnswer {
         cancel: &CancelToken,
     ) -> Result<Self, QuestionError> {
         let answer = ask_workspace(workspace, text, question, cancel)?;
-        let worded = match &answer {
+        let description = match &answer {
             Answer::Advice(found) => {
-                let Worded { tone, gist, headline, mut details, chart, .. } = advice::worded(found);
+                let PlanDescription { tone, summary, headline, mut details, chart, .. } =
+                    advice::describe(found);
                 details.append(advice::notes(found).page().without_cluster_note());
                 details.append(advice::commands(found, MAX_LISTED_COMMANDS));
-                Self { chart, ..Self::new(tone, gist, headline, details.lines()) }
+                Self { chart, ..Self::new(tone, summary, headline, details.lines()) }
             }
             Answer::Replay(replayed) => {
-                let summary = format!("a mean wait of {}", replay::rough(replayed.all.mean()));
+                let summary =
+                    format!("a mean wait of {}", replay::format_wait(replayed.all.mean()));
                 let details = replay::details(replayed).lines();
                 Self {
                     chart: replay::chart(replayed),
@@ -130,6 +132,6 @@ impl PlanAnswer {
                 )
             }
         };
-        Ok(Self { advice: answer.advice().cloned(), ..worded })
+        Ok(Self { advice: answer.advice().cloned(), ..description })
     }
 }

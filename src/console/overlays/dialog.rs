@@ -45,7 +45,7 @@ pub enum Dialog {
 
 impl Dialog {
     /// Whether letters are text or answers here. Otherwise they keep their usual bindings.
-    pub fn takes_letters(&self) -> bool {
+    pub fn takes_characters(&self) -> bool {
         !matches!(self, Self::Refusal(_) | Self::Finding { .. } | Self::Steps(_))
     }
 

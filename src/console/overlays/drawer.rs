@@ -58,7 +58,10 @@ pub fn draw_drawer(
 fn draw_overwrite_warning(canvas: &mut Canvas<'_>, area: Rect, objection: &str) {
     let inner = canvas.frame(area, styled("Replace this file?", bold()), canvas.theme.warning);
     let mut page = Page::default();
-    page.say(Tone::Warning, format!("{objection}."));
-    page.say(Tone::Plain, "What it holds now would be lost, and undo would not bring it back.");
+    page.add_line(Tone::Warning, format!("{objection}."));
+    page.add_line(
+        Tone::Plain,
+        "What it holds now would be lost, and undo would not bring it back.",
+    );
     canvas.text(inner, &page.lines(), "");
 }

@@ -6,17 +6,17 @@ use crate::console::list::effect::Effect;
 use crate::console::model::grouping::Grouping;
 use crate::console::overlays::picker::{Choice, Picker};
 use crate::engine::{Cluster, Name};
-use crate::report::figures::{natural, some_of};
+use crate::report::figures::{natural_cmp, truncated_list};
 use crate::sort::StableSort;
 
 /// A choice whose summary names a few of the sections that `grouping` would make.
 fn choice(grouping: Grouping, kind: &'static str, sections: HashSet<&Name>) -> Choice {
     let mut sections = Vec::from_iter(sections);
-    sections.stable_sort_by(|a, b| natural(a, b));
+    sections.stable_sort_by(|a, b| natural_cmp(a, b));
     Choice {
         name: grouping.name().into(),
         kind,
-        summary: some_of(sections, 4),
+        summary: truncated_list(sections, 4),
         effect: Effect::GroupNodes(Some(grouping)),
     }
 }

@@ -39,8 +39,11 @@ pub fn help_page(keymap: &Keymap) -> Page {
     let commands: Vec<_> = verbs().map(|verb| (verb.usage, verb.summary)).collect();
 
     let mut page = Page::default();
-    let last = keymap.key(Action::Last);
-    page.say(Tone::Muted, format!("Keys, marks, commands, and at the end ({last}) a glossary."));
+    let last = keymap.primary_key_name(Action::Last);
+    page.add_line(
+        Tone::Muted,
+        format!("Keys, marks, commands, and at the end ({last}) a glossary."),
+    );
     add_section(&mut page, "Keys", &keys);
     add_section(&mut page, "Marks", GLYPHS);
     add_section(&mut page, "Commands, on the : line", &commands);

@@ -7,7 +7,7 @@ use crate::console::overlays::picker::{Choice, Picker};
 use crate::console::overlays::tour::TOURS;
 use crate::file::samples::{EMPTY, SAMPLES};
 use crate::language::request::Opening;
-use crate::report::figures::natural;
+use crate::report::figures::natural_cmp;
 use crate::sort::StableSort;
 
 const MAX_FILES: usize = 50;
@@ -40,7 +40,7 @@ fn file_choices() -> Vec<Choice> {
             ));
         }
     }
-    choices.stable_sort_by(|a, b| natural(&a.name, &b.name));
+    choices.stable_sort_by(|a, b| natural_cmp(&a.name, &b.name));
     choices.truncate(MAX_FILES);
     choices
 }

@@ -75,7 +75,8 @@ impl Picker {
     pub fn draw(&self, canvas: &mut Canvas<'_>, area: Rect) {
         let theme = canvas.theme;
         let inner = canvas.active_panel(area, self.title);
-        draw_input(canvas, inner, "/", &self.input, true);
+        let shows_cursor = true;
+        draw_input(canvas, inner, "/", &self.input, shows_cursor);
         let list = below(inner, 1);
         let matching = self.matching();
         let Some(&selected) = matching.get(self.cursor) else {

@@ -101,15 +101,19 @@ impl Prompt {
         if let Some(completion) = &self.completion {
             let mut words = completion.candidates.clone();
             words[completion.index].insert(0, '▸');
-            page.say(Tone::Heading, words.join(" "));
+            page.add_line(Tone::Heading, words.join(" "));
         }
-        match (verdict, verbs.len()) {
-            (
-                VerdictState::Invalid(InvalidCommand::Parse(ParseError::UnknownCommand { .. })),
-                1,
-            ) => page.say(Tone::Warning, "Tab completes it."),
-            (VerdictState::Invalid(error), 0 | 1) => page.say(Tone::Warning, error.to_string()),
-            _ => {}
+        // While several commands still match, the line is only incomplete, so no error is shown.
+        if let VerdictState::Invalid(error) = verdict
+            && verbs.len() <= 1
+        {
+            let is_unknown_command =
+                matches!(error, InvalidCommand::Parse(ParseError::UnknownCommand { .. }));
+            if is_unknown_command && verbs.len() == 1 {
+                page.add_line(Tone::Warning, "Tab completes it.");
+            } else {
+                page.add_line(Tone::Warning, error.to_string());
+            }
         }
 
         let mut table = Table::without_headings(2);
@@ -119,7 +123,7 @@ impl Prompt {
         page.table(table);
         if let [verb] = verbs[..] {
             let options: Vec<_> = verb.options().iter().map(|key| option_name(key.name)).collect();
-            page.say(Tone::Muted, options.join(" "));
+            page.add_line(Tone::Muted, options.join(" "));
         }
         let inner = canvas.panel(area, "Commands");
         canvas.text(inner, &page.lines(), " type to narrow the list");

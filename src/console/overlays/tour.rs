@@ -193,13 +193,18 @@ impl Tour {
         step.chart = None;
         match answer {
             Answer::Advice(found) => {
-                let worded = advice::worded(found);
-                if worded.chart.is_some() {
-                    step.answer = vec![page::Line { tone: worded.tone, text: worded.headline }];
+                let description = advice::describe(found);
+                if description.chart.is_some() {
+                    step.answer =
+                        vec![page::Line { tone: description.tone, text: description.headline }];
                     step.answer.extend(
-                        worded.details.lines().into_iter().filter(|line| line.tone.stands_out()),
+                        description
+                            .details
+                            .lines()
+                            .into_iter()
+                            .filter(|line| line.tone.stands_out()),
                     );
-                    step.chart = worded.chart;
+                    step.chart = description.chart;
                 }
             }
             // The Scenarios pane already shows the table, so the headline is enough.

@@ -62,10 +62,10 @@ struct Layer {
 
 /// The layers from the bottom up. Those of the `selected` consumer are at the bottom, so that they
 /// can be compared with the line of its planned quota.
-fn layers(cluster: &Cluster, division: &PoolAllocation, selected: ConsumerId) -> Vec<Layer> {
+fn layers(cluster: &Cluster, pool_allocation: &PoolAllocation, selected: ConsumerId) -> Vec<Layer> {
     let is_selected = |id| cluster.lineage(id).any(|(ancestor, _)| ancestor == selected);
     let layer = |(series, consumer)| Layer { consumer, series };
-    let mut leaves: Vec<_> = division.rows.iter().filter(|row| row.is_leaf).collect();
+    let mut leaves: Vec<_> = pool_allocation.rows.iter().filter(|row| row.is_leaf).collect();
     if leaves.len() <= SERIES_COUNT {
         // Every leaf has a layer, and keeps its colour when the selection moves.
         let (mut bottom, top): (Vec<_>, Vec<_>) = leaves
@@ -130,7 +130,7 @@ pub fn draw_allocation_history(
     let end = if is_projected { projection_end(cluster, start) } else { cluster.now() };
     let length = write_duration(end - start);
     let period = if is_projected {
-        let key = context.key(Action::Clock);
+        let key = context.key_name(Action::Clock);
         span(format!(" projection of the next {length}; {key} runs the clock"), theme.unsure)
     } else {
         span(format!(" the last {length}"), theme.muted)
@@ -152,9 +152,10 @@ fn draw_layers(
     let theme = canvas.theme;
     let consumer = &cluster.consumers[selected];
     let group = &cluster.groups[&consumer.spec.group];
-    let division = &group.pool_allocation;
-    let layers = layers(cluster, division, selected);
-    let roots = if division.roots.len() <= MAX_ROOTS { &division.roots[..] } else { &[] };
+    let pool_allocation = &group.pool_allocation;
+    let layers = layers(cluster, pool_allocation, selected);
+    let roots =
+        if pool_allocation.roots.len() <= MAX_ROOTS { &pool_allocation.roots[..] } else { &[] };
     let allotment = |id: ConsumerId, time| {
         cluster.consumers[id].sample_at(time).map(|sample| sample.allotment).unwrap_or_default()
     };
@@ -166,8 +167,10 @@ fn draw_layers(
         let time = times.start + (local - local_start);
         let mut heights: Vec<_> =
             layers.iter().map(|layer| allotment(layer.consumer, time).allocated()).collect();
-        let total: u64 =
-            roots.iter().map(|&root| allotment(division.rows[root].id, time).allocated()).sum();
+        let total: u64 = roots
+            .iter()
+            .map(|&root| allotment(pool_allocation.rows[root].id, time).allocated())
+            .sum();
         let others = total.saturating_sub(heights.iter().sum());
         heights.push(others);
         DataPoint { layers: heights, threshold: Some(allotment(selected, time).planned_quota) }
@@ -186,7 +189,7 @@ fn draw_layers(
 
     let mut names: Vec<_> =
         layers.iter().map(|layer| cluster.consumers[layer.consumer].label()).collect();
-    let leaf_count = division.rows.iter().filter(|row| row.is_leaf).count();
+    let leaf_count = pool_allocation.rows.iter().filter(|row| row.is_leaf).count();
     if leaf_count > SERIES_COUNT && !roots.is_empty() {
         names.push("others");
     }

@@ -18,7 +18,7 @@ use crate::engine::model::residents::WorkOnNode;
 use crate::engine::model::spec::Keyword;
 use crate::engine::model::table::NodeId;
 use crate::language::text::thousands;
-use crate::report::answers::why::node::{arithmetic, capacity, description, how_held};
+use crate::report::answers::why::node::{capacity, description, free_amount_formula, how_held};
 use crate::report::figures::amount;
 use crate::report::page;
 use crate::report::page::Tone;
@@ -36,7 +36,7 @@ struct Holding<'a> {
 }
 
 /// A line such as `memory 64 GiB − 8 GiB reserved = 56 GiB free` for each resource that matters.
-fn arithmetic_lines(cluster: &Cluster, node: &Node) -> Vec<Line<'static>> {
+fn formula_lines(cluster: &Cluster, node: &Node) -> Vec<Line<'static>> {
     let words = cluster.words();
     let matters = |resource: Resource| {
         node.capacity[resource] > 0
@@ -46,7 +46,7 @@ fn arithmetic_lines(cluster: &Cluster, node: &Node) -> Vec<Line<'static>> {
         Line::from(format!(
             "{:8} {}",
             words.resource(resource),
-            arithmetic(node, resource, ["reserved", words.tasks])
+            free_amount_formula(node, resource, "reserved", words.tasks)
         ))
     };
     Resource::ALL.iter().copied().filter(|&resource| matters(resource)).map(line).collect()
@@ -59,14 +59,21 @@ fn holdings_table(context: &Context<'_>, node: &Node, holdings: Vec<Holding<'_>>
     };
     let mut grid = GridBuilder::of(holdings);
     grid.column(left("held by"), &|holding| plain(holding.name));
-    for (rank, resource) in (1..).zip(MAIN_RESOURCES) {
-        grid.column(left(context.cluster.words().resource(resource)).rank(rank), &|holding| {
-            Cell::Bar(Bar::new(holding.fill, holding.amounts[resource], node.capacity[resource]))
-        });
+    for (drop_priority, resource) in (1..).zip(MAIN_RESOURCES) {
+        grid.column(
+            left(context.cluster.words().resource(resource)).drop_priority(drop_priority),
+            &|holding| {
+                Cell::Bar(Bar::new(
+                    holding.fill,
+                    holding.amounts[resource],
+                    node.capacity[resource],
+                ))
+            },
+        );
         grid.column(right(""), &|holding| figure(holding, resource));
     }
-    grid.column(right("GPUs").rank(3), &|holding| figure(holding, Resource::Gpus));
-    grid.column(untitled().rank(4).needs_width(60), &|holding| {
+    grid.column(right("GPUs").drop_priority(3), &|holding| figure(holding, Resource::Gpus));
+    grid.column(untitled().drop_priority(4).needs_width(60), &|holding| {
         cell(&*holding.how, context.theme.muted)
     });
     grid.build()
@@ -81,20 +88,20 @@ pub fn draw_holdings(canvas: &mut Canvas<'_>, context: &Context<'_>, area: Rect,
     // The table gets its rows first. Then comes the full arithmetic, and last the node's
     // description.
     let spare_rows = usize::from(inner.height).saturating_sub(holders.len() + 2);
-    let mut sums = arithmetic_lines(cluster, node);
-    if spare_rows <= sums.len() {
-        sums.truncate(MAIN_RESOURCES.len());
+    let mut formulas = formula_lines(cluster, node);
+    if spare_rows <= formulas.len() {
+        formulas.truncate(MAIN_RESOURCES.len());
     }
     let (tone, text) = description(cluster, node);
     let intro = [
         page::Line { tone, text },
         page::Line { tone: Tone::Muted, text: capacity(cluster, node) },
     ];
-    if spare_rows > sums.len() + intro.len() {
+    if spare_rows > formulas.len() + intro.len() {
         inner = below(inner, canvas.text(inner, &intro, "") + 1);
     }
 
-    let max_rows = usize::from(inner.height).saturating_sub(sums.len() + 1).max(1);
+    let max_rows = usize::from(inner.height).saturating_sub(formulas.len() + 1).max(1);
     let holding = |holder: &WorkOnNode| Holding {
         name: cluster.work_name(holder.work),
         fill: Fill::of_work(holder.work),
@@ -117,8 +124,8 @@ pub fn draw_holdings(canvas: &mut Canvas<'_>, context: &Context<'_>, area: Rect,
     }
     holdings_table(context, node, holdings).draw(canvas, inner);
 
-    let has_spare_row = table_rows + sums.len() < inner.height.into();
-    canvas.put_lines(below(inner, table_rows + usize::from(has_spare_row)), &sums);
+    let has_spare_row = table_rows + formulas.len() < inner.height.into();
+    canvas.put_lines(below(inner, table_rows + usize::from(has_spare_row)), &formulas);
     let hidden = holders.len().saturating_sub(max_rows);
     if hidden > 0 {
         canvas.footnote(
@@ -126,7 +133,7 @@ pub fn draw_holdings(canvas: &mut Canvas<'_>, context: &Context<'_>, area: Rect,
             &format!(
                 "{} more; {} shows all",
                 thousands(hidden as u64),
-                context.key(Action::Explain)
+                context.key_name(Action::Explain)
             ),
         );
     }

@@ -9,7 +9,7 @@ use crate::console::widgets::canvas::Canvas;
 use crate::engine::model::ledger::Resource;
 use crate::engine::model::spec::Keyword;
 use crate::report::answers::host::capacity;
-use crate::report::answers::why::node::arithmetic;
+use crate::report::answers::why::node::free_amount_formula;
 use crate::report::page::{Page, Tone};
 use crate::sources::host::View;
 
@@ -25,11 +25,13 @@ pub fn draw_host_capacity(canvas: &mut Canvas<'_>, context: &Context<'_>, area: 
         && let Some(node) = host_fit.node()
     {
         for resource in [Resource::Memory, Resource::Threads] {
-            let sum = arithmetic(node, resource, ["in use", "tasks"]);
-            page.say(Tone::Heading, format!("{:8} {sum}", resource.word()));
+            let formula = free_amount_formula(node, resource, "in use", "tasks");
+            page.add_line(Tone::Heading, format!("{:8} {formula}", resource.word()));
         }
-        if node.ledger.by_replicas.threads + node.ledger.by_tasks.threads > 0 {
-            page.say(
+        // The simulated cluster may have placed its own replicas or tasks on this machine.
+        let has_simulated_work = node.ledger.by_replicas.threads + node.ledger.by_tasks.threads > 0;
+        if has_simulated_work {
+            page.add_line(
                 Tone::Warning,
                 "Work of the model is on it, or waits and would start here first.",
             );
@@ -37,15 +39,16 @@ pub fn draw_host_capacity(canvas: &mut Canvas<'_>, context: &Context<'_>, area: 
     }
 
     let mut limits = capacity(machine, View::Actual);
-    let has_room_for_all = usize::from(inner.height) >= page.lines().len() + limits.rows.len();
-    if has_room_for_all {
+    let whole_table_fits = usize::from(inner.height) >= page.lines().len() + limits.rows.len();
+    if whole_table_fits {
         // The rows in this tone are the results, which the arithmetic above already gives.
         limits.rows.retain(|row| row.tone != Tone::Heading);
-        page.say(
+        page.add_line(
             Tone::Muted,
             format!("Threads in use are the mean of the last {CPU_AVERAGE_WINDOW} s."),
         );
     } else {
+        // Only the cgroup limits, which have this tone, are kept in a short panel.
         limits.rows.retain(|row| row.tone == Tone::Warning);
     }
     page.table(limits);

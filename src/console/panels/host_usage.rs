@@ -184,14 +184,14 @@ pub fn draw_disks(canvas: &mut Canvas<'_>, context: &Context<'_>, area: Rect) {
     }
     let mut grid = GridBuilder::of(disks);
     grid.column(untitled(), &|disk| plain(&*disk.mount));
-    grid.column(untitled().rank(1), &|disk| {
+    grid.column(untitled().drop_priority(1), &|disk| {
         Cell::Bar(Bar::new(Fill::Primary, disk.used, disk.size).warning_when_full())
     });
     grid.column(untitled(), &|disk| {
         let figures = abbreviate(&part_of(Resource::Storage, disk.used, disk.size));
         fullness_cell(&figures, fullness(disk), None, theme)
     });
-    grid.column(untitled().rank(2), &|disk| {
+    grid.column(untitled().drop_priority(2), &|disk| {
         cell(format!("{} free", size(disk.size - disk.used)), theme.muted)
     });
     grid.build().draw(canvas, inner);

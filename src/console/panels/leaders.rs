@@ -34,7 +34,7 @@ pub fn draw_leaders(
     let mut grid = GridBuilder::of(ids.into_iter().take(height).map(|id| &cluster.nodes[id]));
     let scale = grid.items().map(|node| node.ledger.leaders).max().unwrap_or(0).max(4);
     grid.column(untitled(), &|node| plain(&*node.name));
-    grid.column(untitled().rank(1), &|node| {
+    grid.column(untitled().drop_priority(1), &|node| {
         Cell::Bar(Bar::new(Fill::Primary, node.ledger.leaders.into(), scale.into()))
     });
     grid.column(untitled(), &|node| cell(node.ledger.leaders.to_string(), context.theme.leader));

@@ -32,7 +32,7 @@ pub fn draw_question_answer(
     let message = if is_small(context.cluster) {
         context.progress_message("Planning", analysis.progress())
     } else {
-        let key = context.key(Action::Explain);
+        let key = context.key_name(Action::Explain);
         format!("On a cluster of this size, a question waits to be asked. {key} asks it.")
     };
     let inner = canvas.panel(area, PLAN_QUESTIONS[index].verb);

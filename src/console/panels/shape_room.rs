@@ -22,12 +22,12 @@ pub fn draw_shape_room(canvas: &mut Canvas<'_>, context: &Context<'_>, area: Rec
     let shapes = counts.iter().filter(|count| matches!(count.unit, Unit::Job(_)));
     let mut grid = GridBuilder::of(shapes.take(inner.height.into()));
     grid.column(left("shape"), &|count| plain(&*count.name));
-    grid.column(untitled().rank(1), &|count| cell(meaning(&count.name), theme.muted));
+    grid.column(untitled().drop_priority(1), &|count| cell(meaning(&count.name), theme.muted));
     grid.column(right("more"), &|count| {
         let style = if count.fit.count == Some(0) { theme.warning } else { Style::new() };
         cell(fit_count(&count.fit), style)
     });
-    grid.column(right("left unusable").rank(2), &|count| {
+    grid.column(right("left unusable").drop_priority(2), &|count| {
         cell(abbreviate(&stranded(&count.fit)), theme.muted)
     });
     grid.build().draw(canvas, inner);

@@ -58,10 +58,10 @@ pub fn draw_users(canvas: &mut Canvas<'_>, context: &Context<'_>, area: Rect) {
     let figure = |slots: Option<u64>| slots.map_or("-".into(), thousands);
     let mut grid = GridBuilder::of(rows);
     grid.column(left("user"), &|row| cell(row.name, row.style(theme)));
-    grid.column(left("type").rank(1), &|row| {
+    grid.column(left("type").drop_priority(1), &|row| {
         cell(job_type_abbreviation(row.job_type), theme.muted)
     });
-    grid.column(untitled().rank(2), &|row| match (row.used, row.limit) {
+    grid.column(untitled().drop_priority(2), &|row| match (row.used, row.limit) {
         (Some(used), Some(limit)) => Cell::Bar(Bar::new(Fill::Secondary, used, limit)),
         _ => blank(),
     });

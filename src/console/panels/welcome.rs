@@ -10,13 +10,17 @@ use crate::console::widgets::grid_builder::GridBuilder;
 
 pub fn draw_welcome(canvas: &mut Canvas<'_>, context: &Context<'_>, area: Rect) {
     let inner = canvas.panel(area, "This cluster is empty");
-    let create_on_tab = |tab| format!("{} {}", context.key(tab), context.key(Action::Create));
+    let create_on_tab =
+        |tab| format!("{} {}", context.key_name(tab), context.key_name(Action::Create));
     let mut grid = GridBuilder::of([
-        (context.key(Action::Create), "Add nodes, a zone at a time. The name a[1-4] makes four."),
+        (
+            context.key_name(Action::Create),
+            "Add nodes, a zone at a time. The name a[1-4] makes four.",
+        ),
         (create_on_tab(Action::Domains), "Then create a domain: a service with replicas."),
         (create_on_tab(Action::Slots), "Or submit a job: tasks, which may wait."),
-        (context.key(Action::Save), "Save it."),
-        (context.key(Action::Open), "Or open a file, a sample or a guided tour."),
+        (context.key_name(Action::Save), "Save it."),
+        (context.key_name(Action::Open), "Or open a file, a sample or a guided tour."),
     ]);
     grid.column(untitled(), &|(keys, _)| cell(keys, context.theme.accent.bold()));
     grid.column(untitled(), &|&(_, advice)| plain(advice));

@@ -66,7 +66,7 @@ impl Details {
     pub fn draw(&self, canvas: &mut Canvas<'_>, context: &Context<'_>, area: Rect) {
         let inner = canvas.panel(area, "Why");
         if let Some(lines) = &self.lines.value {
-            canvas.text(inner, lines, &format!(" {} shows all", context.key(Action::Explain)));
+            canvas.text(inner, lines, &format!(" {} shows all", context.key_name(Action::Explain)));
         } else {
             canvas.placeholder(
                 inner,

@@ -5,7 +5,9 @@ use crate::console::list::contents::Contents;
 use crate::console::list::context::Context;
 use crate::console::list::effect::Effect;
 use crate::console::list::explain::ask_why;
-use crate::console::list::listed::{ListedRow, add_listed_columns, filter_listed, sort_listed};
+use crate::console::list::listing::{
+    ListingRow, add_listing_columns, filter_by_listing, sort_by_listing,
+};
 use crate::console::list::pane::Pane;
 use crate::console::list::rows::Rows;
 use crate::console::list::state::ListOptions;
@@ -73,8 +75,8 @@ impl Pane for BillsPane {
         let all = model.cluster().bills();
         let columns = bills::columns();
         let mut indexes = (0..all.len()).collect();
-        filter_listed(&columns, &options.filter, &mut indexes, &|index| all[index].clone());
-        sort_listed(&columns, options.sort, &mut indexes, &|index| all[index].clone());
+        filter_by_listing(&columns, &options.filter, &mut indexes, &|index| all[index].clone());
+        sort_by_listing(&columns, options.sort, &mut indexes, &|index| all[index].clone());
         let shown: Vec<_> = indexes.into_iter().map(|index| all[index].clone()).collect();
         if shown.is_empty() {
             return;
@@ -105,16 +107,16 @@ impl Pane for BillsPane {
         }
         grid.column(left("for"), &|(row, _)| plain(&*row.name))
             .in_headings(&|total| cell(&*total.name, bold()));
-        grid.column(untitled().rank(1), &|(row, _)| cell(row.kind, theme.muted))
+        grid.column(untitled().drop_priority(1), &|(row, _)| cell(row.kind, theme.muted))
             .in_headings(&|total| cell(total.kind, theme.muted));
-        grid.column(untitled().rank(2), &|(row, _)| bar(Fill::Secondary, row.charge))
+        grid.column(untitled().drop_priority(2), &|(row, _)| bar(Fill::Secondary, row.charge))
             .in_headings(&|total| bar(Fill::Primary, total.charge));
         grid.column(right("task hours"), &|(row, _)| plain(bills::hours(row.charge)))
             .in_headings(&|total| cell(bills::hours(total.charge), bold()));
         grid.column(right("cost"), &|(row, _)| plain(bills::cost(row.charge)))
             .in_headings(&|total| cell(bills::cost(total.charge), bold()));
-        add_listed_columns(&mut grid, context, width, |_| bills::columns(), &|&(_, bill)| {
-            ListedRow::Current(bill.clone())
+        add_listing_columns(&mut grid, context, width, |_| bills::columns(), &|&(_, bill)| {
+            ListingRow::InCurrentCluster(bill.clone())
         });
 
         let contents = Contents::table(
@@ -126,7 +128,7 @@ impl Pane for BillsPane {
             contents.with_footnote(&warning, theme.warning)
         } else if all.task_seconds == 0 {
             contents.with_footnote(
-                &format!("{} runs the clock", context.key(Action::Clock)),
+                &format!("{} runs the clock", context.key_name(Action::Clock)),
                 theme.muted,
             )
         } else {

@@ -5,7 +5,7 @@ use crate::console::list::contents::Contents;
 use crate::console::list::context::Context;
 use crate::console::list::effect::Effect;
 use crate::console::list::explain::ask_why;
-use crate::console::list::listed::{ListedRow, add_listed_columns, filter_listed};
+use crate::console::list::listing::{ListingRow, add_listing_columns, filter_by_listing};
 use crate::console::list::pane::Pane;
 use crate::console::list::rows::Rows;
 use crate::console::list::state::ListOptions;
@@ -41,31 +41,36 @@ impl Pane for CapabilitiesPane {
     fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<usize>) {
         let all = &model.analyses.capabilities.value;
         rows.extend(0..all.len());
-        filter_listed(&columns(model.cluster()), &options.filter, rows, &|index| &all[index]);
+        filter_by_listing(&columns(model.cluster()), &options.filter, rows, &|index| &all[index]);
     }
 
     fn contents(&self, context: &Context<'_>, rows: &Rows<'_, usize>, width: u16) -> Contents {
         let Context { cluster, theme, model, .. } = *context;
         // A consumer has a row for each shape, and its name stands out only on the first of them.
-        let leaf_above = std::cell::Cell::new(None);
+        let previous_leaf = std::cell::Cell::new(None);
         let mut grid = rows.grid(|&index| capability(model, index));
         grid.column(left(cluster.words().consumer), &|row| {
-            let is_repeated = leaf_above.replace(Some(row.leaf)) == Some(row.leaf);
+            let previous = previous_leaf.replace(Some(row.leaf));
+            let is_repeated = previous == Some(row.leaf);
             cell(&*cluster.consumers[row.leaf].name, if is_repeated { theme.muted } else { bold() })
         });
-        if cluster.groups_with_share_tree().len() > 1 {
-            grid.column(left("group").rank(1), &|row| {
+        let has_several_groups = cluster.groups_with_share_tree().len() > 1;
+        if has_several_groups {
+            grid.column(left("group").drop_priority(1), &|row| {
                 cell(&*cluster.consumers[row.leaf].spec.group, theme.muted)
             });
         }
-        add_listed_columns(&mut grid, context, width, columns, &|&row| ListedRow::Current(row));
+        add_listing_columns(&mut grid, context, width, columns, &|&row| {
+            ListingRow::InCurrentCluster(row)
+        });
         grid.column(right("more"), &|row| match &row.more {
             Some(fit) if fit.count == Some(0) => cell(fit_count(fit), theme.muted),
             Some(fit) => cell(fit_count(fit), theme.good),
+            // The count is still being computed. Tasks with no shape are never counted.
             None if row.shape.is_some() => cell("…", theme.muted),
             None => blank(),
         });
-        grid.column(left("stopped by").rank(2), &|row| {
+        grid.column(left("stopped by").drop_priority(2), &|row| {
             cell(row.more.as_ref().map(fit_limit).unwrap_or_default(), theme.muted)
         });
         Contents::table(self.title(), grid.build(), "Counting…")

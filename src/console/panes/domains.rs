@@ -11,7 +11,9 @@ use crate::console::forms::Form;
 use crate::console::list::contents::Contents;
 use crate::console::list::context::{Context, Previewed};
 use crate::console::list::effect::{Effect, KeyEffect};
-use crate::console::list::listed::{ListedRow, add_listed_columns, filter_listed, sort_listed};
+use crate::console::list::listing::{
+    ListingRow, add_listing_columns, filter_by_listing, sort_by_listing,
+};
 use crate::console::list::pane::Pane;
 use crate::console::list::rows::Rows;
 use crate::console::list::state::ListOptions;
@@ -64,8 +66,8 @@ impl Pane for DomainsPane {
         let columns = listings::domains::columns(cluster);
         let domain = |id: DomainId| &cluster.domains[id];
         let mut ids = cluster.domains.ids().collect();
-        filter_listed(&columns, &options.filter, &mut ids, &domain);
-        sort_listed(&columns, options.sort, &mut ids, &domain);
+        filter_by_listing(&columns, &options.filter, &mut ids, &domain);
+        sort_by_listing(&columns, options.sort, &mut ids, &domain);
         let totals = |id| {
             let domain = domain(id);
             let placed = domain.hosts.len() as u64;
@@ -93,8 +95,8 @@ impl Pane for DomainsPane {
         add_name_and_state_columns(&mut grid, context, width);
         add_placement_columns(&mut grid, context, width, matrix.as_ref());
         add_size_columns(&mut grid, context);
-        add_listed_columns(&mut grid, context, width, listings::domains::columns, &|domain| {
-            ListedRow::from(domain)
+        add_listing_columns(&mut grid, context, width, listings::domains::columns, &|domain| {
+            ListingRow::from(domain)
         });
 
         let mut legend = Vec::new();
@@ -103,7 +105,7 @@ impl Pane for DomainsPane {
             legend.push(legend_entry(span("●", theme.replica), "follower", theme));
         }
         let if_empty =
-            format!("No domains yet. Press {} to create one.", context.key(Action::Create));
+            format!("No domains yet. Press {} to create one.", context.key_name(Action::Create));
         Contents::table(self.title(), grid.build(), &if_empty).with_footnotes(legend)
     }
 
@@ -184,30 +186,33 @@ fn add_placement_columns(
     let theme = context.theme;
     let count_title = if width >= WIDE { "replicas" } else { "" };
     // A matrix shows how many replicas there are, so their count is dropped before it.
-    let count_rank = if matrix.is_some() { 2 } else { 1 };
-    grid.column(right(count_title).rank(count_rank), &|domain| plain(replicas(domain.shown)))
-        .in_headings(&|roll_up| {
-            let style = if roll_up.placed < roll_up.wanted { theme.warning } else { Style::new() };
-            cell(format!("{}/{}", thousands(roll_up.placed), thousands(roll_up.wanted)), style)
-        });
+    let count_drop_priority = if matrix.is_some() { 2 } else { 1 };
+    grid.column(right(count_title).drop_priority(count_drop_priority), &|domain| {
+        plain(replicas(domain.shown))
+    })
+    .in_headings(&|roll_up| {
+        let style = if roll_up.placed < roll_up.wanted { theme.warning } else { Style::new() };
+        cell(format!("{}/{}", thousands(roll_up.placed), thousands(roll_up.wanted)), style)
+    });
 
     match matrix {
-        Some(matrix) => {
-            grid.column(left(&matrix.title()).rank(1), &|domain| matrix.cell(domain, theme))
+        Some(matrix) => grid
+            .column(left(&matrix.title()).drop_priority(1), &|domain| matrix.cell(domain, theme)),
+        None => {
+            grid.column(left("nodes").drop_priority(2), &|domain| host_list_cell(context, domain))
         }
-        None => grid.column(left("nodes").rank(2), &|domain| host_list_cell(context, domain)),
     };
 }
 
 /// Adds the memory and threads of one replica. A heading has the totals of all its replicas.
 fn add_size_columns(grid: &mut DomainGrid<'_>, context: &Context<'_>) {
-    grid.column(right("memory").rank(4).needs_width(WIDE), &|domain| {
+    grid.column(right("memory").drop_priority(4).needs_width(WIDE), &|domain| {
         let holds = domain.after.and_then(|domain| context.previewed.replica_holds(domain));
         holds.map_or(blank(), |holds| plain(size(holds.memory)))
     })
     .in_headings(&|roll_up| plain(size(narrow(roll_up.holds.memory))));
 
-    let threads = right(context.cluster.words().threads).rank(5).needs_width(WIDE);
+    let threads = right(context.cluster.words().threads).drop_priority(5).needs_width(WIDE);
     grid.column(threads, &|domain| plain(write_milli(domain.shown.spec.threads)))
         .in_headings(&|roll_up| plain(write_milli(narrow(roll_up.holds.threads))));
 }

@@ -22,7 +22,7 @@ use crate::engine::{Cluster, Name, keywords};
 use crate::plan::findings::Drills;
 use crate::plan::survive::Failure;
 use crate::report::answers::survive;
-use crate::report::figures::some_of;
+use crate::report::figures::truncated_list;
 use crate::report::page::Tone;
 use crate::report::sort_key::{SortKey, sort_by_keys};
 use crate::report::wording::findings::loss;
@@ -111,7 +111,8 @@ impl Pane for FailuresPane {
             return Contents::message(self.title(), &message);
         };
         let max_names = if width > 100 { 3 } else { 2 };
-        let work_cell = |work, style| cell(some_of(work_names(cluster, work), max_names), style);
+        let work_cell =
+            |work, style| cell(truncated_list(work_names(cluster, work), max_names), style);
 
         let mut grid = rows.grid(|row| Some((row.name(model)?, row.failure(model)?)));
         grid.column(left("node or zone"), &|(name, _)| plain(&**name));
@@ -123,13 +124,13 @@ impl Pane for FailuresPane {
         grid.column(left(cluster.words().waiting), &|(_, failure)| {
             work_cell(&failure.losses.waiting, Style::new())
         });
-        grid.column(left("only restarts").rank(2), &|(_, failure)| {
+        grid.column(left("only restarts").drop_priority(2), &|(_, failure)| {
             work_cell(&failure.losses.restarted, theme.muted)
         });
-        grid.column(left("unsure of").rank(1), &|(_, failure)| {
+        grid.column(left("unsure of").drop_priority(1), &|(_, failure)| {
             let caveats: BTreeSet<_> =
                 failure.unsure.iter().map(|(_, caveat)| caveat.word().replace('_', " ")).collect();
-            cell(some_of(caveats, max_names), theme.unsure)
+            cell(truncated_list(caveats, max_names), theme.unsure)
         });
         let footnote =
             vec![span("Nodes: ", theme.muted), span(&summary.text, theme.tone(summary.tone))];

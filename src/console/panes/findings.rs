@@ -21,7 +21,7 @@ use crate::engine::model::spec::Keyword;
 use crate::engine::{Cluster, Name};
 use crate::language::text::{printable, thousands};
 use crate::plan::findings::{Finding, FindingKind};
-use crate::report::figures::some_of;
+use crate::report::figures::truncated_list;
 use crate::report::page::{Page, Tone};
 use crate::report::wording::findings::{explanation, headline, reason};
 use crate::workspace::Subject;
@@ -145,7 +145,7 @@ impl Pane for FindingsPane {
         }
         grid.column(untitled(), &|finding| headline_cell(&checkup.cluster, finding, theme))
             .in_headings(&|line| Cell::Text(line.clone()));
-        grid.column(untitled().rank(1), &|finding| {
+        grid.column(untitled().drop_priority(1), &|finding| {
             cell(printable(&reason(&checkup.cluster, finding)), theme.muted)
         });
 
@@ -211,7 +211,10 @@ impl Pane for FindingsPane {
                     .filter(|finding| finding.kind() == kind)
                     .map(|finding| finding.name(cluster));
                 let mut page = Page::default();
-                page.say(kind.tone(), format!("{}: {}.", kind.heading(), some_of(names, 100)));
+                page.add_line(
+                    kind.tone(),
+                    format!("{}: {}.", kind.heading(), truncated_list(names, 100)),
+                );
                 Some(explain_with(page))
             }
         }

@@ -67,13 +67,13 @@ impl Pane for HostRoomPane {
         };
         let mut grid = rows.grid(|&index| host_fit.counts.get(index));
         grid.column(left("like"), &|count| plain(&*count.name));
-        grid.column(untitled().rank(3), &|count| cell(count.kind, theme.muted));
-        grid.column(left("each").rank(2), &|count| {
+        grid.column(untitled().drop_priority(3), &|count| cell(count.kind, theme.muted));
+        grid.column(left("each").drop_priority(2), &|count| {
             cell(unit_size_here(host_fit, count).map(task_size).unwrap_or_default(), theme.muted)
         });
         grid.column(right("fit"), &|count| fit_cell(&count.fit, theme));
-        grid.column(left("runs out of").rank(1), &|count| plain(fit_limit(&count.fit)));
-        grid.column(untitled().rank(4).needs_width(70), &|count| {
+        grid.column(left("runs out of").drop_priority(1), &|count| plain(fit_limit(&count.fit)));
+        grid.column(untitled().drop_priority(4).needs_width(70), &|count| {
             let text = if matches!(count.unit, Unit::Job(_)) {
                 meaning(&count.name)
             } else {
@@ -81,7 +81,8 @@ impl Pane for HostRoomPane {
             };
             cell(text, theme.muted)
         });
-        let footnote = format!("as the model will have it after {}", context.key(Action::Create));
+        let footnote =
+            format!("as the model will have it after {}", context.key_name(Action::Create));
         Contents::table(self.title(), grid.build(), "").with_footnote(&footnote, theme.muted)
     }
 
@@ -95,8 +96,8 @@ impl Pane for HostRoomPane {
         let count = host_fit.counts.get(index)?;
         let mut page = fit::page(&host_fit.after, &plain_fit_query(&count.unit), &count.fit);
         let size = task_size(unit_size_here(host_fit, count).unwrap_or_default());
-        page.say(Tone::Plain, format!("Each takes {size}."));
-        page.say(
+        page.add_line(Tone::Plain, format!("Each takes {size}."));
+        page.add_line(
             Tone::Muted,
             format!("Counted once, as this was opened, after: {}", host_fit.command),
         );

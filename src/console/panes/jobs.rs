@@ -8,7 +8,9 @@ use crate::console::forms::Form;
 use crate::console::list::contents::Contents;
 use crate::console::list::context::{Context, Previewed};
 use crate::console::list::effect::{Effect, KeyEffect};
-use crate::console::list::listed::{ListedRow, add_listed_columns, filter_listed, sort_listed};
+use crate::console::list::listing::{
+    ListingRow, add_listing_columns, filter_by_listing, sort_by_listing,
+};
 use crate::console::list::pane::Pane;
 use crate::console::list::rows::Rows;
 use crate::console::list::state::ListOptions;
@@ -52,7 +54,7 @@ impl Pane for JobsPane {
         "Jobs"
     }
 
-    fn native_title(&self, cluster: &Cluster) -> &'static str {
+    fn display_title(&self, cluster: &Cluster) -> &'static str {
         cluster.words().jobs_title
     }
 
@@ -65,8 +67,8 @@ impl Pane for JobsPane {
         let columns = listings::jobs::columns(cluster);
         let row_of = |id| JobRow { id, job: &cluster.jobs[id] };
         let mut ids = cluster.jobs.ids().collect();
-        filter_listed(&columns, &options.filter, &mut ids, &row_of);
-        sort_listed(&columns, options.sort, &mut ids, &row_of);
+        filter_by_listing(&columns, &options.filter, &mut ids, &row_of);
+        sort_by_listing(&columns, options.sort, &mut ids, &row_of);
         let totals = |id: JobId| {
             let job = &cluster.jobs[id];
             MemberTotals { placed: job.running, wanted: job.spec.count, each: job.spec.request() }
@@ -100,12 +102,13 @@ impl Pane for JobsPane {
         if context.tab == Tab::Slots {
             add_grant_columns(&mut grid, context, width);
         }
-        add_listed_columns(&mut grid, context, width, listings::jobs::columns, &|row| {
-            ListedRow::from(row)
+        add_listing_columns(&mut grid, context, width, listings::jobs::columns, &|row| {
+            ListingRow::from(row)
         });
 
-        let if_empty = format!("No jobs. Press {} to submit one.", context.key(Action::Create));
-        Contents::table(self.native_title(cluster), grid.build(), &if_empty)
+        let if_empty =
+            format!("No jobs. Press {} to submit one.", context.key_name(Action::Create));
+        Contents::table(self.display_title(cluster), grid.build(), &if_empty)
     }
 
     fn row_name(&self, model: &Model, row: &Row) -> Option<Name> {
@@ -189,14 +192,14 @@ fn add_progress_columns(grid: &mut JobGrid<'_>, context: &Context<'_>) {
         JobColumns::Tasks => context.cluster.words().tasks,
         JobColumns::Partitions => "nodes",
     };
-    grid.column(left(bar_title).rank(5), &running_bar).in_headings(&|roll_up| {
+    grid.column(left(bar_title).drop_priority(5), &running_bar).in_headings(&|roll_up| {
         Cell::Bar(Bar::new(Fill::Secondary, roll_up.placed, roll_up.wanted))
     });
 
     grid.column(right("running"), &|row| count_cell(running(row.after), row.shown.job.spec.count))
         .in_headings(&|roll_up| count_cell(roll_up.placed, roll_up.wanted));
 
-    grid.column(left("why not").rank(1), &|row| {
+    grid.column(left("why not").drop_priority(1), &|row| {
         row.after.map_or(blank(), |row| wait_cell(context, row))
     })
     .in_headings(&|roll_up| match roll_up.wanted.saturating_sub(roll_up.placed) {
@@ -209,7 +212,7 @@ fn add_progress_columns(grid: &mut JobGrid<'_>, context: &Context<'_>) {
 fn add_request_columns(grid: &mut JobGrid<'_>, context: &Context<'_>, width: u16) {
     let words = context.cluster.words();
     let muted = context.theme.muted;
-    grid.column(left("asks for").rank(2).needs_width(60), &|row| {
+    grid.column(left("asks for").drop_priority(2).needs_width(60), &|row| {
         plain(fit_to_width(words.task_size(row.shown.job.spec.request()), width))
     })
     .in_headings(&|roll_up| {
@@ -218,9 +221,10 @@ fn add_request_columns(grid: &mut JobGrid<'_>, context: &Context<'_>, width: u16
     });
 
     match context.cluster.presentation().columns.jobs {
-        JobColumns::Tasks => grid
-            .column(left("kind").rank(6), &|row| cell(kind_of(row.shown.job).unwrap_or(""), muted)),
-        JobColumns::Partitions => grid.column(left("partition").rank(3), &|row| {
+        JobColumns::Tasks => grid.column(left("kind").drop_priority(6), &|row| {
+            cell(kind_of(row.shown.job).unwrap_or(""), muted)
+        }),
+        JobColumns::Partitions => grid.column(left("partition").drop_priority(3), &|row| {
             let job = row.shown.job;
             cell(kind_of(job).map_or_else(|| job.on().join(","), str::to_owned), muted)
         }),
@@ -230,13 +234,13 @@ fn add_request_columns(grid: &mut JobGrid<'_>, context: &Context<'_>, width: u16
 /// Adds the resources that a task of a DRF job is granted, and their hourly cost.
 fn add_grant_columns(grid: &mut JobGrid<'_>, context: &Context<'_>, width: u16) {
     let style = context.theme.task;
-    grid.column(left("granted").rank(3), &|row| {
+    grid.column(left("granted").drop_priority(3), &|row| {
         let Some(grant) = drf_grant(context.previewed, row.shown.id) else { return blank() };
         let size = task_size(Amounts { storage: 0, ..grant.amounts });
         cell(fit_to_width(size, width), style)
     });
 
-    grid.column(right("cost").rank(4), &|row| {
+    grid.column(right("cost").drop_priority(4), &|row| {
         let cost = drf_grant(context.previewed, row.shown.id).and_then(|grant| grant.cost);
         cost.map_or(blank(), |cost| cell(format!("{}/h", price(cost)), style))
     });

@@ -64,7 +64,7 @@ fn row_line(context: &Context<'_>, row: &LogRow) -> Option<Line<'static>> {
             vec![time(event.at), span("  ", theme.muted), span(text, theme.tone(tone))]
         }
         (Ok(_), Part::More) => {
-            let text = format!("and more: {} lists all", context.key(Action::Explain));
+            let text = format!("and more: {} lists all", context.key_name(Action::Explain));
             vec![span("        ", theme.muted), span(text, theme.muted)]
         }
     };
@@ -74,7 +74,7 @@ fn row_line(context: &Context<'_>, row: &LogRow) -> Option<Line<'static>> {
 /// The message of an empty log, which suggests a first thing to try.
 fn first_steps(context: &Context<'_>) -> String {
     let [create, clock, help] =
-        [Action::Create, Action::Clock, Action::Help].map(|action| context.key(action));
+        [Action::Create, Action::Clock, Action::Help].map(|action| context.key_name(action));
     let tabs = &context.cluster.presentation().tabs;
     let suggestion = match (tabs.main_work, tabs.new_job) {
         (MainWork::Jobs, NewJob::Manifest) => "Paste a manifest to see whether it fits".into(),

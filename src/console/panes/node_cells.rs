@@ -201,17 +201,20 @@ impl NodeView<'_> {
 
 /// Adds two columns that are empty except under a refusal: a tick or a cross for each node, and the
 /// first rule that the node fails.
-pub fn add_verdict_columns(grid: &mut NodeGrid<'_>, theme: &Theme, reason_rank: u8) {
-    grid.column(untitled().rank(1), &|view| match &view.verdict {
+pub fn add_verdict_columns(grid: &mut NodeGrid<'_>, theme: &Theme, reason_drop_priority: u8) {
+    grid.column(untitled().drop_priority(1), &|view| match &view.verdict {
         Some(NodeVerdict::Fits(_)) => cell("✓", theme.good),
         Some(NodeVerdict::Refused(_)) => cell("✗", theme.bad),
         None => blank(),
     });
-    grid.column(untitled().rank(reason_rank).needs_width(60), &|view| match &view.verdict {
-        Some(NodeVerdict::Fits(_)) => cell("fits", theme.good),
-        Some(NodeVerdict::Refused(reason)) => cell(reason, theme.bad),
-        None => blank(),
-    });
+    grid.column(
+        untitled().drop_priority(reason_drop_priority).needs_width(60),
+        &|view| match &view.verdict {
+            Some(NodeVerdict::Fits(_)) => cell("fits", theme.good),
+            Some(NodeVerdict::Refused(reason)) => cell(reason, theme.bad),
+            None => blank(),
+        },
+    );
 }
 
 /// The legend's entry for the selected domain or job, if one is highlighted.
@@ -243,7 +246,7 @@ pub fn gauge_legend(context: &Context<'_>, has_reserved: bool) -> Vec<Line<'stat
 pub fn how_to_add_nodes(context: &Context<'_>) -> String {
     format!(
         "No nodes. Press {} and then {} to add one.",
-        context.key(Action::Nodes),
-        context.key(Action::Create)
+        context.key_name(Action::Nodes),
+        context.key_name(Action::Create)
     )
 }

@@ -9,7 +9,7 @@ use crate::console::basics::filter::Filter;
 use crate::console::basics::keymap::Action;
 use crate::console::forms::Form;
 use crate::console::list::effect::{Effect, KeyEffect, merge_node_commands};
-use crate::console::list::listed::filter_listed;
+use crate::console::list::listing::filter_by_listing;
 use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
 use crate::engine::model::command::NodeVerb;
@@ -21,7 +21,7 @@ use crate::engine::model::table::NodeId;
 use crate::engine::model::units::{Fraction, narrow};
 use crate::engine::{Cluster, Command, Name};
 use crate::language::text::{counted, thousands};
-use crate::report::figures::{amount, percent, some_of};
+use crate::report::figures::{amount, percent, truncated_list};
 use crate::report::page::{Page, Table, Tone};
 use crate::report::sort_key::{SortKey, sort_by_keys};
 use crate::report::{listings, page};
@@ -139,9 +139,12 @@ impl Section {
         let mut page = Page::default();
         let count = counted(self.nodes.len() as u64, "node");
         page.heading(format!("{}: {count}, {} up.", self.label, thousands(self.nodes_up)));
-        page.say(
+        page.add_line(
             Tone::Muted,
-            some_of(self.nodes.iter().filter_map(|&id| Some(&cluster.nodes.get(id)?.name)), 12),
+            truncated_list(
+                self.nodes.iter().filter_map(|&id| Some(&cluster.nodes.get(id)?.name)),
+                12,
+            ),
         );
 
         let mut table = Table::new(&[
@@ -173,7 +176,9 @@ impl Section {
 /// The nodes that pass the filter, in the cluster's order.
 pub fn filtered_nodes(cluster: &Cluster, filter: &Filter) -> Vec<NodeId> {
     let mut ids = cluster.nodes.ids().collect();
-    filter_listed(&listings::nodes::columns(cluster), filter, &mut ids, &|id| &cluster.nodes[id]);
+    filter_by_listing(&listings::nodes::columns(cluster), filter, &mut ids, &|id| {
+        &cluster.nodes[id]
+    });
     ids
 }
 
@@ -236,7 +241,7 @@ fn node_verb(action: Action, state: NodeState) -> Option<NodeVerb> {
 /// and nodes that would need the opposite verb are left alone.
 pub fn key_on_nodes(cluster: &Cluster, ids: &[NodeId], action: Action) -> Option<KeyEffect> {
     let nodes = || ids.iter().filter_map(|&id| cluster.nodes.get(id));
-    let some_names = || some_of(nodes().map(|node| &node.name), 2);
+    let some_names = || truncated_list(nodes().map(|node| &node.name), 2);
     if action == Action::Edit {
         let names: Vec<_> = nodes().map(|node| node.name.clone()).collect();
         let (first, others) = names.split_first()?;

@@ -8,7 +8,7 @@ use crate::console::list::contents::Contents;
 use crate::console::list::context::Context;
 use crate::console::list::effect::{Effect, KeyEffect};
 use crate::console::list::explain::{Explainer, ask_why, explain_subject, explain_with};
-use crate::console::list::listed::{ListedRow, add_listed_columns, sort_listed};
+use crate::console::list::listing::{ListingRow, add_listing_columns, sort_by_listing};
 use crate::console::list::pane::Pane;
 use crate::console::list::rows::Rows;
 use crate::console::list::state::ListOptions;
@@ -25,7 +25,7 @@ use crate::engine::model::ledger::{Amounts, Resource};
 use crate::engine::model::residents::WorkOnNode;
 use crate::engine::model::units::narrow;
 use crate::engine::{Cluster, Name};
-use crate::report::figures::{blank_zero, part_of, some_of};
+use crate::report::figures::{blank_zero, part_of, truncated_list};
 use crate::report::listings;
 use crate::report::presentation::MainWork;
 use crate::workspace::Subject;
@@ -51,7 +51,7 @@ impl Pane for NodesPane {
     fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<NodeRow>) {
         let cluster = model.cluster();
         let mut ids = filtered_nodes(cluster, &options.filter);
-        sort_listed(&listings::nodes::columns(cluster), options.sort, &mut ids, &|id| {
+        sort_by_listing(&listings::nodes::columns(cluster), options.sort, &mut ids, &|id| {
             &cluster.nodes[id]
         });
         add_node_rows(model, &ids, options, rows);
@@ -63,10 +63,10 @@ impl Pane for NodesPane {
         let mut grid = node_grid(context, rows);
         add_usage_columns(&mut grid, context, width);
         add_verdict_columns(&mut grid, theme, 5);
-        add_listed_columns(&mut grid, context, width, listings::nodes::columns, &|view| {
-            ListedRow::from(&view.node)
+        add_listing_columns(&mut grid, context, width, listings::nodes::columns, &|view| {
+            ListingRow::from(&view.node)
         });
-        grid.column(left("holds, largest first").rank(10).needs_width(140), &|view| {
+        grid.column(left("holds, largest first").drop_priority(10).needs_width(140), &|view| {
             cell(holder_names(cluster, &view.holders), theme.muted)
         });
 
@@ -129,13 +129,15 @@ impl Pane for NodesPane {
 fn add_usage_columns(grid: &mut NodeGrid<'_>, context: &Context<'_>, width: u16) {
     let Context { cluster, theme, .. } = *context;
     let is_narrow = width < 60;
-    for (resource, bar_rank, figures_rank) in [(Resource::Memory, 0, 2), (Resource::Threads, 1, 3)]
+    for (resource, bar_drop_priority, figures_drop_priority) in
+        [(Resource::Memory, 0, 2), (Resource::Threads, 1, 3)]
     {
-        grid.column(left(cluster.words().resource(resource)).rank(bar_rank), &|view| {
-            Cell::Bar(view.gauge(context, resource).bar)
-        })
+        grid.column(
+            left(cluster.words().resource(resource)).drop_priority(bar_drop_priority),
+            &|view| Cell::Bar(view.gauge(context, resource).bar),
+        )
         .in_headings(&|section| Cell::Bar(Gauge::of_section(section, resource, theme).bar));
-        grid.column(right("").rank(figures_rank), &|view| {
+        grid.column(right("").drop_priority(figures_drop_priority), &|view| {
             view.gauge(context, resource).figures(theme, is_narrow)
         })
         .in_headings(&|section| {
@@ -143,14 +145,14 @@ fn add_usage_columns(grid: &mut NodeGrid<'_>, context: &Context<'_>, width: u16)
         });
     }
 
-    grid.column(right("GPUs").rank(5).needs_width(60), &|view| {
+    grid.column(right("GPUs").drop_priority(5).needs_width(60), &|view| {
         gpu_cell(view.node.shown.used().gpus, view.node.shown.capacity.gpus)
     })
     .in_headings(&|section| {
         gpu_cell(section.used(Resource::Gpus), section.capacity(Resource::Gpus))
     });
 
-    grid.column(right("★").rank(4), &|view| {
+    grid.column(right("★").drop_priority(4), &|view| {
         cell(blank_zero(view.node.shown.ledger.leaders.into()), theme.leader)
     })
     .in_headings(&|section| cell(blank_zero(section.leaders), theme.leader));
@@ -162,7 +164,8 @@ fn gpu_cell(used: u64, capacity: u64) -> Cell {
 
 /// The names of up to four holders, and the number of the others.
 fn holder_names(cluster: &Cluster, holders: &[WorkOnNode]) -> String {
-    let first = |count| some_of(holders.iter().map(|holder| cluster.work_name(holder.work)), count);
+    let first =
+        |count| truncated_list(holders.iter().map(|holder| cluster.work_name(holder.work)), count);
     [4, 3, 2]
         .into_iter()
         .map(first)

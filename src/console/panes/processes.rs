@@ -72,17 +72,17 @@ impl Pane for ProcessesPane {
 
         let mut grid = rows.grid(|&index| host.activity.programs.get(index));
         grid.column(left("name"), &|program| plain(&*program.name));
-        grid.column(right("").rank(1), &|program| match program.processes {
+        grid.column(right("").drop_priority(1), &|program| match program.processes {
             0 | 1 => blank(),
             count => cell(format!("×{}", thousands(count)), context.theme.muted),
         });
-        grid.column(untitled().rank(2).needs_width(50), &|program| {
+        grid.column(untitled().drop_priority(2).needs_width(50), &|program| {
             bar(Fill::Secondary, program.cpu, machine.cores())
         });
         grid.column(right(context.cluster.words().cores), &|program| {
             plain(format!("{:.2}", program.cpu as f64 / CORE as f64))
         });
-        grid.column(untitled().rank(2).needs_width(50), &|program| {
+        grid.column(untitled().drop_priority(2).needs_width(50), &|program| {
             bar(Fill::Primary, program.memory, ram)
         });
         grid.column(right("memory"), &|program| plain(size(program.memory)));

@@ -47,7 +47,7 @@ impl Pane for QuestionsPane {
             None if analysis.is_running() => cell("…", theme.muted),
             None => blank(),
         });
-        grid.column(untitled().rank(1), &|(question, answered)| {
+        grid.column(untitled().drop_priority(1), &|(question, answered)| {
             cell(answered.map_or(question.verb, |answered| &answered.command), theme.muted)
         });
         Contents::table(self.title(), grid.build(), "")

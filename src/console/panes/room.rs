@@ -84,7 +84,7 @@ impl Pane for RoomPane {
         let mut grid =
             rows.grid(|&index| Some((counts.get(index)?, with_spare_node.value.get(index))));
         grid.column(left(title("how many more of", "more of")), &|(count, _)| plain(&*count.name));
-        grid.column(untitled().rank(2), &|(count, _)| {
+        grid.column(untitled().drop_priority(2), &|(count, _)| {
             let text =
                 if matches!(count.unit, Unit::Job(_)) { meaning(&count.name) } else { "a domain" };
             cell(text, theme.muted)
@@ -100,10 +100,10 @@ impl Pane for RoomPane {
         grid.column(right(title("with a node lost", "node lost")), &|(_, spare)| {
             spare.map_or(cell("…", theme.muted), |fit| fit_cell(fit, theme))
         });
-        grid.column(left("runs out of").rank(1), &|(count, _)| {
+        grid.column(left("runs out of").drop_priority(1), &|(count, _)| {
             plain(cluster.words().limit(&fit_limit(&count.fit)))
         });
-        grid.column(left("then left unusable").rank(3), &|(count, _)| {
+        grid.column(left("then left unusable").drop_priority(3), &|(count, _)| {
             cell(stranded(&count.fit), theme.muted)
         });
 

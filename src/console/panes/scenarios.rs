@@ -7,7 +7,7 @@ use crate::console::list::contents::Contents;
 use crate::console::list::context::Context;
 use crate::console::list::effect::{Effect, KeyEffect};
 use crate::console::list::explain::{Explainer, explain_with};
-use crate::console::list::listed::headed;
+use crate::console::list::listing::grid_column;
 use crate::console::list::pane::Pane;
 use crate::console::list::rows::Rows;
 use crate::console::list::state::ListOptions;
@@ -20,7 +20,7 @@ use crate::report::answers::compare;
 use crate::report::page::Tone;
 
 /// The rank of each column of the comparison, from the left. The highest is dropped first.
-const COLUMN_RANKS: [u8; 13] = [0, 0, 0, 2, 5, 6, 4, 0, 3, 0, 1, 0, 0];
+const DROP_PRIORITIES: [u8; 13] = [0, 0, 0, 2, 5, 6, 4, 0, 3, 0, 1, 0, 0];
 
 pub struct ScenariosPane;
 
@@ -77,8 +77,8 @@ impl Pane for ScenariosPane {
             )
         });
         for (index, &heading) in table.headings.iter().enumerate().skip(1) {
-            let rank = COLUMN_RANKS.get(index).copied().unwrap_or(0);
-            grid.column(headed(heading).rank(rank), &|(_, figures)| {
+            let drop_priority = DROP_PRIORITIES.get(index).copied().unwrap_or(0);
+            grid.column(grid_column(heading).drop_priority(drop_priority), &|(_, figures)| {
                 figures.map_or(blank(), |row| cell(row.cell(index), theme.tone(row.tone)))
             });
         }
@@ -88,9 +88,10 @@ impl Pane for ScenariosPane {
             None if analysis.is_running() => {
                 (Tone::Muted, context.progress_message("Comparing", analysis.progress()))
             }
-            None => {
-                (Tone::Muted, format!("{} starts another from here", context.key(Action::Create)))
-            }
+            None => (
+                Tone::Muted,
+                format!("{} starts another from here", context.key_name(Action::Create)),
+            ),
         };
         Contents::table(self.title(), grid.build(), "").with_footnote(&footnote, theme.tone(tone))
     }

@@ -9,7 +9,7 @@ use crate::console::list::contents::Contents;
 use crate::console::list::context::Context;
 use crate::console::list::effect::{Effect, KeyEffect};
 use crate::console::list::explain::{Explainer, explain_with};
-use crate::console::list::listed::headed;
+use crate::console::list::listing::grid_column;
 use crate::console::list::pane::Pane;
 use crate::console::list::rows::Rows;
 use crate::console::list::state::ListOptions;
@@ -246,12 +246,12 @@ impl Pane for SetupPane {
         let mut grid = rows.grid(|row| Some(&row.text));
         for (index, &heading) in headings.iter().enumerate() {
             // The first two columns always stay, and the others are dropped from the right.
-            let rank = index.saturating_sub(1) as u8;
-            grid.column(headed(heading).rank(rank), &|row| {
+            let drop_priority = index.saturating_sub(1) as u8;
+            grid.column(grid_column(heading).drop_priority(drop_priority), &|row| {
                 cell(printable(row.cell(index)), theme.tone(row.tone))
             });
         }
-        let if_empty = format!("None yet. Here, {} makes one.", context.key(Action::Create));
+        let if_empty = format!("None yet. Here, {} makes one.", context.key_name(Action::Create));
         Contents::table(self.title, grid.build(), &if_empty)
             .with_footnote(self.purpose, theme.muted)
     }

@@ -9,7 +9,7 @@ use crate::console::basics::keymap::Action;
 use crate::console::basics::theme::Theme;
 use crate::console::list::contents::Contents;
 use crate::console::list::context::{Context, Previewed};
-use crate::console::list::listed::{FULL_TITLES_WIDTH, ListedRow, add_listed_columns};
+use crate::console::list::listing::{FULL_TITLES_WIDTH, ListingRow, add_listing_columns};
 use crate::console::list::rows::{Rows, VisibleRow};
 use crate::console::panes::share_tree::TreeRow;
 use crate::console::widgets::bar::{Bar, Fill};
@@ -91,7 +91,7 @@ fn describe_group(group: &Group) -> String {
 fn dead_slots_cell(context: &Context<'_>, dead: u64) -> Cell {
     let verb = if dead == 1 { "has" } else { "have" };
     let warning = format!("! {} {verb} no free core: ", counted(dead, "slot"));
-    let remedy = format!("{} here leaves them out", context.key(Action::Explain));
+    let remedy = format!("{} here leaves them out", context.key_name(Action::Explain));
     Cell::Spanning(
         vec![span(warning, context.theme.warning), span(remedy, context.theme.muted)].into(),
     )
@@ -103,10 +103,10 @@ fn allocation_grid<'a>(
     rows: &Rows<'_, TreeRow>,
 ) -> GridBuilder<ConsumerView<'a>, GroupRow<'a>> {
     let previewed = context.previewed;
-    let plans = previewed.groups_with_share_tree();
+    let groups = previewed.groups_with_share_tree();
     let mut added = Vec::new();
     for name in context.previewed_names() {
-        let ids = plans.iter().filter_map(|(group, _)| previewed.consumer_id(group, name));
+        let ids = groups.iter().filter_map(|(group, _)| previewed.consumer_id(group, name));
         let new_ids = ids.filter(|&id| context.cluster.consumers.get(id).is_none());
         added.extend(new_ids.map(|id| TreeRow::Consumer { id, prefix: "+ ".into() }));
     }
@@ -164,31 +164,31 @@ pub fn allocation_table(context: &Context<'_>, rows: &Rows<'_, TreeRow>, width: 
             if view.before().allocated() == allocated { bold() } else { theme.ghost },
         )
     });
-    grid.column(right(title("planned", "plan")).rank(2), &|view| {
+    grid.column(right(title("planned", "plan")).drop_priority(2), &|view| {
         plain(thousands(view.after().planned_quota))
     });
-    grid.column(right(title("demand", "wants")).rank(1), &|view| {
+    grid.column(right(title("demand", "wants")).drop_priority(1), &|view| {
         let demand = view.after().demand;
         cell(thousands(demand), warn_above_allocation(view, demand))
     });
-    grid.column(right("used").rank(3).needs_width(50), &|view| {
+    grid.column(right("used").drop_priority(3).needs_width(50), &|view| {
         let used = view.row.shown.consumer.used;
         cell(blank_zero(used), warn_above_allocation(view, used))
     });
-    add_listed_columns(&mut grid, context, width, listings::shares::columns, &|view| {
-        ListedRow::from(&view.row)
+    add_listing_columns(&mut grid, context, width, listings::shares::columns, &|view| {
+        ListingRow::from(&view.row)
     });
 
-    let plans = context.previewed.groups_with_share_tree();
-    let title = match plans[..] {
+    let groups = context.previewed.groups_with_share_tree();
+    let title = match groups[..] {
         [(_, only)] => format!("Shares: {}", describe_group(only)),
         _ => cluster.words().shares_title.into(),
     };
     let if_empty = format!(
         "No share plan. Press {} to add a consumer, such as Production/MC.",
-        context.key(Action::Create)
+        context.key_name(Action::Create)
     );
-    let legend = if plans.is_empty() { Vec::new() } else { allocation_legend(context) };
+    let legend = if groups.is_empty() { Vec::new() } else { allocation_legend(context) };
     Contents::table(&title, grid.build(), &if_empty).with_footnotes(legend)
 }
 
@@ -209,7 +209,7 @@ fn allocation_legend(context: &Context<'_>) -> Vec<Line<'static>> {
 struct AccountView<'a> {
     prefix: &'a str,
     row: ShareRow<'a>,
-    standing: FairShareFactors,
+    factors: FairShareFactors,
     /// The fair share before and after the preview, in steps.
     steps_before: u64,
     steps_after: u64,
@@ -220,25 +220,25 @@ pub fn fair_share_table(context: &Context<'_>, rows: &Rows<'_, TreeRow>, width: 
     let Context { previewed, theme, .. } = *context;
     let before = context.cluster.fair_shares();
     let after = previewed.fair_shares();
-    let steps = |standing: Option<&FairShareFactors>| {
-        standing
-            .and_then(|standing| standing.factor)
+    let steps = |factors: Option<&FairShareFactors>| {
+        factors
+            .and_then(|factors| factors.factor)
             .map_or(0, |factor| (factor * FAIR_SHARE_STEPS as f64) as u64)
     };
     let mut grid = rows.grid(|row| {
         let TreeRow::Consumer { id, prefix } = row else { return None };
-        let standing = *after.get(id)?;
+        let factors = *after.get(id)?;
         let row = ShareRow {
             share: previewed.share(*id)?,
             consumer: previewed.consumers.get(*id)?,
-            fair_share: Some(standing),
+            fair_share: Some(factors),
         };
         Some(AccountView {
             prefix,
             row,
-            standing,
+            factors,
             steps_before: steps(before.get(id)),
-            steps_after: steps(Some(&standing)),
+            steps_after: steps(Some(&factors)),
         })
     });
     grid.flag_changed(&|view| context.is_changed(&view.row.consumer.name));
@@ -249,7 +249,7 @@ pub fn fair_share_table(context: &Context<'_>, rows: &Rows<'_, TreeRow>, width: 
             vec![span(view.prefix, theme.muted), span(view.row.consumer.label(), style)].into(),
         )
     });
-    grid.column(untitled().rank(1).needs_width(50), &|view| match view.standing.factor {
+    grid.column(untitled().drop_priority(1).needs_width(50), &|view| match view.factors.factor {
         Some(_) => Cell::Bar(Bar::changing(
             &[Fill::Secondary],
             &[view.steps_before],
@@ -260,10 +260,10 @@ pub fn fair_share_table(context: &Context<'_>, rows: &Rows<'_, TreeRow>, width: 
     });
     grid.column(right("fair share"), &|view| {
         let style = if view.steps_before == view.steps_after { bold() } else { theme.ghost };
-        cell(fair_share::factor(&view.standing), style)
+        cell(fair_share::factor(&view.factors), style)
     });
-    add_listed_columns(&mut grid, context, width, listings::shares::columns, &|view| {
-        ListedRow::Previewed(view.row)
+    add_listing_columns(&mut grid, context, width, listings::shares::columns, &|view| {
+        ListingRow::InPreview(view.row)
     });
 
     let is_classic = previewed

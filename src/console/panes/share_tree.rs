@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::console::list::listed::sort_listed;
+use crate::console::list::listing::sort_by_listing;
 use crate::console::list::state::ListOptions;
 use crate::console::widgets::text::fold_arrow;
 use crate::engine::model::shares::allocation::PoolAllocation;
@@ -51,22 +51,22 @@ impl TreeRow {
 /// Walks the tree of one group. Consumers are given by their index in the group's division.
 struct TreeWalk<'a, 'b> {
     cluster: &'a Cluster,
-    division: &'a PoolAllocation,
+    pool_allocation: &'a PoolAllocation,
     columns: &'b Columns<'a, ShareRow<'a>>,
     options: &'b ListOptions<'b>,
 }
 
 impl<'a> TreeWalk<'a, '_> {
-    fn listed_row(&self, index: usize) -> ShareRow<'a> {
-        let share = &self.division.rows[index];
+    fn listing_row(&self, index: usize) -> ShareRow<'a> {
+        let share = &self.pool_allocation.rows[index];
         ShareRow { consumer: &self.cluster.consumers[share.id], share, fair_share: None }
     }
 
     /// A consumer is shown if it, or any consumer below it, passes the filter.
     fn is_shown(&self, index: usize) -> bool {
-        let row = self.listed_row(index);
+        let row = self.listing_row(index);
         self.options.filter.matches(&self.columns.searched_texts(&row))
-            || self.division.rows[index].children.iter().any(|&child| self.is_shown(child))
+            || self.pool_allocation.rows[index].children.iter().any(|&child| self.is_shown(child))
     }
 
     /// Adds the rows of `siblings` and of all below them. `trunk` is the part of the prefix that
@@ -74,11 +74,11 @@ impl<'a> TreeWalk<'a, '_> {
     fn add(&self, siblings: &[usize], trunk: Option<&str>, rows: &mut Vec<TreeRow>) {
         let mut siblings = siblings.to_vec();
         siblings.retain(|&index| self.is_shown(index));
-        sort_listed(self.columns, self.options.sort, &mut siblings, &|index| {
-            self.listed_row(index)
+        sort_by_listing(self.columns, self.options.sort, &mut siblings, &|index| {
+            self.listing_row(index)
         });
         for &index in &siblings {
-            let ShareRow { consumer, share, .. } = self.listed_row(index);
+            let ShareRow { consumer, share, .. } = self.listing_row(index);
             let is_open =
                 !self.options.toggled.contains(&consumer_key(&consumer.spec.group, &consumer.name));
             let arrow = if share.is_leaf { "" } else { fold_arrow(is_open) };
@@ -100,9 +100,9 @@ impl<'a> TreeWalk<'a, '_> {
 /// Adds the rows of every group that has a share plan.
 pub fn add_tree_rows(cluster: &Cluster, options: &ListOptions<'_>, rows: &mut Vec<TreeRow>) {
     let columns = &listings::shares::columns(cluster);
-    let plans = cluster.groups_with_share_tree();
-    for &(name, group) in &plans {
-        if plans.len() > 1 {
+    let groups = cluster.groups_with_share_tree();
+    for &(name, group) in &groups {
+        if groups.len() > 1 {
             rows.push(TreeRow::Group(name.clone()));
         }
         if options.toggled.contains(&consumer_key(name, "")) {
@@ -111,7 +111,7 @@ pub fn add_tree_rows(cluster: &Cluster, options: &ListOptions<'_>, rows: &mut Ve
         if group.slots_without_cores() > 0 {
             rows.push(TreeRow::DeadSlots(name.clone()));
         }
-        TreeWalk { cluster, division: &group.pool_allocation, columns, options }.add(
+        TreeWalk { cluster, pool_allocation: &group.pool_allocation, columns, options }.add(
             &group.pool_allocation.roots,
             None,
             rows,

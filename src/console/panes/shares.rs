@@ -127,7 +127,7 @@ fn stepped_weight(weight: u64, action: Action) -> u64 {
 
 fn key_on_consumer(cluster: &Cluster, id: ConsumerId, action: Action) -> Option<KeyEffect> {
     let Consumer { name, spec, children, .. } = cluster.consumers.get(id)?;
-    let plan = cluster.groups.get(&spec.group)?;
+    let consumer_group = cluster.groups.get(&spec.group)?;
     // Commands name the group only if several groups have consumers.
     let group =
         if cluster.groups_with_share_tree().len() > 1 { Some(spec.group.clone()) } else { None };
@@ -145,15 +145,16 @@ fn key_on_consumer(cluster: &Cluster, id: ConsumerId, action: Action) -> Option<
     };
     let has_demand =
         children.is_empty() && cluster.presentation().columns.shares == ShareColumns::Allocation;
-    let demand_step = step_size(plan.pool());
+    let demand_step = step_size(consumer_group.pool());
 
     Some(match action {
         Action::More if has_demand => set_demand(spec.demand + demand_step).with_hint("demand"),
         // Demand beyond the pool changes nothing, so the first press skips it.
         Action::Fewer if has_demand && spec.demand > 0 => {
-            set_demand(spec.demand.min(plan.pool()).saturating_sub(demand_step)).with_hint("")
+            set_demand(spec.demand.min(consumer_group.pool()).saturating_sub(demand_step))
+                .with_hint("")
         }
-        Action::RaiseRatio | Action::LowerRatio if plan.spec.policy == Policy::Hybrid => {
+        Action::RaiseRatio | Action::LowerRatio if consumer_group.spec.policy == Policy::Hybrid => {
             let weight = stepped_weight(cluster.share(id)?.figures.hybrid_own, action);
             let options = ConsumerOptions { hybrid_own: Some(Some(weight)), ..Default::default() };
             Effect::run(command(EditVerb::Set, options)).with_hint("weight")

@@ -81,36 +81,42 @@ impl Pane for SlotsPane {
         let theme = context.theme;
         let section_gauge = |section: &Section| Gauge::of_section(section, Resource::Slots, theme);
         let mut grid = node_grid(context, rows);
-        let most_slots = grid.items().map(|view| view.node.shown.capacity.slots).max().unwrap_or(0);
-        grid.column(left("mode").rank(4).needs_width(60), &|view| {
+        let max_slots = grid.items().map(|view| view.node.shown.capacity.slots).max().unwrap_or(0);
+        grid.column(left("mode").drop_priority(4).needs_width(60), &|view| {
             cell(view.node.shown.spec.mode.word(), theme.muted)
         });
         grid.column(left(context.cluster.words().slots), &|view| {
-            Cell::Bar(slot_bar(context, view, most_slots))
+            Cell::Bar(slot_bar(context, view, max_slots))
         })
         .in_headings(&|section| Cell::Bar(section_gauge(section).bar));
-        grid.column(right("").rank(1), &|view| {
-            view.gauge(context, Resource::Slots).figures(theme, false)
+        // Slot counts have no units to abbreviate.
+        let is_narrow = false;
+        grid.column(right("").drop_priority(1), &|view| {
+            view.gauge(context, Resource::Slots).figures(theme, is_narrow)
         })
-        .in_headings(&|section| section_gauge(section).figures(theme, false));
-        grid.column(right("free").rank(3), &|view| plain(thousands(free_slots(view.node.shown))));
+        .in_headings(&|section| section_gauge(section).figures(theme, is_narrow));
+        grid.column(right("free").drop_priority(3), &|view| {
+            plain(thousands(free_slots(view.node.shown)))
+        });
         for (index, &job_type) in JobType::ALL.iter().enumerate() {
-            grid.column(right(job_type_abbreviation(job_type)).rank(5).needs_width(60), &|view| {
-                plain(blank_zero(view.node.shown.ledger.slots_by_type[index]))
-            });
+            grid.column(
+                right(job_type_abbreviation(job_type)).drop_priority(5).needs_width(60),
+                &|view| plain(blank_zero(view.node.shown.ledger.slots_by_type[index])),
+            );
         }
         add_verdict_columns(&mut grid, theme, 6);
-        grid.column(untitled().rank(2), &|view| {
+        grid.column(untitled().drop_priority(2), &|view| {
             cell(next_task_note(context.previewed, view), theme.good)
         });
         if context.previewed.groups.len() > 1 {
-            grid.column(left("group").rank(7).needs_width(60), &|view| {
+            grid.column(left("group").drop_priority(7).needs_width(60), &|view| {
                 cell(&*view.node.shown.spec.group, theme.muted)
             });
         }
 
         let legend = if context.has_verdict {
-            gauge_legend(context, false)
+            let has_reserved = false;
+            gauge_legend(context, has_reserved)
         } else {
             holder_legend(context, &grid)
         };
@@ -139,11 +145,11 @@ fn free_slots(node: &Node) -> u64 {
     if node.is_up() { node.free().all.slots.max(0) as u64 } else { 0 }
 }
 
-/// A bar with a character for each slot. `most_slots` is the most that any node in sight has.
-fn slot_bar(context: &Context<'_>, view: &NodeView<'_>, most_slots: u64) -> Bar {
+/// A bar with a character for each slot. `max_slots` is the most that any node in sight has.
+fn slot_bar(context: &Context<'_>, view: &NodeView<'_>, max_slots: u64) -> Bar {
     let mut bar = Bar {
         warns_when_full: false,
-        unit_scale: Some(most_slots),
+        unit_scale: Some(max_slots),
         ..view.gauge(context, Resource::Slots).bar
     };
     // A preview shows the slots that come and go, rather than whose they are.

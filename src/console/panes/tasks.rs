@@ -3,7 +3,9 @@
 
 use crate::console::list::contents::Contents;
 use crate::console::list::context::Context;
-use crate::console::list::listed::{ListedRow, add_listed_columns, filter_listed, sort_listed};
+use crate::console::list::listing::{
+    ListingRow, add_listing_columns, filter_by_listing, sort_by_listing,
+};
 use crate::console::list::pane::Pane;
 use crate::console::list::rows::Rows;
 use crate::console::list::state::ListOptions;
@@ -23,7 +25,7 @@ impl Pane for TasksPane {
         "Tasks"
     }
 
-    fn native_title(&self, cluster: &Cluster) -> &'static str {
+    fn display_title(&self, cluster: &Cluster) -> &'static str {
         cluster.words().tasks_title
     }
 
@@ -33,6 +35,8 @@ impl Pane for TasksPane {
 
     fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<TaskId>) {
         let cluster = model.cluster();
+        // The default order is by job. If the user has chosen a sort, the rows start in the order
+        // of their task ids instead, and that order breaks ties.
         if options.sort.is_some() {
             rows.extend(cluster.tasks.keys());
         } else {
@@ -40,18 +44,18 @@ impl Pane for TasksPane {
         }
         let columns = listings::tasks::columns(cluster);
         let row_of = |id| RunningTask::of(cluster, id);
-        filter_listed(&columns, &options.filter, rows, &row_of);
-        sort_listed(&columns, options.sort, rows, &row_of);
+        filter_by_listing(&columns, &options.filter, rows, &row_of);
+        sort_by_listing(&columns, options.sort, rows, &row_of);
     }
 
     fn contents(&self, context: &Context<'_>, rows: &Rows<'_, TaskId>, width: u16) -> Contents {
         let cluster = context.cluster;
         let mut grid = rows.grid(|id| cluster.tasks.contains_key(id).then_some(*id));
-        add_listed_columns(&mut grid, context, width, listings::tasks::columns, &|&id| {
-            ListedRow::Current(RunningTask::of(cluster, id))
+        add_listing_columns(&mut grid, context, width, listings::tasks::columns, &|&id| {
+            ListingRow::InCurrentCluster(RunningTask::of(cluster, id))
         });
         let if_empty = format!("No {} is running.", cluster.words().task);
-        Contents::table(self.native_title(cluster), grid.build(), &if_empty)
+        Contents::table(self.display_title(cluster), grid.build(), &if_empty)
     }
 
     fn subject(&self, model: &Model, &id: &TaskId) -> Option<Subject> {

@@ -26,7 +26,10 @@ fn the_default_keys_do_not_clash() {
 fn a_users_key_wins_over_a_default_but_not_over_their_own() {
     let ConfigFile { keymap, .. } = ConfigFile::parse("[keys]\nundo = ['x', 'j']", "").unwrap();
     assert_eq!(keymap.action(Key::parse("x").unwrap()), Some(Action::Undo));
-    assert_eq!([keymap.key(Action::Delete), keymap.keys(Action::Down).collect()], ["", "Down"]);
+    assert_eq!(
+        [keymap.primary_key_name(Action::Delete), keymap.keys(Action::Down).collect()],
+        ["", "Down"]
+    );
     assert!(
         ConfigFile::parse("[keys]\ndelete = 'x'\nundo = 'x'", "")
             .unwrap_err()

@@ -12,16 +12,16 @@ use crate::console::overlays::dialog::Dialog;
 use crate::console::overlays::tour::Tour;
 use crate::console::overlays::verdict::state::VerdictState;
 use crate::console::widgets::canvas::Canvas;
-use crate::console::widgets::text::{RankedLine, span};
+use crate::console::widgets::text::{CollapsibleLine, span};
 
 struct Footer<'a> {
     app: &'a App,
     theme: &'a Theme,
-    line: RankedLine,
+    line: CollapsibleLine,
 }
 
 pub fn draw_footer(canvas: &mut Canvas<'_>, area: Rect, app: &App) {
-    let mut footer = Footer { app, theme: canvas.theme, line: RankedLine::default() };
+    let mut footer = Footer { app, theme: canvas.theme, line: CollapsibleLine::default() };
     if app.popup.is_some() {
         footer.add_popup_hints();
     } else if let Some(dialog) = &app.dialog {
@@ -39,17 +39,17 @@ pub fn draw_footer(canvas: &mut Canvas<'_>, area: Rect, app: &App) {
 
 impl Footer<'_> {
     /// Adds a hint, unless the key is unbound or there is nothing to say about it.
-    fn add(&mut self, rank: u8, key: &str, hint: &str) {
+    fn add(&mut self, drop_priority: u8, key: &str, hint: &str) {
         if !key.is_empty() && !hint.is_empty() {
             self.line.push(
-                rank,
+                drop_priority,
                 vec![span(key, self.theme.accent.bold()), Span::raw(format!(" {hint}"))],
             );
         }
     }
 
-    fn add_action(&mut self, rank: u8, action: Action, hint: &str) {
-        self.add(rank, &self.app.config.keymap.key(action), hint);
+    fn add_action(&mut self, drop_priority: u8, action: Action, hint: &str) {
+        self.add(drop_priority, &self.app.config.keymap.primary_key_name(action), hint);
     }
 
     fn add_popup_hints(&mut self) {
@@ -113,7 +113,7 @@ impl Footer<'_> {
             // Where letters are typed, only a key with a modifier copies.
             let key = keymap
                 .keys(Action::Copy)
-                .find(|key| !dialog.takes_letters() || key.chars().count() > 1);
+                .find(|key| !dialog.takes_characters() || key.chars().count() > 1);
             self.add(2, &key.unwrap_or_default(), "copy");
         }
         let escape = if matches!(dialog, Dialog::Filter(..)) {
@@ -150,11 +150,13 @@ impl Footer<'_> {
             (8, Action::Edit, &[Action::Edit]),
             (7, Action::Delete, &[Action::Delete]),
         ];
-        for (rank, action, shown) in entries {
+        for (drop_priority, action, shown) in entries {
             if let Some(effect) = app.key_effect(action) {
-                let keys: String =
-                    shown.iter().map(|&action| app.config.keymap.key(action)).collect();
-                self.add(rank, &keys, effect.hint);
+                let keys: String = shown
+                    .iter()
+                    .map(|&action| app.config.keymap.primary_key_name(action))
+                    .collect();
+                self.add(drop_priority, &keys, effect.hint);
             }
         }
     }
@@ -189,7 +191,7 @@ impl Footer<'_> {
         let secondary =
             panes.iter().filter(|&&pane| pane.is_secondary() && app.focused_pane() != Some(pane));
         let titles: Vec<_> = secondary
-            .map(|&pane| app.panes[pane].native_title(app.cluster()).to_lowercase())
+            .map(|&pane| app.panes[pane].display_title(app.cluster()).to_lowercase())
             .collect();
         if !titles.is_empty() {
             self.add_action(2, Action::NextPane, &titles.join(", "));

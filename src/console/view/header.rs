@@ -11,7 +11,7 @@ use crate::console::basics::theme::Theme;
 use crate::console::list::context::Context;
 use crate::console::panes::tabs::tab_title;
 use crate::console::widgets::canvas::{Canvas, split_left};
-use crate::console::widgets::text::{RankedLine, bold, ellipsize, span, styled, tone_glyph};
+use crate::console::widgets::text::{CollapsibleLine, bold, ellipsize, span, styled, tone_glyph};
 use crate::engine::Cluster;
 use crate::engine::model::ledger::Resource;
 use crate::engine::model::spec::Keyword;
@@ -69,7 +69,7 @@ fn cluster_title(workspace: &Workspace, theme: &Theme, width: u16) -> Line<'stat
 pub fn draw_header(canvas: &mut Canvas<'_>, area: Rect, app: &App) {
     let Context { theme, cluster, previewed, .. } = app.context();
     let words = cluster.words();
-    let mut line = RankedLine::default();
+    let mut line = CollapsibleLine::default();
     line.push(1, span("allot", theme.accent.bold()));
     line.push(0, cluster_title(&app.model.workspace, theme, area.width));
     if let Some(checkup) = app.model.latest_checkup()
@@ -83,23 +83,25 @@ pub fn draw_header(canvas: &mut Canvas<'_>, area: Rect, app: &App) {
             span(ellipsize(&text, usize::from(area.width) * 9 / 20), theme.tone(tone).bold()),
         );
     }
-    for (rank, count, noun) in [
+    for (drop_priority, count, noun) in [
         (4, cluster.nodes.len(), "node"),
         (6, cluster.domains.len(), "domain"),
         (7, cluster.jobs.len(), words.job),
     ] {
         if count > 0 {
-            line.push(rank, counted(count as u64, noun));
+            line.push(drop_priority, counted(count as u64, noun));
         }
     }
-    for (rank, resource) in [(2, Resource::Memory), (3, Resource::Threads), (5, Resource::Slots)] {
+    for (drop_priority, resource) in
+        [(2, Resource::Memory), (3, Resource::Threads), (5, Resource::Slots)]
+    {
         let utilisation = |cluster: &Cluster| {
             percent(cluster.totals.used[resource], cluster.totals.capacity[resource])
         };
         let figure = utilisation(previewed);
         let style = if figure == utilisation(cluster) { Style::new() } else { theme.ghost };
         line.push(
-            rank,
+            drop_priority,
             vec![span(format!("{} ", words.resource(resource)), theme.muted), span(figure, style)],
         );
     }
@@ -125,7 +127,7 @@ pub fn draw_tab_bar(
     let mut targets = Vec::new();
     let mut x = area.x;
     for &tab in Tab::ALL {
-        let key = context.key(tab.action());
+        let key = context.key_name(tab.action());
         let title = tab_title(tab, context.cluster);
         let label = if tab == context.tab {
             styled(format!(" {key} {title} "), theme.selection)

@@ -13,7 +13,7 @@ use crate::console::overlays::dialog::Dialog;
 use crate::console::overlays::verdict::state::ProposedFix;
 use crate::console::widgets::canvas::Canvas;
 use crate::console::widgets::input::draw_input;
-use crate::console::widgets::text::{RankedLine, span, styled, tone_glyph};
+use crate::console::widgets::text::{CollapsibleLine, span, styled, tone_glyph};
 use crate::engine::model::caveats::Caveat;
 use crate::language::text::printable;
 use crate::report::figures::progress;
@@ -26,9 +26,13 @@ const NOTICEABLE_DELAY: Duration = Duration::from_millis(100);
 pub fn draw_status_line(canvas: &mut Canvas<'_>, area: Rect, app: &App) {
     match &app.dialog {
         Some(Dialog::Prompt(prompt)) if app.message.is_none() => {
-            draw_input(canvas, area, ":", &prompt.input, !app.verdict.is_choosing())
+            let shows_cursor = !app.verdict.is_choosing();
+            draw_input(canvas, area, ":", &prompt.input, shows_cursor)
         }
-        Some(Dialog::Filter(_, input)) => draw_input(canvas, area, "/", input, true),
+        Some(Dialog::Filter(_, input)) => {
+            let shows_cursor = true;
+            draw_input(canvas, area, "/", input, shows_cursor)
+        }
         _ => {
             let line = status(app, canvas.theme, area.width);
             canvas.put(area, 0, &line);
@@ -43,7 +47,7 @@ fn status(app: &App, theme: &Theme, width: u16) -> Line<'static> {
     if let Some(busy) = app.busy()
         && busy.started.elapsed() > NOTICEABLE_DELAY
     {
-        let key = app.config.keymap.key(Action::Back);
+        let key = app.config.keymap.primary_key_name(Action::Back);
         let text =
             format!("{}… {}  ({key} cancels)", printable(busy.text), progress(busy.progress));
         return styled(text, theme.accent);
@@ -58,9 +62,9 @@ fn status(app: &App, theme: &Theme, width: u16) -> Line<'static> {
             .unwrap_or_default();
     }
 
-    let mut line = RankedLine::default();
-    for (rank, (tone, text)) in (0..).zip(health(app)) {
-        line.push(rank, span(format!("{} {text}", tone_glyph(tone)), theme.tone(tone)));
+    let mut line = CollapsibleLine::default();
+    for (drop_priority, (tone, text)) in (0..).zip(health(app)) {
+        line.push(drop_priority, span(format!("{} {text}", tone_glyph(tone)), theme.tone(tone)));
     }
     line.fit(width)
 }

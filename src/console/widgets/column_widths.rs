@@ -61,7 +61,7 @@ impl ColumnWidths {
         if table_width < 60 && layout.used() + 4 > table_width {
             layout.gap = 1;
         }
-        layout.drop_by_rank(columns);
+        layout.drop_by_priority(columns);
         layout.restore_narrow_columns(columns, &wanted);
         layout.shrink_widest();
         layout.grow_bars(rows);
@@ -86,10 +86,12 @@ impl ColumnWidths {
         self.table_width.saturating_sub(self.used())
     }
 
-    fn drop_by_rank(&mut self, columns: &[GridColumn]) {
+    fn drop_by_priority(&mut self, columns: &[GridColumn]) {
         while self.used() > self.table_width {
-            let droppable = self.shown().filter(|&index| columns[index].rank > 0);
-            let Some(index) = droppable.max_by_key(|&index| columns[index].rank) else { break };
+            let droppable = self.shown().filter(|&index| columns[index].drop_priority > 0);
+            let Some(index) = droppable.max_by_key(|&index| columns[index].drop_priority) else {
+                break;
+            };
             self.widths[index] = 0;
         }
     }
@@ -98,7 +100,7 @@ impl ColumnWidths {
     fn restore_narrow_columns(&mut self, columns: &[GridColumn], wanted: &[usize]) {
         let dropped: BTreeSet<(u8, usize)> = (0..columns.len())
             .filter(|&index| self.widths[index] < wanted[index])
-            .map(|index| (columns[index].rank, index))
+            .map(|index| (columns[index].drop_priority, index))
             .collect();
         for (_, index) in dropped {
             // An untitled column makes sense only beside the column that it describes.

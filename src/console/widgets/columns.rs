@@ -14,7 +14,7 @@ pub struct GridColumn {
     pub is_right_aligned: bool,
     /// When the table is too wide, the column with the highest rank is dropped first. A column of
     /// rank 0 is never dropped.
-    pub rank: u8,
+    pub drop_priority: u8,
     /// The column is left out of a table narrower than this, even if it would fit, so that the
     /// bars keep their width.
     pub min_table_width: u16,
@@ -36,8 +36,8 @@ pub fn untitled() -> GridColumn {
 }
 
 impl GridColumn {
-    pub fn rank(self, rank: u8) -> Self {
-        Self { rank, ..self }
+    pub fn drop_priority(self, drop_priority: u8) -> Self {
+        Self { drop_priority, ..self }
     }
 
     pub fn needs_width(self, min_table_width: u16) -> Self {

@@ -19,8 +19,8 @@ pub fn draw_input(
     let before_cursor: Vec<char> = input.value().chars().take(input.cursor()).collect();
     let mut first_shown = before_cursor.len();
     let mut used = 0;
-    for letter in before_cursor.iter().rev() {
-        used += letter.width().unwrap_or(0);
+    for character in before_cursor.iter().rev() {
+        used += character.width().unwrap_or(0);
         if used > room {
             break;
         }

@@ -55,15 +55,15 @@ pub fn wrap(text: &str, width: usize) -> Vec<String> {
     for word in text.split_inclusive(' ') {
         let word_width = word.trim_end().width();
         let fits_on_a_line = word_width <= width - indent;
-        for (index, letter) in word.chars().enumerate() {
-            let letter_width = letter.width().unwrap_or(0);
+        for (index, character) in word.chars().enumerate() {
+            let letter_width = character.width().unwrap_or(0);
             // A word moves to the next line whole, unless it is too long for any line.
             let needed = if index == 0 && fits_on_a_line { word_width } else { letter_width };
-            if letter != ' ' && used + needed > width && used > indent {
+            if character != ' ' && used + needed > width && used > indent {
                 lines.push(std::mem::replace(&mut line, " ".repeat(indent)));
                 used = indent;
             }
-            line.push(letter);
+            line.push(character);
             used += letter_width;
         }
     }
@@ -98,21 +98,21 @@ pub fn abbreviate(text: &str) -> String {
 
 /// A line of the header or the footer, made of parts that are dropped when the line is too long.
 #[derive(Default)]
-pub struct RankedLine {
-    parts: Vec<RankedPart>,
+pub struct CollapsibleLine {
+    parts: Vec<LinePart>,
 }
 
-struct RankedPart {
-    rank: u8,
+struct LinePart {
+    drop_priority: u8,
     text: Line<'static>,
 }
 
-impl RankedLine {
+impl CollapsibleLine {
     const GAP: &str = "  ";
 
-    /// Appends a part. The part with the highest `rank` is the first to be dropped.
-    pub fn push(&mut self, rank: u8, text: impl Into<Line<'static>>) {
-        self.parts.push(RankedPart { rank, text: text.into() });
+    /// Appends a part. The part with the highest `drop_priority` is the first to be dropped.
+    pub fn push(&mut self, drop_priority: u8, text: impl Into<Line<'static>>) {
+        self.parts.push(LinePart { drop_priority, text: text.into() });
     }
 
     fn width(&self) -> usize {
@@ -124,7 +124,8 @@ impl RankedLine {
     /// Joins the parts that fit in `width`. One part always stays.
     pub fn fit(mut self, width: u16) -> Line<'static> {
         while self.parts.len() > 1 && self.width() > width.into() {
-            let least_important = (0..self.parts.len()).max_by_key(|&index| self.parts[index].rank);
+            let least_important =
+                (0..self.parts.len()).max_by_key(|&index| self.parts[index].drop_priority);
             self.parts.remove(least_important.unwrap_or(0));
         }
         let parts: Vec<_> = self.parts.into_iter().map(|part| part.text.spans).collect();

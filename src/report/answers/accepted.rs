@@ -8,7 +8,7 @@ use crate::language::text::printable;
 use crate::plan::advice::Found;
 use crate::report::answers::{advice, diff, when};
 use crate::report::columns::Rows;
-use crate::report::figures::some_of;
+use crate::report::figures::truncated_list;
 use crate::report::page::{Page, Tone};
 use crate::report::view::View;
 use crate::report::wording::notes::Notes;
@@ -17,7 +17,7 @@ use crate::report::{listings, values};
 use crate::workspace::Accepted;
 
 /// The page of a change lists at most this many events, or commands of a plan.
-pub const MOST_LINES: usize = 40;
+pub const MAX_LINES: usize = 40;
 
 pub struct AcceptedView<'a> {
     pub accepted: &'a Accepted,
@@ -28,15 +28,16 @@ pub struct AcceptedView<'a> {
 impl<'a> View<'a> for AcceptedView<'a> {
     fn page(&self) -> Page {
         let accepted = self.accepted;
-        let probably = unsure::probably(&accepted.unsure);
-        let verdict = if accepted.dry_run {
-            format!("would {probably}be accepted")
-        } else {
-            format!("{probably}ok")
+        let is_sure = accepted.unsure.is_empty();
+        let verdict = match (accepted.dry_run, is_sure) {
+            (true, true) => "would be accepted",
+            (true, false) => "would probably be accepted",
+            (false, true) => "ok",
+            (false, false) => "probably ok",
         };
         let tone = unsure::tone(&accepted.unsure, Tone::Good);
         let mut page = Page::of_line(tone, format!("{verdict}: {}", printable(self.text)));
-        page.nest(&effects(accepted, MOST_LINES));
+        page.nest(&effects(accepted, MAX_LINES));
         page
     }
 
@@ -66,8 +67,8 @@ impl<'a> View<'a> for AcceptedView<'a> {
         if accepted.dry_run {
             json["dry_run"] = json!(true);
         }
-        if let Some(plan) = &accepted.advice {
-            values::merge(&mut json, advice::json(plan));
+        if let Some(advice) = &accepted.advice {
+            values::merge(&mut json, advice::json(advice));
             json["diff"] = diff::rows(&accepted.before, &accepted.after).objects().collect();
         }
         json
@@ -97,36 +98,37 @@ pub fn surge_fields(surges: &[Surge]) -> Value {
     json!({"surge_fits": surges.iter().all(|surge| surge.fits), "surges": each})
 }
 
-/// The effects of an accepted change, with at most `most` of its events or commands.
-pub fn effects(accepted: &Accepted, most: usize) -> Page {
+/// The effects of an accepted change, with at most `max_lines` of its events or commands.
+pub fn effects(accepted: &Accepted, max_lines: usize) -> Page {
     let mut page = events::victims(&accepted.victims);
-    page.append(events::surges(&accepted.surges, true));
+    page.append(events::surges(&accepted.surges, events::Rollout::Completes));
     // The page of a plan lists its own caveats.
     if accepted.advice.is_none() {
         page.append(unsure::page(&accepted.unsure));
     }
-    if let Some(words) = attention::worsened(&accepted.before, &accepted.after) {
-        page.say(Tone::Warning, words);
+    if let Some(text) = attention::worsened(&accepted.before, &accepted.after) {
+        page.add_line(Tone::Warning, text);
     }
-    if let Some(plan) = &accepted.advice {
-        page.append(advice::page(plan, most));
-        if matches!(plan.found, Found::Even(_)) && !plan.plan.commands.is_empty() {
+    if let Some(advice) = &accepted.advice {
+        page.append(advice::page(advice, max_lines));
+        let is_rebalance = matches!(advice.found, Found::Even(_));
+        if is_rebalance && !advice.plan.commands.is_empty() {
             page.append(diff::page(&accepted.before, &accepted.after));
         }
     } else if let Some(commands) = &accepted.undone_or_redone
         && !commands.is_empty()
     {
-        page.say(Tone::Plain, some_of(commands, 3));
+        page.add_line(Tone::Plain, truncated_list(commands, 3));
     } else {
-        page.append(events::page(&accepted.events, most, accepted.after.words().task));
+        page.append(events::page(&accepted.events, max_lines, accepted.after.words().task));
     }
     page.append(when::drains(&accepted.after, &accepted.events));
     if let Some(kinds) = &accepted.ignored_kinds {
         if accepted.events.list.is_empty() {
-            page.say(Tone::Plain, "It changes nothing that is scheduled.");
+            page.add_line(Tone::Plain, "It changes nothing that is scheduled.");
         }
         if !kinds.is_empty() {
-            page.say(Tone::Muted, format!("passed over: {}", some_of(kinds, 10)));
+            page.add_line(Tone::Muted, format!("passed over: {}", truncated_list(kinds, 10)));
         }
     }
     page.append(notes(accepted).page());

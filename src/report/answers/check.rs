@@ -14,7 +14,7 @@ use crate::report::page::{Page, Tone, left};
 use crate::report::wording::{attention, findings, states, unsure};
 
 /// The page lists at most this many problems.
-const MOST_ROWS: usize = 100;
+const MAX_ROWS: usize = 100;
 
 pub struct CheckResult<'a> {
     cluster: &'a Cluster,
@@ -97,10 +97,10 @@ impl<'a> CheckResult<'a> {
 
     fn rows(&self) -> Rows<'_> {
         let mut columns = Columns::<&Problem>::new();
-        columns.add("name", |problem| json!(problem.name)).show(2, left(""));
-        columns.add("kind", |problem| json!(problem.kind)).show(1, left(""));
+        columns.add("name", |problem| json!(problem.name)).shown_at(2, left(""));
+        columns.add("kind", |problem| json!(problem.kind)).shown_at(1, left(""));
         columns.add("problem", |problem| json!(problem.code));
-        columns.add("message", |problem| json!(problem.message)).show(3, left(""));
+        columns.add("message", |problem| json!(problem.message)).shown_at(3, left(""));
         columns.rows(&self.problems)
     }
 
@@ -131,8 +131,8 @@ impl<'a> CheckResult<'a> {
         );
         let mut page = Page::of_line(unsure::tone(&self.caveats, Tone::Good), verdict);
         page.append(unsure::page(&self.caveats));
-        if let Some((tone, words)) = attention::needs_attention(cluster) {
-            page.say(tone, words);
+        if let Some((tone, text)) = attention::needs_attention(cluster) {
+            page.add_line(tone, text);
         }
         page
     }
@@ -144,10 +144,10 @@ impl<'a> CheckResult<'a> {
             counted(self.problems.len() as u64, "problem")
         );
         let mut page = Page::of_line(Tone::Bad, verdict);
-        page.table(self.rows().table_of_first(MOST_ROWS).indented());
-        if self.problems.len() > MOST_ROWS {
-            let more = thousands((self.problems.len() - MOST_ROWS) as u64);
-            page.say(Tone::Muted, format!("  and {more} more, which --json lists"));
+        page.table(self.rows().table_of_first(MAX_ROWS).indented());
+        if self.problems.len() > MAX_ROWS {
+            let more = thousands((self.problems.len() - MAX_ROWS) as u64);
+            page.add_line(Tone::Muted, format!("  and {more} more, which --json lists"));
         }
         page
     }

@@ -12,7 +12,7 @@ use crate::plan::forecast::Forecast;
 use crate::plan::rebalance::fullest;
 use crate::report::answers::advice::{date, growth};
 use crate::report::answers::fit::{fit_count, unit_size};
-use crate::report::answers::replay::rough;
+use crate::report::answers::replay::format_wait;
 use crate::report::columns::{Columns, Rows};
 use crate::report::figures::{money, percent};
 use crate::report::page::{Page, Tone, left, right};
@@ -39,7 +39,7 @@ impl<'a> View<'a> for CompareView<'a> {
     fn json(&self) -> Value {
         json!({
             "best": self.comparison.best().map(|best| &best.scenario.name),
-            "message": recommendation(self.comparison).map(|(_, words)| words),
+            "message": recommendation(self.comparison).map(|(_, text)| text),
             "safety": safety::target_json(self.comparison.target),
         })
     }
@@ -55,7 +55,7 @@ fn caveats(comparison: &Comparison) -> Unsure {
 
 pub fn page(comparison: &Comparison) -> Page {
     let mut page = match recommendation(comparison) {
-        Some((tone, words)) => Page::of_line(tone, words),
+        Some((tone, text)) => Page::of_line(tone, text),
         None => Page::of_line(
             Tone::Muted,
             "There is one scenario. `scenario NAME` starts another from here.",
@@ -78,60 +78,62 @@ pub fn rows(comparison: &Comparison) -> Rows<'_> {
     columns.set_tone(
         move |row| if best == Some(&row.scenario.name) { Tone::Good } else { Tone::Plain },
     );
-    columns.add("name", |row| json!(row.scenario.name)).show(1, left("scenario"));
+    columns.add("name", |row| json!(row.scenario.name)).shown_at(1, left("scenario"));
     columns.add("current", |row| json!(row.scenario.is_current));
     columns
         .add("node_count", |row| json!(row.scenario.cluster.nodes.len()))
-        .show(2, right("nodes"))
+        .shown_at(2, right("nodes"))
         .with_text(|row| thousands(row.scenario.cluster.nodes.len() as u64));
     columns
         .add("price", |row| json!(row.price.map(values::decimal)))
-        .show(3, right("an hour"))
+        .shown_at(3, right("an hour"))
         .with_text(|row| hourly_cost(row));
     columns.add("unpriced", |row| json!(row.unpriced));
     columns
         .add("memory", |row| json!(utilisation(row, Memory).to_f64()))
-        .show(4, right("memory"))
+        .shown_at(4, right("memory"))
         .with_text(|row| as_percent(utilisation(row, Memory)));
     columns
         .add("threads", |row| json!(utilisation(row, Threads).to_f64()))
-        .show(5, right(threads))
+        .shown_at(5, right(threads))
         .with_text(|row| as_percent(utilisation(row, Threads)));
     columns
         .add("fullest", |row| json!(fullest(&row.scenario.cluster).to_f64()))
-        .show(6, right("fullest"))
+        .shown_at(6, right("fullest"))
         .with_text(|row| as_percent(fullest(&row.scenario.cluster)));
     columns
         .add("room", |row| json!(row.room.as_ref().and_then(|fit| fit.count)))
-        .show(7, right("room"))
+        .shown_at(7, right("room"))
         .with_text(|row| row.room.as_ref().map(fit_count).unwrap_or_default());
     columns.add("shortfall", |row| json!(row.shortfall()));
     columns
         .add("node_losses", |row| json!(row.node_losses.harmful))
-        .show(8, right("node losses"))
+        .shown_at(8, right("node losses"))
         .with_text(|row| harmful(row.node_losses));
     columns
         .add("zone_losses", |row| json!(row.zone_losses.harmful))
-        .show(9, right("zone losses"))
+        .shown_at(9, right("zone losses"))
         .with_text(|row| harmful(row.zone_losses));
     columns.add("steps", |row| json!(row.steps().map(|[steps, _]| steps)));
     columns.add("steps_with_moves", |row| json!(row.steps().map(|[_, with_moves]| with_moves)));
     columns
-        .add("runs_out", |row| json!(runs_out(forecast, row, false).map(write_clock)))
-        .show(10, left("runs out"))
-        .with_text(|row| runs_out_cell(forecast, row, false));
+        .add("runs_out", |row| json!(runs_out(forecast, row, Moves::Without).map(write_clock)))
+        .shown_at(10, left("runs out"))
+        .with_text(|row| runs_out_cell(forecast, row, Moves::Without));
     columns
-        .add("runs_out_with_moves", |row| json!(runs_out(forecast, row, true).map(write_clock)))
-        .show(11, left("with moves"))
-        .with_text(|row| runs_out_cell(forecast, row, true));
+        .add("runs_out_with_moves", |row| {
+            json!(runs_out(forecast, row, Moves::With).map(write_clock))
+        })
+        .shown_at(11, left("with moves"))
+        .with_text(|row| runs_out_cell(forecast, row, Moves::With));
     columns
         .add("mean_wait", |row| json!(row.mean_wait))
-        .show(12, right("mean wait"))
-        .with_text(|row| row.mean_wait.map(rough).unwrap_or_default());
+        .shown_at(12, right("mean wait"))
+        .with_text(|row| row.mean_wait.map(format_wait).unwrap_or_default());
     columns.add("refused", |row| json!(row.scenario.refused_commands));
     columns.add("unsure", |row| unsure::json(&row.unsure));
     columns.add("unsafe_zones", |row| json!(row.unsafe_zones));
-    columns.add_text(13, left(""), |row| problems(row));
+    columns.add_text_at(13, left(""), |row| problems(row));
     columns.rows(&comparison.summaries)
 }
 
@@ -159,14 +161,24 @@ fn harmful(FailureCount { harmful, total }: FailureCount) -> String {
     }
 }
 
-/// When growth stops fitting. `None` if it never does, or if nothing grows.
-fn runs_out(forecast: &Forecast, summary: &ScenarioSummary, with_moves: bool) -> Option<Clock> {
-    let [end, end_with_moves] = summary.outlook.as_ref()?.ends(forecast, &summary.scenario.cluster);
-    if with_moves { end_with_moves } else { end }
+/// Whether a forecast may move work between nodes to make room.
+#[derive(Clone, Copy)]
+enum Moves {
+    Without,
+    With,
 }
 
-fn runs_out_cell(forecast: &Forecast, summary: &ScenarioSummary, with_moves: bool) -> String {
-    match runs_out(forecast, summary, with_moves) {
+/// When growth stops fitting. `None` if it never does, or if nothing grows.
+fn runs_out(forecast: &Forecast, summary: &ScenarioSummary, moves: Moves) -> Option<Clock> {
+    let [end, end_with_moves] = summary.outlook.as_ref()?.ends(forecast, &summary.scenario.cluster);
+    match moves {
+        Moves::Without => end,
+        Moves::With => end_with_moves,
+    }
+}
+
+fn runs_out_cell(forecast: &Forecast, summary: &ScenarioSummary, moves: Moves) -> String {
+    match runs_out(forecast, summary, moves) {
         Some(end) => date(forecast, end),
         None if summary.outlook.is_some() => "never".into(),
         None => String::new(),
@@ -204,14 +216,14 @@ pub fn recommendation(comparison: &Comparison) -> Option<(Tone, String)> {
     } else {
         format!("lasts longest at {}, though not {horizon}", growth(forecast))
     };
-    let words = format!(
+    let text = format!(
         "Choose {}: {}it {}{merit}.{}",
         best.scenario.name,
         shortlist(comparison, best),
         unsure::probably(&best.unsure),
         shorter_wait(comparison, best).unwrap_or_default()
     );
-    Some((if lasts { unsure::tone(&best.unsure, Tone::Good) } else { Tone::Warning }, words))
+    Some((if lasts { unsure::tone(&best.unsure, Tone::Good) } else { Tone::Warning }, text))
 }
 
 /// Names the test that ruled other scenarios out before prices were compared, if one did.
@@ -239,7 +251,11 @@ fn shorter_wait(comparison: &Comparison, best: &ScenarioSummary) -> Option<Strin
     if shortest >= wait {
         return None;
     }
-    Some(format!(" Its mean wait is {}, and that of {quickest} {}.", rough(wait), rough(shortest)))
+    Some(format!(
+        " Its mean wait is {}, and that of {quickest} {}.",
+        format_wait(wait),
+        format_wait(shortest)
+    ))
 }
 
 /// The lines under the table, which explain its columns.

@@ -17,12 +17,12 @@ use crate::language::text::thousands;
 use crate::language::{catalog, keys};
 use crate::plan::diff::{Pair, diff, host_names};
 use crate::report::columns::{Columns, Rows};
-use crate::report::figures::{amount, date_and_time, some_of};
+use crate::report::figures::{amount, date_and_time, truncated_list};
 use crate::report::page::{Page, Tone, left};
 use crate::report::view::View;
 use crate::report::wording::{quotas, states};
 
-const MOST_ROWS: usize = 300;
+const MAX_ROWS: usize = 300;
 
 pub struct DiffView<'a> {
     pub before: &'a Cluster,
@@ -49,10 +49,10 @@ impl<'a> View<'a> for DiffView<'a> {
 
 fn columns<'a>() -> Columns<'a, Difference> {
     let mut columns = Columns::<Difference>::new();
-    columns.add("name", |row| json!(row.name)).show(2, left("name"));
-    columns.add("kind", |row| json!(row.kind)).show(1, left("what"));
+    columns.add("name", |row| json!(row.name)).shown_at(2, left("name"));
+    columns.add("kind", |row| json!(row.kind)).shown_at(1, left("what"));
     columns.add("change", |row| json!(row.change.word()));
-    columns.add("message", |row| json!(row.words())).show(3, left("change"));
+    columns.add("message", |row| json!(row.describe())).shown_at(3, left("change"));
     columns
 }
 
@@ -62,12 +62,15 @@ pub fn rows<'a>(before: &Cluster, after: &Cluster) -> Rows<'a> {
 
 pub fn page(before: &Cluster, after: &Cluster) -> Page {
     let all = differences(before, after);
-    let left_out = all.len().saturating_sub(MOST_ROWS) as u64;
+    let left_out = all.len().saturating_sub(MAX_ROWS) as u64;
     let mut page =
-        Page::of_table(columns().rows(all).table_of_first(MOST_ROWS), "Nothing has changed.");
+        Page::of_table(columns().rows(all).table_of_first(MAX_ROWS), "Nothing has changed.");
     if left_out > 0 {
         let more = thousands(left_out);
-        page.say(Tone::Muted, format!("and {more} more, which `diff` lists with --json or --csv"));
+        page.add_line(
+            Tone::Muted,
+            format!("and {more} more, which `diff` lists with --json or --csv"),
+        );
     }
     page
 }
@@ -91,7 +94,7 @@ struct FieldChange {
 
 impl Difference {
     /// For example `added; state up`, or `replicas 2 → 3`.
-    fn words(&self) -> String {
+    fn describe(&self) -> String {
         let or_none = |value: &str| if value.is_empty() { "none" } else { value }.to_owned();
         let mut parts = Vec::new();
         if self.change != ChangeKind::Changed {
@@ -168,9 +171,9 @@ impl Differences<'_> {
                 }
                 (added.name, ChangeKind::Added)
             }
-            (Some(was), Some(is)) => {
-                let old_fields = was.state.into_iter().chain(was.keys);
-                let new_fields = is.state.into_iter().chain(is.keys);
+            (Some(old_version), Some(new_version)) => {
+                let old_fields = old_version.state.into_iter().chain(old_version.keys);
+                let new_fields = new_version.state.into_iter().chain(new_version.keys);
                 for ((key, old), (_, new)) in old_fields.zip(new_fields) {
                     if old != new {
                         fields.push(FieldChange { key, old, new });
@@ -179,7 +182,7 @@ impl Differences<'_> {
                 if fields.is_empty() {
                     return;
                 }
-                (is.name, ChangeKind::Changed)
+                (new_version.name, ChangeKind::Changed)
             }
         };
         self.found.push(Difference { kind, name, change, fields });
@@ -202,11 +205,13 @@ impl Differences<'_> {
     fn add_catalog(&mut self) {
         let before = &self.before.catalog;
         let after = &self.after.catalog;
-        for (name, fact) in after.all_entries().filter(|(name, fact)| !before.has(name, fact)) {
-            let (kind, new_fields) = catalog::stated(&fact);
-            let namesakes = before.all_entries().filter(|(other, _)| *other == name);
+        for (name, catalog_entry) in
+            after.all_entries().filter(|(name, catalog_entry)| !before.has(name, catalog_entry))
+        {
+            let (kind, new_fields) = catalog::stated(&catalog_entry);
+            let same_name = before.all_entries().filter(|(other, _)| *other == name);
             let earlier =
-                namesakes.map(|(_, old)| catalog::stated(&old)).find(|(other, _)| *other == kind);
+                same_name.map(|(_, old)| catalog::stated(&old)).find(|(other, _)| *other == kind);
             let change = if earlier.is_some() { ChangeKind::Changed } else { ChangeKind::Added };
             let old_fields = earlier.map(|(_, fields)| fields).unwrap_or_default();
             let mut fields = Vec::new();
@@ -277,7 +282,8 @@ fn describe_node(_: &Cluster, node: &Node) -> Description {
 
 fn describe_domain(cluster: &Cluster, domain: &Domain) -> Description {
     let (_, health) = states::domain_state(domain);
-    let state = vec![("state", health.into()), ("nodes", some_of(host_names(cluster, domain), 12))];
+    let state =
+        vec![("state", health.into()), ("nodes", truncated_list(host_names(cluster, domain), 12))];
     Description { name: domain.name.clone(), state, keys: spec_fields(keys::DOMAIN, &domain.spec) }
 }
 

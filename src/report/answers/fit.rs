@@ -14,7 +14,7 @@ use crate::language::quantity::write_milli;
 use crate::language::text::{counted, thousands};
 use crate::plan::fit::{Fit, FitQuery, Unit};
 use crate::report::columns::{Columns, Rows};
-use crate::report::figures::{cores, hosts, size, some_of, task_size};
+use crate::report::figures::{cores, hosts, size, task_size, truncated_list};
 use crate::report::page::{Page, Table, Tone, left, right};
 use crate::report::values;
 use crate::report::view::View;
@@ -86,25 +86,25 @@ fn headline(cluster: &Cluster, query: &FitQuery, fit: &Fit) -> String {
         return format!("Any number {probably}fit: it takes nothing that runs out.");
     };
     let verb = if count == 1 { "fits" } else { "fit" };
-    let mut words = format!("{} more {probably}{verb}", thousands(count));
+    let mut text = format!("{} more {probably}{verb}", thousands(count));
     if let Unit::Manifest(manifest) = &query.unit
         && count > 0
     {
-        words += &format!(" ({})", counted(count * manifest.pods(), "pod"));
+        text += &format!(" ({})", counted(count * manifest.pods(), "pod"));
     }
     if query.survive {
-        words += " with a node to spare";
+        text += " with a node to spare";
     }
     if let Some(wanted) = query.at_least
         && count < wanted
     {
-        words += &format!(", not the {} wanted", thousands(wanted));
+        text += &format!(", not the {} wanted", thousands(wanted));
     }
-    words += &format!(". What stops the next: {}.", cluster.words().limit(&fit_limit(fit)));
+    text += &format!(". What stops the next: {}.", cluster.words().limit(&fit_limit(fit)));
     if query.unit.ignores_shares(cluster) {
-        words += &format!(" {}", cluster.presentation().explanations.shares_not_counted);
+        text += &format!(" {}", cluster.presentation().explanations.shares_not_counted);
     }
-    words
+    text
 }
 
 /// The answer without its notes.
@@ -113,11 +113,11 @@ pub fn page(cluster: &Cluster, query: &FitQuery, fit: &Fit) -> Page {
     let tone = if is_enough { unsure::tone(&fit.unsure, Tone::Good) } else { Tone::Bad };
     let mut page = Page::of_line(tone, headline(cluster, query, fit));
     if fit.fails_already {
-        page.say(Tone::Warning, FAILS_ALREADY);
+        page.add_line(Tone::Warning, FAILS_ALREADY);
     }
     let stranded = stranded(fit);
     if !stranded.is_empty() {
-        page.say(
+        page.add_line(
             Tone::Plain,
             format!("Stranded after that, free but of no use to another: {stranded}."),
         );
@@ -175,7 +175,7 @@ fn domain_size(spec: &DomainSpec) -> String {
         parts.push("by zone".into());
     }
     if !spec.on.is_empty() {
-        parts.push(format!("on {}", some_of(&spec.on, 1)));
+        parts.push(format!("on {}", truncated_list(&spec.on, 1)));
     }
     parts.join(", ")
 }
@@ -183,7 +183,7 @@ fn domain_size(spec: &DomainSpec) -> String {
 /// How many replicas or tasks each node has room for, when the node is taken alone, and what then
 /// stops the next. Nodes with the same result share a row, and the most room comes first.
 pub fn room_by_node(cluster: &Cluster, unit: &Unit) -> Table {
-    const MOST_ROWS: usize = 50;
+    const MAX_ROWS: usize = 50;
     let Ok(need) = unit.need(cluster) else { return Table::default() };
     let placer = need.placer(cluster);
     let mut nodes_by_result = BTreeMap::<_, Vec<&str>>::new();
@@ -200,7 +200,7 @@ pub fn room_by_node(cluster: &Cluster, unit: &Unit) -> Table {
         OwnedAsk::Replica(_) => "replicas each",
     };
     let mut table = Table::new(&[left("nodes"), right(each), left("then")]);
-    for ((Reverse(count), limit), nodes) in nodes_by_result.into_iter().take(MOST_ROWS) {
+    for ((Reverse(count), limit), nodes) in nodes_by_result.into_iter().take(MAX_ROWS) {
         let tone = if count == 0 { Tone::Muted } else { Tone::Plain };
         let count = if count == u64::MAX { "no limit".into() } else { thousands(count) };
         table.row(tone, vec![hosts(&nodes), count, limit]);

@@ -59,18 +59,18 @@ impl<'a> View<'a> for GrowView<'a> {
 fn rows(purchases: &Purchases) -> Rows<'_> {
     let mut columns = Columns::<&Purchase>::new();
     columns.set_tone(|purchase| how(purchase).0);
-    columns.add("name", |purchase| json!(purchase.like)).show(1, left("like"));
+    columns.add("name", |purchase| json!(purchase.like)).shown_at(1, left("like"));
     columns
         .add("count", |purchase| json!(purchase.count))
-        .show(2, right("nodes"))
+        .shown_at(2, right("nodes"))
         .with_text(|purchase| purchase.count.map_or("-".into(), thousands));
     columns
         .add("price", |purchase| json!(purchase.price.map(values::decimal)))
-        .show(3, right("price an hour"))
+        .shown_at(3, right("price an hour"))
         .with_text(|purchase| purchase.price.map(price).unwrap_or_default());
     columns
         .add("command", |purchase| json!(purchase.command.as_ref().map(Command::to_string)))
-        .show(4, left("how"))
+        .shown_at(4, left("how"))
         .with_text(|purchase| how(purchase).1);
     columns.add("unsure", |purchase| unsure::json(&purchase.unsure));
     columns.rows(&purchases.kinds)

@@ -7,7 +7,7 @@ use crate::engine::Command;
 use crate::engine::model::caveats::Unsure;
 use crate::language::text::{counted, thousands};
 use crate::plan::replay::PurchaseForWait;
-use crate::report::answers::replay::rough;
+use crate::report::answers::replay::format_wait;
 use crate::report::columns::{Columns, Rows};
 use crate::report::figures::price;
 use crate::report::page::{Page, Tone, left, right};
@@ -48,26 +48,26 @@ fn rows(purchases: &[PurchaseForWait]) -> Rows<'_> {
     columns.set_tone(|row| {
         if row.count.is_some() && row.too_wide == 0 { Tone::Plain } else { Tone::Warning }
     });
-    columns.add("name", |row| json!(row.like)).show(1, left("like"));
+    columns.add("name", |row| json!(row.like)).shown_at(1, left("like"));
     columns
         .add("count", |row| json!(row.count))
-        .show(2, right("nodes"))
+        .shown_at(2, right("nodes"))
         .with_text(|row| row.count.map(thousands).unwrap_or_default());
     columns
         .add("price", |row| json!(row.price.map(values::decimal)))
-        .show(3, right("price an hour"))
+        .shown_at(3, right("price an hour"))
         .with_text(|row| row.price.map(price).unwrap_or_default());
     columns
         .add("command", |row| json!(row.command.as_ref().map(Command::to_string)))
-        .show(5, left("how"))
+        .shown_at(5, left("how"))
         .with_text(|row| how(row));
     columns
         .add("mean_wait", |row| json!(row.mean_wait))
-        .show(4, right("mean wait"))
-        .with_text(|row| row.mean_wait.map(rough).unwrap_or_default());
+        .shown_at(4, right("mean wait"))
+        .with_text(|row| row.mean_wait.map(format_wait).unwrap_or_default());
     columns
         .add("too_wide", |row| json!(row.too_wide))
-        .show(6, left(""))
+        .shown_at(6, left(""))
         .with_text(|row| left_out(row.too_wide));
     columns.rows(purchases)
 }

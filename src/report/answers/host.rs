@@ -28,7 +28,7 @@ pub fn json(host: &Host, view: View) -> Value {
 pub fn page(host: &Host, view: View) -> Page {
     let mut page = Page::of_line(Tone::Heading, host.name.to_string());
     page.table(capacity(host, view).indented());
-    page.say(Tone::Muted, slot_advice(host));
+    page.add_line(Tone::Muted, slot_advice(host));
     page
 }
 

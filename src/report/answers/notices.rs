@@ -59,8 +59,8 @@ pub fn would_replace(objection: &str) -> Notice {
 
 /// The answer of `recover --discard`.
 pub fn discarded(journals: u64) -> Notice {
-    let words = format!("forgot {} of unsaved changes", counted(journals, "set"));
-    Notice::without_json(Page::of_line(Tone::Good, words))
+    let text = format!("forgot {} of unsaved changes", counted(journals, "set"));
+    Notice::without_json(Page::of_line(Tone::Good, text))
 }
 
 /// The answer of `recover` and `refresh`. `text` is the request as it was typed.
@@ -68,40 +68,40 @@ pub fn replayed(text: &str, replayed: &Replayed) -> Notice {
     let changes = counted(replayed.made, "change");
     let mut page = Page::of_line(Tone::Good, format!("{}: {changes} made again", printable(text)));
     for refusal in &replayed.refused {
-        page.say(Tone::Bad, format!("now refused: {}", printable(&refusal.text)));
-        page.say(Tone::Plain, format!("  {}", refused::headline(refusal)));
+        page.add_line(Tone::Bad, format!("now refused: {}", printable(&refusal.text)));
+        page.add_line(Tone::Plain, format!("  {}", refused::headline(refusal)));
     }
     for edit in &replayed.overwritten {
-        page.say(Tone::Warning, format!("replaces a newer change to {edit}"));
+        page.add_line(Tone::Warning, format!("replaces a newer change to {edit}"));
     }
     for name in &replayed.not_dropped {
-        page.say(
+        page.add_line(
             Tone::Warning,
             format!("Scenario {name} is not dropped, since the file has newer changes to it."),
         );
     }
     for name in &replayed.merged {
-        page.say(
+        page.add_line(
             Tone::Warning,
             format!("The file has a scenario {name} too. It now holds your changes as well."),
         );
     }
     if let Some(path) = &replayed.kept {
-        page.say(Tone::Plain, format!("The journal is kept as {}", shown_path(path)));
+        page.add_line(Tone::Plain, format!("The journal is kept as {}", shown_path(path)));
     }
     Notice::without_json(page)
 }
 
 /// The answer of `scenario`.
 pub fn switched(Switched { now, from, dropped, refused_commands }: &Switched) -> Notice {
-    let words = match (dropped, from) {
+    let text = match (dropped, from) {
         (Some(name), _) => format!("dropped {name}; this is scenario {now}"),
         (None, Some(from)) => format!("this is scenario {now}, as a copy of {from}"),
         (None, None) => format!("this is scenario {now}"),
     };
-    let mut page = Page::of_line(Tone::Good, words);
+    let mut page = Page::of_line(Tone::Good, text);
     for command in refused_commands {
-        page.say(
+        page.add_line(
             Tone::Warning,
             format!("no longer works, and is left out: {}", printable(command)),
         );

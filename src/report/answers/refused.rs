@@ -69,12 +69,12 @@ pub fn page(refused: &Refused, fixes: &[Fix]) -> Page {
     let mut page = Page::of_line(unsure::tone(&caveats, Tone::Bad), verdict);
     page.nest(&refusal::page(&refused.at, &refused.refusal, refused.member.as_ref()));
     if !fixes.is_empty() {
-        page.say(Tone::Good, FIXES_HEADING);
+        page.add_line(Tone::Good, FIXES_HEADING);
     }
     for fix in fixes {
         // The cost is a comment, so that the whole line can be pasted into a script.
         let (_, cost) = fixes::cost(fix);
-        page.say(Tone::Plain, format!("  {}  # {cost}", fixes::commands(fix).join("; ")));
+        page.add_line(Tone::Plain, format!("  {}  # {cost}", fixes::commands(fix).join("; ")));
     }
     page
 }

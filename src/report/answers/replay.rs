@@ -16,7 +16,7 @@ use crate::report::page::{Page, Tone, left, right};
 use crate::report::view::View;
 use crate::sort::StableSort;
 
-const MOST_ACCOUNTS: usize = 8;
+const MAX_ACCOUNTS: usize = 8;
 const HOUR: u64 = 3600;
 const MINUTE: u64 = 60;
 
@@ -57,7 +57,7 @@ impl<'a> View<'a> for ReplayView<'a> {
 }
 
 /// A wait, rounded so that it is written in at most two units.
-pub fn rough(seconds: f64) -> String {
+pub fn format_wait(seconds: f64) -> String {
     let unit = if seconds >= DAY as f64 {
         HOUR
     } else if seconds >= HOUR as f64 {
@@ -78,9 +78,21 @@ struct JobClass {
 
 fn by_size(replay: &Replay) -> Vec<JobClass> {
     // Each class is four times as wide as the one before.
-    let range = |most: u64| if most == 1 { "1".into() } else { format!("{}-{most}", most / 4 + 1) };
+    let range = |max_processors: u64| {
+        if max_processors == 1 {
+            "1".into()
+        } else {
+            format!("{}-{max_processors}", max_processors / 4 + 1)
+        }
+    };
     let classes = replay.by_size.iter();
-    classes.map(|(&most, &waits)| JobClass { by: "processors", name: range(most), waits }).collect()
+    classes
+        .map(|(&max_processors, &waits)| JobClass {
+            by: "processors",
+            name: range(max_processors),
+            waits,
+        })
+        .collect()
 }
 
 /// The accounts with the most jobs come first.
@@ -95,20 +107,20 @@ fn by_account(replay: &Replay) -> Vec<JobClass> {
 
 fn columns<'a>(first_heading: &'static str) -> Columns<'a, JobClass> {
     let mut columns = Columns::<JobClass>::new();
-    columns.add("name", |class| json!(class.name)).show(1, left(first_heading));
+    columns.add("name", |class| json!(class.name)).shown_at(1, left(first_heading));
     columns.add("by", |class| json!(class.by));
     columns
         .add("jobs", |class| json!(class.waits.jobs))
-        .show(2, right("jobs"))
+        .shown_at(2, right("jobs"))
         .with_text(|class| thousands(class.waits.jobs));
     columns
         .add("mean_wait", |class| json!(class.waits.mean()))
-        .show(3, right("mean wait"))
-        .with_text(|class| rough(class.waits.mean()));
+        .shown_at(3, right("mean wait"))
+        .with_text(|class| format_wait(class.waits.mean()));
     columns
         .add("max_wait", |class| json!(class.waits.longest))
-        .show(4, right("longest"))
-        .with_text(|class| rough(class.waits.longest as f64));
+        .shown_at(4, right("longest"))
+        .with_text(|class| format_wait(class.waits.longest as f64));
     columns.add("slowdown", |class| json!(class.waits.slowdown()));
     columns
 }
@@ -122,8 +134,8 @@ pub fn headline(replay: &Replay) -> String {
     format!(
         "On {processors}, {} would wait {} on average, and at most {}.",
         counted(all.jobs, "job"),
-        rough(all.mean()),
-        rough(all.longest as f64)
+        format_wait(all.mean()),
+        format_wait(all.longest as f64)
     )
 }
 
@@ -141,25 +153,25 @@ pub fn details(replay: &Replay) -> Page {
         (replay.log.unusable, "with no run time or no processors"),
     ] {
         if count > 0 {
-            page.say(Tone::Warning, format!("Left out: {} {why}.", counted(count, "job")));
+            page.add_line(Tone::Warning, format!("Left out: {} {why}.", counted(count, "job")));
         }
     }
     if replay.merged_partitions {
-        page.say(
+        page.add_line(
             Tone::Warning,
             "The log's partitions overlap or are not this cluster's, so all nodes are one pool.",
         );
     }
     page.table(columns("processors").rows(by_size(replay)).table());
-    page.table(columns("account").rows(by_account(replay)).table_of_first(MOST_ACCOUNTS));
-    page.and_more(replay.by_account.len().saturating_sub(MOST_ACCOUNTS));
+    page.table(columns("account").rows(by_account(replay)).table_of_first(MAX_ACCOUNTS));
+    page.and_more(replay.by_account.len().saturating_sub(MAX_ACCOUNTS));
     page
 }
 
 /// The mean wait by time of arrival. `None` if no job waits.
 pub fn chart(replay: &Replay) -> Option<Chart> {
-    let step = |(nth, waits): (u64, &Waits)| Step {
-        x: nth * replay.period,
+    let step = |(index, waits): (u64, &Waits)| Step {
+        x: index * replay.period,
         y: waits.mean() as u64,
         tone: Tone::Plain,
     };
@@ -167,13 +179,13 @@ pub fn chart(replay: &Replay) -> Option<Chart> {
     let top = columns.iter().map(|column| column.y).max().filter(|&top| top > 0)?;
     let end = columns.len() as u64 * replay.period;
     let unit = [DAY, HOUR, MINUTE].into_iter().find(|unit| end >= 3 * unit).unwrap_or(1);
-    let tick = |units: u64| Mark { at: units * unit, label: rough((units * unit) as f64) };
+    let tick = |units: u64| Mark { at: units * unit, label: format_wait((units * unit) as f64) };
     Some(Chart::Steps(StepChart {
         title: "Mean wait, by time of arrival".into(),
         columns,
         end,
         top,
-        scale: [top, top / 2].map(|level| rough(level as f64)),
+        scale: [top, top / 2].map(|level| format_wait(level as f64)),
         ticks: round_ticks(end / unit, 6).map(tick).collect(),
         line: Mark { at: replay.all.mean() as u64, label: "the mean of all".into() },
         legend: Vec::new(),

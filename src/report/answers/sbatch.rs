@@ -11,7 +11,7 @@ use crate::language::quantity::{write_clock, write_duration};
 use crate::language::sbatch;
 use crate::language::text::{counted, thousands};
 use crate::plan::sbatch::{AdmittedJob, Alternative, Outcome, Prediction};
-use crate::report::answers::when::{moment, on_nodes};
+use crate::report::answers::when::{describe_time, on_nodes};
 use crate::report::columns::Rows;
 use crate::report::figures::sentence;
 use crate::report::page::{Page, Tone};
@@ -28,11 +28,11 @@ impl<'a> View<'a> for SbatchView<'a> {
         let prediction = self.prediction;
         let mut page = self.headline();
         if let Some(wait) = &prediction.obstacle {
-            page.say(Tone::Plain, sentence(&waits::words(self.cluster, wait)));
+            page.add_line(Tone::Plain, sentence(&waits::describe(self.cluster, wait)));
         }
         for alternative in &prediction.alternatives {
             let tone = unsure::tone(&alternative.unsure, Tone::Good);
-            page.say(tone, sentence(&self.summary(alternative)));
+            page.add_line(tone, sentence(&self.summary(alternative)));
         }
         page.append(unsure::page(&prediction.unsure));
         if let Some(job) = &prediction.job {
@@ -83,10 +83,10 @@ impl SbatchView<'_> {
         let prediction = self.prediction;
         let probably = unsure::probably(&prediction.unsure);
         let on = on_nodes(&prediction.nodes);
-        let (tone, words) = match (prediction.outcome, prediction.start) {
+        let (tone, text) = match (prediction.outcome, prediction.start) {
             (Outcome::Runs, _) => (Tone::Good, format!("It {probably}runs now{on}.")),
             (Outcome::Waits, Some(start)) => {
-                let then = moment(self.cluster, start);
+                let then = describe_time(self.cluster, start);
                 (Tone::Warning, format!("It {probably}waits, and starts {then}{on}."))
             }
             (Outcome::Waits, None) => {
@@ -94,7 +94,7 @@ impl SbatchView<'_> {
             }
             (Outcome::Rejected, _) => (Tone::Bad, format!("Slurm {probably}rejects it.")),
         };
-        Page::of_line(unsure::tone(&prediction.unsure, tone), words)
+        Page::of_line(unsure::tone(&prediction.unsure, tone), text)
     }
 
     /// For example `with -t 20 it starts now`.
@@ -131,7 +131,7 @@ impl SbatchView<'_> {
             && array.size > 1
         {
             let jobs = counted(array.size, "job");
-            page.say(
+            page.add_line(
                 Tone::Warning,
                 format!("That is the first of its {jobs}; with --apply, all are placed or queued."),
             );
@@ -141,8 +141,8 @@ impl SbatchView<'_> {
             && let Some(start) = self.prediction.start
             && reservation.end() < start.saturating_add(spec.duration.unwrap_or(u64::MAX))
         {
-            let then = moment(self.cluster, reservation.end());
-            page.say(
+            let then = describe_time(self.cluster, reservation.end());
+            page.add_line(
                 Tone::Warning,
                 format!("Its reservation ends first, {then}, and Slurm may stop it then."),
             );
@@ -153,22 +153,22 @@ impl SbatchView<'_> {
     /// The job as Slurm understood it, and its place in the queue.
     fn description(&self, job: &AdmittedJob) -> Page {
         let spec = &job.spec;
-        let mut words = self.cluster.words().task_size(spec.request());
+        let mut text = self.cluster.words().task_size(spec.request());
         if spec.gang {
-            words = format!("{} of up to {words}", counted(spec.count, "node"));
+            text = format!("{} of up to {text}", counted(spec.count, "node"));
         }
         if let Some(time) = spec.duration {
-            words += &format!(" for {}", write_duration(time));
+            text += &format!(" for {}", write_duration(time));
         }
         if !spec.on.is_empty() {
-            words += &format!(" in {}", spec.on.join(" or "));
+            text += &format!(" in {}", spec.on.join(" or "));
         }
         if let Some(path) = &spec.consumer {
-            words += &format!(", as {path}");
+            text += &format!(", as {path}");
         }
-        let mut page = Page::of_line(Tone::Muted, format!("It is {words}."));
+        let mut page = Page::of_line(Tone::Muted, format!("It is {text}."));
         let ahead = counted(job.jobs_ahead, "job");
-        page.say(
+        page.add_line(
             Tone::Muted,
             format!("Its priority is {}, with {ahead} ahead of it.", thousands(priority(job))),
         );

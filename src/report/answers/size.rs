@@ -50,39 +50,39 @@ pub fn task_resource(resource: Resource) -> &'static str {
 pub fn rows<'a>(cluster: &'a Cluster, spec: &'a JobSpec) -> Rows<'a> {
     let mut columns = Columns::<GrantRow<'_>>::new();
     columns.set_tone(|row| if row.grant.is_some() { Tone::Plain } else { Tone::Muted });
-    columns.add("name", |row| json!(row.node.name)).show(1, left("node"));
+    columns.add("name", |row| json!(row.node.name)).shown_at(1, left("node"));
     columns.add("fits", |row| json!(row.grant.is_some()));
     columns
         .add("factor", |row| row.value(|grant| json!(grant.factor.to_f64())))
-        .show(3, right("factor"))
+        .shown_at(3, right("factor"))
         .with_text(|row| row.text(|grant| format!("{:.3}", grant.factor.to_f64())));
     columns
         .add("dominant", |row| json!(row.dominant()))
-        .show(2, left("dominant"))
+        .shown_at(2, left("dominant"))
         .with_text(|row| row.dominant().unwrap_or("too small").into());
     columns
         .add("unit", |row| row.value(|grant| json!(grant.unit)))
-        .show(4, right("unit"))
+        .shown_at(4, right("unit"))
         .with_text(|row| row.text(|grant| size(grant.unit)));
     columns
         .add("cores", |row| row.value(|grant| values::milli(grant.amounts.threads)))
-        .show(5, right("cores"))
+        .shown_at(5, right("cores"))
         .with_text(|row| row.text(|grant| write_milli(grant.amounts.threads)));
     columns
         .add("memory", |row| row.value(|grant| json!(grant.amounts.memory)))
-        .show(6, right("memory"))
+        .shown_at(6, right("memory"))
         .with_text(|row| row.text(|grant| size(grant.amounts.memory)));
     columns
         .add("storage", |row| row.value(|grant| json!(grant.amounts.storage)))
-        .show(7, right("storage"))
+        .shown_at(7, right("storage"))
         .with_text(|row| row.text(|grant| blank_zero_size(grant.amounts.storage)));
     columns
         .add("gpus", |row| row.value(|grant| json!(grant.amounts.gpus)))
-        .show(8, right("gpus"))
+        .shown_at(8, right("gpus"))
         .with_text(|row| row.text(|grant| blank_zero(grant.amounts.gpus)));
     columns
         .add("cost", |row| row.value(|grant| json!(grant.cost.map(values::decimal))))
-        .show(9, right("cost an hour"))
+        .shown_at(9, right("cost an hour"))
         .with_text(|row| row.text(|grant| grant.cost.map(price).unwrap_or_default()));
     columns.rows(
         cluster

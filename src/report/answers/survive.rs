@@ -9,14 +9,14 @@ use crate::engine::model::losses::Losses;
 use crate::language::text::{counted, thousands};
 use crate::plan::survive::{Failure, unsure_of};
 use crate::report::columns::{Columns, Rows};
-use crate::report::figures::some_of;
+use crate::report::figures::truncated_list;
 use crate::report::page::{Page, Tone, left};
 use crate::report::view::View;
 use crate::report::wording::notes::Notes;
 use crate::report::wording::{states, unsure};
 
 /// With more failures than this, the table lists only those that hurt or may hurt, up to this many.
-const MOST_ROWS: usize = 60;
+const MAX_ROWS: usize = 60;
 
 pub struct SurviveView<'a> {
     pub cluster: &'a Cluster,
@@ -55,12 +55,12 @@ fn rows<'a>(cluster: &'a Cluster, failures: Vec<&'a Failure>) -> Rows<'a> {
     let names = |ids: &[WorkId]| json!(states::work_names(cluster, ids));
     let mut columns = Columns::<&Failure>::new();
     columns.set_tone(|failure| result(failure).0);
-    columns.add("name", |failure| json!(failure.name)).show(1, left("if lost"));
+    columns.add("name", |failure| json!(failure.name)).shown_at(1, left("if lost"));
     columns
         .add("survives", |failure| json!(failure.survives))
-        .show(2, left("result"))
+        .shown_at(2, left("result"))
         .with_text(|failure| result(failure).1.into());
-    columns.add_text(3, left("what happens"), |failure| effects(cluster, &failure.losses));
+    columns.add_text_at(3, left("what happens"), |failure| effects(cluster, &failure.losses));
     columns.add("degraded", move |failure| names(&failure.losses.degraded));
     columns.add("down", move |failure| names(&failure.losses.down));
     columns.add("waiting", move |failure| names(&failure.losses.waiting));
@@ -100,7 +100,8 @@ fn effects(cluster: &Cluster, losses: &Losses) -> String {
         ("only restarts", &losses.restarted),
     ] {
         if !ids.is_empty() {
-            parts.push(format!("{effect}: {}", some_of(states::work_names(cluster, ids), 3)));
+            parts
+                .push(format!("{effect}: {}", truncated_list(states::work_names(cluster, ids), 3)));
         }
     }
     parts.join("; ")
@@ -120,11 +121,11 @@ pub fn headline(cluster: &Cluster, failures: &[Failure]) -> (Tone, String) {
     let harmful = failures.iter().filter(|failure| !failure.survives).count() as u64;
     let doubtful = failures.iter().filter(|failure| is_doubtful(failure)).count() as u64;
     if harmful > 0 {
-        let mut words = format!("{} of {all} would hurt.", thousands(harmful));
+        let mut text = format!("{} of {all} would hurt.", thousands(harmful));
         if doubtful > 0 {
-            words += &format!(" Unsure of {} more.", thousands(doubtful));
+            text += &format!(" Unsure of {} more.", thousands(doubtful));
         }
-        return (Tone::Bad, words);
+        return (Tone::Bad, text);
     }
     let caveats = unsure_of(failures);
     let (tone, exception) = if !cluster.incomplete_domains.is_empty() {
@@ -134,11 +135,11 @@ pub fn headline(cluster: &Cluster, failures: &[Failure]) -> (Tone, String) {
     } else {
         (unsure::tone(&caveats, Tone::Good), "")
     };
-    let mut words = format!("It {}survives each of {all}{exception}.", unsure::probably(&caveats));
+    let mut text = format!("It {}survives each of {all}{exception}.", unsure::probably(&caveats));
     if doubtful > 0 {
-        words += &format!(" Unsure of {}.", thousands(doubtful));
+        text += &format!(" Unsure of {}.", thousands(doubtful));
     }
-    (tone, words)
+    (tone, text)
 }
 
 fn notes(cluster: &Cluster, failures: &[Failure]) -> Notes {
@@ -148,16 +149,16 @@ fn notes(cluster: &Cluster, failures: &[Failure]) -> Notes {
 }
 
 pub fn page(cluster: &Cluster, failures: &[Failure]) -> Page {
-    let listed: Vec<_> = if failures.len() <= MOST_ROWS {
+    let listed: Vec<_> = if failures.len() <= MAX_ROWS {
         failures.iter().collect()
     } else {
         let harmful = failures.iter().filter(|failure| !failure.survives);
         harmful.chain(failures.iter().filter(|failure| is_doubtful(failure))).collect()
     };
-    let left_out = listed.len().saturating_sub(MOST_ROWS);
+    let left_out = listed.len().saturating_sub(MAX_ROWS);
     let (tone, headline) = headline(cluster, failures);
     let mut page = Page::of_line(tone, headline);
-    page.table(rows(cluster, listed).table_of_first(MOST_ROWS));
+    page.table(rows(cluster, listed).table_of_first(MAX_ROWS));
     page.and_more(left_out);
     page.append(unsure::page(&unsure_of(failures)));
     page.append(notes(cluster, failures).page());
@@ -181,15 +182,15 @@ pub fn failure(cluster: &Cluster, failure: &Failure) -> Page {
         (good, restarts, &losses.restarted),
     ] {
         if !ids.is_empty() {
-            page.say(
+            page.add_line(
                 tone,
-                format!("{effect}: {}.", some_of(states::work_names(cluster, ids), 100)),
+                format!("{effect}: {}.", truncated_list(states::work_names(cluster, ids), 100)),
             );
         }
     }
     if page.is_empty() {
         let probably = unsure::probably(&failure.unsure);
-        page.say(good, format!("It {probably}holds nothing that would have to move."));
+        page.add_line(good, format!("It {probably}holds nothing that would have to move."));
     }
     page.append(unsure::page(&failure.unsure));
     page.append(notes(cluster, std::slice::from_ref(failure)).page());

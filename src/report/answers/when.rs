@@ -10,7 +10,7 @@ use crate::engine::{Cluster, Name};
 use crate::language::quantity::{write_clock, write_duration};
 use crate::plan::when::{WaitReason, When};
 use crate::report::columns::Rows;
-use crate::report::figures::{date_and_time, host_list, sentence, some_of};
+use crate::report::figures::{date_and_time, host_list, sentence, truncated_list};
 use crate::report::page::{Page, Tone};
 use crate::report::view::View;
 use crate::report::wording::{refusal, unsure, waits};
@@ -37,10 +37,10 @@ impl WhenView<'_> {
             WaitReason::Pending => {
                 ("held", "Nothing is in its way; it starts in the model on `release`.".into())
             }
-            WaitReason::Waits(wait) => (wait.code(), sentence(&waits::words(cluster, wait))),
+            WaitReason::Waits(wait) => (wait.code(), sentence(&waits::describe(cluster, wait))),
             WaitReason::Refused(refusal) => (refusal.code(), refusal::headline(cluster, refusal)),
             WaitReason::EndlessWork(names) => {
-                ("no_end", format!("No end is known for {}.", some_of(names, 6)))
+                ("no_end", format!("No end is known for {}.", truncated_list(names, 6)))
             }
         };
         Some(Obstacle { code, sentence })
@@ -60,7 +60,7 @@ impl WhenView<'_> {
                 format!("{name} {probably}does not start as things stand.")
             };
         };
-        let then = moment(cluster, time);
+        let then = describe_time(cluster, time);
         let on = on_nodes(&when.nodes);
         let has_happened = when.wait_reason.is_none() && time <= cluster.now();
         match (is_node, has_happened) {
@@ -84,11 +84,11 @@ impl<'a> View<'a> for WhenView<'a> {
         };
         let mut page = Page::of_line(tone, self.headline());
         if let Some(obstacle) = self.obstacle() {
-            let lead = if when.time.is_some() { "For now: " } else { "" };
-            page.say(Tone::Plain, format!("{lead}{}", obstacle.sentence));
+            let prefix = if when.time.is_some() { "For now: " } else { "" };
+            page.add_line(Tone::Plain, format!("{prefix}{}", obstacle.sentence));
         }
         if when.is_plan {
-            page.say(
+            page.add_line(
                 Tone::Muted,
                 "That is Slurm's plan. It may start sooner, if jobs end early or leave part of a \
                  node free.",
@@ -119,7 +119,7 @@ impl<'a> View<'a> for WhenView<'a> {
 }
 
 /// For example `at 2026-01-01 02:00, in 2h`. A wait of over ten minutes loses its seconds.
-pub fn moment(cluster: &Cluster, time: Time) -> String {
+pub fn describe_time(cluster: &Cluster, time: Time) -> String {
     let at = date_and_time(cluster.settings.clock.at(time));
     match time.saturating_sub(cluster.now()) {
         0 => format!("at {at}"),
@@ -135,18 +135,18 @@ pub fn on_nodes(nodes: &[Name]) -> String {
 
 /// Says when each node that the events cordoned will have finished its Slurm jobs.
 pub fn drains(cluster: &Cluster, events: &Events) -> Page {
-    const MOST_NODES: usize = 8;
+    const MAX_NODES: usize = 8;
     let cordons = events.list.iter().filter(|event| event.kind == EventKind::NodeCordoned);
     let mut busy_nodes = cordons
         .flat_map(Event::names)
         .filter_map(|name| Some((name, cluster.drained_at(cluster.nodes.id(name)?)?)));
     let mut page = Page::default();
-    for (name, end) in busy_nodes.by_ref().take(MOST_NODES) {
+    for (name, end) in busy_nodes.by_ref().take(MAX_NODES) {
         let until = match end {
-            Some(end) => format!("and is empty {}", moment(cluster, end)),
+            Some(end) => format!("and is empty {}", describe_time(cluster, end)),
             None => "one of which has no known end".into(),
         };
-        page.say(Tone::Warning, format!("{name} waits for its jobs, {until}."));
+        page.add_line(Tone::Warning, format!("{name} waits for its jobs, {until}."));
     }
     page.and_more(busy_nodes.count());
     page

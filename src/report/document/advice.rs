@@ -3,7 +3,7 @@
 use crate::engine::model::units::Decimal;
 use crate::plan::advice::{Advice, Found};
 use crate::plan::compare::Comparison;
-use crate::report::answers::advice::{Worded, worded};
+use crate::report::answers::advice::{PlanDescription, describe};
 use crate::report::answers::compare;
 use crate::report::document::{Part, Section};
 use crate::report::page::{Page, Tone};
@@ -13,13 +13,13 @@ use crate::workspace::ReportContents;
 pub fn recommendation(contents: &ReportContents, findings: &Page) -> Page {
     let mut page = Page::default();
     if let Some(comparison) = &contents.comparison
-        && let Some((tone, words)) = compare::recommendation(comparison)
+        && let Some((tone, text)) = compare::recommendation(comparison)
     {
-        page.say(tone, words);
+        page.add_line(tone, text);
         // Advice about a scenario that should not be chosen would mislead.
         if comparison.best().is_some_and(|best| !best.scenario.is_current) {
             let scenario = &contents.scenario;
-            page.say(
+            page.add_line(
                 Tone::Warning,
                 format!("After the comparison, this report is about another scenario: {scenario}."),
             );
@@ -27,7 +27,7 @@ pub fn recommendation(contents: &ReportContents, findings: &Page) -> Page {
         }
     }
     if let Some(worst) = findings.lines().into_iter().find(|line| line.tone == Tone::Bad) {
-        page.say(Tone::Bad, format!("Mend this first. {}", worst.text));
+        page.add_line(Tone::Bad, format!("Mend this first. {}", worst.text));
     }
     for advice in &contents.advice {
         page.append(recommended_plan(contents, advice));
@@ -49,10 +49,10 @@ fn recommended_plan(contents: &ReportContents, advice: &Advice) -> Page {
             );
         }
     }
-    let Worded { tone, headline, details, .. } = worded(advice);
+    let PlanDescription { tone, headline, details, .. } = describe(advice);
     let mut page = headline_page(tone, headline);
     for line in details.lines().into_iter().filter(|line| line.tone == Tone::Heading) {
-        page.say(line.tone, line.text);
+        page.add_line(line.tone, line.text);
     }
     page
 }
@@ -85,7 +85,7 @@ pub(super) fn section(advice: &Advice) -> Section {
         Found::Mix(_) | Found::NoMix(_) => "What to buy",
         Found::Even(_) => "Evening it out",
     };
-    let Worded { tone, headline, details, chart, .. } = worded(advice);
+    let PlanDescription { tone, headline, details, chart, .. } = describe(advice);
     let mut parts = vec![Part::Text(headline_page(tone, headline))];
     parts.extend(chart.map(Part::Chart));
     parts.push(Part::Text(details));

@@ -19,7 +19,7 @@ use crate::sort::StableSort;
 use crate::workspace::ReportContents;
 
 /// On a larger cluster, only this many nodes get bars: those whose use changed most.
-const MOST_NODES: usize = 40;
+const MAX_NODES: usize = 40;
 
 /// The use of one resource on one node.
 #[derive(Clone, Copy)]
@@ -142,21 +142,21 @@ pub(super) fn nodes(contents: &ReportContents) -> Section {
             cluster.nodes.named(name).filter(|node| node.spec.state != NodeState::Down)
         })
     };
-    if names.len() > MOST_NODES {
+    if names.len() > MAX_NODES {
         let fullness =
             |node: Option<&Node>| node.map_or(Fraction::ZERO, Node::fullness).of(1 << 20);
         names.stable_sort_by_key(|name| {
             let [old, new] = versions(name).map(fullness);
             Reverse((old.abs_diff(new), new))
         });
-        names.truncate(MOST_NODES);
+        names.truncate(MAX_NODES);
     }
     let bars = names.into_iter().map(|name| NodeBars {
         name: name.to_string(),
         memory: versions(name).map(|node| Bar::of(node, Resource::Memory)),
         threads: versions(name).map(|node| Bar::of(node, Resource::Threads)),
     });
-    let title = if after.nodes.len() > MOST_NODES {
+    let title = if after.nodes.len() > MAX_NODES {
         "The nodes that changed most, before and after"
     } else {
         "Each node, before and after"

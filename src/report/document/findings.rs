@@ -10,15 +10,15 @@ use crate::language::text::{counted, printable, thousands};
 use crate::plan::findings::{FindingKind, current_findings};
 use crate::plan::survive::{Failure, unsure_of};
 use crate::report::answers::refused;
-use crate::report::figures::some_of;
+use crate::report::figures::truncated_list;
 use crate::report::page::{Block, Page, Table, Tone, left};
 use crate::report::wording::notes::Notes;
 use crate::report::wording::{pool, states, unsure};
 use crate::workspace::ReportContents;
 
 /// A line names at most this many nodes, domains or jobs.
-const MOST_NAMES: usize = 6;
-const MOST_REFUSALS: usize = 100;
+const MAX_NAMES: usize = 6;
+const MAX_REFUSALS: usize = 100;
 
 /// A line for each problem or risk, the worst first.
 pub fn findings(contents: &ReportContents) -> Page {
@@ -28,7 +28,7 @@ pub fn findings(contents: &ReportContents) -> Page {
     if page.is_empty() {
         let text =
             format!("All nodes are up, and everything {}has a place.", unsure::probably(&caveats));
-        page.say(unsure::tone(&caveats, Tone::Good), text);
+        page.add_line(unsure::tone(&caveats, Tone::Good), text);
     }
     page.append(unsure::page(&caveats));
     page.append(failure_risks(cluster, &contents.drills_after.nodes, "node"));
@@ -36,7 +36,7 @@ pub fn findings(contents: &ReportContents) -> Page {
     let refused = contents.refusals.len() as u64 + contents.earlier_refusals;
     if refused > 0 {
         let commands = counted(refused, "command");
-        page.say(
+        page.add_line(
             Tone::Warning,
             format!("Refused on the way, and so not in these figures: {commands}."),
         );
@@ -65,8 +65,8 @@ fn current_problems(cluster: &Cluster) -> Page {
     let mut page = Page::default();
     for alike in all.chunk_by(|a, b| a.kind() == b.kind()) {
         let kind = alike[0].kind();
-        let names = some_of(alike.iter().map(|finding| finding.name(cluster)), MOST_NAMES);
-        page.say(kind.tone(), format!("{}: {names}.", kind.heading()));
+        let names = truncated_list(alike.iter().map(|finding| finding.name(cluster)), MAX_NAMES);
+        page.add_line(kind.tone(), format!("{}: {names}.", kind.heading()));
     }
     page
 }
@@ -78,14 +78,14 @@ fn failure_risks(cluster: &Cluster, failures: &[Failure], place: &str) -> Page {
     let (outages, lesser): (Vec<_>, Vec<_>) =
         harmful.partition(|failure| !failure.losses.down.is_empty());
     let losing = |some: &[&Failure]| {
-        let names = some_of(some.iter().map(|failure| &failure.name), MOST_NAMES);
+        let names = truncated_list(some.iter().map(|failure| &failure.name), MAX_NAMES);
         let total = counted(failures.len() as u64, place);
         format!("Losing {place} {names} ({} of {total})", thousands(some.len() as u64))
     };
     let mut page = Page::default();
     if !outages.is_empty() {
         let down = affected_work(cluster, &outages, |losses| &losses.down);
-        page.say(Tone::Bad, format!("{} is an outage of {down}.", losing(&outages)));
+        page.add_line(Tone::Bad, format!("{} is an outage of {down}.", losing(&outages)));
     }
     if !lesser.is_empty() {
         let mut harms = Vec::new();
@@ -97,13 +97,16 @@ fn failure_risks(cluster: &Cluster, failures: &[Failure], place: &str) -> Page {
                 harms.push(format!("{names} {harm}"));
             }
         }
-        page.say(Tone::Warning, format!("{} leaves {}.", losing(&lesser), harms.join(", and ")));
+        page.add_line(
+            Tone::Warning,
+            format!("{} leaves {}.", losing(&lesser), harms.join(", and ")),
+        );
     }
     if page.is_empty() && !failures.is_empty() {
         let caveats = unsure_of(failures);
         let text =
             format!("Losing any one {place} {}makes nothing worse.", unsure::probably(&caveats));
-        page.say(unsure::tone(&caveats, Tone::Good), text);
+        page.add_line(unsure::tone(&caveats, Tone::Good), text);
     }
     page
 }
@@ -116,17 +119,17 @@ fn affected_work(
 ) -> String {
     let names =
         failures.iter().flat_map(|failure| states::work_names(cluster, pick(&failure.losses)));
-    some_of(names.collect::<IndexSet<_>>(), MOST_NAMES)
+    truncated_list(names.collect::<IndexSet<_>>(), MAX_NAMES)
 }
 
 /// The newest refused commands, each with its reason.
 pub fn refusals(contents: &ReportContents) -> Page {
-    let first_listed = contents.refusals.len().saturating_sub(MOST_REFUSALS);
+    let first_listed = contents.refusals.len().saturating_sub(MAX_REFUSALS);
     let listed = &contents.refusals[first_listed..];
     let earlier = first_listed as u64 + contents.earlier_refusals;
     let mut page = Page::default();
     if earlier > 0 {
-        page.say(
+        page.add_line(
             Tone::Muted,
             format!("These are the last {}; {} came before.", listed.len(), thousands(earlier)),
         );

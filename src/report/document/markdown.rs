@@ -126,9 +126,9 @@ fn step_rows(chart: &StepChart) -> Vec<(&str, String)> {
 fn wave_rows(timeline: &Timeline) -> Vec<(&str, String)> {
     let start_of = |wave: usize| wave * CHART_WIDTH as usize / timeline.waves.len().max(1);
     let mut rows = Vec::new();
-    for (nth, wave) in timeline.waves.iter().enumerate() {
-        let length = (start_of(nth + 1) - start_of(nth)).max(1);
-        rows.push((&*wave.start, " ".repeat(start_of(nth)) + &"█".repeat(length)));
+    for (index, wave) in timeline.waves.iter().enumerate() {
+        let length = (start_of(index + 1) - start_of(index)).max(1);
+        rows.push((&*wave.start, " ".repeat(start_of(index)) + &"█".repeat(length)));
     }
     rows
 }

@@ -14,9 +14,9 @@ const PLOT_HEIGHT: f64 = 200.0;
 const ROW_HEIGHT: f64 = 24.0;
 
 /// A wave's list of nodes is cut off after this many characters. The table beside it has them all.
-const MOST_CHARS: usize = 48;
+const MAX_CHARS: usize = 48;
 /// With more waves than this, several waves share a row.
-const MOST_ROWS: usize = 40;
+const MAX_ROWS: usize = 40;
 
 /// SVG elements, and the `y` at which their plot ends.
 struct Drawing {
@@ -39,16 +39,15 @@ pub fn figure(chart: &Chart) -> String {
 }
 
 fn legend(chart: &StepChart) -> String {
-    let entry = |class: &str, words: &str| {
-        format!(" <span><i class=\"{class}\"></i>{}</span>", escape(words))
+    let entry = |class: &str, text: &str| {
+        format!(" <span><i class=\"{class}\"></i>{}</span>", escape(text))
     };
-    let tones: String =
-        chart.legend.iter().map(|&(tone, words)| entry(class(tone), words)).collect();
+    let tones: String = chart.legend.iter().map(|&(tone, text)| entry(class(tone), text)).collect();
     tones + &entry("limit", &chart.line.label)
 }
 
-fn text(x: f64, y: f64, anchor: &str, words: &str) -> String {
-    format!("<text x=\"{x:.1}\" y=\"{y:.1}\" text-anchor=\"{anchor}\">{}</text>\n", escape(words))
+fn text(x: f64, y: f64, anchor: &str, message: &str) -> String {
+    format!("<text x=\"{x:.1}\" y=\"{y:.1}\" text-anchor=\"{anchor}\">{}</text>\n", escape(message))
 }
 
 fn horizontal_line(class: &str, y: f64) -> String {
@@ -99,11 +98,11 @@ fn draw_steps(chart: &StepChart) -> Drawing {
 
 fn draw_timeline(Timeline { waves, end, .. }: &Timeline) -> Drawing {
     let to_x = |wave: usize| LEFT_MARGIN + PLOT_WIDTH * wave as f64 / waves.len().max(1) as f64;
-    let waves_per_row = waves.len().div_ceil(MOST_ROWS).max(1);
+    let waves_per_row = waves.len().div_ceil(MAX_ROWS).max(1);
     let mut svg = String::new();
     let mut top = TOP_MARGIN;
-    for (nth, row) in waves.chunks(waves_per_row).enumerate() {
-        let first = nth * waves_per_row;
+    for (index, row) in waves.chunks(waves_per_row).enumerate() {
+        let first = index * waves_per_row;
         let from = to_x(first);
         let to = to_x(first + row.len());
         let baseline = top + ROW_HEIGHT - 9.0;
@@ -130,8 +129,8 @@ fn draw_timeline(Timeline { waves, end, .. }: &Timeline) -> Drawing {
 
 fn node_names(waves: &[TimelineWave]) -> String {
     let names = waves.iter().map(|wave| &*wave.nodes).collect::<Vec<_>>().join(", then ");
-    if names.chars().count() <= MOST_CHARS {
+    if names.chars().count() <= MAX_CHARS {
         return names;
     }
-    names.chars().take(MOST_CHARS).chain(['…']).collect()
+    names.chars().take(MAX_CHARS).chain(['…']).collect()
 }

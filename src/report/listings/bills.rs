@@ -100,32 +100,32 @@ pub fn columns<'a>() -> Columns<'a, Bill> {
     let mut columns = Columns::<Bill>::new();
     columns
         .add("name", |bill| json!(bill.account.job))
-        .show(1, left("job"))
-        .sorted_by(1, "name", |bill| SortKey::name(&bill.account.job))
+        .shown_at(1, left("job"))
+        .sort_option_at(1, "name", |bill| SortKey::name(&bill.account.job))
         .searched_by(|bill| Some(&*bill.account.job));
     columns
         .add("user", |bill| json!(bill.account.user))
-        .show(2, left("user"))
+        .shown_at(2, left("user"))
         .searched_by(|bill| bill.account.user.as_deref());
     columns
         .add("consumer", |bill| json!(bill.account.consumer))
-        .show(3, left("consumer"))
+        .shown_at(3, left("consumer"))
         .searched_by(|bill| bill.account.consumer.as_deref());
     columns.add("group", |bill| json!(bill.account.group));
     columns
         .add("finished", |bill| json!(bill.is_finished))
-        .show(6, left(""))
+        .shown_at(6, left(""))
         .with_text(|bill| if bill.is_finished { "finished" } else { "" }.into());
     columns
         .add("task_hours", |bill| json!(bill.charge.task_hours()))
-        .show(4, right("task hours"))
+        .shown_at(4, right("task hours"))
         .with_text(|bill| hours(bill.charge));
     columns.add("unpriced_hours", |bill| json!(bill.charge.unpriced_hours()));
     columns
         .add("cost", |bill| json!(bill.charge.cost().map(values::decimal)))
-        .show(5, right("cost"))
+        .shown_at(5, right("cost"))
         .with_text(|bill| cost(bill.charge))
-        .sorted_by(2, "cost", |bill| {
+        .sort_option_at(2, "cost", |bill| {
             SortKey::descending_pair(bill.charge.price_seconds, bill.charge.task_seconds)
         });
     columns
@@ -167,8 +167,8 @@ impl<'a> View<'a> for BillsView<'a> {
         let mut page = Page::default();
         page.table(by_job);
         page.table(by_owner);
-        if let Some(words) = unpriced(totals.all) {
-            page.say(Tone::Warning, format!("{words}, and are in no cost."));
+        if let Some(text) = unpriced(totals.all) {
+            page.add_line(Tone::Warning, format!("{text}, and are in no cost."));
         }
         page
     }

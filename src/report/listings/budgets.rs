@@ -24,22 +24,22 @@ pub fn view(cluster: &Cluster) -> TableView<'_> {
 pub fn rows(cluster: &Cluster) -> Rows<'_> {
     let mut columns = Columns::<BudgetRow<'_>>::new();
     columns.set_tone(|row| tone(row.allowance));
-    columns.add("name", |row| json!(row.name)).show(1, left("budget"));
+    columns.add("name", |row| json!(row.name)).shown_at(1, left("budget"));
     columns
         .add("of", |row| json!(row.selector.to_string()))
-        .show(2, left("of"))
+        .shown_at(2, left("of"))
         .with_text(|row| rules::selected_work(row.selector));
     columns
         .add("ready", |row| json!(row.allowance.ready))
-        .show(3, right("ready"))
+        .shown_at(3, right("ready"))
         .with_text(|row| thousands(row.allowance.ready));
     columns
         .add("keeps", |row| json!(row.allowance.must_stay_ready))
-        .show(4, right("keeps"))
+        .shown_at(4, right("keeps"))
         .with_text(|row| row.allowance.must_stay_ready.map_or("all".into(), thousands));
     columns
         .add("may_go", |row| json!(row.allowance.spare()))
-        .show(5, right("may go"))
+        .shown_at(5, right("may go"))
         .with_text(|row| thousands(row.allowance.spare()));
     columns.rows(cluster.catalog.budgets.iter().map(|(name, budget)| BudgetRow {
         name,

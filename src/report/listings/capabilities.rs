@@ -11,7 +11,7 @@ use crate::report::columns::{Columns, Rows};
 use crate::report::figures::blank_zero;
 use crate::report::listings::shapes::meaning;
 use crate::report::page::{Page, Tone, left, right};
-use crate::report::pane_columns::{PaneColour, pane};
+use crate::report::pane_columns::{PaneColour, pane_position};
 use crate::report::view::View;
 use crate::report::wording::notes::Notes;
 use crate::report::wording::{states, unsure};
@@ -32,38 +32,40 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, &Capability> {
     columns.add("name", move |row| json!(format!("{} {}", leaf(row).name, shape(row))));
     columns
         .add("consumer", move |row| json!(leaf(row).name))
-        .show(1, left("consumer"))
+        .shown_at(1, left("consumer"))
         .searched_by(move |row| Some(&*leaf(row).name));
     columns
         .add("group", move |row| json!(leaf(row).spec.group))
-        .show(2, left("group"))
+        .shown_at(2, left("group"))
         .with_text(move |row| states::group(&leaf(row).spec.group))
         .searched_by(move |row| Some(&*leaf(row).spec.group));
     columns
         .add("shape", |row| json!(row.shape))
-        .show(3, left("shape"))
+        .shown_at(3, left("shape"))
         .with_text(|row| shape(row).into())
-        .in_pane(pane(1))
+        .in_pane(pane_position(1))
         .searched_by(|&row| Some(shape(row)));
-    columns.add_to_pane(pane(2).rank(3).muted(), left(""), |row| meaning(shape(row)).into());
+    columns.add_to_pane(pane_position(2).drop_priority(3).muted(), left(""), |row| {
+        meaning(shape(row)).into()
+    });
     columns
         .add("running", |row| json!(row.running))
-        .show(4, right("running"))
+        .shown_at(4, right("running"))
         .with_text(|row| blank_zero(row.running))
-        .in_pane(pane(3).colour(PaneColour::Task));
+        .in_pane(pane_position(3).colour(PaneColour::Task));
     columns
         .add("waiting", |row| json!(row.waiting))
-        .show(5, right("waiting"))
+        .shown_at(5, right("waiting"))
         .with_text(|row| blank_zero(row.waiting))
         .pane_heading(right(cluster.words().waiting))
-        .in_pane(pane(4).colour(PaneColour::Warning));
+        .in_pane(pane_position(4).colour(PaneColour::Warning));
     columns
         .add("more", |row| json!(row.more.as_ref().and_then(|fit| fit.count)))
-        .show(6, right("more"))
+        .shown_at(6, right("more"))
         .with_text(|row| row.more.as_ref().map(fit_count).unwrap_or_default());
     columns
         .add("limited_by", |row| json!(row.more.as_ref().and_then(|fit| fit.limited_by.as_ref())))
-        .show(7, left("what stops the next"))
+        .shown_at(7, left("what stops the next"))
         .with_text(|row| row.more.as_ref().map(fit_limit).unwrap_or_default());
     columns
         .add("unsure", |row| row.more.as_ref().map_or(json!([]), |fit| unsure::json(&fit.unsure)));
@@ -78,7 +80,7 @@ impl<'a> View<'a> for CapabilitiesView<'a> {
     fn filtered_page(&self, rows: Rows<'a>) -> Page {
         let mut page = Page::of_table(rows.table(), "There are no consumers.");
         if !self.capabilities.is_empty() {
-            page.say(
+            page.add_line(
                 Tone::Muted,
                 "Figures are tasks. Each line stands alone, and may count slots that would be \
                  taken back.",

@@ -12,7 +12,7 @@ use crate::report::columns::{Columns, Rows};
 use crate::report::figures::hosts;
 use crate::report::listings::TableView;
 use crate::report::page::{left, right};
-use crate::report::pane_columns::{PaneColour, pane};
+use crate::report::pane_columns::{PaneColour, pane_position};
 use crate::report::sort_key::SortKey;
 use crate::report::values;
 use crate::report::wording::notes::{Notes, note_with_caveats};
@@ -31,54 +31,60 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, &Domain> {
     columns.set_tone(|domain| states::domain_state(domain).0);
     columns
         .add("name", |domain| json!(domain.name))
-        .show(1, left("domain"))
-        .sorted_by(1, "name", |domain| SortKey::name(&domain.name))
+        .shown_at(1, left("domain"))
+        .sort_option_at(1, "name", |domain| SortKey::name(&domain.name))
         .searched_by(|domain| Some(&*domain.name));
     columns
         .add("state", |domain| json!(domain.spec.state.word()))
-        .show(2, left("state"))
+        .shown_at(2, left("state"))
         .with_text(|domain| states::domain_state(domain).1.into())
         .searched_by(|domain| {
             let (_, state) = states::domain_state(domain);
             Some(state)
         });
-    columns.add("health", |domain| json!(domain.health().map(Keyword::word))).sorted_by(
+    columns.add("health", |domain| json!(domain.health().map(Keyword::word))).sort_option_at(
         2,
         "health",
         |domain| least_healthy_first(domain),
     );
     columns
         .add("replicas", |domain| json!(domain.spec.replicas))
-        .show(4, right("replicas"))
+        .shown_at(4, right("replicas"))
         .with_text(|domain| states::replicas(domain))
-        .sorted_by(3, "replicas", |domain| SortKey::descending(domain.spec.replicas));
+        .sort_option_at(3, "replicas", |domain| SortKey::descending(domain.spec.replicas));
     columns
         .add("leader", |domain| json!(domain.leader.map(|id| &cluster.nodes[id].name)))
-        .show(6, left("leader"));
+        .shown_at(6, left("leader"));
     columns
         .add("nodes", |domain| json!(host_names(cluster, domain).collect::<Vec<_>>()))
-        .show(7, left("nodes"))
+        .shown_at(7, left("nodes"))
         .with_text(|domain| host_cell(cluster, domain));
     columns
         .add("note", |domain| json!(note_with_caveats(Ask::replica(None, &domain.spec))))
         .pane_heading(left("note"))
-        .in_pane_as(pane(2).rank(3).colour(PaneColour::Warning), |domain| start_of_note(domain));
+        .in_pane_as(pane_position(2).drop_priority(3).colour(PaneColour::Warning), |domain| {
+            start_of_note(domain)
+        });
     columns.add("labels", |domain| json!(domain.spec.work.labels));
     columns
         .add("group", |domain| json!(domain.spec.group))
-        .show(3, left("group"))
+        .shown_at(3, left("group"))
         .with_text(|domain| states::group(&domain.spec.group));
     columns.add("profile", |domain| json!(domain.spec.profile));
     columns
         .add("threads", |domain| values::milli(domain.spec.threads))
-        .show(5, right("threads"))
+        .shown_at(5, right("threads"))
         .with_text(|domain| write_milli(domain.spec.threads));
     columns
         .add("memory", |domain| json!(cluster.replica_holds(domain).map(|holds| holds.memory)))
-        .sorted_by(4, "memory", |domain| {
+        .sort_option_at(4, "memory", |domain| {
             SortKey::descending(cluster.replica_holds(domain).unwrap_or_default().memory)
         });
-    columns.add_to_pane(pane(1).rank(6).needs_width(90).muted(), left(""), |domain| flags(domain));
+    columns.add_to_pane(
+        pane_position(1).drop_priority(6).needs_width(90).muted(),
+        left(""),
+        |domain| flags(domain),
+    );
     columns
 }
 

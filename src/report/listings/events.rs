@@ -47,12 +47,12 @@ fn columns(cluster: &Cluster) -> Columns<'_, LogRow<'_>> {
     columns.add("event", |row| json!(row.event.map(|event| event.kind.word())));
     columns
         .add("time", move |row| json!(write_clock(clock.at(row.time))))
-        .show(1, left("time"))
+        .shown_at(1, left("time"))
         .with_text(move |row| date_and_time(clock.at(row.time)));
-    columns.add_text(2, left("command"), |row| printable(row.command).into_owned());
+    columns.add_text_at(2, left("command"), |row| printable(row.command).into_owned());
     columns.add("nodes", |row| json!(row.event.map(|event| &event.nodes)));
     columns.add("count", |row| json!(row.event.map(|event| event.count)));
-    columns.add("message", |row| json!(row.message)).show(3, left("event"));
+    columns.add("message", |row| json!(row.message)).shown_at(3, left("event"));
     columns
 }
 
@@ -77,8 +77,8 @@ impl<'a> View<'a> for EventsView<'a> {
                     rows.push(LogRow::without_event(entry, Tone::Plain, String::new()));
                 }
                 Ok(events) => {
-                    for (nth, event) in events.list.iter().enumerate() {
-                        let command = if nth == 0 { &entry.text } else { "" };
+                    for (index, event) in events.list.iter().enumerate() {
+                        let command = if index == 0 { &entry.text } else { "" };
                         rows.push(LogRow::of_event(self.cluster, command, event));
                     }
                 }

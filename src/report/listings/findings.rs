@@ -24,8 +24,10 @@ fn rows<'a>(cluster: &'a Cluster, findings: &'a [Finding]) -> Rows<'a> {
     columns.add("name", |finding| json!(finding.name(cluster)));
     columns.add("finding", |finding| json!(finding.kind().word()));
     columns.add("severity", |finding| json!(finding.kind().severity().word()));
-    columns.add("message", |finding| json!(headline(cluster, finding))).show(1, left("finding"));
-    columns.add("why", |finding| json!(reason(cluster, finding))).show(2, left("why"));
+    columns
+        .add("message", |finding| json!(headline(cluster, finding)))
+        .shown_at(1, left("finding"));
+    columns.add("why", |finding| json!(reason(cluster, finding))).shown_at(2, left("why"));
     columns.rows(findings)
 }
 

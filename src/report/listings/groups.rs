@@ -25,34 +25,36 @@ pub fn view(cluster: &Cluster) -> TableView<'_> {
 
 pub fn rows(cluster: &Cluster) -> Rows<'_> {
     let mut columns = Columns::<GroupRow<'_>>::new();
-    columns.add("name", |row| json!(row.name)).show(1, left("group"));
+    columns.add("name", |row| json!(row.name)).shown_at(1, left("group"));
     columns
         .add("nodes", |row| json!(row.group.nodes))
-        .show(2, right("nodes"))
+        .shown_at(2, right("nodes"))
         .with_text(|row| blank_zero(row.group.nodes));
     columns
         .add("domains", |row| json!(row.domains))
-        .show(3, right("domains"))
+        .shown_at(3, right("domains"))
         .with_text(|row| blank_zero(row.domains));
     columns
         .add("jobs", |row| json!(row.jobs))
-        .show(4, right("jobs"))
+        .shown_at(4, right("jobs"))
         .with_text(|row| blank_zero(row.jobs));
     columns
         .add("consumers", |row| json!(row.consumers))
-        .show(5, right("consumers"))
+        .shown_at(5, right("consumers"))
         .with_text(|row| blank_zero(row.consumers));
-    columns.add("policy", |row| json!(row.group.spec.policy.word())).show(6, left("policy"));
+    columns.add("policy", |row| json!(row.group.spec.policy.word())).shown_at(6, left("policy"));
     columns.add("pool", |row| json!(row.group.spec.pool.word()));
     columns
         .add("slots", |row| json!(row.group.pool()))
-        .show(7, right("pool"))
+        .shown_at(7, right("pool"))
         .with_text(|row| thousands(row.group.pool()));
     columns
         .add("reclaim", |row| json!(row.group.spec.reclaim))
-        .show(8, left("reclaims"))
+        .shown_at(8, left("reclaims"))
         .with_text(|row| if row.group.spec.reclaim { "yes" } else { "no" }.into());
-    columns.add("queueing", |row| json!(row.group.spec.queueing.word())).show(9, left("queueing"));
+    columns
+        .add("queueing", |row| json!(row.group.spec.queueing.word()))
+        .shown_at(9, left("queueing"));
     columns.rows(groups_in_use(cluster))
 }
 

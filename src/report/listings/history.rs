@@ -17,11 +17,11 @@ use crate::report::columns::{Columns, Rows};
 use crate::report::figures::{blank_zero, date_and_time};
 use crate::report::page::{Page, left, right};
 use crate::report::values;
-use crate::report::view::{MOST_TEXT_ROWS, View};
+use crate::report::view::{MAX_TEXT_ROWS, View};
 use crate::report::wording::notes::Notes;
 
 /// A longer history loses its oldest rows.
-const MOST_ROWS: u64 = 1_000_000;
+const MAX_ROWS: u64 = 1_000_000;
 /// The group name of a row that sums a consumer over all its groups.
 const ALL_GROUPS: &str = "all";
 
@@ -36,15 +36,15 @@ struct Reading<'a> {
     sample: Cow<'a, Sample>,
 }
 
-/// The readings of the newest sample times, up to about `most` of them. For each time, each
+/// The readings of the newest sample times, up to about `max_readings` of them. For each time, each
 /// consumer has a reading in each of its groups, and then one for their sum.
-fn readings(cluster: &Cluster, most: u64) -> impl Iterator<Item = Reading<'_>> {
+fn readings(cluster: &Cluster, max_readings: u64) -> impl Iterator<Item = Reading<'_>> {
     let mut by_name = IndexMap::<&str, Vec<&Consumer>>::new();
     for consumer in cluster.shares().map(|share| &cluster.consumers[share.id]) {
         by_name.entry(&consumer.name).or_default().push(consumer);
     }
     let rows_per_time = (cluster.consumers.len() + by_name.len()) as u64;
-    let times = most.checked_div(rows_per_time).map_or(0, |times| times.max(1));
+    let times = max_readings.checked_div(rows_per_time).map_or(0, |times| times.max(1));
     let all =
         cluster.sample_times(times).into_iter().flat_map(move |time| readings_at(time, &by_name));
     (1..).zip(all).map(|(sequence, reading)| Reading { sequence, ..reading })
@@ -65,7 +65,8 @@ fn readings_at<'a>(time: Time, by_name: &IndexMap<&'a str, Vec<&'a Consumer>>) -
         let mut groups = 0;
         for &consumer in consumers {
             let Some(sample) = consumer.sample_at(time) else { continue };
-            readings.push(reading(&*consumer.spec.group, true, Cow::Borrowed(sample)));
+            let has_ratio = true;
+            readings.push(reading(&*consumer.spec.group, has_ratio, Cow::Borrowed(sample)));
             groups += 1;
             match &mut sum {
                 Some(sum) => add_sample(sum, sample),
@@ -73,7 +74,8 @@ fn readings_at<'a>(time: Time, by_name: &IndexMap<&'a str, Vec<&'a Consumer>>) -
             }
         }
         if let Some(sum) = sum {
-            readings.push(reading(ALL_GROUPS, groups == 1, Cow::Owned(sum)));
+            let has_ratio = groups == 1;
+            readings.push(reading(ALL_GROUPS, has_ratio, Cow::Owned(sum)));
         }
     }
     readings
@@ -108,30 +110,30 @@ fn columns(cluster: &Cluster) -> Columns<'_, Reading<'_>> {
     let clock = cluster.settings.clock;
     let mut columns = Columns::<Reading<'_>>::new();
     columns.add("CLUSTER_NAME", |_| json!(cluster.settings.name));
-    columns.add("CONSUMER_NAME", |row| json!(row.consumer)).show(2, left("consumer"));
-    columns.add("RESOURCE_GROUP", |row| json!(row.group)).show(3, left("group"));
+    columns.add("CONSUMER_NAME", |row| json!(row.consumer)).shown_at(2, left("consumer"));
+    columns.add("RESOURCE_GROUP", |row| json!(row.group)).shown_at(3, left("group"));
     columns.add("TIME_STAMP_GMT", |row| json!(row.time * 1000));
     columns
         .add("TIME_STAMP", move |row| json!(write_local(clock.at(row.time))))
-        .show(1, left("time"))
+        .shown_at(1, left("time"))
         .with_text(move |row| date_and_time(clock.at(row.time)));
     columns
         .add("ALLOCATED_BORROW", |row| json!(row.sample.allotment.borrow))
-        .show(9, right("borrowed"))
+        .shown_at(9, right("borrowed"))
         .with_text(|row| blank_zero(row.sample.allotment.borrow));
     columns
         .add("ALLOCATED_LEND", |row| json!(row.sample.allotment.lend))
-        .show(10, right("lent"))
+        .shown_at(10, right("lent"))
         .with_text(|row| blank_zero(row.sample.allotment.lend));
     columns
         .add("ALLOCATED_OWN", |row| json!(row.sample.allotment.own))
-        .show(7, right("own"))
+        .shown_at(7, right("own"))
         .with_text(|row| blank_zero(row.sample.allotment.own));
     columns
         .add("ALLOCATED_SHARE", |row| json!(row.sample.allotment.share))
-        .show(8, right("shared"))
+        .shown_at(8, right("shared"))
         .with_text(|row| blank_zero(row.sample.allotment.share));
-    columns.add_text(6, right("allocated"), |row| thousands(row.sample.allotment.allocated()));
+    columns.add_text_at(6, right("allocated"), |row| thousands(row.sample.allotment.allocated()));
     columns.add("BORROW_FROM", |row| values::by_name(row.sample.borrow_from.clone()));
     columns.add("BORROW_LIMIT", |row| json!(row.sample.figures.borrow_limit));
     columns.add("INSERT_SEQ", |row| json!(row.sequence));
@@ -142,7 +144,7 @@ fn columns(cluster: &Cluster) -> Columns<'_, Reading<'_>> {
     columns.add("PLANNED_OWN", |row| json!(row.sample.figures.own));
     columns
         .add("PLANNED_QUOTA", |row| json!(row.sample.allotment.planned_quota))
-        .show(4, right("planned"))
+        .shown_at(4, right("planned"))
         .with_text(|row| thousands(row.sample.allotment.planned_quota));
     columns.add("POTENTIAL_DEMAND", |row| {
         json!(row.sample.allotment.demand.saturating_sub(row.sample.used))
@@ -154,7 +156,7 @@ fn columns(cluster: &Cluster) -> Columns<'_, Reading<'_>> {
     });
     columns
         .add("TOTAL_DEMAND", |row| json!(row.sample.allotment.demand))
-        .show(5, right("demand"))
+        .shown_at(5, right("demand"))
         .with_text(|row| thousands(row.sample.allotment.demand));
     columns.add("UNSATISFIED_DEMAND", |row| {
         let allotment = row.sample.allotment;
@@ -162,7 +164,7 @@ fn columns(cluster: &Cluster) -> Columns<'_, Reading<'_>> {
     });
     columns
         .add("USED", |row| json!(row.sample.used))
-        .show(11, right("used"))
+        .shown_at(11, right("used"))
         .with_text(|row| blank_zero(row.sample.used));
     columns
 }
@@ -175,7 +177,7 @@ impl<'a> View<'a> for HistoryView<'a> {
     /// People see only the newest samples, and no sums over groups.
     fn page(&self) -> Page {
         // About half of the readings are sums.
-        let newest = readings(self.cluster, 2 * MOST_TEXT_ROWS as u64);
+        let newest = readings(self.cluster, 2 * MAX_TEXT_ROWS as u64);
         let rows = columns(self.cluster).rows(newest.filter(|reading| reading.group != ALL_GROUPS));
         let mut page =
             Page::of_table(rows.table(), "There are no consumers, so there is no history.");
@@ -184,7 +186,7 @@ impl<'a> View<'a> for HistoryView<'a> {
     }
 
     fn rows(&self) -> Option<Rows<'a>> {
-        Some(columns(self.cluster).rows(readings(self.cluster, MOST_ROWS)))
+        Some(columns(self.cluster).rows(readings(self.cluster, MAX_ROWS)))
     }
 
     fn json(&self) -> Value {

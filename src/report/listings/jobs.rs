@@ -18,7 +18,7 @@ use crate::report::columns::{Columns, Rows};
 use crate::report::figures::blank_zero;
 use crate::report::listings::TableView;
 use crate::report::page::{Tone, left, right};
-use crate::report::pane_columns::pane;
+use crate::report::pane_columns::pane_position;
 use crate::report::sort_key::SortKey;
 use crate::report::values;
 use crate::report::wording::notes::{Notes, note_with_caveats};
@@ -46,28 +46,28 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, JobRow<'_>> {
     columns.set_tone(|row| tone(row.job));
     columns
         .add("name", |row| json!(row.job.name))
-        .show(1, left(words.job))
-        .sorted_by(1, "name", |row| SortKey::name(&row.job.name))
+        .shown_at(1, left(words.job))
+        .sort_option_at(1, "name", |row| SortKey::name(&row.job.name))
         .searched_by(|row| Some(&*row.job.name));
     columns.add("count", |row| json!(row.job.spec.count));
     columns
         .add("running", |row| json!(row.job.running))
-        .show(5, right("running"))
+        .shown_at(5, right("running"))
         .with_text(|row| thousands(row.job.running))
-        .sorted_by(3, "running", |row| SortKey::descending(row.job.running));
+        .sort_option_at(3, "running", |row| SortKey::descending(row.job.running));
     columns
         .add("waiting", |row| json!(row.job.waiting()))
-        .show(6, right(words.waiting))
+        .shown_at(6, right(words.waiting))
         .with_text(|row| blank_zero(row.job.waiting()))
-        .sorted_by(2, "waiting", |row| SortKey::descending(row.job.waiting()));
+        .sort_option_at(2, "waiting", |row| SortKey::descending(row.job.waiting()));
     columns
         .add("reason", move |row| json!(reason(cluster, *row, &slurm_queue)))
-        .show(7, left("reason"))
+        .shown_at(7, left("reason"))
         .with_text(|row| states::wait_reason(cluster, row.job))
         .searched_by_list(|row| state_words(cluster, row.job).into());
     columns
         .add("nodes", |row| tasks_by_node(cluster, row.id))
-        .show(8, left("nodes"))
+        .shown_at(8, left("nodes"))
         .with_text(|row| states::job_nodes(cluster, row.id));
     columns.add("note", |row| json!(note_with_caveats(Ask::task(None, &row.job.spec))));
     columns.add("labels", |row| json!(row.job.spec.work.labels));
@@ -75,19 +75,19 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, JobRow<'_>> {
     columns.add("group", |row| json!(row.job.spec.group));
     columns
         .add("consumer", |row| json!(row.job.spec.consumer))
-        .show(2, left(words.consumer))
+        .shown_at(2, left(words.consumer))
         .pane_heading(left(cluster.words().consumer))
-        .in_pane(pane(1).rank(6).muted())
+        .in_pane(pane_position(1).drop_priority(6).muted())
         .searched_by(|row| row.job.spec.consumer.as_deref());
     columns
         .add("user", |row| json!(row.job.spec.user))
-        .show(3, left("user"))
-        .in_pane(pane(2).rank(7).muted())
+        .shown_at(3, left("user"))
+        .in_pane(pane_position(2).drop_priority(7).muted())
         .searched_by(|row| row.job.spec.user.as_deref());
     columns.add("shape", |row| json!(row.job.spec.shape));
     columns
         .add("cores", |row| values::milli(row.job.spec.cores))
-        .show(4, left(words.each_task))
+        .shown_at(4, left(words.each_task))
         .with_text(|row| cluster.words().task_size(row.job.spec.request()));
     columns.add("memory", |row| json!(row.job.spec.memory));
     columns.add("gpus", |row| json!(row.job.spec.gpus));

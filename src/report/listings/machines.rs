@@ -17,27 +17,27 @@ pub fn view(cluster: &Cluster) -> TableView<'_> {
 
 pub fn rows(cluster: &Cluster) -> Rows<'_> {
     let mut columns = Columns::<(&Name, &NodeSpec)>::new();
-    columns.add("name", |(name, _)| json!(name)).show(1, left("machine"));
+    columns.add("name", |(name, _)| json!(name)).shown_at(1, left("machine"));
     columns
         .add("cores", |(_, spec)| values::milli(spec.cores))
-        .show(2, right("cores"))
+        .shown_at(2, right("cores"))
         .with_text(|(_, spec)| write_milli(spec.cores))
         .pane_heading(right(cluster.words().cores));
     columns
         .add("memory", |(_, spec)| json!(spec.memory))
-        .show(3, right("memory"))
+        .shown_at(3, right("memory"))
         .with_text(|(_, spec)| size(spec.memory));
     columns
         .add("gpus", |(_, spec)| json!(spec.gpus))
-        .show(4, right("GPUs"))
+        .shown_at(4, right("GPUs"))
         .with_text(|(_, spec)| blank_zero(spec.gpus));
     columns
         .add("storage", |(_, spec)| json!(spec.storage))
-        .show(5, right("storage"))
+        .shown_at(5, right("storage"))
         .with_text(|(_, spec)| blank_zero_size(spec.storage));
     columns
         .add("price", |(_, spec)| json!(spec.price.map(values::decimal)))
-        .show(6, right("an hour"))
+        .shown_at(6, right("an hour"))
         .with_text(|(_, spec)| spec.price.map(price).unwrap_or_default());
     columns.add("group", |(_, spec)| json!(spec.group));
     columns.add("zone", |(_, spec)| json!(spec.zone));

@@ -11,10 +11,10 @@ use crate::language::caveats::with_note;
 use crate::language::codec::Codec;
 use crate::language::taints::TaintText;
 use crate::report::columns::{Columns, Rows};
-use crate::report::figures::{blank_zero, named_part, part_of, some_of};
+use crate::report::figures::{blank_zero, named_part, part_of, truncated_list};
 use crate::report::listings::TableView;
 use crate::report::page::{Tone, left, right};
-use crate::report::pane_columns::{PaneColour, pane};
+use crate::report::pane_columns::{PaneColour, pane_position};
 use crate::report::sort_key::SortKey;
 use crate::report::values;
 use crate::report::wording::notes::Notes;
@@ -35,71 +35,72 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, &Node> {
     columns.set_tone(|node| states::node_state(cluster, node).0);
     columns
         .add("name", |node| json!(node.name))
-        .show(1, left("node"))
-        .sorted_by(1, "name", |node| SortKey::name(&node.name))
+        .shown_at(1, left("node"))
+        .sort_option_at(1, "name", |node| SortKey::name(&node.name))
         .searched_by(|node| Some(&*node.name));
     columns
         .add("state", |node| json!(node.spec.state.word()))
-        .show(2, left("state"))
+        .shown_at(2, left("state"))
         .with_text(|node| state(cluster, node))
-        .in_pane_as(pane(2).rank(7).needs_width(100).colour(PaneColour::OfRow), |node| {
-            unusual_state(cluster, node).into()
-        })
+        .in_pane_as(
+            pane_position(2).drop_priority(7).needs_width(100).colour(PaneColour::OfRow),
+            |node| unusual_state(cluster, node).into(),
+        )
         .searched_by(|node| {
             let (_, state) = states::node_state(cluster, node);
             Some(state)
         });
     columns
         .add("group", |node| json!(node.spec.group))
-        .show(3, left("group"))
+        .shown_at(3, left("group"))
         .with_text(|node| states::group(&node.spec.group))
-        .in_pane(pane(4).rank(9).needs_width(100).muted())
+        .in_pane(pane_position(4).drop_priority(9).needs_width(100).muted())
         .searched_by(|node| Some(&*node.spec.group));
     columns
         .add("zone", |node| json!(node.spec.zone))
-        .show(4, left("zone"))
-        .in_pane(pane(3).rank(8).needs_width(100).muted())
+        .shown_at(4, left("zone"))
+        .in_pane(pane_position(3).drop_priority(8).needs_width(100).muted())
         .searched_by(|node| node.spec.zone.as_deref());
     columns
         .add("mode", |node| json!(node.spec.mode.word()))
-        .show(5, left("mode"))
+        .shown_at(5, left("mode"))
         .with_text(|node| mode(node));
     columns
         .add("memory_capacity", |node| json!(node.capacity.memory))
-        .show(6, right("memory"))
+        .shown_at(6, right("memory"))
         .with_text(|node| usage(node, Memory))
-        .sorted_by(2, "memory", |node| fullest_first(node, Memory));
+        .sort_option_at(2, "memory", |node| fullest_first(node, Memory));
     columns.add("memory_used", |node| json!(node.used().memory));
     columns
         .add("threads_capacity", |node| values::milli(node.capacity.threads))
-        .show(7, right(words.threads))
+        .shown_at(7, right(words.threads))
         .with_text(|node| usage(node, Threads))
-        .sorted_by(3, "threads", |node| fullest_first(node, Threads));
+        .sort_option_at(3, "threads", |node| fullest_first(node, Threads));
     columns.add("threads_used", |node| values::milli(node.used().threads));
     columns
         .add("gpus", |node| json!(node.capacity.gpus))
-        .show(9, right("gpus"))
+        .shown_at(9, right("gpus"))
         .with_text(|node| usage(node, Gpus));
     columns.add("gpus_used", |node| json!(node.used().gpus));
     columns
         .add("storage", |node| json!(node.capacity.storage))
-        .show(10, right("storage"))
+        .shown_at(10, right("storage"))
         .with_text(|node| usage(node, Storage));
     columns.add("storage_used", |node| json!(node.used().storage));
     columns
         .add("slots", |node| json!(node.capacity.slots))
-        .show(8, right(words.slots))
+        .shown_at(8, right(words.slots))
         .with_text(|node| usage(node, Slots));
     columns.add("slots_used", |node| json!(node.used().slots));
     columns
         .add("replicas", |node| json!(node.ledger.replicas))
-        .show(11, right("replicas"))
+        .shown_at(11, right("replicas"))
         .with_text(|node| blank_zero(node.ledger.replicas.into()));
     columns
         .add("leaders", |node| json!(node.ledger.leaders))
-        .show(12, right("leaders"))
+        .shown_at(12, right("leaders"))
         .with_text(|node| blank_zero(node.ledger.leaders.into()))
-        .sorted_by(4, "leaders", |node| SortKey::descending(node.ledger.leaders));
+        .sort_option_at(4, "leaders", |node| SortKey::descending(node.ledger.leaders));
     columns.add("overcommitted", |node| json!(cluster.overcommitted(node)));
     columns
         .add("tags", |node| json!(node.spec.tags))
@@ -107,22 +108,26 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, &Node> {
     columns.add("note", |node| json!(with_note(node.spec.note.as_ref(), &node.spec.unmodelled)));
     columns
         .add("labels", |node| json!(node.spec.labels))
-        .show(15, left("labels"))
+        .shown_at(15, left("labels"))
         .with_text(|node| rules::labels(&node.spec.labels));
     columns
         .add("resources", |node| named_capacities(node))
-        .show(13, left("resources"))
+        .shown_at(13, left("resources"))
         .with_text(|node| named_usage(node));
     columns.add("resources_used", |node| named_use(node));
     columns
         .add("taints", |node| taints(node))
-        .show(14, left("taints"))
+        .shown_at(14, left("taints"))
         .with_text(|node| rules::taints(&node.spec));
-    columns.add_to_pane(pane(1).rank(6).needs_width(72).muted(), left("tightest"), |node| {
-        node.tightest_common_resource()
-            .map_or("", |resource| cluster.words().resource(resource))
-            .into()
-    });
+    columns.add_to_pane(
+        pane_position(1).drop_priority(6).needs_width(72).muted(),
+        left("tightest"),
+        |node| {
+            node.tightest_common_resource()
+                .map_or("", |resource| cluster.words().resource(resource))
+                .into()
+        },
+    );
     columns
 }
 
@@ -161,7 +166,7 @@ fn named_use(node: &Node) -> Value {
 }
 
 fn named_usage(node: &Node) -> String {
-    some_of(node.spec.resources.keys().map(|name| named_part(node, name)), 3)
+    truncated_list(node.spec.resources.keys().map(|name| named_part(node, name)), 3)
 }
 
 fn taints(node: &Node) -> Value {

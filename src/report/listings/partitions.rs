@@ -10,7 +10,7 @@ use crate::engine::{Cluster, Name};
 use crate::language::quantity::write_duration;
 use crate::language::text::counted;
 use crate::report::columns::{Columns, Rows};
-use crate::report::figures::{hosts, part_of, some_of};
+use crate::report::figures::{hosts, part_of, truncated_list};
 use crate::report::listings::TableView;
 use crate::report::page::{Tone, left, right};
 use crate::report::values;
@@ -47,29 +47,29 @@ pub fn rows(cluster: &Cluster) -> Rows<'_> {
     columns.set_tone(|row| {
         if row.spec.state == PartitionState::Up { Tone::Plain } else { Tone::Warning }
     });
-    columns.add("name", |row| json!(row.name)).show(1, left("partition"));
+    columns.add("name", |row| json!(row.name)).shown_at(1, left("partition"));
     columns
         .add("state", |row| json!(row.spec.state.word()))
-        .show(2, left("state"))
+        .shown_at(2, left("state"))
         .with_text(|row| state(row.spec));
     columns.add("default", |row| json!(row.spec.default));
     columns
         .add("nodes", |row| json!(row.nodes))
-        .show(5, left("nodes"))
+        .shown_at(5, left("nodes"))
         .with_text(|row| hosts(&row.nodes));
     columns
         .add("cpus", |row| values::milli(row.cpus))
-        .show(3, right("CPUs"))
+        .shown_at(3, right("CPUs"))
         .with_text(|row| part_of(Resource::Threads, row.cpus_used, row.cpus));
     columns.add("cpus_used", |row| values::milli(row.cpus_used));
     columns
         .add("max_time", |row| json!(row.spec.max_time))
-        .show(4, right("longest"))
+        .shown_at(4, right("longest"))
         .with_text(|row| row.spec.max_time.map(write_duration).unwrap_or_default());
     columns.add("max_nodes", |row| json!(row.spec.max_nodes));
     columns.add("exclusive", |row| json!(row.spec.exclusive));
     columns.add("qos", |row| json!(row.spec.qos));
-    columns.add_text(6, left("rules"), |row| limits(row.spec));
+    columns.add_text_at(6, left("rules"), |row| limits(row.spec));
     let partitions = cluster.catalog.partitions.iter();
     columns.rows(partitions.map(|(name, spec)| PartitionRow::new(cluster, name, spec)))
 }
@@ -80,11 +80,11 @@ fn state(spec: &PartitionSpec) -> String {
 
 fn limits(spec: &PartitionSpec) -> String {
     let mut limits = Vec::new();
-    if let Some(most) = spec.max_nodes {
-        limits.push(format!("{} a job", counted(most, "node")));
+    if let Some(max) = spec.max_nodes {
+        limits.push(format!("{} a job", counted(max, "node")));
     }
-    if let Some(most) = spec.max_cpus_per_node {
-        limits.push(format!("{} a node", counted(most, "CPU")));
+    if let Some(max) = spec.max_cpus_per_node {
+        limits.push(format!("{} a node", counted(max, "CPU")));
     }
     if spec.exclusive {
         limits.push("whole nodes".into());
@@ -93,7 +93,7 @@ fn limits(spec: &PartitionSpec) -> String {
         limits.push(format!("QOS {qos}"));
     }
     if !spec.accounts.is_empty() {
-        limits.push(format!("for {}", some_of(&spec.accounts, 3)));
+        limits.push(format!("for {}", truncated_list(&spec.accounts, 3)));
     }
     limits.join("; ")
 }

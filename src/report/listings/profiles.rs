@@ -26,19 +26,19 @@ pub fn view(cluster: &Cluster) -> TableView<'_> {
 
 pub fn rows(cluster: &Cluster) -> Rows<'_> {
     let mut columns = Columns::<ProfileRow<'_>>::new();
-    columns.add("name", |row| json!(row.name)).show(1, left("profile"));
+    columns.add("name", |row| json!(row.name)).shown_at(1, left("profile"));
     columns
         .add("replicas", |row| json!(row.spec.replicas))
-        .show(2, right("replicas"))
+        .shown_at(2, right("replicas"))
         .with_text(|row| thousands(row.spec.replicas));
     columns
         .add("threads", |row| values::milli(row.spec.threads))
-        .show(3, right("threads"))
+        .shown_at(3, right("threads"))
         .with_text(|row| write_milli(row.spec.threads))
         .pane_heading(right(cluster.words().threads));
     columns
         .add("cache", |row| json!(row.spec.cache))
-        .show(4, right("cache"))
+        .shown_at(4, right("cache"))
         .with_text(|row| cache(row.spec));
     columns.add("oversubscribe", |row| json!(row.spec.oversubscribe));
     columns.add("read_only", |row| json!(row.spec.read_only));
@@ -47,9 +47,9 @@ pub fn rows(cluster: &Cluster) -> Rows<'_> {
     columns.add("spread", |row| json!(row.spec.spread.word()));
     columns
         .add("domains", |row| json!(row.domains))
-        .show(5, right("domains"))
+        .shown_at(5, right("domains"))
         .with_text(|row| blank_zero(row.domains));
-    columns.add_text(6, left("also"), |row| other_settings(row.spec));
+    columns.add_text_at(6, left("also"), |row| other_settings(row.spec));
 
     let domains = Tally::of(&mut cluster.domains.values().map(|domain| &domain.spec.profile));
     columns.rows(cluster.profiles.values().map(move |profile| ProfileRow {

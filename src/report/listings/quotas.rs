@@ -19,15 +19,15 @@ pub fn view(cluster: &Cluster) -> TableView<'_> {
 pub fn rows(cluster: &Cluster) -> Rows<'_> {
     let mut columns = Columns::<Quota>::new();
     columns.set_tone(|quota| if is_exceeded(quota) { Tone::Bad } else { Tone::Plain });
-    columns.add("name", |quota| json!(quota.name)).show(1, left("quota"));
+    columns.add("name", |quota| json!(quota.name)).shown_at(1, left("quota"));
     columns
         .add("of", |quota| json!(quota.spec.of.to_string()))
-        .show(2, left("of"))
+        .shown_at(2, left("of"))
         .with_text(|quota| scope(&quota.spec));
     columns.add("caps", |quota| by_measure(quota, |cap| cap.most));
     columns
         .add("used", |quota| by_measure(quota, Cap::used))
-        .show(3, left("used"))
+        .shown_at(3, left("used"))
         .with_text(|quota| quotas::usage(cluster, quota));
     columns.add("over", |quota| json!(is_exceeded(quota)));
     columns.add("consumer", |quota| json!(quota.spec.consumer));

@@ -29,22 +29,22 @@ pub fn rows(cluster: &Cluster) -> Rows<'_> {
     let mut columns = Columns::<ReservationRow<'_>>::new();
     columns
         .set_tone(|row| if row.spec.to.now <= cluster.now() { Tone::Muted } else { Tone::Plain });
-    columns.add("name", |row| json!(row.name)).show(1, left("reservation"));
+    columns.add("name", |row| json!(row.name)).shown_at(1, left("reservation"));
     columns
         .add("nodes", |row| json!(row.spec.nodes))
-        .show(2, left("nodes"))
+        .shown_at(2, left("nodes"))
         .with_text(|row| host_list(&row.spec.nodes));
     columns
         .add("from", |row| json!(row.from.map(write_clock)))
-        .show(3, left("from"))
+        .shown_at(3, left("from"))
         .with_text(|row| row.from.map(date_and_time).unwrap_or_default());
     columns
         .add("to", |row| json!(row.to.map(write_clock)))
-        .show(4, left("to"))
+        .shown_at(4, left("to"))
         .with_text(|row| row.to.map(date_and_time).unwrap_or_default());
     columns
         .add("cores", |row| json!(row.spec.cores.map(values::milli)))
-        .show(5, right("cores of each"))
+        .shown_at(5, right("cores of each"))
         .with_text(|row| row.spec.cores.map(write_milli).unwrap_or_default());
     columns.rows(cluster.catalog.reservations.iter().map(|(name, spec)| ReservationRow {
         name,

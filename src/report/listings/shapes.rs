@@ -25,34 +25,34 @@ pub fn view(cluster: &Cluster) -> TableView<'_> {
 
 pub fn rows(cluster: &Cluster) -> Rows<'_> {
     let mut columns = Columns::<ShapeRow<'_>>::new();
-    columns.add("name", |row| json!(row.name)).show(1, left("shape"));
+    columns.add("name", |row| json!(row.name)).shown_at(1, left("shape"));
     columns
         .add("cores", |row| values::milli(row.spec.cores))
-        .show(2, right("cores"))
+        .shown_at(2, right("cores"))
         .with_text(|row| write_milli(row.spec.cores))
         .pane_heading(right(cluster.words().cores));
     columns
         .add("memory", |row| json!(row.spec.memory))
-        .show(3, right("memory"))
+        .shown_at(3, right("memory"))
         .with_text(|row| size(row.spec.memory));
     columns
         .add("gpus", |row| json!(row.spec.gpus))
-        .show(4, right("GPUs"))
+        .shown_at(4, right("GPUs"))
         .with_text(|row| blank_zero(row.spec.gpus));
     columns
         .add("storage", |row| json!(row.spec.storage))
-        .show(5, right("storage"))
+        .shown_at(5, right("storage"))
         .with_text(|row| blank_zero_size(row.spec.storage));
     columns
         .add("slots", |row| json!(row.spec.task_slots()))
-        .show(6, right("slots"))
+        .shown_at(6, right("slots"))
         .with_text(|row| thousands(row.spec.task_slots()))
         .pane_heading(right(cluster.words().slots));
     columns
         .add("jobs", |row| json!(row.jobs))
-        .show(7, right("jobs"))
+        .shown_at(7, right("jobs"))
         .with_text(|row| blank_zero(row.jobs));
-    columns.add_text(8, left("stands for"), |row| meaning(row.name).into());
+    columns.add_text_at(8, left("stands for"), |row| meaning(row.name).into());
 
     let jobs = Tally::of(&mut cluster.jobs.values().filter_map(|job| job.spec.shape.as_ref()));
     columns.rows(cluster.shapes.values().map(move |shape| ShapeRow {

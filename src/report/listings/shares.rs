@@ -13,7 +13,7 @@ use crate::report::columns::{Columns, Rows};
 use crate::report::figures::{blank_zero, percent};
 use crate::report::listings::TableView;
 use crate::report::page::{left, right};
-use crate::report::pane_columns::{PaneColour, pane};
+use crate::report::pane_columns::{PaneColour, pane_position};
 use crate::report::presentation::ShareColumns;
 use crate::report::sort_key::SortKey;
 use crate::report::values;
@@ -45,7 +45,7 @@ impl ShareRow<'_> {
 
     /// Words the fair share with `text`, or gives an empty cell if there is no fair share.
     fn fair_share_cell(&self, text: fn(&Consumer, &FairShareFactors) -> String) -> String {
-        self.fair_share.as_ref().map(|standing| text(self.consumer, standing)).unwrap_or_default()
+        self.fair_share.as_ref().map(|factors| text(self.consumer, factors)).unwrap_or_default()
     }
 }
 
@@ -82,118 +82,128 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, ShareRow<'_>> {
     let mut columns = Columns::<ShareRow<'_>>::new();
     columns
         .add("name", |row| json!(row.consumer.name))
-        .show(1, left(name_heading))
+        .shown_at(1, left(name_heading))
         .with_text(ShareRow::indented_label)
         .as_tree()
-        .sorted_by(1, "name", |row| SortKey::name(&row.consumer.name))
+        .sort_option_at(1, "name", |row| SortKey::name(&row.consumer.name))
         .searched_by(|row| Some(&*row.consumer.name));
     columns
         .add("group", |row| json!(row.consumer.spec.group))
-        .show(2, left("group"))
+        .shown_at(2, left("group"))
         .with_text(|row| states::group(&row.consumer.spec.group))
-        .only_if(for_allocation);
+        .shown_if(for_allocation);
     columns
         .add("ratio", |row| values::decimal(row.share.figures.ratio))
-        .show(3, right("ratio"))
+        .shown_at(3, right("ratio"))
         .with_text(|row| write_decimal(row.share.figures.ratio))
-        .only_if(for_allocation)
-        .in_pane_as(pane(5).rank(5).needs_width(72).muted(), |row| weight(cluster, row));
+        .shown_if(for_allocation)
+        .in_pane_as(pane_position(5).drop_priority(5).needs_width(72).muted(), |row| {
+            weight(cluster, row)
+        });
     columns
         .add("demand", |row| json!(row.share.allotment.demand))
-        .show(5, right("demand"))
+        .shown_at(5, right("demand"))
         .with_text(|row| thousands(row.share.allotment.demand))
-        .only_if(for_allocation);
+        .shown_if(for_allocation);
     columns
         .add("used", |row| json!(row.consumer.used))
-        .show(11, right(used_heading))
+        .shown_at(11, right(used_heading))
         .with_text(|row| blank_zero(row.consumer.used));
     columns
         .add("allocated", |row| json!(row.share.allotment.allocated()))
-        .show(6, right("allocated"))
+        .shown_at(6, right("allocated"))
         .with_text(|row| thousands(row.share.allotment.allocated()))
-        .only_if(for_allocation)
-        .sorted_by(2, "allocated", |row| SortKey::descending(row.share.allotment.allocated()));
+        .shown_if(for_allocation)
+        .sort_option_at(2, "allocated", |row| SortKey::descending(row.share.allotment.allocated()));
     columns
         .add("allocated_own", |row| json!(row.share.allotment.own))
-        .show(7, right("own"))
+        .shown_at(7, right("own"))
         .with_text(|row| blank_zero(row.share.allotment.own))
-        .only_if(for_allocation)
-        .in_pane(pane(1).rank(6).needs_width(72).colour(PaneColour::Replica));
+        .shown_if(for_allocation)
+        .in_pane(pane_position(1).drop_priority(6).needs_width(72).colour(PaneColour::Replica));
     columns
         .add("allocated_share", |row| json!(row.share.allotment.share))
-        .show(8, right("shared"))
+        .shown_at(8, right("shared"))
         .with_text(|row| blank_zero(row.share.allotment.share))
-        .only_if(for_allocation)
-        .in_pane(pane(2).rank(6).needs_width(72).colour(PaneColour::Task));
+        .shown_if(for_allocation)
+        .in_pane(pane_position(2).drop_priority(6).needs_width(72).colour(PaneColour::Task));
     columns
         .add("allocated_borrow", |row| json!(row.share.allotment.borrow))
-        .show(9, right("borrowed"))
+        .shown_at(9, right("borrowed"))
         .with_text(|row| blank_zero(row.share.allotment.borrow))
-        .only_if(for_allocation)
-        .in_pane(pane(3).rank(4).needs_width(60).colour(PaneColour::Borrowed).narrow_title("loan"));
+        .shown_if(for_allocation)
+        .in_pane(
+            pane_position(3)
+                .drop_priority(4)
+                .needs_width(60)
+                .colour(PaneColour::Borrowed)
+                .narrow_title("loan"),
+        );
     columns
         .add("allocated_lend", |row| json!(row.share.allotment.lend))
-        .show(10, right("lent"))
+        .shown_at(10, right("lent"))
         .with_text(|row| blank_zero(row.share.allotment.lend))
-        .only_if(for_allocation)
-        .in_pane(pane(4).rank(4).needs_width(60).colour(PaneColour::Borrowed));
+        .shown_if(for_allocation)
+        .in_pane(pane_position(4).drop_priority(4).needs_width(60).colour(PaneColour::Borrowed));
     columns.add("share_quota", |row| json!(row.share.allotment.share_quota));
     columns
         .add("planned_quota", |row| json!(row.share.allotment.planned_quota))
-        .show(4, right("planned"))
+        .shown_at(4, right("planned"))
         .with_text(|row| thousands(row.share.allotment.planned_quota))
-        .only_if(for_allocation);
+        .shown_if(for_allocation);
     columns.add("borrow_from", |row| values::by_name(cluster.named_loans(&row.share.borrow_from)));
     columns.add("lend_to", |row| values::by_name(cluster.named_loans(&row.share.lend_to)));
     columns
-        .add_text(12, left("loans"), |row| states::loans(cluster, row.share))
-        .only_if(for_allocation)
-        .in_pane(pane(8).rank(8).needs_width(130).muted());
+        .add_text_at(12, left("loans"), |row| states::loans(cluster, row.share))
+        .shown_if(for_allocation)
+        .in_pane(pane_position(8).drop_priority(8).needs_width(130).muted());
     columns
-        .add_to_pane(pane(6).rank(7).needs_width(100).muted(), right("of parent"), |row| {
-            part_of_parent(cluster, row)
-        })
-        .only_if(for_allocation);
+        .add_to_pane(
+            pane_position(6).drop_priority(7).needs_width(100).muted(),
+            right("of parent"),
+            |row| part_of_parent(cluster, row),
+        )
+        .shown_if(for_allocation);
     columns
-        .add_to_pane(pane(7).rank(7).needs_width(72).muted(), right("of all"), |row| {
-            row.percent_of(row.group(cluster).pool())
-        })
-        .only_if(for_allocation);
+        .add_to_pane(
+            pane_position(7).drop_priority(7).needs_width(72).muted(),
+            right("of all"),
+            |row| row.percent_of(row.group(cluster).pool()),
+        )
+        .shown_if(for_allocation);
     columns.add("note", |row| json!(row.consumer.spec.note));
     columns
-        .add_text(2, right("shares"), |row| fair_share::shares(row.consumer))
-        .only_if(for_fair_share)
-        .in_pane(pane(1).rank(1));
+        .add_text_at(2, right("shares"), |row| fair_share::shares(row.consumer))
+        .shown_if(for_fair_share)
+        .in_pane(pane_position(1).drop_priority(1));
     columns
-        .add("usage", |row| json!(row.fair_share.as_ref().map(|standing| standing.usage)))
-        .show(3, right("usage"))
-        .with_text(|row| row.fair_share_cell(|_, standing| thousands(standing.usage)))
-        .only_if(for_fair_share)
-        .in_pane(pane(2).rank(3).needs_width(50));
+        .add("usage", |row| json!(row.fair_share.as_ref().map(|factors| factors.usage)))
+        .shown_at(3, right("usage"))
+        .with_text(|row| row.fair_share_cell(|_, factors| thousands(factors.usage)))
+        .shown_if(for_fair_share)
+        .in_pane(pane_position(2).drop_priority(3).needs_width(50));
     columns
-        .add_text(4, right("of shares"), |row| row.fair_share_cell(fair_share::part_of_shares))
-        .only_if(for_fair_share)
-        .in_pane(pane(3).rank(5).needs_width(90).muted());
+        .add_text_at(4, right("of shares"), |row| row.fair_share_cell(fair_share::part_of_shares))
+        .shown_if(for_fair_share)
+        .in_pane(pane_position(3).drop_priority(5).needs_width(90).muted());
     columns
-        .add_text(5, right("of usage"), |row| row.fair_share_cell(fair_share::part_of_usage))
-        .only_if(for_fair_share)
-        .in_pane(pane(4).rank(5).needs_width(90).muted());
+        .add_text_at(5, right("of usage"), |row| row.fair_share_cell(fair_share::part_of_usage))
+        .shown_if(for_fair_share)
+        .in_pane(pane_position(4).drop_priority(5).needs_width(90).muted());
     columns
-        .add_text(6, right("level"), |row| row.fair_share_cell(fair_share::level))
-        .only_if(for_fair_share)
-        .in_pane(pane(5).rank(2).needs_width(60).muted());
+        .add_text_at(6, right("level"), |row| row.fair_share_cell(fair_share::level))
+        .shown_if(for_fair_share)
+        .in_pane(pane_position(5).drop_priority(2).needs_width(60).muted());
     columns
-        .add("fair_share", |row| {
-            json!(row.fair_share.as_ref().and_then(|standing| standing.factor))
-        })
-        .show(7, right("fair share"))
-        .with_text(|row| row.fair_share_cell(|_, standing| fair_share::factor(standing)))
-        .only_if(for_fair_share);
+        .add("fair_share", |row| json!(row.fair_share.as_ref().and_then(|factors| factors.factor)))
+        .shown_at(7, right("fair share"))
+        .with_text(|row| row.fair_share_cell(|_, factors| fair_share::factor(factors)))
+        .shown_if(for_fair_share);
     columns
-        .add_to_pane(pane(6).rank(4).needs_width(60), right("CPUs"), |row| {
+        .add_to_pane(pane_position(6).drop_priority(4).needs_width(60), right("CPUs"), |row| {
             blank_zero(row.consumer.used)
         })
-        .only_if(for_fair_share);
+        .shown_if(for_fair_share);
     columns
 }
 

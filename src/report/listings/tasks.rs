@@ -17,11 +17,11 @@ use crate::language::text::thousands;
 use crate::report::columns::{Columns, Rows};
 use crate::report::figures::{date_and_time, money, task_size, time_of_day};
 use crate::report::page::{Page, left, right};
-use crate::report::pane_columns::{PaneColour, pane};
+use crate::report::pane_columns::{PaneColour, pane_position};
 use crate::report::presentation::TaskColumns;
 use crate::report::sort_key::SortKey;
 use crate::report::values;
-use crate::report::view::{MOST_TEXT_ROWS, View};
+use crate::report::view::{MAX_TEXT_ROWS, View};
 
 /// One row of the listing.
 pub struct RunningTask<'a> {
@@ -82,77 +82,80 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, RunningTask<'_>> {
     let for_pods = sets.tasks == TaskColumns::Pods;
     let hourly_cost = |task: &RunningTask<'_>| task.job.spec.cost(task.node, &cluster.settings);
     // A pod has a name of its own, so its workload matters less.
-    let job_layout = if for_pods { pane(2).rank(1).muted() } else { pane(2) };
+    let job_layout =
+        if for_pods { pane_position(2).drop_priority(1).muted() } else { pane_position(2) };
     let mut columns = Columns::<RunningTask<'_>>::new();
     columns.add("name", |task| json!(format!("{}#{}", task.job.name, task.number)));
     columns
         .add("job", |task| json!(task.job.name))
-        .show(2, left(sets.headings.job))
+        .shown_at(2, left(sets.headings.job))
         .in_pane(job_layout)
         .searched_by(|task| Some(&*task.job.name));
     columns
         .add("user", |task| json!(task.job.spec.user))
-        .show(3, left("user"))
-        .only_if(for_tasks)
-        .in_pane(pane(3).rank(1).placeholder("-"))
-        .sorted_by(2, "user", |task| SortKey::Text(task.job.spec.user.clone()))
+        .shown_at(3, left("user"))
+        .shown_if(for_tasks)
+        .in_pane(pane_position(3).drop_priority(1).placeholder("-"))
+        .sort_option_at(2, "user", |task| SortKey::Text(task.job.spec.user.clone()))
         .searched_by(|task| task.job.spec.user.as_deref());
     columns
         .add("type", |task| json!(task.job.spec.job_type.word()))
-        .show(4, left("type"))
-        .only_if(for_tasks)
-        .in_pane(pane(4).rank(2).muted())
+        .shown_at(4, left("type"))
+        .shown_if(for_tasks)
+        .in_pane(pane_position(4).drop_priority(2).muted())
         .searched_by(|task| Some(task.job.spec.job_type.word()));
     columns
         .add("consumer", |task| json!(task.job.spec.consumer))
         .searched_by(|task| task.job.spec.consumer.as_deref());
     columns
         .add("node", |task| json!(task.node.name))
-        .show(5, left("node"))
-        .in_pane(pane(5).colour(PaneColour::Task))
-        .sorted_by(1, "node", |task| SortKey::ascending(task.node_id.position() as u64))
+        .shown_at(5, left("node"))
+        .in_pane(pane_position(5).colour(PaneColour::Task))
+        .sort_option_at(1, "node", |task| SortKey::ascending(task.node_id.position() as u64))
         .searched_by(|task| Some(&*task.node.name));
     columns
         .add("slots", |task| json!(task.job.spec.task_slots()))
-        .show(6, right("slots"))
+        .shown_at(6, right("slots"))
         .with_text(|task| thousands(task.job.spec.task_slots()))
-        .only_if(for_tasks)
-        .in_pane(pane(6).rank(3));
+        .shown_if(for_tasks)
+        .in_pane(pane_position(6).drop_priority(3));
     columns
         .add("start", |task| json!(write_clock(task.start)))
-        .show(7, left("start"))
+        .shown_at(7, left("start"))
         .with_text(|task| date_and_time(task.start))
-        .only_if(for_tasks)
-        .in_pane_as(pane(7).rank(1), |task| short_time(cluster, task.start));
+        .shown_if(for_tasks)
+        .in_pane_as(pane_position(7).drop_priority(1), |task| short_time(cluster, task.start));
     columns
         .add("end", |task| json!(task.end.map(write_clock)))
-        .show(8, left("end"))
+        .shown_at(8, left("end"))
         .with_text(|task| task.end.map(date_and_time).unwrap_or_default())
-        .only_if(for_tasks)
-        .in_pane_as(pane(8).placeholder("-"), |task| {
+        .shown_if(for_tasks)
+        .in_pane_as(pane_position(8).placeholder("-"), |task| {
             task.end.map(|end| short_time(cluster, end)).unwrap_or_default()
         })
-        .sorted_by(3, "end", |task| SortKey::ascending(task.end.map_or(u64::MAX, |end| end.now)));
+        .sort_option_at(3, "end", |task| {
+            SortKey::ascending(task.end.map_or(u64::MAX, |end| end.now))
+        });
     columns
         .add("price", move |task| json!(hourly_cost(task).map(values::decimal)))
-        .show(9, right("cost an hour"))
+        .shown_at(9, right("cost an hour"))
         .with_text(move |task| hourly_cost(task).map(money).unwrap_or_default())
-        .only_if(for_tasks);
+        .shown_if(for_tasks);
     columns
         .add("pod", |task| json!(task.pod.map(|pod| &pod.name)))
-        .show(1, left("pod"))
+        .shown_at(1, left("pod"))
         .with_text(|task| task.pod.map_or("(new)", |pod| &pod.name).into())
-        .only_if(for_pods)
-        .in_pane(pane(1))
+        .shown_if(for_pods)
+        .in_pane(pane_position(1))
         .searched_by(|task| task.pod.map(|pod| &*pod.name));
     columns
-        .add_text(10, left("asks for"), |task| task_size(task.job.spec.request()))
-        .only_if(for_pods)
-        .in_pane(pane(9).rank(3));
+        .add_text_at(10, left("asks for"), |task| task_size(task.job.spec.request()))
+        .shown_if(for_pods)
+        .in_pane(pane_position(9).drop_priority(3));
     columns
-        .add_text(11, left("state"), |task| task.pod_state().into())
-        .only_if(for_pods)
-        .in_pane(pane(10).rank(2).colour(PaneColour::Warning));
+        .add_text_at(11, left("state"), |task| task.pod_state().into())
+        .shown_if(for_pods)
+        .in_pane(pane_position(10).drop_priority(2).colour(PaneColour::Warning));
     columns
 }
 
@@ -162,9 +165,9 @@ pub struct TasksView<'a> {
 
 impl<'a> View<'a> for TasksView<'a> {
     fn page(&self) -> Page {
-        let table = rows(self.cluster).table_of_first(MOST_TEXT_ROWS);
+        let table = rows(self.cluster).table_of_first(MAX_TEXT_ROWS);
         let mut page = Page::of_table(table, "No task is running.");
-        page.and_more(self.cluster.tasks.len().saturating_sub(MOST_TEXT_ROWS));
+        page.and_more(self.cluster.tasks.len().saturating_sub(MAX_TEXT_ROWS));
         page
     }
 

@@ -5,7 +5,7 @@ use crate::engine::model::ask::WorkId;
 use crate::engine::model::budgets::{Allowance, EvictionBlock};
 use crate::engine::model::kubernetes::pods::PodHealth;
 use crate::language::text::{shown, thousands};
-use crate::report::figures::some_of;
+use crate::report::figures::truncated_list;
 
 /// Completes a sentence that begins with a budget's name.
 pub fn allowance(allowance: Allowance) -> String {
@@ -39,7 +39,10 @@ pub fn obstruction(cluster: &Cluster, id: WorkId) -> String {
             format!("budget {} {}", shown(&name), allowance(cluster.allowance(budget)))
         }
         Some(EvictionBlock::SeveralBudgets(names)) => {
-            format!("a pod that several budgets select cannot be evicted: {}", some_of(&names, 3))
+            format!(
+                "a pod that several budgets select cannot be evicted: {}",
+                truncated_list(&names, 3)
+            )
         }
         None => own_budget(cluster, id).unwrap_or_default(),
     }

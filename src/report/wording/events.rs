@@ -6,7 +6,7 @@ use crate::engine::Name;
 use crate::engine::model::event::{Event, EventKind, Events};
 use crate::engine::model::outcome::Surge;
 use crate::language::text::counted;
-use crate::report::figures::some_of;
+use crate::report::figures::truncated_list;
 use crate::report::page::{Page, Tone};
 
 /// One event as a line. `task` is the system's word for a task.
@@ -14,7 +14,7 @@ pub fn words(event: &Event, task: &str) -> (Tone, String) {
     use EventKind as Kind;
     // An event keeps only its first nodes, so a full list may be incomplete.
     let nodes = if event.nodes.len() < Event::NODES {
-        some_of(&event.nodes, 4)
+        truncated_list(&event.nodes, 4)
     } else {
         format!("{} and perhaps more", event.nodes[..3].join(", "))
     };
@@ -66,11 +66,12 @@ pub fn words(event: &Event, task: &str) -> (Tone, String) {
     }
 }
 
-/// The events in order, in at most `most` lines. If some must be left out, bad news is kept first.
-pub fn page(events: &Events, most: usize, task: &str) -> Page {
+/// The events in order, in at most `max_lines` lines. If some must be left out, bad news is kept
+/// first.
+pub fn page(events: &Events, max_lines: usize, task: &str) -> Page {
     let lines: Vec<_> = events.list.iter().map(|event| words(event, task)).collect();
-    let needs_last_line = lines.len() > most || events.omitted > 0;
-    let room = if needs_last_line { most.saturating_sub(1) } else { most };
+    let needs_last_line = lines.len() > max_lines || events.omitted > 0;
+    let room = if needs_last_line { max_lines.saturating_sub(1) } else { max_lines };
     let left_out = lines.len().saturating_sub(room) as u64 + events.omitted;
     let mut room_for_bad = lines.iter().filter(|(tone, _)| *tone == Tone::Bad).count().min(room);
     let mut room_for_others = room - room_for_bad;
@@ -79,11 +80,11 @@ pub fn page(events: &Events, most: usize, task: &str) -> Page {
         let room = if tone == Tone::Bad { &mut room_for_bad } else { &mut room_for_others };
         if *room > 0 {
             *room -= 1;
-            page.say(tone, text);
+            page.add_line(tone, text);
         }
     }
     if left_out > 0 {
-        page.say(Tone::Muted, format!("and {}", counted(left_out, "more event")));
+        page.add_line(Tone::Muted, format!("and {}", counted(left_out, "more event")));
     }
     page
 }
@@ -93,20 +94,32 @@ pub fn victims(names: &BTreeSet<Name>) -> Page {
     if names.is_empty() {
         return Page::default();
     }
-    Page::of_line(Tone::Warning, format!("preempts {}", some_of(names, 6)))
+    Page::of_line(Tone::Warning, format!("preempts {}", truncated_list(names, 6)))
 }
 
-/// Says whether the extra pods of each rolling update fit. `completes` is true if the updates
-/// finish even where their extra pods do not fit.
-pub fn surges(surges: &[Surge], completes: bool) -> Page {
+/// The outcome of a rolling update whose extra pods do not fit.
+#[derive(Clone, Copy)]
+pub enum Rollout {
+    /// The update finishes anyway, by ending old pods first.
+    Completes,
+    Refused,
+}
+
+/// Says whether the extra pods of each rolling update fit.
+pub fn surges(surges: &[Surge], rollout: Rollout) -> Page {
     let mut page = Page::default();
     for Surge { workload, pods, fits } in surges {
-        let (tone, verdict) = match (fits, completes) {
+        let (tone, verdict) = match (fits, rollout) {
             (true, _) => (Tone::Good, "fits beside the old pods"),
-            (false, true) => (Tone::Warning, "does not fit, so old pods must go first"),
-            (false, false) => (Tone::Warning, "does not fit beside the old pods"),
+            (false, Rollout::Completes) => {
+                (Tone::Warning, "does not fit, so old pods must go first")
+            }
+            (false, Rollout::Refused) => (Tone::Warning, "does not fit beside the old pods"),
         };
-        page.say(tone, format!("{workload}: the surge of {} {verdict}", counted(*pods, "pod")));
+        page.add_line(
+            tone,
+            format!("{workload}: the surge of {} {verdict}", counted(*pods, "pod")),
+        );
     }
     page
 }

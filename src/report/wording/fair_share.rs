@@ -9,8 +9,8 @@ pub fn shares(consumer: &Consumer) -> String {
     if consumer.spec.as_parent { "parent".into() } else { write_decimal(consumer.spec.ratio) }
 }
 
-pub fn factor(standing: &FairShareFactors) -> String {
-    standing.factor.map(|factor| format!("{factor:.3}")).unwrap_or_default()
+pub fn factor(factors: &FairShareFactors) -> String {
+    factors.factor.map(|factor| format!("{factor:.3}")).unwrap_or_default()
 }
 
 /// An account whose shares are `parent` does not compete: its children compete in its place.
@@ -22,17 +22,17 @@ fn percentage(consumer: &Consumer, part: f64) -> String {
     if competes(consumer) { format!("{:.1}%", 100.0 * part) } else { String::new() }
 }
 
-pub fn part_of_shares(consumer: &Consumer, standing: &FairShareFactors) -> String {
-    percentage(consumer, standing.share_part)
+pub fn part_of_shares(consumer: &Consumer, factors: &FairShareFactors) -> String {
+    percentage(consumer, factors.share_part)
 }
 
-pub fn part_of_usage(consumer: &Consumer, standing: &FairShareFactors) -> String {
-    percentage(consumer, standing.usage_part)
+pub fn part_of_usage(consumer: &Consumer, factors: &FairShareFactors) -> String {
+    percentage(consumer, factors.usage_part)
 }
 
 /// The figure by which Fair Tree ranks siblings. It is infinite for one that has no usage.
-pub fn level(consumer: &Consumer, standing: &FairShareFactors) -> String {
-    match standing.level {
+pub fn level(consumer: &Consumer, factors: &FairShareFactors) -> String {
+    match factors.level {
         Some(level) if competes(consumer) => {
             if level.is_finite() {
                 format!("{level:.2}")

@@ -13,12 +13,13 @@ use crate::plan::findings::{Finding, FindingKind, only_zone};
 use crate::plan::fixes::for_finding::FindingFix;
 use crate::plan::survive::Failure;
 use crate::report::answers::{survive, why};
-use crate::report::figures::{overcommitment, part_of, percent, some_of};
+use crate::report::figures::{overcommitment, part_of, percent, truncated_list};
 use crate::report::page::{Page, Tone};
+use crate::report::wording::node_causes::Detail;
 use crate::report::wording::{fixes, pool, quotas, refusal, states};
 
 /// Of the domains and jobs that a failure hurts, this many have their lack of room explained.
-const MOST_EXPLAINED: usize = 3;
+const MAX_EXPLAINED: usize = 3;
 
 keywords!(Severity { High = "high", Medium = "medium", Low = "low" });
 
@@ -86,7 +87,7 @@ fn tightest(node: &Node) -> Resource {
 pub fn headline(cluster: &Cluster, finding: &Finding) -> String {
     let name = finding.name(cluster);
     let words = cluster.words();
-    let first_of = |ids: &[WorkId]| some_of(states::work_names(cluster, ids), 1);
+    let first_of = |ids: &[WorkId]| truncated_list(states::work_names(cluster, ids), 1);
     match finding {
         Finding::NotServing(_) => format!("{name} is not serving"),
         Finding::ShortOfReplicas(id) => {
@@ -201,7 +202,7 @@ pub fn loss(cluster: &Cluster, failure: &Failure) -> Page {
         return page;
     };
     let after = &outcome.cluster;
-    for id in Losses::between(cluster, &outcome).hurt().take(MOST_EXPLAINED) {
+    for id in Losses::between(cluster, &outcome).hurt().take(MAX_EXPLAINED) {
         let obstacle: Option<Refusal> = match id {
             WorkId::Job(job) => after.obstacle(&after.jobs[job]),
             WorkId::Domain(_) => {
@@ -219,8 +220,8 @@ pub fn loss(cluster: &Cluster, failure: &Failure) -> Page {
         };
         if let Some(obstacle) = obstacle {
             let headline = refusal::headline(after, &obstacle);
-            page.say(Tone::Heading, format!("{}: {headline}", after.work_name(id)));
-            page.nest(&refusal::details(&obstacle, true));
+            page.add_line(Tone::Heading, format!("{}: {headline}", after.work_name(id)));
+            page.nest(&refusal::details(&obstacle, Detail::Brief));
         }
     }
     page
@@ -265,11 +266,11 @@ pub fn explanation(cluster: &Cluster, finding: &Finding) -> Page {
             let fewest = thousands(leaders.iter().copied().min().unwrap_or(0));
             let most = thousands(leaders.iter().copied().max().unwrap_or(0));
             let mut page = Page::default();
-            page.say(
+            page.add_line(
                 Tone::Plain,
                 format!("Nodes with replicas lead from {fewest} to {most} domains each."),
             );
-            page.say(
+            page.add_line(
                 Tone::Plain,
                 format!("{}. A handover moves no data.", reason(cluster, finding)),
             );
@@ -280,8 +281,8 @@ pub fn explanation(cluster: &Cluster, finding: &Finding) -> Page {
 
 /// The cost of a fix for a finding, followed by the worst new finding that the fix would cause.
 pub fn cost(FindingFix { fix, new_findings }: &FindingFix) -> (Tone, String) {
-    let (tone, words) = fixes::cost(fix);
-    let Some(worst) = new_findings.first() else { return (tone, words) };
+    let (tone, text) = fixes::cost(fix);
+    let Some(worst) = new_findings.first() else { return (tone, text) };
     let after = &fix.outcome.cluster;
     let mut consequence = headline(after, worst);
     // The headline now continues a sentence, but a name keeps its letter case.
@@ -289,5 +290,5 @@ pub fn cost(FindingFix { fix, new_findings }: &FindingFix) -> (Tone, String) {
         consequence[..1].make_ascii_lowercase();
     }
     let tone = if tone == Tone::Muted { worst.kind().tone() } else { tone };
-    (tone, format!("{words}; then {consequence}"))
+    (tone, format!("{text}; then {consequence}"))
 }

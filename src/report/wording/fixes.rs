@@ -6,7 +6,7 @@ use crate::language::quantity::write_milli;
 use crate::language::text::counted;
 use crate::plan::fixes::{Fix, Reduced, Remedy};
 use crate::report::figures;
-use crate::report::figures::{cores, size, some_of};
+use crate::report::figures::{cores, size, truncated_list};
 use crate::report::page::Tone;
 
 /// The fix in a few words, such as `add 2 nodes like n1`.
@@ -25,9 +25,9 @@ pub fn summary(fix: &Fix) -> String {
             format!("loosen the budget of {}", subjects(steps))
         }
         Remedy::LoosenBudget => {
-            some_of(steps.iter().map(|step| step.to_string().replace(" --job", "")), 2)
+            truncated_list(steps.iter().map(|step| step.to_string().replace(" --job", "")), 2)
         }
-        Remedy::Preempt => format!("preempt {}", some_of(&fix.outcome.victims, 2)),
+        Remedy::Preempt => format!("preempt {}", truncated_list(&fix.outcome.victims, 2)),
         Remedy::Idle => format!("idle {}", subjects(steps)),
         Remedy::Reopen if steps.len() > 1 => format!("bring back {}", subjects(steps)),
         Remedy::AddNodes { count, like, further_zones } => {
@@ -64,7 +64,7 @@ fn reduced(figure: &Reduced, task: &str) -> String {
 
 /// The first few names that the commands act on.
 fn subjects(steps: &[Command]) -> String {
-    some_of(steps.iter().filter_map(Command::subject), 2)
+    truncated_list(steps.iter().filter_map(Command::subject), 2)
 }
 
 fn is_configure(step: &Command) -> bool {
@@ -83,8 +83,8 @@ fn moves(fix: &Fix, steps: &[Command]) -> String {
     {
         return format!("move {name} to {to}");
     }
-    if let Some(words) = evictions(steps) {
-        return words;
+    if let Some(text) = evictions(steps) {
+        return text;
     }
     if fix.cost.tasks_moved > 0 {
         format!("make {}", counted(steps.len() as u64, "move"))
@@ -137,7 +137,7 @@ fn similar_steps(steps: &[Command]) -> String {
                 _ => add_nodes(nodes, like.as_ref()),
             }
         }
-        _ => some_of(steps.iter().map(without_noun), 2),
+        _ => truncated_list(steps.iter().map(without_noun), 2),
     }
 }
 
@@ -163,14 +163,14 @@ pub fn cost(fix: &Fix) -> (Tone, String) {
         Tone::Muted
     };
     parts.extend(other_costs(fix));
-    let mut words = if parts.is_empty() { "nothing stops".into() } else { parts.join(", ") };
+    let mut text = if parts.is_empty() { "nothing stops".into() } else { parts.join(", ") };
     if !fix.outcome.unsure.is_empty() {
-        words = format!("probably works; {words}");
+        text = format!("probably works; {text}");
         if tone == Tone::Muted {
             tone = Tone::Unsure;
         }
     }
-    (tone, words)
+    (tone, text)
 }
 
 /// The harm that the fix does to work that is running.
@@ -178,12 +178,12 @@ fn harms(fix: &Fix) -> Vec<String> {
     let cost = &fix.cost;
     let task = fix.outcome.cluster.words().task;
     let harms = [
-        names_that(&cost.stopped, "stops serving", "stop serving"),
-        names_that(&cost.reduced, "has fewer replicas", "have fewer replicas"),
-        names_that(&cost.shrunk, "gets less", "get less"),
-        count_that(cost.tasks_stopped, task, "stop"),
-        count_that(cost.tasks_restarted, task, "restart"),
-        names_that(&cost.lose_data, "loses emptyDir data", "lose emptyDir data"),
+        names_with_verb(&cost.stopped, "stops serving", "stop serving"),
+        names_with_verb(&cost.reduced, "has fewer replicas", "have fewer replicas"),
+        names_with_verb(&cost.shrunk, "gets less", "get less"),
+        count_with_verb(cost.tasks_stopped, task, "stop"),
+        count_with_verb(cost.tasks_restarted, task, "restart"),
+        names_with_verb(&cost.lose_data, "loses emptyDir data", "lose emptyDir data"),
     ];
     harms.into_iter().flatten().collect()
 }
@@ -197,8 +197,8 @@ fn other_costs(fix: &Fix) -> Vec<String> {
     if cost.unpriced_nodes > 0 {
         parts.push(counted(cost.unpriced_nodes, "more node"));
     }
-    parts.extend(count_that(cost.replicas_moved, "replica", "move"));
-    parts.extend(count_that(cost.tasks_moved, fix.outcome.cluster.words().task, "move"));
+    parts.extend(count_with_verb(cost.replicas_moved, "replica", "move"));
+    parts.extend(count_with_verb(cost.tasks_moved, fix.outcome.cluster.words().task, "move"));
     if let Remedy::Move { bound } = fix.remedy {
         // Neither cordons nor the refused request itself are moves.
         let steps = fix.commands.iter().filter(|step| !matches!(step, Command::Node { .. }));
@@ -225,16 +225,16 @@ fn compromise(fix: &Fix) -> Option<String> {
 }
 
 /// For example `web stops serving`. `None` if there are no names.
-fn names_that(names: &[Name], singular: &str, plural: &str) -> Option<String> {
+fn names_with_verb(names: &[Name], singular: &str, plural: &str) -> Option<String> {
     match names {
         [] => None,
         [name] => Some(format!("{name} {singular}")),
-        _ => Some(format!("{} {plural}", some_of(names, 2))),
+        _ => Some(format!("{} {plural}", truncated_list(names, 2))),
     }
 }
 
 /// For example `1 task stops`, or `2 tasks stop`. `None` if the count is 0.
-fn count_that(count: u64, noun: &str, verb: &str) -> Option<String> {
+fn count_with_verb(count: u64, noun: &str, verb: &str) -> Option<String> {
     match count {
         0 => None,
         1 => Some(format!("1 {noun} {verb}s")),

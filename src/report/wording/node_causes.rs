@@ -14,7 +14,7 @@ use crate::report::wording::rules::RefusingNode;
 
 /// With more groups than this, nodes are grouped by the kinds of their causes, whatever the
 /// figures.
-const MOST_GROUPS: usize = 10;
+const MAX_GROUPS: usize = 10;
 
 /// A node, and why it refuses the work. A node with no causes would take the work.
 struct Verdict {
@@ -32,13 +32,22 @@ impl Verdict {
     }
 }
 
+/// How much detail the explanation of a refusal has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// Only the nodes that refuse, without the calculations behind their figures.
+    Brief,
+    Full,
+}
+
 /// Every node that was considered: first the nodes that would take the work, and then the others
 /// with their causes. A brief table has only the others, and no arithmetic.
-pub fn table(shortage: &Shortage, is_brief: bool) -> Table {
+pub fn table(shortage: &Shortage, detail: Detail) -> Table {
+    let is_brief = detail == Detail::Brief;
     let verdicts: Vec<_> = shortage
         .diagnose()
         .filter(|&(id, ..)| shortage.in_scope(id))
-        .map(|(id, _, causes)| Verdict { id, causes: causes_worth_telling(shortage, causes) })
+        .map(|(id, _, causes)| Verdict { id, causes: relevant_causes(shortage, causes) })
         .collect();
     let (passing, refusing): (Vec<_>, Vec<_>) =
         group_alike(&verdicts).into_iter().partition(|group| group[0].causes.is_empty());
@@ -61,7 +70,7 @@ fn group_alike(verdicts: &[Verdict]) -> Vec<Vec<&Verdict>> {
     for verdict in verdicts {
         by_causes.entry(&verdict.causes).or_default().push(verdict);
     }
-    if by_causes.len() <= MOST_GROUPS {
+    if by_causes.len() <= MAX_GROUPS {
         return by_causes.into_values().collect();
     }
     let mut by_codes = IndexMap::<Vec<_>, Vec<_>>::new();
@@ -82,8 +91,8 @@ fn add_causes(table: &mut Table, shortage: &Shortage, group: &[&Verdict], is_bri
     let Some(closest) = group.iter().min_by_key(|verdict| verdict.shortfalls()) else { return };
     let figures_differ = group.iter().any(|verdict| verdict.causes != closest.causes);
     let node = RefusingNode { shortage, id: closest.id, is_alone: group.len() == 1, is_brief };
-    for (nth, cause) in closest.causes.iter().enumerate() {
-        let names = if nth == 0 { node_names(shortage, group) } else { String::new() };
+    for (index, cause) in closest.causes.iter().enumerate() {
+        let names = if index == 0 { node_names(shortage, group) } else { String::new() };
         let cause_name = match cause {
             Cause::Short { resource, .. } => {
                 shortage.cluster.words().resource(*resource).to_owned()
@@ -102,7 +111,7 @@ fn add_causes(table: &mut Table, shortage: &Shortage, group: &[&Verdict], is_bri
 /// Shortens the causes of a pod or a batch job, as their own schedulers do. If a cause would remain
 /// on an empty node, only the first such cause is told. A missing kind of GPU is told in place of
 /// the total number of GPUs.
-fn causes_worth_telling(shortage: &Shortage, mut causes: Vec<Cause>) -> Vec<Cause> {
+fn relevant_causes(shortage: &Shortage, mut causes: Vec<Cause>) -> Vec<Cause> {
     let is_pod = shortage.need.ask().workload().is_some();
     let is_batch_job = shortage.cluster.presentation().explanations.has_batch_requests
         && matches!(shortage.need, OwnedAsk::Task(..));

@@ -17,11 +17,11 @@ use crate::engine::{Cluster, Name};
 use crate::language::caveats::with_note;
 use crate::language::text::counted;
 use crate::plan::survive::Failure;
-use crate::report::figures::some_of;
+use crate::report::figures::truncated_list;
 use crate::report::page::{Page, Tone};
 
 /// A page shows at most this many notes. JSON has all of them.
-const MOST_SHOWN: usize = 12;
+const MAX_SHOWN: usize = 12;
 /// The start of every line of a page that gives a note.
 pub const NOTE_PREFIX: &str = "note on ";
 
@@ -195,18 +195,21 @@ impl Notes {
 
     fn page_of(&self, notes: &IndexMap<String, IndexSet<Name>>) -> Page {
         let mut page = Page::default();
-        for (note, names) in notes.iter().take(MOST_SHOWN) {
-            page.say(Tone::Warning, format!("{NOTE_PREFIX}{}: {note}", some_of(names, 4)));
+        for (note, names) in notes.iter().take(MAX_SHOWN) {
+            page.add_line(
+                Tone::Warning,
+                format!("{NOTE_PREFIX}{}: {note}", truncated_list(names, 4)),
+            );
         }
-        let more = notes.len().saturating_sub(MOST_SHOWN);
+        let more = notes.len().saturating_sub(MAX_SHOWN);
         if more > 0 {
-            page.say(
+            page.add_line(
                 Tone::Warning,
                 format!("and {}, which --json lists", counted(more as u64, "more note")),
             );
         }
         if let Some(ClusterNote { cluster, note }) = &self.of_cluster {
-            page.say(Tone::ClusterNote, format!("{NOTE_PREFIX}{cluster}: {note}"));
+            page.add_line(Tone::ClusterNote, format!("{NOTE_PREFIX}{cluster}: {note}"));
         }
         page
     }

@@ -40,11 +40,11 @@ pub fn usage(cluster: &Cluster, quota: &Quota) -> String {
     }
     let describe = |cap: &Cap| {
         let name = measure_name(cluster, &cap.measure);
-        let most = figure(&cap.measure, cap.most);
+        let max = figure(&cap.measure, cap.most);
         if quota.spec.applies_per_job(&cap.measure) {
-            format!("{name} {most} at most")
+            format!("{name} {max} at most")
         } else {
-            format!("{name} {} of {most}", figure(&cap.measure, cap.used()))
+            format!("{name} {} of {max}", figure(&cap.measure, cap.used()))
         }
     };
     quota.caps.iter().map(describe).collect::<Vec<_>>().join(", ")
@@ -52,20 +52,20 @@ pub fn usage(cluster: &Cluster, quota: &Quota) -> String {
 
 /// Says which cap one more replica or task would exceed.
 pub fn excess(QuotaExcess { quota, cap, need }: &QuotaExcess) -> String {
-    let most = figure(&cap.measure, cap.most);
+    let max = figure(&cap.measure, cap.most);
     let total = figure(&cap.measure, cap.used().saturating_add(*need));
     format!(
-        "quota {} caps {} at {most}, and the next would make {total}",
+        "quota {} caps {} at {max}, and the next would make {total}",
         shown(quota),
         cap.measure.word()
     )
 }
 
 /// Why Kubernetes would not create a pod at all.
-pub fn ban(ban: &AdmissionDenial) -> String {
-    match ban {
+pub fn admission_denial(denial: &AdmissionDenial) -> String {
+    match denial {
         AdmissionDenial::Awaits(pod) => format!("its pods start in order, and {pod} is not ready"),
-        AdmissionDenial::Stated(words) => words.to_string(),
+        AdmissionDenial::Stated(text) => text.to_string(),
         AdmissionDenial::Unstated { quota, what } => {
             format!("quota {} needs every container to state {what}", shown(quota))
         }

@@ -12,17 +12,18 @@ use crate::engine::model::spec::Keyword;
 use crate::engine::{Cluster, Name, Refusal};
 use crate::language::faults;
 use crate::language::text::{counted, shown, thousands};
-use crate::report::figures::{sentence, some_of};
+use crate::report::figures::{sentence, truncated_list};
 use crate::report::page::{Page, Tone};
+use crate::report::wording::node_causes::Detail;
 use crate::report::wording::notes::Notes;
 use crate::report::wording::{budgets, events, node_causes, quotas, states, unsure, waits};
 
 /// A refused drain explains only this many of the domains and jobs that stop it.
-const MOST_EXPLAINED: usize = 3;
+const MAX_EXPLAINED: usize = 3;
 
 /// The refusal as one sentence. `cluster` is the cluster that refused.
 pub fn headline(cluster: &Cluster, refusal: &Refusal) -> String {
-    let words = match refusal {
+    let text = match refusal {
         Refusal::NotFound { kind, name } => faults::not_found(cluster, *kind, name),
         Refusal::Exists { kind, name } => faults::exists(*kind, name),
         Refusal::WrongState { kind, name, state } => {
@@ -43,7 +44,7 @@ pub fn headline(cluster: &Cluster, refusal: &Refusal) -> String {
         }
         Refusal::NoCapacity(shortage) => no_capacity(shortage),
         Refusal::CannotDrain { losses, blocked, after, .. } => cannot_drain(after, losses, blocked),
-        Refusal::Waits(wait, _) => waits::words(cluster, wait),
+        Refusal::Waits(wait, _) => waits::describe(cluster, wait),
         Refusal::UserLimit { user, kind, running, wanted, limit, .. } => format!(
             "user {} may run {} of {} work, and with {running} running, {wanted} more would pass \
              that",
@@ -68,7 +69,7 @@ pub fn headline(cluster: &Cluster, refusal: &Refusal) -> String {
         Refusal::NothingToRedo => "there is nothing to redo".into(),
         Refusal::Cancelled => "it was cancelled".into(),
     };
-    sentence(&words)
+    sentence(&text)
 }
 
 /// The [`headline`], after a sentence that names the `member` of a glob at which the command
@@ -111,9 +112,9 @@ fn no_capacity(shortage: &Shortage) -> String {
     let some = format!("{fitting} of the {}", thousands(wanted));
     let fits = if fit <= 1 { "fits" } else { "fit" };
 
-    if let Some(ban) = shortage.find_admission_denial() {
+    if let Some(denial) = shortage.find_admission_denial() {
         let further = if fit > 0 { "further " } else { "" };
-        return format!("no {further}pod would be created: {}", quotas::ban(&ban));
+        return format!("no {further}pod would be created: {}", quotas::admission_denial(&denial));
     }
     if let Some(excess) = &shortage.excess {
         let excess = quotas::excess(excess);
@@ -161,13 +162,13 @@ fn cannot_drain(after: &Cluster, losses: &Losses, blocked: &[WorkId]) -> String 
     let (bare_pods, over_budget): (Vec<_>, Vec<_>) =
         blocked.iter().copied().partition(has_no_controller);
     let mut parts = Vec::new();
-    for (lead, ids) in [
+    for (prefix, ids) in [
         ("there would be nowhere to go for", losses.hurt().collect()),
         ("it would break the budget of", over_budget),
         ("it would lose the pod", bare_pods),
     ] {
         if !ids.is_empty() {
-            parts.push(format!("{lead} {}", some_of(states::work_names(after, &ids), 6)));
+            parts.push(format!("{prefix} {}", truncated_list(states::work_names(after, &ids), 6)));
         }
     }
     parts.join("; and ")
@@ -188,18 +189,18 @@ pub fn notes(cluster: &Cluster, refusal: &Refusal) -> Notes {
 }
 
 /// The lines under the headline: why each node refuses, and any caveats.
-pub fn details(refusal: &Refusal, is_brief: bool) -> Page {
+pub fn details(refusal: &Refusal, detail: Detail) -> Page {
     let mut page = Page::default();
     match refusal {
         Refusal::NoCapacity(shortage) => {
             // If a quota refuses, the nodes do not matter, and the headline has said everything.
             if shortage.excess.is_none() && shortage.find_admission_denial().is_none() {
-                page.table(node_causes::table(shortage, is_brief));
+                page.table(node_causes::table(shortage, detail));
             }
-            page.append(events::surges(&shortage.surges, false));
+            page.append(events::surges(&shortage.surges, events::Rollout::Refused));
         }
         Refusal::CannotDrain { losses, blocked, after, .. } => {
-            page = drain_details(after, losses, blocked, is_brief);
+            page = drain_details(after, losses, blocked, detail);
         }
         _ => {}
     }
@@ -207,13 +208,13 @@ pub fn details(refusal: &Refusal, is_brief: bool) -> Page {
     page
 }
 
-fn drain_details(after: &Cluster, losses: &Losses, blocked: &[WorkId], is_brief: bool) -> Page {
+fn drain_details(after: &Cluster, losses: &Losses, blocked: &[WorkId], detail: Detail) -> Page {
     let mut page = Page::default();
-    for &id in blocked.iter().take(MOST_EXPLAINED) {
+    for &id in blocked.iter().take(MAX_EXPLAINED) {
         let obstruction = budgets::obstruction(after, id);
-        page.say(Tone::Plain, format!("{}: {obstruction}.", after.work_name(id)));
+        page.add_line(Tone::Plain, format!("{}: {obstruction}.", after.work_name(id)));
     }
-    for shortage in losses.shortages(after).take(MOST_EXPLAINED) {
+    for shortage in losses.shortages(after).take(MAX_EXPLAINED) {
         let name = shortage.need.name();
         let obstacle = match shortage.need {
             OwnedAsk::Task(..) => after.jobs.named(name).and_then(|job| after.obstacle(job)),
@@ -223,10 +224,12 @@ fn drain_details(after: &Cluster, losses: &Losses, blocked: &[WorkId], is_brief:
             None | Some(Refusal::NoCapacity(_)) => {
                 let when =
                     if losses.restarted.is_empty() { "" } else { ", once the rest has moved" };
-                page.say(Tone::Plain, format!("{name}{when}:"));
-                page.table(node_causes::table(&shortage, is_brief).indented());
+                page.add_line(Tone::Plain, format!("{name}{when}:"));
+                page.table(node_causes::table(&shortage, detail).indented());
             }
-            Some(limit) => page.say(Tone::Plain, format!("{name}: {}", headline(after, &limit))),
+            Some(limit) => {
+                page.add_line(Tone::Plain, format!("{name}: {}", headline(after, &limit)))
+            }
         }
     }
     page
@@ -235,7 +238,7 @@ fn drain_details(after: &Cluster, losses: &Losses, blocked: &[WorkId], is_brief:
 /// The whole refusal: its headline, details and notes.
 pub fn page(cluster: &Cluster, refusal: &Refusal, member: Option<&Name>) -> Page {
     let mut page = Page::of_line(Tone::Plain, headline_for(cluster, refusal, member));
-    page.append(details(refusal, false));
+    page.append(details(refusal, Detail::Full));
     page.append(notes(cluster, refusal).page());
     page
 }

@@ -20,7 +20,7 @@ use crate::language::codec::Codec;
 use crate::language::quantity::write_decimal;
 use crate::language::taints::{PortText, TaintText, TolerationText};
 use crate::language::text::thousands;
-use crate::report::figures::{amount, cores, quantity, sentence, size, some_of};
+use crate::report::figures::{amount, cores, quantity, sentence, size, truncated_list};
 use crate::report::page::{Page, Tone};
 use crate::report::wording::{budgets, quotas};
 
@@ -33,7 +33,7 @@ pub fn labels(labels: &Labels) -> String {
 }
 
 pub fn taints(spec: &NodeSpec) -> String {
-    some_of(spec.taints.iter().map(|taint| TaintText::write(taint).typed()), 3)
+    truncated_list(spec.taints.iter().map(|taint| TaintText::write(taint).typed()), 3)
 }
 
 /// The work that a selector picks out, such as `app=web in shop`, where `shop` is a namespace.
@@ -71,15 +71,15 @@ fn beside(rule: &Neighbours) -> String {
 }
 
 fn even_spread(rule: &Even) -> String {
-    let mut words = format!("even by {} to within {}", place(&rule.over), thousands(rule.skew));
+    let mut text = format!("even by {} to within {}", place(&rule.over), thousands(rule.skew));
     if rule.min_place_count > 1 {
-        words += &format!(" over at least {}", thousands(rule.min_place_count));
+        text += &format!(" over at least {}", thousands(rule.min_place_count));
     }
     if let Some(others) = &rule.of {
-        let lead = if rule.counts_as_kubernetes { "counting" } else { "counted with" };
-        words += &format!(", {lead} {}", selected_work(others));
+        let prefix = if rule.counts_as_kubernetes { "counting" } else { "counted with" };
+        text += &format!(", {prefix} {}", selected_work(others));
     }
-    words
+    text
 }
 
 /// A phrase for each placement rule that the work has.
@@ -114,11 +114,11 @@ fn placement_rules(ask: Ask<'_>) -> Vec<String> {
     }
     if !tolerates.is_empty() {
         let tolerations = tolerates.iter().map(|taint| TolerationText::write(taint).typed());
-        rules.push(format!("tolerates {}", some_of(tolerations, 4)));
+        rules.push(format!("tolerates {}", truncated_list(tolerations, 4)));
     }
     if !ports.is_empty() {
         let ports = ports.iter().map(|port| PortText::write(port).typed());
-        rules.push(format!("holds port {}", some_of(ports, 4)));
+        rules.push(format!("holds port {}", truncated_list(ports, 4)));
     }
     rules.extend(apart.iter().map(|rule| format!("never {}", beside(rule))));
     rules.extend(near.iter().map(|rule| format!("only {}", beside(rule))));
@@ -137,27 +137,27 @@ pub fn page(cluster: &Cluster, id: WorkId) -> Page {
     let ask = cluster.ask(id);
     let mut page = Page::default();
     if !ask.work.labels.is_empty() {
-        page.say(Tone::Plain, format!("Labels: {}.", labels(&ask.work.labels)));
+        page.add_line(Tone::Plain, format!("Labels: {}.", labels(&ask.work.labels)));
     }
     let rules = placement_rules(ask);
     if !rules.is_empty() {
-        page.say(Tone::Plain, format!("Rules: {}.", rules.join("; ")));
+        page.add_line(Tone::Plain, format!("Rules: {}.", rules.join("; ")));
     }
-    if let Some(words) = budgets::own_budget(cluster, id) {
-        page.say(Tone::Plain, sentence(&words));
+    if let Some(text) = budgets::own_budget(cluster, id) {
+        page.add_line(Tone::Plain, sentence(&text));
     }
     if let Some(workload) = ask.workload()
         && !workload.claims().is_empty()
     {
-        page.say(Tone::Plain, format!("Claims: {}.", some_of(workload.claims(), 4)));
+        page.add_line(Tone::Plain, format!("Claims: {}.", truncated_list(workload.claims(), 4)));
     }
     for (name, budget) in cluster.budgets_of(id) {
         let allowance = budgets::allowance(cluster.allowance(budget));
-        page.say(Tone::Plain, format!("Budget {name} {allowance}."));
+        page.add_line(Tone::Plain, format!("Budget {name} {allowance}."));
     }
     for quota in cluster.quotas_of(ask).into_iter().map(|id| &cluster.quotas[id]) {
         let usage = quotas::usage(cluster, quota);
-        page.say(Tone::Plain, format!("It counts against quota {}: {usage}.", quota.name));
+        page.add_line(Tone::Plain, format!("It counts against quota {}: {usage}.", quota.name));
     }
     page
 }
@@ -243,7 +243,7 @@ impl RefusingNode<'_> {
                 place(over),
                 thousands(*emptiest)
             ),
-            Cause::Forbidden(ban) => quotas::ban(ban),
+            Cause::Forbidden(denial) => quotas::admission_denial(denial),
             Cause::Claim { claim, fault } => match fault {
                 ClaimFault::Missing => format!("there is no claim {claim}"),
                 ClaimFault::Elsewhere => format!("the volume of {claim} is elsewhere"),
@@ -292,9 +292,9 @@ impl RefusingNode<'_> {
     }
 
     fn short_of_count(&self, resource: Resource, need: u64, free: u64) -> String {
-        let words = format!("needs {}, {} free", amount(resource, need), amount(resource, free));
+        let text = format!("needs {}, {} free", amount(resource, need), amount(resource, free));
         if !self.is_alone {
-            return words;
+            return text;
         }
         let node = self.node();
         let has_allocatable = self.cluster().presentation().explanations.has_allocatable;
@@ -303,7 +303,7 @@ impl RefusingNode<'_> {
         } else {
             format!("of {}", amount(resource, node.capacity[resource]))
         };
-        words + &self.aside(&format!("{capacity}{}", self.held_by()))
+        text + &self.aside(&format!("{capacity}{}", self.held_by()))
     }
 
     /// For example `, held by web, search`. Empty for an empty node.
@@ -312,7 +312,8 @@ impl RefusingNode<'_> {
         let jobs: BTreeSet<_> =
             cluster.tasks_on(self.id).map(|task| cluster.tasks[&task].job).collect();
         let domains = cluster.domains_on(self.id).map(|id| &cluster.domains[id].name);
-        let names = some_of(domains.chain(jobs.into_iter().map(|id| &cluster.jobs[id].name)), 2);
+        let names =
+            truncated_list(domains.chain(jobs.into_iter().map(|id| &cluster.jobs[id].name)), 2);
         if names.is_empty() { names } else { format!(", held by {names}") }
     }
 

@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 
 use crate::engine::model::spec::Keyword;
 use crate::plan::safety::{Assurance, Breach, Level, Loss, Target};
-use crate::report::figures::some_of;
+use crate::report::figures::truncated_list;
 use crate::report::page::{Page, Tone};
 
 /// With more excused failures than this, each is named without the work that it would hurt.
-const MOST_SPELLED_OUT: usize = 2;
+const MAX_SPELLED_OUT: usize = 2;
 
 /// The node or zone that is lost.
 fn place(loss: &Loss) -> String {
@@ -18,7 +18,7 @@ fn place(loss: &Loss) -> String {
 
 /// For example `losing a1 would hurt web, search`.
 pub fn harm(loss: &Loss) -> String {
-    let hurt = some_of(loss.hurt.iter().map(|(_, name)| name), 2);
+    let hurt = truncated_list(loss.hurt.iter().map(|(_, name)| name), 2);
     format!("losing {} would hurt {hurt}", place(loss))
 }
 
@@ -77,16 +77,16 @@ pub fn excused(assurance: &Assurance) -> Page {
     ] {
         let is_at_level = |loss: &&Loss| assurance.target.level(loss.is_zone) == level;
         let losses: Vec<_> = assurance.excused.iter().filter(is_at_level).collect();
-        let words = match losses.len() {
+        let text = match losses.len() {
             0 => continue,
-            1..=MOST_SPELLED_OUT => losses.into_iter().map(harm).collect::<Vec<_>>().join("; "),
-            _ => format!("the loss of {}", some_of(losses.into_iter().map(place), 4)),
+            1..=MAX_SPELLED_OUT => losses.into_iter().map(harm).collect::<Vec<_>>().join("; "),
+            _ => format!("the loss of {}", truncated_list(losses.into_iter().map(place), 4)),
         };
-        page.say(Tone::Warning, format!("Excused, {why}: {words}."));
+        page.add_line(Tone::Warning, format!("Excused, {why}: {text}."));
     }
     if !assurance.left_pending.is_empty() {
-        let names = some_of(&assurance.left_pending, 6);
-        page.say(
+        let names = truncated_list(&assurance.left_pending, 6);
+        page.add_line(
             Tone::Warning,
             format!("Still pending, for want of another kind of node: {names}."),
         );

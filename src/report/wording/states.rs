@@ -10,7 +10,7 @@ use crate::engine::model::shares::allocation::ShareRow as Share;
 use crate::engine::model::spec::Keyword;
 use crate::engine::model::table::JobId;
 use crate::language::text::thousands;
-use crate::report::figures::some_of;
+use crate::report::figures::truncated_list;
 use crate::report::page::Tone;
 
 /// Empty for the default group, so that a cluster with no other group has no such column.
@@ -66,7 +66,7 @@ pub fn job_nodes(cluster: &Cluster, job: JobId) -> String {
         let name = &cluster.nodes[node].name;
         if tasks.len() > 1 { format!("{name} ×{}", tasks.len()) } else { name.to_string() }
     });
-    some_of(nodes, 4)
+    truncated_list(nodes, 4)
 }
 
 /// The slots that a consumer lends or borrows, such as `8 to Analysis`.
@@ -79,7 +79,7 @@ pub fn loans(cluster: &Cluster, share: &Share) -> String {
     let loans = loans.iter().map(|&(id, slots)| {
         format!("{} {direction} {}", thousands(slots), cluster.consumers[id].name)
     });
-    some_of(loans, 3)
+    truncated_list(loans, 3)
 }
 
 pub fn work_names<'a>(cluster: &'a Cluster, ids: &[WorkId]) -> Vec<&'a str> {

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use crate::engine::model::caveats::Unsure;
 use crate::language::caveats;
-use crate::report::figures::some_of;
+use crate::report::figures::truncated_list;
 use crate::report::page::{Page, Tone};
 
 /// The tone of an answer that would have the tone `if_sure` if it were sure.
@@ -25,8 +25,8 @@ pub fn page(unsure: &Unsure) -> Page {
     }
     let mut page = Page::default();
     for (caveat, names) in by_caveat {
-        let names = some_of(names, 4);
-        page.say(Tone::Unsure, format!("unsure of {names}: {}", caveats::words(caveat)));
+        let names = truncated_list(names, 4);
+        page.add_line(Tone::Unsure, format!("unsure of {names}: {}", caveats::words(caveat)));
     }
     page
 }

@@ -96,7 +96,7 @@ fn objection(cluster: &Cluster, objection: &SlurmReason) -> String {
 }
 
 /// Why the job waits, as a clause with no capital letter or full stop.
-pub fn words(cluster: &Cluster, wait: &Wait) -> String {
+pub fn describe(cluster: &Cluster, wait: &Wait) -> String {
     match wait {
         Wait::Behind(job) => {
             format!("there is room, but it would delay job {}, which is ahead of it", shown(job))

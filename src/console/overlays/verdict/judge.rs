@@ -21,6 +21,7 @@ use crate::plan::fixes::for_finding::fixes_for_finding;
 use crate::report::answers::{accepted, fit, notices, refused};
 use crate::report::page;
 use crate::report::page::{Page, Tone};
+use crate::report::wording::node_causes::Detail;
 use crate::report::wording::notes::Notes;
 use crate::report::wording::{attention, events, findings, fixes, refusal, unsure};
 use crate::workspace::{Answer, Refused, Workspace};
@@ -103,12 +104,12 @@ fn propose(before: &Cluster, (tone, cost): (Tone, String), fix: Fix) -> Proposed
     let outcome = &fix.outcome;
     let after = &outcome.cluster;
     let mut page = Page::default();
-    page.say(if tone == Tone::Muted { Tone::Plain } else { tone }, format!("Cost: {cost}."));
+    page.add_line(if tone == Tone::Muted { Tone::Plain } else { tone }, format!("Cost: {cost}."));
     page.append(events::victims(&outcome.victims));
     page.append(unsure::page(&outcome.unsure));
     page.append(Notes::of_events(before, after, &outcome.events).page().without_cluster_note());
     if let Some(warning) = attention::worsened(before, after) {
-        page.say(Tone::Warning, warning);
+        page.add_line(Tone::Warning, warning);
     }
     page.append(events::page(&outcome.events, MAX_EVENTS, after.words().task));
     let preview = Preview {
@@ -154,16 +155,16 @@ fn explain_refusal(cluster: &Cluster, refused: &Arc<Refused>, progress: &Progres
         std::thread::sleep(FRAME_WAIT);
     }
 
-    let details = |is_brief| {
+    let details = |detail| {
         if progress.cancel.is_cancelled() {
             return Vec::new();
         }
-        let mut page = refusal::details(&refused.refusal, is_brief);
+        let mut page = refusal::details(&refused.refusal, detail);
         page.append(refusal::notes(&refused.at, &refused.refusal).page());
         page.lines()
     };
-    let full = details(false);
-    let brief = details(true);
+    let full = details(Detail::Full);
+    let brief = details(Detail::Brief);
     progress.update(|judgement| {
         judgement.details = full;
         judgement.brief_details = Some(brief);
@@ -186,15 +187,18 @@ fn count_fit(
         headline: refusal::headline_for(cluster, &refusal, None),
     })?;
     let mut page = fit::page(cluster, &query, &fit);
-    page.say(Tone::Plain, format!("Each is {}.", fit::unit_size(cluster, &query.unit)));
+    page.add_line(Tone::Plain, format!("Each is {}.", fit::unit_size(cluster, &query.unit)));
     send_answer(&page, progress);
 
     let wants_spare_count = !query.survive && fit.count != Some(0) && is_small(cluster);
     let with_spare_node = FitQuery { survive: true, ..query.clone() };
     if wants_spare_count && let Ok(fit) = with_spare_node.run(cluster, progress.cancel) {
-        page.say(Tone::Plain, format!("With room to lose any one node: {}.", fit::fit_count(&fit)));
+        page.add_line(
+            Tone::Plain,
+            format!("With room to lose any one node: {}.", fit::fit_count(&fit)),
+        );
         if fit.fails_already {
-            page.say(Tone::Muted, fit::FAILS_ALREADY);
+            page.add_line(Tone::Muted, fit::FAILS_ALREADY);
         }
     }
     page.table(fit::room_by_node(cluster, &query.unit));

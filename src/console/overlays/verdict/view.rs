@@ -45,9 +45,9 @@ impl VerdictView<'_> {
             verdict.brief_details()
         };
         let shown = verdict.chosen_fix().map_or(details, |chosen| &chosen.details);
-        let shown: Vec<_> = shown.iter().map(|line| self.reword(line)).collect();
+        let shown: Vec<_> = shown.iter().map(|line| self.replace_option_names(line)).collect();
 
-        let headline = self.reword(&self.headline());
+        let headline = self.replace_option_names(&self.headline());
         let inner =
             canvas.frame(area, styled(title, bold()), canvas.theme.verdict_border(headline.tone));
         let rest = canvas.headline(inner, headline, 3);
@@ -73,9 +73,11 @@ impl VerdictView<'_> {
         })
     }
 
-    fn reword(&self, line: &page::Line) -> page::Line {
+    fn replace_option_names(&self, line: &page::Line) -> page::Line {
         match self.form {
-            Some(form) => page::Line { tone: line.tone, text: form.reword(&line.text) },
+            Some(form) => {
+                page::Line { tone: line.tone, text: form.replace_option_names(&line.text) }
+            }
             None => line.clone(),
         }
     }

@@ -10,21 +10,21 @@ use crate::language::text::{counted, thousands};
 use crate::plan::advice::Advice;
 use crate::plan::consolidate::{KeepReason, Saving, Stage};
 use crate::plan::safety::Level;
-use crate::report::answers::advice::Worded;
+use crate::report::answers::advice::PlanDescription;
 use crate::report::chart::{Chart, Mark, Step, StepChart, round_ticks};
 use crate::report::columns::{Columns, Rows};
-use crate::report::figures::{hosts, money, natural, some_of};
+use crate::report::figures::{hosts, money, natural_cmp, truncated_list};
 use crate::report::page::{Page, Table, Tone, left, right};
 use crate::report::values;
 use crate::report::wording::safety;
 use crate::sort::StableSort;
 
 /// The table of stages and the table of kept nodes have at most this many rows.
-const MOST_STAGES: usize = 8;
-const MOST_REASONS: usize = 12;
+const MAX_STAGES: usize = 8;
+const MAX_REASONS: usize = 12;
 
 /// `probably` is the word to put before the verb, if the plan is unsure.
-pub fn worded(advice: &Advice, saving: &Saving, probably: &str) -> Worded {
+pub fn describe(advice: &Advice, saving: &Saving, probably: &str) -> PlanDescription {
     let cluster = &advice.before;
     let is_safe = saving.assurance.target.is_on();
     let safely = if is_safe { " safely" } else { "" };
@@ -33,8 +33,8 @@ pub fn worded(advice: &Advice, saving: &Saving, probably: &str) -> Worded {
     } else {
         "No plan saves more.".into()
     };
-    let mut worded = Worded {
-        gist: "none".into(),
+    let mut description = PlanDescription {
+        summary: "none".into(),
         headline: String::new(),
         tone: Tone::Plain,
         details: details(cluster, saving),
@@ -42,31 +42,31 @@ pub fn worded(advice: &Advice, saving: &Saving, probably: &str) -> Worded {
         json: json(saving),
     };
     if let Some(breach) = &saving.fails_already {
-        worded.gist = "none: a loss hurts already".into();
-        worded.headline = format!("No node can go: already {}.", safety::breach(breach));
-        worded.tone = Tone::Warning;
+        description.summary = "none: a loss hurts already".into();
+        description.headline = format!("No node can go: already {}.", safety::breach(breach));
+        description.tone = Tone::Warning;
     } else if saving.stages.is_empty() && saving.bound == Decimal(0) {
-        worded.headline = format!("No node can{safely} go.");
+        description.headline = format!("No node can{safely} go.");
     } else if saving.stages.is_empty() {
-        worded.headline = format!("No way was found to remove a node{safely}. {bound}");
+        description.headline = format!("No way was found to remove a node{safely}. {bound}");
     } else {
         let removed = thousands(saving.stages.len() as u64);
         let nodes = format!("{removed} of {}", counted(cluster.nodes.len() as u64, "node"));
-        worded.headline =
+        description.headline =
             format!("{nodes} can {probably}go after {}", counted(saving.moves(), "move"));
-        worded.gist = nodes;
+        description.summary = nodes;
         if saving.by_price {
             let total = with_unit(saving, saving.total());
-            worded.headline += &format!(", and save {total}");
-            worded.gist += &format!(", saving {total}");
+            description.headline += &format!(", and save {total}");
+            description.summary += &format!(", saving {total}");
         }
         if !is_safe {
-            worded.gist += ", with no room to spare";
+            description.summary += ", with no room to spare";
         }
-        worded.headline += &format!(". {bound}");
-        worded.tone = Tone::Good;
+        description.headline += &format!(". {bound}");
+        description.tone = Tone::Good;
     }
-    worded
+    description
 }
 
 /// An amount saved: money if the nodes have prices, and otherwise a number of nodes.
@@ -146,11 +146,11 @@ fn stages(saving: &Saving) -> Table {
     let saved = if saving.by_price { "saves an hour" } else { "nodes gone" };
     let mut table = Table::new(&[right("after moves"), right(saved), left("by removing")]);
     let stops: Vec<_> = saving.stages.chunk_by(|a, b| a.moves == b.moves || !a.may_stop).collect();
-    let stops_per_row = stops.len().div_ceil(MOST_STAGES).max(1);
+    let stops_per_row = stops.len().div_ceil(MAX_STAGES).max(1);
     for stages in stops.chunks(stops_per_row).map(|stops| stops.concat()) {
         let Some(last) = stages.last() else { continue };
         let mut names: Vec<_> = stages.iter().map(|stage| &*stage.node).collect();
-        names.stable_sort_by(|a, b| natural(a, b));
+        names.stable_sort_by(|a, b| natural_cmp(a, b));
         table.row(
             Tone::Plain,
             vec![thousands(last.moves), figure(saving, last.saving), hosts(&names)],
@@ -159,21 +159,29 @@ fn stages(saving: &Saving) -> Table {
     table
 }
 
+/// The effect of a plan on work that is pending.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Room {
+    Gained,
+    StillLacking,
+}
+
 /// The names of the pending work that the plan does, or does not, make room for.
-fn pending(saving: &Saving, gets_room: bool) -> Vec<&Name> {
+fn pending(saving: &Saving, room: Room) -> Vec<&Name> {
+    let gets_room = room == Room::Gained;
     saving.pending.iter().filter(|(_, runs)| *runs == gets_room).map(|(name, _)| name).collect()
 }
 
 /// Says how the plan affects work that is not running.
 fn warnings(cluster: &Cluster, saving: &Saving) -> Page {
     let mut page = Page::default();
-    for (tone, lead, names) in [
+    for (tone, prefix, names) in [
         (Tone::Warning, "Idle, and then without room to wake", saving.cannot_wake.iter().collect()),
-        (Tone::Plain, "The plan makes room for what is pending", pending(saving, true)),
-        (Tone::Warning, "Still pending for lack of room", pending(saving, false)),
+        (Tone::Plain, "The plan makes room for what is pending", pending(saving, Room::Gained)),
+        (Tone::Warning, "Still pending for lack of room", pending(saving, Room::StillLacking)),
     ] {
         if !names.is_empty() {
-            page.say(tone, format!("{lead}: {}.", some_of(names, 6)));
+            page.add_line(tone, format!("{prefix}: {}.", truncated_list(names, 6)));
         }
     }
     if saving.stages.is_empty() {
@@ -184,10 +192,10 @@ fn warnings(cluster: &Cluster, saving: &Saving) -> Page {
     let waiting = other_jobs.map(Job::waiting).sum();
     if waiting > 0 {
         let tasks = cluster.words().count_tasks(waiting);
-        page.say(Tone::Warning, format!("No room is kept for what waits: {tasks}."));
+        page.add_line(Tone::Warning, format!("No room is kept for what waits: {tasks}."));
     }
     if saving.assurance.target.zones == Level::Any {
-        page.say(
+        page.add_line(
             Tone::Plain,
             "A domain with a replica in every zone would then be one short, which \
              `survive --zones` counts.",
@@ -201,15 +209,15 @@ fn details(cluster: &Cluster, saving: &Saving) -> Page {
     page.table(stages(saving));
     let mut nodes_by_reason = IndexMap::<_, Vec<&str>>::new();
     for (name, reason) in &saving.kept {
-        let (_, words) = why_kept(cluster, reason);
-        nodes_by_reason.entry(words).or_default().push(name);
+        let (_, text) = why_kept(cluster, reason);
+        nodes_by_reason.entry(text).or_default().push(name);
     }
     let mut kept = Table::new(&[left("stays"), left("since")]);
-    for (words, names) in nodes_by_reason.iter().take(MOST_REASONS) {
-        kept.row(Tone::Plain, vec![hosts(names), words.clone()]);
+    for (text, names) in nodes_by_reason.iter().take(MAX_REASONS) {
+        kept.row(Tone::Plain, vec![hosts(names), text.clone()]);
     }
     page.table(kept);
-    page.and_more(nodes_by_reason.values().skip(MOST_REASONS).map(Vec::len).sum());
+    page.and_more(nodes_by_reason.values().skip(MAX_REASONS).map(Vec::len).sum());
     page
 }
 
@@ -229,7 +237,7 @@ fn json(saving: &Saving) -> Value {
         "moves": saving.moves(),
         "curve": saving.stages.iter().map(point).collect::<Value>(),
         "cannot_wake": saving.cannot_wake,
-        "pending": pending(saving, false),
+        "pending": pending(saving, Room::StillLacking),
     })
 }
 

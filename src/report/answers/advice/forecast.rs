@@ -12,7 +12,7 @@ use crate::language::write_percent;
 use crate::plan::advice::Advice;
 use crate::plan::forecast::{Forecast, Limit, Outlook, Purchase, Trend};
 use crate::plan::safety::Breach;
-use crate::report::answers::advice::{Worded, command_lines, count_moves, refusal_clause};
+use crate::report::answers::advice::{PlanDescription, command_lines, count_moves, refusal_clause};
 use crate::report::chart::{Chart, Mark, Step, StepChart, round_ticks};
 use crate::report::columns::{Columns, Rows};
 use crate::report::figures::{date_and_time, percent, price};
@@ -57,15 +57,20 @@ pub fn growth(forecast: &Forecast) -> String {
 }
 
 /// `probably` is the word to put before the verb, if the forecast is unsure.
-pub fn worded(advice: &Advice, forecast: &Forecast, outlook: &Outlook, probably: &str) -> Worded {
+pub fn describe(
+    advice: &Advice,
+    forecast: &Forecast,
+    outlook: &Outlook,
+    probably: &str,
+) -> PlanDescription {
     let cluster = &advice.before;
     let steps = outlook.steps;
     let [end, end_with_moves] = outlook.ends(forecast, cluster);
-    let limit = outlook.limit.as_ref().map(|limit| limit_words(cluster, limit));
+    let limit = outlook.limit.as_ref().map(|limit| describe_limit(cluster, limit));
     let rate = format!("At {} from {}", growth(forecast), date(forecast, Forecast::start(cluster)));
     let mut details = Page::default();
 
-    let (mut gist, mut headline) = match (end, limit) {
+    let (mut summary, mut headline) = match (end, limit) {
         (_, Some(why)) if outlook.has_run_out => {
             ("it has run out".into(), format!("It has run out already: {why}."))
         }
@@ -73,7 +78,8 @@ pub fn worded(advice: &Advice, forecast: &Forecast, outlook: &Outlook, probably:
             ("a loss hurts already".into(), format!("There is no room to spare now: {why}."))
         }
         (Some(end), Some(why)) => {
-            details.say(Tone::Plain, format!("What stops step {}: {why}.", thousands(steps + 1)));
+            details
+                .add_line(Tone::Plain, format!("What stops step {}: {why}.", thousands(steps + 1)));
             let day = date(forecast, end);
             let after = if steps == 0 {
                 "at the first step".into()
@@ -95,11 +101,11 @@ pub fn worded(advice: &Advice, forecast: &Forecast, outlook: &Outlook, probably:
         let moves = counted(count_moves(&advice.plan.commands), cluster.words().relocation);
         let steps = counted(outlook.steps_with_moves, "step");
         headline += &format!(" With {moves} it lasts until {day}, {steps} in all.");
-        gist += &format!("; with moves, {day}");
+        summary += &format!("; with moves, {day}");
     }
 
     if end.is_some() && !outlook.has_run_out_with_moves {
-        details.say(Tone::Plain, bound(outlook));
+        details.add_line(Tone::Plain, bound(outlook));
     }
     details.append(what_to_buy(cluster, forecast, outlook));
 
@@ -107,9 +113,16 @@ pub fn worded(advice: &Advice, forecast: &Forecast, outlook: &Outlook, probably:
         (Some(trend), Some(_)) => Some(chart(cluster, forecast, outlook, trend)),
         _ => None,
     };
-    let is_well = !outlook.fails_already && !outlook.has_run_out && forecast.covers(steps);
-    let tone = if is_well { Tone::Good } else { Tone::Warning };
-    Worded { gist, headline, tone, details, chart, json: json(advice, forecast, outlook) }
+    let is_good_news = !outlook.fails_already && !outlook.has_run_out && forecast.covers(steps);
+    let tone = if is_good_news { Tone::Good } else { Tone::Warning };
+    PlanDescription {
+        summary,
+        headline,
+        tone,
+        details,
+        chart,
+        json: json(advice, forecast, outlook),
+    }
 }
 
 /// Says whether other moves could put the end off further.
@@ -124,7 +137,7 @@ fn bound(outlook: &Outlook) -> String {
     }
 }
 
-fn limit_words(cluster: &Cluster, limit: &Limit) -> String {
+fn describe_limit(cluster: &Cluster, limit: &Limit) -> String {
     match limit {
         Limit::Node { work, node, resource } => {
             format!("{node} runs out of {} for {work}", cluster.words().limit(resource))
@@ -169,7 +182,10 @@ fn purchase_page(cluster: &Cluster, forecast: &Forecast, purchase: &Purchase) ->
     );
     let assurance = &purchase.assurance;
     if assurance.target.is_on() {
-        page.say(Tone::Plain, format!("With that purchase, {}.", safety::target(assurance.target)));
+        page.add_line(
+            Tone::Plain,
+            format!("With that purchase, {}.", safety::target(assurance.target)),
+        );
     }
     page.nest(&safety::excused(assurance));
     page

@@ -9,7 +9,7 @@ use crate::language::text::counted;
 use crate::plan::advice::{Advice, Planner};
 use crate::plan::mix::{Lot, Mix};
 use crate::plan::purchase::Obstacle;
-use crate::report::answers::advice::{Worded, refusal_clause};
+use crate::report::answers::advice::{PlanDescription, refusal_clause};
 use crate::report::columns::{Columns, Rows};
 use crate::report::figures::price;
 use crate::report::page::{Page, Tone};
@@ -17,9 +17,9 @@ use crate::report::values;
 use crate::report::wording::safety;
 
 /// `probably` is the word to put before the verb, if the plan is unsure.
-pub fn worded(advice: &Advice, mix: &Mix, probably: &str) -> Worded {
+pub fn describe(advice: &Advice, mix: &Mix, probably: &str) -> PlanDescription {
     let count: u64 = mix.lots.iter().map(|lot| lot.count).sum();
-    let (mut gist, headline) = if count == 0 {
+    let (mut summary, headline) = if count == 0 {
         ("nothing".into(), format!("It {probably}fits with nothing bought."))
     } else {
         let lots =
@@ -32,7 +32,7 @@ pub fn worded(advice: &Advice, mix: &Mix, probably: &str) -> Worded {
     if let Planner::Mix { script, .. } = &advice.planner
         && let [command] = &script[..]
     {
-        gist += &format!(", for `{command}`");
+        summary += &format!(", for `{command}`");
     }
     let json = json!({
         "count": count,
@@ -40,7 +40,14 @@ pub fn worded(advice: &Advice, mix: &Mix, probably: &str) -> Worded {
         "bound": values::decimal(mix.bound),
         "by": if mix.price.is_some() { "price" } else { "count" },
     });
-    Worded { gist, headline, tone: Tone::Good, details: Page::default(), chart: None, json }
+    PlanDescription {
+        summary,
+        headline,
+        tone: Tone::Good,
+        details: Page::default(),
+        chart: None,
+        json,
+    }
 }
 
 /// Says whether a better mix could exist than this one, which has `count` nodes.
@@ -57,7 +64,7 @@ fn bound(mix: &Mix, count: u64) -> String {
 }
 
 /// The answer if no mix of the kinds makes the work fit.
-pub fn none_is_enough(advice: &Advice, obstacle: &Obstacle) -> Worded {
+pub fn describe_no_mix(advice: &Advice, obstacle: &Obstacle) -> PlanDescription {
     let why = match obstacle {
         Obstacle::Refused(command, refusal) => {
             format!("`{command}` is still refused: {}", refusal_clause(&advice.before, refusal))
@@ -70,14 +77,14 @@ pub fn none_is_enough(advice: &Advice, obstacle: &Obstacle) -> Worded {
         && let Refusal::NoCapacity(shortage) = &**refusal
         && matches!(shortage.scope, Candidates::InPlace { .. })
     {
-        details.say(
+        details.add_line(
             Tone::Plain,
             "`grow` moves no present work. For work that grows where it stands, ask \
              `forecast --lasts`.",
         );
     }
-    Worded {
-        gist: "none is enough".into(),
+    PlanDescription {
+        summary: "none is enough".into(),
         headline: format!("No mix of these is enough: {why}."),
         tone: Tone::Bad,
         details,

@@ -13,7 +13,7 @@ use crate::engine::model::caveats::Unsure;
 use crate::engine::{Cluster, Command, Refusal};
 use crate::language::text::{counted, printable};
 use crate::plan::advice::{Advice, Found};
-use crate::report::answers::accepted::MOST_LINES;
+use crate::report::answers::accepted::MAX_LINES;
 use crate::report::chart::Chart;
 use crate::report::columns::Rows;
 use crate::report::page::{Page, Tone};
@@ -28,7 +28,7 @@ pub struct AdviceView<'a> {
 
 impl<'a> View<'a> for AdviceView<'a> {
     fn page(&self) -> Page {
-        let mut page = page(self.advice, MOST_LINES);
+        let mut page = page(self.advice, MAX_LINES);
         page.append(self.notes().page());
         page
     }
@@ -55,9 +55,9 @@ impl<'a> View<'a> for AdviceView<'a> {
 }
 
 /// A plan in words, in parts that each front arranges in its own way.
-pub struct Worded {
+pub struct PlanDescription {
     /// The answer in a few words, for a list.
-    pub gist: String,
+    pub summary: String,
     /// The answer in a sentence or two.
     pub headline: String,
     pub tone: Tone,
@@ -68,17 +68,19 @@ pub struct Worded {
     json: Value,
 }
 
-pub fn worded(advice: &Advice) -> Worded {
+pub fn describe(advice: &Advice) -> PlanDescription {
     let caveats = advice.unsure();
     let probably = unsure::probably(&caveats);
-    let mut worded = match &advice.found {
-        Found::Even(evenness) => rebalance::worded(advice, evenness, probably),
-        Found::Saving(saving) => consolidate::worded(advice, saving, probably),
-        Found::Schedule(roll, schedule) => roll::worded(roll, schedule, probably),
+    let mut description = match &advice.found {
+        Found::Even(evenness) => rebalance::describe(advice, evenness, probably),
+        Found::Saving(saving) => consolidate::describe(advice, saving, probably),
+        Found::Schedule(roll, schedule) => roll::describe(roll, schedule, probably),
         Found::Blocked(blocked) => roll::blocked(advice, blocked),
-        Found::Outlook(forecast, outlook) => forecast::worded(advice, forecast, outlook, probably),
-        Found::Mix(mix) => mix::worded(advice, mix, probably),
-        Found::NoMix(obstacle) => mix::none_is_enough(advice, obstacle),
+        Found::Outlook(forecast, outlook) => {
+            forecast::describe(advice, forecast, outlook, probably)
+        }
+        Found::Mix(mix) => mix::describe(advice, mix, probably),
+        Found::NoMix(obstacle) => mix::describe_no_mix(advice, obstacle),
     };
     if let Some(assurance) = advice.assurance() {
         let promise = if let Found::Schedule(_, schedule) = &advice.found {
@@ -88,36 +90,36 @@ pub fn worded(advice: &Advice) -> Worded {
         };
         let mut details = safety::result_line(assurance, &promise);
         details.append(safety::excused(assurance));
-        details.append(worded.details);
-        worded.details = details;
-        worded.json["safety"] = safety::json(assurance);
+        details.append(description.details);
+        description.details = details;
+        description.json["safety"] = safety::json(assurance);
     }
-    worded.details.append(unsure::page(&caveats));
-    if worded.tone == Tone::Good {
-        worded.tone = unsure::tone(&caveats, Tone::Good);
+    description.details.append(unsure::page(&caveats));
+    if description.tone == Tone::Good {
+        description.tone = unsure::tone(&caveats, Tone::Good);
     }
-    worded
+    description
 }
 
-/// The plan's headline and details, and at most `most` of its commands.
-pub fn page(advice: &Advice, most: usize) -> Page {
-    let Worded { headline, tone, details, .. } = worded(advice);
+/// The plan's headline and details, and at most `max_commands` of its commands.
+pub fn page(advice: &Advice, max_commands: usize) -> Page {
+    let PlanDescription { headline, tone, details, .. } = describe(advice);
     let mut page = Page::of_line(tone, headline);
     page.append(details);
-    page.append(commands(advice, most));
+    page.append(commands(advice, max_commands));
     page
 }
 
-/// At most `most` of the plan's commands, indented.
-pub fn commands(advice: &Advice, most: usize) -> Page {
+/// At most `max_commands` of the plan's commands, indented.
+pub fn commands(advice: &Advice, max_commands: usize) -> Page {
     let commands = &advice.plan.commands;
     let mut page = Page::default();
-    for command in commands.iter().take(most) {
-        page.say(Tone::Plain, format!("  {}", printable(&command.to_string())));
+    for command in commands.iter().take(max_commands) {
+        page.add_line(Tone::Plain, format!("  {}", printable(&command.to_string())));
     }
-    if commands.len() > most {
-        let more = counted((commands.len() - most) as u64, "more command");
-        page.say(Tone::Muted, format!("  and {more}, which --json lists"));
+    if commands.len() > max_commands {
+        let more = counted((commands.len() - max_commands) as u64, "more command");
+        page.add_line(Tone::Muted, format!("  and {more}, which --json lists"));
     }
     page
 }
@@ -131,9 +133,9 @@ pub fn notes(advice: &Advice) -> Notes {
 }
 
 pub fn json(advice: &Advice) -> Value {
-    let worded = worded(advice);
-    let mut json = json!({"message": worded.headline});
-    values::merge(&mut json, worded.json);
+    let description = describe(advice);
+    let mut json = json!({"message": description.headline});
+    values::merge(&mut json, description.json);
     json["commands"] = json!(command_lines(&advice.plan.commands));
     json
 }

@@ -8,14 +8,14 @@ use crate::engine::{Cluster, Command};
 use crate::language::text::{counted, thousands};
 use crate::plan::advice::{Advice, Planner};
 use crate::plan::rebalance::{Evenness, fullest};
-use crate::report::answers::advice::{Worded, count_moves};
+use crate::report::answers::advice::{PlanDescription, count_moves};
 use crate::report::chart::{Chart, Mark, Step, StepChart, round_ticks};
 use crate::report::figures::percent;
 use crate::report::page::{Page, Tone};
 use crate::report::wording::safety;
 
 /// `probably` is the word to put before the verb, if the plan is unsure.
-pub fn worded(advice: &Advice, evenness: &Evenness, probably: &str) -> Worded {
+pub fn describe(advice: &Advice, evenness: &Evenness, probably: &str) -> PlanDescription {
     let commands = &advice.plan.commands;
     let after = &advice.plan.outcome.cluster;
     let fullest_before = fullest(&advice.before);
@@ -26,10 +26,10 @@ pub fn worded(advice: &Advice, evenness: &Evenness, probably: &str) -> Worded {
     // A plan that only hands over leadership moves no load, so a bound on load means nothing.
     let is_leaders_only = matches!(advice.planner, Planner::Rebalance(asked) if asked.leaders_only);
     let bound = if is_leaders_only { None } else { Some(evenness.bound) };
-    let limit = bound.map(|bound| bound_words(fullest_after, bound)).unwrap_or_default();
+    let limit = bound.map(|bound| describe_bound(fullest_after, bound)).unwrap_or_default();
 
     let steps = steps(after, commands);
-    let (gist, headline) = if steps.is_empty() {
+    let (summary, headline) = if steps.is_empty() {
         ("no".to_owned(), "No handover or move would even anything out.".into())
     } else if from == to {
         let headline = format!(
@@ -48,10 +48,10 @@ pub fn worded(advice: &Advice, evenness: &Evenness, probably: &str) -> Worded {
             "Afterwards {}, which is worse than today. With --survive, no loss is given up.",
             safety::harm(loss)
         );
-        details.say(Tone::Warning, warning);
+        details.add_line(Tone::Warning, warning);
     }
-    Worded {
-        gist,
+    PlanDescription {
+        summary,
         headline,
         tone: if evenness.gives_up.is_some() { Tone::Warning } else { Tone::Good },
         details,
@@ -81,7 +81,7 @@ fn steps(cluster: &Cluster, commands: &[Command]) -> String {
 }
 
 /// A further sentence, on how far any plan could bring the fullest node down.
-fn bound_words(fullest: Fraction, bound: f64) -> String {
+fn describe_bound(fullest: Fraction, bound: f64) -> String {
     if fullest.to_f64() - bound < 0.005 {
         " None can do better.".into()
     } else {

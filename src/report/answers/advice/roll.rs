@@ -13,20 +13,21 @@ use crate::language::text::{counted, printable, thousands};
 use crate::plan::advice::{Advice, Planner};
 use crate::plan::roll::{Blocked, Blocker, LeftOut, MAX_SPARES, Roll, Schedule, Wave};
 use crate::plan::safety::Level;
-use crate::report::answers::advice::{Worded, command_lines, refusal_clause};
+use crate::report::answers::advice::{PlanDescription, command_lines, refusal_clause};
 use crate::report::answers::refused::FIXES_HEADING;
 use crate::report::chart::{Chart, Timeline, TimelineWave};
 use crate::report::columns::{Columns, Rows};
-use crate::report::figures::{host_list, hosts, some_of};
+use crate::report::figures::{host_list, hosts, truncated_list};
 use crate::report::page::{Page, Tone, left, right};
+use crate::report::wording::node_causes::Detail;
 use crate::report::wording::{refusal, safety};
 
 /// A page lists at most this many waves, and this many reasons for leaving nodes out.
-const MOST_WAVES: usize = 30;
-const MOST_REASONS: usize = 4;
+const MAX_WAVES: usize = 30;
+const MAX_REASONS: usize = 4;
 
 /// `probably` is the word to put before the verb, if the plan is unsure.
-pub fn worded(roll: &Roll, schedule: &Schedule, probably: &str) -> Worded {
+pub fn describe(roll: &Roll, schedule: &Schedule, probably: &str) -> PlanDescription {
     let waves = &schedule.waves;
     let duration = roll.ends(waves).last().unwrap_or(0);
     let wave_count = counted(waves.len() as u64, "wave");
@@ -42,10 +43,10 @@ pub fn worded(roll: &Roll, schedule: &Schedule, probably: &str) -> Worded {
         )
     };
     let mut details = warnings(schedule);
-    details.table(rows(roll, schedule).table_of_first(MOST_WAVES));
-    details.and_more(waves.len().saturating_sub(MOST_WAVES));
-    Worded {
-        gist: format!("{wave_count}, {total_time}"),
+    details.table(rows(roll, schedule).table_of_first(MAX_WAVES));
+    details.and_more(waves.len().saturating_sub(MAX_WAVES));
+    PlanDescription {
+        summary: format!("{wave_count}, {total_time}"),
         headline,
         tone: Tone::Good,
         details,
@@ -108,7 +109,7 @@ fn short_of_replicas(schedule: &Schedule) -> Vec<Name> {
 /// The risks and costs of the schedule, and the nodes that it leaves out.
 fn warnings(schedule: &Schedule) -> Page {
     let mut page = Page::default();
-    let mut warn = |words: String| page.say(Tone::Warning, words);
+    let mut warn = |text: String| page.add_line(Tone::Warning, text);
     let exposed: Vec<_> = schedule
         .waves
         .iter()
@@ -131,27 +132,30 @@ fn warnings(schedule: &Schedule) -> Page {
         let harm = safety::harm(loss);
         warn(format!("The work cannot be moved back after the last wave, and then {harm}."));
     }
-    for (names, lead) in [
+    for (names, prefix) in [
         (&short_of_replicas(schedule), "Short of replicas on the way, as its budget allows"),
         (&schedule.restarts, "Restarts on the way, having one replica or being no service"),
         (&schedule.overruled, "Asks to be left alone, but is taken out since it was named"),
         (&schedule.disturbs, "Protected, but disturbed since its node was named"),
     ] {
         if !names.is_empty() {
-            warn(format!("{lead}: {}.", some_of(names, 6)));
+            warn(format!("{prefix}: {}.", truncated_list(names, 6)));
         }
     }
     let mut nodes_by_reason = IndexMap::<_, Vec<_>>::new();
     for (name, reason) in &schedule.left_out {
-        let (_, words) = why_left_out(reason);
-        nodes_by_reason.entry(words).or_default().push(name);
+        let (_, text) = why_left_out(reason);
+        nodes_by_reason.entry(text).or_default().push(name);
     }
-    for (why, names) in nodes_by_reason.iter().take(MOST_REASONS) {
-        warn(format!("Left out, {why}: {}.", some_of(names, 6)));
+    for (why, names) in nodes_by_reason.iter().take(MAX_REASONS) {
+        warn(format!("Left out, {why}: {}.", truncated_list(names, 6)));
     }
-    let others: Vec<_> = nodes_by_reason.values().skip(MOST_REASONS).flatten().collect();
+    let others: Vec<_> = nodes_by_reason.values().skip(MAX_REASONS).flatten().collect();
     if !others.is_empty() {
-        warn(format!("Left out for other reasons, which --json gives: {}.", some_of(others, 6)));
+        warn(format!(
+            "Left out for other reasons, which --json gives: {}.",
+            truncated_list(others, 6)
+        ));
     }
     page
 }
@@ -171,18 +175,18 @@ fn wave_rows<'a>(roll: &'a Roll, schedule: &'a Schedule) -> impl Iterator<Item =
 
 pub fn rows<'a>(roll: &'a Roll, schedule: &'a Schedule) -> Rows<'a> {
     let mut columns = Columns::<WaveRow<'_>>::new();
-    columns.add("wave", |row| json!(row.number)).show(1, right("wave"));
+    columns.add("wave", |row| json!(row.number)).shown_at(1, right("wave"));
     columns
         .add("starts_after", |row| json!(row.starts_after))
-        .show(2, right("after"))
+        .shown_at(2, right("after"))
         .with_text(|row| elapsed(row.starts_after));
     columns
         .add("nodes", |row| json!(row.wave.nodes))
-        .show(4, left("nodes"))
+        .shown_at(4, left("nodes"))
         .with_text(|row| host_list(&row.wave.nodes));
     columns
         .add("moves", |row| json!(row.wave.moved))
-        .show(3, right("moves"))
+        .shown_at(3, right("moves"))
         .with_text(|row| thousands(row.wave.moved));
     columns.add("exposed_to", |row| json!(row.wave.exposed.as_ref().map(|loss| &loss.name)));
     columns.rows(wave_rows(roll, schedule))
@@ -221,23 +225,23 @@ fn json(schedule: &Schedule, duration: Seconds) -> Value {
 }
 
 /// The answer if some node cannot be taken out even alone.
-pub fn blocked(advice: &Advice, blocked: &Blocked) -> Worded {
+pub fn blocked(advice: &Advice, blocked: &Blocked) -> PlanDescription {
     let Blocked { node, blocker, others, spares, .. } = blocked;
     let (why, mut details) = match blocker {
         Blocker::Refused(refusal) => (
             format!("emptied, even alone: {}", refusal_clause(&advice.before, refusal)),
-            refusal::details(refusal, true),
+            refusal::details(refusal, Detail::Brief),
         ),
         Blocker::Unsafe(loss) => {
             (format!("taken out safely, even alone: {}", safety::harm(loss)), Page::default())
         }
     };
     let spare_count = spares.as_ref().map(|spares| spares.len() as u64);
-    let mut gist = format!("{node} blocks it");
+    let mut summary = format!("{node} blocks it");
     let remedy = match spare_count {
         Some(count) => {
             let spares = counted(count, "spare node");
-            gist += &format!("; needs {spares}");
+            summary += &format!("; needs {spares}");
             format!("{spares} would do.")
         }
         None if blocker.is_about_room() => {
@@ -246,7 +250,10 @@ pub fn blocked(advice: &Advice, blocked: &Blocked) -> Worded {
         None => "Spare nodes alone would not do.".into(),
     };
     if !others.is_empty() {
-        details.say(Tone::Warning, format!("Nor can these be taken out: {}.", some_of(others, 8)));
+        details.add_line(
+            Tone::Warning,
+            format!("Nor can these be taken out: {}.", truncated_list(others, 8)),
+        );
     }
     details.append(alternatives(advice, blocked));
     let json = json!({
@@ -257,7 +264,7 @@ pub fn blocked(advice: &Advice, blocked: &Blocked) -> Worded {
         "spare_commands": spares.as_deref().map(command_lines),
     });
     let headline = format!("{node} cannot be {why}. {remedy}");
-    Worded { gist, headline, tone: Tone::Bad, details, chart: None, json }
+    PlanDescription { summary, headline, tone: Tone::Bad, details, chart: None, json }
 }
 
 /// The commands that would work: adding spare nodes, or rolling only the nodes that are not
@@ -275,17 +282,18 @@ fn alternatives(advice: &Advice, blocked: &Blocked) -> Page {
     }
     let mut page = Page::default();
     if !lines.is_empty() {
-        page.say(Tone::Good, FIXES_HEADING);
+        page.add_line(Tone::Good, FIXES_HEADING);
     }
     for line in lines {
-        page.say(Tone::Plain, format!("  {}", printable(&line)));
+        page.add_line(Tone::Plain, format!("  {}", printable(&line)));
     }
     page
 }
 
 /// The options that decide the waves, as the user gave them. Each has a space before it.
 fn options(roll: &Roll) -> String {
-    let mut options = roll.at_once.map(|most| format!(" --at-once {most}")).unwrap_or_default();
+    let mut options =
+        roll.at_once.map(|max_nodes| format!(" --at-once {max_nodes}")).unwrap_or_default();
     for (name, given) in [("survive", roll.margin.survive), ("zones", roll.margin.zones)] {
         match given {
             Some(true) => options += &format!(" --{name}"),

@@ -8,7 +8,7 @@ use crate::engine::model::table::ConsumerId;
 use crate::engine::slurm::fair_share::FairShareFactors;
 use crate::engine::slurm::priority::Priorities;
 use crate::language::text::{counted, thousands};
-use crate::report::figures::some_of;
+use crate::report::figures::truncated_list;
 use crate::report::listings::shares;
 use crate::report::page::{Page, Tone};
 use crate::report::wording::notes::Notes;
@@ -18,18 +18,18 @@ use crate::report::wording::{fair_share, quotas};
 pub fn page(cluster: &Cluster, id: ConsumerId) -> Option<Page> {
     let consumer = &cluster.consumers[id];
     let method = cluster.scheduler(&consumer.spec.group)?.fair_share;
-    let ranks = Priorities::new(cluster);
-    let standing = ranks.fair_share_factors.get(&id)?;
+    let priorities = Priorities::new(cluster);
+    let factors = priorities.fair_share_factors.get(&id)?;
     let mut path: Vec<_> = cluster.lineage(id).collect();
     path.reverse();
 
-    let mut page = Page::of_line(Tone::Heading, headline(cluster, &ranks, consumer, standing));
+    let mut page = Page::of_line(Tone::Heading, headline(cluster, &priorities, consumer, factors));
     let path_shares = path.iter().filter_map(|&(id, _)| cluster.share(id)).collect();
     page.table(shares::rows_of(cluster, path_shares).table());
-    page.say(Tone::Plain, method_words(method));
+    page.add_line(Tone::Plain, describe_method(method));
     if consumer.is_user() {
-        let points = thousands(ranks.fair_share_priority(id).max(0) as u64);
-        page.say(
+        let points = thousands(priorities.fair_share_priority(id).max(0) as u64);
+        page.add_line(
             Tone::Plain,
             format!("It adds {points} to the priority of a job, and never refuses one."),
         );
@@ -41,7 +41,7 @@ pub fn page(cluster: &Cluster, id: ConsumerId) -> Option<Page> {
     // Counting the use of quotas takes time, so it is done only if one applies.
     if cluster.quotas.values().any(|quota| is_on_path(&quota)) {
         for quota in cluster.counted_quotas().iter().filter(is_on_path) {
-            page.say(
+            page.add_line(
                 Tone::Plain,
                 format!("Quota {}: {}.", quota.name, quotas::usage(cluster, quota)),
             );
@@ -49,11 +49,11 @@ pub fn page(cluster: &Cluster, id: ConsumerId) -> Option<Page> {
     }
 
     // One user can belong to several accounts.
-    let namesakes =
+    let same_name =
         cluster.consumers_with_label(consumer.label()).into_iter().filter(|&other| other != id);
-    let namesakes = some_of(namesakes.map(|other| &cluster.consumers[other].name), 4);
-    if !namesakes.is_empty() {
-        page.say(Tone::Muted, format!("There is also {namesakes}."));
+    let same_name = truncated_list(same_name.map(|other| &cluster.consumers[other].name), 4);
+    if !same_name.is_empty() {
+        page.add_line(Tone::Muted, format!("There is also {same_name}."));
     }
 
     let mut notes = Notes::default();
@@ -67,34 +67,36 @@ pub fn page(cluster: &Cluster, id: ConsumerId) -> Option<Page> {
 /// A user's rank among all users, or an account's parts of the usage and of the shares.
 fn headline(
     cluster: &Cluster,
-    ranks: &Priorities,
+    priorities: &Priorities,
     consumer: &Consumer,
-    standing: &FairShareFactors,
+    factors: &FairShareFactors,
 ) -> String {
-    match standing.factor {
+    match factors.factor {
         Some(factor) if consumer.is_user() => {
-            let users =
-                ranks.fair_share_factors.iter().filter(|(id, _)| cluster.consumers[**id].is_user());
-            let factors: Vec<_> = users.filter_map(|(_, standing)| standing.factor).collect();
-            let ahead = factors.iter().filter(|&&other| other > factor).count() as u64;
+            let users = priorities
+                .fair_share_factors
+                .iter()
+                .filter(|(id, _)| cluster.consumers[**id].is_user());
+            let user_factors: Vec<_> = users.filter_map(|(_, factors)| factors.factor).collect();
+            let ahead = user_factors.iter().filter(|&&other| other > factor).count() as u64;
             format!(
                 "{} has a fair share of {}, behind {} of {}.",
                 consumer.name,
-                fair_share::factor(standing),
+                fair_share::factor(factors),
                 thousands(ahead),
-                counted(factors.len() as u64, "user")
+                counted(user_factors.len() as u64, "user")
             )
         }
         _ => format!(
             "Account {} has {} of the usage, for {} of the shares.",
             consumer.name,
-            fair_share::part_of_usage(consumer, standing),
-            fair_share::part_of_shares(consumer, standing)
+            fair_share::part_of_usage(consumer, factors),
+            fair_share::part_of_shares(consumer, factors)
         ),
     }
 }
 
-fn method_words(method: FairShare) -> &'static str {
+fn describe_method(method: FairShare) -> &'static str {
     match method {
         FairShare::Tree => {
             "Level is its part of the shares over its part of the usage. From the root down, all \

@@ -33,7 +33,7 @@ pub fn page(cluster: &Cluster, id: ConsumerId) -> Page {
         counted(group.pool(), "slot"),
         thousands(group.pool_allocation.unowned)
     );
-    page.say(Tone::Plain, pool);
+    page.add_line(Tone::Plain, pool);
     page.append(pool::dead_slots(cluster, group_name));
 
     let mut notes = Notes::default();
@@ -64,7 +64,7 @@ pub fn page(cluster: &Cluster, id: ConsumerId) -> Page {
         thousands(consumer.used),
         thousands(allotment.planned_quota)
     );
-    page.say(Tone::Good, sum);
+    page.add_line(Tone::Good, sum);
     page.append(remarks(cluster, consumer, share));
     page.append(notes.page());
     page
@@ -72,15 +72,17 @@ pub fn page(cluster: &Cluster, id: ConsumerId) -> Page {
 
 /// The table's row for one consumer on the way down: its part of what its parent has to share.
 fn step_cells(group: &Group, consumer: &Consumer, share: &Share) -> Vec<String> {
-    let division = &group.pool_allocation;
+    let pool_allocation = &group.pool_allocation;
     let owned = if share.owned == share.figures.own {
         thousands(share.owned)
     } else {
         format!("{} of {}", thousands(share.owned), thousands(share.figures.own))
     };
     let to_share = match share.parent {
-        Some(parent) => division.rows[parent].private + division.rows[parent].received,
-        None => division.unowned,
+        Some(parent) => {
+            pool_allocation.rows[parent].private + pool_allocation.rows[parent].received
+        }
+        None => pool_allocation.unowned,
     };
     // Under the hybrid policy a weight is a number of slots, and otherwise it is a ratio.
     let weight = |weight: u64| {
@@ -91,7 +93,7 @@ fn step_cells(group: &Group, consumer: &Consumer, share: &Share) -> Vec<String> 
         }
     };
     let total_weight =
-        division.siblings(share).map(|sibling| sibling.weight).fold(0, u64::saturating_add);
+        pool_allocation.siblings(share).map(|sibling| sibling.weight).fold(0, u64::saturating_add);
     vec![
         format!("{}{}", " ".repeat(share.depth), consumer.label()),
         owned,
@@ -99,12 +101,12 @@ fn step_cells(group: &Group, consumer: &Consumer, share: &Share) -> Vec<String> 
         format!("{} of {}", weight(share.weight), weight(total_weight)),
         thousands(share.claim),
         thousands(share.received),
-        why_so_many(division, share).into(),
+        deciding_rule(pool_allocation, share).into(),
     ]
 }
 
 /// Names the rule that decided how many shared slots a consumer received.
-fn why_so_many(division: &PoolAllocation, share: &Share) -> &'static str {
+fn deciding_rule(pool_allocation: &PoolAllocation, share: &Share) -> &'static str {
     let is_satisfied = |sibling: &Share| sibling.weight > 0 && sibling.received == sibling.claim;
     if share.weight == 0 {
         "weight 0"
@@ -116,7 +118,7 @@ fn why_so_many(division: &PoolAllocation, share: &Share) -> &'static str {
         "none is left"
     } else if share.received == share.claim {
         "all it claims"
-    } else if division.siblings(share).any(is_satisfied) {
+    } else if pool_allocation.siblings(share).any(is_satisfied) {
         "with overflow"
     } else {
         "by weight"
@@ -130,10 +132,10 @@ fn remarks(cluster: &Cluster, consumer: &Consumer, share: &Share) -> Page {
     let loans = states::loans(cluster, share);
     if !loans.is_empty() {
         let verb = if allotment.lend > 0 { "lends" } else { "borrows" };
-        page.say(Tone::Plain, format!("It {verb} {loans}."));
+        page.add_line(Tone::Plain, format!("It {verb} {loans}."));
     }
     if allotment.demand > 0 && allotment.allocated() >= allotment.demand {
-        page.say(
+        page.add_line(
             Tone::Plain,
             "It has all that it wants. Owning more, or a higher ratio, counts only once it wants \
              more.",
@@ -142,14 +144,14 @@ fn remarks(cluster: &Cluster, consumer: &Consumer, share: &Share) -> Page {
     if let Some(since) = consumer.over_since {
         let grace_left = (since + share.figures.grace).saturating_sub(cluster.now());
         if grace_left == 0 {
-            page.say(
+            page.add_line(
                 Tone::Plain,
                 "It keeps the excess: shares are fair to within one task, and cordoned nodes are \
                  passed over.",
             );
         } else {
             let left = write_duration(grace_left);
-            page.say(
+            page.add_line(
                 Tone::Warning,
                 format!("The excess is reclaimed when its grace ends, in {left}."),
             );

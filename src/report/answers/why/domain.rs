@@ -11,9 +11,10 @@ use crate::engine::{Cluster, Refusal};
 use crate::language::quantity::{write_duration, write_milli};
 use crate::language::text::{counted, thousands};
 use crate::plan::resume::preview_resume;
-use crate::report::answers::why::{Explanation, MOST_ROWS, stays_despite};
+use crate::report::answers::why::{Explanation, MAX_ROWS, misplacement_warning};
 use crate::report::figures::{hosts, size, task_size};
 use crate::report::page::{Page, Table, Tone, left, right};
+use crate::report::wording::node_causes::Detail;
 use crate::report::wording::notes::Notes;
 use crate::report::wording::{events, refusal, rules, states, unsure};
 
@@ -21,7 +22,7 @@ pub fn domain(cluster: &Cluster, id: DomainId) -> Explanation {
     let domain = &cluster.domains[id];
     let mut page = headline(domain);
     if let Some(line) = idle_timer(cluster, domain) {
-        page.say(Tone::Plain, line);
+        page.add_line(Tone::Plain, line);
     }
     page.append(rules::page(cluster, WorkId::Domain(id)));
     page.append(placed_replicas(cluster, id));
@@ -42,13 +43,13 @@ pub fn domain(cluster: &Cluster, id: DomainId) -> Explanation {
         None
     };
     if let Some(obstacle) = &obstacle {
-        let lead = if domain.is_active() {
+        let prefix = if domain.is_active() {
             format!("{} missing.", counted(domain.missing(), "replica"))
         } else {
             "It could not come back now.".into()
         };
-        page.say(Tone::Bad, format!("{lead} {}", refusal::headline(cluster, obstacle)));
-        page.nest(&refusal::details(obstacle, false));
+        page.add_line(Tone::Bad, format!("{prefix} {}", refusal::headline(cluster, obstacle)));
+        page.nest(&refusal::details(obstacle, Detail::Full));
         if let Refusal::NoCapacity(shortage) = obstacle {
             notes.add_shortage(shortage);
         }
@@ -100,7 +101,7 @@ fn idle_timer(cluster: &Cluster, domain: &Domain) -> Option<String> {
 fn placed_replicas(cluster: &Cluster, id: DomainId) -> Page {
     let domain = &cluster.domains[id];
     let mut table = Table::new(&[left("node"), left("role"), right("memory"), left("why there")]);
-    for host in domain.hosts_from_leader().take(MOST_ROWS) {
+    for host in domain.hosts_from_leader().take(MAX_ROWS) {
         let node = &cluster.nodes[host];
         let role = if domain.leader == Some(host) { "leader" } else { "follower" };
         let memory = size(domain.spec.holds(node, &cluster.settings).memory);
@@ -110,11 +111,14 @@ fn placed_replicas(cluster: &Cluster, id: DomainId) -> Page {
     let mut page = Page::default();
     page.table(table);
 
-    let nodes = domain.hosts.iter().take(MOST_ROWS).map(|&host| &cluster.nodes[host]);
+    let nodes = domain.hosts.iter().take(MAX_ROWS).map(|&host| &cluster.nodes[host]);
     let formulas: BTreeSet<_> =
         nodes.filter_map(|node| rules::memory_formula(&domain.spec, node)).collect();
     if !formulas.is_empty() {
-        page.say(Tone::Plain, format!("Memory is {}.", Vec::from_iter(formulas).join(", or ")));
+        page.add_line(
+            Tone::Plain,
+            format!("Memory is {}.", Vec::from_iter(formulas).join(", or ")),
+        );
     }
     if !domain.hosts.is_empty() && domain.missing() == 0 {
         let subject = if domain.spec.read_only {
@@ -122,7 +126,10 @@ fn placed_replicas(cluster: &Cluster, id: DomainId) -> Page {
         } else {
             "A leader goes where there are fewest leaders; a follower"
         };
-        page.say(Tone::Muted, format!("{subject} goes where there is most room for more like it."));
+        page.add_line(
+            Tone::Muted,
+            format!("{subject} goes where there is most room for more like it."),
+        );
     }
     page
 }
@@ -133,7 +140,7 @@ fn why_on_host(cluster: &Cluster, id: DomainId, host: NodeId) -> (Tone, String) 
     let without = cluster.without_replica(id, host);
     let domain = &without.domains[id];
     let placer = without.replica_placer(domain);
-    if let Some(warning) = stays_despite(&placer.causes(&without.nodes[host])) {
+    if let Some(warning) = misplacement_warning(&placer.causes(&without.nodes[host])) {
         return (Tone::Warning, warning);
     }
     // These are the figures by which nodes are ranked.
@@ -149,13 +156,13 @@ fn why_on_host(cluster: &Cluster, id: DomainId, host: NodeId) -> (Tone, String) 
             room
         }
     };
-    let words = match without.pick_nodes(domain, 1).first() {
+    let text = match without.pick_nodes(domain, 1).first() {
         Some(&best) if best != host => {
             format!("{}; now {} is best ({})", score(host), without.nodes[best].name, score(best))
         }
         _ => format!("best: {}", score(host)),
     };
-    (Tone::Plain, words)
+    (Tone::Plain, text)
 }
 
 /// Says where an idle or disabled domain would go if it came back now, and adds the notes of those
@@ -168,12 +175,12 @@ fn if_resumed(cluster: &Cluster, id: DomainId, notes: &mut Notes) -> Page {
         names.push(&*cluster.nodes[host].name);
     }
     notes.add_cluster(cluster);
-    let words = format!(
+    let text = format!(
         "It could {}come back now, on {}.",
         unsure::probably(&resumed.unsure),
         hosts(&names)
     );
-    let mut page = Page::of_line(unsure::tone(&resumed.unsure, Tone::Good), words);
+    let mut page = Page::of_line(unsure::tone(&resumed.unsure, Tone::Good), text);
     page.append(events::victims(&resumed.victims));
     page.append(unsure::page(&resumed.unsure));
     page

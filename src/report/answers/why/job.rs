@@ -20,11 +20,12 @@ use crate::language::text::{counted, thousands};
 use crate::plan::resume::preview_resume;
 use crate::plan::sbatch::start_caveats;
 use crate::report::answers::size::task_resource;
-use crate::report::answers::when::moment;
-use crate::report::answers::why::{Explanation, MOST_ROWS, stays_despite};
+use crate::report::answers::when::describe_time;
+use crate::report::answers::why::{Explanation, MAX_ROWS, misplacement_warning};
 use crate::report::figures::{hosts, money, task_size};
 use crate::report::page::{Page, Table, Tone, left, right};
 use crate::report::presentation::controller_kind;
+use crate::report::wording::node_causes::Detail;
 use crate::report::wording::notes::Notes;
 use crate::report::wording::{events, node_causes, pool, refusal, rules, states, unsure};
 
@@ -56,8 +57,8 @@ pub fn job(cluster: &Cluster, id: JobId) -> Explanation {
     page.append(running_tasks(cluster, id, &mut notes));
 
     // For a job in Slurm's queue, the news is when it starts, so that comes first.
-    if let Some(fate) = cluster.predict_next_start(id, &CancelToken::default()) {
-        let mut explanation = place_in_queue(cluster, job, &fate);
+    if let Some(decision) = cluster.predict_next_start(id, &CancelToken::default()) {
+        let mut explanation = place_in_queue(cluster, job, &decision);
         explanation.page.append(page);
         explanation.page.append(notes.page_with_caveats());
         return explanation;
@@ -80,12 +81,12 @@ fn description(cluster: &Cluster, id: JobId) -> Page {
     let heading = if has_priority { batch_heading(cluster, job) } else { heading(job) };
     let mut page = Page::of_line(Tone::Heading, heading);
     if let Some(request) = spec.sbatch() {
-        page.say(Tone::Plain, format!("It asked for {}.", sbatch::words(request).join(" ")));
+        page.add_line(Tone::Plain, format!("It asked for {}.", sbatch::words(request).join(" ")));
     }
     if let Some(workload) = spec.workload()
         && let Some(arithmetic) = &workload.request
     {
-        page.say(Tone::Plain, format!("Request: {arithmetic}."));
+        page.add_line(Tone::Plain, format!("Request: {arithmetic}."));
     }
     if spec.sbatch().is_none() {
         page.append(rules::page(cluster, WorkId::Job(id)));
@@ -163,7 +164,7 @@ fn running_tasks(cluster: &Cluster, id: JobId, notes: &mut Notes) -> Page {
         left("next ends in"),
         left(""),
     ]);
-    for (node_id, tasks) in cluster.tasks_by_node(id).into_iter().take(MOST_ROWS) {
+    for (node_id, tasks) in cluster.tasks_by_node(id).into_iter().take(MAX_ROWS) {
         let node = &cluster.nodes[node_id];
         let mode = if is_placed_by_mode { node.spec.mode.word() } else { "" };
         let grant = if spec.drf { spec.grant(node, &cluster.settings) } else { None };
@@ -197,7 +198,7 @@ fn running_tasks(cluster: &Cluster, id: JobId, notes: &mut Notes) -> Page {
             Packing::LeastAllocated => "to the least allocated",
             Packing::Cheapest => "to where it costs least",
         };
-        page.say(
+        page.add_line(
             Tone::Muted,
             format!("A task goes to a node of its own mode before a mixed one, and there {best}."),
         );
@@ -210,35 +211,35 @@ fn broken_rules(cluster: &Cluster, id: JobId, node: NodeId) -> Option<String> {
     let mut placer =
         Placer::with_concerns(cluster, cluster.ask(WorkId::Job(id)), &[Concern::Neighbours]);
     placer.vacate(node);
-    stays_despite(&placer.causes(&cluster.nodes[node]))
+    misplacement_warning(&placer.causes(&cluster.nodes[node]))
 }
 
 /// Says why a job in Slurm's queue is pending, and when it starts.
-fn place_in_queue(cluster: &Cluster, job: &Job, fate: &Decision) -> Explanation {
-    let caveats = start_caveats(cluster, job, fate);
+fn place_in_queue(cluster: &Cluster, job: &Job, decision: &Decision) -> Explanation {
+    let caveats = start_caveats(cluster, job, decision);
     let probably = unsure::probably(&caveats);
     let nodes = |start: &Start| {
         let names: Vec<_> = start.nodes.iter().map(|&id| &*cluster.nodes[id].name).collect();
         hosts(&names)
     };
-    let obstacle = fate
+    let obstacle = decision
         .wait()
         .map(|wait| Refusal::Waits(wait.clone(), Progress::none_of(job.next_start_size())));
     let mut page = Page::default();
     if let Some(obstacle) = &obstacle {
         let why = refusal::headline(cluster, obstacle);
-        page.say(Tone::Warning, format!("{} is pending. {why}", job.name));
-        if let Some(start) = fate.start() {
-            let then = moment(cluster, start.at);
-            page.say(Tone::Plain, format!("It {probably}starts {then}, on {}.", nodes(start)));
+        page.add_line(Tone::Warning, format!("{} is pending. {why}", job.name));
+        if let Some(start) = decision.start() {
+            let then = describe_time(cluster, start.at);
+            page.add_line(Tone::Plain, format!("It {probably}starts {then}, on {}.", nodes(start)));
         }
     } else {
-        let words = format!(
+        let text = format!(
             "{} is pending. If released, it would {probably}start at once, on {}.",
             job.name,
-            fate.start().map(nodes).unwrap_or_default()
+            decision.start().map(nodes).unwrap_or_default()
         );
-        page.say(unsure::tone(&caveats, Tone::Good), words);
+        page.add_line(unsure::tone(&caveats, Tone::Good), text);
     }
     page.append(unsure::page(&caveats));
     Explanation { page, obstacle }
@@ -256,19 +257,19 @@ fn waiting_tasks(cluster: &Cluster, id: JobId, notes: &mut Notes) -> Explanation
     let mut page = Page::default();
     if let Some(obstacle) = &obstacle {
         let condition = if job.spec.hold { " If released, it would wait:" } else { "" };
-        page.say(
+        page.add_line(
             Tone::Warning,
             format!("{state}{condition} {}", refusal::headline(judged, obstacle)),
         );
         if !matches!(obstacle, Refusal::NoCapacity(_)) {
-            page.say(Tone::Muted, "Apart from that, the nodes:");
+            page.add_line(Tone::Muted, "Apart from that, the nodes:");
         }
         let need = OwnedAsk::Task(job.name.clone(), job.spec.clone());
         let shortage = Shortage::after_finding(judged, need, 1, Vec::new());
-        page.table(node_causes::table(&shortage, false).indented());
+        page.table(node_causes::table(&shortage, Detail::Full).indented());
         notes.add_shortage(&shortage);
         if judged.is_unplaceable(&judged.jobs[id]) {
-            page.say(
+            page.add_line(
                 Tone::Plain,
                 "The nodes that are up could not take it even if they were empty, so it is not \
                  demand.",
@@ -287,7 +288,7 @@ fn waiting_state(cluster: &Cluster, job: &Job) -> String {
     if job.spec.hold {
         match job.spec.arrives {
             Some(arrival) if arrival.now > cluster.now() => {
-                format!("It is held until it arrives {}.", moment(cluster, arrival.now))
+                format!("It is held until it arrives {}.", describe_time(cluster, arrival.now))
             }
             _ => "It is held.".into(),
         }
@@ -303,8 +304,8 @@ fn starts_if_released(released: &Outcome, id: JobId, state: &str, notes: &mut No
     let after = &released.cluster;
     let probably = unsure::probably(&released.unsure);
     let nodes = states::job_nodes(after, id);
-    let words = format!("{state} If released, it would {probably}start at once, on {nodes}.");
-    let mut page = Page::of_line(unsure::tone(&released.unsure, Tone::Good), words);
+    let text = format!("{state} If released, it would {probably}start at once, on {nodes}.");
+    let mut page = Page::of_line(unsure::tone(&released.unsure, Tone::Good), text);
     page.append(events::victims(&released.victims));
     page.append(unsure::page(&released.unsure));
     for node in after.tasks_by_node(id).into_keys() {

@@ -29,7 +29,7 @@ use crate::report::wording::{pool, rules};
 use crate::workspace::Subject;
 
 /// A table of hosts, or of the work on a node, stops after this many rows.
-const MOST_ROWS: usize = 30;
+const MAX_ROWS: usize = 30;
 
 pub struct Explanation {
     pub page: Page,
@@ -76,9 +76,10 @@ impl<'a> View<'a> for WhyView<'a> {
                 resumed.map(|outcome| outcome.unsure).unwrap_or_default()
             }
             Subject::Job(id)
-                if let Some(fate) = cluster.predict_next_start(*id, &CancelToken::default()) =>
+                if let Some(decision) =
+                    cluster.predict_next_start(*id, &CancelToken::default()) =>
             {
-                start_caveats(cluster, &cluster.jobs[*id], &fate)
+                start_caveats(cluster, &cluster.jobs[*id], &decision)
             }
             Subject::Job(id) | Subject::Pod(_, id, _) => {
                 match preview_resume(cluster, WorkId::Job(*id)) {
@@ -115,7 +116,7 @@ pub fn explanation(cluster: &Cluster, subject: &Subject, fixes: &[Fix]) -> Expla
 
 /// The warning for a replica or task whose node would now refuse it for these `causes`. `None` if
 /// there are no causes.
-fn stays_despite(causes: &[Cause]) -> Option<String> {
+fn misplacement_warning(causes: &[Cause]) -> Option<String> {
     if causes.is_empty() {
         return None;
     }

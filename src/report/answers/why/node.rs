@@ -10,7 +10,7 @@ use crate::engine::model::table::NodeId;
 use crate::engine::model::units::narrow;
 use crate::language::quantity::{write_decimal, write_milli};
 use crate::language::text::thousands;
-use crate::report::answers::why::MOST_ROWS;
+use crate::report::answers::why::MAX_ROWS;
 use crate::report::figures::{amount, cores, named_part, size};
 use crate::report::page::{Page, Table, Tone, left, right};
 use crate::report::wording::notes::Notes;
@@ -20,9 +20,9 @@ pub fn node(cluster: &Cluster, id: NodeId) -> Page {
     let node = &cluster.nodes[id];
     let (tone, text) = description(cluster, node);
     let mut page = Page::of_line(tone, text);
-    page.say(Tone::Plain, capacity(cluster, node));
+    page.add_line(Tone::Plain, capacity(cluster, node));
     if !node.spec.labels.is_empty() {
-        page.say(Tone::Plain, format!("Labels: {}.", rules::labels(&node.spec.labels)));
+        page.add_line(Tone::Plain, format!("Labels: {}.", rules::labels(&node.spec.labels)));
     }
     // Work may hold a named resource that the node no longer has.
     let missing =
@@ -30,7 +30,7 @@ pub fn node(cluster: &Cluster, id: NodeId) -> Page {
     let resources: Vec<_> =
         node.spec.resources.keys().chain(missing).map(|name| named_part(node, name)).collect();
     if !resources.is_empty() {
-        page.say(Tone::Plain, format!("Resources in use: {}.", resources.join(", ")));
+        page.add_line(Tone::Plain, format!("Resources in use: {}.", resources.join(", ")));
     }
     page.table(ledger(cluster, id));
 
@@ -53,8 +53,8 @@ pub fn description(cluster: &Cluster, node: &Node) -> (Tone, String) {
         parts.push(format!("zone {zone}"));
     }
     if !spec.tags.is_empty() {
-        let lead = if spec.restricted { "restricted to" } else { "tagged" };
-        parts.push(format!("{lead} {}", spec.tags.join(", ")));
+        let prefix = if spec.restricted { "restricted to" } else { "tagged" };
+        parts.push(format!("{prefix} {}", spec.tags.join(", ")));
     }
     if !spec.taints.is_empty() {
         parts.push(format!("tainted {}", rules::taints(spec)));
@@ -95,15 +95,20 @@ pub fn capacity(cluster: &Cluster, node: &Node) -> String {
 
 /// For example `64 GiB − 2 GiB reserved − 22 GiB replicas = 40 GiB free`. The last argument has the
 /// words for the reserved amount and for tasks.
-pub fn arithmetic(node: &Node, resource: Resource, [reserved, tasks]: [&str; 2]) -> String {
-    let mut words = amount(resource, node.capacity[resource]);
+pub fn free_amount_formula(
+    node: &Node,
+    resource: Resource,
+    reserved_label: &str,
+    tasks_label: &str,
+) -> String {
+    let mut text = amount(resource, node.capacity[resource]);
     for (held, holder) in [
-        (node.spec.reserved()[resource], reserved),
+        (node.spec.reserved()[resource], reserved_label),
         (narrow(node.ledger.by_replicas[resource]), "replicas"),
-        (narrow(node.ledger.by_tasks[resource]), tasks),
+        (narrow(node.ledger.by_tasks[resource]), tasks_label),
     ] {
         if held > 0 {
-            words += &format!(" − {} {holder}", amount(resource, held));
+            text += &format!(" − {} {holder}", amount(resource, held));
         }
     }
     let free = node.free().all[resource];
@@ -114,7 +119,7 @@ pub fn arithmetic(node: &Node, resource: Resource, [reserved, tasks]: [&str; 2])
     } else {
         "unused"
     };
-    format!("{words} = {} {state}", amount(resource, free.unsigned_abs()))
+    format!("{text} = {} {state}", amount(resource, free.unsigned_abs()))
 }
 
 /// For a domain, the replica's role and how its memory is worked out. For a job, its task count.
@@ -177,15 +182,15 @@ fn ledger(cluster: &Cluster, id: NodeId) -> Table {
         cells
     };
     let holdings = holdings(cluster, id);
-    for Holding { name, amounts, remark } in holdings.iter().take(MOST_ROWS) {
+    for Holding { name, amounts, remark } in holdings.iter().take(MAX_ROWS) {
         let held = |resource| match amounts[resource] {
             0 => String::new(),
             held => amount(resource, held),
         };
         table.row(Tone::Plain, cells(name, &held, remark));
     }
-    if holdings.len() > MOST_ROWS {
-        let more = thousands((holdings.len() - MOST_ROWS) as u64);
+    if holdings.len() > MAX_ROWS {
+        let more = thousands((holdings.len() - MAX_ROWS) as u64);
         table.row(Tone::Muted, vec![format!("and {more} more")]);
     }
     let free = |resource: Resource| {

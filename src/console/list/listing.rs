@@ -19,7 +19,7 @@ use crate::report::sort_key::sort_by_keys;
 pub const FULL_TITLES_WIDTH: u16 = 100;
 
 /// Keeps the `ids` whose rows match the filter in one of the listing's searched columns.
-pub fn filter_listed<'a, Id: Copy, R: 'a>(
+pub fn filter_by_listing<'a, Id: Copy, R: 'a>(
     columns: &Columns<'a, R>,
     filter: &Filter,
     ids: &mut Vec<Id>,
@@ -32,7 +32,7 @@ pub fn filter_listed<'a, Id: Copy, R: 'a>(
 }
 
 /// Puts `ids` in the order of the listing's sort with the index `sort`, if one is chosen.
-pub fn sort_listed<'a, Id: Copy, R: 'a>(
+pub fn sort_by_listing<'a, Id: Copy, R: 'a>(
     columns: &Columns<'a, R>,
     sort: Option<usize>,
     ids: &mut Vec<Id>,
@@ -44,14 +44,16 @@ pub fn sort_listed<'a, Id: Copy, R: 'a>(
 }
 
 /// A row of a listing, and which cluster it belongs to. Its ids are valid only in that cluster.
-pub enum ListedRow<R> {
-    Current(R),
-    Previewed(R),
+pub enum ListingRow<R> {
+    /// The row is from the cluster as it is now.
+    InCurrentCluster(R),
+    /// The row is from the cluster as the previewed command would leave it.
+    InPreview(R),
 }
 
-impl<R: Copy> From<&Previewed<R>> for ListedRow<R> {
+impl<R: Copy> From<&Previewed<R>> for ListingRow<R> {
     fn from(row: &Previewed<R>) -> Self {
-        row.after.map_or(Self::Current(row.shown), Self::Previewed)
+        row.after.map_or(Self::InCurrentCluster(row.shown), Self::InPreview)
     }
 }
 
@@ -68,18 +70,18 @@ fn style_of(colour: PaneColour, row_tone: Tone, theme: &Theme) -> Style {
 }
 
 /// The column of a console table that has this heading.
-pub fn headed(heading: Heading) -> GridColumn {
+pub fn grid_column(heading: Heading) -> GridColumn {
     if heading.is_figure { right(heading.text) } else { left(heading.text) }
 }
 
 /// Appends to `grid` each column that the listing shows in its pane. `columns_of` is the listing's
 /// list of columns, and `width` is the width of the table.
-pub fn add_listed_columns<'a, Item, H, R: 'a>(
+pub fn add_listing_columns<'a, Item, H, R: 'a>(
     grid: &mut GridBuilder<Item, H>,
     context: &Context<'a>,
     width: u16,
     columns_of: fn(&'a Cluster) -> Columns<'a, R>,
-    row_of: &dyn Fn(&Item) -> ListedRow<R>,
+    row_of: &dyn Fn(&Item) -> ListingRow<R>,
 ) {
     let current = columns_of(context.cluster);
     let previewed = columns_of(context.previewed);
@@ -89,17 +91,20 @@ pub fn add_listed_columns<'a, Item, H, R: 'a>(
         {
             heading.text = title;
         }
-        grid.column(headed(heading).rank(layout.rank).needs_width(layout.min_width), &|item| {
-            let (columns, row) = match row_of(item) {
-                ListedRow::Current(row) => (&current, row),
-                ListedRow::Previewed(row) => (&previewed, row),
-            };
-            let text = columns.pane_text(index, &row);
-            if text.is_empty() {
-                cell(layout.placeholder, context.theme.muted)
-            } else {
-                cell(text, style_of(layout.colour, columns.tone(&row), context.theme))
-            }
-        });
+        grid.column(
+            grid_column(heading).drop_priority(layout.drop_priority).needs_width(layout.min_width),
+            &|item| {
+                let (columns, row) = match row_of(item) {
+                    ListingRow::InCurrentCluster(row) => (&current, row),
+                    ListingRow::InPreview(row) => (&previewed, row),
+                };
+                let text = columns.pane_text(index, &row);
+                if text.is_empty() {
+                    cell(layout.placeholder, context.theme.muted)
+                } else {
+                    cell(text, style_of(layout.colour, columns.tone(&row), context.theme))
+                }
+            },
+        );
     }
 }
