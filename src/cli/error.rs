@@ -53,7 +53,7 @@ pub enum CliError {
 }
 
 impl CliError {
-    /// Whether the reader of the output has gone, as `head` does. This alone is not a failure.
+    /// Whether the reader has closed the output pipe, as `head` does. This alone is not a failure.
     pub fn is_closed_pipe(&self) -> bool {
         matches!(self, Self::Output(error) if error.kind() == io::ErrorKind::BrokenPipe)
     }

@@ -49,8 +49,8 @@ fn store(snapshot: Snapshot, output: Option<&Path>, force: bool) -> Result<(), C
     Ok(())
 }
 
-/// Endeca's settings are stored as a change to another cluster file, and may go back into that
-/// file.
+/// Merges the settings of Oracle Endeca Server into the base cluster file of `--into`. The output
+/// may be that same file.
 fn store_over_base(
     args: &endeca::ImportArgs,
     snapshot: &Snapshot,
@@ -67,7 +67,7 @@ fn store_over_base(
             base.write(path, text).map_err(WorkspaceError::from)?;
         }
         Some(path) => {
-            // If the base is itself an import, its checksum no longer holds.
+            // If the base file is itself an import, its checksum is no longer valid.
             let unsealed = format!("{}\n", seal::unsealed(&text).trim_end());
             write(path, &seal::Output::Import.seal(unsealed), force)?;
         }

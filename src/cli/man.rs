@@ -1,4 +1,4 @@
-//! Makes the manual page from the program's arguments and their help.
+//! Generates the manual page from the program's arguments and their help.
 
 use std::io;
 

@@ -27,7 +27,7 @@ use crate::language::text::printable_lines;
 use crate::sources::host::View;
 use crate::workspace::{Origin, Workspace, sample_or_file};
 
-/// The result of a subcommand that ran to its end.
+/// The result of a subcommand that ran to completion.
 #[derive(Clone, Copy)]
 enum Status {
     Passed,
@@ -41,7 +41,7 @@ impl Status {
     }
 }
 
-/// Runs the program, and gives its exit status.
+/// Runs the program, and returns its exit status.
 pub fn main() -> ExitCode {
     match dispatch(Cli::parse()) {
         Ok(Status::Passed) => ExitCode::SUCCESS,
@@ -103,7 +103,7 @@ fn open_console(cli: Cli) -> Result<(), CliError> {
     Ok(console::run(open(origin)?, tour, &cli.appearance.into())?)
 }
 
-/// Plays a tour on `cluster`, or else on the cluster that the tour names.
+/// Plays a tour on `cluster`, or by default on the cluster that the tour's script names.
 fn play_tour(
     name: &Path,
     cluster: Option<&Path>,

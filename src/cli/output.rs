@@ -38,7 +38,8 @@ impl Output {
         Ok(self.out.flush()?)
     }
 
-    /// The note on the whole cluster is printed only with the first page that has it.
+    /// Prints a page. The note on the whole cluster is printed only with the first page that has
+    /// it.
     pub fn page(&mut self, page: &Page) -> Result<(), CliError> {
         for Line { tone, text } in page.lines() {
             if tone == Tone::ClusterNote && self.has_shown_cluster_note {
@@ -113,8 +114,8 @@ fn escape_formula(text: String) -> String {
     if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
 }
 
-/// A JSON formatter that escapes every unprintable character. JSON itself requires that only of the
-/// first 32.
+/// A JSON formatter that escapes every unprintable character. JSON itself requires escapes only for
+/// the first 32 control characters.
 struct EscapeUnprintable;
 
 impl serde_json::ser::Formatter for EscapeUnprintable {

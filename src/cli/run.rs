@@ -95,8 +95,8 @@ fn read_statements(args: &RunArgs, mut script: Option<&Path>) -> Result<Vec<Stat
     Ok(statements)
 }
 
-/// Why `--strict` fails this answer, if it does. Work that a real change leaves without a place is
-/// judged at the end of the run, because a later command may place it.
+/// Why `--strict` fails this answer, if it does. Work that a real change leaves unplaced is checked
+/// at the end of the run, because a later command may place it.
 fn strict_failure(text: &str, answer: &Answer) -> Option<String> {
     if !answer.unsure().is_empty() {
         return Some(format!("the answer to {} is unsure", shown(text)));

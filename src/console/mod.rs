@@ -1,8 +1,8 @@
 //! The terminal console. Keys become requests to the workspace, and its answers become frames.
 //!
-//! The console is built in floors, and each uses only those above it in this table.
+//! The console is built in layers, and each uses only the layers above it in this table.
 //!
-//! | Floor | Job |
+//! | Layer | Job |
 //! |---|---|
 //! | `basics` | settings, keys, themes and worker threads |
 //! | `widgets` | frames, text, bars, tables and charts |

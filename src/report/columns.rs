@@ -1,5 +1,5 @@
-//! One list of columns for each table. The list gives the text for people, the JSON, the CSV, and
-//! the values that `--where` and `--sort` read.
+//! One list of columns for each table. The list defines the text table, the JSON, the CSV, and the
+//! values that `--where` and `--sort` read.
 //!
 //! Each statement defines one column:
 //!
@@ -13,7 +13,7 @@
 //! The same statement can give the column a place in the console; see `pane_columns.rs`.
 //!
 //! Programs rely on the keys and on their order, so a new column goes at the end of its list. The
-//! number that is given to `show` places the column in the table for people.
+//! first argument of `shown_at` is the column's position in the text table, counted from the left.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -30,9 +30,10 @@ type Reader<'a, R, T> = Box<dyn Fn(&R) -> T + 'a>;
 /// The names of a column, and where it appears.
 #[derive(Clone, Copy, Default)]
 pub struct ColumnInfo {
-    /// The column's name in JSON and CSV. `None` if the column is only for people.
+    /// The column's name in JSON and CSV. `None` if only the text table or the pane has the
+    /// column.
     pub key: Option<&'static str>,
-    /// `None` if the table for people leaves the column out.
+    /// `None` if the text table leaves the column out.
     pub heading: Option<Heading>,
     /// Columns with the same position keep the order of the list.
     position: u8,
@@ -43,9 +44,10 @@ pub struct ColumnInfo {
 
 /// Where the value and the text of a column come from.
 enum Content<'a, R> {
-    /// The text is the value, written plainly.
+    /// Reads the JSON value. Unless the column has its own format, the cell's text is derived from
+    /// this value.
     Value(Reader<'a, R, Value>),
-    /// The value is the text, or the number that the text shows.
+    /// Reads the cell's text. The value for filtering and sorting is derived from this text.
     Text(Reader<'a, R, String>),
 }
 
@@ -53,26 +55,27 @@ enum Content<'a, R> {
 pub struct Column<'a, R> {
     pub info: ColumnInfo,
     content: Content<'a, R>,
-    /// Replaces the plain text of the value.
+    /// Formats the cell's text, in place of the default formatting of the value.
     format: Option<Reader<'a, R, String>>,
     pub(super) pane: PaneRole<'a, R>,
 }
 
 impl<'a, R> Column<'a, R> {
-    /// Shows the column to people too.
+    /// Also shows the column in the text table. Columns appear there in ascending `position`.
     pub fn shown_at(&mut self, position: u8, heading: Heading) -> &mut Self {
         self.info.position = position;
         self.info.heading = Some(heading);
         self
     }
 
-    /// Gives the column its own text for people. Without this, its value is written plainly.
+    /// Sets the function that formats the column's cells in the text table. By default a cell shows
+    /// the JSON value as plain text.
     pub fn with_text(&mut self, text: impl Fn(&R) -> String + 'a) -> &mut Self {
         self.format = Some(Box::new(text));
         self
     }
 
-    /// Takes the column out of the table for people and out of the pane, unless `is_shown`.
+    /// Hides the column from the text table and the pane, unless `is_shown`. JSON and CSV keep it.
     pub fn shown_if(&mut self, is_shown: bool) -> &mut Self {
         if !is_shown {
             self.info.heading = None;
@@ -135,7 +138,7 @@ impl<'a, R: 'a> Columns<'a, R> {
         self.push(Some(key), Content::Value(Box::new(value)))
     }
 
-    /// Adds a column that only the table for people has.
+    /// Adds a column that only the text table has, at `position`.
     pub fn add_text_at(
         &mut self,
         position: u8,
@@ -152,7 +155,7 @@ impl<'a, R: 'a> Columns<'a, R> {
         &mut self.list[index]
     }
 
-    /// Sets the tone of each row in the table for people. Without this, rows are plain.
+    /// Sets the tone of each row in the text table. Without this, rows are plain.
     pub fn set_tone(&mut self, tone: impl Fn(&R) -> Tone + 'a) {
         self.tone = Some(Box::new(tone));
     }
@@ -165,7 +168,7 @@ impl<'a, R: 'a> Columns<'a, R> {
         self.list.iter().map(|column| column.info).collect()
     }
 
-    /// Joins the columns with the items that are their rows.
+    /// Binds the columns to `items`, each of which becomes a row.
     pub fn rows(self, items: impl IntoIterator<Item = R, IntoIter: 'a>) -> Rows<'a> {
         let infos = self.infos();
         let columns = Rc::new(self);
@@ -176,7 +179,7 @@ impl<'a, R: 'a> Columns<'a, R> {
     }
 }
 
-/// The indices of the columns that people see, from left to right.
+/// The indices of the columns of the text table, from left to right.
 fn shown_columns(columns: &[ColumnInfo]) -> Vec<usize> {
     let shown = columns.iter().enumerate().filter(|(_, column)| column.heading.is_some());
     let by_position: BTreeSet<_> = shown.map(|(index, column)| (column.position, index)).collect();
@@ -210,8 +213,8 @@ impl<R> Row for BoundRow<'_, R> {
     }
 }
 
-/// The rows of any table, ready to be written in any format. Rows are made as they are read,
-/// because there can be a million.
+/// The rows of any table, ready to be written in any format. Rows are built lazily, because there
+/// can be a million.
 pub struct Rows<'a> {
     pub columns: Vec<ColumnInfo>,
     pub rows: Box<dyn Iterator<Item = Box<dyn Row + 'a>> + 'a>,
@@ -240,12 +243,12 @@ impl<'a> Rows<'a> {
         })
     }
 
-    /// The table for people.
+    /// Formats all rows as a text table.
     pub fn table(self) -> Table {
         self.table_of_first(usize::MAX)
     }
 
-    /// The table for people, with the headings that the console uses.
+    /// Formats a text table with the headings that the console uses.
     pub fn console_table(mut self) -> Table {
         for column in &mut self.columns {
             if column.heading.is_some() {
@@ -255,7 +258,7 @@ impl<'a> Rows<'a> {
         self.table()
     }
 
-    /// The table for people, with at most `max_rows` rows.
+    /// Formats the first `max_rows` rows as a text table.
     pub fn table_of_first(self, max_rows: usize) -> Table {
         let shown = shown_columns(&self.columns);
         let headings: Vec<_> =

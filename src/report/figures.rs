@@ -1,4 +1,4 @@
-//! Writes sizes, percentages, prices, times and lists of names for people, rounded and shortened.
+//! Formats sizes, percentages, prices, times and lists of names for display, rounded and shortened.
 
 use std::cmp::Ordering;
 
@@ -78,7 +78,7 @@ pub fn named_part(node: &Node, name: &str) -> String {
     format!("{name} {}", part_of(written_like, used, capacity))
 }
 
-/// The first resource that the node holds too much of, such as `memory 9/8 GiB`.
+/// The first resource that is overcommitted on the node, such as `memory 9/8 GiB`.
 pub fn overcommitment(node: &Node, exact_fit: bool) -> Option<String> {
     let Some(resource) = node.overcommitted_common_resource(exact_fit) else {
         return node.overcommitted_named_resource().map(|name| named_part(node, name));
@@ -241,12 +241,12 @@ fn pieces(text: &str) -> impl Iterator<Item = Piece<'_>> {
     })
 }
 
-/// Compares names as people do: `n2` comes before `n10`, and letter case only breaks a tie.
+/// Compares names in natural order: `n2` comes before `n10`, and letter case only breaks a tie.
 pub fn natural_cmp(a: &str, b: &str) -> Ordering {
     pieces(a).cmp(pieces(b)).then_with(|| a.cmp(b))
 }
 
-/// Makes a clause a sentence, with a capital letter and a full stop.
+/// Turns a clause into a sentence, with a capital letter and a full stop.
 pub fn sentence(text: &str) -> String {
     let mut chars = text.chars();
     let end = if text.ends_with(['.', '?']) { "" } else { "." };

@@ -62,7 +62,7 @@ impl Field {
     }
 }
 
-/// A listing with all its rows at hand, in which names can be looked up.
+/// A listing with all its rows in memory, in which column names can be looked up.
 struct Sheet<'a> {
     columns: Vec<ColumnInfo>,
     rows: Vec<Box<dyn Row + 'a>>,

@@ -1,6 +1,6 @@
-//! The words, tables and JSON that the console and the command line share.
+//! The messages, tables and JSON that the console and the command line share.
 //!
-//! - `presentation` is the one table of each system's words, tabs and columns.
+//! - `presentation` is the one table of each system's terms, tabs and columns.
 //! - `answers` has a file for each kind of answer, and `listings` a file for each `show` command.
 //!   Both implement the trait in `view`, and define their tables with `columns`.
 //! - `filter` applies `--where` and `--sort` to those tables. `pane_columns` and `sort_key` let the

@@ -1,4 +1,4 @@
-//! Text for people, as lines and tables, before it is laid out for a terminal, a popup or a web
+//! Human-readable text, as lines and tables, before it is laid out for a terminal, a popup or a web
 //! page.
 
 use std::fmt;
@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::language::text::thousands;
 
-/// The meaning of a line. Each front chooses a colour for it.
+/// The severity or role of a line. Each front end chooses a colour for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {
     Plain,
@@ -39,16 +39,16 @@ pub struct Line {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Heading {
     pub text: &'static str,
-    /// A column of figures is aligned to the right.
+    /// A column of numbers is aligned to the right.
     pub is_figure: bool,
 }
 
-/// The heading of a column of words, which is aligned to the left.
+/// The heading of a column of text, which is aligned to the left.
 pub const fn left(text: &'static str) -> Heading {
     Heading { text, is_figure: false }
 }
 
-/// The heading of a column of figures, which is aligned to the right.
+/// The heading of a column of numbers, which is aligned to the right.
 pub const fn right(text: &'static str) -> Heading {
     Heading { text, is_figure: true }
 }

@@ -1,5 +1,5 @@
-//! The part that a listing's columns play in its pane of the console. The statement that defines a
-//! column can also show it in the pane, let the sort key choose it, and let the filter search it:
+//! How a listing's columns appear in its pane of the console. The statement that defines a column
+//! can also show it in the pane, offer it as a sort order, and let the filter search it:
 //!
 //! ```text
 //! columns.add("zone", |node| json!(node.spec.zone))
@@ -31,28 +31,31 @@ pub enum PaneColour {
 #[derive(Clone, Copy, Default)]
 pub struct PaneLayout {
     position: u8,
-    /// In a pane that is too narrow, the column with the highest rank is dropped first. A column
-    /// of rank 0 is never dropped.
+    /// In a pane that is too narrow, the column with the highest drop priority is dropped first. A
+    /// column of priority 0 is never dropped.
     pub drop_priority: u8,
     /// A pane narrower than this leaves the column out, even if it would fit.
     pub min_width: u16,
     pub colour: PaneColour,
     /// A shorter heading, for a narrow pane.
     pub narrow_title: Option<&'static str>,
-    /// Stands in an empty cell.
+    /// The text that is shown in an empty cell.
     pub placeholder: &'static str,
 }
 
-/// A layout at `position` among the columns that the pane takes from its listing.
+/// Starts the layout of a column at `position`, counted from the left among the columns that the
+/// pane takes from its listing.
 pub fn pane_position(position: u8) -> PaneLayout {
     PaneLayout { position, ..PaneLayout::default() }
 }
 
 impl PaneLayout {
+    /// Sets how early the column is dropped from a narrow table: the higher, the earlier.
     pub fn drop_priority(self, drop_priority: u8) -> Self {
         Self { drop_priority, ..self }
     }
 
+    /// Hides the column in a table that is narrower than the given width.
     pub fn needs_width(self, min_width: u16) -> Self {
         Self { min_width, ..self }
     }
@@ -74,7 +77,7 @@ impl PaneLayout {
     }
 }
 
-/// One of the orders that the sort key goes through.
+/// One of the sort orders that the sort key cycles through.
 pub struct PaneSort<'a, R> {
     position: u8,
     name: &'static str,
@@ -90,7 +93,7 @@ impl<R> PaneSort<'_, R> {
 /// Appends the texts of a row that the filter searches.
 type Searcher<'a, R> = Box<dyn for<'r> Fn(&'r R, &mut Vec<&'r str>) + 'a>;
 
-/// Makes the text of a row's cell.
+/// Formats the text of a row's cell.
 type PaneText<'a, R> = Box<dyn Fn(&R) -> String + 'a>;
 
 /// Everything that the console needs to know about one column.
@@ -140,7 +143,7 @@ impl<'a, R> Column<'a, R> {
         self
     }
 
-    /// Offers an order called `name`, at `position` among the pane's orders.
+    /// Adds a sort order called `name` to the pane, at `position` in the cycle of the sort key.
     pub fn sort_option_at(
         &mut self,
         position: u8,
@@ -151,7 +154,7 @@ impl<'a, R> Column<'a, R> {
         self
     }
 
-    /// Has the pane's filter search the text that `text` gives for a row.
+    /// Makes the pane's filter search the text that `text` returns for a row.
     pub fn searched_by(&mut self, text: impl Fn(&R) -> Option<&str> + 'a) -> &mut Self {
         self.pane.searcher = Some(Box::new(move |row, all| all.extend(text(row))));
         self
@@ -201,7 +204,7 @@ impl<'a, R: 'a> Columns<'a, R> {
         }
     }
 
-    /// The pane's orders, in the sequence in which the sort key goes through them.
+    /// The pane's sort orders, in the sequence in which the sort key cycles through them.
     pub fn sorts(&self) -> Vec<&PaneSort<'a, R>> {
         let mut sorts = Vec::new();
         for sort in self.list.iter().filter_map(|column| column.pane.sort.as_ref()) {

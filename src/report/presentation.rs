@@ -1,7 +1,7 @@
-//! The one table of how each system is shown: its words, the console's tabs, and the columns of
+//! The one table of how each system is shown: its terms, the console's tabs, and the columns of
 //! listings.
 //!
-//! [`Cluster::presentation`] is the only place in the fronts that asks which system a cluster
+//! [`Cluster::presentation`] is the only place in the front ends that asks which system a cluster
 //! stands for. All other code reads a field of the table. Commands, keys and JSON fields are never
 //! translated, because scripts depend on them.
 
@@ -28,7 +28,7 @@ pub struct Words {
     pub task: &'static str,
     pub tasks: &'static str,
     pub tasks_title: &'static str,
-    /// The heading of the column that gives the size of one task.
+    /// The heading of the column that shows the size of one task.
     pub each_task: &'static str,
     pub replica: &'static str,
     pub threads: &'static str,
@@ -45,14 +45,14 @@ pub struct Words {
     pub relocation: &'static str,
 }
 
-/// The console's tabs and habits.
+/// The console's tabs and defaults.
 pub struct Tabs {
     pub work: WorkTab,
     pub tasks: TasksTab,
     pub setup: SetupTab,
     pub main_work: MainWork,
     pub new_job: NewJob,
-    /// Whether the header gives the time of the snapshot, in place of a paused clock.
+    /// Whether the header shows the time of the snapshot, in place of a paused clock.
     pub shows_snapshot_time: bool,
     /// Whether the list of nodes opens with totals for each node pool.
     pub groups_nodes_by_pool: bool,
@@ -75,7 +75,7 @@ pub enum TasksTab {
     Queue,
 }
 
-/// The definitions that lead the Setup tab.
+/// The definitions that come first on the Setup tab.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SetupTab {
     /// Profiles and shapes.
@@ -99,7 +99,8 @@ pub enum NewJob {
     Sbatch,
 }
 
-/// Which columns the listings show to people. JSON and CSV have the same columns for all systems.
+/// Which columns the listings show in text tables. JSON and CSV have the same columns for all
+/// systems.
 pub struct ColumnSets {
     /// The words in the headings of listings.
     pub headings: &'static Words,
@@ -136,18 +137,18 @@ pub enum ShareColumns {
 pub struct Explanations {
     pub backlog: Backlog,
     /// Whether the system states a node's CPU and memory as allocatable amounts. If not, an
-    /// explanation works them out from cores, RAM and swap.
+    /// explanation calculates them from cores, RAM and swap.
     pub has_allocatable: bool,
     /// Whether a job asks for CPUs in a partition. Its nodes are then not chosen by mode and
     /// packing, and a shortage of slots is the same as a shortage of CPUs.
     pub has_batch_requests: bool,
-    /// Stands before the tags that work asks for and a node does not have.
+    /// The phrase before the tags that work asks for and a node does not have.
     pub lacks_tag: &'static str,
     /// Why the loss of a node would leave work without a place.
     pub no_spare_room: &'static str,
-    /// Stands before the jobs that a failure would leave with waiting tasks.
+    /// The phrase before the jobs that a failure would leave with waiting tasks.
     pub more_left_waiting: &'static str,
-    /// Says that `fit` was asked about no consumer.
+    /// The warning for a `fit` that was run without `--consumer`.
     pub shares_not_counted: &'static str,
 }
 
@@ -302,7 +303,7 @@ const SLURM_WITHOUT_SCHEDULER: Presentation = Presentation {
     ..ALLOT
 };
 
-/// A cluster that was described by hand keeps allot's words, even if it has Slurm's scheduler.
+/// A cluster that was described by hand keeps allot's terms, even if it has Slurm's scheduler.
 const ALLOT_WITH_SCHEDULER: Presentation = Presentation {
     words: &Words { core: "CPU", ..ALLOT_WORDS },
     columns: ColumnSets { headings: &ALLOT_WORDS, ..SLURM.columns },
@@ -313,7 +314,7 @@ const ALLOT_WITH_SCHEDULER_AND_DOMAINS: Presentation =
     Presentation { tabs: SLURM_WITH_DOMAINS.tabs, ..ALLOT_WITH_SCHEDULER };
 
 impl Cluster {
-    /// The row of the table for this cluster.
+    /// Returns the presentation for this cluster's system.
     pub fn presentation(&self) -> &'static Presentation {
         let has_domains = !self.domains.is_empty();
         match self.system() {
@@ -332,7 +333,7 @@ impl Cluster {
         }
     }
 
-    /// The words of this cluster's system.
+    /// The terminology of this cluster's system.
     pub fn words(&self) -> &'static Words {
         self.presentation().words
     }
@@ -347,8 +348,8 @@ impl Words {
         }
     }
 
-    /// The word for the code of a limit that a planner met. The codes of the common resources are
-    /// translated. Any other code, such as a named resource, is returned unchanged.
+    /// The display name for the code of a limit that a planner reached. The codes of the common
+    /// resources are translated. Any other code, such as a named resource, is returned unchanged.
     pub fn limit<'a>(&self, code: &'a str) -> &'a str {
         match Resource::ALL.iter().find(|resource| resource.word() == code) {
             Some(&resource) => self.resource(resource),

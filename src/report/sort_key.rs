@@ -16,7 +16,7 @@ pub enum SortKey {
     Text(Option<Name>),
 }
 
-/// Orders names as people do, so that `n2` comes before `n10`.
+/// Orders names in natural order, so that `n2` comes before `n10`.
 pub struct NaturalOrder(Name);
 
 impl Ord for NaturalOrder {

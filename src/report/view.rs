@@ -1,4 +1,5 @@
-//! The interface that every answer and listing implements, so that each front can show any of them.
+//! The interface that every answer and listing implements, so that each front end can show any of
+//! them.
 
 use serde_json::Value;
 
@@ -10,12 +11,12 @@ use crate::report::page::{Page, Table, Tone, left};
 use crate::report::values;
 use crate::report::wording::notes::Notes;
 
-/// A table for people stops after this many rows. JSON and CSV have all the rows.
+/// A text table stops after this many rows. JSON and CSV have all the rows.
 pub const MAX_TEXT_ROWS: usize = 2000;
 
 /// All the forms of one answer. `'a` is the lifetime of the answer's data.
 pub trait View<'a> {
-    /// The answer for people.
+    /// The answer as human-readable text.
     fn page(&self) -> Page;
 
     /// The `rows` of the JSON object, if the answer has any.
@@ -58,7 +59,8 @@ pub trait View<'a> {
         page
     }
 
-    /// Does any part of the request that needs the answer's words or columns, and that can fail.
+    /// Runs the fallible last step of a request that needs the formatted answer, such as writing a
+    /// report or validating `--where`.
     fn complete(&self) -> Result<(), AnswerError> {
         Ok(())
     }

@@ -24,7 +24,7 @@ const CHANGE_FLAG_DURATION: Duration = Duration::from_millis(1200);
 /// Only this many events are searched for a new thing to select.
 const MAX_EVENTS_SEARCHED: usize = 100;
 
-/// The status line for an accepted change. It names the most important side effect, if any.
+/// The status message for an accepted change. It names the most important side effect, if any.
 fn acceptance_message(text: &str, accepted: &Accepted) -> (Tone, String) {
     if let Some(commands) = &accepted.undone_or_redone {
         return (Tone::Good, format!("✓ {text}: {}", truncated_list(commands, 2)));

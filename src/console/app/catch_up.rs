@@ -1,5 +1,5 @@
 //! The work between two frames: timers fire, the work that the screen needs is started, and
-//! finished work is taken in.
+//! finished results are collected.
 
 use std::time::{Duration, Instant};
 

@@ -97,7 +97,7 @@ impl App {
         self.clipboard.outgoing = Some(text);
     }
 
-    /// If `request` is a `write`, gives it the text in view.
+    /// If `request` is a `write`, fills in its text from the screen.
     pub(super) fn fill_in_write_request(&mut self, request: &mut Request) {
         if let Request::Write { text, .. } = request {
             let overlay = self.clipboard.closed_overlay.take();

@@ -1,4 +1,5 @@
-//! Runs the cluster's simulated time forward in ticks of real time, and words ages in real time.
+//! Runs the cluster's simulated time forward in ticks of real time, and formats how long ago
+//! something happened.
 
 use std::time::{Duration, Instant, SystemTime};
 

@@ -15,9 +15,9 @@ const CANCEL_WAIT: Duration = Duration::from_secs(5);
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
 impl App {
-    /// Carries out the requests that were typed before quitting, and gives up the workspace. A save
-    /// is waited for however long it takes, and anything else for up to `wait`. Also returns
-    /// the requests that there was no time for, that failed, or that needed a yes.
+    /// Runs the requests that were typed before quitting, and returns the workspace. A save is
+    /// waited for however long it takes, and anything else for up to `wait`. Also returns the
+    /// requests that there was no time for, that failed, or that needed confirmation.
     pub fn finish(mut self, wait: Duration) -> (Workspace, Vec<UnfinishedRequest>) {
         let deadline = Instant::now() + wait;
         let mut unfinished = Vec::new();

@@ -1,5 +1,5 @@
-//! The keys of an open dialog. Each method that takes a key returns whether it has used that key
-//! up.
+//! The keys of an open dialog. Each method that takes a key returns whether it has consumed that
+//! key.
 
 use crossterm::event::{Event, KeyCode, KeyEvent};
 use tui_input::backend::crossterm::EventHandler;
@@ -126,7 +126,7 @@ impl App {
     }
 
     /// Passes any other key to the line being typed. A dialog that has no use for the key closes,
-    /// and the key then does its usual work.
+    /// and the key then has its usual action.
     fn typing_key(&mut self, event: KeyEvent, action: Option<Action>) -> bool {
         let Some(dialog) = &mut self.dialog else { return false };
         let key = Key::from(event);
@@ -154,7 +154,7 @@ impl App {
         true
     }
 
-    /// If a filter is being typed, gives its text to its pane.
+    /// If a filter is being typed, applies its text to its pane.
     pub(super) fn apply_typed_filter(&mut self) {
         if let Some(Dialog::Filter(pane, input)) = &self.dialog {
             self.panes[*pane].state_mut().set_filter(input.value());

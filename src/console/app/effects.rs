@@ -1,4 +1,4 @@
-//! Asks the pane in focus what a key does, and carries out the [`Effect`] that it returns.
+//! Asks the pane in focus what a key does, and applies the [`Effect`] that it returns.
 
 use crate::console::app::App;
 use crate::console::basics::keymap::Action;
@@ -109,7 +109,7 @@ impl App {
         }
     }
 
-    /// Carries out Enter on the selected row. A row that has no effect of its own is folded.
+    /// Handles Enter on the selected row. A row that has no effect of its own is folded.
     pub(super) fn enter_selection(&mut self) {
         let Some(pane) = self.refresh_focused_pane() else { return };
         match self.panes[pane].on_enter(&self.model) {

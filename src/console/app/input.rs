@@ -1,4 +1,4 @@
-//! Routes each terminal event to whichever part has the keyboard, and carries out the actions that
+//! Routes each terminal event to the part that has the keyboard focus, and applies the actions that
 //! do not depend on the selected row.
 
 use crossterm::event::{Event, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
@@ -34,7 +34,7 @@ impl App {
     }
 
     /// Offers the key to each overlay, from the top down. Each of those methods returns whether it
-    /// has used the key up.
+    /// has consumed the key.
     fn on_key(&mut self, event: KeyEvent) {
         self.message = None;
         let key = Key::from(event);
@@ -49,7 +49,7 @@ impl App {
         }
     }
 
-    /// A key that does not scroll closes the popup, and most such keys then do their usual work
+    /// A key that does not scroll closes the popup, and most such keys then have their usual action
     /// too.
     fn popup_key(&mut self, action: Option<Action>) -> bool {
         let Some(popup) = &mut self.popup else { return false };

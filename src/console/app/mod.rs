@@ -46,14 +46,14 @@ use crate::report::page::Tone;
 use crate::report::presentation::TasksTab;
 use crate::workspace::Workspace;
 
-/// A request to the event loop to leave the terminal.
+/// A request to the event loop to quit or suspend.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     Quit,
     Suspend,
 }
 
-/// The thing that a mouse click selects.
+/// The tab or row that a mouse click selects.
 #[derive(Clone, Copy)]
 pub enum ClickTarget {
     Tab(Tab),

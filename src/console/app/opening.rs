@@ -1,4 +1,4 @@
-//! Leaves the open cluster for another: a new one, a file, a sample or a tour.
+//! Replaces the open cluster with another: a new one, a file, a sample or a tour.
 
 use std::time::Duration;
 
@@ -85,8 +85,8 @@ impl App {
         // The event loop listens to the worker that it was started with.
         self.worker = old.worker;
         self.history = old.history;
-        // The old workspace locks its journal. It must go first, in case this is the same cluster
-        // again.
+        // The old workspace locks its journal. It must be dropped first, in case this is the same
+        // cluster again.
         drop(old.model);
         self.look_for_unsaved_changes();
         if let Some(message) = closing_message {

@@ -1,4 +1,5 @@
-//! Handles pasted text. It is never taken for keys, and a line break in it never runs a command.
+//! Handles pasted text. It is never interpreted as key presses, and a line break in it never runs a
+//! command.
 
 use tui_input::Input;
 
@@ -58,7 +59,7 @@ impl App {
         self.model.workspace.pasted = Some(text.replace("\r\n", "\n").replace('\r', "\n").into());
         self.dialog = Some(Dialog::Prompt(Prompt::with("apply -")));
         self.popup = None;
-        // The line may be the same as for an earlier paste, but its verdict is not.
+        // The command is `apply -` for every paste, so the cached verdict on it is now stale.
         self.verdict.clear();
     }
 }

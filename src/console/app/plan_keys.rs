@@ -22,7 +22,7 @@ impl App {
         self.clock.pause();
     }
 
-    /// Gives the plan on the screen to the workspace, for `report` and `script --native`. The Plan
+    /// Stores the plan on the screen in the workspace, for `report` and `script --native`. The Plan
     /// tab then also uses its rate of growth.
     pub(super) fn remember_plan(&mut self) {
         let Some((revision, advice)) = self.verdict.revision().zip(self.verdict.advice()) else {

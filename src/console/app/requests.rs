@@ -18,7 +18,7 @@ use crate::workspace::{Answer, Workspace, WorkspaceError};
 
 const MAX_QUEUED: usize = 256;
 
-/// Why a request gave no answer.
+/// Why a request failed.
 #[derive(Debug, thiserror::Error)]
 pub enum RequestError {
     #[error(transparent)]
@@ -34,7 +34,7 @@ pub struct Response {
     pub page: Page,
 }
 
-/// Work that waits its turn to change the workspace.
+/// Work that is queued to change the workspace.
 pub enum Queued {
     /// A request from the user.
     Request {
@@ -45,11 +45,11 @@ pub enum Queued {
     },
     /// A tick of the clock. If it `continues` a run, it joins the undo step of the tick before.
     Tick { seconds: u64, continues: bool },
-    /// A step of a tour, whose answer is always worded in full.
+    /// A step of a tour, whose answer always gets a full page.
     TourStep { text: String, request: Request },
 }
 
-/// A change or a write that the user asked for, but that was not carried out.
+/// A change or a write that the user asked for, but that was not run.
 pub struct UnfinishedRequest {
     pub text: String,
     pub request: Request,
@@ -121,7 +121,7 @@ impl App {
         let text = redact(line);
         match parsed {
             Ok(Some(Request::Open(opening))) => self.open(opening),
-            // A replay stores its log in the workspace, so it takes its turn as a change does.
+            // A replay stores its log in the workspace, so it is queued like a change.
             Ok(Some(Request::Ask(question)))
                 if self.running.is_none() && !matches!(question, Question::Replay { .. }) =>
             {
@@ -203,8 +203,8 @@ impl App {
         })
     }
 
-    /// Takes in finished requests, and returns whether there were any. It waits for a request only
-    /// until that is `wait` old, so slow work delays one key at most.
+    /// Collects finished requests, and returns whether there were any. It waits for a request only
+    /// until `wait` after the request started, so slow work delays one key at most.
     pub(super) fn collect_requests(&mut self, wait: Duration) -> bool {
         let mut has_changed = false;
         let deadline = Instant::now() + wait;

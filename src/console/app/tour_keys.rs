@@ -48,8 +48,8 @@ impl App {
         }
     }
 
-    /// Returns whether the key was the tour's. All other keys work as usual, so that the user can
-    /// take over at any step.
+    /// Returns whether the tour consumed the key. All other keys work as usual, so that the user
+    /// can take over at any step.
     pub(super) fn tour_key(&mut self, key: KeyCode) -> bool {
         if self.tour.is_none() {
             return false;

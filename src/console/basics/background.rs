@@ -15,7 +15,7 @@ pub struct Updater<'a, T> {
 }
 
 impl<T> Updater<'_, T> {
-    /// Has the main thread apply `change` to the value.
+    /// Asks the main thread to apply `change` to the value.
     pub fn update(&self, change: impl FnOnce(&mut T) + Send + 'static) {
         (self.send)(Box::new(change));
     }
@@ -41,7 +41,7 @@ impl<K, T: Default + 'static> Background<K, T> {
         self.key.as_ref()
     }
 
-    /// A counter that rises whenever the value changes.
+    /// A counter that increases whenever the value changes.
     pub fn version(&self) -> u64 {
         self.version
     }
@@ -81,7 +81,7 @@ impl<K, T: Default + 'static> Background<K, T> {
         has_changed
     }
 
-    /// The steps done and the steps in all, while work is running.
+    /// The completed and total number of steps, while work is running.
     pub fn progress(&self) -> Option<(u64, u64)> {
         self.task.as_ref().map(Task::progress)
     }

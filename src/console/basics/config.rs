@@ -27,7 +27,7 @@ pub enum ConfigError {
     Theme(#[from] ThemeError),
 }
 
-/// A mistake in one line of `config.toml`.
+/// An error in one line of `config.toml`.
 #[derive(Debug, thiserror::Error)]
 enum SettingError {
     #[error("unknown table {}; the only one is [keys]", shown(.0))]
@@ -83,7 +83,7 @@ pub struct ConfigFile {
 }
 
 impl ConfigFile {
-    /// `file` is the name that errors give for the text.
+    /// `file` is the name that error messages show.
     pub fn parse(text: &str, file: &str) -> Result<Self, ConfigError> {
         let mut appearance = Appearance::default();
         let mut rebindings = Vec::new();
@@ -125,7 +125,7 @@ impl ConfigFile {
 /// The settings in force, from the flags, the config file and the environment together.
 #[derive(Clone)]
 pub struct Config {
-    /// The themes that the theme key goes through. There is at least one.
+    /// The themes that the theme key cycles through. There is at least one.
     pub themes: Vec<Theme>,
     /// The index of the current theme.
     pub theme: usize,
@@ -145,7 +145,7 @@ impl Config {
 
         let mut themes = Vec::new();
         let mut warning = None;
-        // `--theme` outranks NO_COLOR, but a theme in the config file does not.
+        // `--theme` overrides NO_COLOR, but a theme in the config file does not.
         if flags.terminal.colours == ColourSupport::None && flags.theme.is_none() {
             themes.push(theme::find(&theme::files(None)?, theme::MONOCHROME)?.parse()?);
         } else {

@@ -7,7 +7,7 @@ pub enum Direction {
 }
 
 impl Direction {
-    /// The index next to `index` in a list of `len` items. An empty list gives 0.
+    /// The index next to `index` in a list of `len` items. Returns 0 for an empty list.
     pub fn step(self, index: usize, len: usize) -> usize {
         let len = len.max(1);
         match self {

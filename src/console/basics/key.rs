@@ -1,4 +1,4 @@
-//! A key press, and its name as people write it, such as `Ctrl-X`.
+//! A key press, and its human-readable name, such as `Ctrl-X`.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
@@ -72,7 +72,8 @@ impl Key {
         Self { modifiers: self.modifiers | modifier, ..self }
     }
 
-    /// Whether the key types a character, because neither Ctrl nor Alt is held.
+    /// Whether the key types a character, such as a letter, digit or space, with neither Ctrl nor
+    /// Alt held.
     pub fn is_plain_char(self) -> bool {
         matches!(self.code, KeyCode::Char(_)) && self.modifiers.is_empty()
     }

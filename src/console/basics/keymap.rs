@@ -89,7 +89,7 @@ bindings! {
     Quit "quit" ["q", "Ctrl-C"] "quit; unsaved changes are kept",
 }
 
-/// A mistake in the `[keys]` table of `config.toml`.
+/// An error in the `[keys]` table of `config.toml`.
 #[derive(Debug, thiserror::Error)]
 pub enum KeymapError {
     #[error("unknown action {}{}", shown(.name), nearest_action(.name))]
@@ -185,13 +185,13 @@ impl Keymap {
             .map(|(key, _)| key.name())
     }
 
-    /// The name of the key to show for `action`, which is empty if it has no key.
+    /// The name of the first key that is bound to `action`, for hints. Empty if there is none.
     pub fn primary_key_name(&self, action: Action) -> String {
         self.keys(action).next().unwrap_or_default()
     }
 
-    /// The help key that also works while text is being typed. By default it is F1, and is bound
-    /// last.
+    /// The name of the help key to show in a dialog: the last key in the action's list. By default
+    /// that is F1, because `?` would be typed as text.
     pub fn help_key_in_dialog(&self) -> Option<String> {
         self.keys(Action::Help).last()
     }

@@ -1,4 +1,4 @@
-//! The lowest floor of the console: settings, keys, themes and worker threads. Nothing here knows
+//! The lowest layer of the console: settings, keys, themes and worker threads. Nothing here knows
 //! about a pane or draws anything.
 
 pub mod background;

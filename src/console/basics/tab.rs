@@ -1,11 +1,11 @@
-//! The eight tabs of the console, and the key that shows each.
+//! The eight tabs of the console, and the action that switches to each.
 
 use crate::console::basics::keymap::Action;
 use crate::engine::keywords;
 
 keywords!(
-    /// A position in the tab bar. The word is the name by which a tour asks for the tab; the title
-    /// on the screen depends on the cluster's system.
+    /// A tab in the tab bar. The string after each variant is the tab's name in a tour's `#! tab`
+    /// directive. The title on the screen may differ, because it depends on the cluster's system.
     Tab {
         Overview = "Overview",
         Nodes = "Nodes",

@@ -31,7 +31,7 @@ impl TerminalSupport {
         })
     }
 
-    /// `variable` gives a variable's value in lower case, or empty text if it is not set.
+    /// `variable` returns a variable's value in lower case, or an empty string if it is not set.
     fn from_variables(variable: &dyn Fn(&str) -> String) -> Self {
         let term = variable("TERM");
         let colorterm = variable("COLORTERM");

@@ -83,7 +83,7 @@ pub enum ThemeError {
     Invalid(#[from] InvalidFile),
 }
 
-/// A mistake in one line of a theme file.
+/// An error in one line of a theme file.
 #[derive(Debug, thiserror::Error)]
 enum RoleError {
     #[error("unknown table {}; the only one is [roles]", shown(.0))]
@@ -131,7 +131,7 @@ fn parse_style(text: &str) -> Result<Style, RoleError> {
 }
 
 impl Theme {
-    /// Overrides the roles that `text` sets. `file` is the name that errors give for the text.
+    /// Overrides the roles that `text` sets. `file` is the name that error messages show.
     fn apply(&mut self, text: &str, file: &str) -> Result<(), InvalidFile> {
         let known: Vec<_> = self.roles().into_iter().map(|(role, _)| role).collect();
         let mut stated = HashMap::new();

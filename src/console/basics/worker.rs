@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 use crate::engine::CancelToken;
 
 /// How long a frame waits for work. A quick answer then appears together with its key press, and a
-/// slow one never holds up the screen.
+/// slow one never blocks the screen.
 pub const FRAME_WAIT: Duration = Duration::from_millis(8);
 const STACK_BYTES: usize = 8 << 20;
 
@@ -102,7 +102,7 @@ impl<T: 'static> Task<T> {
         self.thread.started
     }
 
-    /// The steps done so far, and the steps in all.
+    /// The completed and total number of steps.
     pub fn progress(&self) -> (u64, u64) {
         self.thread.cancel.progress()
     }

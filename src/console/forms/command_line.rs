@@ -1,5 +1,5 @@
-//! Turns a form into a line of the command language, and rewords messages about that line for the
-//! form.
+//! Turns a form into a line of the command language, and rewrites messages about that line so that
+//! they name the form's fields.
 
 use std::cmp::Reverse;
 
@@ -9,10 +9,12 @@ use crate::language::grammar::option_name;
 use crate::language::quote;
 use crate::sort::StableSort;
 
-/// Stands in for a name that is not typed yet, so that there is a verdict from the start.
+/// The name in the command until the user types one. The console dry-runs the form's command at
+/// every key press to show whether it would be accepted, so the command must be complete even then.
 const PLACEHOLDER_NAME: &str = "(new)";
 
-/// Whether the parser would read `name` as an option. It accepts en and em dashes for hyphens.
+/// Whether the parser would read `name` as an option. The parser treats en and em dashes as
+/// hyphens.
 pub fn looks_like_option(name: &str) -> bool {
     name.starts_with(['-', '\u{2013}', '\u{2014}'])
 }
@@ -31,7 +33,7 @@ fn as_option(field: &Field) -> Option<String> {
 }
 
 impl Form {
-    /// The line that the form stands for, with one command for each subject.
+    /// Builds the form's command line. A form that edits several things has one command for each.
     pub fn command(&self) -> String {
         let name = self
             .subject
@@ -86,8 +88,9 @@ impl Form {
         let mut fields: Vec<_> = self.fields.iter().collect();
         fields.stable_sort_by_key(|field| Reverse(field.key.len()));
 
-        // Every second part stands between backticks. It is the user's own text or a command, and
-        // stays.
+        // The parts at odd indices were between backticks. They quote user input or a command, so
+        // they are left unchanged. In the other parts, the parser's advice to use "an option such
+        // as --x" becomes "a field such as x".
         let mut parts: Vec<String> = message.split('`').map(str::to_owned).collect();
         for part in parts.iter_mut().step_by(2) {
             *part = part.replace("an option such", "a field such");

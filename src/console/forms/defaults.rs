@@ -1,4 +1,4 @@
-//! The values that a form's empty fields stand for, which it shows in grey.
+//! The default values of a form's empty fields, which are shown as grey placeholders.
 
 use crate::console::forms::Form;
 use crate::console::forms::field::Field;

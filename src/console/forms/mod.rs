@@ -28,7 +28,7 @@ pub struct Form {
     /// The index of the field that has the cursor.
     pub focus: usize,
     /// Set if the form's only field is an argument of the command rather than an option. It holds
-    /// the current value, which is used while the field is empty.
+    /// the subject's current value, which is used as the argument while the field is empty.
     fallback_argument: Option<String>,
     /// The subject is a job. The command then says `--job`, in case a domain has the same name.
     is_for_job: bool,
@@ -145,7 +145,7 @@ impl Form {
         self.fields.iter().find(|field| field.key == key)?.value().map(Name::from)
     }
 
-    /// The footer's word for Enter.
+    /// The footer's hint for Enter.
     pub fn submit_hint(&self) -> &str {
         let changes_options = self.subject.is_some() && self.fallback_argument.is_none();
         match self.verb {

@@ -24,7 +24,7 @@ impl Form {
         let mut form = Self::edit(cluster, "configure", name, &first);
         form.fields
             .retain(|field| field.key == "queue" || keys::find(keys::JOB, field.key).is_some());
-        // `configure` takes the keys of domains too, and its help is worded for domains.
+        // `configure` takes the keys of domains too, and its help is written for domains.
         for field in &mut form.fields {
             if let Some(key) = keys::find(keys::JOB, field.key) {
                 field.help = key.info.help;
@@ -75,7 +75,7 @@ impl Form {
             }
             Some(Unit::Manifest(_)) | None => return form,
         };
-        // A value that an empty field would give anyway is left out.
+        // A value that an empty field would default to is left out.
         for entry @ (key, value) in &values {
             if *key == "profile" || !defaults.contains(entry) {
                 form = form.with(key, Some(&value.typed()));

@@ -1,4 +1,4 @@
-//! The things that a pane wants drawn, and the frame that goes around them.
+//! The title, table and footnotes that a pane returns for drawing, and the frame around them.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -30,7 +30,7 @@ pub enum Body {
     Message(String),
 }
 
-/// The facts about a list that its frame shows.
+/// The state of a list that its frame shows.
 pub struct ListStatus<'a> {
     pub has_focus: bool,
     pub row_count: usize,

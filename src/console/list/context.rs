@@ -55,8 +55,8 @@ impl<'a> Context<'a> {
         events.iter().take(MAX_PREVIEW_EVENTS).flat_map(Event::names).collect()
     }
 
-    /// The message that stands in for an analysis which has no result yet. `steps` is its progress,
-    /// or `None` if the user has stopped it.
+    /// The placeholder message for an analysis which has no result yet. `steps` is its progress, or
+    /// `None` if the user has stopped it.
     pub fn progress_message(&self, activity: &str, steps: Option<(u64, u64)>) -> String {
         let Some(steps) = steps else {
             return "Stopped. It starts again after the next change.".into();

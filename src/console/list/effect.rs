@@ -1,5 +1,5 @@
 //! The result of a key in a pane. A pane changes nothing itself: it returns an [`Effect`], which
-//! the app carries out.
+//! the app applies.
 
 use crate::console::forms::Form;
 use crate::console::model::grouping::Grouping;
@@ -13,14 +13,14 @@ use crate::report::page::Page;
 pub enum Effect {
     /// Runs the commands as one undo step.
     Run(Vec<Command>),
-    /// Runs the commands as one undo step, if the user answers yes.
+    /// Runs the commands as one undo step, if the user confirms.
     Confirm {
         question: String,
         commands: Vec<Command>,
     },
     /// Runs a line that is not a change to the cluster, such as a switch of scenario.
     RunLine(String),
-    /// Runs such a line, if the user answers yes.
+    /// Runs such a line, if the user confirms.
     ConfirmLine {
         question: String,
         line: String,
@@ -47,7 +47,7 @@ pub enum Effect {
     GroupNodes(Option<Grouping>),
 }
 
-/// An effect, with the word that the footer shows beside its key.
+/// An effect, with the hint that the footer shows beside its key.
 pub struct KeyEffect {
     /// An empty hint keeps the key out of the footer.
     pub hint: &'static str,

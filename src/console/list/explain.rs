@@ -8,7 +8,7 @@ use crate::report::answers::why::explanation;
 use crate::report::page::Page;
 use crate::workspace::Subject;
 
-/// Writes the Why panel's page for a row. It runs on a worker thread, since it may be slow.
+/// Builds the Why panel's page for a row. It runs on a worker thread, since it may be slow.
 pub type Explainer = Box<dyn FnOnce() -> Page + Send>;
 
 /// The effect of running the `why` command on `subject`.

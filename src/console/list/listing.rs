@@ -1,5 +1,5 @@
 //! Connects a pane to the one list of columns of its `show` listing. The listing says which columns
-//! the pane shows as text, which ones the sort key goes through, and which ones the filter
+//! the pane shows as text, which ones the sort key cycles through, and which ones the filter
 //! searches. The pane adds only the columns that it draws itself, such as bars.
 
 use ratatui::style::Style;
@@ -18,7 +18,8 @@ use crate::report::sort_key::sort_by_keys;
 /// A pane's title for a column is its narrow one below this width.
 pub const FULL_TITLES_WIDTH: u16 = 100;
 
-/// Keeps the `ids` whose rows match the filter in one of the listing's searched columns.
+/// Applies the user's filter: keeps the `ids` whose rows match in the listing's searchable columns.
+/// `row_of` looks up the row for an id.
 pub fn filter_by_listing<'a, Id: Copy, R: 'a>(
     columns: &Columns<'a, R>,
     filter: &Filter,
@@ -31,7 +32,7 @@ pub fn filter_by_listing<'a, Id: Copy, R: 'a>(
     ids.retain(|&id| filter.matches(&columns.searched_texts(&row_of(id))));
 }
 
-/// Puts `ids` in the order of the listing's sort with the index `sort`, if one is chosen.
+/// Sorts `ids` by the listing's sort order at index `sort`. With `None`, they keep their order.
 pub fn sort_by_listing<'a, Id: Copy, R: 'a>(
     columns: &Columns<'a, R>,
     sort: Option<usize>,

@@ -24,15 +24,16 @@ pub trait Pane: 'static {
     /// Rows can be marked, so that a key acts on several at once.
     const CAN_MARK: bool = false;
 
-    /// The pane's name in allot's own terms, by which a tour asks for it.
+    /// The pane's fixed name, such as `Tasks`, by which a tour refers to it.
     fn title(&self) -> &'static str;
 
-    /// The pane's name in the terms of the cluster's system.
+    /// The title on the screen, in the terms of the cluster's system, such as `Pods` for
+    /// Kubernetes.
     fn display_title(&self, _: &Cluster) -> &'static str {
         self.title()
     }
 
-    /// The names of the orders that the sort key goes through.
+    /// The names of the sort orders that the sort key cycles through.
     fn sort_names(&self, _: &Cluster) -> Vec<&'static str> {
         Vec::new()
     }
@@ -43,7 +44,7 @@ pub trait Pane: 'static {
     }
 
     /// Adds the rows that pass the filter to the empty `rows`, in order. The vector is reused,
-    /// because the allocator seldom gives the memory of a long list back to the system.
+    /// because the allocator seldom returns the memory of a long list to the system.
     fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<Self::Row>);
 
     /// Builds the title, table and footnotes, for a frame that is `width` columns wide inside.
@@ -69,7 +70,7 @@ pub trait Pane: 'static {
         None
     }
 
-    /// The footer's word for Enter on this row.
+    /// The footer's hint for Enter on this row.
     fn enter_hint(&self, _: &Self::Row) -> &'static str {
         "why"
     }

@@ -88,7 +88,7 @@ pub trait AnyPaneList {
     fn refresh(&mut self, model: &Model);
     fn move_cursor(&mut self, model: &Model, position: usize);
     fn next_sort(&mut self, model: &Model);
-    /// Scrolls so that the cursor is in sight in a frame of this height.
+    /// Scrolls so that the cursor is visible in a frame of this height.
     fn fit_to(&mut self, frame_height: u16);
 
     fn selected_name(&self, model: &Model) -> Option<Name>;

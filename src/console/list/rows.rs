@@ -23,8 +23,8 @@ impl<'a, Row> Rows<'a, Row> {
         self.all.iter().enumerate().skip(self.viewport.top).take(self.viewport.height)
     }
 
-    /// Starts a table of the rows in the viewport. `look_up` gives the data for a row, or `None` to
-    /// leave the row out.
+    /// Starts a table of the rows in the viewport. `look_up` returns the data for a row, or `None`
+    /// to leave the row out.
     pub fn grid<Item>(&self, look_up: impl Fn(&'a Row) -> Option<Item>) -> GridBuilder<Item> {
         let mut grid = GridBuilder::empty();
         for (position, row) in self.visible() {
@@ -38,8 +38,8 @@ impl<'a, Row> Rows<'a, Row> {
 
 impl<Row: Clone + PartialEq> Rows<'_, Row> {
     /// The rows in the viewport, together with the rows that a preview touches. Touched rows that
-    /// are out of sight are added at the end. If there is no room for that, all touched rows
-    /// come first.
+    /// are off screen are added at the end. If there is no room for that, all touched rows come
+    /// first.
     pub fn visible_with(&self, touched: &[Row]) -> Vec<VisibleRow<Row>> {
         let height = self.viewport.height;
         let mut distinct: Vec<&Row> = Vec::new();

@@ -73,7 +73,7 @@ impl ListState {
         ListOptions { filter: Filter::new(&self.filter), sort: self.sort, toggled: &self.toggled }
     }
 
-    /// Has the rows listed again before they are next used.
+    /// Marks the rows as stale, so that they are listed again before their next use.
     pub fn invalidate(&mut self) {
         self.listed = None;
     }
@@ -103,7 +103,7 @@ impl ListState {
         self.invalidate();
     }
 
-    /// Sets the viewport's height, and scrolls as little as will keep the cursor in sight.
+    /// Sets the viewport's height, and scrolls as little as will keep the cursor visible.
     pub fn scroll_to_cursor(&mut self, height: usize, row_count: usize) {
         let min_top = (self.cursor + 1).saturating_sub(height.max(1));
         let max_top = row_count.saturating_sub(height);

@@ -1,5 +1,5 @@
-//! Turns a pane into plain text. The pane is drawn, without its bars, on a sheet that is wide
-//! enough for every column.
+//! Turns a pane into plain text. The pane is drawn, without its bars, into an off-screen buffer
+//! that is wide enough for every column.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -14,7 +14,7 @@ use crate::language::text::thousands;
 const SHEET_WIDTH: u16 = 400;
 /// Terminals limit how much text they take for the clipboard.
 const MAX_ROWS: usize = 500;
-/// The sheet also holds the two edges of the frame, the header, and the message of an empty list.
+/// The buffer also holds the two edges of the frame, the header, and the message of an empty list.
 const OTHER_ROWS: usize = 4;
 
 /// The text in one row of a buffer.

@@ -127,8 +127,8 @@ impl Analyses {
         }
     }
 
-    /// Takes in finished results, waiting for each analysis until it is `wait` old. Returns whether
-    /// anything changed.
+    /// Collects finished results, waiting for each analysis until `wait` after it started. Returns
+    /// whether anything changed.
     pub fn collect(&mut self, wait: Duration) -> bool {
         let mut has_changed = false;
         for analysis in self.all() {

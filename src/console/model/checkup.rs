@@ -19,7 +19,7 @@ pub struct Checkup {
     pub findings: Vec<Finding>,
     /// `None` in the early result for a large cluster, which has only the quick findings.
     pub drills: Option<Drills>,
-    /// One sentence that sums up the drills of the nodes.
+    /// One sentence that sums up the simulated node failures.
     pub survival: Option<page::Line>,
     /// It is not known what already runs on some node, so problems may be hidden.
     pub has_unknown_load: bool,

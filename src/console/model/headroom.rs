@@ -13,7 +13,7 @@ pub struct Headroom {
     pub fit: Fit,
 }
 
-/// The question of how many of `unit` fit, with no node kept spare.
+/// The query for how many of `unit` fit, with no node kept spare.
 pub fn plain_fit_query(unit: &Unit) -> FitQuery {
     FitQuery { unit: unit.clone(), survive: false, at_least: None }
 }

@@ -15,7 +15,7 @@ use crate::sources::host::{Host, Probe};
 use crate::workspace::Workspace;
 
 const SAMPLE_INTERVAL: Duration = Duration::from_secs(1);
-/// sysinfo needs 200 ms between two readings to tell the use of a CPU.
+/// sysinfo needs 200 ms between two readings to measure the use of a CPU.
 const FIRST_SAMPLE_DELAY: Duration = Duration::from_millis(250);
 /// Disks change slowly, so they are read only once in this many samples.
 const SAMPLES_PER_DISK_READING: u64 = 10;
@@ -157,7 +157,7 @@ impl HostMonitor {
         self.clear_host_fit();
     }
 
-    /// Keeps sampling and takes in the new readings. Returns whether anything changed.
+    /// Keeps sampling and collects the new readings. Returns whether anything changed.
     pub fn update(&mut self, workspace: &Workspace, worker: &Worker, deadline: Instant) -> bool {
         if !self.is_sampling() && !self.is_frozen {
             self.sampler = Some(worker.spawn(sample_until_cancelled));

@@ -65,7 +65,7 @@ impl Model {
     }
 
     /// The newest checkup, which may be of an earlier revision. It can be used to say what is
-    /// wrong, but not to say that all is well.
+    /// wrong, but not to say that the cluster is healthy.
     pub fn latest_checkup(&self) -> Option<&Checkup> {
         self.current_checkup().or(self.previous_checkup.as_deref())
     }

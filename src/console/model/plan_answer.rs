@@ -1,4 +1,4 @@
-//! A planner's answer, worded for the console.
+//! A planner's answer, formatted for the console.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use crate::report::page;
 use crate::report::page::Tone;
 use crate::workspace::{Answer, Workspace, WorkspaceError};
 
-/// The most commands of a plan that are listed under its answer.
+/// The maximum number of a plan's commands that are listed under its answer.
 const MAX_LISTED_COMMANDS: usize = 200;
 
 pub struct PlanAnswer {
@@ -84,7 +84,7 @@ impl PlanAnswer {
         Self { tone, summary, headline, details, chart: None, advice: None }
     }
 
-    /// Stands in for an answer that could not be given, and says why.
+    /// A placeholder for an answer that could not be computed, with the reason.
     pub fn unavailable(reason: String) -> Self {
         Self::new(Tone::Muted, reason.clone(), reason, Vec::new())
     }

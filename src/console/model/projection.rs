@@ -5,13 +5,13 @@ use crate::engine::model::units::DAY;
 use crate::engine::{Cluster, Command};
 use crate::plan::timeline::Occupancy;
 
-/// Works out which jobs run on which nodes over the next day.
+/// Computes which jobs run on which nodes over the next day.
 pub fn plan_schedule(cluster: &Cluster, updater: &Updater<'_, Option<Occupancy>>) {
     let schedule = Occupancy::new(cluster, DAY, updater.cancel).ok();
     updater.update(|result| *result = schedule);
 }
 
-/// Works out the cluster as it will be in a day, if nobody changes it.
+/// Computes the cluster as it will be in a day, if nobody changes it.
 pub fn run_one_day(cluster: &Cluster, updater: &Updater<'_, Option<Cluster>>) {
     let outcome = cluster.apply(&Command::Advance(DAY), updater.cancel);
     let later = outcome.ok().map(|outcome| outcome.cluster);

@@ -1,4 +1,4 @@
-//! Limits on the size of a cluster, below which the console works things out without being asked.
+//! Limits on the size of a cluster, below which the console runs analyses automatically.
 
 use crate::engine::Cluster;
 

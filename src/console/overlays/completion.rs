@@ -8,7 +8,7 @@ use crate::language::grammar::{Verb, find_verb, option_name, setting_names, spli
 use crate::language::{codec, quote};
 use crate::workspace::Workspace;
 
-/// The most names that are offered for an argument.
+/// The maximum number of names that are offered for an argument.
 const MAX_NAMES: usize = 60;
 
 /// The last command on the `:` line, as far as it is typed.
@@ -66,7 +66,7 @@ impl<'a> PartialCommand<'a> {
             .collect()
     }
 
-    /// Those of `words` that begin with the word being typed, in any letter case.
+    /// The `words` that begin with the word being typed, in any letter case.
     fn matching<'w>(&self, mut words: Vec<&'w str>) -> Vec<&'w str> {
         let prefix = self.last_word.trim_start_matches(['\'', '"']).to_lowercase();
         words.retain(|word| {
@@ -116,7 +116,7 @@ impl<'a> PartialCommand<'a> {
             (None, Some("NAME")) if verb.words().eq(["when"]) => {
                 self.complete_name([names_for(cluster, "JOB"), names_for(cluster, "NODE")].concat())
             }
-            // This name follows a word that gives its kind, as in `why node NAME`.
+            // This name follows a word that states its kind, as in `why node NAME`.
             (None, Some("[NAME]")) => {
                 self.complete_name(names_for(cluster, &given[0].to_uppercase()))
             }

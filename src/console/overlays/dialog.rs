@@ -26,7 +26,7 @@ pub enum Dialog {
         question: String,
         command: String,
     },
-    /// A request that would overwrite a file, with the reason why that needs a yes.
+    /// A request that would overwrite a file, with the reason why that needs confirmation.
     Overwrite {
         objection: String,
         text: String,
@@ -44,7 +44,8 @@ pub enum Dialog {
 }
 
 impl Dialog {
-    /// Whether letters are text or answers here. Otherwise they keep their usual bindings.
+    /// Whether the dialog reads character keys as text or as `y` and `n`. Otherwise those keys keep
+    /// their usual bindings.
     pub fn takes_characters(&self) -> bool {
         !matches!(self, Self::Refusal(_) | Self::Finding { .. } | Self::Steps(_))
     }
@@ -83,7 +84,8 @@ impl Dialog {
         }
     }
 
-    /// The line being typed, for an edit that may or may not insert text.
+    /// Returns the input line for editing. An edit that `inserts_text` first clears a field's
+    /// preset value.
     pub fn edit(&mut self, inserts_text: bool) -> Option<&mut Input> {
         match self {
             Self::Form(form) => Some(form.focused_mut().edit(inserts_text)),

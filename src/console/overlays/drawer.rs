@@ -1,4 +1,4 @@
-//! The drawer at the bottom of the screen, in which the open dialog is drawn.
+//! The drawer: the area below the panes in which the open dialog is drawn.
 
 use ratatui::layout::Rect;
 

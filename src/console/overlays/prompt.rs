@@ -27,7 +27,7 @@ struct Completion {
     index: usize,
 }
 
-/// The state while the arrow keys go through earlier commands.
+/// The state while the arrow keys browse earlier commands.
 struct HistoryPlace {
     steps_back: usize,
     /// The line that was being typed, which comes back after the newest entry.
@@ -93,8 +93,8 @@ impl Prompt {
         }
     }
 
-    /// Lists the commands that the line could become. This fills the drawer until there is a
-    /// verdict.
+    /// Lists the commands that the line could become. The list fills the area below the panes until
+    /// the line is a valid command with a result to preview.
     pub fn draw_guide(&self, canvas: &mut Canvas<'_>, area: Rect, verdict: &VerdictState) {
         let verbs = PartialCommand::of(self.input.value()).possible_verbs();
         let mut page = Page::default();

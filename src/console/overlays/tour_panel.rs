@@ -21,8 +21,8 @@ const PANE_ROWS_AFTER_CHANGE: u16 = 9;
 const PANE_ROWS_AFTER_QUESTION: u16 = 7;
 const CHART_ROWS: usize = 12;
 
-/// The height of the drawer for `step`: as much of `body` as it needs, with the panes still in
-/// sight.
+/// The height of the drawer for `step`: as much of `body` as it needs, with the panes still
+/// visible.
 pub fn tour_height(step: &TourStep, body: Rect) -> u16 {
     let width = body.width.saturating_sub(4);
     let caption_rows = wrap(&step.caption, width.min(MAX_CAPTION_WIDTH).into()).len();

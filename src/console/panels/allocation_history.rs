@@ -40,7 +40,7 @@ fn allocates_slots(cluster: &Cluster) -> bool {
 }
 
 /// Whether the chart should show a projection: there is no past, something happens within a day,
-/// and working it out is cheap.
+/// and computing it is cheap.
 pub fn needs_projection(cluster: &Cluster) -> bool {
     allocates_slots(cluster)
         && !has_past(cluster)

@@ -1,5 +1,5 @@
-//! The panel that lists the work on the selected node, the largest first, with the arithmetic that
-//! gives the node's free resources.
+//! The panel that lists the work on the selected node, the largest first, with the formulas for the
+//! node's free resources.
 
 use ratatui::layout::Rect;
 use ratatui::text::Line;
@@ -23,7 +23,7 @@ use crate::report::figures::amount;
 use crate::report::page;
 use crate::report::page::Tone;
 
-/// The resources that have a bar, and whose arithmetic is always shown.
+/// The resources that have a bar, and whose formulas are always shown.
 const MAIN_RESOURCES: [Resource; 2] = [Resource::Memory, Resource::Threads];
 
 /// One row of the table: a domain, a job, or the node's own reservation.
@@ -85,8 +85,7 @@ pub fn draw_holdings(canvas: &mut Canvas<'_>, context: &Context<'_>, area: Rect,
     let holders = cluster.holders(id);
     let mut inner = canvas.panel(area, &format!("What {} holds", node.name));
 
-    // The table gets its rows first. Then comes the full arithmetic, and last the node's
-    // description.
+    // The table gets its rows first. Then come all the formulas, and last the node's description.
     let spare_rows = usize::from(inner.height).saturating_sub(holders.len() + 2);
     let mut formulas = formula_lines(cluster, node);
     if spare_rows <= formulas.len() {

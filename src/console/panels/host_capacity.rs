@@ -1,5 +1,5 @@
-//! The panel that subtracts this machine's use from its capacity, and says where each of its limits
-//! comes from.
+//! The Host tab's panel for the free capacity of the machine that allot runs on. It shows the
+//! capacity minus the current use, and the source of each limit.
 
 use ratatui::layout::Rect;
 
@@ -41,7 +41,7 @@ pub fn draw_host_capacity(canvas: &mut Canvas<'_>, context: &Context<'_>, area: 
     let mut limits = capacity(machine, View::Actual);
     let whole_table_fits = usize::from(inner.height) >= page.lines().len() + limits.rows.len();
     if whole_table_fits {
-        // The rows in this tone are the results, which the arithmetic above already gives.
+        // The rows in this tone are the total capacities, which the formulas above already show.
         limits.rows.retain(|row| row.tone != Tone::Heading);
         page.add_line(
             Tone::Muted,

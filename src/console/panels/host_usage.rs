@@ -29,7 +29,7 @@ const MIN_CORE_WIDTH: usize = 18;
 /// A chart of one resource over the last minutes.
 struct UsageChart {
     title: &'static str,
-    /// The current use in words, which follows the title.
+    /// The current use as text, which follows the title.
     summary: String,
     capacity: u64,
     style: Style,

@@ -9,7 +9,8 @@ use crate::plan::findings::Drills;
 use crate::plan::survive::Failure;
 use crate::report::wording::findings::loss;
 
-/// The drill for a row of the Nodes pane. A section has one only if it is exactly a zone.
+/// The simulated failure for a row of the Nodes pane. A section has one only if it is exactly a
+/// zone.
 fn drill_for<'a>(drills: &'a Drills, row: &NodeRow) -> Option<&'a Failure> {
     match row {
         NodeRow::Node(id, _) => drills.nodes.iter().find(|failure| failure.nodes == [*id]),

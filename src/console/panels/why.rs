@@ -31,7 +31,7 @@ pub struct Details {
 }
 
 impl Details {
-    /// Starts to explain the selection of `list` if that has changed, and takes in the result if it
+    /// Starts to explain the selection of `list` if that has changed, and collects the result if it
     /// arrives by `deadline`. Returns whether it did.
     pub fn refresh(
         &mut self,

@@ -46,7 +46,7 @@ impl Pane for CapabilitiesPane {
 
     fn contents(&self, context: &Context<'_>, rows: &Rows<'_, usize>, width: u16) -> Contents {
         let Context { cluster, theme, model, .. } = *context;
-        // A consumer has a row for each shape, and its name stands out only on the first of them.
+        // A consumer has a row for each shape, and its name is bold only on the first of them.
         let previous_leaf = std::cell::Cell::new(None);
         let mut grid = rows.grid(|&index| capability(model, index));
         grid.column(left(cluster.words().consumer), &|row| {

@@ -131,8 +131,8 @@ impl Pane for JobsPane {
         let words = cluster.words();
         let id = row.id()?;
         let Job { name, spec, .. } = cluster.jobs.get(id)?;
-        // The size of a daemon, of an old revision, or of a batch request is not the user's to
-        // change.
+        // The size of a daemon, of an old revision, or of a batch request cannot be changed by the
+        // user.
         let can_rescale =
             !spec.follows_nodes() && spec.stage() == Stage::Current && spec.sbatch().is_none();
         let min_count = if spec.outlives_pods() { 0 } else { 1 };

@@ -43,7 +43,7 @@ macro_rules! panes {
             pub const ALL: &[Self] = &[$(Self::$id),*];
         }
 
-        /// Every pane with its state. Indexing by a [`PaneId`] gives any one of them.
+        /// Every pane with its state. Indexing by a [`PaneId`] returns any one of them.
         pub struct Panes { $(pub $field: PaneList<$pane>,)* }
 
         impl Default for Panes {

@@ -1,5 +1,5 @@
 //! The columns that the Nodes and Slots panes share. They show each node as a preview would leave
-//! it, and under a refusal, whether the refused work would fit on it.
+//! it, and if the typed command is refused, whether the refused work would fit on it.
 
 use std::sync::Arc;
 

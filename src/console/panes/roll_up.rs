@@ -13,7 +13,8 @@ use crate::engine::Name;
 use crate::engine::model::ledger::{Amounts, Sum};
 use crate::engine::model::shares::consumer_key;
 
-/// A list is rolled up if it has this many rows, and half of the first so many have a namespace.
+/// A list is rolled up if it has this many rows, and at least half of its first `MIN_ROWS` rows
+/// have a namespace.
 const MIN_ROWS: usize = 200;
 
 /// The totals of the domains or jobs in one namespace.
@@ -72,7 +73,7 @@ impl RollUp {
     }
 }
 
-/// The part of a name such as `shop/web` that stands before the slash.
+/// The part of a name such as `shop/web` that comes before the slash.
 pub fn namespace(name: &str) -> Option<&str> {
     name.split_once('/').map(|(namespace, _)| namespace)
 }
@@ -114,7 +115,7 @@ pub fn add_rolled_up_rows<'a, Id: Copy>(
 }
 
 /// Starts a table of the rows on the screen and of those that a preview has `touched`. `look_up`
-/// gives the data for a member.
+/// returns the data for a member.
 pub fn rolled_up_grid<Id: Copy + PartialEq, Item>(
     rows: &Rows<'_, RollUpRow<Id>>,
     touched: &[Id],

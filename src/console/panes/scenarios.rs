@@ -19,7 +19,7 @@ use crate::language::quote;
 use crate::report::answers::compare;
 use crate::report::page::Tone;
 
-/// The rank of each column of the comparison, from the left. The highest is dropped first.
+/// The drop priority of each column of the comparison, from the left. The highest is dropped first.
 const DROP_PRIORITIES: [u8; 13] = [0, 0, 0, 2, 5, 6, 4, 0, 3, 0, 1, 0, 0];
 
 pub struct ScenariosPane;

@@ -42,7 +42,7 @@ pub struct SetupPane {
 
 /// The form that the create key opens.
 struct AddForm {
-    /// The footer's word for the key.
+    /// The footer's hint for the key.
     hint: &'static str,
     title: &'static str,
     verb: &'static str,

@@ -21,7 +21,7 @@ pub enum TreeRow {
     DeadSlots(Name),
     Consumer {
         id: ConsumerId,
-        /// The lines of the tree that stand before the name.
+        /// The lines of the tree that come before the name.
         prefix: Arc<str>,
     },
 }
@@ -48,7 +48,7 @@ impl TreeRow {
     }
 }
 
-/// Walks the tree of one group. Consumers are given by their index in the group's division.
+/// Walks the tree of one group. Consumers are given by their index in the group's pool allocation.
 struct TreeWalk<'a, 'b> {
     cluster: &'a Cluster,
     pool_allocation: &'a PoolAllocation,

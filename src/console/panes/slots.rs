@@ -145,7 +145,7 @@ fn free_slots(node: &Node) -> u64 {
     if node.is_up() { node.free().all.slots.max(0) as u64 } else { 0 }
 }
 
-/// A bar with a character for each slot. `max_slots` is the most that any node in sight has.
+/// A bar with a character for each slot. `max_slots` is the highest slot count of any visible node.
 fn slot_bar(context: &Context<'_>, view: &NodeView<'_>, max_slots: u64) -> Bar {
     let mut bar = Bar {
         warns_when_full: false,
@@ -183,7 +183,7 @@ fn next_task_note(cluster: &Cluster, view: &NodeView<'_>) -> String {
     }
 }
 
-/// Names the work that holds slots on the nodes in sight.
+/// Names the work that holds slots on the visible nodes.
 fn holder_legend(context: &Context<'_>, grid: &NodeGrid<'_>) -> Vec<Line<'static>> {
     let holders =
         grid.items().flat_map(|view| &view.holders).filter(|holder| holder.holds.slots > 0);

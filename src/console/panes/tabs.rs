@@ -86,7 +86,7 @@ fn overview_panes(cluster: &Cluster) -> Vec<PaneId> {
     [vec![Findings, Nodes], work, vec![Log]].concat()
 }
 
-/// The pane that answers the create key on `tab`, where `focused` has the focus.
+/// The pane that handles the create key on `tab`, where `focused` has the focus.
 pub fn creating_pane(tab: Tab, focused: PaneId, cluster: &Cluster) -> PaneId {
     match tab {
         Tab::Host => HostRoom,

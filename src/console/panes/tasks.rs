@@ -1,5 +1,5 @@
-//! The Tasks pane: every running task or pod, and its node. All of its columns come from `show
-//! tasks`.
+//! The Tasks pane: every running task or pod, and its node. Its columns, filter and sort orders are
+//! all defined by the `show tasks` listing.
 
 use crate::console::list::contents::Contents;
 use crate::console::list::context::Context;

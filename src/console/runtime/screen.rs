@@ -98,7 +98,8 @@ impl Screen {
         self.take_again()
     }
 
-    /// Takes the terminal after a stop, during which a shell may have reset it and drawn on it.
+    /// Takes over the terminal after a stop, during which a shell may have reset it and drawn on
+    /// it.
     pub fn take_again(&mut self) -> io::Result<()> {
         restore_terminal();
         // A new `Terminal` does not remember the last frame, so the next one is drawn in full. The

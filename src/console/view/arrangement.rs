@@ -170,7 +170,7 @@ impl Arranger<'_> {
             return bands;
         }
         bands.push(Band::new(&[(Panel::Holdings, 11), (Panel::IfLost, 9)], 13, 14));
-        // Other panes get only the height that is left once every node is in sight.
+        // Other panes get only the height that is left once every node is visible.
         let spare = usize::from(self.area.height).saturating_sub(self.full_height(Nodes) + 13);
         if spare >= 8 {
             let work = match self.app.cluster().presentation().tabs.work {

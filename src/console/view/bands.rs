@@ -82,7 +82,7 @@ impl Band {
 }
 
 /// Shares `total` rows among the bands. Each gets its minimum, in order, for as long as there is
-/// room. The rows that remain are then dealt out one at a time.
+/// room. The rows that remain are then handed out one at a time.
 fn band_heights(bands: &[Band], total: u16) -> Vec<u16> {
     let mut heights: Vec<u16> = Vec::new();
     let mut remaining = total;

@@ -1,5 +1,6 @@
 //! The last line of the screen, which lists the keys that work at the moment. When they do not all
-//! fit, the hints with the highest rank are dropped first.
+//! fit, the hints with the highest drop priority, which is the first argument of `add`, are dropped
+//! first.
 
 use ratatui::layout::Rect;
 use ratatui::text::Span;
@@ -126,7 +127,7 @@ impl Footer<'_> {
         self.add(0, "Esc", escape);
     }
 
-    /// Adds the keys that act on the selection, in the words that its pane gives them.
+    /// Adds the keys that act on the selection, with the hints that its pane supplies.
     fn add_row_hints(&mut self) {
         let app = self.app;
         if let Some(create) = app.create_effect() {
@@ -135,8 +136,8 @@ impl Footer<'_> {
         if let Some(list) = app.focused_list() {
             self.add_action(2, Action::Explain, list.enter_hint());
         }
-        // Each entry has a rank, the action whose hint is shown, and the actions whose keys are
-        // shown.
+        // Each entry has a drop priority, the action whose hint is shown, and the actions whose
+        // keys are shown.
         let entries: [(u8, Action, &[Action]); 11] = [
             (5, Action::Rescale, &[Action::Rescale]),
             (3, Action::More, &[Action::More, Action::Fewer]),
@@ -186,7 +187,7 @@ impl Footer<'_> {
             }
         }
 
-        // A secondary pane may be out of sight, so the key that leads to it names it.
+        // A secondary pane may be off screen, so the key that leads to it names it.
         let panes = app.tab_panes();
         let secondary =
             panes.iter().filter(|&&pane| pane.is_secondary() && app.focused_pane() != Some(pane));

@@ -69,7 +69,8 @@ fn status(app: &App, theme: &Theme, width: u16) -> Line<'static> {
     line.fit(width)
 }
 
-/// The things that need attention, the most serious first; or else a statement that all is well.
+/// The things that need attention, the most serious first; or else a statement that the cluster is
+/// healthy.
 fn health(app: &App) -> Vec<(Tone, String)> {
     let cluster = app.cluster();
     let mut points = Vec::new();

@@ -114,7 +114,7 @@ impl<'a> Canvas<'a> {
         self.frame(area, styled(title, bold()), self.theme.border)
     }
 
-    /// Draws a frame in the accent colour, for something that has the keyboard.
+    /// Draws a frame in the accent colour, for something that has the keyboard focus.
     pub fn active_panel(&mut self, area: Rect, title: &str) -> Rect {
         self.frame(area, styled(title, self.theme.accent.bold()), self.theme.accent)
     }

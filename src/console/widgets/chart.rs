@@ -58,7 +58,7 @@ pub struct StackedChart<'a> {
     pub y_label: &'a dyn Fn(u64) -> String,
     /// Both ends of this range are drawn.
     pub x_range: Range<u64>,
-    /// Gives the ticks, which should be at least the given distance apart.
+    /// Returns the ticks, which should be at least the given distance apart.
     pub ticks: &'a dyn Fn(u64) -> Vec<Tick>,
     /// The style of each layer, from the bottom up.
     pub styles: &'a [Style],
@@ -156,7 +156,7 @@ impl StackedChart<'_> {
     }
 
     /// The scale's label for each row of a plot of this height, and last for the axis. A label
-    /// gives the value at the top edge of its row, and most rows have none.
+    /// shows the value at the top edge of its row, and most rows have none.
     fn scale_labels(&self, height: u16) -> Vec<String> {
         let has_middle_label = height >= 4 && height.is_multiple_of(2);
         let label = |row: u16| {

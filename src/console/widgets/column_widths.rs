@@ -1,5 +1,5 @@
-//! Shares a table's width among its columns. Columns are dropped by rank as the table narrows, and
-//! bars take the width that is left.
+//! Shares a table's width among its columns. Columns are dropped by priority as the table narrows,
+//! and bars take the width that is left.
 
 use std::collections::BTreeSet;
 

@@ -12,8 +12,8 @@ use crate::console::widgets::text::{bold, fold_arrow, span, styled};
 pub struct GridColumn {
     pub title: String,
     pub is_right_aligned: bool,
-    /// When the table is too wide, the column with the highest rank is dropped first. A column of
-    /// rank 0 is never dropped.
+    /// When the table is too wide, the column with the highest drop priority is dropped first. A
+    /// column of priority 0 is never dropped.
     pub drop_priority: u8,
     /// The column is left out of a table narrower than this, even if it would fit, so that the
     /// bars keep their width.
@@ -36,10 +36,12 @@ pub fn untitled() -> GridColumn {
 }
 
 impl GridColumn {
+    /// Sets how early the column is dropped from a narrow table: the higher, the earlier.
     pub fn drop_priority(self, drop_priority: u8) -> Self {
         Self { drop_priority, ..self }
     }
 
+    /// Hides the column in a table that is narrower than the given width.
     pub fn needs_width(self, min_table_width: u16) -> Self {
         Self { min_table_width, ..self }
     }

@@ -10,8 +10,8 @@ pub enum RowData<Item, Heading> {
     Heading(Heading),
 }
 
-/// A table under construction. Add the rows first, and then each column with a function that gives
-/// its cell for an item.
+/// A table under construction. Add the rows first, and then each column with a function that
+/// returns its cell for an item.
 pub struct GridBuilder<Item, Heading = ()> {
     /// The data for each row of `grid`.
     data: Vec<RowData<Item, Heading>>,

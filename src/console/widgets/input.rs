@@ -7,7 +7,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 use crate::console::widgets::canvas::Canvas;
 use crate::console::widgets::text::{bold, span};
 
-/// Draws `prefix` and then the text of `input`, scrolled so that its cursor is in sight.
+/// Draws `prefix` and then the text of `input`, scrolled so that its cursor is visible.
 pub fn draw_input(
     canvas: &mut Canvas<'_>,
     area: Rect,

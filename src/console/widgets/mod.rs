@@ -1,5 +1,5 @@
-//! Things to draw with: frames, text, bars, tables and charts. A widget draws the values that it is
-//! given, and never looks at a cluster.
+//! The drawing primitives: frames, text, bars, tables and charts. A widget draws the values that it
+//! is given, and never looks at a cluster.
 
 pub mod ascii;
 pub mod bar;

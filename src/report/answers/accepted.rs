@@ -1,4 +1,5 @@
-//! The answer to a change that was accepted, or that would be: what the change did.
+//! The answer to a change that was accepted, or in a dry run would be. It lists the effects of the
+//! change.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,5 @@
-//! The answer of `allot check`: whether all work has a place, and no node or quota is overdrawn.
+//! The answer of `allot check`: whether all work is placed, no node is overcommitted and no quota
+//! is exceeded.
 
 use serde_json::{Value, json};
 
@@ -33,7 +34,7 @@ struct Problem {
 }
 
 impl Problem {
-    /// `finding` must be one of those that [`check_findings`] gives.
+    /// `finding` must be one of those that [`check_findings`] returns.
     fn of(cluster: &Cluster, finding: &Finding) -> Self {
         let name = finding.name(cluster).clone();
         let problem = |kind, code, message| Self { kind, name, code, message };

@@ -226,7 +226,7 @@ pub fn recommendation(comparison: &Comparison) -> Option<(Tone, String)> {
     Some((if lasts { unsure::tone(&best.unsure, Tone::Good) } else { Tone::Warning }, text))
 }
 
-/// Names the test that ruled other scenarios out before prices were compared, if one did.
+/// Names the criterion that ruled other scenarios out before prices were compared, if one did.
 fn shortlist(comparison: &Comparison, best: &ScenarioSummary) -> &'static str {
     let all = &comparison.summaries;
     if all.iter().all(|other| other.problems() == best.problems()) {
@@ -242,7 +242,7 @@ fn shortlist(comparison: &Comparison, best: &ScenarioSummary) -> &'static str {
     }
 }
 
-/// A further sentence, if the jobs of the log wait less in another scenario than in the best.
+/// An extra sentence, if the jobs of the log wait less in another scenario than in the best.
 fn shorter_wait(comparison: &Comparison, best: &ScenarioSummary) -> Option<String> {
     let wait = best.mean_wait?;
     let rivals = comparison.summaries.iter().filter(|other| other.too_wide <= best.too_wide);

@@ -85,7 +85,7 @@ struct Difference {
     fields: Vec<FieldChange>,
 }
 
-/// An empty text stands for a field that is not set.
+/// One changed field. An empty string means that the field is not set.
 struct FieldChange {
     key: &'static str,
     old: String,

@@ -45,7 +45,7 @@ impl<'a> View<'a> for FilteredView<'a> {
         Page::of_line(Tone::Muted, message)
     }
 
-    /// A filter that cannot be applied gives no rows. [`Self::complete`] has reported why.
+    /// A filter that cannot be applied returns no rows. [`Self::complete`] has reported why.
     fn rows(&self) -> Option<Rows<'a>> {
         self.filtered_rows().ok()?
     }

@@ -180,8 +180,8 @@ fn domain_size(spec: &DomainSpec) -> String {
     parts.join(", ")
 }
 
-/// How many replicas or tasks each node has room for, when the node is taken alone, and what then
-/// stops the next. Nodes with the same result share a row, and the most room comes first.
+/// How many replicas or tasks each node has room for, considered in isolation, and the limit that
+/// stops the next one. Nodes with the same result share a row, and the most room comes first.
 pub fn room_by_node(cluster: &Cluster, unit: &Unit) -> Table {
     const MAX_ROWS: usize = 50;
     let Ok(need) = unit.need(cluster) else { return Table::default() };

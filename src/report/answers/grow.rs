@@ -1,4 +1,5 @@
-//! The answer of `grow`: for each kind of node alone, how many to buy so that coming work fits.
+//! The answer of `grow`: for each kind of node separately, how many to buy so that coming work
+//! fits.
 
 use serde_json::{Value, json};
 

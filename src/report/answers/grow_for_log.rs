@@ -1,5 +1,5 @@
-//! The answer of `grow --wait`: for each kind of node alone, how many to buy so that the jobs of a
-//! log wait no longer than a target.
+//! The answer of `grow --wait`: for each kind of node separately, how many to buy so that the jobs
+//! of a log wait no longer than a target.
 
 use serde_json::{Value, json};
 

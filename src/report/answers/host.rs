@@ -32,7 +32,7 @@ pub fn page(host: &Host, view: View) -> Page {
     page
 }
 
-/// Each figure that goes into the machine's capacity, and where the figure came from.
+/// A table of each input to the machine's capacity, and where that input came from.
 pub fn capacity(host: &Host, view: View) -> Table {
     let node = host.node(view);
     let mut table = Table::new(&[left(""), right(""), left("")]);

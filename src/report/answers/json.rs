@@ -33,7 +33,8 @@ impl<'a> Object<'a> {
         }
         let caveats = view.unsure();
         if caveats.is_empty() {
-            // A sure answer has no such field, even if its own fields include an empty one.
+            // An answer with no caveats has no `unsure` field, even if its view supplied an empty
+            // one.
             fields.shift_remove("unsure");
         } else {
             fields.insert("unsure".into(), unsure::json(&caveats));
@@ -59,7 +60,7 @@ impl Serialize for RowStream<'_> {
     }
 }
 
-/// The object for a request that could not be carried out, such as a save to a full disk.
+/// The object for a request that could not be completed, such as a save to a full disk.
 pub fn failure(text: &str, error: &dyn std::fmt::Display) -> Value {
     json!({"command": text, "ok": false, "reason": "invalid", "message": error.to_string()})
 }

@@ -33,7 +33,7 @@ use crate::report::page::Page;
 use crate::report::view::{AnswerError, View};
 use crate::workspace::Answer;
 
-/// The parts of an answer's wording that the answer itself does not hold.
+/// The inputs for formatting an answer that the answer itself does not hold.
 #[derive(Clone, Copy, Default)]
 struct Context<'a> {
     /// The request as it was typed.
@@ -86,12 +86,13 @@ impl Answer {
     }
 
     /// Finishes the request: writes a report's file, or checks the columns of `--where` and
-    /// `--sort`. A front calls this once, before it shows the answer.
+    /// `--sort`. A front end calls this once, before it shows the answer.
     pub fn complete(&self) -> Result<(), AnswerError> {
         self.view(Context::default()).complete()
     }
 
-    /// The answer for people. `text` is the request as typed, and `fixes` are for its refusal.
+    /// The answer as human-readable text. `text` is the request as typed, and `fixes` are for its
+    /// refusal.
     pub fn page(&self, text: &str, fixes: &[Fix]) -> Page {
         self.view(Context { text, fixes }).page()
     }
@@ -105,12 +106,12 @@ impl Answer {
         self.view(Context::default()).csv_rows()
     }
 
-    /// The things outside the model that the answer depends on.
+    /// The caveats: things that the answer depends on but that are not modelled.
     pub fn unsure(&self) -> Unsure {
         self.view(Context::default()).unsure()
     }
 
-    /// The code of a refusal, or of a check that failed. `None` if all is well.
+    /// The code of a refusal, or of a check that failed. `None` on success.
     pub fn reason(&self) -> Option<&'static str> {
         self.view(Context::default()).reason()
     }

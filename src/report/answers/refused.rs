@@ -79,7 +79,7 @@ pub fn page(refused: &Refused, fixes: &[Fix]) -> Page {
     page
 }
 
-/// The JSON fields that give the details of a refusal.
+/// The JSON fields with the details of a refusal.
 pub fn refusal_fields(refusal: &Refusal) -> Value {
     let mut json = json!({});
     if let Some(progress) = refusal.progress() {

@@ -56,7 +56,7 @@ impl<'a> View<'a> for ReplayView<'a> {
     }
 }
 
-/// A wait, rounded so that it is written in at most two units.
+/// Formats a wait time, rounded to at most two units, such as hours and minutes.
 pub fn format_wait(seconds: f64) -> String {
     let unit = if seconds >= DAY as f64 {
         HOUR

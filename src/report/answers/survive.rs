@@ -1,4 +1,4 @@
-//! The answer of `survive`: what the loss of each node or zone would do.
+//! The answer of `survive`: the impact of losing each node or zone.
 
 use serde_json::{Value, json};
 
@@ -15,7 +15,8 @@ use crate::report::view::View;
 use crate::report::wording::notes::Notes;
 use crate::report::wording::{states, unsure};
 
-/// With more failures than this, the table lists only those that hurt or may hurt, up to this many.
+/// With more failures than this, the table lists only the harmful or doubtful ones, up to this
+/// many.
 const MAX_ROWS: usize = 60;
 
 pub struct SurviveView<'a> {
@@ -112,7 +113,7 @@ fn is_doubtful(failure: &Failure) -> bool {
     failure.survives && !failure.unsure.is_empty()
 }
 
-/// How many of the failures would hurt, as a sentence or two.
+/// How many of the failures would be harmful, as a sentence or two.
 pub fn headline(cluster: &Cluster, failures: &[Failure]) -> (Tone, String) {
     if failures.is_empty() {
         return (Tone::Muted, "No node is up, so there is none to lose.".into());

@@ -118,7 +118,8 @@ impl<'a> View<'a> for WhenView<'a> {
     }
 }
 
-/// For example `at 2026-01-01 02:00, in 2h`. A wait of over ten minutes loses its seconds.
+/// For example `at 2026-01-01 02:00, in 2h`. A wait of over ten minutes is rounded down to whole
+/// minutes.
 pub fn describe_time(cluster: &Cluster, time: Time) -> String {
     let at = date_and_time(cluster.settings.clock.at(time));
     match time.saturating_sub(cluster.now()) {

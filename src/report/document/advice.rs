@@ -1,4 +1,4 @@
-//! The recommendation that opens a report, and the sections for the plans that it rests on.
+//! The recommendation that opens a report, and the sections for the plans that it is based on.
 
 use crate::engine::model::units::Decimal;
 use crate::plan::advice::{Advice, Found};
@@ -57,14 +57,14 @@ fn recommended_plan(contents: &ReportContents, advice: &Advice) -> Page {
     page
 }
 
-/// Whether the forecast runs out within the time that a choice must last.
+/// Whether the forecast runs out before the end of its planning horizon.
 fn runs_out_soon(contents: &ReportContents) -> bool {
     contents.advice.iter().any(|advice| {
         matches!(&advice.found, Found::Outlook(forecast, outlook) if !outlook.lasts(forecast))
     })
 }
 
-/// A report keeps colour for warnings, so good news is plain.
+/// A report keeps colour for warnings, so a positive result is plain.
 fn headline_page(tone: Tone, headline: String) -> Page {
     Page::of_line(if tone == Tone::Good { Tone::Plain } else { tone }, headline)
 }

@@ -48,7 +48,7 @@ pub fn findings(contents: &ReportContents) -> Page {
     worst_first(&page)
 }
 
-/// Puts bad news first and warnings second, and otherwise keeps the order of the lines.
+/// Puts serious problems first and warnings second, and otherwise keeps the order of the lines.
 fn worst_first(page: &Page) -> Page {
     let (bad, rest): (Vec<_>, Vec<_>) =
         page.lines().into_iter().partition(|line| line.tone == Tone::Bad);
@@ -111,7 +111,7 @@ fn failure_risks(cluster: &Cluster, failures: &[Failure], place: &str) -> Page {
     page
 }
 
-/// Names, once each, the work that any of the failures has in the list that `pick` chooses.
+/// Lists the affected work of all `failures`, without duplicates. `pick` selects the kind of loss.
 fn affected_work(
     cluster: &Cluster,
     failures: &[&Failure],

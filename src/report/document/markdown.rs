@@ -103,7 +103,7 @@ fn chart_lines(chart: &Chart) -> Vec<String> {
     lines
 }
 
-/// The label and bar of each tick, and a last row that gives the scale.
+/// The label and bar of each tick, and a last row that shows the scale.
 fn step_rows(chart: &StepChart) -> Vec<(&str, String)> {
     let length = |y: u64| Fraction::new(y.min(chart.top), chart.top).of(CHART_WIDTH) as usize;
     let mut rows = Vec::new();

@@ -46,7 +46,7 @@ enum Part {
 }
 
 impl Document {
-    /// The recommendation comes first, and its grounds follow in more and more detail.
+    /// The recommendation comes first, and the evidence follows in increasing detail.
     fn of(contents: &ReportContents) -> Self {
         let after = &contents.after;
         let findings = findings::findings(contents);

@@ -1,4 +1,4 @@
-//! `show budgets`: each disruption budget, and how many pods it lets go.
+//! `show budgets`: each disruption budget, and how many evictions it allows.
 
 use serde_json::json;
 

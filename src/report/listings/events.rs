@@ -67,8 +67,8 @@ pub struct EventsView<'a> {
 }
 
 impl<'a> View<'a> for EventsView<'a> {
-    /// People also see refusals and the commands that caused nothing. A command is named once,
-    /// beside its first event.
+    /// Unlike JSON, the text also lists refusals and commands that caused no event. A command is
+    /// named once, beside its first event.
     fn page(&self) -> Page {
         let mut rows = Vec::new();
         for entry in self.log {

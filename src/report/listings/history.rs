@@ -20,7 +20,7 @@ use crate::report::values;
 use crate::report::view::{MAX_TEXT_ROWS, View};
 use crate::report::wording::notes::Notes;
 
-/// A longer history loses its oldest rows.
+/// The oldest rows of a longer history are dropped.
 const MAX_ROWS: u64 = 1_000_000;
 /// The group name of a row that sums a consumer over all its groups.
 const ALL_GROUPS: &str = "all";
@@ -174,7 +174,7 @@ pub struct HistoryView<'a> {
 }
 
 impl<'a> View<'a> for HistoryView<'a> {
-    /// People see only the newest samples, and no sums over groups.
+    /// The text table has only the newest samples, and no sums over groups.
     fn page(&self) -> Page {
         // About half of the readings are sums.
         let newest = readings(self.cluster, 2 * MAX_TEXT_ROWS as u64);

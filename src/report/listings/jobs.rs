@@ -138,7 +138,8 @@ fn notes(cluster: &Cluster) -> Notes {
     notes
 }
 
-/// The job's state in allot's word, and in the word of the cluster's system. A filter finds either.
+/// The job's state in allot's term and in the term of the cluster's system. A filter matches
+/// either.
 fn state_words(cluster: &Cluster, job: &Job) -> [&'static str; 2] {
     let words = cluster.words();
     if job.spec.hold {

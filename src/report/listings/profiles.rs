@@ -1,4 +1,4 @@
-//! `show profiles`: the starting values for domains.
+//! `show profiles`: the default values for domains.
 
 use serde_json::json;
 

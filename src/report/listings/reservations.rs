@@ -1,4 +1,4 @@
-//! `show reservations`: which nodes are kept, and when.
+//! `show reservations`: which nodes are reserved, and when.
 
 use serde_json::json;
 

@@ -43,7 +43,7 @@ impl ShareRow<'_> {
         format!("{}{}", "  ".repeat(self.share.depth), self.consumer.label())
     }
 
-    /// Words the fair share with `text`, or gives an empty cell if there is no fair share.
+    /// Formats the fair share with `text`, or returns an empty cell if there is no fair share.
     fn fair_share_cell(&self, text: fn(&Consumer, &FairShareFactors) -> String) -> String {
         self.fair_share.as_ref().map(|factors| text(self.consumer, factors)).unwrap_or_default()
     }

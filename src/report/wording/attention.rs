@@ -37,7 +37,7 @@ pub fn attention(cluster: &Cluster) -> Vec<(Tone, String)> {
     points
 }
 
-/// The points of [`attention`] as one sentence, in the tone of the most serious.
+/// The problems from [`attention`] as one sentence, in the tone of the most serious.
 pub fn needs_attention(cluster: &Cluster) -> Option<(Tone, String)> {
     let (tones, points): (Vec<_>, Vec<_>) = attention(cluster).into_iter().unzip();
     Some((*tones.first()?, format!("Needs attention: {}.", points.join(", "))))

@@ -1,4 +1,4 @@
-//! Words for disruption budgets, and for anything else that stops an eviction.
+//! Describes disruption budgets, and anything else that stops an eviction.
 
 use crate::engine::Cluster;
 use crate::engine::model::ask::WorkId;

@@ -1,4 +1,4 @@
-//! Words for the results of a change: its events, the work that it preempts, and its surges.
+//! Describes the results of a change: its events, the work that it preempts, and its surges.
 
 use std::collections::BTreeSet;
 
@@ -66,8 +66,8 @@ pub fn words(event: &Event, task: &str) -> (Tone, String) {
     }
 }
 
-/// The events in order, in at most `max_lines` lines. If some must be left out, bad news is kept
-/// first.
+/// The events in order, in at most `max_lines` lines. If some must be left out, events with a bad
+/// tone are kept first.
 pub fn page(events: &Events, max_lines: usize, task: &str) -> Page {
     let lines: Vec<_> = events.list.iter().map(|event| words(event, task)).collect();
     let needs_last_line = lines.len() > max_lines || events.omitted > 0;

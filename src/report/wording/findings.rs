@@ -1,4 +1,4 @@
-//! Words for a finding: its headline, its reason, and the full explanation that the console shows.
+//! Describes a finding: its headline, its reason, and the full explanation that the console shows.
 
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::ledger::Resource;
@@ -18,7 +18,7 @@ use crate::report::page::{Page, Tone};
 use crate::report::wording::node_causes::Detail;
 use crate::report::wording::{fixes, pool, quotas, refusal, states};
 
-/// Of the domains and jobs that a failure hurts, this many have their lack of room explained.
+/// Of the domains and jobs that a failure harms, this many have their lack of room explained.
 const MAX_EXPLAINED: usize = 3;
 
 keywords!(Severity { High = "high", Medium = "medium", Low = "low" });
@@ -51,7 +51,7 @@ impl FindingKind {
         }
     }
 
-    /// The words that introduce a list of the names with this kind of finding.
+    /// The heading of a list of the names with this kind of finding.
     pub fn heading(self) -> &'static str {
         match self {
             Self::NotServing => "Not serving now",
@@ -73,7 +73,7 @@ impl FindingKind {
     }
 }
 
-/// Memory or threads, whichever the node has used the larger part of.
+/// Memory or threads, whichever has the higher utilisation on the node.
 fn tightest(node: &Node) -> Resource {
     let used_part = |resource| Fraction::new(node.used()[resource], node.capacity[resource]);
     if used_part(Resource::Memory) >= used_part(Resource::Threads) {
@@ -193,7 +193,7 @@ pub fn reason(cluster: &Cluster, finding: &Finding) -> String {
     }
 }
 
-/// The effects of a failure, and why no other node takes the work that the failure hurts.
+/// The effects of a failure, and why no other node takes the work that the failure harms.
 pub fn loss(cluster: &Cluster, failure: &Failure) -> Page {
     let mut page = survive::failure(cluster, failure);
     let Ok(outcome) =

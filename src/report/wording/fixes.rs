@@ -1,4 +1,4 @@
-//! Words for a fix: a short summary of its commands, and what it costs.
+//! Describes a fix: a short summary of its commands, and what it costs.
 
 use crate::engine::model::command::JobEdit;
 use crate::engine::{Command, Name};

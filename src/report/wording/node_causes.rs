@@ -1,4 +1,4 @@
-//! The table that tells why each node refused some work. Nodes with the same causes share their
+//! The table that shows why each node refused some work. Nodes with the same causes share their
 //! rows, so that thousands of nodes take a few lines.
 
 use indexmap::IndexMap;
@@ -41,7 +41,7 @@ pub enum Detail {
 }
 
 /// Every node that was considered: first the nodes that would take the work, and then the others
-/// with their causes. A brief table has only the others, and no arithmetic.
+/// with their causes. A brief table has only the others, and no calculations.
 pub fn table(shortage: &Shortage, detail: Detail) -> Table {
     let is_brief = detail == Detail::Brief;
     let verdicts: Vec<_> = shortage
@@ -64,7 +64,7 @@ pub fn table(shortage: &Shortage, detail: Detail) -> Table {
     table
 }
 
-/// No group is empty.
+/// Groups the nodes that have the same causes. No group is empty.
 fn group_alike(verdicts: &[Verdict]) -> Vec<Vec<&Verdict>> {
     let mut by_causes = IndexMap::<_, Vec<_>>::new();
     for verdict in verdicts {
@@ -109,8 +109,8 @@ fn add_causes(table: &mut Table, shortage: &Shortage, group: &[&Verdict], is_bri
 }
 
 /// Shortens the causes of a pod or a batch job, as their own schedulers do. If a cause would remain
-/// on an empty node, only the first such cause is told. A missing kind of GPU is told in place of
-/// the total number of GPUs.
+/// on an empty node, only the first such cause is reported. A missing kind of GPU is reported in
+/// place of the total number of GPUs.
 fn relevant_causes(shortage: &Shortage, mut causes: Vec<Cause>) -> Vec<Cause> {
     let is_pod = shortage.need.ask().workload().is_some();
     let is_batch_job = shortage.cluster.presentation().explanations.has_batch_requests
@@ -125,7 +125,7 @@ fn relevant_causes(shortage: &Shortage, mut causes: Vec<Cause>) -> Vec<Cause> {
     {
         return vec![absent.clone()];
     }
-    // The slots of a batch job are its CPUs, so one shortage would be told twice.
+    // The slots of a batch job are its CPUs, so one shortage would be reported twice.
     if is_batch_job && causes.iter().any(|cause| is_short_of(cause, Resource::Threads)) {
         causes.retain(|cause| !is_short_of(cause, Resource::Slots));
     }

@@ -22,7 +22,7 @@ use crate::report::page::{Page, Tone};
 
 /// A page shows at most this many notes. JSON has all of them.
 const MAX_SHOWN: usize = 12;
-/// The start of every line of a page that gives a note.
+/// The prefix of every line that shows a note.
 pub const NOTE_PREFIX: &str = "note on ";
 
 #[derive(Default)]

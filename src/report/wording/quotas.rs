@@ -1,4 +1,4 @@
-//! Words for quotas: how much of each cap is used, and why a quota refuses work.
+//! Describes quotas: how much of each cap is used, and why a quota refuses work.
 
 use crate::engine::Cluster;
 use crate::engine::model::kubernetes::admission::AdmissionDenial;
@@ -21,7 +21,7 @@ pub fn figure(measure: &Measure, value: u64) -> String {
     }
 }
 
-/// The name of a measure, in the words of the cluster's system.
+/// The name of a measure, in the terms of the cluster's system.
 pub fn measure_name<'a>(cluster: &Cluster, measure: &'a Measure) -> &'a str {
     match measure {
         Measure::Submitted => "submitted jobs",

@@ -1,4 +1,4 @@
-//! A refusal in words that can be pasted into a ticket: a headline, details and notes.
+//! Describes a refusal in text that can be pasted into a ticket: a headline, details and notes.
 
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::budgets::EvictionBlock;
@@ -107,7 +107,7 @@ fn no_capacity(shortage: &Shortage) -> String {
         OwnedAsk::Replica(_) => "replica",
         OwnedAsk::Task(..) => shortage.cluster.words().task,
     };
-    // These make phrases such as "2 of the 3 tasks fit".
+    // These form phrases such as "2 of the 3 tasks fit".
     let fitting = if fit == 0 { "none".into() } else { thousands(fit) };
     let some = format!("{fitting} of the {}", thousands(wanted));
     let fits = if fit <= 1 { "fits" } else { "fit" };

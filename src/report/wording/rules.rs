@@ -1,4 +1,4 @@
-//! Words for placement rules: the rules that a domain or job has, and why a node fails one.
+//! Describes placement rules: the rules that a domain or job has, and why a node fails one.
 
 use std::collections::BTreeSet;
 
@@ -51,7 +51,7 @@ pub fn selected_work(selector: &Selector) -> String {
     format!("{work} in {}", namespaces.join(", "))
 }
 
-/// The noun for the places that a topology label divides nodes into, such as `zone`.
+/// The noun for the topology domains of a label, such as `zone`.
 fn place(label: &str) -> &str {
     match label {
         HOSTNAME => NODE,
@@ -84,7 +84,7 @@ fn even_spread(rule: &Even) -> String {
 
 /// A phrase for each placement rule that the work has.
 fn placement_rules(ask: Ask<'_>) -> Vec<String> {
-    // Every key is named, so that a new key does not compile until it is given words here.
+    // Every key is named, so that a new key does not compile until it is described here.
     let WorkSpec {
         resources,
         selector,
@@ -162,7 +162,7 @@ pub fn page(cluster: &Cluster, id: WorkId) -> Page {
     page
 }
 
-/// How a replica's memory is worked out, such as `2 × 6 GiB index + 6.4 GiB cache`. `None` if the
+/// How a replica's memory is calculated, such as `2 × 6 GiB index + 6.4 GiB cache`. `None` if the
 /// domain states its memory.
 pub fn memory_formula(spec: &DomainSpec, node: &Node) -> Option<String> {
     if spec.memory.is_some() {
@@ -175,7 +175,7 @@ pub fn memory_formula(spec: &DomainSpec, node: &Node) -> Option<String> {
     Some(format!("{} × {} index + {cache}", write_decimal(node.memory_ratio), size(spec.index)))
 }
 
-/// A cause's code as words. The name of a named resource is left unchanged.
+/// A cause's code, with spaces for underscores. The name of a named resource is left unchanged.
 pub fn cause_name(cause: &Cause) -> String {
     if matches!(cause, Cause::Lacks { .. }) {
         cause.code().into()
@@ -188,10 +188,10 @@ pub fn cause_name(cause: &Cause) -> String {
 pub struct RefusingNode<'a> {
     pub shortage: &'a Shortage,
     pub id: NodeId,
-    /// Whether the words are about this node alone. Otherwise they must be true of every node that
-    /// has the same cause.
+    /// Whether the explanation is about this node alone. Otherwise it must be true of every node
+    /// that has the same cause.
     pub is_alone: bool,
-    /// Whether to leave out the arithmetic.
+    /// Whether to leave out the calculations.
     pub is_brief: bool,
 }
 

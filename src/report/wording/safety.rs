@@ -1,4 +1,4 @@
-//! Words and JSON for the safety target that a plan keeps, and for the failures that the target
+//! Text and JSON for the safety target that a plan must meet, and for the failures that the target
 //! excuses.
 
 use serde_json::{Value, json};
@@ -30,7 +30,7 @@ pub fn breach(breach: &Breach) -> String {
     }
 }
 
-/// The promise that a target makes, as part of a sentence.
+/// The guarantee of a target, as part of a sentence.
 pub fn target(target: Target) -> String {
     let nodes = match target.nodes {
         Level::Off => None,

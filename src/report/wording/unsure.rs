@@ -1,4 +1,4 @@
-//! Words for an answer that is unsure, because it depends on something that is not modelled.
+//! Describes an answer that is unsure, because it depends on something that is not modelled.
 
 use indexmap::IndexMap;
 

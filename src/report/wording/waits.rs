@@ -1,4 +1,4 @@
-//! Words for why a job waits in a queue, or why Slurm rejects it.
+//! Describes why a job waits in a queue, or why Slurm rejects it.
 
 use crate::engine::Cluster;
 use crate::engine::model::queue::Wait;

@@ -1,4 +1,4 @@
-//! Works out a verdict. The quick part is done at once, and the rest on a worker thread.
+//! Computes a verdict. The quick part is done at once, and the rest on a worker thread.
 
 use std::sync::Arc;
 
@@ -26,7 +26,7 @@ use crate::report::wording::notes::Notes;
 use crate::report::wording::{attention, events, findings, fixes, refusal, unsure};
 use crate::workspace::{Answer, Refused, Workspace};
 
-/// The most events that a verdict lists.
+/// The maximum number of events that a verdict lists.
 const MAX_EVENTS: usize = 30;
 
 type Progress<'a> = Updater<'a, Judgement>;
@@ -99,7 +99,7 @@ fn send_answer(page: &Page, progress: &Progress<'_>) {
     });
 }
 
-/// Words a fix, with the effects that it would have on `before`.
+/// Describes a fix, with the effects that it would have on `before`.
 fn propose(before: &Cluster, (tone, cost): (Tone, String), fix: Fix) -> ProposedFix {
     let outcome = &fix.outcome;
     let after = &outcome.cluster;

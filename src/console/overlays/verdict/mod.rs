@@ -1,5 +1,5 @@
-//! The live verdict on the command being typed. At each key, the command is run on a copy of the
-//! cluster.
+//! The verdict: the live result of a dry run of the command being typed. At each key press, the
+//! command is run on a copy of the cluster.
 //!
 //! The verdict arrives in up to three parts, each slower than the one before: whether the command
 //! is accepted, the details, and the fixes for a refusal.
@@ -24,7 +24,7 @@ use crate::plan::findings::Finding;
 use crate::report::page;
 use crate::workspace::{Refused, Workspace};
 
-/// The thing that a verdict is wanted on.
+/// The command or finding to evaluate.
 pub enum VerdictSubject {
     Command(String),
     Finding(Finding),
@@ -62,7 +62,7 @@ impl Verdict {
         self.judgement.clear();
     }
 
-    /// Starts again if the subject or the cluster has changed, and takes in the parts that have
+    /// Starts again if the subject or the cluster has changed, and collects the parts that have
     /// arrived. Returns whether any did.
     pub fn refresh(
         &mut self,
@@ -80,8 +80,8 @@ impl Verdict {
             VerdictSubject::Command(text) => Some(text.clone()),
             VerdictSubject::Finding(_) => None,
         };
-        // While the clock runs, the same command is judged again and again. The chosen fix then
-        // stays.
+        // While the clock runs, the same command is evaluated at every tick. The chosen fix then
+        // stays selected.
         if !self.is_for(command.as_deref()) {
             self.chosen = None;
         }
@@ -145,7 +145,7 @@ impl Verdict {
         &self.judgement.value.details
     }
 
-    /// The details without the arithmetic, for a narrow screen.
+    /// The details without the calculations, for a narrow screen.
     fn brief_details(&self) -> &[page::Line] {
         self.judgement.value.brief_details.as_deref().unwrap_or(self.details())
     }

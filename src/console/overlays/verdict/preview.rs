@@ -1,5 +1,5 @@
-//! The outcome of commands that have not been carried out, which the panes draw over the cluster as
-//! it is.
+//! The outcome of commands that have not been applied, which the panes draw over the cluster as it
+//! is.
 
 use crate::engine::model::event::Events;
 use crate::engine::{CancelToken, Cluster};
@@ -8,7 +8,7 @@ use crate::report::page::Tone;
 
 /// A longer plan is stepped through several commands at a time.
 const MAX_STAGES: usize = 1000;
-/// A stage repeats this many events of earlier stages, so that their rows stay in sight.
+/// A stage repeats this many events of earlier stages, so that their rows stay visible.
 const REPEATED_EVENTS: usize = 12;
 
 pub struct Preview {

@@ -11,7 +11,7 @@ use crate::report::page::Tone;
 use crate::report::wording::fixes;
 use crate::workspace::Refused;
 
-/// Why the line being typed cannot be judged.
+/// Why the line being typed cannot be evaluated.
 #[derive(Debug, thiserror::Error)]
 pub enum InvalidCommand {
     #[error(transparent)]
@@ -66,7 +66,7 @@ impl VerdictState {
     }
 }
 
-/// A fix for a refusal or a finding, worded and ready to preview.
+/// A fix for a refusal or a finding, described and ready to preview.
 pub struct ProposedFix {
     pub fix: Fix,
     /// The harm or price of the fix. Its tone says how serious that is.
@@ -77,7 +77,7 @@ pub struct ProposedFix {
 }
 
 impl ProposedFix {
-    /// The line that carries out the fix.
+    /// The line that applies the fix.
     pub fn command(&self) -> String {
         fixes::commands(&self.fix).join("; ")
     }

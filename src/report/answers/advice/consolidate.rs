@@ -1,4 +1,5 @@
-//! The answer of `consolidate`: which nodes can go, what that saves, and why the others stay.
+//! The answer of `consolidate`: which nodes can be removed, how much that saves, and why the others
+//! stay.
 
 use indexmap::IndexMap;
 use serde_json::{Value, json};
@@ -23,7 +24,7 @@ use crate::sort::StableSort;
 const MAX_STAGES: usize = 8;
 const MAX_REASONS: usize = 12;
 
-/// `probably` is the word to put before the verb, if the plan is unsure.
+/// Describes the plan. `probably` is "probably " if the plan has caveats, and is otherwise empty.
 pub fn describe(advice: &Advice, saving: &Saving, probably: &str) -> PlanDescription {
     let cluster = &advice.before;
     let is_safe = saving.assurance.target.is_on();
@@ -82,7 +83,7 @@ fn with_unit(saving: &Saving, amount: Decimal) -> String {
     }
 }
 
-/// Why a node stays: the code for JSON, and the words for people.
+/// Why a node stays: the code for JSON, and the message for the user.
 fn why_kept(cluster: &Cluster, reason: &KeepReason) -> (&'static str, String) {
     match reason {
         KeepReason::Protected => ("protected", "it is protected".into()),

@@ -56,7 +56,7 @@ pub fn growth(forecast: &Forecast) -> String {
     format!("{} every {}", write_percent(forecast.growth), write_duration(forecast.every))
 }
 
-/// `probably` is the word to put before the verb, if the forecast is unsure.
+/// Describes the forecast. `probably` is "probably " if it has caveats, and is otherwise empty.
 pub fn describe(
     advice: &Advice,
     forecast: &Forecast,
@@ -125,7 +125,7 @@ pub fn describe(
     }
 }
 
-/// Says whether other moves could put the end off further.
+/// Says whether other moves could make the capacity last longer.
 fn bound(outlook: &Outlook) -> String {
     if outlook.bound > outlook.steps_with_moves {
         format!(
@@ -228,7 +228,7 @@ fn time_of_step(cluster: &Cluster, forecast: &Forecast, step: u64) -> Option<Clo
     }
 }
 
-/// The use of one resource at each step, as a part of its capacity.
+/// The use of one resource at each step, as a fraction of its capacity.
 fn chart(cluster: &Cluster, forecast: &Forecast, outlook: &Outlook, trend: &Trend) -> Chart {
     /// The height that stands for the whole capacity.
     const WHOLE: u64 = 1000;

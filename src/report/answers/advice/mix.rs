@@ -16,7 +16,7 @@ use crate::report::page::{Page, Tone};
 use crate::report::values;
 use crate::report::wording::safety;
 
-/// `probably` is the word to put before the verb, if the plan is unsure.
+/// Describes the plan. `probably` is "probably " if the plan has caveats, and is otherwise empty.
 pub fn describe(advice: &Advice, mix: &Mix, probably: &str) -> PlanDescription {
     let count: u64 = mix.lots.iter().map(|lot| lot.count).sum();
     let (mut summary, headline) = if count == 0 {

@@ -1,4 +1,4 @@
-//! The answers that are whole plans. Each planner has a file with its words, chart, rows and JSON.
+//! The answers that are whole plans. Each planner has a file with its text, chart, rows and JSON.
 
 mod consolidate;
 mod forecast;
@@ -54,7 +54,7 @@ impl<'a> View<'a> for AdviceView<'a> {
     }
 }
 
-/// A plan in words, in parts that each front arranges in its own way.
+/// The description of a plan, in parts that each front end lays out in its own way.
 pub struct PlanDescription {
     /// The answer in a few words, for a list.
     pub summary: String,

@@ -14,7 +14,7 @@ use crate::report::figures::percent;
 use crate::report::page::{Page, Tone};
 use crate::report::wording::safety;
 
-/// `probably` is the word to put before the verb, if the plan is unsure.
+/// Describes the plan. `probably` is "probably " if the plan has caveats, and is otherwise empty.
 pub fn describe(advice: &Advice, evenness: &Evenness, probably: &str) -> PlanDescription {
     let commands = &advice.plan.commands;
     let after = &advice.plan.outcome.cluster;
@@ -80,7 +80,7 @@ fn steps(cluster: &Cluster, commands: &[Command]) -> String {
     parts.join(" and ")
 }
 
-/// A further sentence, on how far any plan could bring the fullest node down.
+/// An extra sentence with the lower bound that any plan has on the utilisation of the fullest node.
 fn describe_bound(fullest: Fraction, bound: f64) -> String {
     if fullest.to_f64() - bound < 0.005 {
         " None can do better.".into()

@@ -26,7 +26,7 @@ use crate::report::wording::{refusal, safety};
 const MAX_WAVES: usize = 30;
 const MAX_REASONS: usize = 4;
 
-/// `probably` is the word to put before the verb, if the plan is unsure.
+/// Describes the plan. `probably` is "probably " if the plan has caveats, and is otherwise empty.
 pub fn describe(roll: &Roll, schedule: &Schedule, probably: &str) -> PlanDescription {
     let waves = &schedule.waves;
     let duration = roll.ends(waves).last().unwrap_or(0);
@@ -71,7 +71,7 @@ fn bound(schedule: &Schedule) -> String {
     }
 }
 
-/// The safety that the schedule promises, as part of a sentence.
+/// The safety guarantee of the schedule, as part of a sentence.
 pub fn promise(schedule: &Schedule) -> String {
     let mut target = schedule.assurance.target;
     if target.zones == Level::AsToday {
@@ -87,7 +87,7 @@ pub fn promise(schedule: &Schedule) -> String {
     if parts.is_empty() { safety::target(target) } else { parts.join(", and ") }
 }
 
-/// Why a node is in no wave: the code for JSON, and the words for people.
+/// Why a node is in no wave: the code for JSON, and the message for the user.
 fn why_left_out(reason: &LeftOut) -> (&'static str, String) {
     match reason {
         LeftOut::Down => ("down", "being down".into()),
@@ -100,7 +100,7 @@ fn why_left_out(reason: &LeftOut) -> (&'static str, String) {
     }
 }
 
-/// The work that runs a replica short during some wave.
+/// The work that is missing a replica during some wave.
 fn short_of_replicas(schedule: &Schedule) -> Vec<Name> {
     let names: IndexSet<_> = schedule.waves.iter().flat_map(|wave| wave.short.clone()).collect();
     names.into_iter().collect()

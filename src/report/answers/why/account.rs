@@ -64,7 +64,7 @@ pub fn page(cluster: &Cluster, id: ConsumerId) -> Option<Page> {
     Some(page)
 }
 
-/// A user's rank among all users, or an account's parts of the usage and of the shares.
+/// A user's rank among all users, or an account's fractions of the usage and of the shares.
 fn headline(
     cluster: &Cluster,
     priorities: &Priorities,

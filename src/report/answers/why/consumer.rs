@@ -1,4 +1,5 @@
-//! Explains how a consumer's allocation of slots comes about, from the root of the share tree down.
+//! Explains how a consumer's allocation of slots is calculated, from the root of the share tree
+//! down.
 
 use crate::engine::Cluster;
 use crate::engine::model::group::Group;
@@ -70,7 +71,8 @@ pub fn page(cluster: &Cluster, id: ConsumerId) -> Page {
     page
 }
 
-/// The table's row for one consumer on the way down: its part of what its parent has to share.
+/// The table's row for one consumer on the path from the root: its part of the slots that its
+/// parent divides.
 fn step_cells(group: &Group, consumer: &Consumer, share: &Share) -> Vec<String> {
     let pool_allocation = &group.pool_allocation;
     let owned = if share.owned == share.figures.own {

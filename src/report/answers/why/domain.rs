@@ -143,7 +143,7 @@ fn why_on_host(cluster: &Cluster, id: DomainId, host: NodeId) -> (Tone, String) 
     if let Some(warning) = misplacement_warning(&placer.causes(&without.nodes[host])) {
         return (Tone::Warning, warning);
     }
-    // These are the figures by which nodes are ranked.
+    // These are the scores by which nodes are ranked.
     let score = |id: NodeId| {
         let node = &without.nodes[id];
         let room = match placer.room(node).count {

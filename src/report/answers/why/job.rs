@@ -56,7 +56,7 @@ pub fn job(cluster: &Cluster, id: JobId) -> Explanation {
     let mut page = description(cluster, id);
     page.append(running_tasks(cluster, id, &mut notes));
 
-    // For a job in Slurm's queue, the news is when it starts, so that comes first.
+    // For a job in Slurm's queue, the start time matters most, so it comes first.
     if let Some(decision) = cluster.predict_next_start(id, &CancelToken::default()) {
         let mut explanation = place_in_queue(cluster, job, &decision);
         explanation.page.append(page);
@@ -206,7 +206,8 @@ fn running_tasks(cluster: &Cluster, id: JobId, notes: &mut Notes) -> Page {
     page
 }
 
-/// Names the rules about neighbours that a task would now fail on the node where it runs.
+/// Names the affinity, anti-affinity and spread rules that a task would now fail on the node where
+/// it runs.
 fn broken_rules(cluster: &Cluster, id: JobId, node: NodeId) -> Option<String> {
     let mut placer =
         Placer::with_concerns(cluster, cluster.ask(WorkId::Job(id)), &[Concern::Neighbours]);

@@ -1,5 +1,5 @@
-//! The answer of `why`: why a domain, job or pod is where it is or is nowhere, how a node is used,
-//! and how a consumer's share comes about.
+//! The answer of `why`: why a domain, job or pod is on its nodes or is unplaced, how a node is
+//! used, and how a consumer's share is calculated.
 
 mod account;
 mod consumer;

@@ -1,4 +1,4 @@
-//! Explains a node: how its capacity is worked out, and which work holds how much of it.
+//! Explains a node: how its capacity is calculated, and which work holds how much of it.
 
 use crate::engine::Cluster;
 use crate::engine::model::ask::WorkId;
@@ -93,8 +93,8 @@ pub fn capacity(cluster: &Cluster, node: &Node) -> String {
     format!("{memory}; {} × {per_core} = {threads} threads.", cores(spec.cores))
 }
 
-/// For example `64 GiB − 2 GiB reserved − 22 GiB replicas = 40 GiB free`. The last argument has the
-/// words for the reserved amount and for tasks.
+/// For example `64 GiB − 2 GiB reserved − 22 GiB replicas = 40 GiB free`. The labels name the
+/// reserved amount and the amount that tasks hold.
 pub fn free_amount_formula(
     node: &Node,
     resource: Resource,
@@ -122,7 +122,7 @@ pub fn free_amount_formula(
     format!("{text} = {} {state}", amount(resource, free.unsigned_abs()))
 }
 
-/// For a domain, the replica's role and how its memory is worked out. For a job, its task count.
+/// For a domain, the replica's role and how its memory is calculated. For a job, its task count.
 pub fn how_held(cluster: &Cluster, node: NodeId, holder: &WorkOnNode) -> String {
     let WorkId::Domain(id) = holder.work else { return cluster.words().count_tasks(holder.count) };
     let domain = &cluster.domains[id];
