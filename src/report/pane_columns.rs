@@ -120,8 +120,8 @@ pub struct PlacedColumn {
 }
 
 impl<'a, R> Column<'a, R> {
-    /// Shows the column in the pane too, with the heading and text that it has in `show`. A column
-    /// that `show` leaves out needs a [`Self::pane_heading`].
+    /// Shows the column in the pane too, with the heading and text that it has in the text table. A
+    /// column that the text table leaves out needs a [`Self::pane_heading`].
     pub fn in_pane(&mut self, layout: PaneLayout) -> &mut Self {
         self.pane.layout = Some(layout);
         self
@@ -137,7 +137,7 @@ impl<'a, R> Column<'a, R> {
         self.in_pane(layout)
     }
 
-    /// Gives the column another heading in the console.
+    /// Sets a different heading for the column in the console.
     pub fn pane_heading(&mut self, heading: Heading) -> &mut Self {
         self.info.pane_heading = Some(heading);
         self

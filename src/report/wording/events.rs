@@ -98,23 +98,23 @@ pub fn victims(names: &BTreeSet<Name>) -> Page {
 }
 
 /// The outcome of a rolling update whose extra pods do not fit.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Rollout {
     /// The update finishes anyway, by ending old pods first.
     Completes,
+    /// The change that starts the update is refused.
     Refused,
 }
 
 /// Says whether the extra pods of each rolling update fit.
 pub fn surges(surges: &[Surge], rollout: Rollout) -> Page {
+    let completes = rollout == Rollout::Completes;
     let mut page = Page::default();
     for Surge { workload, pods, fits } in surges {
-        let (tone, verdict) = match (fits, rollout) {
+        let (tone, verdict) = match (fits, completes) {
             (true, _) => (Tone::Good, "fits beside the old pods"),
-            (false, Rollout::Completes) => {
-                (Tone::Warning, "does not fit, so old pods must go first")
-            }
-            (false, Rollout::Refused) => (Tone::Warning, "does not fit beside the old pods"),
+            (false, true) => (Tone::Warning, "does not fit, so old pods must go first"),
+            (false, false) => (Tone::Warning, "does not fit beside the old pods"),
         };
         page.add_line(
             tone,
