@@ -6,6 +6,7 @@
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
 
 use crate::engine::model::ask::Ask;
 use crate::engine::model::domain::{Domain, DomainSpec, Spread};
@@ -13,6 +14,7 @@ use crate::engine::model::node::Place;
 use crate::engine::model::signature::Signature;
 use crate::engine::model::table::{Id, NodeId};
 use crate::engine::model::units::{Bytes, Decimal};
+use crate::engine::model::work::WorkSpec;
 use crate::engine::place::placer::Placer;
 use crate::engine::place::rules::Concern;
 use crate::engine::{Cluster, Name};
@@ -42,8 +44,17 @@ pub struct Headroom<'a> {
     copies: [OnceCell<Vec<Copies>>; SIZES],
 }
 
+/// Most domains state no rule at all, and this is far quicker than asking the placer about them.
+fn states_no_rule(spec: &DomainSpec) -> bool {
+    static NO_RULES: LazyLock<Arc<WorkSpec>> = LazyLock::new(|| DomainSpec::default().work);
+    spec.on.is_empty() && spec.work == *NO_RULES
+}
+
 /// Whether a replica may use any node that takes the largest replica.
 fn goes_anywhere(spec: &DomainSpec) -> bool {
+    if states_no_rule(spec) {
+        return spec.gpus == 0;
+    }
     let plain = DomainSpec { group: spec.group.clone(), ..DomainSpec::default() };
     let rules = |spec| Signature::ignoring_size(Ask::replica(None, spec), &[Concern::Machine]);
     spec.gpus == 0 && spec.work.resources.is_empty() && rules(spec) == rules(&plain)
@@ -51,7 +62,9 @@ fn goes_anywhere(spec: &DomainSpec) -> bool {
 
 /// Whether other work on a node, apart from its size, decides if a replica may go there.
 fn heeds_neighbours(cluster: &Cluster, spec: &DomainSpec) -> bool {
-    Placer::with_concerns(cluster, Ask::replica(None, spec), &[Concern::Neighbours]).has_rules()
+    !states_no_rule(spec)
+        && Placer::with_concerns(cluster, Ask::replica(None, spec), &[Concern::Neighbours])
+            .has_rules()
 }
 
 fn count_copies(cluster: &Cluster, replica: &DomainSpec) -> Vec<Copies> {
