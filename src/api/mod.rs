@@ -61,7 +61,7 @@ impl Cluster {
     /// Reads a cluster file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let file = TextFile::read(path, file::MOST_BYTES)
+        let file = TextFile::read(path, file::MAX_BYTES)
             .map_err(|error| Error::new(ErrorKind::Read, error))?;
         Self::read(
             file,

@@ -9,7 +9,7 @@ use crate::cli::output::{Output, print_to_stderr};
 use crate::cli::progress::with_progress;
 use crate::cli::{Status, open};
 use crate::file::disk::shown_path;
-use crate::file::{MOST_BYTES, TextFile};
+use crate::file::{MAX_BYTES, TextFile};
 use crate::language::Request;
 use crate::language::script::{Statement, parse_script};
 use crate::language::text::shown;
@@ -77,7 +77,7 @@ fn read_statements(args: &RunArgs, mut script: Option<&Path>) -> Result<Vec<Stat
     let mut statements = Vec::new();
     if let Some(path) = script {
         let origin = if path == stdin { "<stdin>".into() } else { shown_path(path) };
-        statements = parse_script(&origin, &TextFile::read(path, MOST_BYTES)?.text)?;
+        statements = parse_script(&origin, &TextFile::read(path, MAX_BYTES)?.text)?;
     }
     for (number, command) in (1..).zip(&args.commands) {
         for statement in parse_script(&format!("<command {number}>"), command)? {

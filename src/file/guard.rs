@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::file::disk::{cannot, shown_path};
 use crate::file::replace::is_stream;
 use crate::file::seal::Output;
-use crate::file::{FileError, MOST_BYTES, TextFile};
+use crate::file::{FileError, MAX_BYTES, TextFile};
 
 /// A reason not to replace a file unless the user confirms.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -35,7 +35,7 @@ pub fn has_content(path: &Path) -> bool {
 /// replace only an empty file, or an unedited earlier output of the same kind.
 pub fn objection(path: &Path, output: Output<'_>) -> Option<OverwriteRisk> {
     if !has_content(path)
-        || TextFile::read(path, MOST_BYTES).is_ok_and(|old| output.is_unedited(&old.text))
+        || TextFile::read(path, MAX_BYTES).is_ok_and(|old| output.is_unedited(&old.text))
     {
         return None;
     }

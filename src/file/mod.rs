@@ -43,7 +43,7 @@ use crate::file::scenarios::Stored;
 /// The newest format of a cluster file that this program reads, and the one that it writes.
 pub const FORMAT: u64 = 1;
 /// The size of the largest cluster file or script that is read.
-pub const MOST_BYTES: u64 = 64 << 20;
+pub const MAX_BYTES: u64 = 64 << 20;
 
 /// Everything that a cluster file holds.
 pub struct Loaded {
@@ -108,7 +108,7 @@ pub fn render_all(
     text.truncate(text.trim_end().len());
     text.push('\n');
     text += &state::to_toml(cluster);
-    if text.len() as u64 > MOST_BYTES {
+    if text.len() as u64 > MAX_BYTES {
         return Err(RenderError::TooLarge);
     }
     Ok(text)

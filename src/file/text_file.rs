@@ -79,7 +79,7 @@ impl TextFile {
     /// Whether the file at `path` has changed since it was read. A deleted file does not count,
     /// since saving would overwrite nothing.
     pub fn differs_from(&self, path: &Path) -> bool {
-        match File::open(path).and_then(|file| read_within(file, crate::file::MOST_BYTES)) {
+        match File::open(path).and_then(|file| read_within(file, crate::file::MAX_BYTES)) {
             Ok(bytes) => digest(&bytes) != self.digest,
             Err(error) => error.kind() != io::ErrorKind::NotFound,
         }

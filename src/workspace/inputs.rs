@@ -12,7 +12,7 @@ use crate::engine::{Command, Name};
 use crate::file::describe::stated_node;
 use crate::file::disk::shown_path;
 use crate::file::samples::{KUBERNETES, MANIFESTS, Sample};
-use crate::file::{MOST_BYTES, TextFile, is_stream};
+use crate::file::{MAX_BYTES, TextFile, is_stream};
 use crate::language::at_home;
 use crate::language::request::Change;
 use crate::language::sbatch::Sbatch;
@@ -108,7 +108,7 @@ impl Workspace {
     /// Joins the options of an `sbatch` command with the `#SBATCH` lines of its job script.
     pub(super) fn read_submission(&self, sbatch: &Sbatch) -> Result<Submission, WorkspaceError> {
         let Some(path) = &sbatch.script else { return Ok(sbatch.submission("")?) };
-        let script = TextFile::read(self.readable(path)?, MOST_BYTES)?;
+        let script = TextFile::read(self.readable(path)?, MAX_BYTES)?;
         let mut submission = sbatch
             .submission(&script.text)
             .map_err(|cause| WorkspaceError::JobScript { path: path.clone(), cause })?;

@@ -9,7 +9,7 @@ use crate::engine::CancelToken;
 use crate::file;
 use crate::file::disk::shown_path;
 use crate::file::samples::{SAMPLES, Sample};
-use crate::file::{MOST_BYTES, TextFile, wall_clock};
+use crate::file::{MAX_BYTES, TextFile, wall_clock};
 use crate::language::quantity::write_clock;
 use crate::language::text::nearest;
 use crate::sources::{LiveSource, SourceError};
@@ -50,7 +50,7 @@ impl Origin {
     /// The origin's cluster as the text of a cluster file.
     pub fn read(&self, cancel: &CancelToken) -> Result<TextFile, WorkspaceError> {
         match self {
-            Self::File(path) => TextFile::read(path, MOST_BYTES).map_err(|cause| {
+            Self::File(path) => TextFile::read(path, MAX_BYTES).map_err(|cause| {
                 if path.exists() {
                     return WorkspaceError::File(cause);
                 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::engine::Command;
 use crate::file;
 use crate::file::disk::shown_path;
-use crate::file::{MOST_BYTES, TextFile};
+use crate::file::{MAX_BYTES, TextFile};
 use crate::language::Request;
 use crate::language::request::Change;
 use crate::language::script::parse_script;
@@ -52,8 +52,7 @@ impl Workspace {
 
 /// The changes that a script makes. Its questions and dry runs are skipped.
 fn read_changes(path: &Path) -> Result<Vec<Command>, WorkspaceError> {
-    let statements = match parse_script(&shown_path(path), &TextFile::read(path, MOST_BYTES)?.text)
-    {
+    let statements = match parse_script(&shown_path(path), &TextFile::read(path, MAX_BYTES)?.text) {
         Ok(statements) => statements,
         // `grow` also takes a log of jobs, but only with `--wait`.
         Err(_) if job_log::read(path).is_ok() => {

@@ -10,7 +10,7 @@ use std::path::Path;
 use crate::file::disk::shown_path;
 use crate::file::samples::{DEMO, Sample};
 use crate::file::seal::unsealed;
-use crate::file::{FileError, MOST_BYTES, TextFile};
+use crate::file::{FileError, MAX_BYTES, TextFile};
 use crate::language::script::{ScriptError, Statement, parse_script};
 use crate::language::text::{printable, same_word, shown};
 use crate::report::answers::advice;
@@ -158,7 +158,7 @@ impl Tour {
         if !path.exists() {
             return Err(TourError::NotFound { name: name.into() });
         }
-        let tour = Self::parse(&shown_path(path), &TextFile::read(path, MOST_BYTES)?.text)?;
+        let tour = Self::parse(&shown_path(path), &TextFile::read(path, MAX_BYTES)?.text)?;
         let origin = tour.cluster_origin(path.parent());
         Ok((tour, origin))
     }

@@ -38,7 +38,7 @@ impl Cluster {
     ) -> Reallocation {
         let from = group.pool_allocation.clone();
         let to = Arc::new(self.allocate(group));
-        let touched = if to.is_laid_out_as(&from) {
+        let changed_consumers = if to.is_laid_out_as(&from) {
             from.rows
                 .iter()
                 .zip(&to.rows)
@@ -48,7 +48,7 @@ impl Cluster {
         } else {
             from.rows.iter().chain(&to.rows).map(|row| row.id).collect()
         };
-        Reallocation { _from: from, to, touched }
+        Reallocation { _keep_alive: from, to, changed_consumers }
     }
 }
 
@@ -61,7 +61,7 @@ impl Change<'_> {
         if !group.has_share_tree() && group.pool_allocation.rows.is_empty() {
             return;
         }
-        let Reallocation { to, touched, .. } = match self.drill_cache {
+        let Reallocation { to, changed_consumers, .. } = match self.drill_cache {
             Some(cache) => cache.reallocate(&self.cluster, group),
             None => self.cluster.reallocate(group, is_same_in_history),
         };
@@ -74,7 +74,7 @@ impl Change<'_> {
         group.pool_allocation = to;
         group.is_laid_out = true;
         group.grace_ends = None;
-        self.unsettled.consumers.entry(name.clone()).or_default().extend(touched);
+        self.unsettled.consumers.entry(name.clone()).or_default().extend(changed_consumers);
         self.unsettled.queue = true;
     }
 }

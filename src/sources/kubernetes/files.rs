@@ -40,7 +40,7 @@ fn origin(path: &Path) -> String {
 pub fn manifest_files(path: &Path) -> Result<Vec<ManifestFile>, KubernetesError> {
     let mut files = Vec::new();
     for path in expand(path)? {
-        let text = TextFile::read(&path, file::MOST_BYTES)?.text;
+        let text = TextFile::read(&path, file::MAX_BYTES)?.text;
         files.push(ManifestFile { origin: origin(&path), text });
     }
     Ok(files)

@@ -77,7 +77,7 @@ impl Snapshot {
         }
         let text = writer.finish();
         let bytes = text.len() as u64;
-        if bytes + CHECKSUM_BYTES > file::MOST_BYTES {
+        if bytes + CHECKSUM_BYTES > file::MAX_BYTES {
             return Err(SnapshotError::TooLargeToStore { bytes });
         }
         Ok(text)

@@ -16,11 +16,11 @@ const MAX_ENTRIES: usize = 256;
 pub(in crate::engine) struct Reallocation {
     /// The earlier allocation. Its address is in the cache's key, so it is kept alive here to stop
     /// another allocation from getting that address.
-    pub(in crate::engine) _from: Arc<PoolAllocation>,
+    pub(in crate::engine) _keep_alive: Arc<PoolAllocation>,
     /// The new allocation.
     pub(in crate::engine) to: Arc<PoolAllocation>,
     /// The consumers whose figures changed.
-    pub(in crate::engine) touched: Vec<ConsumerId>,
+    pub(in crate::engine) changed_consumers: Vec<ConsumerId>,
 }
 
 /// The address of the earlier allocation, the size of the pool, and the waiting tasks of each job
