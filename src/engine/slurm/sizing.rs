@@ -302,6 +302,10 @@ impl<'a> SizedRequest<'a> {
     /// `partition_cpus` is how many CPUs the partition's jobs have on the node now.
     pub fn room(&self, node: &Node, free: &[i64], partition_cpus: u64) -> u64 {
         let free_threads = free[Resource::Threads as usize].max(0) as u64;
+        // Most nodes of a busy cluster end here, before any division.
+        if free_threads / CORE < self.min_cpus_per_node {
+            return 0;
+        }
         let busy_cpus = node.capacity.threads.saturating_sub(free_threads) / CORE;
         let allowed_cpus = self
             .partition_spec
