@@ -467,3 +467,14 @@ fn a_requeued_job_may_use_any_partition_that_it_asked_for() {
     assert_eq!(nodes_after(submit, &["a"]), [["cn01"]]);
     assert_eq!(nodes_after(&format!("{submit}; node fail cn[01-06]"), &["a"]), [["gpu01"]]);
 }
+
+#[test]
+fn a_slurm_job_that_waits_for_a_port_says_so_and_starts_when_the_port_is_free() {
+    let submit = |name| format!("submit {name} --user stars --sbatch '-c 1 -t 10' --ports 80; ");
+    let script = ["a", "b", "c", "d"].map(submit).concat();
+    let sandbox = Sandbox::new();
+    let why = sandbox.allot(&["run", "slurm", "-c", &format!("{script} why d")]).ok();
+    assert!(why.out.contains("80/TCP is taken"), "{}", why.out);
+    let answers = sandbox.ask("slurm", &format!("{script} when d"));
+    assert_eq!(answers.last().unwrap()["start"], "2026-03-02T09:10:00Z");
+}

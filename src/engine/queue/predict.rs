@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 
 use crate::engine::model::caveats::Caveat;
 use crate::engine::model::job::Job;
-use crate::engine::model::queue::Queueing;
+use crate::engine::model::queue::{Queueing, Wait};
 use crate::engine::model::table::JobId;
+use crate::engine::place::placer::Placer;
+use crate::engine::place::rules::Concern;
 use crate::engine::queue::pass::QueuePass;
 use crate::engine::slurm::priority::Priorities;
 use crate::engine::timeline::start::Decision;
@@ -40,6 +42,8 @@ impl Cluster {
     }
 
     /// The decision about one job's next start. `None` unless the job is in Slurm's queue.
+    ///
+    /// It is also `None` if the job waits for nodes and has rules about other work.
     pub fn predict_next_start(&self, id: JobId, cancel: &CancelToken) -> Option<Decision> {
         let job = &self.jobs[id];
         let group = &job.spec.group;
@@ -51,7 +55,13 @@ impl Cluster {
         let ahead =
             self.queued_jobs_in_order(group, true).into_iter().take_while(|&other| other != id);
         pass.simulate_jobs_ahead(self, ahead, cancel);
-        Some(pass.decide_next_start(self, job))
+        let decision = pass.decide_next_start(self, job);
+        // A pass plans by sizes alone. It cannot tell when a port comes free or a neighbour leaves.
+        let neighbours = Placer::with_concerns(self, job.ask(Some(id)), &[Concern::Neighbours]);
+        if decision.wait() == Some(&Wait::Busy) && neighbours.has_rules() {
+            return None;
+        }
+        Some(decision)
     }
 
     /// The jobs that would be ahead of this one if it were submitted now.
