@@ -208,7 +208,9 @@ fn squeues_table_is_refused_unless_scontrol_lists_the_jobs_too() {
     let piped = "JOBID|ACCOUNT|USER|PARTITION|STATE|CPUS|MIN_MEMORY|NODES|NODELIST\n2|astro|ben|batch|RUNNING|8|16G|1|cn04\n";
     let plain = "  JOBID PARTITION NAME USER ST TIME NODES NODELIST(REASON)\n  2 batch a ben R 0:51 1 cn04\n";
     let advice = "use `scontrol show jobs -d`";
-    for table in [piped, plain] {
+    let without_nodes =
+        "JOBID|PARTITION|NAME|USER|STATE|CPUS|NODELIST\n2|batch|a|ben|RUNNING|8|cn04\n";
+    for table in [piped, plain, without_nodes] {
         import(&sandbox, &[("queue", table)]).complains(advice);
         import(&sandbox, &[("nodes", &nodes), ("queue", table)]).complains(advice);
         import(&sandbox, &[("both", &format!("{nodes}{table}"))]).complains(advice);

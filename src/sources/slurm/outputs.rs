@@ -89,7 +89,7 @@ impl OutputKind {
 /// columns.
 fn is_squeue_header(line: &str) -> bool {
     let has = |title| line.split(['|', ' ']).any(|column| column.eq_ignore_ascii_case(title));
-    !line.contains('=') && has("JOBID") && has("NODES") && !has("Submit")
+    !line.contains('=') && has("JOBID") && !has("Submit")
 }
 
 /// Splits a text into the outputs that it holds. Each is padded with empty lines, so that errors
