@@ -36,6 +36,11 @@ pub struct Placer<'a> {
 }
 
 impl Cluster {
+    /// Whether other work decides where this ask may go, as under `ports`, `apart` or a quota.
+    pub fn has_neighbour_rules(&self, ask: Ask<'_>) -> bool {
+        Placer::with_concerns(self, ask, &[Concern::Neighbours]).has_rules()
+    }
+
     /// A placer for more replicas of a domain. It counts the replicas that the cluster's domain of
     /// that name has already.
     pub fn replica_placer<'a>(&'a self, domain: &'a Domain) -> Placer<'a> {

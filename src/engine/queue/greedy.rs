@@ -14,8 +14,6 @@ use crate::engine::model::settings::Packing;
 use crate::engine::model::table::{ConsumerId, Id, JobId};
 use crate::engine::model::units::Fraction;
 use crate::engine::model::variation::Variation;
-use crate::engine::place::placer::Placer;
-use crate::engine::place::rules::Concern;
 use crate::engine::{Cluster, Name};
 
 /// The tasks that a pass may start.
@@ -97,8 +95,7 @@ impl Change<'_> {
         let job = &self.cluster.jobs[id];
         !self.has_gained_room
             && job.is_held()
-            && !Placer::with_concerns(&self.cluster, job.ask(Some(id)), &[Concern::Neighbours])
-                .has_rules()
+            && !self.cluster.has_neighbour_rules(job.ask(Some(id)))
     }
 
     /// Whether a greedy pass should look for nodes for the job.

@@ -7,8 +7,6 @@ use crate::engine::model::caveats::Caveat;
 use crate::engine::model::job::Job;
 use crate::engine::model::queue::{Queueing, Wait};
 use crate::engine::model::table::JobId;
-use crate::engine::place::placer::Placer;
-use crate::engine::place::rules::Concern;
 use crate::engine::queue::pass::QueuePass;
 use crate::engine::slurm::priority::Priorities;
 use crate::engine::timeline::start::Decision;
@@ -57,8 +55,7 @@ impl Cluster {
         pass.simulate_jobs_ahead(self, ahead, cancel);
         let decision = pass.decide_next_start(self, job);
         // A pass plans by sizes alone. It cannot tell when a port comes free or a neighbour leaves.
-        let neighbours = Placer::with_concerns(self, job.ask(Some(id)), &[Concern::Neighbours]);
-        if decision.wait() == Some(&Wait::Busy) && neighbours.has_rules() {
+        if decision.wait() == Some(&Wait::Busy) && self.has_neighbour_rules(job.ask(Some(id))) {
             return None;
         }
         Some(decision)

@@ -76,7 +76,7 @@ impl<'a> NodeSearch<'a> {
     /// Whether the job has rules about other work, so that a node which is ruled out now may pass
     /// once that work ends.
     pub fn depends_on_neighbours(&self) -> bool {
-        self.sized.placer(self.cluster, self.job.ask(None), &[Concern::Neighbours]).has_rules()
+        self.cluster.has_neighbour_rules(self.job.ask(None))
     }
 
     /// The first node of `start` that breaks a placement rule once the job is on the nodes before

@@ -91,7 +91,7 @@ impl FitQuery {
             let may_use_any_node = has_side_effects(cluster, need);
             let name = "it".into();
             for (_, node) in cluster.nodes_of(need.group()) {
-                if node.is_up() && (may_use_any_node || placer.room(node).count > 0) {
+                if node.is_up() && (may_use_any_node || placer.passes(node)) {
                     unsure.add_for_placement(cluster, &name, need.ask(), node);
                 }
             }

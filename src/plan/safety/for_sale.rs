@@ -58,7 +58,7 @@ impl ForSale {
                 continue;
             }
             let placer = Placer::with_concerns(proposed, ask, &[Concern::Machine]);
-            let suits = |node: &Node| node.spec.group == *ask.group && placer.room(node).count > 0;
+            let suits = |node: &Node| node.spec.group == *ask.group && placer.passes(node);
             alternatives.insert(
                 (0..self.0.len()).filter(|&offer| self.0[offer].iter().any(suits)).collect(),
             );

@@ -62,9 +62,7 @@ fn goes_anywhere(spec: &DomainSpec) -> bool {
 
 /// Whether other work on a node, apart from its size, decides if a replica may go there.
 fn heeds_neighbours(cluster: &Cluster, spec: &DomainSpec) -> bool {
-    !states_no_rule(spec)
-        && Placer::with_concerns(cluster, Ask::replica(None, spec), &[Concern::Neighbours])
-            .has_rules()
+    !states_no_rule(spec) && cluster.has_neighbour_rules(Ask::replica(None, spec))
 }
 
 fn count_copies(cluster: &Cluster, replica: &DomainSpec) -> Vec<Copies> {

@@ -25,7 +25,7 @@ impl<'a> PossibleHosts<'a> {
     /// the cluster.
     pub fn contains(&self, node: &Node) -> bool {
         let empty = Node { ledger: Ledger::default(), ..node.clone() };
-        node.spec.group == *self.cluster.ask(self.work).group && self.placer.room(&empty).count > 0
+        node.spec.group == *self.cluster.ask(self.work).group && self.placer.passes(&empty)
     }
 
     /// Whether a new node like this one would be a possible host.

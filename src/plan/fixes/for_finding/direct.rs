@@ -32,7 +32,7 @@ fn emptiest_node(
     let placer = Placer::new(cluster, cluster.ask(work));
     let fullness = |node: &Node| node.fullness_after(placer.size_on(node), Amounts::default());
     let can_take = |&(id, node): &(NodeId, &Node)| {
-        !node.spec.protected && placer.room(node).count > 0 && may_take(id, fullness(node))
+        !node.spec.protected && placer.passes(node) && may_take(id, fullness(node))
     };
     let (best, _) = cluster
         .nodes_of(cluster.ask(work).group)
