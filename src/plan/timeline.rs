@@ -26,7 +26,7 @@ pub struct TaskSpan {
 pub struct Occupancy {
     pub spans: BTreeMap<NodeId, Vec<TaskSpan>>,
     /// Under Slurm: what the scheduler would do with each job that waits.
-    pub fates: BTreeMap<JobId, Vec<Decision>>,
+    pub decisions: BTreeMap<JobId, Vec<Decision>>,
 }
 
 /// A task that is still running in a simulation, and where its span is.
@@ -72,10 +72,10 @@ impl Occupancy {
         for &id in cluster.tasks.keys() {
             occupancy.add_task(cluster, id, false);
         }
-        occupancy.fates = cluster.predict_all_starts(cancel);
-        for (&id, fates) in &occupancy.fates {
+        occupancy.decisions = cluster.predict_all_starts(cancel);
+        for (&id, decisions) in &occupancy.decisions {
             let job = &cluster.jobs[id];
-            for start in fates.iter().filter_map(Decision::start) {
+            for start in decisions.iter().filter_map(Decision::start) {
                 let span = TaskSpan {
                     job: job.name.clone(),
                     from: start.at,

@@ -72,8 +72,8 @@ pub(super) fn node_names(cluster: &Cluster, nodes: BTreeSet<NodeId>) -> Vec<Name
 }
 
 /// For a job that Slurm plans no start for: whether its obstacle could pass with time.
-pub(super) fn may_yet_start(fate: &Decision) -> bool {
-    match fate.wait() {
+pub(super) fn may_yet_start(decision: &Decision) -> bool {
+    match decision.wait() {
         Some(Wait::Slurm(objection)) => objection.may_clear_by_itself(),
         _ => true,
     }
@@ -137,23 +137,24 @@ pub fn job(cluster: &Cluster, id: JobId, cancel: &CancelToken) -> Result<When, R
     if job.waiting() == 0 {
         return Ok(started(cluster, id));
     }
-    let Some(fate) = cluster.predict_next_start(id, cancel) else {
+    let Some(decision) = cluster.predict_next_start(id, cancel) else {
         return by_clock(cluster, id, cancel);
     };
     let mut when = When::unknown(Kind::Job, &job.name);
-    if let Some(start) = fate.start() {
+    if let Some(start) = decision.start() {
         when.time = Some(start.at);
         when.nodes = node_names(cluster, start.nodes.iter().copied().collect());
         when.is_plan = start.at > cluster.now();
-    } else if may_yet_start(&fate) {
+    } else if may_yet_start(&decision) {
         if is_too_large_to_simulate(cluster) {
             when.was_cut_short = true;
         } else {
             when = by_clock(cluster, id, cancel)?;
         }
     }
-    when.wait_reason = Some(fate.wait().cloned().map_or(WaitReason::Pending, WaitReason::Waits));
-    when.unsure = start_caveats(cluster, job, &fate);
+    when.wait_reason =
+        Some(decision.wait().cloned().map_or(WaitReason::Pending, WaitReason::Waits));
+    when.unsure = start_caveats(cluster, job, &decision);
     Ok(when)
 }
 

@@ -124,7 +124,7 @@ fn strip_line(cells: &[StripCell]) -> Line<'static> {
 fn footnotes(schedule: &Occupancy, theme: &Theme) -> Vec<Line<'static>> {
     let mut notes = Vec::new();
     let unplanned = schedule
-        .fates
+        .decisions
         .values()
         .filter(|plans| plans.iter().all(|plan| plan.start().is_none()))
         .count();

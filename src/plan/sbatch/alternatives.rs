@@ -133,9 +133,9 @@ fn variants(queue: &TrialQueue<'_>, request: &SbatchRequest) -> Vec<SbatchReques
 /// The request as an alternative, if it starts now.
 fn verified(queue: &mut TrialQueue<'_>, request: SbatchRequest) -> Option<Alternative> {
     let (job, ahead) = queue.starting_now(&request)?;
-    let fate = queue.fate(&job, &ahead);
+    let decision = queue.decision(&job, &ahead);
     let mut unsure = request_caveats(queue, &request);
-    unsure.extend(&outcome_caveats(queue, &job, &ahead, &fate));
+    unsure.extend(&outcome_caveats(queue, &job, &ahead, &decision));
     Some(Alternative { command: None, request, unsure })
 }
 

@@ -86,9 +86,9 @@ fn configuration_caveats(cluster: &Cluster, job: &Job, scope: CaveatScope) -> Un
 }
 
 /// The caveats of the nodes that the job is given.
-fn node_caveats(cluster: &Cluster, job: &Job, fate: &Decision) -> Unsure {
+fn node_caveats(cluster: &Cluster, job: &Job, decision: &Decision) -> Unsure {
     let mut unsure = Unsure::default();
-    let Some(start) = fate.start() else { return unsure };
+    let Some(start) = decision.start() else { return unsure };
     let request = job.spec.sbatch();
     let wants_gpus = request.map_or(job.spec.gpus > 0, SbatchRequest::wants_gpus);
     let wants_shards =
@@ -117,10 +117,10 @@ fn node_caveats(cluster: &Cluster, job: &Job, fate: &Decision) -> Unsure {
 }
 
 /// The caveats of the time at which a job that is in the queue starts.
-pub fn start_caveats(cluster: &Cluster, job: &Job, fate: &Decision) -> Unsure {
+pub fn start_caveats(cluster: &Cluster, job: &Job, decision: &Decision) -> Unsure {
     let mut unsure = configuration_caveats(cluster, job, CaveatScope::Placing);
     unsure.extend(&configuration_caveats(cluster, job, CaveatScope::Queueing));
-    unsure.extend(&node_caveats(cluster, job, fate));
+    unsure.extend(&node_caveats(cluster, job, decision));
     note_in_scope(&mut unsure, &job.name, &job.spec.work.unmodelled, CaveatScope::Placing);
     if job.spec.sbatch().is_some_and(|request| request.dependency.is_some()) {
         unsure.note(&job.name, Caveat::Dependency);
@@ -147,15 +147,15 @@ pub(super) fn outcome_caveats(
     queue: &mut TrialQueue<'_>,
     job: &Job,
     ahead: &[JobId],
-    fate: &Decision,
+    decision: &Decision,
 ) -> Unsure {
     let cluster = queue.cluster;
-    let runs = fate.wait().is_none();
+    let runs = decision.wait().is_none();
     let mut unsure = configuration_caveats(cluster, job, CaveatScope::Placing);
     if let Some(qos) = doubtful_qos(queue, job) {
         unsure.note(qos, Caveat::QosAccess);
     }
-    let waits_for_nodes = match fate.wait() {
+    let waits_for_nodes = match decision.wait() {
         // Such a job waits whatever else is in the queue.
         Some(Wait::Slurm(objection)) if !matches!(**objection, SlurmReason::Limit(_)) => {
             return unsure;
@@ -164,17 +164,17 @@ pub(super) fn outcome_caveats(
         Some(Wait::Behind(_) | Wait::Reserved(_) | Wait::Outside(_) | Wait::Busy) => true,
     };
     if runs {
-        unsure.extend(&node_caveats(cluster, job, fate));
+        unsure.extend(&node_caveats(cluster, job, decision));
     }
 
     let is_beyond_planning =
-        waits_for_nodes && fate.start().is_none() && queue.pass(ahead).forbids_overtaking();
+        waits_for_nodes && decision.start().is_none() && queue.pass(ahead).forbids_overtaking();
     // The order matters if a job that runs would wait at the back of the queue, or one that waits
     // would run at the front.
     let mut order_matters = || {
         let ahead_instead =
             if runs { cluster.queued_jobs_in_order(queue.group, true) } else { Vec::new() };
-        queue.fate(job, &ahead_instead).wait().is_none() != runs
+        queue.decision(job, &ahead_instead).wait().is_none() != runs
     };
     for (name, caveat) in configuration_caveats(cluster, job, CaveatScope::Queueing).iter() {
         let applies = match caveat {

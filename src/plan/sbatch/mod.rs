@@ -85,10 +85,10 @@ impl Submission {
 fn start_by_clock(
     cluster: &Cluster,
     submission: &Submission,
-    fate: &Decision,
+    decision: &Decision,
     cancel: &CancelToken,
 ) -> Option<When> {
-    if !when::may_yet_start(fate) || is_too_large_to_simulate(cluster) {
+    if !when::may_yet_start(decision) || is_too_large_to_simulate(cluster) {
         return None;
     }
     let name = trial_name(0);
@@ -101,17 +101,19 @@ impl Prediction {
     fn describe_admitted(&mut self, queue: &mut TrialQueue<'_>, job: &Job) {
         let cluster = queue.cluster;
         let ahead = cluster.jobs_queued_ahead_of(job);
-        let fate = queue.fate(job, &ahead);
-        self.outcome = if fate.wait().is_some() { Outcome::Waits } else { Outcome::Runs };
-        self.obstacle = fate.wait().cloned();
-        self.unsure.extend(&outcome_caveats(queue, job, &ahead, &fate));
+        let decision = queue.decision(job, &ahead);
+        self.outcome = if decision.wait().is_some() { Outcome::Waits } else { Outcome::Runs };
+        self.obstacle = decision.wait().cloned();
+        self.unsure.extend(&outcome_caveats(queue, job, &ahead, &decision));
 
         let mut spec = job.spec.clone();
-        if let Some(start) = fate.start() {
+        if let Some(start) = decision.start() {
             self.start = Some(start.at);
             self.nodes = when::node_names(cluster, start.nodes.iter().copied().collect());
             spec.set_size_from_allocations(&start.allocations);
-        } else if let Some(when) = start_by_clock(cluster, &self.submission, &fate, queue.cancel) {
+        } else if let Some(when) =
+            start_by_clock(cluster, &self.submission, &decision, queue.cancel)
+        {
             self.start = when.time;
             self.nodes = when.nodes;
         }

@@ -92,7 +92,7 @@ impl<'a> TrialQueue<'a> {
     }
 
     /// Whether the job starts now or waits, if these jobs are ahead of it.
-    pub fn fate(&mut self, job: &Job, ahead: &[JobId]) -> Decision {
+    pub fn decision(&mut self, job: &Job, ahead: &[JobId]) -> Decision {
         let cluster = self.cluster;
         if job.spec.hold {
             Decision::Waits(SlurmReason::Held.into(), None)
@@ -123,7 +123,7 @@ impl<'a> TrialQueue<'a> {
     /// little later than the snapshot was taken.
     pub fn starts_with_time_to_spare(&mut self, job: &Job, ahead: &[JobId]) -> bool {
         self.set_time_margin(ahead, self.scheduler.resolution);
-        let starts = self.fate(job, ahead).wait().is_none();
+        let starts = self.decision(job, ahead).wait().is_none();
         self.set_time_margin(ahead, 0);
         starts
     }
