@@ -48,9 +48,12 @@ fn ctrl_z_gives_the_terminal_back_and_fg_takes_it_again() {
 #[test]
 fn after_a_stop_by_signal_fg_takes_the_terminal_again() {
     for signal in [Signal::TSTP, Signal::STOP] {
-        // As an interactive shell does, this one puts the terminal back in line mode.
+        // As an interactive shell does, this one puts the terminal back in line mode. SIGSTOP can
+        // cut a frame in the middle of an escape sequence, which would swallow the shell's next
+        // letter, so the shell first cancels any such sequence with CAN (octal 030).
         let script = format!(
-            "set -m; /bin/sh -c 'echo $$ > pid; exec \"$0\"' '{PROGRAM}'; /bin/stty sane; echo stopped; read line; fg"
+            "set -m; /bin/sh -c 'echo $$ > pid; exec \"$0\"' '{PROGRAM}'; /bin/stty sane; \
+             printf '\\030\\nstopped\\n'; read line; fg"
         );
         let sandbox = Sandbox::new();
         let mut console = Console::spawn(&sandbox, &["/bin/sh", "-c", &script]);
