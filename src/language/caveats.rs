@@ -67,7 +67,7 @@ pub fn words(caveat: Caveat) -> &'static str {
         Caveat::Pods => "not every pod was read, so more may have to move",
         Caveat::Order => "the answer is different if the same pods are scheduled in another order",
         Caveat::Policy => "not all of Slurm's settings, limits, reservations and jobs were read",
-        Caveat::SubmitFilter => "a plugin may change or reject a job as it is submitted",
+        Caveat::SubmitFilter => "assumes that the site's submit plugin accepts the job unchanged",
         Caveat::Option => "this option is not modelled",
         Caveat::QosAccess => "which QOS the user has was not read",
         Caveat::Groups => "it is open only to some Unix groups or hosts, which were not read",

@@ -98,6 +98,12 @@ pub enum CaveatScope {
 }
 
 impl Caveat {
+    /// Whether this names code at the site that no import can ever read. An answer assumes that
+    /// such code lets the request through, says so, and stays sure.
+    pub fn is_assumption(self) -> bool {
+        matches!(self, Self::SubmitFilter)
+    }
+
     /// The kind of action that this caveat makes unsure.
     pub fn action_scope(self) -> CaveatScope {
         match self {
@@ -159,10 +165,12 @@ impl Caveat {
 }
 
 /// The caveats that could make an answer wrong, each with the name of the work, node or cluster
-/// that has the caveat. The answer is sure if the set is empty.
+/// that has the caveat. The answer is sure if there are none, whatever it assumes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Unsure {
     caveats: BTreeSet<(Caveat, Name)>,
+    /// The caveats for which [`Caveat::is_assumption`] holds.
+    assumptions: BTreeSet<(Caveat, Name)>,
 }
 
 /// Whether the placement of the work depends on labels or named resources.
@@ -174,6 +182,7 @@ fn uses_labels_or_resources(ask: Ask<'_>) -> bool {
 }
 
 impl Unsure {
+    /// Whether the answer is sure. Assumptions do not count.
     pub fn is_empty(&self) -> bool {
         self.caveats.is_empty()
     }
@@ -182,8 +191,13 @@ impl Unsure {
         self.caveats.iter().map(|(caveat, name)| (name, *caveat))
     }
 
+    pub fn assumptions(&self) -> impl Iterator<Item = (&Name, Caveat)> {
+        self.assumptions.iter().map(|(caveat, name)| (name, *caveat))
+    }
+
     pub fn extend(&mut self, more: &Self) {
         self.caveats.extend(more.caveats.iter().cloned());
+        self.assumptions.extend(more.assumptions.iter().cloned());
     }
 
     /// Adds the caveats of `name` whose scope `applies`.
@@ -253,7 +267,8 @@ impl Unsure {
 
     /// Adds one caveat of the work, node or cluster called `name`.
     pub fn note(&mut self, name: &Name, caveat: Caveat) {
-        self.caveats.insert((caveat, name.clone()));
+        let set = if caveat.is_assumption() { &mut self.assumptions } else { &mut self.caveats };
+        set.insert((caveat, name.clone()));
     }
 
     /// Adds a caveat for each quota of the job that caps a kind of object which is being created,
@@ -302,9 +317,11 @@ impl Unsure {
 
 impl<'a> FromIterator<&'a Self> for Unsure {
     fn from_iter<I: IntoIterator<Item = &'a Self>>(all: I) -> Self {
-        Self {
-            caveats: all.into_iter().flat_map(|unsure| unsure.caveats.iter().cloned()).collect(),
+        let mut merged = Self::default();
+        for unsure in all {
+            merged.extend(unsure);
         }
+        merged
     }
 }
 
@@ -312,7 +329,7 @@ impl Cluster {
     /// Whether any answer about this cluster could be unsure. Under `LeastAllocated` packing, an
     /// answer may depend on the order of scheduling.
     pub fn has_caveats(&self) -> bool {
-        !self.settings.unmodelled.is_empty()
+        self.settings.unmodelled.iter().any(|caveat| !caveat.is_assumption())
             || self.settings.packing == Packing::LeastAllocated
             || self.nodes.values().any(|node| !node.spec.unmodelled.is_empty())
             || self.work_ids().any(|id| !self.ask(id).work.unmodelled.is_empty())

@@ -39,6 +39,9 @@ impl<'a> Object<'a> {
         } else {
             fields.insert("unsure".into(), unsure::json(&caveats));
         }
+        if caveats.assumptions().next().is_some() {
+            fields.insert("assumes".into(), unsure::assumptions_json(&caveats));
+        }
         let notes: Vec<_> = view
             .notes()
             .entries()

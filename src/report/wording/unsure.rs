@@ -1,6 +1,7 @@
-//! Describes an answer that is unsure, because it depends on something that is not modelled.
+//! Describes an answer that is unsure, because it depends on something that is not modelled, and
+//! what an answer assumes.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::engine::model::caveats::Unsure;
 use crate::language::caveats;
@@ -17,7 +18,8 @@ pub fn probably(unsure: &Unsure) -> &'static str {
     if unsure.is_empty() { "" } else { "probably " }
 }
 
-/// A line for each caveat, with the names that the caveat applies to.
+/// A line for each caveat, with the names that the caveat applies to, and then one quiet line
+/// for all that the answer assumes.
 pub fn page(unsure: &Unsure) -> Page {
     let mut by_caveat = IndexMap::<_, Vec<_>>::new();
     for (name, caveat) in unsure.iter() {
@@ -28,14 +30,30 @@ pub fn page(unsure: &Unsure) -> Page {
         let names = truncated_list(names, 4);
         page.add_line(Tone::Unsure, format!("unsure of {names}: {}", caveats::words(caveat)));
     }
+    let assumed: IndexSet<_> =
+        unsure.assumptions().map(|(_, caveat)| caveats::words(caveat)).collect();
+    if !assumed.is_empty() {
+        page.add_line(Tone::Muted, Vec::from_iter(assumed).join("; "));
+    }
     page
 }
 
 /// An array with an object for each name and caveat.
 #[cfg(feature = "program")]
 pub fn json(unsure: &Unsure) -> serde_json::Value {
-    use serde_json::json;
+    unsure.iter().map(caveat_json).collect()
+}
 
+/// An array with an object for each name and assumption.
+#[cfg(feature = "program")]
+pub fn assumptions_json(unsure: &Unsure) -> serde_json::Value {
+    unsure.assumptions().map(caveat_json).collect()
+}
+
+#[cfg(feature = "program")]
+fn caveat_json(
+    (name, caveat): (&crate::engine::Name, crate::engine::model::caveats::Caveat),
+) -> serde_json::Value {
     use crate::engine::model::spec::Keyword;
-    unsure.iter().map(|(name, caveat)| json!({"name": name, "rule": caveat.word()})).collect()
+    serde_json::json!({"name": name, "rule": caveat.word()})
 }
