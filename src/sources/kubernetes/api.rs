@@ -4,9 +4,9 @@
 //! One type, [`Item`], has the fields of every kind, because an object need not state its kind
 //! before its fields.
 //!
-//! Cluster files store checksums of the `Debug` form of a [`Template`]. So renaming, adding or
-//! reordering a field of it, or of any type within it, makes the workloads of every stored import
-//! seem to have changed.
+//! Cluster files store checksums of the `Debug` form of a [`Template`]. So renaming or reordering a
+//! field of it, or of any type within it, makes the workloads of every stored import seem to have
+//! changed. A new field goes after the `;` of its struct, which keeps it out of that form.
 
 use std::collections::BTreeMap;
 
@@ -124,13 +124,29 @@ fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
-/// Defines structs whose fields have camelCase names in JSON, and may each be absent or null.
+/// Defines structs whose fields have camelCase names in JSON, and may each be absent or null. The
+/// fields after a `;` are left out of the `Debug` form, and so out of the stored checksums.
 macro_rules! objects {
-    ($($(#[$meta:meta])* $name:ident { $($(#[$field_meta:meta])* $field:ident: $type:ty,)* })*) => {$(
-        #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
+    ($($(#[$meta:meta])* $name:ident {
+        $($(#[$field_meta:meta])* $field:ident: $type:ty,)*
+        $(; $($(#[$later_meta:meta])* $later:ident: $later_type:ty,)*)?
+    })*) => {$(
+        #[derive(Clone, Default, PartialEq, Eq, Hash, Deserialize)]
         $(#[$meta])*
         #[serde(default, rename_all = "camelCase")]
-        pub struct $name { $($(#[$field_meta])* #[serde(deserialize_with = "or_empty")] pub $field: $type,)* }
+        pub struct $name {
+            $($(#[$field_meta])* #[serde(deserialize_with = "or_empty")] pub $field: $type,)*
+            $($($(#[$later_meta])* #[serde(deserialize_with = "or_empty")] pub $later: $later_type,)*)?
+        }
+
+        impl std::fmt::Debug for $name {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                formatter
+                    .debug_struct(stringify!($name))
+                    $(.field(stringify!($field).trim_start_matches("r#"), &self.$field))*
+                    .finish()
+            }
+        }
     )*};
 }
 
@@ -249,6 +265,13 @@ objects! {
     ContainerStatus { name: String, resources: Option<Requirements>, allocated_resources: Resources, }
     Requirements { requests: Resources, limits: Resources, }
     Port { host_port: u16, container_port: u16, protocol: String, #[serde(rename = "hostIP")] host_ip: String, }
+    Volume {
+        name: String,
+        persistent_volume_claim: Option<ClaimSource>,
+        ephemeral: Option<Ephemeral>,
+        ;
+        empty_dir: Option<Unread>,
+    }
     ClaimSource { claim_name: String, }
     Ephemeral { volume_claim_template: Box<Template>, }
     SpreadConstraint {
@@ -290,28 +313,6 @@ objects! {
     Rolling { max_surge: Option<IntOrString>, max_unavailable: Option<IntOrString>, }
     Ordinals { start: u32, }
     Limit { r#type: String, default: Resources, default_request: Resources, min: Resources, max: Resources, max_limit_request_ratio: Resources, }
-}
-
-#[derive(Clone, Default, PartialEq, Eq, Hash, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Volume {
-    #[serde(deserialize_with = "or_empty")]
-    pub name: String,
-    pub persistent_volume_claim: Option<ClaimSource>,
-    pub ephemeral: Option<Ephemeral>,
-    pub empty_dir: Option<Unread>,
-}
-
-/// This leaves out `empty_dir`, which the checksums in stored files were computed without.
-impl std::fmt::Debug for Volume {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter
-            .debug_struct("Volume")
-            .field("name", &self.name)
-            .field("persistent_volume_claim", &self.persistent_volume_claim)
-            .field("ephemeral", &self.ephemeral)
-            .finish()
-    }
 }
 
 impl Metadata {
