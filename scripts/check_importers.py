@@ -10,9 +10,11 @@ Run it as root. The servers get a network namespace of their own, which has only
     slurm        what `--from slurm` reads. Needs Debian's slurmctld, slurmd, slurm-client and munge
     sbatch       the answers of `sbatch` on two Slurm clusters with accounts, against really submitting each seeded random
                  job. Needs slurmdbd and mariadb-server too. Fails if a sure outcome is wrong, or a tenth are unsure
+    sites        the same on two clusters that are set up like public ones, with preemption, a submit plugin and budgets of
+                 minutes, for the requests of ordinary job scripts. Fails if a sure list of victims is wrong, too
     native       the scripts of `script --native`, by running them. Needs what `changes` and `slurm` need
 
-With no check named it runs all five, or only `changes` if an option is given.
+With no check named it runs all six, or only `changes` if an option is given.
 """
 
 import argparse
@@ -28,6 +30,7 @@ import native_scripts
 import slurm_jobs
 from control_plane import Scheduler, start_api_server
 from kube_api import Json
+from public_sites import PUBLIC_SITES
 from record_cases import record
 from replay_cases import replay
 from servers import isolate, output, scratch, wait_until
@@ -133,14 +136,21 @@ def record_changes(seeds: range, cases: Path) -> None:
 
 
 def record_jobs(seeds: range, cases: Path) -> None:
-    for nth, site in enumerate(SITES):
-        slurm_jobs.record(site, seeds[nth :: len(SITES)], cases)
+    slurm_jobs.record_sites(SITES, seeds, cases)
+
+
+def record_public_jobs(seeds: range, cases: Path) -> None:
+    slurm_jobs.record_sites(PUBLIC_SITES, seeds, cases)
 
 
 # The checks whose cases are fixed. Each part gets servers of its own.
 FIXED = {"kubernetes": [kubernetes], "slurm": [slurm], "native": [native_scripts.slurm, native_scripts.kubernetes]}
 # How each random check records its cases and replays them, and how many it has.
-RANDOM = {"changes": (record_changes, replay, 300), "sbatch": (record_jobs, slurm_jobs.replay, 200)}
+RANDOM = {
+    "changes": (record_changes, replay, 300),
+    "sbatch": (record_jobs, slurm_jobs.replay, 200),
+    "sites": (record_public_jobs, slurm_jobs.replay, 200),
+}
 
 
 def random_check(name: str, first: int, count: int | None, keep: Path | None) -> bool:
@@ -168,7 +178,7 @@ def main() -> None:
     options = parser.parse_args()
     checks = [options.check or "changes"] if sys.argv[1:] else [*FIXED, *RANDOM]
     if options.replay:
-        sys.exit(0 if RANDOM["sbatch" if options.check == "sbatch" else "changes"][1](options.replay) else 1)
+        sys.exit(0 if RANDOM[options.check if options.check in RANDOM else "changes"][1](options.replay) else 1)
     isolate()
     for check in (check for name in checks for check in FIXED.get(name, [])):
         with scratch() as servers:

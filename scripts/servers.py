@@ -9,6 +9,9 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, chdir, contextmanager
 from pathlib import Path
 
+# A script that has this variable is in namespaces of its own already.
+ISOLATED = "ALLOT_CHECK_ISOLATED"
+
 
 def output(command: str, given: str | None = None) -> str:
     return subprocess.run(command.split(), input=given, capture_output=True, text=True, check=True).stdout
@@ -52,9 +55,9 @@ def wait_until(what: str, holds: Callable[[], bool], pause: float = 0.5) -> None
 
 def isolate() -> None:
     """Starts this script again in namespaces of its own, for the network and for mounts."""
-    if "ALLOT_CHECK_ISOLATED" not in os.environ:
+    if ISOLATED not in os.environ:
         again = ["unshare", "--net", "--uts", "--mount", sys.executable, *sys.argv]
-        os.execvpe("unshare", again, os.environ | {"ALLOT_CHECK_ISOLATED": "1"})
+        os.execvpe("unshare", again, os.environ | {ISOLATED: "1"})
     # With 127.0.0.1 alone, the C library takes IPv4 to be absent.
     for command in ["ip link set lo up", "ip address add 127.0.0.2/8 dev lo", "hostname localhost"]:
         output(command)

@@ -6,13 +6,16 @@ import os
 import random
 import shlex
 import subprocess
+import sys
 import time
 from collections import Counter
+from collections.abc import Collection
 from datetime import datetime
 from pathlib import Path
 
 from kube_api import Json
-from servers import output, scratch, wait_until
+from public_sites import PUBLIC_SITES, script_options
+from servers import ISOLATED, isolate, output, scratch, wait_until
 from slurm_sites import SITES, USERS, start_slurm, submit, use_then_hold_still
 from terminal import ALLOT as RELEASE
 
@@ -25,6 +28,8 @@ OUTPUTS = {
 MOST_JOBS = 22
 # Long enough for two passes of backfill.
 SETTLING = 2.5
+# What was done to a running job, by its state afterwards. A cancelled job is no longer listed.
+FATES = {None: "cancel", "PD": "requeue", "S": "suspend", "GRACE": "grace", "CG": "ending"}
 
 
 def random_options(draw: random.Random, site: str, user: str) -> list[str]:
@@ -60,7 +65,18 @@ def field(job: str, letter: str) -> str:
     return output(f"squeue -a -h -j {job} -o %{letter}").strip()
 
 
+def is_any_job_ending() -> bool:
+    return "CG" in output("squeue -a -h -o %t")
+
+
+def job_states() -> dict[str, str]:
+    """A job that runs out its grace time is in the state `GRACE`."""
+    rows = map(str.split, output("squeue -a -h -r -O JobArrayID:30,StateCompact,PreemptTime").splitlines())
+    return {job: "GRACE" if state == "R" and preempted[0].isdigit() else state for job, state, preempted in rows}
+
+
 def really(user: str, options: list[str]) -> Json:
+    running = [job for job, state in job_states().items() if state == "R"]
     done = submit(user, options)
     if done.returncode:
         return {"outcome": "rejected", "reason": done.stderr.strip()}
@@ -68,39 +84,80 @@ def really(user: str, options: list[str]) -> Json:
     deadline = time.monotonic() + 2 * SETTLING
     while "R" not in field(job, "t") and time.monotonic() < deadline:
         time.sleep(0.3)
+        if is_any_job_ending():
+            deadline = time.monotonic() + 2 * SETTLING
     outcome = "runs" if "R" in field(job, "t") else "waits"
-    return {"outcome": outcome, "reason": field(job, "r"), "start": field(job, "S"), "job": job}
+    states = job_states()
+    victims = {other: FATES[states.get(other)] for other in running if states.get(other) != "R"}
+    return {"outcome": outcome, "reason": field(job, "r"), "start": field(job, "S"), "job": job, "victims": victims}
 
 
 def cancel(job: str) -> None:
     output(f"scancel {job}")
-    wait_until("the job to end", lambda: "CG" not in output("squeue -a -h -o %t"), pause=0.2)
+    wait_until("the job to end", lambda: not is_any_job_ending(), pause=0.2)
 
 
-def record(site: str, seeds: range, cases: Path) -> None:
+def end_delays(victims: Collection[str]) -> None:
+    """A grace time, or the pause before a requeued job may start, could otherwise run out between a snapshot and its job."""
+    wait_until("the victims to end", lambda: not is_any_job_ending(), pause=0.2)
+    for job, state in job_states().items():
+        if state == "GRACE":
+            cancel(job)
+        elif state == "PD" and job in victims:
+            subprocess.run(["scontrol", "update", f"JobId={job}", "StartTime=now"], capture_output=True, check=False)
+
+
+def come_to_rest() -> None:
+    """Waits until a whole settling time passes with no job starting, ending or being preempted."""
+    before = job_states()
+    while True:
+        time.sleep(SETTLING)
+        after = job_states()
+        if after == before and not {"GRACE", "CG"} & set(after.values()):
+            return
+        end_delays([job for job, state in before.items() if state in ("R", "CG")])
+        before = job_states()
+
+
+def record(name: str, seeds: range, cases: Path) -> None:
     """About half of the jobs stay, so that each meets another load and another queue."""
+    site = (SITES | PUBLIC_SITES)[name]
     with scratch() as servers:
-        start_slurm(servers, SITES[site], has_accounts=True)
-        use_then_hold_still()
-        for change in SITES[site].changes:
+        start_slurm(servers, site, has_accounts=True)
+        if name in SITES:
+            use_then_hold_still()
+        for change in site.changes:
             output(f"scontrol {change}")
         for seed in seeds:
-            draw, case = random.Random(seed), cases / f"{site}-{seed}"
+            draw, case = random.Random(seed), cases / f"{name}-{seed}"
             user = draw.choices(list(USERS), weights=[4, 2, 4, 3, 1, 2])[0]
-            options = random_options(draw, site, user)
+            options = random_options(draw, name, user) if name in SITES else script_options(draw, name)
             (case / "snapshot").mkdir(parents=True)
-            for name, command in OUTPUTS.items():
-                (case / "snapshot" / f"{name}.txt").write_text(output(command))
+            for file, command in OUTPUTS.items():
+                (case / "snapshot" / f"{file}.txt").write_text(output(command))
             real = really(user, options)
             (case / "case.json").write_text(json.dumps({"user": user, "options": options, **real}))
             if "job" not in real:
                 continue
+            end_delays(real["victims"])
             jobs = output("squeue -a -h -o %F").split()
             if draw.random() < 0.4:
                 cancel(real["job"])
             elif draw.random() < len(jobs) / MOST_JOBS:
                 cancel(draw.choice(jobs))
-            time.sleep(SETTLING)
+            come_to_rest()
+
+
+def record_sites(names: Collection[str], seeds: range, cases: Path) -> None:
+    """The sites share the seeds, and run side by side, each in namespaces of its own."""
+    fresh = {key: value for key, value in os.environ.items() if key != ISOLATED}
+    runs = [
+        subprocess.Popen([sys.executable, __file__, name, str(seeds.start + nth), str(seeds.stop), str(len(names)), cases], env=fresh)
+        for nth, name in enumerate(names)
+    ]
+    statuses = [run.wait() for run in runs]
+    if any(statuses):
+        raise SystemExit("a site could not be recorded")
 
 
 def ask(snapshot: Path, *commands: str) -> list[Json]:
@@ -116,8 +173,20 @@ def shares_differ(snapshot: Path, rows: list[Json]) -> bool:
     return any(abs(ours[row["Account"].strip(), row["User"]] - float(row["FairShare"])) > 0.005 for row in theirs if row["User"])
 
 
+def victims_agree(ours: Json, real: Json) -> bool:
+    """Slurm does not show the fate of a job that is still in its grace time, or still ending."""
+    named = ours.get("victim_modes", {})
+    fates = real.get("victims", {})
+    if not ours.get("victims_are_sure", True):
+        return bool(fates)
+    # The answer is about an array's first job, and the others may preempt too.
+    if any(option.startswith("--array") for option in real["options"]):
+        fates = {job: fate for job, fate in fates.items() if job in named}
+    return named.keys() == fates.keys() and all(fate in (named[job], "grace", "ending") for job, fate in fates.items())
+
+
 def replay(cases: Path) -> bool:
-    """True if no sure outcome and no fair share is wrong, and no more than a tenth are unsure."""
+    """True if no sure outcome, sure list of victims or fair share is wrong, and under a tenth of the outcomes are unsure."""
     tally: Counter[str] = Counter()
     for path in sorted(cases.glob("*/case.json")):
         real = json.loads(path.read_text())
@@ -128,9 +197,23 @@ def replay(cases: Path) -> bool:
         tally["wrong shares"] += shares_differ(path.with_name("snapshot"), shares["rows"])
         if kind == "wrong":
             print(f"{path.parent}: {command}\n  allot: {ours['outcome']} ({ours['obstacle']})\n  Slurm: {real['outcome']} ({real['reason']})")
-        # Slurm also shows a start for some jobs that a limit will never let run.
-        if kind == "right" and real["reason"].startswith(("Priority", "Resources", "ReqNode", "Reservation")) and real["start"] != "N/A":
+        if kind == "unsure":
+            print(f"{path.parent}: {command}\n  unsure: {ours['unsure']}; allot leans to {ours['outcome']}, Slurm: {real['outcome']}")
+        # The victims of a later start are not preempted while the case is recorded.
+        preempts_now = "victims" in ours and ours["obstacle"] in (None, "grace")
+        if kind == "right" and (preempts_now or real.get("victims")):
+            agree = victims_agree(ours, real)
+            tally.update(["preemptions", "wrong victims" if not agree else "right victims" if ours.get("victims_are_sure", True) else "unsure victims"])
+            if not agree:
+                print(f"{path.parent}: {command}\n  allot preempts: {ours.get('victim_modes')}\n  Slurm: {real['victims']}")
+        # Slurm also shows a start for some jobs that a limit will never let run. An array may have several starts.
+        if kind == "right" and real["reason"].startswith(("Priority", "Resources", "ReqNode", "Reservation")) and real["start"] != "N/A" and "\n" not in real["start"]:
             apart = ours["start"] and datetime.fromisoformat(ours["start"][:19]) - datetime.fromisoformat(real["start"])
             tally.update(["starts", *["starts within 3 minutes"] * (apart is not None and abs(apart.total_seconds()) <= 180)])
     print(", ".join(f"{count} {what}" for what, count in sorted(tally.items())))
-    return tally["jobs"] > 0 and tally["wrong"] + tally["wrong shares"] == 0 and 10 * tally["unsure"] <= tally["jobs"]
+    return tally["jobs"] > 0 and tally["wrong"] + tally["wrong shares"] + tally["wrong victims"] == 0 and 10 * tally["unsure"] < tally["jobs"]
+
+
+if __name__ == "__main__":
+    isolate()
+    record(sys.argv[1], range(*map(int, sys.argv[2:5])), Path(sys.argv[5]))

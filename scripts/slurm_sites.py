@@ -1,6 +1,7 @@
 """Real Slurm clusters on loopback, with made-up nodes, accounts and limits."""
 
 import os
+import re
 import subprocess
 import time
 from contextlib import ExitStack
@@ -48,14 +49,16 @@ ACCOUNTING = """
     AccountingStorageType=accounting_storage/slurmdbd
     AccountingStorageHost=127.0.0.1
     AccountingStoragePass={here}/munge
-    AccountingStorageEnforce=associations,limits,qos
     AccountingStorageTRES=gres/gpu
     PriorityType=priority/multifactor
-    PriorityDecayHalfLife=0
-    PriorityUsageResetPeriod=NONE
     PriorityCalcPeriod=1
     PriorityWeightFairShare=10000
     GresTypes=gpu
+"""
+NO_DECAY = """
+    AccountingStorageEnforce=associations,limits,qos
+    PriorityDecayHalfLife=0
+    PriorityUsageResetPeriod=NONE
 """
 THREADED = "Sockets=2 CoresPerSocket=4 ThreadsPerCore=2"
 
@@ -66,11 +69,14 @@ class Site:
     nodes: dict[str, str]
     # For scontrol, once it runs.
     changes: tuple[str, ...] = ()
+    # For sacctmgr, one command on each line.
+    accounts: str = ACCOUNTS
+    submit_plugin: str = ""
 
 
 SITES = {
     "cores": Site(
-        """
+        NO_DECAY + """
         SelectTypeParameters=CR_Core_Memory
         EnforcePartLimits=ALL
         DefMemPerCPU=1000
@@ -91,7 +97,7 @@ SITES = {
         ),
     ),
     "cpus": Site(
-        """
+        NO_DECAY + """
         SelectTypeParameters=CR_CPU_Memory
         PriorityFlags=NO_FAIR_TREE
         DefMemPerCPU=500
@@ -166,6 +172,8 @@ def start_slurm(servers: ExitStack, site: Site, has_accounts: bool) -> None:
     nodes = "".join(f"NodeName={name} NodeHostname=localhost NodeAddr=127.0.0.1 Port={17001 + nth} {keys}\n" for nth, (name, keys) in enumerate(site.nodes.items()))
     Path("slurm.conf").write_text((COMMON + ACCOUNTING * has_accounts).format(here=here) + nodes + site.settings)
     Path("gres.conf").write_text("".join(line for name, keys in site.nodes.items() for line in gres_lines(name, keys)))
+    if site.submit_plugin:
+        Path("job_submit.lua").write_text(site.submit_plugin)
     write_private("munge.key", os.urandom(128).hex())
     os.environ |= {"SLURM_CONF": str(here / "slurm.conf"), "TZ": "UTC"}
     servers.enter_context(server(f"munged -Ff --key-file={here}/munge.key --socket={here}/munge --pid-file={here}/munge.pid --seed-file={here}/seed"))
@@ -175,7 +183,7 @@ def start_slurm(servers: ExitStack, site: Site, has_accounts: bool) -> None:
         # The controller must have told the database of its GPUs before a limit can name them.
         with server("slurmctld -Dc -f " + str(bare_config())):
             wait_until("the GPUs", lambda: "gpu" in output("sacctmgr -P show tres"))
-        for command in ACCOUNTS.strip().splitlines():
+        for command in site.accounts.strip().splitlines():
             output(f"sacctmgr -i {command}")
     servers.enter_context(server("slurmctld -Dc"))
     for name in site.nodes:
@@ -187,7 +195,7 @@ def start_slurm(servers: ExitStack, site: Site, has_accounts: bool) -> None:
 def bare_config() -> Path:
     """Without the partitions' QOS, which do not exist yet."""
     path = Path("bare.conf").resolve()
-    path.write_text(Path("slurm.conf").read_text().replace("QOS=gpupart", ""))
+    path.write_text(re.sub(r" QOS=\w+", "", Path("slurm.conf").read_text()))
     return path
 
 
