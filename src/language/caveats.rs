@@ -71,9 +71,7 @@ pub fn words(caveat: Caveat) -> &'static str {
         Caveat::Option => "this option is not modelled",
         Caveat::QosAccess => "which QOS the user has was not read",
         Caveat::Groups => "it is open only to some Unix groups or hosts, which were not read",
-        Caveat::OtherLimits => {
-            "it has limits or defaults that are not modelled, such as on minutes or billing"
-        }
+        Caveat::OtherLimits => "it has limits or defaults that are not modelled",
         Caveat::NoUser => "with no --uid, no account's limits or fair share are applied",
         Caveat::Flags => "a reservation has flags or licences that are not modelled",
         Caveat::Preemption => "Slurm may preempt, so a job may start sooner",
@@ -88,6 +86,11 @@ pub fn words(caveat: Caveat) -> &'static str {
         Caveat::Timing => {
             "it only just fits in before what comes next, and would not a minute later"
         }
+        Caveat::Minutes => {
+            "the answer depends on how its minutes in use change, as jobs run and end"
+        }
+        Caveat::Victims => "Slurm may choose other jobs to preempt",
+        Caveat::Suspended => "a suspended job takes its CPUs back when it resumes",
         Caveat::Other => "something about it is not modelled",
     }
 }

@@ -1,10 +1,13 @@
 //! The keys of a Slurm site's configuration: its scheduler, partitions and QOS.
 
 use crate::engine::model::slurm::policy::{
-    Enforcement, FairShare, PartitionOptions, PartitionState, QosOptions, SchedulerOptions,
+    Billing, Enforcement, FairShare, PartitionOptions, PartitionState, QosOptions, SchedulerOptions,
 };
+use crate::engine::model::slurm::preemption::{PreemptBy, PreemptMode};
 use crate::language::caveats::Caveats;
-use crate::language::codec::{Count, Flag, Label, Maybe, MemoryPer, Positive, Span, Tags, Word};
+use crate::language::codec::{
+    Count, Factor, Flag, Label, Maybe, MemoryPer, NamedTable, Positive, Span, Tags, Word,
+};
 use crate::language::keys::{Keys, key_table};
 
 /// A number in Slurm's configuration, which has 32 bits.
@@ -28,6 +31,19 @@ pub static SCHEDULER: Keys<SchedulerOptions> = key_table! {
     qos_weight: Weight = "in a new job's priority",
     window: Span = "nodes are kept for starts up to this far ahead",
     resolution: Positive<Span> = "plans are rounded down to this",
+    tres_weights: NamedTable<Weight> = "in a new job's priority, for its part of its partition, as in cpu=1000,gpu=3000",
+    billing: Word<Billing> = "how a job's weighted resources make its billing",
+    safe_limits: Flag = "a job starts only if each budget of minutes would last to its time limit",
+    half_life: Maybe<Positive<Span>> = "of the minutes that were used",
+    usage_period: Span = "how often Slurm brings those up to date",
+    preempt_by: Word<PreemptBy> = "a job preempts those in a lower tier, or those of a QOS that its own lists",
+    preempt_mode: Word<PreemptMode> = "what happens to a victim whose partition or QOS does not say",
+    preempt_exempt: Span = "a job is not preempted until it has run this long",
+    preempt_up_to: Maybe<Weight> = "the highest priority that a victim may have",
+    preempt_youngest: Flag = "the jobs that started last are tried first, and not the lowest and smallest",
+    preempt_in_order: Flag = "Slurm's strict_order",
+    preempt_reorders: Count<100> = "Slurm's reorder_count",
+    requeues: Flag = "a victim that did not say may be requeued; otherwise it is cancelled",
 };
 
 pub static PARTITION: Keys<PartitionOptions> = key_table! {
@@ -48,6 +64,10 @@ pub static PARTITION: Keys<PartitionOptions> = key_table! {
     needs_reservation: Flag = "a job must name a reservation",
     tier: Weight = "jobs of a higher tier go first, whatever their priority",
     priority: Weight = "its part in a new job's priority",
+    billing: NamedTable<Factor> = "the weights of a job's billing, with mem by the GiB, as in cpu=1,mem=0.25,gpu=16",
+    preempt_mode: Maybe<Word<PreemptMode>> = "what happens to its jobs when a higher tier preempts them",
+    grace: Span = "how long they may then go on running",
+    preempts_by_priority: Flag = "its jobs spare those of a higher priority",
     unmodelled: Caveats = "what the model leaves out; makes answers that rest on it unsure",
 };
 
@@ -57,5 +77,14 @@ pub static QOS: Keys<QosOptions> = key_table! {
     over_partition: Flag = "its quotas override those of a partition's QOS",
     any_time: Flag = "its jobs are not held to a partition's max_time",
     any_nodes: Flag = "nor to its min_nodes and max_nodes",
+    least: NamedTable<Count> = "each job must ask for this much, as in gpu=1",
+    no_reserve: Flag = "no nodes are kept for its waiting jobs",
+    usage_factor: Factor = "multiplies the minutes that its jobs are charged",
+    usage_factor_safe: Flag = "that also multiplies the minutes that a job needs to start",
+    preempts: Tags = "the QOS whose jobs its own may preempt; within one QOS, priority decides",
+    preempts_by_priority: Flag = "its jobs preempt only those of a lower priority",
+    preempt_mode: Maybe<Word<PreemptMode>> = "what happens to its jobs when another QOS preempts them",
+    preempt_exempt: Maybe<Span> = "replaces the scheduler's",
+    grace: Span = "how long its jobs may go on running once they are preempted",
     unmodelled: Caveats = "what the model leaves out; makes answers that rest on it unsure",
 };

@@ -4,9 +4,11 @@
 use std::collections::BTreeSet;
 
 use crate::engine::model::ask::WorkId;
-use crate::engine::model::caveats::{CaveatScope, Unsure};
+use crate::engine::model::caveats::{Caveat, CaveatScope, Unsure};
 use crate::engine::model::queue::Wait;
 use crate::engine::model::refusal::Kind;
+use crate::engine::model::slurm::preemption::Preemption;
+use crate::engine::model::slurm::reason::SlurmReason;
 use crate::engine::model::table::{JobId, NodeId};
 use crate::engine::model::units::{DAY, Seconds, Time};
 use crate::engine::timeline::start::Decision;
@@ -42,6 +44,8 @@ pub struct When {
     pub time: Option<Time>,
     /// The nodes on which the job starts.
     pub nodes: Vec<Name>,
+    /// The jobs that Slurm preempts for that start.
+    pub preemption: Preemption,
     /// The obstacle now; or, if the time never comes, the obstacle at the end of the simulation.
     pub wait_reason: Option<WaitReason>,
     /// The simulation stopped while there were still events to come.
@@ -59,6 +63,7 @@ impl When {
             name: name.clone(),
             time: None,
             nodes: Vec::new(),
+            preemption: Preemption::default(),
             wait_reason: None,
             was_cut_short: false,
             is_plan: false,
@@ -144,6 +149,7 @@ pub fn job(cluster: &Cluster, id: JobId, cancel: &CancelToken) -> Result<When, R
     if let Some(start) = decision.start() {
         when.time = Some(start.at);
         when.nodes = node_names(cluster, start.nodes.iter().copied().collect());
+        when.preemption = start.preemption.clone();
         when.is_plan = start.at > cluster.now();
     } else if may_yet_start(&decision) {
         if is_too_large_to_simulate(cluster) {
@@ -155,6 +161,14 @@ pub fn job(cluster: &Cluster, id: JobId, cancel: &CancelToken) -> Result<When, R
     when.wait_reason =
         Some(decision.wait().cloned().map_or(WaitReason::Pending, WaitReason::Waits));
     when.unsure = start_caveats(cluster, job, &decision);
+    // Minutes come free as usage decays and as jobs run, and the clock stops for neither.
+    if let Some(Wait::Slurm(reason)) = decision.wait()
+        && let SlurmReason::Limit(excess) = &**reason
+        && excess.cap.measure.timed_resource().is_some()
+        && excess.need <= excess.cap.most
+    {
+        when.unsure.note(&excess.quota, Caveat::Minutes);
+    }
     Ok(when)
 }
 

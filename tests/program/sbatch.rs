@@ -90,7 +90,7 @@ fn a_limit_rejects_only_where_it_is_enforced_at_submission() {
 
 #[test]
 fn what_is_not_modelled_or_was_not_read_is_unsure() {
-    let sandbox = snapshot(&[("preempt/none", "preempt/qos")]);
+    let sandbox = snapshot(&[("preempt/none", "preempt/other")]);
     let submissions = [
         "cleo --contiguous",
         "cleo -d afterok:12",

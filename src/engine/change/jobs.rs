@@ -85,6 +85,11 @@ impl Change<'_> {
 
     /// Removes a job that has no tasks left, from every list that names it.
     pub fn remove_job(&mut self, id: JobId) {
+        self.remove_job_with_event(id, EventKind::JobFinished);
+    }
+
+    /// Removes a job that has no running tasks, and records why.
+    pub fn remove_job_with_event(&mut self, id: JobId, event: EventKind) {
         // An empty charge keeps the job on the list of bills.
         self.add_to_bill(id, Charge::default());
         self.withdraw_job(id);
@@ -92,7 +97,7 @@ impl Change<'_> {
         let is_part = self.cluster.jobs[id].spec.part_of().is_some();
         self.cluster.jobs.remove(&name);
         if !is_part {
-            self.record_event(EventKind::JobFinished, &name, None);
+            self.record_event(event, &name, None);
         }
     }
 

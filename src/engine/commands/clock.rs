@@ -23,8 +23,9 @@ impl Cluster {
             .groups
             .values()
             .flat_map(|group| [group.grace_ends, group.pool_allocation.next_window]);
+        let exemption_end = self.exemption_ends().into_iter().filter(|&at| at > self.now()).min();
         of_shares
-            .chain([task_end, domain_timer, job_arrival, self.next_reservation()])
+            .chain([task_end, domain_timer, job_arrival, self.next_reservation(), exemption_end])
             .flatten()
             .min()
     }
@@ -93,6 +94,7 @@ impl Change<'_> {
         while let Some(&(at, task)) = self.cluster.task_ends.get_min()
             && at <= now
         {
+            self.charge_budgets(self.cluster.tasks[&task].job);
             self.stop_task(task, StopReason::Ended);
         }
         while let Some(&(at, id)) = self.cluster.queue.arrivals.get_min()
@@ -106,6 +108,7 @@ impl Change<'_> {
         {
             self.unsettled.queue = true;
         }
+        self.unsettled.queue |= self.cluster.exemption_ends().contains(&now);
         self.run_domain_timers(now);
         for (name, group) in &self.cluster.groups {
             if group.pool_allocation.next_window.is_some_and(|at| at <= now) {

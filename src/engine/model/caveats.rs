@@ -71,6 +71,9 @@ keywords!(
         Dependency = "dependency",
         NodeChoice = "node_choice",
         Timing = "timing",
+        Minutes = "minutes",
+        Victims = "victims",
+        Suspended = "suspended",
         Script = "script",
         Other = "other",
     }
@@ -158,6 +161,9 @@ impl Caveat {
             | Self::Dependency
             | Self::NodeChoice
             | Self::Timing
+            | Self::Minutes
+            | Self::Victims
+            | Self::Suspended
             | Self::Script
             | Self::Other => CaveatScope::Placing,
         }
@@ -257,6 +263,17 @@ impl Unsure {
         if next_pods.iter().any(PodClaims::may_bind_anywhere) {
             self.note(name, Caveat::ImmediateVolume);
         }
+    }
+
+    /// Whether anything has this caveat.
+    pub fn has(&self, caveat: Caveat) -> bool {
+        self.caveats.iter().any(|&(other, _)| other == caveat)
+    }
+
+    /// Drops a caveat that has been shown not to matter.
+    pub fn remove(&mut self, caveat: Caveat) {
+        self.caveats.retain(|&(other, _)| other != caveat);
+        self.assumptions.retain(|&(other, _)| other != caveat);
     }
 
     /// Drops every caveat except [`Caveat::Order`].

@@ -29,6 +29,9 @@ pub const SIZE: Bytes = 1 << 60;
 /// The largest count of slots, GPUs or cores in one figure.
 pub const COUNT: u64 = 1_000_000_000;
 
+/// The most minutes of a resource in one figure.
+pub const MINUTES: u64 = 1 << 60;
+
 /// How often one `resize --by` may be repeated, and so how far a forecast looks.
 pub const RESIZES: u64 = 1_000;
 

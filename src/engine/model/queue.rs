@@ -53,6 +53,13 @@ impl From<SlurmReason> for Wait {
 }
 
 impl Wait {
+    /// The quota whose budget of minutes holds the job back, if that is the reason.
+    pub fn budget(&self) -> Option<&Name> {
+        let Self::Slurm(reason) = self else { return None };
+        let SlurmReason::Limit(excess) = &**reason else { return None };
+        excess.cap.measure.timed_resource().map(|_| &excess.quota)
+    }
+
     /// The word for this reason in JSON.
     pub fn code(&self) -> &'static str {
         match self {

@@ -4,6 +4,8 @@
 //! the size of a replica or task depends on its node. The queue enforces a quota on Slurm's
 //! accounts or jobs. A user's limit on slots is a cap too.
 
+use std::collections::BTreeMap;
+
 use crate::engine::model::ask::{Ask, Sizing, WorkId};
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::labels::Selector;
@@ -49,8 +51,24 @@ spec!(
         nodes: Option<u64> = None,
         /// The longest time that a job may ask for.
         time: Option<Seconds> = None,
+        /// The most minutes of each resource that jobs may use.
+        minutes: TresTable = TresTable::new(),
+        /// The part of `minutes` that has been used.
+        used_minutes: TresTable = TresTable::new(),
+        /// The most minutes of each resource that running jobs may have left.
+        run_minutes: TresTable = TresTable::new(),
     }
 );
+
+/// A figure for each of Slurm's trackable resources: `cpu`, `mem` in MiB, `node`, [`BILLING`],
+/// [`WALL`], `gpu`, or a named resource.
+pub type TresTable = BTreeMap<Name, u64>;
+
+/// The resource that is the weighted sum of a Slurm job's other resources.
+pub const BILLING: &str = "billing";
+
+/// The resource of which each Slurm job has one, so that its minutes are the job's own.
+pub const WALL: &str = "wall";
 
 impl QuotaSpec {
     /// Whether the queue enforces the quota. Otherwise the placer does.
@@ -58,6 +76,8 @@ impl QuotaSpec {
         self.consumer.is_some()
             || self.qos.is_some()
             || self.each.is_some()
+            || !self.minutes.is_empty()
+            || !self.run_minutes.is_empty()
             || [self.jobs, self.submitted, self.nodes, self.time].iter().any(Option::is_some)
     }
 
@@ -108,6 +128,10 @@ pub enum Measure {
     Nodes,
     /// The time limit of one job.
     Time,
+    /// An amount of this resource multiplied by the minutes for which jobs hold it.
+    Minutes(Name),
+    /// The same, for only the minutes that running jobs have left.
+    RunMinutes(Name),
 }
 
 /// One limit, and how much of it is in use.
@@ -141,6 +165,7 @@ impl Measure {
         match self {
             Self::Count => 1,
             Self::Jobs | Self::Submitted | Self::Nodes | Self::Time => 0,
+            Self::Minutes(_) | Self::RunMinutes(_) => 0,
             Self::Common(resource) => amounts[*resource],
             Self::Named { name, .. } => {
                 let quantity = ask.work.resources.get(name).or(ask.work.charges.get(name));
@@ -149,9 +174,24 @@ impl Measure {
         }
     }
 
+    /// The resource whose minutes this measure counts.
+    pub fn timed_resource(&self) -> Option<&str> {
+        match self {
+            Self::Minutes(name) | Self::RunMinutes(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    /// Whether a job's use depends on billing weights or on time, and not only on its size.
+    pub fn is_metered(&self) -> bool {
+        self.timed_resource().is_some() || self.word() == BILLING
+    }
+
     /// The key that states this measure in a quota.
     pub fn word(&self) -> &str {
         match self {
+            Self::Minutes(_) => "minutes",
+            Self::RunMinutes(_) => "run_minutes",
             Self::Count => "count",
             Self::Jobs => "jobs",
             Self::Submitted => "submitted",
@@ -188,7 +228,7 @@ impl Cap {
 }
 
 impl Quota {
-    /// Creates a quota with nothing in use.
+    /// Creates a quota that no work counts against yet.
     pub(in crate::engine) fn new(name: Name, spec: QuotaSpec) -> Self {
         let stated = [
             (Measure::Count, spec.count),
@@ -209,7 +249,16 @@ impl Quota {
             .into_iter()
             .chain(named)
             .filter_map(|(measure, most)| Some(Cap { measure, most: most?, used: 0 }));
-        Self { name, caps: caps.collect(), spec }
+        let budgets = spec.minutes.iter().map(|(name, &most)| {
+            let used = spec.used_minutes.get(name).copied().unwrap_or(0).into();
+            Cap { measure: Measure::Minutes(name.clone()), most, used }
+        });
+        let running = spec.run_minutes.iter().map(|(name, &most)| Cap {
+            measure: Measure::RunMinutes(name.clone()),
+            most,
+            used: 0,
+        });
+        Self { name, caps: caps.chain(budgets).chain(running).collect(), spec }
     }
 
     /// Adds one replica or task to the use of each cap, or removes it.

@@ -109,7 +109,7 @@ impl Change<'_> {
             if is_held {
                 return true;
             }
-            match pass.decide_next_start(&self.cluster, job) {
+            match pass.decide_next_start(&self.cluster, job).without_grace() {
                 Decision::Starts(start) => {
                     pass.record_start(&self.cluster, job, &start);
                     // A start fails only if the cluster can hold no more jobs.

@@ -10,6 +10,7 @@ use crate::engine::model::units::{Seconds, Time};
 use crate::engine::slurm::search::NodeSearch;
 use crate::engine::slurm::sizing::SizedRequest;
 use crate::engine::slurm::tres::Tres;
+use crate::engine::slurm::victims::VictimSearch;
 use crate::engine::slurm::{NodeChoice, SlurmScheduler, allocations_of};
 use crate::engine::timeline::Timeline;
 use crate::engine::timeline::start::{Decision, Start};
@@ -58,13 +59,12 @@ impl SlurmScheduler {
 
         let length = self.length_to_plan(cluster, &sized);
         let search = NodeSearch::new(cluster, job, sized, self.choice);
-        let now = search.start_now(timeline, length + 1 + self.margin);
-        let later =
-            if now.is_none() { self.find_later_start(&search, timeline, length) } else { None };
+        let (now, later) = self.find_start(&search, job, timeline, length);
         // The allocation can be larger than the request, so the limits are tested again.
         if let Some(start) = now.as_ref().or(later.as_ref()) {
             let tres = Tres::selected(&search.sized, allocations_of(cluster, job, start));
             self.check_tres(cluster, spec, partition, &tres)?;
+            cluster.check_minimums(spec, partition, &tres)?;
         }
 
         let Some(start) = now else {
@@ -78,7 +78,44 @@ impl SlurmScheduler {
         if is_blocked && let Some(first) = self.first_waiting_for(cluster, &start.nodes) {
             return Ok(Decision::Waits(Wait::Behind(first.clone()), None));
         }
+        if start.preemption.grace > 0 {
+            let at = start.at + start.preemption.grace;
+            return Ok(Decision::Waits(SlurmReason::Grace.into(), Some(Start { at, ..start })));
+        }
         Ok(Decision::Starts(start))
+    }
+
+    /// The job's start now, or else its later start. Either may preempt.
+    fn find_start(
+        &mut self,
+        search: &NodeSearch<'_>,
+        job: &Job,
+        timeline: &mut Timeline,
+        length: Seconds,
+    ) -> (Option<Start>, Option<Start>) {
+        let cluster = search.cluster;
+        let explains = !self.skips_wait_reasons;
+        let mut candidates =
+            self.preemptible.by(cluster, &self.config, job, search.sized.partition());
+        // Slurm's plans, which the jobs behind must respect, do not foresee that an exemption ends.
+        candidates.retain(|candidate| explains || candidate.from <= cluster.now());
+        let victims = VictimSearch { config: &self.config, search, candidates };
+
+        if let Some(mut start) = victims.start_now(timeline, length + 1 + self.margin) {
+            start.preemption.has_other_choices = explains
+                && !start.preemption.victims.is_empty()
+                && victims.has_other_choices(&mut self.without_plans, &start);
+            return (Some(start), None);
+        }
+        let mut later = self.find_later_start(search, timeline, length);
+        if explains {
+            // The jobs that it could preempt are not why it waits.
+            victims.suppose_all_absent(&mut self.without_plans);
+            if let Some(start) = &mut later {
+                start.preemption = victims.preemption_for_later(timeline, start);
+            }
+        }
+        (None, later)
     }
 
     /// For how long the job needs room. A job may ask for more time than its reservation has left,

@@ -6,7 +6,10 @@ use std::collections::BTreeMap;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::quota::{Each, ROOT};
 use crate::engine::model::slurm::policy::Partition;
+use crate::engine::model::slurm::reason::SlurmReason;
 use crate::engine::model::table::QuotaId;
+use crate::engine::slurm::budgets::Meter;
+use crate::engine::slurm::tres::Tres;
 use crate::engine::{Cluster, Name};
 
 /// A quota as it applies to one job.
@@ -56,15 +59,9 @@ impl Limits {
         &self,
         cluster: &Cluster,
         spec: &JobSpec,
-        (_, partition): Partition<'_>,
+        partition: Partition<'_>,
     ) -> Vec<AppliedQuota> {
-        let job_qos = cluster.qos_of(spec);
-        let mut qos_names: Vec<_> =
-            partition.qos.iter().chain(job_qos.map(|(name, _)| name)).collect();
-        qos_names.dedup();
-        if job_qos.is_some_and(|(_, qos)| qos.over_partition) {
-            qos_names.reverse();
-        }
+        let qos_names = cluster.qos_by_precedence(spec, partition);
         let on_qos = qos_names.into_iter().filter_map(|name| self.by_qos.get(name));
 
         let paths = std::iter::successors(spec.consumer.as_deref(), |path| parent_path(path));
@@ -88,5 +85,45 @@ impl Limits {
             .filter(|&&id| cluster.quotas[id].spec.of.selects(&spec.work.labels))
             .map(apply)
             .collect()
+    }
+}
+
+impl Cluster {
+    /// The QOS of the partition and of the job. The one that overrides the other comes first.
+    pub(super) fn qos_by_precedence<'a>(
+        &'a self,
+        spec: &'a JobSpec,
+        (_, partition): Partition<'a>,
+    ) -> Vec<&'a Name> {
+        let job_qos = self.qos_of(spec);
+        let mut names: Vec<_> = partition.qos.iter().chain(job_qos.map(|(name, _)| name)).collect();
+        names.dedup();
+        if job_qos.is_some_and(|(_, qos)| qos.over_partition) {
+            names.reverse();
+        }
+        names
+    }
+
+    /// Checks that the job has at least the amounts that its QOS require.
+    pub(super) fn check_minimums(
+        &self,
+        spec: &JobSpec,
+        partition @ (_, partition_spec): Partition<'_>,
+        tres: &Tres,
+    ) -> Result<(), SlurmReason> {
+        let mut checked = Vec::new();
+        for name in self.qos_by_precedence(spec, partition) {
+            let Some(qos) = self.catalog.qos.get(name) else { continue };
+            for (resource, &least) in &qos.least {
+                let need = Meter::new(self, spec, partition_spec).amount(resource, tres);
+                let need = need.unwrap_or(0);
+                if need < least && !checked.contains(&resource) {
+                    let (qos, resource) = (name.clone(), resource.clone());
+                    return Err(SlurmReason::TooSmall { qos, resource, least, need });
+                }
+                checked.push(resource);
+            }
+        }
+        Ok(())
     }
 }

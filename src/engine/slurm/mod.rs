@@ -2,15 +2,19 @@
 //!
 //! A request first goes through `admission`, which rejects it or makes a job of it. On each pass
 //! over the queue, `priority` orders the jobs, `eligibility` tests each against its limits, and
-//! `decide` looks for its nodes. This file has the state of such a pass, and records its decisions.
+//! `decide` looks for its nodes, with `victims` if it may preempt.
+//! This file has the state of such a pass, and records its decisions.
 
 mod accounts;
 pub mod admission;
+mod budgets;
 mod decide;
 mod eligibility;
 pub mod fair_share;
 pub mod limits;
 mod partitions;
+mod preempt;
+mod preemptible;
 pub mod priority;
 mod request_checks;
 pub mod search;
@@ -18,6 +22,7 @@ pub mod sizing;
 pub mod start;
 mod tres;
 pub mod usage;
+mod victims;
 
 use std::collections::BTreeMap;
 
@@ -27,6 +32,7 @@ use crate::engine::model::slurm::NodeAllocation;
 use crate::engine::model::slurm::policy::{Partition, SchedulerSpec};
 use crate::engine::model::table::NodeId;
 use crate::engine::model::units::{Seconds, Time};
+use crate::engine::slurm::preemptible::Preemptible;
 use crate::engine::slurm::sizing::SizedRequest;
 use crate::engine::slurm::tres::Tres;
 use crate::engine::slurm::usage::LimitUsage;
@@ -51,6 +57,7 @@ pub enum NodeChoice {
 pub struct SlurmScheduler {
     config: SchedulerSpec,
     usage: LimitUsage,
+    preemptible: Preemptible,
     /// A second timeline, which has the running jobs and the reservations but no planned starts.
     /// It shows why a job waits.
     without_plans: Timeline,
@@ -90,6 +97,7 @@ impl SlurmScheduler {
         Self {
             config: cluster.scheduler(group).cloned().unwrap_or_default(),
             usage: LimitUsage::new(cluster),
+            preemptible: Preemptible::new(cluster, group),
             without_plans: Timeline::new(cluster, group),
             planned_starts: BTreeMap::new(),
             first_waiting: BTreeMap::new(),
@@ -110,7 +118,12 @@ impl SlurmScheduler {
         let spec = &job.spec;
         let partition = partition_of(cluster, spec, start);
         let allocations = allocations_of(cluster, job, start);
+        let victims = start.preemption.victims.iter();
+        let victims: Vec<_> = victims.filter_map(|it| self.preemptible.take(it.job)).collect();
         for timeline in [&mut self.without_plans, timeline] {
+            for victim in &victims {
+                timeline.preempt(cluster, victim.absence());
+            }
             if let Some(request) = spec.sbatch() {
                 let end = start.at
                     + SizedRequest::new(&self.config, spec, request, partition).planned_length();
@@ -119,7 +132,7 @@ impl SlurmScheduler {
                         cluster,
                         *node,
                         &spec.reservation,
-                        start.at..end,
+                        cluster.now()..end,
                         allocation,
                     );
                 }
@@ -140,10 +153,15 @@ impl SlurmScheduler {
         start: &Start,
         reserves_nodes: bool,
     ) {
+        // A job that waits only for a grace time has been given its nodes already.
+        if start.preemption.grace > 0 {
+            return self.record_start(cluster, timeline, job, start);
+        }
         let spec = &job.spec;
         let partition @ (partition_name, _) = partition_of(cluster, spec, start);
         self.first_waiting.entry(partition_name.cloned()).or_insert(job.name.clone());
-        if !reserves_nodes || start.at > cluster.now() + self.config.window {
+        let is_unreserved = cluster.qos_of(spec).is_some_and(|(_, qos)| qos.no_reserve);
+        if !reserves_nodes || is_unreserved || start.at > cluster.now() + self.config.window {
             return;
         }
         let Some(request) = spec.sbatch() else {

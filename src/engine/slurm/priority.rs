@@ -4,18 +4,24 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::engine::Cluster;
 use crate::engine::model::job::Job;
 use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::node::Node;
+use crate::engine::model::slurm::NodeAllocation;
 use crate::engine::model::slurm::policy::SchedulerSpec;
 use crate::engine::model::slurm::request::SbatchRequest;
-use crate::engine::model::table::ConsumerId;
+use crate::engine::model::table::{ConsumerId, NodeId};
 use crate::engine::model::units::{CORE, Time};
 use crate::engine::slurm::fair_share::FairShareFactors;
+use crate::engine::slurm::sizing::SizedRequest;
+use crate::engine::slurm::tres::Tres;
+use crate::engine::{Cluster, Name};
 
 /// A job's place in the queue. The job with the lesser value goes first, comparing field by field.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct QueueOrder {
+    /// A job goes before the jobs that its QOS may preempt.
+    preemption_depth: usize,
     has_reservation: Reverse<bool>,
     partition_tier: Reverse<u64>,
     priority: Reverse<i64>,
@@ -27,11 +33,16 @@ pub struct Priorities<'a> {
     cluster: &'a Cluster,
     /// The fair-share figures of each consumer that Slurm schedules.
     pub fair_share_factors: BTreeMap<ConsumerId, FairShareFactors>,
+    preemption_depths: BTreeMap<&'a Name, usize>,
 }
 
 impl<'a> Priorities<'a> {
     pub fn new(cluster: &'a Cluster) -> Self {
-        Self { cluster, fair_share_factors: cluster.fair_shares() }
+        Self {
+            cluster,
+            fair_share_factors: cluster.fair_shares(),
+            preemption_depths: cluster.preemption_depths(),
+        }
     }
 
     /// The priority that fair share adds to each job of a consumer.
@@ -51,6 +62,7 @@ impl<'a> Priorities<'a> {
     pub fn queue_order(&self, job: &Job) -> QueueOrder {
         let spec = &job.spec;
         let mut order = QueueOrder {
+            preemption_depth: 0,
             has_reservation: Reverse(false),
             partition_tier: Reverse(0),
             priority: Reverse(self.priority(job)),
@@ -60,6 +72,11 @@ impl<'a> Priorities<'a> {
             let (_, partition) = self.cluster.partitions_for(&spec.group, job.on())[0];
             order.has_reservation = Reverse(spec.reservation.is_some());
             order.partition_tier = Reverse(partition.tier);
+            if !self.preemption_depths.is_empty()
+                && let Some((qos, _)) = self.cluster.qos_of(spec)
+            {
+                order.preemption_depth = self.preemption_depths.get(qos).copied().unwrap_or(0);
+            }
         }
         order
     }
@@ -92,8 +109,41 @@ impl Cluster {
         let weighted = |weight: u64, factor: f64| weight as f64 * factor.clamp(0.0, 1.0);
         let priority = weighted(scheduler.partition_weight, partition_factor)
             + weighted(scheduler.qos_weight, qos_factor)
-            + weighted(scheduler.size_weight, size_factor);
+            + weighted(scheduler.size_weight, size_factor)
+            + self.priority_for_tres(scheduler, spec, request);
         priority as i64 - request.nice.unwrap_or(0)
+    }
+
+    /// The sum of the request's weighted fractions of its partition's resources.
+    fn priority_for_tres(
+        &self,
+        scheduler: &SchedulerSpec,
+        spec: &JobSpec,
+        request: &SbatchRequest,
+    ) -> f64 {
+        if scheduler.tres_weights.is_empty() {
+            return 0.0;
+        }
+        let partition @ (name, _) = self.partitions_for(&spec.group, &spec.on)[0];
+        let requested = Tres::requested(&SizedRequest::new(scheduler, spec, request, partition));
+        let members = self
+            .nodes_of(&spec.group)
+            .filter(|(_, node)| name.is_none_or(|name| node.spec.tags.contains(name)));
+        let whole = |(id, node): (NodeId, &Node)| {
+            let allocation = NodeAllocation {
+                cpus: node.capacity.threads / CORE,
+                idle: 0,
+                memory: node.capacity.memory,
+                gpus: node.capacity.gpus,
+                resources: node.spec.resources.clone(),
+            };
+            (id, allocation)
+        };
+        let total = Tres::allocated(spec, members.map(whole));
+        let weighted = |(name, &weight): (&Name, &u64)| {
+            Some(weight as f64 * fraction(requested.amount(name)?, total.amount(name)?).min(1.0))
+        };
+        scheduler.tres_weights.iter().filter_map(weighted).sum()
     }
 
     /// The mean of the request's fractions of the cluster's nodes and of its CPUs.

@@ -129,10 +129,19 @@ impl Cluster {
             }
         }
         sized.check_max_memory()?;
+        if self.denies_on_limit(sized) {
+            self.check_minimums(spec, sized.partition(), &Tres::requested(sized))?;
+        }
         match self.excess_at_submission(usage, sized) {
             Some(excess) => Err(SlurmReason::Limit(excess)),
             None => Ok(()),
         }
+    }
+
+    /// Whether the QOS of the job or of its partition has `DenyOnLimit`.
+    fn denies_on_limit(&self, sized: &SizedRequest<'_>) -> bool {
+        let names = self.qos_by_precedence(sized.spec, sized.partition());
+        names.into_iter().filter_map(|name| self.catalog.qos.get(name)).any(|qos| qos.deny_on_limit)
     }
 
     /// The limit that makes Slurm reject the job. Any other limit only makes the job wait.
@@ -158,10 +167,7 @@ impl Cluster {
         }
 
         // Under `DenyOnLimit`, a job that could never be within its limits is rejected too.
-        let partition_qos =
-            sized.partition_spec.qos.as_ref().and_then(|name| self.catalog.qos.get(name));
-        let job_qos = self.qos_of(spec).map(|(_, qos)| qos);
-        if partition_qos.into_iter().chain(job_qos).any(|qos| qos.deny_on_limit) {
+        if self.denies_on_limit(sized) {
             usage.excess_when_alone(self, spec, partition, &Tres::requested(sized))
         } else {
             None

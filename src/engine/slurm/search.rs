@@ -158,6 +158,15 @@ impl<'a> NodeSearch<'a> {
         self.start_within_rules(timeline, now, length, rooms)
     }
 
+    /// Whether any node but these has room for one of the job's tasks at this moment.
+    pub fn has_room_outside(&self, timeline: &mut Timeline, nodes: &BTreeSet<NodeId>) -> bool {
+        let now = self.cluster.now();
+        self.nodes.iter().filter(|(id, _)| !nodes.contains(id)).any(|&(id, node)| {
+            let node_timeline = timeline.of_node(self.cluster, id, &self.sized.spec.reservation);
+            node_timeline.room(now, now + 1, self.room_on(id, node)) > 0
+        })
+    }
+
     /// The start that Slurm had planned in the snapshot, if it is still to come and the job may
     /// still use its nodes.
     pub fn recorded_start(&self) -> Option<Start> {

@@ -92,6 +92,7 @@ impl Change<'_> {
     /// submitted. The allocation goes into the job's state, and the size of a task follows the
     /// allocation.
     pub fn start_request(&mut self, id: JobId, start: &Start) -> Result<(), Refusal> {
+        self.preempt_for(id, &start.preemption);
         let mut spec = self.cluster.jobs[id].spec.clone();
         spec.set_size_from_allocations(&start.allocations);
         let node_names = start.nodes.iter().map(|&node| self.cluster.nodes[node].name.clone());

@@ -2,15 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::engine::Name;
+use crate::engine::model::job::Task;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::ledger::Resource;
 use crate::engine::model::quota::Measure;
 use crate::engine::model::slurm::NodeAllocation;
-use crate::engine::model::slurm::request::is_gpu;
+use crate::engine::model::slurm::request::{GPU, is_gpu};
 use crate::engine::model::table::{Id, NodeId};
-use crate::engine::model::units::{Bytes, CORE};
+use crate::engine::model::units::{Bytes, CORE, MIB, Seconds};
 use crate::engine::slurm::sizing::SizedRequest;
+use crate::engine::{Cluster, Name};
 
 /// The amounts that one job counts for under limits.
 #[derive(Clone, Debug, Default)]
@@ -19,6 +20,8 @@ pub struct Tres {
     pub amounts: BTreeMap<Measure, u64>,
     /// The job's nodes. This is empty if they are not known yet.
     pub nodes: Vec<NodeId>,
+    /// How long the job has run in the model. An imported job counts from the import.
+    pub elapsed: Seconds,
 }
 
 fn count_of(name: &str) -> Measure {
@@ -44,6 +47,19 @@ impl Tres {
         self.add(Measure::Common(Resource::Slots), cpus);
         self.add(Measure::Common(Resource::Memory), memory);
         self.add(Measure::Common(Resource::Gpus), gpus);
+    }
+
+    /// The amount of a resource by its name in Slurm, with `mem` in MiB. `None` if it is not
+    /// listed.
+    pub fn amount(&self, name: &str) -> Option<u64> {
+        let (measure, unit) = match name {
+            "cpu" => (Measure::Common(Resource::Slots), 1),
+            "mem" => (Measure::Common(Resource::Memory), MIB),
+            "node" => (Measure::Nodes, 1),
+            GPU => (Measure::Common(Resource::Gpus), 1),
+            _ => (count_of(name), 1),
+        };
+        Some(self.amounts.get(&measure)? / unit)
     }
 
     /// The licences that the job asks for, in the order of its request.
@@ -86,6 +102,18 @@ impl Tres {
         let distinct_nodes = BTreeSet::from_iter(&tres.nodes).len();
         tres.add(Measure::Nodes, distinct_nodes as u64);
         tres
+    }
+
+    /// The amounts of running tasks that Slurm sees as one job.
+    pub fn of_running(cluster: &Cluster, tasks: &[Task]) -> Self {
+        let Some(first) = tasks.first() else { return Self::default() };
+        let job = &cluster.jobs[first.job];
+        let ask = job.ask(Some(first.job));
+        let allocate = |task: &Task| {
+            (task.node, ask.allocation_on(&cluster.nodes[task.node], &cluster.settings))
+        };
+        let elapsed = cluster.now().saturating_sub(first.started);
+        Self { elapsed, ..Self::allocated(&job.spec, tasks.iter().map(allocate)) }
     }
 
     /// The amounts that Slurm tests once it has selected nodes for a request. A type of GPU is

@@ -7,6 +7,8 @@ use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::quota::{Cap, Each, Measure, Quota, QuotaExcess};
 use crate::engine::model::slurm::policy::Partition;
 use crate::engine::model::table::{JobId, NodeId};
+use crate::engine::model::units::Seconds;
+use crate::engine::slurm::budgets::Meter;
 use crate::engine::slurm::limits::{AppliedQuota, Limits};
 use crate::engine::slurm::tres::Tres;
 use crate::engine::{Cluster, Name};
@@ -16,6 +18,8 @@ use crate::engine::{Cluster, Name};
 pub struct QuotaUsage {
     /// One figure for each of the quota's caps, in their order.
     used: Vec<u64>,
+    /// For each cap on minutes, how many the running jobs use in an hour.
+    per_hour: Vec<u64>,
     /// A node counts once, however many of the jobs run on it.
     nodes: BTreeSet<NodeId>,
 }
@@ -34,6 +38,10 @@ pub(super) struct AppliedCap<'a> {
     quota: &'a Quota,
     pub cap: Cap,
     usage: Option<&'a QuotaUsage>,
+    /// How many minutes the running jobs use in an hour.
+    per_hour: u64,
+    /// `None` unless the cap is on billing or minutes.
+    meter: Option<Meter<'a>>,
 }
 
 /// How many more jobs of one size a cap allows.
@@ -46,13 +54,42 @@ pub(super) struct CapRoom {
 impl AppliedCap<'_> {
     /// The same cap if no other job were running.
     fn unused(self) -> Self {
-        Self { cap: Cap { used: 0, ..self.cap }, usage: None, ..self }
+        let meter = self.meter.map(Meter::at_submission);
+        Self { cap: Cap { used: 0, ..self.cap }, usage: None, meter, ..self }
+    }
+
+    /// Whether the cap stops a job only once it is used up, however much the job needs.
+    fn may_be_overdrawn(&self) -> bool {
+        matches!(self.cap.measure, Measure::Minutes(_))
+            && !self.quota.spec.applies_per_job(&self.cap.measure)
+            && self.meter.is_some_and(|meter| !meter.is_safe)
+    }
+
+    /// The quota's name, if the cap is on minutes and an error in their use could change whether it
+    /// allows the job. Slurm's figures may be `lag` old, and may have decayed by this fraction.
+    pub fn close_call(&self, tres: &Tres, lag: Seconds, decay: f64) -> Option<&Name> {
+        let Cap { measure, most, .. } = &self.cap;
+        measure.timed_resource()?;
+        let meter = self.meter.filter(|meter| !meter.ignores_usage(measure))?;
+        let need = meter.need(measure, tres).filter(|&need| need > 0)?;
+        let need = if self.may_be_overdrawn() { 1 } else { need };
+        let recorded = self.quota.caps.iter().find(|cap| cap.measure == *measure)?.used();
+        let total = self.cap.used().saturating_add(need) as f64;
+        let highest = total + (self.per_hour as f64 * lag as f64 / 3600.0).ceil();
+        let lowest = total - (self.per_hour as f64 / 60.0 + recorded as f64 * decay).ceil();
+        (lowest <= *most as f64 && (*most as f64) < highest).then_some(&self.quota.name)
     }
 
     /// `None` if the cap does not limit how many jobs of this size run.
     fn room(self, tres: &Tres) -> Option<CapRoom> {
-        let Self { quota, mut cap, usage } = self;
-        let total = *tres.amounts.get(&cap.measure)?;
+        if self.may_be_overdrawn() && self.cap.used() < self.cap.most {
+            return None;
+        }
+        let Self { quota, mut cap, usage, meter, .. } = self;
+        let total = match meter {
+            Some(meter) => meter.need(&cap.measure, tres)?,
+            None => *tres.amounts.get(&cap.measure)?,
+        };
         let need = if quota.spec.each == Some(Each::Node) {
             total / tres.amounts.get(&Measure::Nodes).map_or(1, |&nodes| nodes.max(1))
         } else if cap.measure == Measure::Nodes
@@ -67,7 +104,7 @@ impl AppliedCap<'_> {
         } else {
             total
         };
-        if cap.measure == Measure::Time {
+        if cap.measure == Measure::Time || meter.is_some_and(|it| it.ignores_usage(&cap.measure)) {
             cap.used = 0;
         }
         let jobs = cap.room(need)?;
@@ -94,17 +131,12 @@ impl LimitUsage {
     fn count_existing_job(&mut self, cluster: &Cluster, id: JobId, job: &Job) {
         let spec = &job.spec;
         let partition = cluster.partitions_for(&spec.group, job.on())[0];
-        let nodes: Vec<_> =
-            cluster.tasks_of_job(id).map(|task| cluster.tasks[&task].node).collect();
+        let tasks: Vec<_> = cluster.tasks_of_job(id).map(|task| cluster.tasks[&task]).collect();
         // Slurm sees tasks that start independently as separate jobs.
         let is_one_job = spec.gang || spec.together;
-        let tasks_per_job = if is_one_job { nodes.len().max(1) } else { 1 };
-        let allocate = |&node: &NodeId| {
-            (node, job.ask(Some(id)).allocation_on(&cluster.nodes[node], &cluster.settings))
-        };
-        for nodes in nodes.chunks(tasks_per_job) {
-            let tres = Tres::allocated(spec, nodes.iter().map(allocate));
-            self.count_start(cluster, spec, partition, &tres);
+        let tasks_per_job = if is_one_job { tasks.len().max(1) } else { 1 };
+        for tasks in tasks.chunks(tasks_per_job) {
+            self.count_start(cluster, spec, partition, &Tres::of_running(cluster, tasks));
         }
         let submitted = if is_one_job { 1 } else { spec.count };
         self.add(cluster, spec, partition, &Tres::of([(Measure::Submitted, submitted)]));
@@ -131,10 +163,21 @@ impl LimitUsage {
             if matches!(quota.spec.each, Some(Each::Job | Each::Node)) {
                 continue;
             }
-            let usage = self.by_quota.entry(applied).or_default();
-            usage.used.resize(quota.caps.len(), 0);
-            for (cap, used) in quota.caps.iter().zip(&mut usage.used) {
-                if cap.measure == Measure::Nodes {
+            let usage = self.by_quota.entry(applied).or_insert_with(|| QuotaUsage {
+                used: quota.caps.iter().map(Cap::used).collect(),
+                per_hour: vec![0; quota.caps.len()],
+                nodes: BTreeSet::new(),
+            });
+            let figures = usage.used.iter_mut().zip(&mut usage.per_hour);
+            for (cap, (used, per_hour)) in quota.caps.iter().zip(figures) {
+                if cap.measure.is_metered() {
+                    let (_, partition) = partition;
+                    let meter = Meter::new(cluster, spec, partition);
+                    *used = used.saturating_add(meter.used(&cap.measure, tres));
+                    if let Some(name) = cap.measure.timed_resource() {
+                        *per_hour = per_hour.saturating_add(meter.charge(name, tres, 3600));
+                    }
+                } else if cap.measure == Measure::Nodes {
                     usage.nodes.extend(&tres.nodes);
                     *used = usage.nodes.len() as u64;
                 } else if let Some(&amount) = tres.amounts.get(&cap.measure) {
@@ -158,7 +201,7 @@ impl LimitUsage {
         &'a self,
         cluster: &'a Cluster,
         spec: &JobSpec,
-        partition: Partition<'_>,
+        partition @ (_, partition_spec): Partition<'a>,
     ) -> Vec<AppliedCap<'a>> {
         let mut caps = Vec::new();
         let mut set_by_qos = Vec::new();
@@ -174,8 +217,17 @@ impl LimitUsage {
                 if qos_sets(each) || (is_association_user_limit && qos_sets(Some(Each::Account))) {
                     continue;
                 }
-                let used = usage.map_or(0, |usage| usage.used[position]).into();
-                caps.push(AppliedCap { quota, cap: Cap { used, ..cap.clone() }, usage });
+                let used = usage.map_or(cap.used, |usage| usage.used[position].into());
+                caps.push(AppliedCap {
+                    quota,
+                    cap: Cap { used, ..cap.clone() },
+                    usage,
+                    per_hour: usage.map_or(0, |usage| usage.per_hour[position]),
+                    meter: cap
+                        .measure
+                        .is_metered()
+                        .then(|| Meter::new(cluster, spec, partition_spec)),
+                });
                 if is_qos_limit {
                     set_by_qos.push((each, &cap.measure));
                 }

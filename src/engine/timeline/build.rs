@@ -1,5 +1,8 @@
 //! Builds the timeline of one node from its running tasks and its reservations.
 
+use crate::engine::model::job::Task;
+use crate::engine::model::node::Node;
+use crate::engine::model::reservation::ReservationSpec;
 use crate::engine::model::table::NodeId;
 use crate::engine::model::units::Time;
 use crate::engine::timeline::figures::{
@@ -17,11 +20,7 @@ pub(super) fn build_node_timeline(
 ) -> NodeTimeline {
     let node = &cluster.nodes[id];
     let now = cluster.now();
-    let reservation_named = |wanted: Option<&Name>| {
-        let found = cluster.reservations_on(node).find(|&(name, _)| Some(name) == wanted);
-        found.map(|(_, reservation)| reservation)
-    };
-    let own_reservation = reservation_named(viewer);
+    let own_reservation = reservation_named(cluster, node, viewer);
 
     let mut free = free_without_tasks(cluster, id);
     if let Some(cores) = own_reservation.and_then(|reservation| reservation.cores_on(node)) {
@@ -30,22 +29,7 @@ pub(super) fn build_node_timeline(
     let mut timeline = NodeTimeline::new(now, free);
 
     for task in cluster.tasks_on(id).map(|task| cluster.tasks[&task]) {
-        let job = &cluster.jobs[task.job];
-        let mut held = task_figures(cluster, job, node);
-        // A reservation of some cores splits the node's cores in two, and a task takes none from
-        // the other side.
-        let task_reservation = job.spec.reservation.as_ref();
-        let is_split = reservation_named(task_reservation)
-            .or(own_reservation)
-            .is_some_and(|reservation| reservation.cores_on(node).is_some());
-        if is_split && task_reservation != viewer {
-            held[THREADS] = 0;
-        }
-        // A task that has outrun its estimate may end at any moment.
-        let end = job
-            .spec
-            .expected_run_time()
-            .map_or(NEVER, |expected| (task.started + expected).max(now + 1));
+        let (end, held) = task_hold(cluster, task, viewer);
         timeline.hold(now, end, &held);
     }
 
@@ -71,6 +55,38 @@ pub(super) fn build_node_timeline(
         timeline.hold(open.end, Time::MAX, &whole_node);
     }
     timeline
+}
+
+fn reservation_named<'a>(
+    cluster: &'a Cluster,
+    node: &'a Node,
+    wanted: Option<&Name>,
+) -> Option<&'a ReservationSpec> {
+    let found = cluster.reservations_on(node).find(|&(name, _)| Some(name) == wanted);
+    found.map(|(_, reservation)| reservation)
+}
+
+/// When a running task is expected to end, and the resources that it keeps until then from the jobs
+/// in the reservation `viewer`.
+pub(super) fn task_hold(cluster: &Cluster, task: Task, viewer: Option<&Name>) -> (Time, Vec<u64>) {
+    let node = &cluster.nodes[task.node];
+    let job = &cluster.jobs[task.job];
+    let mut held = task_figures(cluster, job, node);
+    // A reservation of some cores splits the node's cores in two, and a task takes none from the
+    // other side.
+    let task_reservation = job.spec.reservation.as_ref();
+    let is_split = reservation_named(cluster, node, task_reservation)
+        .or(reservation_named(cluster, node, viewer))
+        .is_some_and(|reservation| reservation.cores_on(node).is_some());
+    if is_split && task_reservation != viewer {
+        held[THREADS] = 0;
+    }
+    // A task that has outrun its estimate may end at any moment.
+    let end = job
+        .spec
+        .expected_run_time()
+        .map_or(NEVER, |expected| (task.started + expected).max(cluster.now() + 1));
+    (end, held)
 }
 
 /// The resources that will be free once all the tasks on the node have ended.

@@ -4,6 +4,7 @@
 //! A [`Timeline`] knows when running tasks are expected to end, when reservations begin and end,
 //! and which starts have been planned. This file books room on a timeline, and `search` finds room.
 
+pub mod absences;
 mod build;
 pub mod figures;
 pub mod node;
@@ -18,6 +19,7 @@ use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::slurm::NodeAllocation;
 use crate::engine::model::table::NodeId;
 use crate::engine::model::units::{Seconds, Time};
+use crate::engine::timeline::absences::Absence;
 use crate::engine::timeline::build::build_node_timeline;
 use crate::engine::timeline::figures::{
     THREADS, allocation_figures, task_figures, whole_node_figures,
@@ -44,6 +46,8 @@ pub struct Timeline {
     /// The job that last had to search every node, with the nodes that were found for its further
     /// tasks. The best node is last.
     spare_nodes: Option<(Name, Vec<NodeId>)>,
+    /// The running jobs that are supposed for the moment to have been preempted.
+    absences: Vec<Absence>,
 }
 
 /// Which jobs lose cores to a booking, on a node where a reservation has only some of the cores.
@@ -70,6 +74,7 @@ impl Timeline {
                 .filter(|&id| cluster.nodes[id].spec.group == *group)
                 .collect(),
             spare_nodes: None,
+            absences: Vec::new(),
         }
     }
 

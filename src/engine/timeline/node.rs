@@ -74,6 +74,17 @@ impl NodeTimeline {
         }
     }
 
+    /// Undoes [`Self::hold`].
+    pub fn release(&mut self, from: Time, to: Time, amounts: &[u64]) {
+        let first = self.split_at(from);
+        let end = self.split_at(to.max(from));
+        for step in &mut self.steps[first..end] {
+            for (free, &released) in step.free.iter_mut().zip(amounts) {
+                *free = free.saturating_add_unsigned(released);
+            }
+        }
+    }
+
     /// Makes a step begin at `time`, unless that is before the first step, and returns the position
     /// of the step.
     fn split_at(&mut self, time: Time) -> usize {

@@ -30,6 +30,7 @@ impl Timeline {
         if self.is_unconstrained(job, node) {
             return u64::MAX;
         }
+        self.suppose_absent(cluster, &[]);
         let now = cluster.now();
         let need = task_figures(cluster, job, &cluster.nodes[node]);
         let timeline = self.of_node(cluster, node, &job.spec.reservation);
@@ -100,6 +101,7 @@ impl Timeline {
     /// could not start even on empty nodes.
     pub fn earliest_start(&mut self, cluster: &Cluster, job: &Job) -> Option<Start> {
         let wanted = job.next_start_size();
+        self.suppose_absent(cluster, &[]);
         let mut openings = self.openings_for(cluster, job);
         let at = first_time_with_room(&openings, wanted)?;
         openings.retain(|(_, opening)| (opening.from..=opening.to).contains(&at));

@@ -5,6 +5,7 @@ use crate::engine::Name;
 use crate::engine::model::queue::Wait;
 use crate::engine::model::residents::Resident;
 use crate::engine::model::slurm::NodeAllocation;
+use crate::engine::model::slurm::preemption::Preemption;
 use crate::engine::model::table::NodeId;
 use crate::engine::model::units::Time;
 
@@ -21,6 +22,8 @@ pub struct Start {
     pub partition: Option<Name>,
     /// The replicas and tasks that must be preempted first.
     pub victims: Vec<Resident>,
+    /// The jobs that Slurm preempts for a job with an `sbatch` request.
+    pub preemption: Preemption,
 }
 
 /// The outcome of a queue pass for the next tasks of one job.
@@ -37,6 +40,16 @@ impl Decision {
         match self {
             Self::Starts(start) => Some(start),
             Self::Waits(_, start) => start.as_ref(),
+        }
+    }
+
+    /// The same decision if victims left at once, as they do when the model carries out a start.
+    pub fn without_grace(self) -> Self {
+        match self {
+            Self::Waits(_, Some(start)) if start.preemption.grace > 0 => {
+                Self::Starts(Start { at: start.at - start.preemption.grace, ..start })
+            }
+            other => other,
         }
     }
 

@@ -15,7 +15,7 @@ use std::marker::PhantomData;
 pub use hosts::{Hosts, TaskCounts};
 pub use raw::Raw;
 pub use slurm::{MemoryPer, NodeAllocations};
-pub use tables::{LabelTable, NodeLabels, PodTable, ResourceTable};
+pub use tables::{LabelTable, NamedTable, NodeLabels, PodTable, ResourceTable};
 pub use windows::Windows;
 
 use crate::engine::Name;

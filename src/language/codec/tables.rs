@@ -2,6 +2,7 @@
 //! `key=value,key=value` in a command.
 
 use std::collections::BTreeMap;
+use std::marker::PhantomData;
 
 use crate::engine::Name;
 use crate::engine::model::labels::{Labels, NODE, ZONE};
@@ -47,6 +48,22 @@ fn read_table<T>(
         }
     }
     Ok(table)
+}
+
+/// A value for each of some names, such as `cpu=1,gpu=16`.
+pub struct NamedTable<C>(PhantomData<C>);
+
+impl<C: Codec> Codec for NamedTable<C> {
+    type Value = BTreeMap<Name, C::Value>;
+    const FORM: Form = Form::Many;
+
+    fn read(raw: &Raw) -> Result<Self::Value, ValueError> {
+        read_table(raw, C::read)
+    }
+
+    fn write(table: &Self::Value) -> Raw {
+        Raw::Table(table.iter().map(|(name, value)| (name.to_string(), C::write(value))).collect())
+    }
 }
 
 /// Labels, such as `app=web`. A label's value may be empty.

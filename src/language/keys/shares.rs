@@ -1,16 +1,19 @@
 //! The keys that divide a cluster among its users: those of quotas, groups and consumers.
 
+use crate::engine::model::limits;
 use crate::engine::model::queue::Queueing;
 use crate::engine::model::quota::{Each, QuotaOptions, Uncounted};
 use crate::engine::model::shares::pool::PoolRule;
 use crate::engine::model::shares::{ConsumerOptions, GroupOptions, Policy};
 use crate::language::caveats::Caveats;
 use crate::language::codec::{
-    Cores, Count, Factor, Flag, GroupName, Label, Many, Maybe, Positive, Prose, ResourceTable,
-    Size, Span, Tags, Windows, Word,
+    Cores, Count, Factor, Flag, GroupName, Label, Many, Maybe, NamedTable, Positive, Prose,
+    ResourceTable, Size, Span, Tags, Windows, Word,
 };
 use crate::language::keys::{Keys, key_range, key_table};
 use crate::language::rules::SelectorText;
+
+type Minutes = NamedTable<Count<{ limits::MINUTES }>>;
 
 pub static QUOTA: Keys<QuotaOptions> = key_table! {
     of: SelectorText = "the work that it caps, as in team=blue; by default, all",
@@ -31,6 +34,9 @@ pub static QUOTA: Keys<QuotaOptions> = key_table! {
     submitted: Maybe<Count> = "running and waiting jobs; only `sbatch` is held to it",
     nodes: Maybe<Count> = "different nodes in use",
     time: Maybe<Span> = "the longest that a job may ask for",
+    minutes: Minutes = "a budget, by cpu, mem (MiB), node, gpu, billing, wall or a named resource, as in cpu=60000",
+    used_minutes: Minutes = "the part of that which has been used",
+    run_minutes: Minutes = "the minutes that running jobs may have left, in the same form",
 };
 
 pub static GROUP: Keys<GroupOptions> = key_table! {

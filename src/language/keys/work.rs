@@ -147,6 +147,7 @@ pub static JOB_ENTRY: Keys<JobOptions> = job_keys! {
     state.planned: Hosts = "where Slurm meant to start it",
     state.planned_for: Maybe<Instant> = "when it meant to",
     state.partition: Maybe<Label> = "the one of several partitions that Slurm started it in",
+    state.ran: Span = "how long it had run when it was imported",
     state.holds: NodeAllocations = "CPUs, memory, GPUs and named resources on each node where they differ, as in n1 = '8 16G 0'; of 4+4 CPUs, limits count only the first",
     kind.slurm.array: Maybe<Label> = "the array that it belongs to",
     kind.slurm.throttle: Maybe<Count> = "how many jobs of that may run at once",

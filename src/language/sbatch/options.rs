@@ -138,6 +138,8 @@ const OTHERS: &[(&str, Takes, Effect)] = &[
             }
         }),
     ),
+    ("requeue", Takes::Nothing, Effect::Sets(|request, _| set(&mut request.requeue, Ok(true)))),
+    ("no-requeue", Takes::Nothing, Effect::Sets(|request, _| set(&mut request.requeue, Ok(false)))),
     (
         "nice",
         Takes::OptionalValue,
@@ -159,7 +161,7 @@ const NOT_MODELLED: &[(Takes, Effect, &str)] = &[
         job-name mail-type mail-user mem-bind open-mode output profile signal wait-all-nodes \
         wrap kill-on-invalid-dep",
     ),
-    (Takes::Nothing, Effect::None, "ignore-pbs no-requeue parsable quiet requeue verbose wait"),
+    (Takes::Nothing, Effect::None, "ignore-pbs parsable quiet verbose wait"),
     (Takes::OptionalValue, Effect::None, "get-user-env no-kill propagate"),
     (
         Takes::Value,

@@ -65,6 +65,9 @@ pub fn words(request: &SbatchRequest) -> Vec<String> {
     if request.exclusive {
         words.push("--exclusive".into());
     }
+    if let Some(requeue) = request.requeue {
+        words.push(if requeue { "--requeue" } else { "--no-requeue" }.into());
+    }
     if request.hold {
         words.push("--hold".into());
     }

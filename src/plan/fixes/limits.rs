@@ -32,6 +32,14 @@ pub(super) fn raise_cap(
         Measure::Submitted => options.submitted = Some(Some(count)),
         Measure::Nodes => options.nodes = Some(Some(count)),
         Measure::Time => options.time = Some(Some(total.min(limits::LAST_TIME))),
+        Measure::Minutes(resource) => {
+            let minutes = options.minutes.insert(spec.minutes.clone());
+            minutes.insert(resource.clone(), total.min(limits::MINUTES));
+        }
+        Measure::RunMinutes(resource) => {
+            let minutes = options.run_minutes.insert(spec.run_minutes.clone());
+            minutes.insert(resource.clone(), total.min(limits::MINUTES));
+        }
         Measure::Common(Resource::Threads) => {
             // Two keys cap the same resource, and either may be too low.
             let raised = Some(Some(total.min(limits::COUNT * CORE)));

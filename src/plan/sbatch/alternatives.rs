@@ -2,13 +2,14 @@
 //! tried against the queue.
 
 use crate::engine::model::caveats::Unsure;
+use crate::engine::model::slurm::preemption::PreemptMode;
 use crate::engine::model::slurm::request::{GPU, Memory, SbatchRequest, is_gpu};
 use crate::engine::model::units::{GIB, MIB, Seconds};
 use crate::engine::{Command, Name};
 use crate::plan::fixes::limits::raise_slurm_limit;
-use crate::plan::sbatch::Prediction;
 use crate::plan::sbatch::caveats::{outcome_caveats, request_caveats};
 use crate::plan::sbatch::queue::TrialQueue;
+use crate::plan::sbatch::{Prediction, own_preempt_mode};
 use crate::plan::search::largest;
 
 const MAX_ALTERNATIVES: usize = 5;
@@ -21,6 +22,10 @@ pub struct Alternative {
     /// A command that an administrator must run first. If there is one, the request is unchanged.
     pub command: Option<Command>,
     pub request: SbatchRequest,
+    /// Whether it preempts other jobs.
+    pub preempts: bool,
+    /// Its own fate if another job preempts it. `None` if no job may.
+    pub preempt_mode: Option<PreemptMode>,
     pub unsure: Unsure,
 }
 
@@ -136,7 +141,9 @@ fn verified(queue: &mut TrialQueue<'_>, request: SbatchRequest) -> Option<Altern
     let decision = queue.decision(&job, &ahead);
     let mut unsure = request_caveats(queue, &request);
     unsure.extend(&outcome_caveats(queue, &job, &ahead, &decision));
-    Some(Alternative { command: None, request, unsure })
+    let preempts = decision.start().is_some_and(|start| !start.preemption.victims.is_empty());
+    let preempt_mode = own_preempt_mode(queue.cluster, &job, &decision);
+    Some(Alternative { command: None, request, preempts, preempt_mode, unsure })
 }
 
 /// The alternative in which an administrator raises the limit that the job waits for.

@@ -1,6 +1,8 @@
 //! Collects the caveats of an answer about Slurm's queue: the things that allot does not model, and
 //! that could change the answer.
 
+use std::collections::BTreeSet;
+
 use crate::engine::model::caveats::{Caveat, CaveatScope, Unsure};
 use crate::engine::model::job::Job;
 use crate::engine::model::queue::Wait;
@@ -11,9 +13,14 @@ use crate::engine::model::table::JobId;
 use crate::engine::timeline::start::Decision;
 use crate::engine::{Cluster, Name};
 use crate::plan::sbatch::queue::TrialQueue;
+use crate::plan::sbatch::{Outcome, Prediction};
+use crate::plan::simulation::is_too_large_to_simulate;
 
 /// The name under which a caveat of the submitted job itself is shown.
 const THE_JOB: &str = "it";
+
+/// A request with no user is tried for each user, if there are no more than this.
+const MAX_USERS: usize = 100;
 
 /// Adds those caveats of a named thing that have this scope.
 fn note_in_scope(unsure: &mut Unsure, name: &Name, caveats: &[Caveat], scope: CaveatScope) {
@@ -101,6 +108,11 @@ fn node_caveats(cluster: &Cluster, job: &Job, decision: &Decision) -> Unsure {
         if wants_gpus {
             note_in_scope(&mut unsure, &node.name, &node.spec.unmodelled, CaveatScope::PlacingGpus);
         }
+        for job in cluster.tasks_on(id).map(|task| &cluster.jobs[cluster.tasks[&task].job]) {
+            if job.spec.work.unmodelled.contains(&Caveat::Suspended) {
+                unsure.note(&node.name, Caveat::Suspended);
+            }
+        }
         // The model knows how many shards and cores are taken, but not which ones.
         let (shards_used, _) = node.usage_of(SHARD);
         let may_meet_shards = (wants_gpus || wants_shards) && shards_used > 0;
@@ -116,10 +128,85 @@ fn node_caveats(cluster: &Cluster, job: &Job, decision: &Decision) -> Unsure {
     unsure
 }
 
+/// Whether the job is one of Slurm's own, which have numbers for names.
+fn is_imported(job: &Job) -> bool {
+    job.name.starts_with(|c: char| c.is_ascii_digit())
+}
+
+/// Whether Slurm has accepted a job of the same user for each partition that is open only to some
+/// Unix groups.
+fn has_shown_access(cluster: &Cluster, job: &Job) -> bool {
+    let partitions = cluster.partitions_for(&job.spec.group, &job.spec.on).into_iter();
+    let mut restricted = partitions.filter(|(_, spec)| spec.unmodelled.contains(&Caveat::Groups));
+    restricted.all(|(name, _)| {
+        cluster.jobs.values().any(|other| {
+            is_imported(other)
+                && other.spec.user.is_some()
+                && other.spec.user == job.spec.user
+                && other.spec.on.iter().eq(name)
+        })
+    })
+}
+
+/// The budgets that the job is so near to that they could start it or stop it after all.
+fn budget_caveats(cluster: &Cluster, job: &Job, decision: &Decision) -> Unsure {
+    let mut unsure = Unsure::default();
+    if decision.wait().is_none_or(|wait| wait.budget().is_some()) {
+        for quota in cluster.budgets_in_doubt(job, decision.start()) {
+            if decision.wait().is_none_or(|wait| wait.budget() == Some(&quota)) {
+                unsure.note(&quota, Caveat::Minutes);
+            }
+        }
+    }
+    unsure
+}
+
+/// Whether a request that names no user has the same outcome for every user, and no other caveat.
+pub(super) fn is_same_for_every_user(queue: &mut TrialQueue<'_>, prediction: &Prediction) -> bool {
+    let cluster = queue.cluster;
+    let associations = cluster.consumers.values().filter(|consumer| consumer.is_user());
+    let users: BTreeSet<Name> = associations.map(|consumer| consumer.label().into()).collect();
+    if users.is_empty() || users.len() > MAX_USERS || is_too_large_to_simulate(cluster) {
+        return false;
+    }
+    let is_same = users.into_iter().all(|user| {
+        queue.user = Some(user);
+        let Ok(job) = queue.admit(&prediction.submission.request) else {
+            return prediction.outcome == Outcome::Rejected;
+        };
+        let ahead = cluster.jobs_queued_ahead_of(&job);
+        let decision = queue.decision(&job, &ahead);
+        let outcome = if decision.wait().is_some() { Outcome::Waits } else { Outcome::Runs };
+        let caveats = outcome_caveats(queue, &job, &ahead, &decision);
+        outcome == prediction.outcome
+            && caveats.iter().all(|(_, caveat)| prediction.unsure.has(caveat))
+    });
+    queue.user = None;
+    is_same
+}
+
 /// The caveats of the time at which a job that is in the queue starts.
 pub fn start_caveats(cluster: &Cluster, job: &Job, decision: &Decision) -> Unsure {
     let mut unsure = configuration_caveats(cluster, job, CaveatScope::Placing);
-    unsure.extend(&configuration_caveats(cluster, job, CaveatScope::Queueing));
+    if is_imported(job) {
+        // Slurm has accepted the job, so it has passed every check at submission.
+        unsure.remove(Caveat::Groups);
+        unsure.remove(Caveat::QosAccess);
+        unsure.remove(Caveat::SubmitFilter);
+    }
+    let waits_for_nodes = !matches!(decision.wait(), Some(Wait::Slurm(_)) | None);
+    let has_rivals = cluster.queued_jobs_in_order(&job.spec.group, true).len() > 1;
+    for (name, caveat) in configuration_caveats(cluster, job, CaveatScope::Queueing).iter() {
+        let applies = match caveat {
+            Caveat::QueueOrder => has_rivals,
+            Caveat::Preemption | Caveat::Oversubscription => waits_for_nodes,
+            _ => true,
+        };
+        if applies {
+            unsure.note(name, caveat);
+        }
+    }
+    unsure.extend(&budget_caveats(cluster, job, decision));
     unsure.extend(&node_caveats(cluster, job, decision));
     note_in_scope(&mut unsure, &job.name, &job.spec.work.unmodelled, CaveatScope::Placing);
     if job.spec.sbatch().is_some_and(|request| request.dependency.is_some()) {
@@ -152,6 +239,10 @@ pub(super) fn outcome_caveats(
     let cluster = queue.cluster;
     let runs = decision.wait().is_none();
     let mut unsure = configuration_caveats(cluster, job, CaveatScope::Placing);
+    if unsure.has(Caveat::Groups) && has_shown_access(cluster, job) {
+        unsure.remove(Caveat::Groups);
+    }
+    unsure.extend(&budget_caveats(cluster, job, decision));
     if let Some(qos) = doubtful_qos(queue, job) {
         unsure.note(qos, Caveat::QosAccess);
     }

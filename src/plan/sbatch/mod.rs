@@ -16,13 +16,14 @@ use crate::engine::model::job::kind::JobKindOptions;
 use crate::engine::model::job::spec::{JobOptions, JobSpec};
 use crate::engine::model::queue::Wait;
 use crate::engine::model::slurm::SlurmOptions;
+use crate::engine::model::slurm::preemption::{PreemptMode, Preemption};
 use crate::engine::model::slurm::reason::SlurmReason;
 use crate::engine::model::slurm::request::SbatchRequest;
 use crate::engine::model::units::Time;
 use crate::engine::slurm::priority::Priorities;
 use crate::engine::timeline::start::Decision;
 use crate::engine::{CancelToken, Cluster, Command, Name, Refusal, keywords};
-use crate::plan::sbatch::caveats::{outcome_caveats, request_caveats};
+use crate::plan::sbatch::caveats::{is_same_for_every_user, outcome_caveats, request_caveats};
 use crate::plan::sbatch::queue::TrialQueue;
 use crate::plan::simulation::is_too_large_to_simulate;
 use crate::plan::trial::{check_cancelled, trial_name};
@@ -53,6 +54,8 @@ pub struct Prediction {
     /// When the job starts and on which nodes, if that is known.
     pub start: Option<Time>,
     pub nodes: Vec<Name>,
+    /// The jobs that are preempted for that start.
+    pub preemption: Preemption,
     /// `None` if the submission is rejected.
     pub job: Option<AdmittedJob>,
     pub unsure: Unsure,
@@ -65,6 +68,8 @@ pub struct AdmittedJob {
     pub spec: JobSpec,
     pub priority: i64,
     pub jobs_ahead: u64,
+    /// The job's own fate if another preempts it. `None` if no job may.
+    pub preempt_mode: Option<PreemptMode>,
 }
 
 impl Submission {
@@ -96,6 +101,14 @@ fn start_by_clock(
     when::by_clock(&with_job, with_job.jobs.id(&name)?, cancel).ok()
 }
 
+/// The job's fate if it is preempted in the partition that it starts in.
+fn own_preempt_mode(cluster: &Cluster, job: &Job, decision: &Decision) -> Option<PreemptMode> {
+    let chosen = decision.start().and_then(|start| start.partition.as_ref());
+    let on = chosen.map_or(&job.spec.on[..], std::slice::from_ref);
+    let (_, partition) = cluster.partitions_for(&job.spec.group, on)[0];
+    cluster.preempt_mode(&job.spec, partition)
+}
+
 impl Prediction {
     /// Fills in what becomes of a submission that Slurm has accepted as this job.
     fn describe_admitted(&mut self, queue: &mut TrialQueue<'_>, job: &Job) {
@@ -110,6 +123,7 @@ impl Prediction {
         if let Some(start) = decision.start() {
             self.start = Some(start.at);
             self.nodes = when::node_names(cluster, start.nodes.iter().copied().collect());
+            self.preemption = start.preemption.clone();
             spec.set_size_from_allocations(&start.allocations);
         } else if let Some(when) =
             start_by_clock(cluster, &self.submission, &decision, queue.cancel)
@@ -121,6 +135,7 @@ impl Prediction {
             spec,
             priority: Priorities::new(cluster).priority(job),
             jobs_ahead: ahead.len() as u64,
+            preempt_mode: own_preempt_mode(cluster, job, &decision),
         });
     }
 }
@@ -138,6 +153,7 @@ pub fn sbatch(
         obstacle: None,
         start: None,
         nodes: Vec::new(),
+        preemption: Preemption::default(),
         job: None,
         unsure: request_caveats(&queue, request),
         alternatives: Vec::new(),
@@ -152,6 +168,9 @@ pub fn sbatch(
             }
             prediction.obstacle = Some(objection.into());
         }
+    }
+    if prediction.unsure.has(Caveat::NoUser) && is_same_for_every_user(&mut queue, &prediction) {
+        prediction.unsure.remove(Caveat::NoUser);
     }
     if prediction.outcome != Outcome::Runs {
         prediction.alternatives = alternatives::find(&mut queue, &prediction);

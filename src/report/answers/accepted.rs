@@ -105,7 +105,7 @@ pub fn effects(accepted: &Accepted, max_lines: usize) -> Page {
     page.append(events::surges(&accepted.surges, events::Rollout::Completes));
     // The page of a plan lists its own caveats.
     if accepted.advice.is_none() {
-        page.append(unsure::page(&accepted.unsure));
+        page.append(unsure::doubts(&accepted.unsure));
     }
     if let Some(text) = attention::worsened(&accepted.before, &accepted.after) {
         page.add_line(Tone::Warning, text);
@@ -133,5 +133,8 @@ pub fn effects(accepted: &Accepted, max_lines: usize) -> Page {
         }
     }
     page.append(notes(accepted).page());
+    if accepted.advice.is_none() {
+        page.append(unsure::assumptions(&accepted.unsure));
+    }
     page
 }

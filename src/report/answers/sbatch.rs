@@ -15,8 +15,9 @@ use crate::report::answers::when::{describe_time, on_nodes};
 use crate::report::columns::Rows;
 use crate::report::figures::sentence;
 use crate::report::page::{Page, Tone};
+use crate::report::values;
 use crate::report::view::View;
-use crate::report::wording::{unsure, waits};
+use crate::report::wording::{preemption, unsure, waits};
 
 pub struct SbatchView<'a> {
     pub cluster: &'a Cluster,
@@ -30,15 +31,17 @@ impl<'a> View<'a> for SbatchView<'a> {
         if let Some(wait) = &prediction.obstacle {
             page.add_line(Tone::Plain, sentence(&waits::describe(self.cluster, wait)));
         }
+        page.append(preemption::page(self.cluster, &prediction.preemption));
         for alternative in &prediction.alternatives {
             let tone = unsure::tone(&alternative.unsure, Tone::Good);
             page.add_line(tone, sentence(&self.summary(alternative)));
         }
-        page.append(unsure::page(&prediction.unsure));
+        page.append(unsure::doubts(&prediction.unsure));
         if let Some(job) = &prediction.job {
             page.append(self.warnings(&job.spec));
             page.append(self.description(job));
         }
+        page.append(unsure::assumptions(&prediction.unsure));
         page
     }
 
@@ -50,7 +53,7 @@ impl<'a> View<'a> for SbatchView<'a> {
         let prediction = self.prediction;
         let fixes: Value =
             prediction.alternatives.iter().map(|alternative| self.fix_json(alternative)).collect();
-        json!({
+        let mut json = json!({
             "outcome": prediction.outcome.word(),
             "start": prediction.start.map(|at| write_clock(self.cluster.settings.clock.at(at))),
             "nodes": prediction.nodes,
@@ -58,7 +61,9 @@ impl<'a> View<'a> for SbatchView<'a> {
             "priority": prediction.job.as_ref().map(priority),
             "message": self.page().to_string(),
             "fixes": fixes,
-        })
+        });
+        values::merge(&mut json, preemption::fields(self.cluster, &prediction.preemption));
+        json
     }
 
     fn unsure(&self) -> Unsure {
@@ -107,7 +112,15 @@ impl SbatchView<'_> {
             None if added.is_empty() => format!("without {}", only_in(&asked, &offered)),
             None => format!("with {added}"),
         };
-        format!("{change} it {}starts now", unsure::probably(&alternative.unsure))
+        let mut text = format!("{change} it {}starts now", unsure::probably(&alternative.unsure));
+        if alternative.preempts {
+            text += ", by preempting other jobs";
+        }
+        let own_mode = self.prediction.job.as_ref().and_then(|job| job.preempt_mode);
+        if let Some(mode) = alternative.preempt_mode.filter(|&mode| Some(mode) != own_mode) {
+            text += &format!(", but may be preempted and {}", preemption::fate(mode));
+        }
+        text
     }
 
     fn fix_json(&self, alternative: &Alternative) -> Value {
@@ -167,6 +180,13 @@ impl SbatchView<'_> {
             text += &format!(", as {path}");
         }
         let mut page = Page::of_line(Tone::Muted, format!("It is {text}."));
+        if let Some(mode) = job.preempt_mode {
+            let fate = preemption::fate(mode);
+            page.add_line(
+                Tone::Muted,
+                format!("Another job may preempt it, and it is then {fate}."),
+            );
+        }
         let ahead = counted(job.jobs_ahead, "job");
         page.add_line(
             Tone::Muted,

@@ -12,8 +12,9 @@ use crate::plan::when::{WaitReason, When};
 use crate::report::columns::Rows;
 use crate::report::figures::{date_and_time, host_list, sentence, truncated_list};
 use crate::report::page::{Page, Tone};
+use crate::report::values;
 use crate::report::view::View;
-use crate::report::wording::{refusal, unsure, waits};
+use crate::report::wording::{preemption, refusal, unsure, waits};
 
 pub struct WhenView<'a> {
     pub cluster: &'a Cluster,
@@ -87,6 +88,7 @@ impl<'a> View<'a> for WhenView<'a> {
             let prefix = if when.time.is_some() { "For now: " } else { "" };
             page.add_line(Tone::Plain, format!("{prefix}{}", obstacle.sentence));
         }
+        page.append(preemption::page(self.cluster, &when.preemption));
         if when.is_plan {
             page.add_line(
                 Tone::Muted,
@@ -105,12 +107,14 @@ impl<'a> View<'a> for WhenView<'a> {
     fn json(&self) -> Value {
         let time_field = if self.when.kind == Kind::Node { "empty" } else { "start" };
         let clock = self.cluster.settings.clock;
-        json!({
+        let mut json = json!({
             time_field: self.when.time.map(|time| write_clock(clock.at(time))),
             "nodes": self.when.nodes,
             "obstacle": self.obstacle().map(|obstacle| obstacle.code),
             "message": self.page().to_string(),
-        })
+        });
+        values::merge(&mut json, preemption::fields(self.cluster, &self.when.preemption));
+        json
     }
 
     fn unsure(&self) -> Unsure {

@@ -45,8 +45,11 @@ fn by_measure(quota: &Quota, figure: fn(&Cap) -> u64) -> Value {
     let mut object = json!({});
     for cap in &quota.caps {
         let is_cores = cap.measure == Measure::Common(Resource::Threads);
-        object[cap.measure.word()] =
-            if is_cores { values::milli(figure(cap)) } else { json!(figure(cap)) };
+        let key = match cap.measure.timed_resource() {
+            Some(resource) => format!("{}.{resource}", cap.measure.word()),
+            None => cap.measure.word().into(),
+        };
+        object[key] = if is_cores { values::milli(figure(cap)) } else { json!(figure(cap)) };
     }
     object
 }

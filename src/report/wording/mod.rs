@@ -12,6 +12,8 @@ pub mod fixes;
 pub mod node_causes;
 pub mod notes;
 pub mod pool;
+#[cfg(feature = "program")]
+pub mod preemption;
 pub mod quotas;
 pub mod refusal;
 pub mod rules;

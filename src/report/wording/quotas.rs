@@ -14,6 +14,7 @@ use crate::report::figures::{amount, quantity};
 pub fn figure(measure: &Measure, value: u64) -> String {
     match *measure {
         Measure::Count | Measure::Jobs | Measure::Submitted | Measure::Nodes => thousands(value),
+        Measure::Minutes(_) | Measure::RunMinutes(_) => thousands(value),
         Measure::Time if value >= FOR_EVER => "unlimited time".into(),
         Measure::Time => write_duration(value),
         Measure::Common(resource) => amount(resource, value),
@@ -22,14 +23,17 @@ pub fn figure(measure: &Measure, value: u64) -> String {
 }
 
 /// The name of a measure, in the terms of the cluster's system.
-pub fn measure_name<'a>(cluster: &Cluster, measure: &'a Measure) -> &'a str {
-    match measure {
+pub fn measure_name(cluster: &Cluster, measure: &Measure) -> String {
+    let name = match measure {
+        Measure::Minutes(name) => return format!("{name} minutes"),
+        Measure::RunMinutes(name) => return format!("running {name} minutes"),
         Measure::Submitted => "submitted jobs",
         Measure::Jobs => "running jobs",
         Measure::Common(Resource::Threads) => cluster.words().cores,
         Measure::Common(resource) => cluster.words().resource(*resource),
         Measure::Count | Measure::Nodes | Measure::Time | Measure::Named { .. } => measure.word(),
-    }
+    };
+    name.into()
 }
 
 /// Each cap of a quota, as in `cores 5 of 6`. A cap that applies to each job or user alone has no

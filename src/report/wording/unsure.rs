@@ -18,9 +18,15 @@ pub fn probably(unsure: &Unsure) -> &'static str {
     if unsure.is_empty() { "" } else { "probably " }
 }
 
-/// A line for each caveat, with the names that the caveat applies to, and then one quiet line
-/// for all that the answer assumes.
+/// The doubts of an answer, and then what it assumes.
 pub fn page(unsure: &Unsure) -> Page {
+    let mut page = doubts(unsure);
+    page.append(assumptions(unsure));
+    page
+}
+
+/// A line for each caveat, with the names that the caveat applies to.
+pub fn doubts(unsure: &Unsure) -> Page {
     let mut by_caveat = IndexMap::<_, Vec<_>>::new();
     for (name, caveat) in unsure.iter() {
         by_caveat.entry(caveat).or_default().push(name);
@@ -30,6 +36,12 @@ pub fn page(unsure: &Unsure) -> Page {
         let names = truncated_list(names, 4);
         page.add_line(Tone::Unsure, format!("unsure of {names}: {}", caveats::words(caveat)));
     }
+    page
+}
+
+/// One quiet line for all that the answer assumes. Empty if it assumes nothing.
+pub fn assumptions(unsure: &Unsure) -> Page {
+    let mut page = Page::default();
     let assumed: IndexSet<_> =
         unsure.assumptions().map(|(_, caveat)| caveats::words(caveat)).collect();
     if !assumed.is_empty() {

@@ -85,6 +85,13 @@ fn objection(cluster: &Cluster, objection: &SlurmReason) -> String {
         }
         SlurmReason::Unavailable => "it needs nodes that are down, drained or reserved".into(),
         SlurmReason::Limit(excess) => limit(cluster, excess),
+        SlurmReason::TooSmall { qos, resource, least, need } => format!(
+            "QOS {} needs a job to ask for at least {resource}={least}, and it asks for {need}",
+            shown(qos)
+        ),
+        SlurmReason::Grace => {
+            "the jobs that it preempts may run until their grace time is over".into()
+        }
         SlurmReason::ArrayTooLarge(most) => {
             format!("an array may have {} at most", counted(*most, "job"))
         }
@@ -120,7 +127,7 @@ pub fn brief(wait: &Wait) -> String {
         Wait::Behind(job) => format!("behind {job}"),
         Wait::Reserved(name) | Wait::Outside(name) => format!("reservation {name}"),
         Wait::Slurm(reason) if let SlurmReason::Limit(excess) = &**reason => {
-            format!("{} quota", excess.cap.measure.word().replace("cores", "CPU"))
+            format!("{} quota", excess.cap.measure.word().replace("cores", "CPU").replace('_', " "))
         }
         other => other.code().replace('_', " "),
     }

@@ -4,27 +4,30 @@ use std::collections::HashMap;
 
 use crate::engine::model::caveats::Caveat;
 use crate::engine::model::queue::Queueing;
-use crate::engine::model::slurm::policy::{Enforcement, FairShare, SchedulerSpec};
+use crate::engine::model::slurm::policy::{Billing, Enforcement, FairShare, SchedulerSpec};
+use crate::engine::model::slurm::preemption::{PreemptBy, PreemptMode};
 use crate::engine::model::units::Time;
 use crate::sources::caveats::applicable;
 use crate::sources::slurm::error::OutputError;
 use crate::sources::slurm::limits::Licence;
-use crate::sources::slurm::values;
+use crate::sources::slurm::preemption::ModeWords;
+use crate::sources::slurm::{budgets, values};
 
 /// The output begins with these words, and then the present time.
 pub const HEADING: &str = "Configuration data as of";
 
 /// The `SchedulerParameters` that change which pending jobs have nodes kept for them, in ways that
 /// are not modelled.
-const UNMODELLED_PARAMETERS: [&str; 8] = [
-    "assoc_limit_stop",
+const UNMODELLED_PARAMETERS: [&str; 3] =
+    ["assoc_limit_stop", "bf_min_age_reserve", "bf_min_prio_reserve"];
+
+/// These do so too, but only once as many jobs are pending as they state.
+const DEPTH_PARAMETERS: [&str; 5] = [
     "bf_job_part_count_reserve",
-    "bf_licenses",
     "bf_max_job_assoc",
     "bf_max_job_part",
     "bf_max_job_user",
-    "bf_min_age_reserve",
-    "bf_min_prio_reserve",
+    "bf_max_job_user_part",
 ];
 
 #[derive(Debug)]
@@ -44,6 +47,10 @@ pub struct Config {
     /// Whether users see only their own jobs.
     pub hides_jobs: bool,
     pub licences: Vec<Licence>,
+    /// The cluster's `PreemptMode`, whose flags apply to every partition and QOS.
+    pub preempt_mode: ModeWords,
+    /// The number of pending jobs from which backfill may pass over some of them.
+    pub backfill_depth: Option<u64>,
     /// The caveats for settings that are not modelled.
     pub caveats: Vec<Caveat>,
 }
@@ -78,6 +85,59 @@ impl<'a> Entries<'a> {
     fn scheduler_parameter(&self, name: &str) -> Option<u64> {
         let mut items = self.get("SchedulerParameters")?.split(',');
         values::number(items.find_map(|item| item.strip_prefix(name)?.strip_prefix('='))?)
+    }
+
+    /// The items of `PreemptParameters`. Before Slurm 23.02 they were `SchedulerParameters` that
+    /// begin with `preempt_`.
+    fn preempt_parameters(&self) -> impl Iterator<Item = &'a str> {
+        let items = |key| self.get(key).into_iter().flat_map(|list| list.split(','));
+        let older = items("SchedulerParameters").filter_map(|item| item.strip_prefix("preempt_"));
+        items("PreemptParameters").chain(older)
+    }
+
+    /// Adds the settings of preemption to the others.
+    fn with_preemption(&self, others: SchedulerSpec) -> SchedulerSpec {
+        let words = ModeWords::of(self.get("PreemptMode"));
+        let preempt_by = match self.get("PreemptType") {
+            Some("preempt/partition_prio") if !words.is_off() => PreemptBy::Partition,
+            Some("preempt/qos") if !words.is_off() => PreemptBy::Qos,
+            _ => return others,
+        };
+        let has = |name: &str| self.preempt_parameters().any(|item| item == name);
+        let number = |prefix: &str| {
+            let text = self.preempt_parameters().find_map(|item| item.strip_prefix(prefix))?;
+            text.parse::<u32>().ok().map(u64::from)
+        };
+        SchedulerSpec {
+            preempt_by,
+            preempt_mode: words.mode().unwrap_or(PreemptMode::Off),
+            preempt_exempt: self.get("PreemptExemptTime").and_then(values::duration).unwrap_or(0),
+            preempt_up_to: number("min_exempt_priority="),
+            preempt_youngest: has("youngest_first"),
+            preempt_in_order: has("strict_order"),
+            preempt_reorders: number("reorder_count=").unwrap_or(others.preempt_reorders).min(100),
+            requeues: self.number("JobRequeue") != Some(0),
+            ..others
+        }
+    }
+
+    /// Adds the settings of billing and of budgets to the others.
+    fn with_budgets(&self, others: SchedulerSpec) -> SchedulerSpec {
+        let duration = |key| self.get(key).and_then(values::duration);
+        let billing = if self.mentions("PriorityFlags", "max_tres_gres") {
+            Billing::LargestAndGres
+        } else if self.mentions("PriorityFlags", "max_tres") {
+            Billing::Largest
+        } else {
+            Billing::Sum
+        };
+        SchedulerSpec {
+            billing,
+            safe_limits: self.enforces("safe"),
+            half_life: duration("PriorityDecayHalfLife").filter(|&time| time > 0),
+            usage_period: duration("PriorityCalcPeriod").unwrap_or(others.usage_period),
+            ..others
+        }
     }
 
     /// The weight of a factor in a job's priority. Only the multifactor plugin uses the weights.
@@ -128,6 +188,8 @@ impl<'a> Entries<'a> {
                 .scheduler_parameter("bf_resolution")
                 .unwrap_or(default.resolution)
                 .max(1),
+            tres_weights: budgets::counts(self.get("PriorityWeightTRES")),
+            ..default
         }
     }
 
@@ -135,16 +197,19 @@ impl<'a> Entries<'a> {
         let has = |key| self.get(key).is_some();
         let has_other_limits = has("JobDefaults")
             || self.mentions_any("SelectTypeParameters", &["cr_socket", "cr_one_task"]);
-        let has_other_queue_order = has("PriorityWeightTRES")
-            || self.priority_weight("PriorityWeightAssoc") > 0
+        let has_other_queue_order = self.priority_weight("PriorityWeightAssoc") > 0
             || self.has_plugin("PrioritySiteFactorPlugin")
             || self
                 .mentions_any("PriorityFlags", &["depth_oblivious", "no_normal", "small_relative"])
-            || self.mentions_any("SchedulerParameters", &UNMODELLED_PARAMETERS);
+            || self.mentions_any("SchedulerParameters", &UNMODELLED_PARAMETERS)
+            || (has("Licenses") && self.mentions("SchedulerParameters", "bf_licenses"));
+        let has_other_preemption = self.has_plugin("PreemptType")
+            && (!self.mentions_any("PreemptType", &["partition_prio", "qos"])
+                || self.mentions("PreemptParameters", "reclaim_licenses"));
         applicable(&[
             (has("JobSubmitPlugins") || has("CliFilterPlugins"), Caveat::SubmitFilter),
             (has_other_limits, Caveat::OtherLimits),
-            (self.has_plugin("PreemptType"), Caveat::Preemption),
+            (has_other_preemption, Caveat::Preemption),
             (has_other_queue_order, Caveat::QueueOrder),
         ])
     }
@@ -162,7 +227,7 @@ pub fn parse(text: &str) -> Result<Config, OutputError> {
     Ok(Config {
         name: entries.get("ClusterName").map(str::to_owned),
         now: text.lines().find_map(|line| values::time(line.trim().strip_prefix(HEADING)?)),
-        scheduler: entries.scheduler(),
+        scheduler: entries.with_preemption(entries.with_budgets(entries.scheduler())),
         queueing: if backfills { Queueing::Conservative } else { Queueing::Strict },
         enforces_limits: entries.enforces("limits") || entries.enforces("safe"),
         allocates_whole_nodes: entries.mentions("SelectType", "linear"),
@@ -172,6 +237,10 @@ pub fn parse(text: &str) -> Result<Config, OutputError> {
             .into_iter()
             .map(|(name, total)| Licence { name, total, used: 0 })
             .collect(),
+        preempt_mode: ModeWords::of(entries.get("PreemptMode")),
+        backfill_depth: (DEPTH_PARAMETERS.iter())
+            .filter_map(|name| entries.scheduler_parameter(name).filter(|&jobs| jobs > 0))
+            .min(),
         caveats: entries.caveats(),
     })
 }

@@ -13,6 +13,7 @@ use crate::engine::model::settings::{DEFAULT, Settings};
 use crate::engine::model::shares::GroupSpec;
 use crate::engine::model::shares::pool::PoolRule;
 use crate::engine::model::slurm::policy::SchedulerSpec;
+use crate::engine::model::slurm::preemption::PreemptBy;
 use crate::engine::slurm::priority::Priorities;
 use crate::engine::{CancelToken, Name, System};
 use crate::language::caveats;
@@ -66,6 +67,13 @@ fn is_default_qos_uncertain(site: &Site) -> bool {
     site.qos_access.is_none() && unfinished.peek().is_some() && !unfinished.any(has_normal_qos)
 }
 
+/// Whether so many jobs are pending that a setting such as `bf_max_job_user` could take effect.
+fn is_backfill_cut_short(site: &Site) -> bool {
+    let pending = site.jobs.iter().filter(|job| job.phase == Phase::Pending && !job.is_held());
+    let depth = site.config.as_ref().and_then(|config| config.backfill_depth);
+    depth.is_some_and(|depth| pending.map(Job::copies).sum::<u64>() >= depth)
+}
+
 struct Converter<'a> {
     outputs: &'a Outputs,
     site: &'a Site,
@@ -86,6 +94,9 @@ impl Converter<'_> {
         if self.scheduler.needs_account || self.site.enforces_limits() {
             needed.extend([OutputKind::AssociationManager, OutputKind::Qos]);
         }
+        if self.scheduler.preempt_by == PreemptBy::Qos && !needed.contains(&OutputKind::Qos) {
+            needed.push(OutputKind::Qos);
+        }
         needed.retain(|&kind| !self.outputs.has(kind));
         needed.iter().map(|kind| format!("`{}`", kind.command())).collect()
     }
@@ -100,6 +111,7 @@ impl Converter<'_> {
             ),
             (has_hidden_jobs(site), Caveat::HiddenJobs),
             (site.reservations.iter().any(|reservation| reservation.is_magnetic), Caveat::Flags),
+            (is_backfill_cut_short(site), Caveat::QueueOrder),
             (is_default_qos_uncertain(site), Caveat::QosAccess),
         ]));
         caveats.extend(site.config.iter().flat_map(|config| &config.caveats));

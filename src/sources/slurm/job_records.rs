@@ -179,6 +179,9 @@ fn job(record: &Record<'_>) -> Result<Job, OutputError> {
         nodes: Vec::new(),
         node_allocations: Vec::new(),
         end_time: None,
+        run_time: run_time.unwrap_or(0),
+        requeues: !record.is("Requeue", "0") && !record.is("BatchFlag", "0"),
+        suspended_on: Vec::new(),
         planned_nodes: Vec::new(),
         planned_start: None,
         begin_time: None,
@@ -202,6 +205,9 @@ fn job(record: &Record<'_>) -> Result<Job, OutputError> {
             if record.is("Reason", "BeginTime") {
                 job.begin_time = record.time("EligibleTime");
             }
+        }
+        Phase::Other if record.is("JobState", "SUSPENDED") => {
+            job.suspended_on = record.hosts("NodeList")?;
         }
         Phase::Other | Phase::Finished => {}
     }

@@ -55,6 +55,11 @@ pub struct Job {
     /// hardware threads.
     pub node_allocations: Vec<(Name, NodeAllocation)>,
     pub end_time: Option<Time>,
+    pub run_time: Seconds,
+    /// Whether Slurm may requeue the job.
+    pub requeues: bool,
+    /// The nodes of a suspended job.
+    pub suspended_on: Vec<Name>,
 
     // These are known of a pending job.
     /// The nodes on which Slurm plans to start the job.

@@ -3,17 +3,18 @@
 
 use crate::engine::Name;
 use crate::engine::model::caveats::Caveat;
-use crate::engine::model::quota::{Each, QuotaSpec};
+use crate::engine::model::quota::{BILLING, Each, QuotaSpec, TresTable};
 use crate::engine::model::slurm::policy::QosSpec;
 use crate::engine::model::slurm::request::is_gpu;
-use crate::engine::model::units::{CORE, Seconds};
-use crate::language::selector;
+use crate::engine::model::units::{CORE, Decimal, Seconds};
+use crate::language::{quantity, selector};
 use crate::sources::caveats::applicable;
 use crate::sources::names::to_name;
 use crate::sources::slurm::error::OutputError;
+use crate::sources::slurm::preemption::ModeWords;
 use crate::sources::slurm::records::{self, Record};
 use crate::sources::slurm::table::{Row, Table};
-use crate::sources::slurm::values;
+use crate::sources::slurm::{budgets, values};
 
 const QOS_TABLE: Table = Table {
     command: "sacctmgr -P show qos",
@@ -35,7 +36,6 @@ const QOS_TABLE: Table = Table {
         "MaxTRESPA",
         "MaxJobsPA",
         "MaxSubmitPA",
-        // The limits from here on are not modelled.
         "GrpTRESMins",
         "GrpTRESRunMins",
         "GrpWall",
@@ -44,10 +44,16 @@ const QOS_TABLE: Table = Table {
         "UsageThres",
         "MaxTRESRunMinsPA",
         "MaxTRESRunMinsPU",
+        "UsageFactor",
+        "LimitFactor",
+        "Preempt",
+        "PreemptMode",
+        "PreemptExemptTime",
+        "GraceTime",
     ],
 };
-const UNMODELLED_QOS_COLUMNS: &[&str] = QOS_TABLE.optional.split_at(7).1;
-const UNMODELLED_QOS_FLAGS: [&str; 3] = ["RequiresReservation", "Relative", "NoReserve"];
+const UNMODELLED_QOS_COLUMNS: [&str; 2] = ["UsageThres", "LimitFactor"];
+const UNMODELLED_QOS_FLAGS: [&str; 2] = ["RequiresReservation", "Relative"];
 
 /// The limits of one association or QOS.
 #[derive(Clone, Debug, Default)]
@@ -81,7 +87,7 @@ fn resource_limits(list: Option<&str>) -> impl Iterator<Item = (&str, &str)> {
 fn resource_name(tres: &str) -> Option<Name> {
     let name = match tres.strip_prefix("gres/") {
         Some(gres) if is_gpu(gres) || !gres.contains(':') => gres,
-        None if tres.starts_with("license/") => tres,
+        None if tres.starts_with("license/") || tres == BILLING => tres,
         Some(_) | None => return None,
     };
     selector::key(name).ok()
@@ -96,8 +102,9 @@ fn job_counts(running: Option<&str>, submitted: Option<&str>) -> QuotaSpec {
     }
 }
 
-fn time_limit(time: Option<Seconds>) -> QuotaSpec {
-    QuotaSpec { time, ..QuotaSpec::default() }
+/// A quota that limits one job's time, and its minutes of each resource.
+fn time_limits(time: Option<Seconds>, minutes: Option<&str>) -> QuotaSpec {
+    QuotaSpec { time, minutes: budgets::limits(minutes), ..QuotaSpec::default() }
 }
 
 impl Limits {
@@ -113,7 +120,7 @@ impl Limits {
                 "gres/gpu" => quota.gpus = count,
                 _ => match resource_name(name).zip(count) {
                     Some(named) => quota.resources.extend(values::named_resources(&[named])),
-                    None => self.has_unmodelled = true,
+                    None => self.has_unmodelled |= budgets::is_requestable(name),
                 },
             }
         }
@@ -125,17 +132,19 @@ impl Limits {
     pub fn of_association(record: &Record<'_>) -> Self {
         let get = |key| record.get(key);
         let mut limits = Self::default();
-        limits.add(None, get("GrpTRES"), job_counts(get("GrpJobs"), get("GrpSubmitJobs")));
-        let limits_minutes = ["GrpTRESMins", "GrpTRESRunMins", "MaxTRESMinsPJ"]
-            .into_iter()
-            .any(|key| resource_limits(get(key)).next().is_some());
-        limits.has_unmodelled |= limits_minutes || count_limit(get("GrpWall")).is_some();
+        let shared = budgets::shared(&get, job_counts(get("GrpJobs"), get("GrpSubmitJobs")));
+        limits.has_unmodelled = budgets::lacks_usage(&shared);
+        limits.add(None, get("GrpTRES"), shared);
         // An account's `Max` limits are only defaults. Each user's record shows the ones that
         // apply.
         if get("UserName").is_some() {
             let wall_time = count_limit(get("MaxWallPJ")).map(|minutes| 60 * minutes);
             limits.add(Some(Each::User), None, job_counts(get("MaxJobs"), get("MaxSubmitJobs")));
-            limits.add(Some(Each::Job), get("MaxTRESPJ"), time_limit(wall_time));
+            limits.add(
+                Some(Each::Job),
+                get("MaxTRESPJ"),
+                time_limits(wall_time, get("MaxTRESMinsPJ")),
+            );
             limits.add(Some(Each::Node), get("MaxTRESPN"), QuotaSpec::default());
         }
         limits
@@ -149,38 +158,75 @@ pub struct Qos {
     pub limits: Limits,
 }
 
+impl Qos {
+    /// Takes over the minutes that the QOS has used. A budget whose use is unknown is a caveat.
+    pub fn set_usage(&mut self, usage: Option<&TresTable>) {
+        for quota in self.limits.quotas.iter_mut().filter(|quota| quota.each.is_none()) {
+            if let Some(usage) = usage {
+                budgets::set_usage(quota, usage);
+            }
+            if budgets::lacks_usage(quota) {
+                self.spec.unmodelled = vec![Caveat::OtherLimits];
+            }
+        }
+    }
+}
+
 fn qos(row: &Row<'_>) -> Qos {
     let get = |column| row.get(column);
     let has_flag = |flag: &str| get("Flags").is_some_and(|flags| flags.contains(flag));
     let mut limits = Limits::default();
-    limits.add(None, get("GrpTRES"), job_counts(get("GrpJobs"), get("GrpSubmit")));
+    let with_run_minutes =
+        |column, quota| QuotaSpec { run_minutes: budgets::limits(get(column)), ..quota };
+    limits.add(
+        None,
+        get("GrpTRES"),
+        budgets::shared(&get, job_counts(get("GrpJobs"), get("GrpSubmit"))),
+    );
     limits.add(
         Some(Each::User),
         get("MaxTRESPU"),
-        job_counts(get("MaxJobsPU"), get("MaxSubmitPU")),
+        with_run_minutes("MaxTRESRunMinsPU", job_counts(get("MaxJobsPU"), get("MaxSubmitPU"))),
     );
     limits.add(
         Some(Each::Account),
         get("MaxTRESPA"),
-        job_counts(get("MaxJobsPA"), get("MaxSubmitPA")),
+        with_run_minutes("MaxTRESRunMinsPA", job_counts(get("MaxJobsPA"), get("MaxSubmitPA"))),
     );
     limits.add(
         Some(Each::Job),
         get("MaxTRES"),
-        time_limit(get("MaxWall").and_then(values::duration)),
+        time_limits(get("MaxWall").and_then(values::duration), get("MaxTRESMins")),
     );
     limits.add(Some(Each::Node), get("MaxTRESPerNode"), QuotaSpec::default());
     limits.has_unmodelled |= UNMODELLED_QOS_COLUMNS.iter().any(|column| row.get(column).is_some())
         || UNMODELLED_QOS_FLAGS.into_iter().any(has_flag);
+    let name = to_name(row.raw("Name"));
+    let preempt_mode = ModeWords::of(get("PreemptMode"));
+    let listed = get("Preempt").into_iter().flat_map(|list| list.split(',')).map(to_name);
+    let mut preempts: Vec<_> = listed.filter(|other| *other != name).collect();
+    if preempt_mode.is_within() {
+        preempts.push(name.clone());
+    }
+    let usage_factor = get("UsageFactor").and_then(|text| quantity::decimal(text).ok());
     let spec = QosSpec {
         priority: get("Priority").and_then(values::number).unwrap_or(0),
         deny_on_limit: has_flag("DenyOnLimit"),
         over_partition: has_flag("OverPartQOS"),
         any_time: has_flag("PartitionTimeLimit"),
         any_nodes: has_flag("PartitionMaxNodes"),
+        least: budgets::counts(get("MinTRES")),
+        no_reserve: has_flag("NoReserve"),
+        usage_factor: usage_factor.unwrap_or(Decimal::ONE),
+        usage_factor_safe: has_flag("UsageFactorSafe"),
+        preempts,
+        preempts_by_priority: preempt_mode.is_by_priority(),
+        preempt_mode: if preempt_mode.is_off() { None } else { preempt_mode.mode() },
+        preempt_exempt: get("PreemptExemptTime").and_then(values::duration),
+        grace: get("GraceTime").and_then(values::duration).unwrap_or(0),
         unmodelled: applicable(&[(limits.has_unmodelled, Caveat::OtherLimits)]),
     };
-    Qos { name: to_name(row.raw("Name")), spec, limits }
+    Qos { name, spec, limits }
 }
 
 pub fn parse_qos(text: &str) -> Result<Vec<Qos>, OutputError> {

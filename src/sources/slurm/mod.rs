@@ -6,6 +6,7 @@
 pub(super) mod accounting;
 mod allocations;
 mod associations;
+mod budgets;
 mod config;
 mod convert;
 mod error;
@@ -16,6 +17,7 @@ mod live;
 mod nodes;
 mod outputs;
 mod partitions;
+mod preemption;
 mod quotas;
 mod records;
 mod reservations;

@@ -7,8 +7,9 @@ use crate::engine::model::spec::Keyword;
 use crate::sources::caveats::applicable;
 use crate::sources::names::to_name;
 use crate::sources::slurm::error::OutputError;
+use crate::sources::slurm::preemption::ModeWords;
 use crate::sources::slurm::records::{self, Record};
-use crate::sources::slurm::values;
+use crate::sources::slurm::{budgets, values};
 
 #[derive(Debug)]
 pub struct Partition {
@@ -59,6 +60,7 @@ fn partition(record: &Record<'_>) -> Result<Partition, OutputError> {
         (sharing.starts_with("FORCE") && sharing != "FORCE:1", Caveat::Oversubscription),
         (has_other_limits, Caveat::OtherLimits),
     ]);
+    let preempt_mode = ModeWords::of(record.get("PreemptMode"));
     let spec = PartitionSpec {
         state: state(record),
         max_time: duration("MaxTime"),
@@ -80,6 +82,10 @@ fn partition(record: &Record<'_>) -> Result<Partition, OutputError> {
         needs_reservation: record.is("ReqResv", "YES"),
         tier: record.number("PriorityTier").unwrap_or(1),
         priority: record.number("PriorityJobFactor").unwrap_or(1),
+        billing: budgets::billing_weights(record.get("TRESBillingWeights")),
+        preempt_mode: preempt_mode.mode(),
+        grace: record.number("GraceTime").unwrap_or(0),
+        preempts_by_priority: preempt_mode.is_by_priority(),
         unmodelled,
     };
     let nodes = if is_restricted(record, "Nodes") { record.hosts("Nodes")? } else { Vec::new() };

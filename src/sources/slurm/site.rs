@@ -5,17 +5,18 @@ use std::collections::{BTreeSet, HashMap};
 use crate::engine::Name;
 use crate::engine::model::limits::LAST_TIME;
 use crate::engine::model::slurm::policy::PartitionSpec;
+use crate::engine::model::slurm::preemption::PreemptBy;
 use crate::engine::model::units::Time;
 use crate::sources::slurm::associations::{self, Association, ShareReport};
 use crate::sources::slurm::config::{self, Config};
 use crate::sources::slurm::error::SlurmError;
-use crate::sources::slurm::job_records;
 use crate::sources::slurm::jobs::Job;
 use crate::sources::slurm::limits::{self, Licence, Qos};
 use crate::sources::slurm::nodes::{self, Node};
 use crate::sources::slurm::outputs::{OutputKind, Outputs};
 use crate::sources::slurm::partitions::{self, Partition};
 use crate::sources::slurm::reservations::{self, Reservation};
+use crate::sources::slurm::{budgets, job_records};
 
 /// A cluster in Slurm's own terms. A field is `None` or empty if its output was not given.
 pub struct Site {
@@ -77,6 +78,11 @@ impl Site {
             config,
         };
         site.join_partitions();
+        let usage = outputs.parse(OutputKind::AssociationManager, budgets::parse_qos_usage)?;
+        for qos in &mut site.qos {
+            qos.set_usage(usage.as_ref().and_then(|usage| usage.get(&qos.name)));
+        }
+        site.pass_down_preemption();
         Ok(site)
     }
 
@@ -87,6 +93,30 @@ impl Site {
     /// Without the configuration, limits are taken to be enforced.
     pub fn enforces_limits(&self) -> bool {
         self.config.as_ref().is_none_or(|config| config.enforces_limits)
+    }
+
+    /// How the cluster decides which jobs may preempt which.
+    pub fn preempt_by(&self) -> PreemptBy {
+        self.config.as_ref().map_or(PreemptBy::None, |config| config.scheduler.preempt_by)
+    }
+
+    /// Gives each partition and QOS the flags of the cluster's `PreemptMode`. Slurm prints a mode
+    /// for every partition, which is dropped where it has no effect.
+    fn pass_down_preemption(&mut self) {
+        let preempt_by = self.preempt_by();
+        let words = self.config.as_ref().map(|it| it.preempt_mode.clone()).unwrap_or_default();
+        for Partition { spec, .. } in &mut self.partitions {
+            spec.preempts_by_priority |= words.is_by_priority();
+            if preempt_by != PreemptBy::Partition {
+                spec.preempt_mode = None;
+            }
+        }
+        for Qos { name, spec, .. } in &mut self.qos {
+            spec.preempts_by_priority |= words.is_by_priority();
+            if words.is_within() && !spec.preempts.contains(name) {
+                spec.preempts.push(name.clone());
+            }
+        }
     }
 
     /// Puts each node in the partitions that name it, and adds the partitions that only nodes name.

@@ -9,6 +9,7 @@ use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::job::state::JobState;
 use crate::engine::model::node::{NodeSpec, NodeState};
 use crate::engine::model::slurm::SlurmSpec;
+use crate::engine::model::slurm::preemption::PreemptBy;
 use crate::engine::model::slurm::request::SbatchRequest;
 use crate::engine::model::units::{CORE, Clock, Time};
 use crate::sources::caveats::{CaveatCounts, applicable};
@@ -78,11 +79,14 @@ impl<'a> Specs<'a> {
             jobs.push((job, entry));
         }
 
+        let suspended_on: BTreeSet<_> =
+            site.jobs.iter().flat_map(|job| &job.suspended_on).collect();
         let mut nodes = Vec::new();
         for index in 0..site.nodes.len() {
             let usage = NodeUsage {
                 unexplained: allocations.unexplained(index),
                 has_jobs: nodes_with_jobs.contains(&index),
+                has_suspended_jobs: suspended_on.contains(&site.nodes[index].name),
                 has_job_list,
             };
             nodes.push(node(site, index, &usage, &mut caveats));
@@ -93,6 +97,11 @@ impl<'a> Specs<'a> {
 
 fn utc(now: Time) -> Clock {
     Clock { now, offset_minutes: 0 }
+}
+
+/// Some of a job's keys matter only where jobs can be preempted.
+fn preempts(site: &Site) -> bool {
+    site.preempt_by() != PreemptBy::None
 }
 
 /// The keys that a job has whether it runs or waits.
@@ -113,10 +122,12 @@ fn common_spec(site: &Site, job: &Job) -> JobSpec {
         ..JobSpec::default()
     };
     let array = job.pending_array();
+    let usually_requeues = site.config.as_ref().is_none_or(|config| config.scheduler.requeues);
+    let requeue = (preempts(site) && job.requeues != usually_requeues).then_some(job.requeues);
     spec.set_slurm(SlurmSpec {
         array: job.array_id().map(to_name),
         throttle: array.as_ref().and_then(|array| array.throttle),
-        sbatch: Some(SbatchRequest { reservation: None, array, ..job.request.clone() }),
+        sbatch: Some(SbatchRequest { reservation: None, array, requeue, ..job.request.clone() }),
     });
     spec
 }
@@ -129,6 +140,7 @@ fn running_job(site: &Site, job: &Job, allocation: &Allocation, caveats: Vec<Cav
     Arc::make_mut(&mut spec.work).unmodelled = caveats;
     let state = JobState {
         holds: spec.differing_allocations(node_names(), &node_allocations),
+        ran: if preempts(site) { job.run_time } else { 0 },
         ..JobState::default()
     };
     JobEntry { state, nodes: node_names().map(|name| (name, 1)).collect(), ..spec.into() }
@@ -189,6 +201,7 @@ struct NodeUsage {
     /// The node's load that no job accounts for.
     unexplained: Load,
     has_jobs: bool,
+    has_suspended_jobs: bool,
     has_job_list: bool,
 }
 
@@ -215,6 +228,7 @@ fn node(site: &Site, index: usize, usage: &NodeUsage, caveats: &mut CaveatCounts
     let unmodelled = applicable(&[
         (node.flags.contains("PLANNED") && !usage.has_job_list, Caveat::Planned),
         (has_uncounted_gpus && node.allocated.cpus > 0, Caveat::GpusInUse),
+        (usage.has_suspended_jobs, Caveat::Suspended),
         (usage.unexplained != Load::default(), Caveat::UnexplainedLoad),
     ]);
     caveats.add_each(1, "node", &unmodelled);

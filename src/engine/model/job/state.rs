@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use crate::engine::Name;
 use crate::engine::model::slurm::NodeAllocation;
 use crate::engine::model::spec::spec;
-use crate::engine::model::units::Clock;
+use crate::engine::model::units::{Clock, Seconds};
 
 spec!(
     /// The scheduling state of a job. Most of it comes from a snapshot of Kubernetes or Slurm.
@@ -25,6 +25,8 @@ spec!(
         planned_for: Option<Clock> = None,
         /// The partition that Slurm started the job in, if the job asked for several.
         partition: Option<Name> = None,
+        /// How long the job had run when it was imported.
+        ran: Seconds = 0,
         /// The job's allocation on each node where that differs from the size in its spec.
         holds: BTreeMap<Name, NodeAllocation> = BTreeMap::new(),
     }

@@ -2,6 +2,7 @@
 
 mod constraint;
 pub mod policy;
+pub mod preemption;
 pub mod reason;
 pub mod request;
 

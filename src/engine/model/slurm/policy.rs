@@ -1,11 +1,14 @@
 //! The configuration of a Slurm site: its scheduler, its partitions and its QOS.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use crate::engine::model::caveats::Caveat;
+use crate::engine::model::quota::TresTable;
+use crate::engine::model::slurm::preemption::{PreemptBy, PreemptMode};
 use crate::engine::model::slurm::request::Memory;
 use crate::engine::model::spec::{keywords, spec};
-use crate::engine::model::units::{DAY, Seconds};
+use crate::engine::model::units::{DAY, Decimal, Seconds};
 use crate::engine::{Cluster, Name};
 use crate::sort::StableSort;
 
@@ -41,6 +44,20 @@ keywords!(
         Inactive = "inactive",
     }
 );
+
+keywords!(
+    /// How the weighted amounts of a job make its billing.
+    Billing {
+        Sum = "sum",
+        /// The largest of the amounts on nodes, plus the licences.
+        Largest = "largest",
+        /// The largest of CPUs, memory and nodes, plus all the rest.
+        LargestAndGres = "largest_and_gres",
+    }
+);
+
+/// A weight for each trackable resource, such as `cpu` or `gpu:a100`.
+pub type TresWeights = BTreeMap<Name, Decimal>;
 
 impl PartitionState {
     pub fn starts_jobs(self) -> bool {
@@ -85,6 +102,30 @@ spec!(
         window: Seconds = DAY,
         /// Backfill rounds its plans down to a multiple of this.
         resolution: Seconds = 60,
+        /// The weights, in a new job's priority, of its parts of its partition's resources.
+        tres_weights: TresTable = TresTable::new(),
+        billing: Billing = Billing::Sum,
+        /// Whether a job starts only if it can run to its time limit within each budget of minutes.
+        safe_limits: bool = false,
+        /// The time in which half of the minutes that were used are forgotten.
+        half_life: Option<Seconds> = None,
+        /// How often Slurm brings the minutes that were used up to date.
+        usage_period: Seconds = 300,
+        preempt_by: PreemptBy = PreemptBy::None,
+        /// The fate of a victim whose partition or QOS states none.
+        preempt_mode: PreemptMode = PreemptMode::Off,
+        /// For how long after its start a job cannot be preempted.
+        preempt_exempt: Seconds = 0,
+        /// The highest priority of a job that may be preempted.
+        preempt_up_to: Option<u64> = None,
+        /// Whether the jobs that started last are tried first, and not the lowest and smallest.
+        preempt_youngest: bool = false,
+        /// Whether the possible victims keep their order, but for the one that made the job fit.
+        preempt_in_order: bool = false,
+        /// Slurm's `reorder_count`. The possible victims are reordered once more than this.
+        preempt_reorders: u64 = 1,
+        /// Whether a job that does not say so may be requeued.
+        requeues: bool = true,
     }
 );
 
@@ -121,6 +162,15 @@ spec!(
         tier: u64 = 1,
         /// The partition's factor in a new job's priority.
         priority: u64 = 1,
+        /// The weights that make a job's billing. Memory is weighted by the GiB. Without any, the
+        /// billing is the number of CPUs.
+        billing: TresWeights = TresWeights::new(),
+        /// Replaces the scheduler's setting, where jobs preempt by partition.
+        preempt_mode: Option<PreemptMode> = None,
+        /// How long its jobs may go on running once they are preempted.
+        grace: Seconds = 0,
+        /// Whether its jobs spare those of a higher priority.
+        preempts_by_priority: bool = false,
         unmodelled: Vec<Caveat> = Vec::new(),
     }
 );
@@ -139,6 +189,24 @@ spec!(
         any_time: bool = false,
         /// Whether its jobs are exempt from a partition's `min_nodes` and `max_nodes`.
         any_nodes: bool = false,
+        /// The least that each of its jobs must ask for.
+        least: TresTable = TresTable::new(),
+        /// Whether backfill keeps no nodes for its jobs.
+        no_reserve: bool = false,
+        /// Multiplies the minutes that its jobs are charged.
+        usage_factor: Decimal = Decimal::ONE,
+        /// Whether the factor also multiplies the minutes that a job needs in order to start.
+        usage_factor_safe: bool = false,
+        /// The QOS whose jobs its jobs may preempt. Within one QOS, priority decides.
+        preempts: Vec<Name> = Vec::new(),
+        /// Whether its jobs preempt only those of a lower priority.
+        preempts_by_priority: bool = false,
+        /// Replaces the scheduler's setting, where jobs preempt by QOS.
+        preempt_mode: Option<PreemptMode> = None,
+        /// Replaces the scheduler's setting of the same name.
+        preempt_exempt: Option<Seconds> = None,
+        /// How long its jobs may go on running once they are preempted.
+        grace: Seconds = 0,
         unmodelled: Vec<Caveat> = Vec::new(),
     }
 );

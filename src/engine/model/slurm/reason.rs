@@ -28,6 +28,10 @@ pub enum SlurmReason {
     Unavailable,
     /// The job would pass a limit of its association or QOS.
     Limit(QuotaExcess),
+    /// The job asks for less of a trackable resource than its QOS requires.
+    TooSmall { qos: Name, resource: Name, least: u64, need: u64 },
+    /// The job preempts others, which may go on running for their grace time.
+    Grace,
     /// The array has more jobs than this maximum.
     ArrayTooLarge(u64),
     /// The array already runs as many jobs as this throttle allows.
@@ -52,6 +56,8 @@ impl SlurmReason {
             Self::Bound { .. } => "partition_limit",
             Self::NoSuchNodes | Self::Unavailable => "no_capacity",
             Self::Limit(_) | Self::Throttle(_) | Self::ArrayTooLarge(_) => "over_quota",
+            Self::TooSmall { .. } => "under_minimum",
+            Self::Grace => "grace",
             Self::Dependency(_) => "dependency",
             Self::Held | Self::Deferred => "held",
         }
@@ -60,6 +66,8 @@ impl SlurmReason {
     /// Whether the reason can go away by itself, as time passes and other jobs end.
     pub fn may_clear_by_itself(&self) -> bool {
         match self {
+            // The minutes that a job has used stay on the account when it ends.
+            Self::Limit(excess) if matches!(excess.cap.measure, Measure::Minutes(_)) => false,
             Self::Limit(excess) => excess.need <= excess.cap.most,
             other => matches!(other, Self::Throttle(_) | Self::Dependency(_) | Self::Deferred),
         }

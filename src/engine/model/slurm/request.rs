@@ -85,6 +85,8 @@ pub struct SbatchRequest {
     pub begin: Option<Name>,
     pub dependency: Option<Name>,
     pub nice: Option<i64>,
+    /// `--requeue` or `--no-requeue`.
+    pub requeue: Option<bool>,
     /// The options that are not modelled, without their values.
     pub unmodelled: Vec<Name>,
 }

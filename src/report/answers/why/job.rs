@@ -27,7 +27,9 @@ use crate::report::page::{Page, Table, Tone, left, right};
 use crate::report::presentation::controller_kind;
 use crate::report::wording::node_causes::Detail;
 use crate::report::wording::notes::Notes;
-use crate::report::wording::{events, node_causes, pool, refusal, rules, states, unsure};
+use crate::report::wording::{
+    events, node_causes, pool, preemption, refusal, rules, states, unsure,
+};
 
 /// Says where one pod is, and then explains its workload. `task` is `None` for a Pending pod.
 pub fn pod(cluster: &Cluster, name: &str, id: JobId, task: Option<TaskId>) -> Explanation {
@@ -241,6 +243,9 @@ fn place_in_queue(cluster: &Cluster, job: &Job, decision: &Decision) -> Explanat
             decision.start().map(nodes).unwrap_or_default()
         );
         page.add_line(unsure::tone(&caveats, Tone::Good), text);
+    }
+    if let Some(start) = decision.start() {
+        page.append(preemption::page(cluster, &start.preemption));
     }
     page.append(unsure::page(&caveats));
     Explanation { page, obstacle }

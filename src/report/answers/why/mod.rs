@@ -25,7 +25,7 @@ use crate::report::columns::Rows;
 use crate::report::page::Page;
 use crate::report::values;
 use crate::report::view::View;
-use crate::report::wording::{pool, rules};
+use crate::report::wording::{pool, preemption, rules};
 use crate::workspace::Subject;
 
 /// A table of hosts, or of the work on a node, stops after this many rows.
@@ -59,6 +59,12 @@ impl<'a> View<'a> for WhyView<'a> {
         let mut json = json!({"message": page.to_string(), "obstacle": code});
         if let Some(obstacle) = &obstacle {
             values::merge(&mut json, refused::refusal_fields(obstacle));
+        }
+        if let Subject::Job(id) = self.subject
+            && let Some(decision) = self.cluster.predict_next_start(*id, &CancelToken::default())
+            && let Some(start) = decision.start()
+        {
+            values::merge(&mut json, preemption::fields(self.cluster, &start.preemption));
         }
         if matches!(self.subject, Subject::Refusal(_)) {
             json["fixes"] = self.fixes.iter().map(refused::fix_json).collect();
