@@ -22,6 +22,7 @@ mod objects;
 mod opt_outs;
 mod outputs;
 mod plans;
+mod pod_preemption;
 mod pty;
 mod queues;
 mod recovery;

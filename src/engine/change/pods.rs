@@ -64,7 +64,7 @@ impl Change<'_> {
         let set = without_namespace.and_then(|name| name.split('~').next()).unwrap_or("");
         let name: Name = format!("{set}-{ordinal}").into();
         self.cluster.jobs.edit(job).pending_pods.retain(|pending| *pending != name);
-        self.name_pod(task, Pod { name, health: PodHealth::Ready });
+        self.name_pod(task, Pod { name, health: PodHealth::Ready, started: None });
     }
 
     /// Updates the workload after one of its pods has been counted onto a node.

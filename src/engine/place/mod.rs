@@ -6,6 +6,7 @@
 //! orders the nodes that pass. Nothing in this folder changes the cluster.
 
 pub mod diagnosis;
+mod kube_preemption;
 pub mod kube_scores;
 pub mod placer;
 pub mod preemption;

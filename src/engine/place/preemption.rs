@@ -1,5 +1,5 @@
 //! Chooses the replicas and tasks that must leave a node so that other work fits there. Preemption
-//! uses this, and so do fixes that make room.
+//! uses this, and so do fixes that make room. A pod preempts by the rules in `kube_preemption`.
 
 use std::cmp::Reverse;
 
@@ -11,15 +11,16 @@ use crate::engine::model::node::Node;
 use crate::engine::model::residents::Resident;
 use crate::engine::model::table::NodeId;
 use crate::engine::model::work::Cause;
+use crate::engine::place::kube_preemption::BudgetFigures;
 use crate::engine::place::placer::Placer;
 use crate::sort::StableSort;
 
 /// Preemption compares only the first nodes, in file order, on which it would succeed.
-const NODES_COMPARED: usize = 100;
+pub(super) const NODES_COMPARED: usize = 100;
 
 /// The harm done by preempting some victims. Less is better, comparing field by field.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct PreemptionCost {
+pub(super) struct PreemptionCost {
     highest_priority: Option<i64>,
     threads: u128,
     memory: u128,
@@ -28,7 +29,7 @@ struct PreemptionCost {
 
 impl PreemptionCost {
     /// The cost includes the rest of each victim's gang.
-    fn of(cluster: &Cluster, victims: &[Resident]) -> Self {
+    pub(super) fn of(cluster: &Cluster, victims: &[Resident]) -> Self {
         let mut cost = Self::default();
         for resident in victims.iter().flat_map(|&victim| cluster.leaves_with(victim)) {
             let (id, node) = cluster.locate(resident);
@@ -153,9 +154,22 @@ impl Placer<'_> {
         self.ask.work.preempt && other.priority < self.ask.priority && !is_static_pod
     }
 
-    /// The residents to preempt so that the work fits on one node. `chosen` has the victims of
-    /// earlier replicas or tasks, which count as gone.
-    pub(super) fn victims_on(&mut self, id: NodeId, chosen: &[Resident]) -> Option<Vec<Resident>> {
+    /// The candidates that must leave `node`, if each in turn is spared where the work still fits.
+    pub(super) fn spare_in_order(
+        &mut self,
+        node: Node,
+        candidates: &[Resident],
+    ) -> Option<Vec<Resident>> {
+        Trial { placer: self, node, matters: &|_| true }.needed_victims(candidates)
+    }
+
+    /// A copy of a node on which preemption could help, and the residents that may be preempted
+    /// there. `chosen` has the victims of earlier replicas or tasks, which count as gone.
+    pub(super) fn preemption_candidates(
+        &self,
+        id: NodeId,
+        chosen: &[Resident],
+    ) -> Option<(Node, Vec<Resident>)> {
         let cluster = self.cluster;
         let (gone, candidates): (Vec<_>, Vec<_>) = cluster
             .residents_on(id)
@@ -172,11 +186,16 @@ impl Placer<'_> {
         for resident in gone {
             node.update(Delta::Remove, cluster.ask_of(resident), &cluster.settings);
         }
-        if self.ask.workload().is_some() && !self.ask.work.near.is_empty() {
-            // kube-scheduler first tests the node with every pod of lower priority gone, even the
-            // pods that this one must be near.
-            Trial { placer: self, node: node.clone(), matters: &|_| true }
-                .needed_victims(&candidates)?;
+        Some((node, candidates))
+    }
+
+    /// The residents to preempt so that the work fits on one node.
+    pub(super) fn victims_on(&mut self, id: NodeId, chosen: &[Resident]) -> Option<Vec<Resident>> {
+        let cluster = self.cluster;
+        let (node, candidates) = self.preemption_candidates(id, chosen)?;
+        if self.ask.workload().is_some() {
+            let victims = self.pod_victims(node, candidates, &mut BudgetFigures::default())?;
+            return Some(victims.residents);
         }
         self.cheapest_victims(
             node,
@@ -195,18 +214,22 @@ impl Placer<'_> {
         if !self.ask.work.preempt || cluster.lowest_priority >= Some(self.ask.priority) {
             return None;
         }
-        let options: Vec<_> = cluster
-            .nodes_of(self.ask.group)
-            .filter_map(|(id, _)| Some((id, self.victims_on(id, chosen)?)))
-            .take(NODES_COMPARED)
-            .collect();
-        let (node, victims) = options.into_iter().min_by_key(|(node, victims)| {
-            let cost = PreemptionCost::of(cluster, victims);
-            // Among victims of one priority, kube-scheduler chooses by facts that are not modelled,
-            // such as their age. A variation leaves that choice to chance.
-            let chance = cluster.variation.map(|variation| self.draw_for_node(variation, *node));
-            (cost.highest_priority, chance, cost)
-        })?;
+        let (node, victims) = if self.ask.workload().is_some() {
+            self.best_pod_preemption(chosen)?
+        } else {
+            let options: Vec<_> = cluster
+                .nodes_of(self.ask.group)
+                .filter_map(|(id, _)| Some((id, self.victims_on(id, chosen)?)))
+                .take(NODES_COMPARED)
+                .collect();
+            options.into_iter().min_by_key(|(node, victims)| {
+                let cost = PreemptionCost::of(cluster, victims);
+                // A variation leaves the choice among victims of one priority to chance.
+                let chance =
+                    cluster.variation.map(|variation| self.draw_for_node(variation, *node));
+                (cost.highest_priority, chance, cost)
+            })?
+        };
         Some((node, victims.into_iter().flat_map(|victim| cluster.leaves_with(victim)).collect()))
     }
 }

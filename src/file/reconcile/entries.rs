@@ -10,7 +10,8 @@ use crate::language::text::shown;
 
 /// The keys that say where work runs now. The engine changes them by itself, so a difference in
 /// them does not count as somebody's edit.
-const PLACEMENT_KEYS: [&str; 6] = ["nodes", "pods", "unready", "starting", "held", "pending"];
+const PLACEMENT_KEYS: [&str; 7] =
+    ["nodes", "pods", "unready", "starting", "start_times", "held", "pending"];
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct EntryId {

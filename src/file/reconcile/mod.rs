@@ -54,7 +54,7 @@ pub fn reconcile(
     for (id, values) in &mut merged.by_id {
         let their_nodes = their_entries.by_id.get(id).and_then(|values| values.get("nodes"));
         if values.get("nodes") != their_nodes {
-            values.retain(|key, _| !["nodes", "pods"].contains(key));
+            values.retain(|key, _| !["nodes", "pods", "start_times"].contains(key));
         }
     }
     Ok(Reconciled { cluster: load(&merged)?, conflicts })

@@ -229,3 +229,6 @@ impl<C: Codec> Codec for Many<C> {
 
 /// A list of names.
 pub type Tags = Many<Label>;
+
+/// A list of times, in seconds since 1970.
+pub type Times = Many<Count<{ limits::LAST_TIME }>>;

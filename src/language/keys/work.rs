@@ -8,7 +8,7 @@ use crate::engine::model::work::WorkOptions;
 use crate::language::caveats::Caveats;
 use crate::language::codec::{
     Cores, Count, Flag, GroupName, Hosts, Instant, Label, LabelTable, Many, Maybe, NodeAllocations,
-    PodTable, Positive, Priority, Prose, ResourceTable, Size, Span, Tags, TaskCounts, Word,
+    PodTable, Positive, Priority, Prose, ResourceTable, Size, Span, Tags, TaskCounts, Times, Word,
 };
 use crate::language::keys::{Keys, key_range, key_table};
 use crate::language::rules::{
@@ -131,6 +131,7 @@ pub static JOB_ENTRY: Keys<JobOptions> = job_keys! {
     pods.pods: PodTable = "each pod's name and node; stands for `nodes` if that is absent",
     pods.unready: Tags = "pods that a budget does not count",
     pods.starting: Tags = "pods that have a node but do not run yet",
+    pods.start_times: Times = "when the pods started, in seconds since 1970 and in the order of their names; preemption spares the older",
     kind.workload.claims: Tags = "a name that ends in # is numbered for each pod, and one in ? lasts as long as it",
     kind.workload.ordered: Flag = "a StatefulSet's pods start in the order of their numbers",
     kind.workload.first_ordinal: Count = "the number of its first pod",

@@ -248,6 +248,7 @@ objects! {
         resources: Option<Requirements>,
         allocated_resources: Resources,
         nominated_node_name: String,
+        start_time: String,
         update_revision: String,
         succeeded: u32,
         desired_number_scheduled: Option<u32>,

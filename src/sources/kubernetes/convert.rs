@@ -207,6 +207,12 @@ fn take_all_jobs(dump: &mut Dump, context: PodContext<'_>) -> Vec<(Name, Box<Job
         let mut jobs = take_jobs(dump, context, &id, kind);
         if kind.is_none() {
             keep_daemon_on_its_nodes(dump, &workload_name, &mut jobs);
+            // If the pods' ReplicaSet is gone, no new pod will come that could preempt others.
+            if id.controller == Controller::ReplicaSet && dump.has_listed(Kind::ReplicaSet) {
+                for job in &mut jobs {
+                    Arc::make_mut(&mut job.entry.spec.work).preempt = false;
+                }
+            }
         }
         let has_main_job = jobs.first().is_some_and(|job| job.variant.is_none());
         // A workload's only job has its name, so that a lone pod keeps its name while it

@@ -89,6 +89,7 @@ pub struct Pod {
     pub node: Option<u32>,
     pub stage: Stage,
     pub health: PodHealth,
+    pub started: Option<Time>,
 }
 
 #[derive(Default)]
@@ -186,6 +187,10 @@ fn remove_daemon_affinity(pod: &mut Template) {
     pod.spec.affinity.node_affinity.required.take_if(|required| {
         required.node_selector_terms.iter().all(|term| !term.match_fields.is_empty())
     });
+}
+
+fn time(text: &str) -> Option<Time> {
+    if text.is_empty() { None } else { quantity::clock(text).ok().map(|clock| clock.now) }
 }
 
 fn health(status: &Status) -> PodHealth {
@@ -286,7 +291,8 @@ impl Dump {
         } else {
             Some(self.bound_nodes.insert_full(node_name.into()).0 as u32)
         };
-        let pod = Pod { name: name.into(), variant, node, stage, health: health(&status) };
+        let started = time(&status.start_time);
+        let pod = Pod { name: name.into(), variant, node, stage, health: health(&status), started };
         self.pods.entry(WorkloadId { path, controller: owner.controller }).or_default().push(pod);
     }
 
@@ -304,11 +310,7 @@ impl Dump {
         let heartbeats =
             item.status.conditions.iter().map(|condition| &condition.last_heartbeat_time);
         for text in heartbeats.chain([&item.metadata.creation_timestamp]) {
-            if !text.is_empty()
-                && let Ok(clock) = quantity::clock(text)
-            {
-                self.time = self.time.max(Some(clock.now));
-            }
+            self.time = self.time.max(time(text));
         }
     }
 

@@ -10,9 +10,9 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use crate::engine::Name;
-use crate::engine::model::job::entry::JobEntry;
+use crate::engine::model::job::entry::{JobEntry, PodList};
 use crate::engine::model::job::spec::JobSpec;
-use crate::engine::model::kubernetes::{Controller, Stage};
+use crate::engine::model::kubernetes::{Controller, Stage, pods};
 use crate::sources::kubernetes::api::{Digest, Item, Template};
 use crate::sources::kubernetes::controllers::{self, REVISION_HASH};
 use crate::sources::kubernetes::dump::{Dump, Pod, PodVariant, SharedVariant, WorkloadId};
@@ -199,7 +199,7 @@ impl Workload<'_> {
 
     fn entry(&self, spec: JobSpec, pods: &[&Pod]) -> JobEntry {
         let mut entry = JobEntry::from(JobSpec { count: pods.len() as u64, ..spec });
-        entry.pods.pods.reserve_exact(pods.len());
+        let mut listed = Vec::with_capacity(pods.len());
         let mut names = HashSet::new();
         for (index, pod) in pods.iter().enumerate() {
             // A dump has two pods of one name if the pod was replaced while the dump was taken.
@@ -209,8 +209,10 @@ impl Workload<'_> {
                 to_name(&format!("{}~{index}", pod.name))
             };
             entry.state.pending += u64::from(pod.node.is_none());
-            entry.pods.push(name, self.dump.node_of(pod).cloned(), pod.health);
+            let details = pods::Pod { name, health: pod.health, started: pod.started };
+            listed.push((details, self.dump.node_of(pod).cloned()));
         }
+        entry.pods = PodList::of(listed);
         entry.state.held = entry.state.pending;
         entry
     }

@@ -7,6 +7,7 @@ use crate::engine::model::job::state::JobState;
 use crate::engine::model::kubernetes::pods::{Pod, PodHealth};
 use crate::engine::model::spec::{Spec, spec};
 use crate::engine::model::table::JobId;
+use crate::engine::model::units::Time;
 use crate::engine::{Cluster, Name, Refusal};
 
 spec!(
@@ -19,6 +20,9 @@ spec!(
         unready: Vec<Name> = Vec::new(),
         /// The names of the pods that have a node but do not run yet.
         starting: Vec<Name> = Vec::new(),
+        /// When each pod started, in the order of their names. It is 0 or missing if that is not
+        /// known.
+        start_times: Vec<Time> = Vec::new(),
     }
 );
 
@@ -39,10 +43,19 @@ impl PodList {
         pending.map(|(name, _)| name.clone()).collect()
     }
 
+    fn start_times_by_name(&self) -> BTreeMap<&Name, Time> {
+        if self.start_times.is_empty() {
+            return BTreeMap::new();
+        }
+        let names: BTreeSet<_> = self.pods.iter().map(|(name, _)| name).collect();
+        names.into_iter().zip(self.start_times.iter().copied()).collect()
+    }
+
     /// The pods that have a node, by the name of that node, in the order of the list.
     pub fn by_node(&self) -> BTreeMap<Name, Vec<Pod>> {
         let unready = BTreeSet::from_iter(&self.unready);
         let starting = BTreeSet::from_iter(&self.starting);
+        let start_times = self.start_times_by_name();
         let mut by_node = BTreeMap::<_, Vec<_>>::new();
         for (name, node) in self.pods.iter().filter(|(_, node)| !node.is_empty()) {
             let health = if starting.contains(name) {
@@ -52,19 +65,31 @@ impl PodList {
             } else {
                 PodHealth::Ready
             };
-            by_node.entry(node.clone()).or_default().push(Pod { name: name.clone(), health });
+            let started = start_times.get(name).copied().filter(|&time| time > 0);
+            let pod = Pod { name: name.clone(), health, started };
+            by_node.entry(node.clone()).or_default().push(pod);
         }
         by_node
     }
 
-    /// Adds a pod to the list. `node` is `None` for a Pending pod.
-    pub fn push(&mut self, name: Name, node: Option<Name>, health: PodHealth) {
-        match (&node, health) {
-            (None, _) | (Some(_), PodHealth::Ready) => {}
-            (Some(_), PodHealth::Unready) => self.unready.push(name.clone()),
-            (Some(_), PodHealth::Starting) => self.starting.push(name.clone()),
+    /// A list of these pods, each with its node, which is `None` for a Pending pod.
+    pub fn of(pods: Vec<(Pod, Option<Name>)>) -> Self {
+        let mut list = Self::default();
+        if pods.iter().any(|(pod, _)| pod.started.is_some()) {
+            let by_name: BTreeMap<_, _> =
+                pods.iter().map(|(pod, _)| (&pod.name, pod.started.unwrap_or(0))).collect();
+            list.start_times = by_name.into_values().collect();
         }
-        self.pods.push((name, node.unwrap_or_default()));
+        list.pods.reserve_exact(pods.len());
+        for (Pod { name, health, .. }, node) in pods {
+            match (&node, health) {
+                (None, _) | (Some(_), PodHealth::Ready) => {}
+                (Some(_), PodHealth::Unready) => list.unready.push(name.clone()),
+                (Some(_), PodHealth::Starting) => list.starting.push(name.clone()),
+            }
+            list.pods.push((name, node.unwrap_or_default()));
+        }
+        list
     }
 }
 
@@ -121,16 +146,17 @@ impl Cluster {
             .into_iter()
             .map(|(node, tasks)| (self.nodes[node].name.clone(), tasks.len() as u64))
             .collect();
-        let mut pods = PodList::default();
+        let mut pods = Vec::new();
         for name in &job.pending_pods {
-            pods.push(name.clone(), None, PodHealth::Ready);
+            pods.push((Pod { name: name.clone(), health: PodHealth::Ready, started: None }, None));
         }
         for task in self.tasks_of_job(id) {
             if let Some(pod) = self.pod(task) {
                 let node = &self.nodes[self.tasks[&task].node];
-                pods.push(pod.name.clone(), Some(node.name.clone()), pod.health);
+                pods.push((pod.clone(), Some(node.name.clone())));
             }
         }
+        let pods = PodList::of(pods);
         JobEntry { spec: job.spec.clone(), state: (*job.state).clone(), nodes, pods }
     }
 }

@@ -7,6 +7,7 @@ use crate::engine::model::job::TaskId;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::kubernetes::Stage;
 use crate::engine::model::table::{Id, JobId, NodeId};
+use crate::engine::model::units::Time;
 use crate::engine::{Cluster, Name};
 
 /// The health of a pod that has a node.
@@ -25,6 +26,8 @@ pub enum PodHealth {
 pub struct Pod {
     pub name: Name,
     pub health: PodHealth,
+    /// When the real pod started, if the snapshot says so.
+    pub started: Option<Time>,
 }
 
 /// The number at the end of the name of a StatefulSet's pod, such as 2 in `db-2`.
