@@ -38,6 +38,7 @@ fn scalable_object(cluster: &Cluster, job: JobId) -> Option<String> {
         Controller::ReplicaSet => "replicaset",
         Controller::ReplicationController => "replicationcontroller",
         Controller::DaemonSet
+        | Controller::OtherDaemonSet
         | Controller::Job
         | Controller::Static
         | Controller::None

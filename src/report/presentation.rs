@@ -383,7 +383,7 @@ pub fn controller_kind(controller: Controller) -> &'static str {
         Controller::ReplicaSet => "ReplicaSet",
         Controller::ReplicationController => "ReplicationController",
         Controller::StatefulSet => "StatefulSet",
-        Controller::DaemonSet => "DaemonSet",
+        Controller::DaemonSet | Controller::OtherDaemonSet => "DaemonSet",
         Controller::Job => "Job",
         Controller::Static => "static pod",
         Controller::None => "bare pod",

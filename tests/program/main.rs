@@ -5,6 +5,7 @@
 
 mod caveats;
 mod command_line;
+mod drain_filters;
 mod endeca;
 mod findings;
 mod fixes;

@@ -10,6 +10,7 @@ use crate::engine::model::caveats::{CaveatScope, Unsure};
 use crate::engine::model::command::AllowedHarm;
 use crate::engine::model::event::EventKind;
 use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::kubernetes::Controller;
 use crate::engine::model::losses::Losses;
 use crate::engine::model::node::NodeState;
 use crate::engine::model::residents::Resident;
@@ -141,6 +142,13 @@ impl Change<'_> {
     ) -> Result<(), Refusal> {
         let before = self.cluster.clone();
         let mut leaving = self.residents_of(ids);
+        // kubectl knows only Kubernetes' own DaemonSets, and evicts the pods of any other kind.
+        // They start again on their node, so they matter only if a budget keeps them.
+        let mut restarting = leaving.clone();
+        restarting.retain(|&resident| {
+            let controller = before.ask_of(resident).workload().and_then(JobSpec::controller);
+            controller == Some(Controller::OtherDaemonSet)
+        });
         leaving.retain(|&resident| {
             let is_daemon_pod =
                 before.ask_of(resident).workload().is_some_and(JobSpec::follows_nodes);
@@ -151,7 +159,8 @@ impl Change<'_> {
         let up: Vec<_> = ids.iter().copied().filter(|&id| before.nodes[id].is_up()).collect();
         self.set_node_state(&up, NodeState::Cordoned, EventKind::NodeCordoned);
         self.note_leaving_caveats(ids, CaveatScope::Emptying);
-        if allows != AllowedHarm::Any && !leaving.is_empty() {
+        let evictions = (leaving.len() + restarting.len()) as u64;
+        if allows != AllowedHarm::Any && evictions > 0 {
             self.note_leaving_caveats(ids, CaveatScope::Evicting);
         }
 
@@ -167,14 +176,17 @@ impl Change<'_> {
         });
         self.take_off(all_at_once);
         self.settle();
-        let blocked = self.evict_within_budgets(one_by_one);
+        let mut blocked = self.evict_within_budgets(one_by_one);
 
         if allows == AllowedHarm::Any {
             self.take_off(blocked);
             self.settle();
             return Ok(());
         }
-        self.check_harm(&before, allows, leaving.len() as u64, blocked)
+        blocked.extend(restarting.into_iter().filter(|&resident| {
+            self.cluster.has_resident(resident) && !self.cluster.may_evict(resident)
+        }));
+        self.check_harm(&before, allows, evictions, blocked)
     }
 
     /// Evicts the residents one at a time, and places each again before the next is tried. Returns

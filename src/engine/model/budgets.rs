@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::job::spec::JobSpec;
-use crate::engine::model::kubernetes::Controller;
 use crate::engine::model::kubernetes::pods::PodHealth;
+use crate::engine::model::kubernetes::{Controller, Stage};
 use crate::engine::model::labels::Selector;
 use crate::engine::model::residents::Resident;
 use crate::engine::model::spec::spec;
@@ -163,11 +163,14 @@ impl Cluster {
     /// work states for itself is not tested here.
     pub fn find_eviction_block(&self, id: WorkId, health: PodHealth) -> Option<EvictionBlock> {
         let workload = self.ask(id).workload();
+        // kubectl stops at a pod with no controller even while that pod is terminating.
+        if workload.is_some_and(|workload| {
+            workload.controller() == Some(Controller::None) && workload.stage() != Stage::Nominated
+        }) {
+            return Some(EvictionBlock::NoController);
+        }
         if workload.is_some_and(|workload| !workload.is_replica()) {
             return None;
-        }
-        if workload.is_some_and(|workload| workload.controller() == Some(Controller::None)) {
-            return Some(EvictionBlock::NoController);
         }
         if health == PodHealth::Starting {
             return None;

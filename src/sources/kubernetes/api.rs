@@ -182,7 +182,7 @@ objects! {
         annotations: BTreeMap<String, Digest>,
         owner_references: Vec<Owner>,
     }
-    Owner { kind: String, name: String, controller: bool, }
+    Owner { api_version: String, kind: String, name: String, controller: bool, }
     Template { metadata: Metadata, spec: Spec, }
     Spec {
         // A Node

@@ -46,6 +46,28 @@ fn remove_pods_on_unlisted_nodes(dump: &mut Dump) {
     }
 }
 
+/// Makes each pod of a DaemonSet that no longer exists a pod with no controller. Nothing would
+/// start such a pod again, and `kubectl drain` stops at it unless it is forced.
+fn disown_orphaned_daemon_pods(dump: &mut Dump) {
+    if !dump.has_listed(Kind::DaemonSet) {
+        return;
+    }
+    let is_orphaned = |id: &WorkloadId, _: &mut _| {
+        id.controller == Controller::DaemonSet
+            && !dump.objects.contains_key(&(Kind::DaemonSet, id.path.clone()))
+    };
+    let orphaned: Vec<_> = dump.pods.extract_if(.., is_orphaned).collect();
+    for (owner, pods) in orphaned {
+        let remark = "of a DaemonSet that is not listed, so counted as having no controller";
+        dump.caveats.add(pods.len() as u64, "pod", remark);
+        for pod in pods {
+            let path = format!("{}/{}", owner.namespace(), pod.name);
+            let id = WorkloadId { path, controller: Controller::None };
+            dump.pods.entry(id).or_default().push(pod);
+        }
+    }
+}
+
 /// A remark about the nodes, if the dump may lack some of the pods that run on them.
 fn missing_pods_remark(dump: &Dump) -> Option<&'static str> {
     if !dump.has_listed(Kind::Pod) {
@@ -260,6 +282,7 @@ fn default_profile(jobs: &[(Name, Box<JobEntry>)]) -> DomainOptions {
 pub fn snapshot(mut dump: Dump, context: Option<&str>) -> Result<Snapshot, KubernetesError> {
     let pod_count: usize = dump.pods.values().map(Vec::len).sum();
     remove_pods_on_unlisted_nodes(&mut dump);
+    disown_orphaned_daemon_pods(&mut dump);
     dump.caveats.add(dump.finished_pods, "pod", "Succeeded or Failed, so skipped");
     let objects = ClusterObjects::of(&dump)?;
     let mut snapshot = Snapshot::new(&settings(&mut dump, &objects.cluster_caveats, context));

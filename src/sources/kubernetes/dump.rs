@@ -154,6 +154,9 @@ impl PodOwner {
         }
         match owner.kind.as_str() {
             "Pod" => direct(&owner.name, Controller::Other),
+            "DaemonSet" if !["", "apps/v1"].contains(&owner.api_version.as_str()) => {
+                direct(&owner.name, Controller::OtherDaemonSet)
+            }
             kind => direct(&owner.name, controllers::controller_of_kind(kind)),
         }
     }
@@ -278,7 +281,7 @@ impl Dump {
         let mut template = Template { metadata, spec };
         controllers::keep_scheduling_fields(&mut template);
         owner.generalise_claims(&mut template, &name);
-        if owner.controller == Controller::DaemonSet {
+        if matches!(owner.controller, Controller::DaemonSet | Controller::OtherDaemonSet) {
             remove_daemon_affinity(&mut template);
         }
 

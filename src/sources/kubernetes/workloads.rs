@@ -188,9 +188,7 @@ impl Workload<'_> {
     fn stage_of_differing(&self, pod: &Pod, has_template: bool) -> Stage {
         let is_of_older_replica_set = self.id.controller == Controller::Deployment
             && self.is_up_to_date(&pod.variant) != Some(true);
-        let belongs_to_node =
-            matches!(self.id.controller, Controller::DaemonSet | Controller::Static);
-        if belongs_to_node || (has_template && !is_of_older_replica_set) {
+        if self.id.controller.follows_nodes() || (has_template && !is_of_older_replica_set) {
             Stage::Altered
         } else {
             Stage::Older

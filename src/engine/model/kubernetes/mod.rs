@@ -31,6 +31,9 @@ keywords!(
         ReplicationController = "replication_controller",
         StatefulSet = "stateful_set",
         DaemonSet = "daemon_set",
+        /// Another project's kind of DaemonSet, such as OpenKruise's. `kubectl drain` evicts its
+        /// pods.
+        OtherDaemonSet = "other_daemon_set",
         Job = "job",
         /// The kubelet runs the pod from a file on its node.
         Static = "static",
@@ -106,10 +109,17 @@ pub struct Workloads {
     pub(in crate::engine) missing_daemon_pods: OrdSet<(NodeId, JobId)>,
 }
 
+impl Controller {
+    /// Whether it keeps one pod on each node that it selects.
+    pub fn follows_nodes(self) -> bool {
+        matches!(self, Self::DaemonSet | Self::OtherDaemonSet | Self::Static)
+    }
+}
+
 impl JobSpec {
     /// Whether the job has one pod on each node that it selects.
     pub fn follows_nodes(&self) -> bool {
-        matches!(self.controller(), Some(Controller::DaemonSet | Controller::Static))
+        self.controller().is_some_and(Controller::follows_nodes)
     }
 
     /// Whether the job starts a pod on each node that comes to suit it. The parts of a DaemonSet do
