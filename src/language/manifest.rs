@@ -51,6 +51,7 @@ fn read_entry(entry: &str) -> Result<(Name, Object), ValueError> {
         "job" => Object::Workload(read_options(JOB_ENTRY, words)?.into()),
         "node" => Object::Node(NodeSpec::default().with(&read_options(NODE, words)?).into()),
         "quota" => Object::Quota(QuotaSpec::default().with(&read_options(QUOTA, words)?).into()),
+        "custom_resource" if words.is_empty() => Object::CustomResource,
         _ => {
             let mut reader = CatalogReader { kind, words, found: None };
             catalog::visit(&mut reader);
@@ -90,6 +91,7 @@ fn write_entry(name: &Name, object: &Object) -> String {
             ("quota", keys::stated(QUOTA, &spec.differences_from(&QuotaSpec::default())))
         }
         Object::CatalogEntry(catalog_entry) => catalog::stated(catalog_entry),
+        Object::CustomResource => ("custom_resource", Vec::new()),
     };
     [kind.to_owned(), quote(name)]
         .into_iter()

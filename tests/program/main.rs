@@ -5,6 +5,7 @@
 
 mod caveats;
 mod command_line;
+mod custom_resources;
 mod drain_filters;
 mod endeca;
 mod findings;
@@ -40,6 +41,7 @@ mod slurm;
 mod templates;
 mod terminal;
 mod workloads;
+mod yaml;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

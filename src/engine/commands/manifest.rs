@@ -102,6 +102,7 @@ impl Change<'_> {
                 None => self.insert_quota(name, &spec.options())?,
             },
             Object::CatalogEntry(entry) => self.apply_catalog_entry(name, entry),
+            Object::CustomResource => self.unsure.note(name, Caveat::CustomResource),
         }
         Ok(())
     }

@@ -54,6 +54,7 @@ keywords!(
         Attachment = "attachment",
         NoNamespace = "no_namespace",
         Template = "template",
+        CustomResource = "custom_resource",
         Pods = "pods",
         Order = "order",
         Policy = "slurm_policy",
@@ -149,6 +150,7 @@ impl Caveat {
             | Self::Attachment
             | Self::NoNamespace
             | Self::Template
+            | Self::CustomResource
             | Self::Order
             | Self::Policy
             | Self::SubmitFilter

@@ -125,7 +125,7 @@ pub fn effects(accepted: &Accepted, max_lines: usize) -> Page {
     }
     page.append(when::drains(&accepted.after, &accepted.events));
     if let Some(kinds) = &accepted.ignored_kinds {
-        if accepted.events.list.is_empty() {
+        if accepted.events.list.is_empty() && accepted.unsure.is_empty() {
             page.add_line(Tone::Plain, "It changes nothing that is scheduled.");
         }
         if !kinds.is_empty() {

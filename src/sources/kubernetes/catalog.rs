@@ -114,7 +114,8 @@ impl ClusterObjects {
                         }
                         self.catalog.insert(name, catalog_entry);
                     }
-                    Some((_, Object::Node(_) | Object::Workload(_))) | None => {}
+                    Some((_, Object::Node(_) | Object::Workload(_) | Object::CustomResource))
+                    | None => {}
                 }
             }
         }

@@ -14,6 +14,9 @@ use crate::sources::kubernetes::kinds::Kind;
 const DUMP_COMMAND: &str =
     "kubectl get -A -o json nodes,pods,deploy,rs,sts,ds,jobs,pv,pvc,sc,pdb,pc,quota,limits,ns";
 
+/// Maps and lists may be nested this deeply. The schemas of large operators reach about half of it.
+pub const MAX_DEPTH: usize = 100;
+
 /// `origin` names the file or the program that the objects came from.
 #[derive(Debug, thiserror::Error)]
 pub enum KubernetesError {
@@ -81,7 +84,11 @@ pub enum SyntaxError {
     #[error("it is not what kubectl prints: {}", brief(.0))]
     NotObjects(serde_json::Error),
     #[error("it is neither JSON nor YAML ({})", brief(.0))]
-    NotYaml(Box<serde_saphyr::Error>),
+    NotYaml(String),
+    #[error("its maps and lists are nested more than {MAX_DEPTH} deep, which is past the limit")]
+    TooDeep,
+    #[error("its aliases expand to more than a million values or 64 MiB, which is past the limit")]
+    AliasesTooLarge,
     /// The text is YAML only in that any words are, as with kubectl's usual table.
     #[error("it is neither JSON nor YAML; ask kubectl for `-o json`")]
     PlainText,
@@ -90,6 +97,10 @@ pub enum SyntaxError {
 impl From<serde_json::Error> for SyntaxError {
     fn from(error: serde_json::Error) -> Self {
         use serde_json::error::Category;
+        // The library tells this error from others only by its text.
+        if error.to_string().starts_with("recursion limit exceeded") {
+            return Self::TooDeep;
+        }
         match error.classify() {
             Category::Io => Self::Io(error.into()),
             Category::Eof => Self::CutOff { line: error.line() },

@@ -14,13 +14,13 @@ use crate::engine::model::kubernetes::{Controller, Stage};
 use crate::engine::model::spec::Spec;
 use crate::engine::{Cluster, Name};
 use crate::sources::caveats::applicable;
-use crate::sources::kubernetes::api::{Item, Template};
+use crate::sources::kubernetes::api::{Header, Item, Template};
 use crate::sources::kubernetes::controllers::{REVISION_HASH, TEMPLATE_HASH, controller_of_kind};
 use crate::sources::kubernetes::error::{FieldError, InvalidObject, KubernetesError};
 use crate::sources::kubernetes::kinds::Kind;
 use crate::sources::kubernetes::pod::PodContext;
-use crate::sources::kubernetes::stream::Parsed;
-use crate::sources::kubernetes::{catalog, controllers, objects, stream};
+use crate::sources::kubernetes::stream::{OtherObject, Parsed};
+use crate::sources::kubernetes::{catalog, controllers, custom_resources, objects, stream};
 use crate::sources::names::to_name;
 
 /// The labels by which a namespace asks a service mesh to add a container to each of its pods.
@@ -41,8 +41,10 @@ struct Items<'a> {
     default_namespace: Option<&'a str>,
     /// By kind and `namespace/name`. A later object replaces an earlier one.
     items: IndexMap<(Kind, String), Box<Item>>,
-    /// The kinds of the objects that were skipped because they do not bear on scheduling.
+    /// The kinds of the objects that were skipped because allot does not read them.
     skipped_kinds: BTreeSet<Name>,
+    /// The skipped objects for which an operator may run pods, as `Kind/name`.
+    custom_resources: BTreeSet<Name>,
 }
 
 impl Items<'_> {
@@ -59,12 +61,26 @@ impl Items<'_> {
 
     /// Takes an object of a kind that allot does not know. If it has replicas of a pod, it is read
     /// as a ReplicaSet, because skipping it would say that those pods fit.
-    fn insert_other(&mut self, item: Box<Item>) {
-        if item.spec.replicas.is_some() && controllers::template(Kind::ReplicaSet, &item).is_some()
+    fn insert_other(&mut self, OtherObject { header, fields, item }: OtherObject) {
+        if let Some(item) = item
+            && item.spec.replicas.is_some()
+            && controllers::template(Kind::ReplicaSet, &item).is_some()
         {
-            self.insert(Kind::ReplicaSet, item);
-        } else if !item.kind.is_empty() {
-            self.skipped_kinds.insert(to_name(&item.kind));
+            return self.insert(Kind::ReplicaSet, item);
+        }
+        let Header { api_version, kind, metadata } = header;
+        if kind.is_empty() {
+            return;
+        }
+        self.skipped_kinds.insert(to_name(&kind));
+        if custom_resources::may_run_pods(&api_version, &kind, &fields) {
+            let prefix = fields["metadata"]["generateName"].as_str().unwrap_or("");
+            let name = if metadata.name.is_empty() {
+                prefix.trim_end_matches('-')
+            } else {
+                &metadata.name
+            };
+            self.custom_resources.insert(to_name(&format!("{kind}/{name}")));
         }
     }
 
@@ -76,24 +92,24 @@ impl Items<'_> {
         let mut has_objects = false;
         let handle = &mut |parsed| {
             has_objects |=
-                !matches!(&parsed, Parsed::OtherKind(Some(item)) if item.kind.is_empty());
+                !matches!(&parsed, Parsed::OtherKind(other) if other.header.kind.is_empty());
             match parsed {
                 Parsed::Object(kind, item) => self.insert(kind, item),
                 // Skipping a misspelt workload would say that the manifest fits.
-                Parsed::OtherKind(Some(item)) => {
-                    match Kind::misspelt_as(&item.api_version, &item.kind) {
-                        Some(kind) => {
-                            first_invalid.get_or_insert(
-                                FieldError::MisspeltKind(item.kind).of(kind, &item.metadata.name),
-                            );
+                Parsed::OtherKind(other) => {
+                    let Header { api_version, kind, metadata } = &other.header;
+                    match Kind::misspelt_as(api_version, kind) {
+                        Some(meant) => {
+                            let cause = FieldError::MisspeltKind(kind.clone());
+                            first_invalid.get_or_insert(cause.of(meant, &metadata.name));
                         }
-                        None => self.insert_other(item),
+                        None => self.insert_other(*other),
                     }
                 }
                 Parsed::Invalid(kind, header, cause) => {
                     first_invalid.get_or_insert(cause.of(kind, &header.metadata.name));
                 }
-                Parsed::OtherKind(None) | Parsed::EndOfList(_) => {}
+                Parsed::EndOfList(_) => {}
             }
         };
         stream::parse_text(&mut text.trim_start_matches('\u{feff}').as_bytes(), handle).map_err(
@@ -216,7 +232,7 @@ fn other_object(
         Object::Node(spec) if spec.cores == 0 || spec.memory == 0 || spec.slots == Some(0) => {
             return Err(FieldError::NoAllocatable.of(kind, &name));
         }
-        Object::Node(_) | Object::Quota(_) | Object::Workload(_) => {}
+        Object::Node(_) | Object::Quota(_) | Object::Workload(_) | Object::CustomResource => {}
     }
     Ok(Some((name, object)))
 }
@@ -231,7 +247,7 @@ pub fn read(
     for file in files {
         found.read(file)?;
     }
-    let Items { items, skipped_kinds, .. } = found;
+    let Items { items, skipped_kinds, custom_resources, .. } = found;
     if let Some(((kind, _), _)) = items.iter().find(|(_, item)| item.metadata.name.is_empty()) {
         return Err(KubernetesError::UnnamedObject(*kind));
     }
@@ -256,6 +272,7 @@ pub fn read(
         let name = job_name(cluster, path, controller_of_kind(&item.kind), &objects);
         objects.push((name, Object::Workload(options.into())));
     }
+    objects.extend(custom_resources.into_iter().map(|name| (name, Object::CustomResource)));
     Ok(Manifest {
         contents: Contents::Objects(objects.into()),
         ignored_object_kinds: skipped_kinds.into_iter().collect(),

@@ -9,6 +9,7 @@ mod api;
 mod catalog;
 mod controllers;
 mod convert;
+mod custom_resources;
 mod dump;
 mod error;
 mod files;
@@ -30,6 +31,7 @@ mod stream;
 #[cfg(test)]
 mod tests;
 mod workloads;
+mod yaml;
 
 use std::path::PathBuf;
 

@@ -7,7 +7,8 @@
 use std::fmt;
 use std::io::{self, BufRead, BufReader, Read};
 
-use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use serde::Deserialize;
+use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -15,9 +16,10 @@ use crate::engine::CancelToken;
 use crate::file::decode;
 use crate::file::disk::too_large;
 use crate::sources::input::MAX_BYTES;
-use crate::sources::kubernetes::api::{Header, Item};
+use crate::sources::kubernetes::api::{Header, Identity, Item};
 use crate::sources::kubernetes::error::{FieldError, SyntaxError};
 use crate::sources::kubernetes::kinds::Kind;
+use crate::sources::kubernetes::yaml;
 
 /// DOS tools end a file with Ctrl-Z.
 const END_OF_FILE_MARK: u8 = 0x1a;
@@ -27,10 +29,17 @@ pub enum Parsed {
     Object(Kind, Box<Item>),
     /// An object of a kind that allot reads, whose fields have the wrong types.
     Invalid(Kind, Header, FieldError),
-    /// An object of any other kind, with its fields if they could be read.
-    OtherKind(Option<Box<Item>>),
+    OtherKind(Box<OtherObject>),
     /// The end of a list. The header has the list's `kind` and its `continue` token.
     EndOfList(Header),
+}
+
+/// An object of a kind that allot does not read.
+pub struct OtherObject {
+    pub header: Header,
+    pub fields: Value,
+    /// The object as allot reads the kinds that it knows, if its fields have the same types.
+    pub item: Option<Box<Item>>,
 }
 
 type Handler<'a> = dyn FnMut(Parsed) + 'a;
@@ -59,26 +68,78 @@ impl Read for ProgressReader<'_> {
     }
 }
 
+/// Makes the changes that `kubectl apply` makes before it sends an object: a null counts as absent,
+/// and a number such as `2.0` or `1e3` as a whole one.
+fn normalise(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|_, field| !field.is_null());
+            fields.values_mut().for_each(normalise);
+        }
+        Value::Array(items) => {
+            items.retain(|item| !item.is_null());
+            items.iter_mut().for_each(normalise);
+        }
+        Value::Number(number) if number.is_f64() => {
+            if let Some(whole) = number.as_f64().and_then(|n| n.to_string().parse::<i64>().ok()) {
+                *value = whole.into();
+            }
+        }
+        _ => {}
+    }
+}
+
+/// The fields that identify an object, even if they have the wrong types.
+fn header_of(fields: &Value) -> Header {
+    let text = |value: &Value| match value {
+        Value::String(text) => text.clone(),
+        Value::Number(_) | Value::Bool(_) => value.to_string(),
+        _ => String::new(),
+    };
+    let metadata = &fields["metadata"];
+    Header {
+        api_version: text(&fields["apiVersion"]),
+        kind: text(&fields["kind"]),
+        metadata: Identity {
+            name: text(&metadata["name"]),
+            namespace: text(&metadata["namespace"]),
+            ..Identity::default()
+        },
+    }
+}
+
 /// Parses one object. In a list that comes straight from the API server, the items do not state
 /// their kind, so it is taken from `list_kind`, such as `PodList`.
-fn parse_object(json: &str, list_kind: &str) -> Parsed {
+fn parse_object(json: &str, list_kind: &str, handle: &mut Handler<'_>) -> serde_json::Result<()> {
     let kind_of = |api_version: &str, kind: &str| {
         let kind = if kind.is_empty() { list_kind.trim_end_matches("List") } else { kind };
         Kind::of(api_version, kind)
     };
-    match serde_json::from_str::<Box<Item>>(json) {
-        Ok(item) => match kind_of(&item.api_version, &item.kind).or_else(|| guess_kind(&item)) {
-            Some(kind) => Parsed::Object(kind, item),
-            None => Parsed::OtherKind(Some(item)),
-        },
-        Err(error) => {
-            let header: Header = serde_json::from_str(json).unwrap_or_default();
-            match kind_of(&header.api_version, &header.kind) {
-                Some(kind) => Parsed::Invalid(kind, header, FieldError::wrong_type(&error)),
-                None => Parsed::OtherKind(None),
-            }
-        }
+    // Nearly every object of a large dump is read here, with no tree of values in between.
+    if let Ok(item) = serde_json::from_str::<Box<Item>>(json)
+        && let Some(kind) = kind_of(&item.api_version, &item.kind).or_else(|| guess_kind(&item))
+    {
+        handle(Parsed::Object(kind, item));
+        return Ok(());
     }
+
+    let mut fields: Value = serde_json::from_str(json)?;
+    normalise(&mut fields);
+    let header = header_of(&fields);
+    let json = fields.to_string();
+    if header.kind.ends_with("List") && fields["items"].is_array() {
+        let visitor = DocumentVisitor { handle, list_kind: "" };
+        return visitor.deserialize(&mut serde_json::Deserializer::from_str(&json));
+    }
+    let item = serde_json::from_str::<Box<Item>>(&json);
+    let kind =
+        kind_of(&header.api_version, &header.kind).or_else(|| guess_kind(item.as_ref().ok()?));
+    handle(match (kind, item) {
+        (Some(kind), Ok(item)) => Parsed::Object(kind, item),
+        (Some(kind), Err(error)) => Parsed::Invalid(kind, header, FieldError::wrong_type(&error)),
+        (None, item) => Parsed::OtherKind(OtherObject { header, fields, item: item.ok() }.into()),
+    });
+    Ok(())
 }
 
 /// A list may state its kind only after its items. Pods and nodes are then known by their fields.
@@ -132,21 +193,18 @@ impl<'de> Visitor<'de> for DocumentVisitor<'_, '_> {
             }
         }
         let json = Value::Object(fields).to_string();
-        let parsed = if is_list {
-            let header = serde_json::from_str(&json);
-            Parsed::EndOfList(
-                header.map_err(|error| A::Error::custom(FieldError::wrong_type(&error)))?,
-            )
-        } else {
-            parse_object(&json, "")
-        };
-        (self.handle)(parsed);
+        if !is_list {
+            return parse_object(&json, "", self.handle).map_err(A::Error::custom);
+        }
+        let header = serde_json::from_str(&json)
+            .map_err(|error| A::Error::custom(FieldError::wrong_type(&error)))?;
+        (self.handle)(Parsed::EndOfList(header));
         Ok(())
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
         while let Some(item) = items.next_element::<Box<RawValue>>()? {
-            (self.handle)(parse_object(item.get(), self.list_kind));
+            parse_object(item.get(), self.list_kind, self.handle).map_err(A::Error::custom)?;
         }
         Ok(())
     }
@@ -179,16 +237,30 @@ fn skip_container_log(text: &mut TextReader<'_>) -> io::Result<()> {
     Ok(())
 }
 
-/// Parses JSON documents that follow one another.
+/// Whether a text begins as JSON, as far as its `start` shows. YAML may begin with a brace too.
+fn begins_as_json(start: &[u8]) -> bool {
+    let start = start.trim_ascii_start();
+    let first_value = || IgnoredAny::deserialize(&mut serde_json::Deserializer::from_slice(start));
+    matches!(start.first(), Some(b'{' | b'['))
+        && !first_value().is_err_and(|error| error.is_syntax())
+}
+
+/// Parses JSON documents that follow one another. After a `---`, the rest may be YAML.
 fn parse_json(text: &mut TextReader<'_>, handle: &mut Handler<'_>) -> Result<(), SyntaxError> {
+    let mut follows_separator = false;
     while let Some(byte) = peek(text)? {
         match byte {
             b'=' => skip_container_log(text)?,
             // YAML's separators and comments may stand between JSON documents.
             b'-' | b'#' => {
+                follows_separator |= byte == b'-';
                 text.skip_until(b'\n')?;
             }
+            _ if follows_separator && !begins_as_json(text.fill_buf()?) => {
+                return parse_yaml(&io::read_to_string(text)?, handle);
+            }
             _ => {
+                follows_separator = false;
                 let visitor = DocumentVisitor { handle: &mut *handle, list_kind: "" };
                 visitor.deserialize(&mut serde_json::Deserializer::from_reader(&mut *text))?;
             }
@@ -197,34 +269,13 @@ fn parse_json(text: &mut TextReader<'_>, handle: &mut Handler<'_>) -> Result<(),
     Ok(())
 }
 
-fn yaml_options(text_bytes: usize) -> serde_saphyr::Options {
-    let mut options = serde_saphyr::Options::default();
-    // An error must not quote the lines around it, which may belong to a Secret.
-    options.with_snippet = false;
-    // These two make it read YAML as kubectl does.
-    options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
-    options.legacy_octal_numbers = true;
-    // The default limits would refuse a large dump. These still stop aliases that expand without
-    // end.
-    if let Some(budget) = &mut options.budget {
-        budget.max_events = usize::MAX;
-        budget.max_documents = usize::MAX;
-        budget.max_nodes = text_bytes + (1 << 20);
-        budget.max_total_scalar_bytes = text_bytes + (64 << 20);
-        budget.max_reader_input_bytes = None;
-    }
-    options
-}
-
 fn parse_yaml(text: &str, handle: &mut Handler<'_>) -> Result<(), SyntaxError> {
-    let yaml = text.trim_end_matches(char::from(END_OF_FILE_MARK));
-    let documents: Vec<Value> =
-        serde_saphyr::from_multiple_with_options(yaml, yaml_options(text.len()))
-            .map_err(|error| SyntaxError::NotYaml(error.into()))?;
+    let documents = yaml::documents(text.trim_end_matches(char::from(END_OF_FILE_MARK)))?;
     if !documents.is_empty() && documents.iter().all(Value::is_string) {
         return Err(SyntaxError::PlainText);
     }
-    for document in documents.iter().filter(|document| !document.is_string()) {
+    for mut document in documents.into_iter().filter(|document| !document.is_string()) {
+        normalise(&mut document);
         parse_document(&document.to_string(), handle)?;
     }
     Ok(())
@@ -233,10 +284,13 @@ fn parse_yaml(text: &str, handle: &mut Handler<'_>) -> Result<(), SyntaxError> {
 /// Parses JSON or YAML that is already UTF-8.
 pub fn parse_text(text: &mut dyn Read, handle: &mut Handler<'_>) -> Result<(), SyntaxError> {
     let mut text: TextReader<'_> = BufReader::with_capacity(1 << 16, text);
-    match text.fill_buf()?.trim_ascii_start().first() {
-        Some(b'{' | b'[') => parse_json(&mut text, handle),
-        Some(_) => parse_yaml(&io::read_to_string(text)?, handle),
-        None => Err(SyntaxError::Empty),
+    let start = text.fill_buf()?;
+    if start.trim_ascii().is_empty() {
+        Err(SyntaxError::Empty)
+    } else if begins_as_json(start) {
+        parse_json(&mut text, handle)
+    } else {
+        parse_yaml(&io::read_to_string(text)?, handle)
     }
 }
 

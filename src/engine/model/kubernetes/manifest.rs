@@ -20,6 +20,8 @@ pub enum Object {
     Quota(Box<QuotaSpec>),
     /// An object that belongs in the catalog, such as a budget or a claim.
     CatalogEntry(CatalogEntry),
+    /// An object for which an operator may run pods that allot cannot know.
+    CustomResource,
 }
 
 impl Object {
@@ -71,12 +73,12 @@ impl Manifest {
     /// One more copy of the manifest, whose workloads have new names. `number` counts from 0.
     ///
     /// Daemons and objects that are not workloads exist only once, so only copy 0 has them.
+    /// Custom resources are in every copy, so that the answer for each is unsure.
     pub fn copy(&self, number: u64) -> Self {
-        let mut objects = Vec::new();
-        if number == 0 {
-            objects
-                .extend(self.objects().iter().filter(|(_, object)| !object.is_copied()).cloned());
-        }
+        let is_kept = |(_, object): &&(Name, Object)| {
+            matches!(object, Object::CustomResource) || (number == 0 && !object.is_copied())
+        };
+        let mut objects: Vec<_> = self.objects().iter().filter(is_kept).cloned().collect();
         for (name, options) in self.workloads() {
             let mut spec = JobSpec::default().with(&options);
             if spec.follows_nodes() {
