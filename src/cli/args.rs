@@ -224,7 +224,7 @@ pub struct ApplyArgs {
     pub file: PathBuf,
     /// A cluster file or a sample's name
     pub cluster: Option<PathBuf>,
-    /// For objects that state none
+    /// For objects that state none; by default, the namespace of the cluster's context
     #[arg(short, long)]
     pub namespace: Option<String>,
     /// Print one JSON object

@@ -65,6 +65,9 @@ pub fn words(caveat: Caveat) -> &'static str {
         Caveat::NoNamespace => "its namespace does not exist, so it must be created first",
         Caveat::Template => "its present template is not known, so it is taken to change",
         Caveat::CustomResource => "its operator may run or resize pods, which are not counted",
+        Caveat::Webhooks => {
+            "assumes that admission webhooks and policies accept the pods unchanged"
+        }
         Caveat::Pods => "not every pod was read, so more may have to move",
         Caveat::Order => "the answer is different if the same pods are scheduled in another order",
         Caveat::Policy => "not all of Slurm's settings, limits, reservations and jobs were read",

@@ -26,7 +26,7 @@ pub(super) const IN_GROUP: KeyInfo = option("group", Form::One, "the consumer's 
 const MAX_MOVES: KeyInfo =
     option("max_moves", Form::One, "move no more replicas and tasks than this");
 pub(super) const NAMESPACE: KeyInfo =
-    option("namespace", Form::One, "for objects that state none; by default, `default`");
+    option("namespace", Form::One, "for objects that state none; by default, the context's");
 pub(super) const SURVIVE: KeyInfo =
     option("survive", Form::Flag, "keep room to lose any node; false keeps none");
 pub(super) const ZONES: KeyInfo =

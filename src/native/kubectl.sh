@@ -1,3 +1,5 @@
+# A kuberc can give kubectl other defaults, such as --force for a drain, which the plan did not allow for.
+export KUBERC=off
 uncordon="kubectl --context=$context uncordon "
 
 # Prints how many pods of NAMESPACE/KIND/NAME are ready, and how many it wants. Nothing if it is gone.

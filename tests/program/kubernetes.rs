@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::objects::{
-    With, asks, cpu, imported, labelled, list, node, object, pod, running, whole,
+    With, asks, controller, cpu, imported, labelled, list, node, object, pod, running, whole,
 };
-use crate::{Sandbox, row, timeless, utf16};
+use crate::{Sandbox, row, rows, timeless, utf16};
 
 const MIB: u64 = 1 << 20;
 const JOB: (&str, &str) = ("Job", "j");
@@ -237,13 +237,18 @@ fn live_cluster() -> Sandbox {
     sandbox
         .write("first", page("a", "t=").to_string())
         .write("second", page("b", "").to_string())
+        .write("webhooks", list(&[]))
         .write("context", "one");
     sandbox.write("pods", list(&running("Deployment", "web", &["a"], cpu("1"))));
     sandbox.client(
         "kubectl",
         r#"echo "$*" >> calls
+        [ "$KUBERC" = off ] || { echo 'error: --raw and --output are mutually exclusive' >&2; exit 1; }
         case "$*" in
+            'config view'*) echo ns;;
             config*) read -r name < context; echo "$name";;
+            *mutatingwebhook*) cat webhooks;;
+            *mutatingadmission*) echo 'Error from server (NotFound): no' >&2; exit 1;;
             *namespaces*) echo 'Open the login page' >&2; echo '{"items": []}';;
             *budgets*) echo 'Error from server (Forbidden): no' >&2; exit 1;;
             *continue=t%3D*) read -r page < second; echo "$page";;
@@ -267,17 +272,82 @@ fn a_live_cluster_is_read_page_by_page_in_the_context_that_was_current() {
     ] {
         assert!(said.contains(words), "{said}");
     }
-    assert!(
-        sandbox
-            .read("calls")
-            .lines()
-            .skip(1)
-            .all(|call| call.starts_with("get --raw /") && call.ends_with("--context one"))
-    );
+    assert!(sandbox.read("calls").lines().skip(1).all(|call| {
+        (call.starts_with("get --raw /") || call.starts_with("config view"))
+            && call.ends_with("--context one")
+    }));
     assert_eq!(
         ["node drain a", "rescale ns/web 2"].map(|it| sandbox.verdict(it)),
         ["probably yes", "yes"]
     );
+}
+
+#[test]
+fn a_manifest_without_a_namespace_goes_to_that_of_the_context() {
+    let sandbox = live_cluster();
+    sandbox.allot(&["import", "kubernetes", "-o", "k.toml"]).ok();
+    let without = controller("Deployment", "new", 1, &cpu("1"))
+        .with(json!({"metadata": {"namespace": null}}));
+    let with = controller("Deployment", "own", 1, &cpu("1"))
+        .with(json!({"metadata": {"namespace": "other"}}));
+    sandbox.write("new.json", list(&[without, with]));
+    for (source, namespace) in [
+        (&["k.toml"][..], "ns"),
+        (&["--from", "kubernetes"], "ns"),
+        (&["k.toml", "-n", "shop"], "shop"),
+    ] {
+        let said = sandbox.allot(&[&["apply", "new.json"], source].concat()).ok().out;
+        assert!(said.contains(&format!("{namespace}/new")) && said.contains("other/own"), "{said}");
+    }
+}
+
+#[test]
+fn new_pods_assume_that_webhooks_accept_them_unless_the_cluster_has_none_for_pods() {
+    let sandbox = live_cluster();
+    let webhook = |group: &str, resource: &str| {
+        list(&[json!({"webhooks": [{"rules": [{"apiGroups": [group], "resources": [resource]}]}]})])
+    };
+    for (webhooks, assumes) in [
+        (list(&[]), false),
+        (webhook("cert-manager.io", "*/*"), false),
+        (webhook("", "pods"), true),
+        (webhook("apps", "deployments/scale"), true),
+        ("not what was asked for".into(), true),
+    ] {
+        sandbox.write("webhooks", &webhooks);
+        sandbox.allot(&["import", "kubernetes", "-o", "k.toml"]).ok();
+        let answers = sandbox.ask("k.toml", "rescale ns/web 2; node drain a; rescale ns/web 1");
+        let assumed = answers.iter().map(|answer| answer["assumes"][0]["rule"] == "webhooks");
+        assert_eq!(Vec::from_iter(assumed), [assumes, false, false], "{webhooks}");
+        assert!(answers[0]["unsure"].is_null());
+    }
+
+    // A saved dump does not show them.
+    let sandbox = whole(&[&[node("a", 8)]]);
+    sandbox.write("new.json", controller("Deployment", "web", 1, &cpu("1")).to_string());
+    let said = sandbox.allot(&["apply", "new.json", "k.toml", "--strict"]).ok().out;
+    assert!(said.contains("assumes that admission webhooks"), "{said}");
+}
+
+#[test]
+fn a_list_that_expires_is_read_again_without_its_stale_pages() {
+    let sandbox = Sandbox::new();
+    let first =
+        json!({"kind": "NodeList", "metadata": {"continue": "t"}, "items": [node("gone", 8)]});
+    sandbox.write("first", first.to_string()).write("all", list(&[node("a", 8)]));
+    sandbox.client(
+        "kubectl",
+        r#"case "$*" in
+            config*) ;;
+            *continue=t*) echo 'Error from server (Expired): too old' >&2; exit 1;;
+            *v1/nodes?limit*) cat first;;
+            *v1/nodes*) cat all;;
+            *) echo '{"items": []}';;
+        esac"#,
+    );
+    sandbox.allot(&["import", "kubernetes", "-o", "k.toml"]).ok();
+    let nodes = sandbox.ask("k.toml", "show nodes").remove(0);
+    assert_eq!(Vec::from_iter(rows(&nodes).map(|node| &node["name"])), ["a"]);
 }
 
 #[test]

@@ -55,6 +55,7 @@ keywords!(
         NoNamespace = "no_namespace",
         Template = "template",
         CustomResource = "custom_resource",
+        Webhooks = "webhooks",
         Pods = "pods",
         Order = "order",
         Policy = "slurm_policy",
@@ -105,7 +106,7 @@ impl Caveat {
     /// Whether this names code at the site that no import can ever read. An answer assumes that
     /// such code lets the request through, says so, and stays sure.
     pub fn is_assumption(self) -> bool {
-        matches!(self, Self::SubmitFilter)
+        matches!(self, Self::Webhooks | Self::SubmitFilter)
     }
 
     /// The kind of action that this caveat makes unsure.
@@ -114,7 +115,7 @@ impl Caveat {
             Self::GpusInUse => CaveatScope::PlacingGpus,
             Self::Labels => CaveatScope::Selecting,
             Self::Pods | Self::UnexplainedLoad => CaveatScope::Emptying,
-            Self::Quotas => CaveatScope::Growing,
+            Self::Quotas | Self::Webhooks => CaveatScope::Growing,
             Self::Budgets => CaveatScope::Evicting,
             Self::Volumes | Self::PriorityClasses | Self::Namespaces => CaveatScope::Reading,
             Self::Preemption | Self::Oversubscription | Self::HiddenJobs | Self::QueueOrder => {

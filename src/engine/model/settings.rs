@@ -63,6 +63,8 @@ spec!(
         taken: Option<Clock> = None,
         /// The kubectl context, or Slurm's ClusterName, that a native script is for.
         context: Option<Name> = None,
+        /// The namespace of a manifest's objects that state none, unless `apply` names another.
+        namespace: Option<Name> = None,
         note: Option<Name> = None,
         /// The things that the model leaves out of the whole cluster.
         unmodelled: Vec<Caveat> = Vec::new(),

@@ -27,6 +27,7 @@ pub static CLUSTER: Keys<SettingsOptions> = key_table! {
     source: Maybe<Label> = "what an imported cluster was read from",
     taken: Maybe<Instant> = "when it was read from there",
     context: Maybe<Prose> = "the kubectl context, or Slurm's ClusterName, that a native script is for",
+    namespace: Maybe<Label> = "where `apply` puts objects that state no namespace; that of the kubectl context",
     note: Maybe<Prose> = "printed once, with the first answer that places work",
     unmodelled: Caveats = "what the model leaves out; makes answers that rest on it unsure",
 };

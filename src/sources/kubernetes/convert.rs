@@ -89,6 +89,7 @@ fn settings(dump: &mut Dump, cluster_caveats: &[Caveat], context: Option<&str>) 
         replica_slots: 1,
         packing: Packing::LeastAllocated,
         unmodelled: cluster_caveats.to_vec(),
+        namespace: dump.context_namespace.clone(),
         ..scheduler_settings(System::Kubernetes, context)
     };
     if let Some(time) = dump.time {
@@ -98,6 +99,9 @@ fn settings(dump: &mut Dump, cluster_caveats: &[Caveat], context: Option<&str>) 
         dump.caveats.add(dump.nodes.len() as u64, "node", remark);
         settings.note = Some(format!("nodes are {remark}").into());
         settings.unmodelled.extend([Caveat::Load, Caveat::Pods]);
+    }
+    if !dump.lacks_webhooks {
+        settings.unmodelled.push(Caveat::Webhooks);
     }
     for &caveat in cluster_caveats {
         dump.caveats.add_everywhere(caveats::words(caveat));

@@ -111,6 +111,10 @@ pub struct Dump {
     /// When the dump was taken. For a saved dump, this is the newest time that an object states.
     pub time: Option<Time>,
     pub caveats: CaveatCounts,
+    /// The namespace of kubectl's context, which only a running cluster has.
+    pub context_namespace: Option<Name>,
+    /// Whether the cluster was seen to have no admission webhook or policy that concerns pods.
+    pub lacks_webhooks: bool,
     /// The kinds of the lists whose last page has not come.
     unfinished_lists: BTreeSet<String>,
     /// The keys of the labels that were dropped because they differ from pod to pod.

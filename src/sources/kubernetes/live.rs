@@ -7,14 +7,15 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use crate::engine::model::units::Seconds;
-use crate::engine::{CancelToken, System};
+use crate::engine::{CancelToken, Name, System};
 use crate::file::{decode, wall_clock};
 use crate::sources::client::{Client, ClientArgs, ClientError, Output};
-use crate::sources::kubernetes::convert;
 use crate::sources::kubernetes::dump::Dump;
 use crate::sources::kubernetes::error::{KubernetesError, SyntaxError};
 use crate::sources::kubernetes::kinds::Kind;
 use crate::sources::kubernetes::stream::{self, Parsed};
+use crate::sources::kubernetes::{convert, webhooks};
+use crate::sources::names::to_name;
 use crate::sources::{LiveSource, Snapshot, SourceError};
 
 /// Pages are large because each costs a start of kubectl. A server that answers from its cache may
@@ -23,6 +24,12 @@ const PAGE_SIZE: u32 = 2500;
 /// A larger page is parsed as a stream, which is slower.
 const MAX_PAGE_IN_MEMORY: u64 = 64 << 20;
 const CONCURRENT_LISTS: usize = 6;
+
+/// The API server's reasons for a list that the user may not read, or whose kind it does not have.
+const FORBIDDEN: &str = "(Forbidden)";
+const NOT_FOUND: &str = "(NotFound)";
+/// Its reasons for the status 410, when the token for the next page is too old.
+const EXPIRED: [&str; 2] = ["(Expired)", "(Gone)"];
 
 /// A running Kubernetes cluster.
 #[derive(Debug)]
@@ -51,9 +58,17 @@ impl LiveCluster {
             .pinned_context
             .get_or_init(|| self.chosen_context.clone().or_else(|| kubectl.current_context()))
             .as_deref();
-        let lister = Lister { kubectl: Kubectl { context, ..kubectl }, dump: Mutex::default() };
-        lister.list_all(may_prompt)?;
-        let mut dump = lister.dump.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let kubectl = Kubectl { context, ..kubectl };
+        let mut dump = match Lister::read(kubectl, Paging::Pages, may_prompt) {
+            // The pages so far may hold pods that have gone since, so everything is read again. A
+            // list that comes in one piece cannot expire.
+            Err(KubernetesError::CannotList { cause, .. }) if has_reason(&cause, &EXPIRED) => {
+                let may_prompt = false;
+                Lister::read(kubectl, Paging::OnePiece, may_prompt)?
+            }
+            result => result?,
+        };
+        dump.context_namespace = kubectl.context_namespace();
         dump.time = Some(wall_clock::now().now);
         dump.check("kubectl's output")?;
         convert::snapshot(dump, context)
@@ -91,19 +106,45 @@ impl Kubectl<'_> {
         let advice = "save what it lists elsewhere and import that file";
         let client = Client { program: "kubectl", advice, timeout: self.timeout, may_prompt };
         let mut command = client.command();
-        command.args(arguments);
+        // A user's kuberc can give `get` other defaults, such as an output format that `--raw`
+        // refuses.
+        command.env("KUBERC", "off").args(arguments);
         if let Some(context) = self.context {
             command.args(["--context", context]);
         }
         client.run(&mut command, self.cancel)
     }
 
-    fn current_context(self) -> Option<String> {
+    /// The output of a `kubectl config` command, if that is one line.
+    fn setting(self, arguments: &[&str]) -> Option<String> {
         let may_prompt = false;
-        let mut output = self.run(&["config", "current-context"], may_prompt).ok()?;
+        let mut output = self.run(arguments, may_prompt).ok()?;
         let text = read_whole(&mut output.stdout).ok()?;
         let name = text.trim();
         if name.is_empty() || name.contains('\n') { None } else { Some(name.to_owned()) }
+    }
+
+    fn current_context(self) -> Option<String> {
+        self.setting(&["config", "current-context"])
+    }
+
+    fn context_namespace(self) -> Option<Name> {
+        let output = "--output=jsonpath={.contexts[0].context.namespace}";
+        let name = self.setting(&["config", "view", "--minify", output])?;
+        name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-').then(|| to_name(&name))
+    }
+
+    /// Whether the cluster shows that none of its admission webhooks and policies concerns pods.
+    /// Few users may list them, so a failure only leaves that unknown.
+    fn lacks_webhooks(self) -> bool {
+        let may_prompt = false;
+        webhooks::PATHS.iter().all(|path| match self.run(&["get", "--raw", path], may_prompt) {
+            Ok(mut output) => read_whole(&mut output.stdout)
+                .ok()
+                .and_then(|text| serde_json::from_str(&text).ok())
+                .is_some_and(|list| !webhooks::concern_pods(&list)),
+            Err(error) => has_reason(&error, &[NOT_FOUND]),
+        })
     }
 }
 
@@ -113,21 +154,37 @@ fn read_whole(file: &mut File) -> std::io::Result<String> {
     Ok(decode::text(&bytes))
 }
 
-/// Whether the API server answered that the user may not list a kind, or that it has no such kind.
-/// kubectl has one exit status for all errors, and reports the server's reason code only in its
-/// text, as in `Error from server (Forbidden): ...`.
-fn is_unavailable(error: &ClientError) -> bool {
+/// Whether the API server refused for one of these reasons. kubectl has one exit status for all
+/// errors, and reports the reason only in its text, as in `Error from server (Forbidden): ...`.
+fn has_reason(error: &ClientError, reasons: &[&str]) -> bool {
     let ClientError::Failed { stderr, .. } = error else { return false };
-    ["(Forbidden)", "(NotFound)"].iter().any(|reason| stderr.text.contains(reason))
+    reasons.iter().any(|reason| stderr.text.contains(reason))
+}
+
+#[derive(Clone, Copy)]
+enum Paging {
+    Pages,
+    OnePiece,
 }
 
 /// Lists objects into one dump, from several threads.
 struct Lister<'a> {
     kubectl: Kubectl<'a>,
+    paging: Paging,
     dump: Mutex<Dump>,
 }
 
-impl Lister<'_> {
+impl<'a> Lister<'a> {
+    fn read(
+        kubectl: Kubectl<'a>,
+        paging: Paging,
+        may_prompt: bool,
+    ) -> Result<Dump, KubernetesError> {
+        let lister = Self { kubectl, paging, dump: Mutex::default() };
+        lister.list_all(may_prompt)?;
+        Ok(lister.dump.into_inner().unwrap_or_else(PoisonError::into_inner))
+    }
+
     fn dump(&self) -> MutexGuard<'_, Dump> {
         self.dump.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -156,12 +213,16 @@ impl Lister<'_> {
     fn list(&self, kind: Kind, may_prompt: bool) -> Result<(), KubernetesError> {
         // `resourceVersion=0` lets the server answer from its cache, which is several times
         // quicker. kube-scheduler asks in the same way.
-        let mut path = format!("{}?limit={PAGE_SIZE}&resourceVersion=0", kind.path());
+        let query = match self.paging {
+            Paging::Pages => format!("{}?limit={PAGE_SIZE}&", kind.path()),
+            Paging::OnePiece => format!("{}?", kind.path()),
+        };
+        let mut path = format!("{query}resourceVersion=0");
         let mut may_be_unavailable = kind != Kind::Node;
         loop {
             let output = match self.kubectl.run(&["get", "--raw", &path], may_prompt) {
                 Ok(output) => output,
-                Err(error) if may_be_unavailable && is_unavailable(&error) => {
+                Err(error) if may_be_unavailable && has_reason(&error, &[FORBIDDEN, NOT_FOUND]) => {
                     let remark = format!("{} may not be listed", kind.plural());
                     self.dump().caveats.add_everywhere(&remark);
                     return Ok(());
@@ -184,7 +245,7 @@ impl Lister<'_> {
             }
             // A token is base64, which some servers write with characters that a URL must escape.
             let token = token.replace('=', "%3D").replace('+', "%2B");
-            let next = format!("{}?limit={PAGE_SIZE}&continue={token}", kind.path());
+            let next = format!("{query}continue={token}");
             if next == path {
                 return Err(KubernetesError::RepeatedPage(kind));
             }
@@ -213,6 +274,8 @@ impl Lister<'_> {
         std::thread::scope(|scope| {
             let threads: Vec<_> =
                 (0..CONCURRENT_LISTS).map(|_| scope.spawn(list_remaining)).collect();
+            let lacks_webhooks = self.kubectl.lacks_webhooks();
+            self.dump().lacks_webhooks = lacks_webhooks;
             for thread in threads {
                 thread.join().unwrap_or(Err(KubernetesError::ReaderPanicked))?;
             }

@@ -243,7 +243,8 @@ pub fn read(
     cluster: &Cluster,
     manifest: &Manifest,
 ) -> Result<Manifest, KubernetesError> {
-    let mut found = Items { default_namespace: manifest.namespace.as_deref(), ..Items::default() };
+    let default_namespace = manifest.namespace.as_deref().or(cluster.settings.namespace.as_deref());
+    let mut found = Items { default_namespace, ..Items::default() };
     for file in files {
         found.read(file)?;
     }

@@ -30,6 +30,7 @@ mod storage;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod webhooks;
 mod workloads;
 mod yaml;
 
