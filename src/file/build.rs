@@ -50,8 +50,8 @@ pub fn cluster(
     }
     migrate::move_caveats_out_of_notes(&mut document);
     let settings = default_settings(default_name).with(&document.settings);
-    let now = settings.clock.now;
     let mut loader = Loader { builder: ClusterBuilder::new(settings, cancel), problems };
+    let now = loader.builder.cluster().now();
     loader.add_templates_and_groups(&document);
     loader.add_quotas(&document);
     loader.add_catalog(std::mem::take(&mut document.catalog));

@@ -1,12 +1,12 @@
 //! Reads sizes, counts, durations and times as people type them, and writes them back exactly.
 
-use jiff::Timestamp;
-use jiff::civil::{DateTime, Time};
+use jiff::civil::Time;
 use jiff::fmt::friendly::SpanParser;
-use jiff::fmt::temporal::Pieces;
+use jiff::fmt::temporal::{DateTimeParser, DateTimePrinter, Pieces};
 use jiff::tz::Offset;
 
 use crate::engine::model::limits;
+use crate::engine::model::time_zone::TimeZone;
 use crate::engine::model::units::{Bytes, CORE, Clock, DAY, Decimal, Milli, Seconds};
 use crate::language::ValueError;
 use crate::language::number::{Number, write_scaled};
@@ -229,7 +229,8 @@ pub fn write_time_of_day(seconds: Seconds) -> String {
 
 fn parse_clock(text: &str) -> Option<Clock> {
     let pieces = Pieces::parse(text).ok()?;
-    let offset = pieces.to_numeric_offset().unwrap_or(Offset::UTC);
+    let stated_offset = pieces.to_numeric_offset();
+    let offset = stated_offset.unwrap_or(Offset::UTC);
     // A cluster file stores the time as a TOML date, whose offset is whole minutes within a day and
     // which cannot name a zone.
     let fits_toml = offset.seconds() % 60 == 0
@@ -240,36 +241,53 @@ fn parse_clock(text: &str) -> Option<Clock> {
     }
     let local = pieces.date().to_datetime(pieces.time().unwrap_or(Time::midnight()));
     let now = u64::try_from(offset.to_timestamp(local).ok()?.as_second()).ok()?;
-    let offset_minutes = i16::try_from(offset.seconds() / 60).ok()?;
+    let offset_minutes = stated_offset.map(|offset| (offset.seconds() / 60) as i16);
     (now <= limits::LAST_TIME).then_some(Clock { now, offset_minutes })
 }
 
-/// Reads a date, with or without a time and an offset. Without an offset it is UTC.
+/// Reads a date, with or without a time and an offset. Without an offset it is a local
+/// time, which the cluster resolves.
 pub fn clock(text: &str) -> Result<Clock, ValueError> {
     parse_clock(text.trim()).ok_or_else(|| {
         ValueError::malformed(text, "a time from 1970 to 9998, such as 2026-01-01T08:00:00Z")
     })
 }
 
-/// The date and time that a wall clock in the cluster's zone shows.
-pub fn local_datetime(clock: Clock) -> DateTime {
-    let seconds = i64::try_from(clock.local()).unwrap_or(i64::MAX);
-    Offset::UTC.to_datetime(Timestamp::from_second(seconds).unwrap_or(Timestamp::MAX))
-}
-
 /// Writes `2026-01-01 08:00:00`, in the cluster's zone.
 pub fn write_local(clock: Clock) -> String {
-    let local = local_datetime(clock);
+    let local = clock.local_datetime();
     format!("{} {:.0}", local.date(), local.time())
 }
 
-/// Writes `2026-01-01T08:00:00Z`, or the same with the cluster's offset.
+/// Writes `2026-01-01T08:00:00Z`, or the same with the clock's own offset, if it has one.
 pub fn write_clock(clock: Clock) -> String {
-    let local = local_datetime(clock);
-    match Offset::from_seconds(i32::from(clock.offset_minutes) * 60) {
+    let local = clock.local_datetime();
+    let Some(minutes) = clock.offset_minutes else { return format!("{local:.0}") };
+    match Offset::from_seconds(i32::from(minutes) * 60) {
         Ok(offset) if offset != Offset::UTC => Pieces::from(local).with_offset(offset).to_string(),
         Ok(_) | Err(_) => format!("{local:.0}Z"),
     }
+}
+
+/// Reads a time zone: a name such as `Europe/Oslo`, an offset such as `+05:30`, or POSIX rules for
+/// daylight saving.
+pub fn time_zone(text: &str) -> Result<TimeZone, ValueError> {
+    let text = text.trim();
+    // POSIX takes `UTC+2` to be two hours behind UTC, which few who type it mean.
+    let is_clear = |zone: &jiff::tz::TimeZone| {
+        zone.iana_name().is_some() || text.starts_with(['+', '-']) || text.contains(',')
+    };
+    match DateTimeParser::new().parse_time_zone(text) {
+        Ok(zone) if is_clear(&zone) => Ok(TimeZone(zone)),
+        Ok(_) | Err(_) => {
+            Err(ValueError::malformed(text, "a time zone such as America/Chicago, UTC or +05:30"))
+        }
+    }
+}
+
+/// Writes a zone as [`time_zone`] reads it. The text is empty for rules that have no name.
+pub fn write_time_zone(zone: &TimeZone) -> String {
+    DateTimePrinter::new().time_zone_to_string(&zone.0).unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -328,14 +346,50 @@ mod tests {
     #[test]
     fn times_are_read_in_every_form_that_toml_has() {
         let written = |text| clock(text).ok().map(write_clock);
-        for text in ["2026-03-01", "2026-03-01 00:00", "2026-03-01t00:00:00.25z"] {
-            assert_eq!(written(text).as_deref(), Some("2026-03-01T00:00:00Z"), "{text}");
+        for text in ["2026-03-01", "2026-03-01 00:00"] {
+            assert_eq!(written(text).as_deref(), Some("2026-03-01T00:00:00"), "{text}");
         }
+        assert_eq!(written("2026-03-01t00:00:00.25z").as_deref(), Some("2026-03-01T00:00:00Z"));
         assert_eq!(written("2026-03-01T08:00+01:00").as_deref(), Some("2026-03-01T08:00:00+01:00"));
         for text in
             ["2026-02-30", "1969-12-31T23:00-02:00", "08:00", "2026-03-01T08:00[Europe/Oslo]"]
         {
             assert_eq!(written(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_local_time_gets_the_offset_of_its_own_date() {
+        let zone = time_zone("America/Chicago").unwrap();
+        for (typed, meant) in [
+            ("2026-03-08T01:59", "2026-03-08T01:59:00-06:00"),
+            ("2026-03-08T02:30", "2026-03-08T03:30:00-05:00"),
+            ("2026-11-01T01:30", "2026-11-01T01:30:00-05:00"),
+            ("2026-11-01T02:00", "2026-11-01T02:00:00-06:00"),
+            ("2026-11-01T02:00Z", "2026-11-01T02:00:00Z"),
+        ] {
+            assert_eq!(write_clock(zone.resolve(clock(typed).unwrap())), meant);
+        }
+    }
+
+    #[test]
+    fn only_the_hour_before_the_clocks_go_back_is_repeated() {
+        let zone = time_zone("America/Chicago").unwrap();
+        let delay = |text| {
+            let first = clock(text).unwrap().now;
+            zone.repeat_of(first) - first
+        };
+        let times = ["2026-11-01T00:59-05:00", "2026-11-01T01:00-05:00", "2026-11-01T01:00-06:00"];
+        assert_eq!(times.map(delay), [0, 3600, 0]);
+    }
+
+    #[test]
+    fn time_zones_come_back_as_written() {
+        for text in ["America/Chicago", "UTC", "+05:30", "CST6CDT,M3.2.0,M11.1.0"] {
+            assert_eq!(write_time_zone(&time_zone(text).unwrap()), text);
+        }
+        for text in ["", "Chicago", "UTC+2", "../UTC"] {
+            assert!(time_zone(text).is_err(), "{text}");
         }
     }
 

@@ -6,9 +6,8 @@ use crate::engine::model::hostlist::compress;
 use crate::engine::model::reservation::{ReservationOptions, ReservationSpec};
 use crate::engine::model::spec::Spec;
 use crate::engine::model::table::{JobId, NodeId};
-use crate::engine::model::units::{CORE, Time};
+use crate::engine::model::units::{CORE, Clock, Time};
 use crate::engine::{Cluster, Command, Name};
-use crate::language::quantity::local_datetime;
 use crate::native::Tool;
 use crate::native::shell::{command_line, quote};
 
@@ -81,14 +80,16 @@ fn core_counts(cluster: &Cluster, spec: &ReservationSpec) -> Option<String> {
 }
 
 /// scontrol's `Key=value` arguments for a reservation. A new one needs them all, and a change only
-/// those that the command states.
+/// those that the command states. `spec` is the reservation afterwards. Both of its times are
+/// written with the offset of `start`.
 fn reservation_keys(
     cluster: &Cluster,
     old: Option<&ReservationSpec>,
     stated: &ReservationOptions,
+    spec: &ReservationSpec,
+    start: Clock,
 ) -> Option<Vec<String>> {
-    let spec = old.cloned().unwrap_or_default().with(stated);
-    let time = |at: Time| local_datetime(cluster.settings.clock.at(at)).to_string();
+    let time = |now: Time| Clock { now, ..start }.local_datetime().to_string();
     let is_new = old.is_none();
     let mut keys = Vec::new();
     if is_new || stated.from.is_some() {
@@ -106,7 +107,7 @@ fn reservation_keys(
         });
     }
     if is_new || stated.nodes.is_some() || stated.cores.is_some() || stated.cores_of.is_some() {
-        let cores = core_counts(cluster, &spec);
+        let cores = core_counts(cluster, spec);
         // scontrol cannot change which cores a reservation has.
         if old.is_some_and(|old| cores.is_some() || core_counts(cluster, old).is_some()) {
             return None;
@@ -138,13 +139,25 @@ fn reservation_keys(
     Some(keys)
 }
 
+/// The assignment that makes scontrol read times with this clock's offset, whatever the zone of the
+/// shell. POSIX states the offset as a label, and then with the opposite sign.
+fn zone_variable(clock: Clock) -> String {
+    let offset = clock.offset_minutes.unwrap_or(0);
+    let (sign, opposite) = if offset < 0 { ('-', '+') } else { ('+', '-') };
+    let (hours, minutes) = (offset.abs() / 60, offset.abs() % 60);
+    format!("TZ='<{sign}{hours:02}{minutes:02}>{opposite}{hours:02}:{minutes:02}'")
+}
+
 fn on_reservation(
     cluster: &Cluster,
     verb: EditVerb,
     name: &Name,
     stated: &ReservationOptions,
 ) -> Option<String> {
-    let keys = || reservation_keys(cluster, cluster.catalog.reservations.get(name), stated);
+    let old = cluster.catalog.reservations.get(name);
+    let spec = old.cloned().unwrap_or_default().with(stated).resolved(&cluster.settings);
+    let start = cluster.clock_at(spec.from.now.max(cluster.now()));
+    let keys = || reservation_keys(cluster, old, stated, &spec, start);
     let (mut words, keys) = match verb {
         EditVerb::Add => (vec!["scontrol", "create", "reservation"], keys()?),
         EditVerb::Set => (vec!["scontrol", "update"], keys()?),
@@ -153,7 +166,10 @@ fn on_reservation(
     let name = format!("ReservationName={name}");
     words.push(&name);
     words.extend(keys.iter().map(String::as_str));
-    Some(command_line(&words))
+    let line = command_line(&words);
+    // A cluster with no time zone may hold the controller's local times as if they were UTC.
+    let needs_zone = cluster.settings.time_zone.is_some() && stated.from.or(stated.to).is_some();
+    Some(if needs_zone { format!("{} {line}", zone_variable(start)) } else { line })
 }
 
 impl Tool for Scontrol {

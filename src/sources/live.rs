@@ -2,7 +2,9 @@
 
 use std::fmt::Debug;
 
+use crate::engine::model::time_zone::TimeZone;
 use crate::engine::{CancelToken, System};
+use crate::language::quantity;
 use crate::sources::client::ClientArgs;
 use crate::sources::{Snapshot, SourceError};
 
@@ -30,6 +32,10 @@ pub struct LiveOptions {
     /// With --from host: at least 2 cores, 4 threads a domain, present use ignored
     #[arg(long, requires = "from")]
     pub(super) endeca: bool,
+    /// With --from slurm: the controller's time zone; by default, this machine's
+    #[arg(long, requires = "from", value_name = "ZONE")]
+    #[arg(value_parser = quantity::time_zone, allow_hyphen_values = true)]
+    pub(super) time_zone: Option<TimeZone>,
     #[command(flatten)]
     pub(super) client: ClientArgs,
 }

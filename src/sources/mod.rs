@@ -71,7 +71,9 @@ impl LiveSystem {
         match self {
             Self::Host => Arc::new(host::LiveHost(host::View::from_flag(options.endeca))),
             Self::Kubernetes => Arc::new(kubernetes::LiveCluster::new(&options.client)),
-            Self::Slurm => Arc::new(slurm::LiveCluster::new(&options.client)),
+            Self::Slurm => {
+                Arc::new(slurm::LiveCluster::new(&options.client, options.time_zone.clone()))
+            }
         }
     }
 }

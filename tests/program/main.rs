@@ -40,6 +40,7 @@ mod sifting;
 mod slurm;
 mod templates;
 mod terminal;
+mod time_zones;
 mod workloads;
 mod yaml;
 
@@ -143,12 +144,13 @@ impl Sandbox {
         assert!(install.unwrap().success());
     }
 
-    fn environment(&self) -> [(&'static str, PathBuf); 4] {
+    fn environment(&self) -> [(&'static str, PathBuf); 5] {
         [
             ("HOME", self.path("")),
             ("XDG_CONFIG_HOME", self.path("config")),
             ("XDG_STATE_HOME", self.path("state")),
             ("PATH", self.path("bin")),
+            ("TZ", "UTC".into()),
         ]
     }
 

@@ -95,7 +95,7 @@ fn projection_end(later: &Cluster, start: Time) -> Time {
 
 /// The label of a tick at a local time: the time of day, or the date if ticks are days apart.
 fn tick_label(local_time: Time, interval: Seconds) -> String {
-    let clock = Clock { now: local_time, offset_minutes: 0 };
+    let clock = Clock::utc(local_time);
     if interval < DAY {
         time_of_day(clock)
     } else {
@@ -161,7 +161,7 @@ fn draw_layers(
     };
 
     // The axis is in local time, so that its ticks fall on the hours that the header shows.
-    let local_start = cluster.settings.clock.at(times.start).local();
+    let local_start = cluster.clock_at(times.start).local();
     let local_times = local_start..local_start + (times.end - times.start);
     let point_at = |local: Time| {
         let time = times.start + (local - local_start);

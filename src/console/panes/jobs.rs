@@ -303,7 +303,7 @@ fn planned_wait(context: &Context<'_>, id: JobId) -> Option<String> {
     let Some(wait) = plan.wait() else { return Some("pending: could start".into()) };
     Some(match plan.start() {
         Some(start) if start.at < cluster.now() + DAY => {
-            format!("pending until {}", time_of_day(cluster.settings.clock.at(start.at)))
+            format!("pending until {}", time_of_day(cluster.clock_at(start.at)))
         }
         _ => format!("pending: {}", waits::brief(wait)),
     })

@@ -44,7 +44,7 @@ enum Part {
 
 fn row_line(context: &Context<'_>, row: &LogRow) -> Option<Line<'static>> {
     let Context { cluster, theme, .. } = *context;
-    let time = |at| span(format!("{} ", time_of_day(cluster.settings.clock.at(at))), theme.muted);
+    let time = |at| span(format!("{} ", time_of_day(cluster.clock_at(at))), theme.muted);
     let entry = context.model.workspace.log.get(row.entry)?;
     let spans = match (&entry.outcome, row.part) {
         (Err(refused), _) => {

@@ -18,7 +18,7 @@ use crate::console::widgets::text::{legend_entry, span, styled};
 use crate::engine::model::node::Node;
 use crate::engine::model::refusal::Kind;
 use crate::engine::model::table::NodeId;
-use crate::engine::model::units::{Clock, DAY, Seconds, Time};
+use crate::engine::model::units::{DAY, Seconds, Time};
 use crate::engine::{Cluster, Name};
 use crate::language::Question;
 use crate::language::text::counted;
@@ -66,12 +66,12 @@ impl TimeAxis {
     }
 
     /// The title of the strips, which has a label for each round time.
-    fn title(&self, clock: Clock) -> String {
+    fn title(&self, cluster: &Cluster) -> String {
         let min_distance = (self.length * 8 / self.columns).max(60);
         let mut title = String::from("now");
         for Tick { x: time, label } in
             time_ticks(&(self.start..self.start + self.length), min_distance, &|time, _| {
-                time_of_day(clock.at(time))
+                time_of_day(cluster.clock_at(time))
             })
         {
             let column = ((time - self.start) * self.columns / self.length) as usize;
@@ -179,7 +179,7 @@ impl Pane for TimelinePane {
         grid.column(left("node"), &|(_, node)| {
             plain(node.name.chars().take(MAX_NAME_WIDTH).collect::<String>())
         });
-        grid.column(left(&axis.title(cluster.settings.clock)), &|(id, node)| {
+        grid.column(left(&axis.title(cluster)), &|(id, node)| {
             let tasks = schedule.spans.get(id).map_or(&[][..], Vec::as_slice);
             let cells: Vec<_> = (0..axis.columns)
                 .map(|column| strip_cell(context, node, tasks, axis.time_of(column)))

@@ -31,7 +31,7 @@ fn clock_line(app: &App, theme: &Theme, width: u16) -> Line<'static> {
         vec![span(format!("▶ {pace} "), theme.good), time]
     } else if app.cluster().presentation().tabs.shows_snapshot_time {
         let taken = Span::raw(format_time(settings.taken.unwrap_or(settings.clock)));
-        let zone = if settings.clock.offset_minutes == 0 { " UTC" } else { "" };
+        let zone = if settings.clock.offset_minutes == Some(0) { " UTC" } else { "" };
         vec![span("as of ", theme.muted), taken, span(zone, theme.muted)]
     } else if app.clock.has_default_speed() {
         vec![span("paused ", theme.muted), time]

@@ -57,6 +57,7 @@ pub struct ClusterBuilder<'w> {
 impl<'w> ClusterBuilder<'w> {
     /// Begins a cluster that has only the default profile and the built-in shapes.
     pub fn new(settings: Settings, cancel: &'w CancelToken) -> Self {
+        let settings = settings.localised();
         let mut cluster = Cluster {
             history_from: settings.clock.now,
             settings: Arc::new(settings),
@@ -204,6 +205,12 @@ impl<'w> ClusterBuilder<'w> {
 
     /// Adds an entry to the catalog. Returns false if it replaces one of the same kind and name.
     pub fn add_catalog_entry(&mut self, name: &Name, entry: CatalogEntry) -> bool {
+        let entry = match entry {
+            CatalogEntry::Reservation(spec) => {
+                CatalogEntry::Reservation(spec.resolved(&self.cluster().settings))
+            }
+            other => other,
+        };
         Arc::make_mut(&mut self.change.cluster.catalog).insert(name.clone(), entry)
     }
 

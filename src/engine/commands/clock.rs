@@ -84,7 +84,8 @@ impl Change<'_> {
     }
 
     fn set_time(&mut self, now: Time) {
-        Arc::make_mut(&mut self.cluster.settings).clock.now = now;
+        let clock = self.cluster.clock_at(now);
+        Arc::make_mut(&mut self.cluster.settings).clock = clock;
     }
 
     /// Does all that is due at the present instant: first tasks end, then jobs arrive, and then

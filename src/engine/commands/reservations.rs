@@ -41,6 +41,7 @@ impl Change<'_> {
                 (None, EventKind::ObjectRemoved)
             }
         };
+        let spec = spec.map(|spec| spec.resolved(&cluster.settings));
         for node in options.nodes.iter().flatten() {
             cluster.node_id(node)?;
         }

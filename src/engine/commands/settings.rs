@@ -27,7 +27,7 @@ impl Change<'_> {
     /// The clock is left as it is, because only `advance` may move it.
     pub fn change_settings(&mut self, options: &SettingsOptions) {
         let old = self.cluster.settings.clone();
-        let new = Arc::new(Settings { clock: old.clock, ..old.with(options) });
+        let new = Arc::new(Settings { clock: old.clock, ..old.with(options) }.localised());
         let affected_nodes: Vec<_> = if ledger_inputs(&old) == ledger_inputs(&new) {
             Vec::new()
         } else {
@@ -43,6 +43,14 @@ impl Change<'_> {
             self.count_node_and_residents(id, Delta::Add);
         }
 
+        // The windows of a share plan open at local times.
+        if old.time_zone != self.cluster.settings.time_zone {
+            let groups: Vec<_> = self.cluster.groups.keys().cloned().collect();
+            for group in groups {
+                self.cluster.group_mut(&group).is_laid_out = false;
+                self.unsettled.groups_to_divide.insert(group);
+            }
+        }
         if limited_types(&old) != limited_types(&self.cluster.settings) {
             self.requeue_all();
         }

@@ -38,8 +38,8 @@ pub fn slot_by_slot(total: u64, weights: &[u64], claims: &[u64]) -> Vec<u64> {
 /// A consumer's keys, with the windows that are open now applied.
 pub fn keys(cluster: &Cluster, id: ConsumerId) -> ConsumerSpec {
     let spec = &cluster.consumers[id].spec;
-    let clock = cluster.settings.clock;
-    let time_of_day = clock.now.saturating_add_signed(i64::from(clock.offset_minutes) * 60) % DAY;
+    let offset = cluster.clock_at(cluster.now()).offset_minutes.unwrap_or(0);
+    let time_of_day = cluster.now().saturating_add_signed(i64::from(offset) * 60) % DAY;
     let mut keys = spec.clone();
     for window in &spec.window {
         let since_opening = |time: u64| (time + DAY - window.from) % DAY;

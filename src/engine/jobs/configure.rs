@@ -35,6 +35,7 @@ impl Cluster {
         if let Some(scale) = scale {
             spec = spec.scaled(scale);
         }
+        spec.arrives = spec.arrives.map(|arrives| self.settings.resolve(arrives));
         if spec.arrives != old.arrives || old.hold {
             spec.hold |= spec.arrives.is_some_and(|arrives| arrives.now > self.now());
         }

@@ -26,7 +26,7 @@ use crate::engine::model::table::{
     ConsumerId, DomainId, Id, JobId, NodeId, ProfileId, QuotaId, ShapeId, Table,
 };
 use crate::engine::model::taints::tolerates_cordon;
-use crate::engine::model::units::{Decimal, Seconds, Time};
+use crate::engine::model::units::{Clock, Decimal, Seconds, Time};
 use crate::engine::model::variation::Variation;
 use crate::engine::model::work::Quantity;
 use crate::sort::StableSort;
@@ -144,6 +144,11 @@ impl Cluster {
     /// The simulated time.
     pub fn now(&self) -> Time {
         self.settings.clock.now
+    }
+
+    /// An instant with the offset that the cluster has then.
+    pub fn clock_at(&self, time: Time) -> Clock {
+        self.settings.clock_at(time)
     }
 
     /// The nodes of a group, in any state and in file order.

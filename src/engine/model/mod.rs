@@ -47,6 +47,7 @@ pub mod spec;
 pub mod system;
 pub mod table;
 pub mod taints;
+pub mod time_zone;
 pub mod timers;
 pub mod units;
 pub mod variation;

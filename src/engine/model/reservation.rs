@@ -4,6 +4,7 @@
 use crate::engine::model::caveats::Caveat;
 use crate::engine::model::limits;
 use crate::engine::model::node::Node;
+use crate::engine::model::settings::Settings;
 use crate::engine::model::spec::spec;
 use crate::engine::model::units::{CORE, Clock, Milli, Time};
 use crate::engine::{Cluster, Name};
@@ -13,8 +14,8 @@ spec!(
     ReservationSpec,
     ReservationOptions {
         nodes: Vec<Name> = Vec::new(),
-        from: Clock = Clock { now: 0, offset_minutes: 0 },
-        to: Clock = Clock { now: limits::LAST_TIME, offset_minutes: 0 },
+        from: Clock = Clock::utc(0),
+        to: Clock = Clock::utc(limits::LAST_TIME),
         /// How many cores are kept on each node. If it is `None`, the nodes are kept whole.
         cores: Option<Milli> = None,
         /// Whole cores on single nodes, which replace `cores` there.
@@ -28,6 +29,11 @@ spec!(
 );
 
 impl ReservationSpec {
+    /// The same reservation, with an offset for each time that was stated without one.
+    pub fn resolved(self, settings: &Settings) -> Self {
+        Self { from: settings.resolve(self.from), to: settings.resolve(self.to), ..self }
+    }
+
     /// The cores that are kept on one of the reserved nodes. It is `None` if the node is kept
     /// whole.
     pub fn cores_on(&self, node: &Node) -> Option<Milli> {

@@ -4,7 +4,8 @@ use crate::engine::Name;
 use crate::engine::model::caveats::Caveat;
 use crate::engine::model::job::spec::JobType;
 use crate::engine::model::spec::{keywords, spec};
-use crate::engine::model::units::{CORE, Clock, Decimal, Milli, Seconds};
+use crate::engine::model::time_zone::TimeZone;
+use crate::engine::model::units::{CORE, Clock, Decimal, Milli, Seconds, Time};
 
 /// The name of the group, and of the profile, that apply when none is stated.
 pub const DEFAULT: &str = "default";
@@ -53,8 +54,10 @@ spec!(
         survive: Option<bool> = None,
         /// Whether plans keep room to lose any one zone, when `--zones` is not given.
         zones: Option<bool> = None,
-        /// The simulated time, and the cluster's time zone.
-        clock: Clock = Clock { now: 1_767_225_600, offset_minutes: 0 },
+        /// The simulated time.
+        clock: Clock = Clock::utc(1_767_225_600),
+        /// Without a time zone, all times are shown with the offset of `clock`.
+        time_zone: Option<TimeZone> = None,
         /// The time between two samples of the history of shares.
         sample_every: Seconds = 300,
         /// The system that an imported cluster was read from.
@@ -78,6 +81,35 @@ spec!(
 );
 
 impl Settings {
+    /// The time zone in which times are shown.
+    pub fn local_zone(&self) -> TimeZone {
+        self.time_zone.clone().unwrap_or_else(|| TimeZone::fixed_as(self.clock))
+    }
+
+    /// An instant with the offset that the cluster has then.
+    pub fn clock_at(&self, now: Time) -> Clock {
+        match &self.time_zone {
+            Some(zone) => zone.clock(now),
+            None => Clock { now, ..self.clock },
+        }
+    }
+
+    /// Takes a time that was stated without an offset as local to `time_zone`, or else as UTC.
+    pub fn resolve(&self, clock: Clock) -> Clock {
+        self.time_zone.clone().unwrap_or_default().resolve(clock)
+    }
+
+    /// The same settings, whose own times have the offsets of `time_zone`.
+    pub fn localised(self) -> Self {
+        let localise = |clock| match &self.time_zone {
+            Some(zone) => zone.clock(zone.resolve(clock).now),
+            None => self.resolve(clock),
+        };
+        let clock = localise(self.clock);
+        let taken = self.taken.map(localise);
+        Self { clock, taken, ..self }
+    }
+
     /// The most slots that one user may run as this type of job, if there is a limit.
     pub fn user_limit(&self, job_type: JobType) -> Option<u64> {
         match job_type {

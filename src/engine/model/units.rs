@@ -127,18 +127,20 @@ pub fn narrow(wide: u128) -> u64 {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Clock {
     pub now: Time,
-    pub offset_minutes: i16,
+    /// `None` for a local time that was stated without an offset. `now` then counts as if the zone
+    /// were UTC, until the cluster that takes the time
+    /// [resolves](super::settings::Settings::resolve) it.
+    pub offset_minutes: Option<i16>,
 }
 
 impl Clock {
-    /// Another instant in the same time zone.
-    pub fn at(self, now: Time) -> Self {
-        Self { now, ..self }
+    pub const fn utc(now: Time) -> Self {
+        Self { now, offset_minutes: Some(0) }
     }
 
     /// The local time, as seconds since midnight on 1970-01-01 in the cluster's time zone.
     pub fn local(self) -> u64 {
-        self.now.saturating_add_signed(i64::from(self.offset_minutes) * 60)
+        self.now.saturating_add_signed(i64::from(self.offset_minutes.unwrap_or(0)) * 60)
     }
 
     /// The seconds since local midnight.

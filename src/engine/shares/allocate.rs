@@ -190,8 +190,13 @@ impl Cluster {
         let (rows, roots) = self.lay_out(group, time_of_day);
         // An edge that is exactly now comes again in a whole day.
         let time_until = |edge: Seconds| (edge + DAY - time_of_day - 1) % DAY + 1;
-        let next_window =
+        let next_edge =
             self.window_edges(&rows).into_iter().map(|edge| self.now() + time_until(edge)).min();
+        // A change of the clocks moves every edge, and may itself pass one.
+        let next_window = next_edge.map(|edge| {
+            let change = self.settings.local_zone().next_change(self.now());
+            change.map_or(edge, |change| change.min(edge))
+        });
         let mut positions: Vec<_> =
             rows.iter().enumerate().map(|(position, row)| (row.id, position)).collect();
         positions.sort_unstable();

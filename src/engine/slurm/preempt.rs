@@ -59,8 +59,7 @@ impl Change<'_> {
 
     /// The job arrives again after a delay, and then starts from its beginning.
     fn hold_for_requeue(&mut self, id: JobId) {
-        let arrival =
-            self.cluster.settings.clock.at((self.cluster.now() + REQUEUE_DELAY).min(LAST_TIME));
+        let arrival = self.cluster.clock_at((self.cluster.now() + REQUEUE_DELAY).min(LAST_TIME));
         self.withdraw_job(id);
         let job = self.cluster.jobs.edit(id);
         if let Some(time) = job.spec.sbatch().and_then(|request| request.time) {

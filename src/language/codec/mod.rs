@@ -21,6 +21,7 @@ pub use windows::Windows;
 use crate::engine::Name;
 use crate::engine::model::limits;
 use crate::engine::model::spec::Keyword;
+use crate::engine::model::time_zone::TimeZone;
 use crate::engine::model::units::{Bytes, Clock, Decimal, Milli, Seconds};
 use crate::language::text::same_word;
 use crate::language::{ValueError, quantity, text};
@@ -75,6 +76,8 @@ scalar_codecs! {
     Span: Seconds = quantity::duration, |&seconds| Raw::Text(quantity::write_duration(seconds));
     /// A date and time.
     Instant: Clock = quantity::clock, |&clock| Raw::Bare(quantity::write_clock(clock));
+    /// A time zone such as `America/Chicago`.
+    LocalZone: TimeZone = quantity::time_zone, |zone| Raw::Text(quantity::write_time_zone(zone));
     /// A whole number, which may be negative.
     Priority: i64 = priority, |value: &i64| Raw::Bare(value.to_string());
     /// The name of an object, a zone or a tag.

@@ -4,8 +4,8 @@ use crate::engine::model::node::{Exemption, Mode, NodeOptions, NodeState};
 use crate::engine::model::settings::{DrfRounding, Packing, SettingsOptions};
 use crate::language::caveats::Caveats;
 use crate::language::codec::{
-    Cores, Count, Factor, Flag, GroupName, Instant, Label, Many, Maybe, NodeLabels, Positive,
-    Prose, ResourceTable, Size, Span, Tags, Word,
+    Cores, Count, Factor, Flag, GroupName, Instant, Label, LocalZone, Many, Maybe, NodeLabels,
+    Positive, Prose, ResourceTable, Size, Span, Tags, Word,
 };
 use crate::language::keys::{Keys, key_table};
 use crate::language::slurm::Weight;
@@ -22,7 +22,8 @@ pub static CLUSTER: Keys<SettingsOptions> = key_table! {
     drf_rounding: Word<DrfRounding> = "whether rounding memory up to the unit may enlarge a DRF grant",
     survive: Maybe<Flag> = "plans keep room to lose any one node, or with false none; by default, the room there is today",
     zones: Maybe<Flag> = "the same for the loss of any one zone",
-    clock: Instant = "the simulated time; its offset is the cluster's time zone",
+    clock: Instant = "the simulated time; without a `time_zone`, all times are shown with its offset",
+    time_zone: Maybe<LocalZone> = "the zone of the times that are shown, and of those with no offset, as in America/Chicago",
     sample_every: Positive<Span> = "the step of `show history`",
     source: Maybe<Label> = "what an imported cluster was read from",
     taken: Maybe<Instant> = "when it was read from there",

@@ -138,14 +138,14 @@ impl Forecast {
 
     /// The time that the steps are counted from.
     pub fn start(cluster: &Cluster) -> Clock {
-        cluster.settings.clock.at(cluster.now().saturating_add(cluster.clock_lag).min(LAST_TIME))
+        cluster.clock_at(cluster.now().saturating_add(cluster.clock_lag).min(LAST_TIME))
     }
 
     /// When a cluster that has room for this many steps runs out, which is when the next step is
     /// due. `None` if that is further off than a forecast looks.
     pub fn end_of(&self, cluster: &Cluster, steps: u64) -> Option<Clock> {
         let end = Self::start(cluster).now.saturating_add(self.every.saturating_mul(steps + 1));
-        (steps < RESIZES && end <= LAST_TIME).then(|| cluster.settings.clock.at(end))
+        (steps < RESIZES && end <= LAST_TIME).then(|| cluster.clock_at(end))
     }
 
     /// The forecast for one of the scenarios that `compare` shows, without a purchase.

@@ -55,7 +55,7 @@ impl<'a> View<'a> for SbatchView<'a> {
             prediction.alternatives.iter().map(|alternative| self.fix_json(alternative)).collect();
         let mut json = json!({
             "outcome": prediction.outcome.word(),
-            "start": prediction.start.map(|at| write_clock(self.cluster.settings.clock.at(at))),
+            "start": prediction.start.map(|at| write_clock(self.cluster.clock_at(at))),
             "nodes": prediction.nodes,
             "obstacle": prediction.obstacle.as_ref().map(|wait| wait.code()),
             "priority": prediction.job.as_ref().map(priority),

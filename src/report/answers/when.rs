@@ -106,9 +106,8 @@ impl<'a> View<'a> for WhenView<'a> {
 
     fn json(&self) -> Value {
         let time_field = if self.when.kind == Kind::Node { "empty" } else { "start" };
-        let clock = self.cluster.settings.clock;
         let mut json = json!({
-            time_field: self.when.time.map(|time| write_clock(clock.at(time))),
+            time_field: self.when.time.map(|time| write_clock(self.cluster.clock_at(time))),
             "nodes": self.when.nodes,
             "obstacle": self.obstacle().map(|obstacle| obstacle.code),
             "message": self.page().to_string(),
@@ -125,7 +124,7 @@ impl<'a> View<'a> for WhenView<'a> {
 /// For example `at 2026-01-01 02:00, in 2h`. A wait of over ten minutes is rounded down to whole
 /// minutes.
 pub fn describe_time(cluster: &Cluster, time: Time) -> String {
-    let at = date_and_time(cluster.settings.clock.at(time));
+    let at = date_and_time(cluster.clock_at(time));
     match time.saturating_sub(cluster.now()) {
         0 => format!("at {at}"),
         wait @ 1..=600 => format!("at {at}, in {}", write_duration(wait)),

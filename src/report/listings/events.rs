@@ -40,15 +40,14 @@ impl<'a> LogRow<'a> {
 }
 
 fn columns(cluster: &Cluster) -> Columns<'_, LogRow<'_>> {
-    let clock = cluster.settings.clock;
     let mut columns = Columns::<LogRow<'_>>::new();
     columns.set_tone(|row| row.tone);
     columns.add("name", |row| json!(row.event.map(|event| &event.subject)));
     columns.add("event", |row| json!(row.event.map(|event| event.kind.word())));
     columns
-        .add("time", move |row| json!(write_clock(clock.at(row.time))))
+        .add("time", move |row| json!(write_clock(cluster.clock_at(row.time))))
         .shown_at(1, left("time"))
-        .with_text(move |row| date_and_time(clock.at(row.time)));
+        .with_text(move |row| date_and_time(cluster.clock_at(row.time)));
     columns.add_text_at(2, left("command"), |row| printable(row.command).into_owned());
     columns.add("nodes", |row| json!(row.event.map(|event| &event.nodes)));
     columns.add("count", |row| json!(row.event.map(|event| event.count)));

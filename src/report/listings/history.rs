@@ -107,16 +107,15 @@ fn add_loans(loans: &mut Vec<(Name, u64)>, more: &[(Name, u64)]) {
 }
 
 fn columns(cluster: &Cluster) -> Columns<'_, Reading<'_>> {
-    let clock = cluster.settings.clock;
     let mut columns = Columns::<Reading<'_>>::new();
     columns.add("CLUSTER_NAME", |_| json!(cluster.settings.name));
     columns.add("CONSUMER_NAME", |row| json!(row.consumer)).shown_at(2, left("consumer"));
     columns.add("RESOURCE_GROUP", |row| json!(row.group)).shown_at(3, left("group"));
     columns.add("TIME_STAMP_GMT", |row| json!(row.time * 1000));
     columns
-        .add("TIME_STAMP", move |row| json!(write_local(clock.at(row.time))))
+        .add("TIME_STAMP", move |row| json!(write_local(cluster.clock_at(row.time))))
         .shown_at(1, left("time"))
-        .with_text(move |row| date_and_time(clock.at(row.time)));
+        .with_text(move |row| date_and_time(cluster.clock_at(row.time)));
     columns
         .add("ALLOCATED_BORROW", |row| json!(row.sample.allotment.borrow))
         .shown_at(9, right("borrowed"))

@@ -57,5 +57,5 @@ pub fn rows(cluster: &Cluster) -> Rows<'_> {
 /// The first and the last possible time stand for "no beginning" and "no end".
 fn local_time(cluster: &Cluster, clock: Clock) -> Option<Clock> {
     let is_stated = (1..LAST_TIME).contains(&clock.now);
-    is_stated.then(|| cluster.settings.clock.at(clock.now))
+    is_stated.then(|| cluster.clock_at(clock.now))
 }

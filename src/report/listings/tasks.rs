@@ -40,17 +40,16 @@ impl<'a> RunningTask<'a> {
     pub fn of(cluster: &'a Cluster, id: TaskId) -> Self {
         let task = &cluster.tasks[&id];
         let job = &cluster.jobs[task.job];
-        let clock = cluster.settings.clock;
         Self {
             pod: cluster.pod(id),
             job,
             node: &cluster.nodes[task.node],
             node_id: task.node,
-            start: clock.at(task.started),
+            start: cluster.clock_at(task.started),
             end: job
                 .spec
                 .duration
-                .map(|duration| clock.at((task.started + duration).min(LAST_TIME))),
+                .map(|duration| cluster.clock_at((task.started + duration).min(LAST_TIME))),
             number: 0,
         }
     }

@@ -93,7 +93,7 @@ fn settings(dump: &mut Dump, cluster_caveats: &[Caveat], context: Option<&str>) 
         ..scheduler_settings(System::Kubernetes, context)
     };
     if let Some(time) = dump.time {
-        settings.taken = Some(settings.clock.at(time));
+        settings.taken = Some(settings.clock_at(time));
     }
     if let Some(remark) = missing_pods_remark(dump) {
         dump.caveats.add(dump.nodes.len() as u64, "node", remark);

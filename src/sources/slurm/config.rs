@@ -6,6 +6,7 @@ use crate::engine::model::caveats::Caveat;
 use crate::engine::model::queue::Queueing;
 use crate::engine::model::slurm::policy::{Billing, Enforcement, FairShare, SchedulerSpec};
 use crate::engine::model::slurm::preemption::{PreemptBy, PreemptMode};
+use crate::engine::model::time_zone::TimeZone;
 use crate::engine::model::units::Time;
 use crate::sources::caveats::applicable;
 use crate::sources::slurm::error::OutputError;
@@ -215,7 +216,7 @@ impl<'a> Entries<'a> {
     }
 }
 
-pub fn parse(text: &str) -> Result<Config, OutputError> {
+pub fn parse(text: &str, zone: &TimeZone) -> Result<Config, OutputError> {
     let pairs = text.lines().filter_map(|line| line.split_once('='));
     let entries = Entries(pairs.map(|(key, value)| (key.trim(), value)).collect());
     // The keys are sorted by name, so these two come near the end.
@@ -226,7 +227,9 @@ pub fn parse(text: &str) -> Result<Config, OutputError> {
     let licences = values::resource_counts(entries.get("Licenses").unwrap_or(""));
     Ok(Config {
         name: entries.get("ClusterName").map(str::to_owned),
-        now: text.lines().find_map(|line| values::time(line.trim().strip_prefix(HEADING)?)),
+        now: text
+            .lines()
+            .find_map(|line| values::time(line.trim().strip_prefix(HEADING)?.trim(), zone)),
         scheduler: entries.with_preemption(entries.with_budgets(entries.scheduler())),
         queueing: if backfills { Queueing::Conservative } else { Queueing::Strict },
         enforces_limits: entries.enforces("limits") || entries.enforces("safe"),

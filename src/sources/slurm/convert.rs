@@ -14,10 +14,11 @@ use crate::engine::model::shares::GroupSpec;
 use crate::engine::model::shares::pool::PoolRule;
 use crate::engine::model::slurm::policy::SchedulerSpec;
 use crate::engine::model::slurm::preemption::PreemptBy;
+use crate::engine::model::time_zone::TimeZone;
 use crate::engine::slurm::priority::Priorities;
 use crate::engine::{CancelToken, Name, System};
-use crate::language::caveats;
 use crate::language::text::counted;
+use crate::language::{caveats, quantity};
 use crate::sources::caveats::applicable;
 use crate::sources::names::{Names, to_name};
 use crate::sources::slurm::error::SlurmError;
@@ -122,14 +123,17 @@ impl Converter<'_> {
         let name = self.site.config.as_ref().and_then(|config| config.name.as_deref());
         let mut settings = scheduler_settings(System::Slurm, name);
         settings.unmodelled = unmodelled.into_iter().collect();
-        if let Some(now) = self.site.now {
-            settings.clock = settings.clock.at(now);
-        }
+        let zone = &self.site.zone;
+        settings.clock = zone.clock(self.site.now.unwrap_or(settings.clock.now));
+        // A zone that has no name, such as a copied /etc/localtime, is stored as its present
+        // offset.
+        let named = quantity::time_zone(&quantity::write_time_zone(zone));
+        settings.time_zone = Some(named.unwrap_or(TimeZone::fixed_as(settings.clock)));
         // Saved outputs are as old as the time that they state.
         if !self.outputs.is_live {
             settings.taken = Some(settings.clock);
         }
-        settings
+        settings.localised()
     }
 
     /// A snapshot that has only the settings, and the caveats that concern the whole cluster.

@@ -5,6 +5,7 @@ use crate::engine::Name;
 use crate::engine::model::limits;
 use crate::engine::model::slurm::NodeAllocation;
 use crate::engine::model::slurm::request::{FOR_EVER, Memory, SbatchRequest, is_gpu};
+use crate::engine::model::time_zone::TimeZone;
 use crate::language::sbatch::values as sbatch;
 use crate::sources::input::{check_job_count, check_node_count};
 use crate::sources::names::{to_name, to_prose};
@@ -152,7 +153,7 @@ fn gpus_per_node(record: &Record<'_>, request: &SbatchRequest, node_count: u64) 
     gpus.sum::<u64>().min(limits::COUNT)
 }
 
-fn job(record: &Record<'_>) -> Result<Job, OutputError> {
+fn job(record: &Record<'_>, zone: &TimeZone) -> Result<Job, OutputError> {
     let phase = Phase::of(record.required("JobState", COMMAND)?);
     let id = id(record)?;
     let request = request(record, phase)?;
@@ -175,7 +176,7 @@ fn job(record: &Record<'_>) -> Result<Job, OutputError> {
         gpus_per_node: gpus_per_node(record, &request, node_count),
         request,
         time_left: time_limit.map(|limit| limit.saturating_sub(run_time.unwrap_or(0)).max(1)),
-        listed_at: record.time("SubmitTime"),
+        listed_at: record.time("SubmitTime", zone),
         nodes: Vec::new(),
         node_allocations: Vec::new(),
         end_time: None,
@@ -191,19 +192,19 @@ fn job(record: &Record<'_>) -> Result<Job, OutputError> {
             job.nodes = record.hosts("NodeList")?;
             job.node_allocations = node_allocations(record)?;
             if time_limit.is_some() {
-                job.end_time = record.time("EndTime");
+                job.end_time = record.time("EndTime", zone);
             }
-            if let (Some(start), Some(run_time)) = (record.time("StartTime"), run_time) {
+            if let (Some(start), Some(run_time)) = (record.time("StartTime", zone), run_time) {
                 job.listed_at = Some(start + run_time);
             }
         }
         Phase::Pending => {
             job.planned_nodes = record.hosts("SchedNodeList")?;
             if !job.planned_nodes.is_empty() {
-                job.planned_start = record.time("StartTime");
+                job.planned_start = record.time("StartTime", zone);
             }
             if record.is("Reason", "BeginTime") {
-                job.begin_time = record.time("EligibleTime");
+                job.begin_time = record.time("EligibleTime", zone);
             }
         }
         Phase::Other if record.is("JobState", "SUSPENDED") => {
@@ -214,12 +215,12 @@ fn job(record: &Record<'_>) -> Result<Job, OutputError> {
     Ok(job)
 }
 
-pub fn parse(text: &str) -> Result<Vec<Job>, OutputError> {
+pub fn parse(text: &str, zone: &TimeZone) -> Result<Vec<Job>, OutputError> {
     let records = records::parse(text, "JobId");
     check_job_count(records.len())?;
     records::check_not_cut(&records, &["OverSubscribe", "Power"], COMMAND)?;
     records
         .iter()
-        .map(|record| job(record).map_err(|error| error.in_record("job", record.line)))
+        .map(|record| job(record, zone).map_err(|error| error.in_record("job", record.line)))
         .collect()
 }

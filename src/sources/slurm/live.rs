@@ -1,9 +1,10 @@
 //! Takes a snapshot of a running Slurm cluster, by running its commands.
 
+use crate::engine::model::time_zone::TimeZone;
 use crate::engine::model::units::Seconds;
 use crate::engine::{CancelToken, System};
-use crate::file::TextFile;
 use crate::file::disk::read_within;
+use crate::file::{TextFile, wall_clock};
 use crate::sources::client::{Client, ClientArgs};
 use crate::sources::input::MAX_BYTES;
 use crate::sources::slurm::convert;
@@ -29,11 +30,13 @@ const OPTIONAL: [OutputKind; 8] = [
 #[derive(Debug)]
 pub struct LiveCluster {
     timeout: Seconds,
+    time_zone: TimeZone,
 }
 
 impl LiveCluster {
-    pub fn new(args: &ClientArgs) -> Self {
-        Self { timeout: args.timeout }
+    /// Without a `time_zone`, times are shown in this machine's.
+    pub fn new(args: &ClientArgs, time_zone: Option<TimeZone>) -> Self {
+        Self { timeout: args.timeout, time_zone: time_zone.unwrap_or_else(wall_clock::local_zone) }
     }
 
     fn run(&self, kind: OutputKind, cancel: &CancelToken) -> Result<Output, SlurmError> {
@@ -45,12 +48,12 @@ impl LiveCluster {
             may_prompt: false,
         };
         let mut command = client.command();
-        // These make Slurm list hidden partitions, print job arrays in full, and write times in its
-        // standard format.
+        // These make Slurm list hidden partitions, print job arrays in full, and write each time
+        // with its offset, so that it is read right in whatever zone the command runs.
         command
             .env("SCONTROL_ALL", "1")
             .env("SLURM_BITSTR_LEN", "0")
-            .env_remove("SLURM_TIME_FORMAT");
+            .env("SLURM_TIME_FORMAT", "%Y-%m-%dT%H:%M:%S%z");
         let stdout = client.run(command.args(words), cancel)?.stdout;
         let origin = format!("the output of `{}`", kind.command());
         match read_within(stdout, MAX_BYTES) {
@@ -74,6 +77,7 @@ impl LiveCluster {
     pub(super) fn read(&self, cancel: &CancelToken) -> Result<Snapshot, SlurmError> {
         let mut outputs = Outputs::default();
         outputs.is_live = true;
+        outputs.time_zone = self.time_zone.clone();
         for kind in REQUIRED {
             outputs.insert(kind, self.run(kind, cancel)?);
         }

@@ -37,6 +37,9 @@ pub use live::LiveCluster;
 pub use outputs::Outputs;
 
 use crate::engine::CancelToken;
+use crate::engine::model::time_zone::TimeZone;
+use crate::file::wall_clock;
+use crate::language::quantity;
 use crate::sources::Snapshot;
 use crate::sources::client::ClientArgs;
 
@@ -46,6 +49,9 @@ pub struct ImportArgs {
     /// Saved outputs, or folders of them; each is known by its content
     #[arg(value_name = "FILE|FOLDER")]
     files: Vec<PathBuf>,
+    /// The controller's time zone, as in America/Chicago; by default, this machine's
+    #[arg(long, value_name = "ZONE", value_parser = quantity::time_zone, allow_hyphen_values = true)]
+    time_zone: Option<TimeZone>,
     #[command(flatten)]
     client: ClientArgs,
 }
@@ -53,8 +59,17 @@ pub struct ImportArgs {
 impl ImportArgs {
     pub(super) fn snapshot(&self, cancel: &CancelToken) -> Result<Snapshot, SlurmError> {
         if self.files.is_empty() {
-            return LiveCluster::new(&self.client).read(cancel);
+            return LiveCluster::new(&self.client, self.time_zone.clone()).read(cancel);
         }
-        snapshot(&Outputs::read(&self.files)?)
+        let mut outputs = Outputs::read(&self.files)?;
+        outputs.time_zone = self.time_zone.clone().unwrap_or_else(wall_clock::local_zone);
+        let mut snapshot = snapshot(&outputs)?;
+        if self.time_zone.is_none()
+            && let Some(Some(zone)) = &snapshot.settings.time_zone
+        {
+            let zone = quantity::write_time_zone(zone);
+            snapshot.summary += &format!(" Times were read as {zone}; --time-zone gives another.");
+        }
+        Ok(snapshot)
     }
 }

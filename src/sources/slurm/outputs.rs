@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use crate::engine::model::time_zone::TimeZone;
 use crate::file::TextFile;
 use crate::file::disk::shown_path;
 use crate::sources::input::{MAX_BYTES, files_in};
@@ -156,6 +157,8 @@ pub struct Outputs {
     pub(super) skipped_files: Vec<SlurmError>,
     /// Whether the commands were run just now, as opposed to saved in files.
     pub(super) is_live: bool,
+    /// The zone of the times that have no offset, and in which the cluster shows its times.
+    pub(super) time_zone: TimeZone,
 }
 
 impl Outputs {

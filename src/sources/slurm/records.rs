@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 
 use crate::engine::Name;
+use crate::engine::model::time_zone::TimeZone;
 use crate::engine::model::units::{Bytes, Time};
 use crate::language::ValueError;
 use crate::sources::slurm::error::OutputError;
@@ -135,8 +136,8 @@ impl<'a> Record<'a> {
         self.get(key).map(values::size).transpose()
     }
 
-    pub fn time(&self, key: &str) -> Option<Time> {
-        values::time(self.get(key)?)
+    pub fn time(&self, key: &str, zone: &TimeZone) -> Option<Time> {
+        values::time(self.get(key)?, zone)
     }
 
     /// The names in a host list such as `cn[01-04]`.

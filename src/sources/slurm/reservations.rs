@@ -4,6 +4,7 @@ use crate::engine::Name;
 use crate::engine::model::caveats::Caveat;
 use crate::engine::model::limits::LAST_TIME;
 use crate::engine::model::reservation::ReservationSpec;
+use crate::engine::model::time_zone::TimeZone;
 use crate::engine::model::units::Clock;
 use crate::sources::caveats::applicable;
 use crate::sources::names::to_name;
@@ -27,7 +28,7 @@ pub struct Reservation {
     pub is_magnetic: bool,
 }
 
-fn reservation(record: &Record<'_>) -> Result<Reservation, OutputError> {
+fn reservation(record: &Record<'_>, zone: &TimeZone) -> Result<Reservation, OutputError> {
     let mut core_counts = Vec::new();
     for pair in record.pairs.windows(2) {
         if let [("NodeName", node), ("CoreIDs", ids)] = pair
@@ -38,11 +39,13 @@ fn reservation(record: &Record<'_>) -> Result<Reservation, OutputError> {
     }
     let flags = record.get("Flags").unwrap_or("");
     let has_unmodelled_flag = UNMODELLED_FLAGS.iter().any(|flag| flags.contains(flag));
-    let utc = |now| Clock { now, offset_minutes: 0 };
+    let from = record.time("StartTime", zone).ok_or(OutputError::InvalidStartTime)?;
+    let duration = record.get("Duration").and_then(values::duration).unwrap_or(0);
+    let to = record.time("EndTime", zone).map(|end| zone.nearest_reading(end, from + duration));
     let spec = ReservationSpec {
         nodes: record.hosts("Nodes")?,
-        from: utc(record.time("StartTime").ok_or(OutputError::InvalidStartTime)?),
-        to: utc(record.time("EndTime").unwrap_or(LAST_TIME)),
+        from: zone.clock(from),
+        to: to.map_or(Clock::utc(LAST_TIME), |end| zone.clock(end)),
         // `cores` would reserve the same amount on every node, but Slurm lists cores node by node.
         cores: None,
         cores_of: Vec::new(),
@@ -57,7 +60,7 @@ fn reservation(record: &Record<'_>) -> Result<Reservation, OutputError> {
     Ok(Reservation { name, spec, core_counts, is_magnetic: flags.contains("MAGNETIC") })
 }
 
-pub fn parse(text: &str) -> Result<Vec<Reservation>, OutputError> {
+pub fn parse(text: &str, zone: &TimeZone) -> Result<Vec<Reservation>, OutputError> {
     let records = records::parse(text, "ReservationName");
     // `State` comes near the end of a record, so without it the text was cut off.
     if let Some(last) = records.last()
@@ -68,6 +71,6 @@ pub fn parse(text: &str) -> Result<Vec<Reservation>, OutputError> {
     }
     records
         .iter()
-        .map(|record| reservation(record).map_err(|error| error.at_line(record.line)))
+        .map(|record| reservation(record, zone).map_err(|error| error.at_line(record.line)))
         .collect()
 }

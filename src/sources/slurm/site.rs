@@ -6,6 +6,7 @@ use crate::engine::Name;
 use crate::engine::model::limits::LAST_TIME;
 use crate::engine::model::slurm::policy::PartitionSpec;
 use crate::engine::model::slurm::preemption::PreemptBy;
+use crate::engine::model::time_zone::TimeZone;
 use crate::engine::model::units::Time;
 use crate::sources::slurm::associations::{self, Association, ShareReport};
 use crate::sources::slurm::config::{self, Config};
@@ -39,14 +40,18 @@ pub struct Site {
     pub licences: Option<Vec<Licence>>,
     /// When the outputs were printed, if any of them shows that.
     pub now: Option<Time>,
+    pub zone: TimeZone,
 }
 
 impl Site {
     pub fn parse(outputs: &Outputs) -> Result<Self, SlurmError> {
+        let zone = &outputs.time_zone;
         let nodes =
             outputs.parse(OutputKind::Nodes, nodes::parse)?.ok_or(SlurmError::NoNodeList)?;
-        let jobs = outputs.parse(OutputKind::Jobs, job_records::parse)?.unwrap_or_default();
-        let config = outputs.parse(OutputKind::Config, config::parse)?;
+        let jobs = outputs
+            .parse(OutputKind::Jobs, |text| job_records::parse(text, zone))?
+            .unwrap_or_default();
+        let config = outputs.parse(OutputKind::Config, |text| config::parse(text, zone))?;
         let cluster_name = config.as_ref().and_then(|config| config.name.as_deref());
         let job_times = jobs.iter().filter_map(|job| job.listed_at);
         let latest = job_times.chain(config.as_ref().and_then(|config| config.now)).max();
@@ -62,7 +67,7 @@ impl Site {
                 .unwrap_or_default(),
             unlisted_nodes: 0,
             reservations: outputs
-                .parse(OutputKind::Reservations, reservations::parse)?
+                .parse(OutputKind::Reservations, |text| reservations::parse(text, zone))?
                 .unwrap_or_default(),
             shares: outputs.parse(OutputKind::Shares, associations::parse_sshare)?,
             cached_associations: outputs
@@ -74,6 +79,7 @@ impl Site {
             qos: outputs.parse(OutputKind::Qos, limits::parse_qos)?.unwrap_or_default(),
             licences: outputs.parse(OutputKind::Licences, limits::parse_licences)?,
             now: latest.map(|time| time.min(LAST_TIME)),
+            zone: zone.clone(),
             jobs,
             config,
         };
@@ -83,6 +89,7 @@ impl Site {
             qos.set_usage(usage.as_ref().and_then(|usage| usage.get(&qos.name)));
         }
         site.pass_down_preemption();
+        site.settle_repeated_times();
         Ok(site)
     }
 
@@ -116,6 +123,20 @@ impl Site {
             if words.is_within() && !spec.preempts.contains(name) {
                 spec.preempts.push(name.clone());
             }
+        }
+    }
+
+    /// In the hour that is repeated when the clocks go back, a local time is read as the first of
+    /// its two instants. This takes the second where a job's other times call for it.
+    fn settle_repeated_times(&mut self) {
+        let Some(now) = self.now else { return };
+        let zone = &self.zone;
+        let still_to_come = |time| if time < now { zone.repeat_of(time) } else { time };
+        for job in &mut self.jobs {
+            let expected_end = now + job.time_left.unwrap_or(0);
+            job.end_time = job.end_time.map(|end| zone.nearest_reading(end, expected_end));
+            job.planned_start = job.planned_start.map(still_to_come);
+            job.begin_time = job.begin_time.map(still_to_come);
         }
     }
 

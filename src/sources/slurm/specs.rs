@@ -11,7 +11,7 @@ use crate::engine::model::node::{NodeSpec, NodeState};
 use crate::engine::model::slurm::SlurmSpec;
 use crate::engine::model::slurm::preemption::PreemptBy;
 use crate::engine::model::slurm::request::SbatchRequest;
-use crate::engine::model::units::{CORE, Clock, Time};
+use crate::engine::model::units::CORE;
 use crate::sources::caveats::{CaveatCounts, applicable};
 use crate::sources::names::{to_name, to_note, to_prose};
 use crate::sources::slurm::allocations::{Allocation, Allocations};
@@ -93,10 +93,6 @@ impl<'a> Specs<'a> {
         }
         Self { jobs, nodes, caveats }
     }
-}
-
-fn utc(now: Time) -> Clock {
-    Clock { now, offset_minutes: 0 }
 }
 
 /// Some of a job's keys matter only where jobs can be preempted.
@@ -181,7 +177,7 @@ fn pending_job(site: &Site, job: &Job) -> JobEntry {
     if let (Some(begin), Some(now)) = (job.begin_time, site.now)
         && begin > now
     {
-        spec.arrives = Some(utc(begin));
+        spec.arrives = Some(site.zone.clock(begin));
     }
     spec.note = job.reason.as_ref().map(|reason| to_prose(&format!("Slurm's reason: {reason}")));
     let work = Arc::make_mut(&mut spec.work);
@@ -190,7 +186,7 @@ fn pending_job(site: &Site, job: &Job) -> JobEntry {
     let state = JobState {
         queued: !job.is_held(),
         planned: job.planned_nodes.clone(),
-        planned_for: job.planned_start.map(utc),
+        planned_for: job.planned_start.map(|start| site.zone.clock(start)),
         ..JobState::default()
     };
     JobEntry { state, ..spec.into() }

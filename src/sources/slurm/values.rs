@@ -4,6 +4,7 @@
 use crate::engine::Name;
 use crate::engine::model::limits::{COUNT, LAST_TIME};
 use crate::engine::model::slurm::request::{GPU, Memory, is_gpu};
+use crate::engine::model::time_zone::TimeZone;
 use crate::engine::model::units::{DAY, Seconds, Time};
 use crate::engine::model::work::Resources;
 use crate::language::sbatch::values as sbatch;
@@ -64,10 +65,13 @@ pub fn id_count(list: &str) -> Result<u64, ValueError> {
     Ok(sbatch::array(list)?.size.min(COUNT))
 }
 
-/// A date and time. Slurm prints the controller's local time with no zone, and it is read as UTC so
-/// that it is shown unchanged.
-pub fn time(text: &str) -> Option<Time> {
-    Some(quantity::clock(text).ok()?.now)
+/// A date and time. By default Slurm prints it with no offset, in the `zone` where the command ran.
+/// `SLURM_TIME_FORMAT` can add the offset, or make it a number of seconds since 1970.
+pub fn time(text: &str, zone: &TimeZone) -> Option<Time> {
+    match text.parse() {
+        Ok(seconds) => (seconds <= LAST_TIME).then_some(seconds),
+        Err(_) => Some(zone.resolve(quantity::clock(text).ok()?).now),
+    }
 }
 
 /// A duration in the form `[days-][hours:]minutes:seconds`.

@@ -68,7 +68,7 @@ struct ObjectId {
 
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
-    /// One sentence that says what was read, such as "Imported 3 nodes and 9 jobs from Slurm."
+    /// Says what was read, such as "Imported 3 nodes and 9 jobs from Slurm."
     pub summary: String,
     pub(super) settings: SettingsOptions,
     /// The objects in the order of the source, which a stored file keeps.

@@ -135,7 +135,10 @@ impl Spec for JobEntry {
 impl Cluster {
     /// The job that these options state. Unstated sizes come from the shape that they name.
     pub fn job_entry(&self, options: &JobOptions) -> Result<JobEntry, Refusal> {
-        Ok(JobEntry { spec: self.job_spec(options)?, ..JobEntry::default().with(options) })
+        let mut entry =
+            JobEntry { spec: self.job_spec(options)?, ..JobEntry::default().with(options) };
+        entry.state.planned_for = entry.state.planned_for.map(|at| self.settings.resolve(at));
+        Ok(entry)
     }
 
     /// A job of this cluster, as a file would state it.

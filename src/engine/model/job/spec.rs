@@ -189,8 +189,14 @@ impl Cluster {
     /// Builds a job's spec from the stated keys. Its shape, if it names one, supplies the other
     /// sizes.
     pub fn job_spec(&self, options: &JobOptions) -> Result<JobSpec, Refusal> {
-        let Some(Some(name)) = &options.shape else { return Ok(JobSpec::default().with(options)) };
-        let shape = self.shape(name)?;
-        Ok(JobSpec { shape: shape.shape.clone(), ..shape.with(options) })
+        let mut spec = match &options.shape {
+            Some(Some(name)) => {
+                let shape = self.shape(name)?;
+                JobSpec { shape: shape.shape.clone(), ..shape.with(options) }
+            }
+            Some(None) | None => JobSpec::default().with(options),
+        };
+        spec.arrives = spec.arrives.map(|arrives| self.settings.resolve(arrives));
+        Ok(spec)
     }
 }
