@@ -1,7 +1,7 @@
 //! Time zones: Slurm's local times, times that users type, and changes of the clocks. In Chicago,
 //! the clocks go forward on 2026-03-08 at 02:00, and back on 2026-11-01 at 02:00.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{Ran, Sandbox, fixture_text, row};
 
@@ -116,6 +116,32 @@ fn a_time_with_no_offset_is_local_in_commands_files_and_native_scripts() {
         );
         let listed = &sandbox.write("c.toml", file).ask("c.toml", "show reservations")[0];
         assert_eq!(row(listed, "r")["from"], format!("2026-01-02T{from}:00+01:00"));
+    }
+}
+
+#[test]
+fn begin_is_a_local_time_in_each_of_slurms_forms() {
+    let sandbox = in_chicago("RunTime=01:00:00 TimeLimit=01:01:00 StartTime=2026-03-07T11:00:00");
+    for (begin, time) in [
+        ("now+90", "2026-03-07T12:01:30-06:00"),
+        ("now+1day", "2026-03-08T13:00:00-05:00"),
+        ("16:00", "2026-03-07T16:00:00-06:00"),
+        ("4:30pm", "2026-03-07T16:30:00-06:00"),
+        ("noon", "2026-03-08T12:00:00-05:00"),
+        ("tomorrow", "2026-03-08T00:00:00-06:00"),
+        ("'tomorrow teatime'", "2026-03-08T16:00:00-05:00"),
+        ("2026-03-09T08:00:00", "2026-03-09T08:00:00-05:00"),
+        ("03/09/26-08:00", "2026-03-09T08:00:00-05:00"),
+        ("0301", "2027-03-01T00:00:00-06:00"),
+        ("uts1773100000", "2026-03-09T18:46:40-05:00"),
+        ("2020-01-01", "2026-03-07T12:01:00-06:00"),
+    ] {
+        assert_eq!(start(&sandbox, &format!("--begin {begin}")), time, "{begin}");
+    }
+    let doubt = json!({"name": "--begin", "rule": "option"});
+    for (begin, is_unsure) in [("16:00", false), ("soon", true), ("now+1h", true)] {
+        let answer = &sandbox.ask("s.toml", &format!("sbatch -p p -t 5 --begin {begin}"))[0];
+        assert_eq!(answer["unsure"].as_array().unwrap().contains(&doubt), is_unsure, "{begin}");
     }
 }
 

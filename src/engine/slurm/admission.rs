@@ -38,7 +38,7 @@ impl Cluster {
         self.check_request(scheduler, &spec, request)?;
 
         let time = request.time.or_else(|| self.default_time_limit(usage, &spec));
-        let request = SbatchRequest { time, ..request.clone() };
+        let mut request = SbatchRequest { time, ..request.clone() };
         match self.check_partitions(scheduler, usage, &spec, &request)? {
             Some(InitialSize::Allocated(allocations)) => {
                 spec.set_size_from_allocations(&allocations)
@@ -54,6 +54,10 @@ impl Cluster {
         }
         spec.duration = time.filter(|&time| time < FOR_EVER);
         spec.priority = self.base_priority(scheduler, &spec, &request);
+        if let Some(begin) = self.begin_time(&request) {
+            spec.arrives = Some(self.clock_at(begin));
+            request.begin = None;
+        }
 
         let throttle = request.array.as_ref().and_then(|array| array.throttle);
         // These three options have become keys of the job, so the stored request leaves them out.

@@ -7,6 +7,7 @@
 
 mod accounts;
 pub mod admission;
+mod begin;
 mod budgets;
 mod decide;
 mod eligibility;

@@ -55,7 +55,7 @@ pub(super) fn request_caveats(queue: &TrialQueue<'_>, request: &SbatchRequest) -
     if request.features().is_none() {
         unsure.note(&"--constraint".into(), Caveat::Option);
     }
-    if request.begin.is_some() {
+    if request.begin.is_some() && cluster.begin_time(request).is_none() {
         unsure.note(&"--begin".into(), Caveat::Option);
     }
     if request.dependency.is_some() {
