@@ -73,6 +73,7 @@ pub fn words(caveat: Caveat) -> &'static str {
         Caveat::Policy => "not all of Slurm's settings, limits, reservations and jobs were read",
         Caveat::SubmitFilter => "assumes that the site's submit plugin accepts the job unchanged",
         Caveat::Option => "this option is not modelled",
+        Caveat::PluginOption => "assumes that no plugin of the site adds this option to sbatch",
         Caveat::QosAccess => "which QOS the user has was not read",
         Caveat::Groups => "it is open only to some Unix groups or hosts, which were not read",
         Caveat::OtherLimits => "it has limits or defaults that are not modelled",

@@ -6,7 +6,7 @@ use crate::engine::model::slurm::policy::{
 use crate::engine::model::slurm::preemption::{PreemptBy, PreemptMode};
 use crate::language::caveats::Caveats;
 use crate::language::codec::{
-    Count, Factor, Flag, Label, Maybe, MemoryPer, NamedTable, Positive, Span, Tags, Word,
+    Count, Factor, Flag, Label, Maybe, MemoryPer, NamedTable, Positive, Size, Span, Tags, Word,
 };
 use crate::language::keys::{Keys, key_table};
 
@@ -18,10 +18,14 @@ pub static SCHEDULER: Keys<SchedulerOptions> = key_table! {
     counts_memory: Flag = "jobs hold memory, as under CR_Core_Memory",
     default_memory: Maybe<MemoryPer> = "for a job that states none, as in 2G/cpu or 8G/node; by default, all of a node's",
     max_memory: Maybe<MemoryPer> = "a job that wants more for each CPU is given more CPUs",
+    default_cpus_per_gpu: Maybe<Count> = "for a job that states no CPUs for each task or GPU",
+    default_memory_per_gpu: Maybe<Size> = "for a job with GPUs that states no memory",
     enforce_part_limits: Word<Enforcement> = "a job beyond its partitions' limits is rejected, and does not just wait",
     needs_account: Flag = "a user who is not in the account is rejected",
     needs_qos: Flag = "a QOS that does not exist, or is not the user's, is rejected",
-    max_array: Weight = "jobs in one array",
+    max_array: Weight = "every index of an array is below this",
+    max_array_tasks: Maybe<Weight> = "jobs in one array",
+    max_jobs: Maybe<Weight> = "the controller keeps fewer jobs than this",
     fair_share: Word<FairShare> = "Fair Tree, or the classic formula",
     damping: Positive<Weight> = "divides the exponent of the classic formula",
     fair_share_weight: Weight = "in a job's priority",
@@ -55,6 +59,8 @@ pub static PARTITION: Keys<PartitionOptions> = key_table! {
     max_cpus_per_node: Maybe<Count> = "for all of its jobs together",
     default_memory: Maybe<MemoryPer> = "replaces the scheduler's, as in 2G/cpu",
     max_memory: Maybe<MemoryPer> = "replaces the scheduler's",
+    default_cpus_per_gpu: Maybe<Count> = "replaces the scheduler's",
+    default_memory_per_gpu: Maybe<Size> = "replaces the scheduler's",
     exclusive: Flag = "each job has its nodes to itself",
     default: Flag = "for jobs that name none",
     accounts: Tags = "who may use it; by default, all; -NAME shuts one out",

@@ -107,6 +107,13 @@ pub enum ValueError {
     /// The option parser's own message, such as for a value after an option that takes none.
     #[error("{message}")]
     OptionSyntax { message: String },
+    /// The value is left out, since it may be a secret.
+    #[error("{option} takes {expected}")]
+    BadOptionValue { option: String, expected: &'static str },
+    #[error("{0} and {1} exclude each other")]
+    OptionsExclude(&'static str, &'static str),
+    #[error("a word is neither an option nor a value; look for a stray space, or a pasted dash")]
+    StrayWord,
     #[error("--uid: give the user's name")]
     NumericUser,
 }

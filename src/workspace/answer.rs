@@ -76,6 +76,14 @@ impl Answer {
         }
     }
 
+    /// Records the environment variables that went into an accepted change.
+    pub(super) fn with_variables(mut self, variables: Vec<&'static str>) -> Self {
+        if let Self::Accepted(accepted) = &mut self {
+            accepted.variables = variables;
+        }
+        self
+    }
+
     /// The plan that this answer offers, or that it has applied.
     pub fn advice(&self) -> Option<&Arc<Advice>> {
         if let Self::Advice(advice) = self {

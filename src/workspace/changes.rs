@@ -67,8 +67,8 @@ impl Workspace {
 
     /// Returns the answer that a change would get, and changes nothing.
     pub fn preview(&self, text: &str, change: &Change, cancel: &CancelToken) -> Answer {
-        let change = match self.read_change(change) {
-            Ok(change) => change,
+        let (change, variables) = match self.read_change(change) {
+            Ok(read) => read,
             Err(error) => {
                 let cause = Some(error.to_string().into());
                 return Answer::Refused(
@@ -80,7 +80,7 @@ impl Workspace {
         if let Answer::Accepted(accepted) = &mut answer {
             accepted.dry_run = true;
         }
-        answer
+        answer.with_variables(variables)
     }
 
     /// Applies a change whose files have been read, and logs the answer.

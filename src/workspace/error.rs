@@ -67,8 +67,8 @@ pub enum WorkspaceError {
     ManifestIsNotAFile(PathBuf),
     #[error("no manifest has been pasted")]
     NothingPasted,
-    #[error("{}: {cause}", shown_path(.path))]
-    JobScript { path: PathBuf, cause: ValueError },
+    #[error("Slurm rejects the job: {0}")]
+    UnreadableSubmission(Name),
 
     // Questions.
     #[error("nothing has been refused; name a domain, job, node or consumer")]

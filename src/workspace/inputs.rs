@@ -5,7 +5,6 @@
 
 use std::path::Path;
 
-use crate::engine::model::caveats::Caveat;
 use crate::engine::model::kubernetes::manifest::{Contents, Manifest};
 use crate::engine::model::spec::Spec;
 use crate::engine::{Command, Name};
@@ -13,9 +12,9 @@ use crate::file::describe::stated_node;
 use crate::file::disk::shown_path;
 use crate::file::samples::{KUBERNETES, MANIFESTS, Sample};
 use crate::file::{MAX_BYTES, TextFile, is_stream};
-use crate::language::at_home;
 use crate::language::request::Change;
-use crate::language::sbatch::Sbatch;
+use crate::language::sbatch::{JobScript, Sbatch};
+use crate::language::{at_home, text};
 use crate::plan::fit::{FitQuery, Unit};
 use crate::plan::sbatch::Submission;
 use crate::sources::host::{Probe, View};
@@ -23,11 +22,35 @@ use crate::sources::kubernetes;
 use crate::sources::kubernetes::manifest::ManifestFile;
 use crate::workspace::{Origin, Workspace, WorkspaceError};
 
+/// Why Slurm does not take this file as a job script.
+fn script_fault(script: &TextFile) -> Option<&'static str> {
+    if !script.text.starts_with("#!") {
+        Some("does not begin with a line such as #!/bin/bash")
+    } else if !script.is_unix() {
+        Some("has DOS line ends or a byte order mark; convert it with dos2unix")
+    } else {
+        None
+    }
+}
+
+/// The login name of the user who runs allot.
+fn calling_user() -> Option<Name> {
+    ["USER", "LOGNAME"].into_iter().find_map(|name| text::name(&std::env::var(name).ok()?).ok())
+}
+
 impl Workspace {
-    /// Returns the change with the contents of the files that it names.
-    pub(super) fn read_change(&self, change: &Change) -> Result<Change, WorkspaceError> {
-        Ok(match change {
-            Change::Sbatch(sbatch) => Change::Commands(vec![self.submit_command(sbatch)?]),
+    /// Returns the change with the contents of the files that it names, and the names of the
+    /// environment variables that went into it.
+    pub(super) fn read_change(
+        &self,
+        change: &Change,
+    ) -> Result<(Change, Vec<&'static str>), WorkspaceError> {
+        let change = match change {
+            Change::Sbatch(sbatch) => {
+                let submission = self.read_submission(sbatch)?;
+                let command = self.submit_command(&submission)?;
+                return Ok((Change::Commands(vec![command]), submission.variables));
+            }
             Change::Commands(commands) => Change::Commands(
                 commands
                     .iter()
@@ -35,7 +58,8 @@ impl Workspace {
                     .collect::<Result<_, _>>()?,
             ),
             Change::Plan(_) | Change::Undo | Change::Redo | Change::Reset => change.clone(),
-        })
+        };
+        Ok((change, Vec::new()))
     }
 
     /// Returns the command with the objects of its manifest, if it names one.
@@ -105,28 +129,39 @@ impl Workspace {
         MANIFESTS.iter().find(|sample| sample.name == name)
     }
 
-    /// Joins the options of an `sbatch` command with the `#SBATCH` lines of its job script.
+    /// Joins the options of an `sbatch` command with the environment, and with the `#SBATCH` lines
+    /// of its job script. On a live cluster, the user is by default the one who runs allot.
     pub(super) fn read_submission(&self, sbatch: &Sbatch) -> Result<Submission, WorkspaceError> {
-        let Some(path) = &sbatch.script else { return Ok(sbatch.submission("")?) };
-        let script = TextFile::read(self.readable(path)?, MAX_BYTES)?;
-        let mut submission = sbatch
-            .submission(&script.text)
-            .map_err(|cause| WorkspaceError::JobScript { path: path.clone(), cause })?;
-        let slurm_accepts_script = script.is_unix() && script.text.starts_with("#!");
-        if !slurm_accepts_script {
-            submission.unsure.note(&shown_path(path).into(), Caveat::Script);
+        let mut submission = match &sbatch.script {
+            Some(path) => {
+                let script = TextFile::read(self.readable(path)?, MAX_BYTES)?;
+                let name = &shown_path(path);
+                if let Some(fault) = script_fault(&script) {
+                    return Ok(Submission::unreadable(&format!("{name} {fault}")));
+                }
+                let script = JobScript { name, text: &script.text };
+                sbatch.submission(Some(&script), &self.sbatch_environment)
+            }
+            None => sbatch.submission(None, &self.sbatch_environment),
+        };
+        if submission.user.is_none() && submission.fault.is_none() && self.source.origin.is_live() {
+            submission.user = calling_user();
+            submission.is_by_caller = submission.user.is_some();
         }
         Ok(submission)
     }
 
     /// Makes the command for `sbatch --apply`. The job is called `new1`, `new2` and so on. Slurm's
     /// own jobs have numbers, so `script --native` never mistakes it for one of them.
-    fn submit_command(&self, sbatch: &Sbatch) -> Result<Command, WorkspaceError> {
+    fn submit_command(&self, submission: &Submission) -> Result<Command, WorkspaceError> {
+        if let Some(fault) = &submission.fault {
+            return Err(WorkspaceError::UnreadableSubmission(fault.clone()));
+        }
         let jobs = &self.cluster().jobs;
         let is_free = |name: &Name| {
             jobs.id(name).is_none() && jobs.values().all(|job| job.spec.array() != Some(name))
         };
         let name = (1..).map(|number| Name::from(format!("new{number}"))).find(is_free);
-        Ok(self.read_submission(sbatch)?.command(self.cluster(), name.unwrap_or_default()))
+        Ok(submission.command(self.cluster(), name.unwrap_or_default()))
     }
 }

@@ -43,6 +43,7 @@ pub use subjects::Subject;
 use crate::engine::{CancelToken, Cluster, Name};
 use crate::file;
 use crate::file::scenarios::Stored;
+use crate::language::sbatch::Environment;
 use crate::language::script::Statement;
 use crate::language::{Question, Request};
 use crate::plan::advice::{Advice, Planner};
@@ -79,6 +80,8 @@ pub struct Workspace {
     pub is_attended: bool,
     /// The pasted manifest that the file name `-` stands for in the console.
     pub pasted: Option<Arc<str>>,
+    /// The environment variables that `sbatch` reads as options.
+    pub sbatch_environment: Environment,
 }
 
 impl Workspace {
@@ -109,6 +112,7 @@ impl Workspace {
             job_log: None,
             is_attended: false,
             pasted: None,
+            sbatch_environment: Environment::read(&|name| std::env::var(name).ok()),
         })
     }
 
@@ -198,14 +202,16 @@ impl Workspace {
     ) -> Result<Answer, WorkspaceError> {
         match request {
             Request::Change { change, dry_run: true } => {
-                let answer = self.preview(text, &self.read_change(change)?, cancel);
+                let (change, variables) = self.read_change(change)?;
+                let answer = self.preview(text, &change, cancel).with_variables(variables);
                 if let Answer::Refused(refused) = &answer {
                     self.write_log(text, Err(refused.clone()));
                 }
                 Ok(answer)
             }
             Request::Change { change, dry_run: false } => {
-                Ok(self.change(text, &self.read_change(change)?, cancel))
+                let (change, variables) = self.read_change(change)?;
+                Ok(self.change(text, &change, cancel).with_variables(variables))
             }
             Request::Ask(question) => self.ask(text, question, cancel),
             Request::Save { path, .. } => self.save(path.as_deref()).map(Answer::Wrote),

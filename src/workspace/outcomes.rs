@@ -24,6 +24,8 @@ pub struct Accepted {
     pub surges: Vec<Surge>,
     /// If a manifest was applied, the kinds of object in it that allot does not read.
     pub ignored_kinds: Option<Vec<Name>>,
+    /// The environment variables that gave `sbatch --apply` an option.
+    pub variables: Vec<&'static str>,
     pub dry_run: bool,
     /// The plan, if a planner chose the commands.
     pub advice: Option<Arc<Advice>>,
@@ -41,6 +43,7 @@ impl Accepted {
             unsure: outcome.unsure,
             surges: outcome.surges,
             ignored_kinds: None,
+            variables: Vec::new(),
             dry_run: false,
             advice: None,
             undone_or_redone: None,

@@ -74,6 +74,8 @@ impl App {
         let step = &mut tour.steps[tour.current];
         step.before = Some(self.model.workspace.clone());
         step.answer.clear();
+        // The tour's text tells what happens, so the user's own defaults must not change that.
+        self.model.workspace.sbatch_environment = Default::default();
         if let Some(Statement { text, request, .. }) = step.statement.clone() {
             // A tour is a stored script, which an older release may have written.
             let mut request = crate::file::migrate::request(request, self.cluster());

@@ -61,6 +61,7 @@ keywords!(
         Policy = "slurm_policy",
         SubmitFilter = "submit_filter",
         Option = "option",
+        PluginOption = "plugin_option",
         QosAccess = "qos_access",
         Groups = "groups",
         OtherLimits = "other_limits",
@@ -106,7 +107,7 @@ impl Caveat {
     /// Whether this names code at the site that no import can ever read. An answer assumes that
     /// such code lets the request through, says so, and stays sure.
     pub fn is_assumption(self) -> bool {
-        matches!(self, Self::Webhooks | Self::SubmitFilter)
+        matches!(self, Self::Webhooks | Self::SubmitFilter | Self::PluginOption)
     }
 
     /// The kind of action that this caveat makes unsure.
@@ -156,6 +157,7 @@ impl Caveat {
             | Self::Policy
             | Self::SubmitFilter
             | Self::Option
+            | Self::PluginOption
             | Self::QosAccess
             | Self::Groups
             | Self::OtherLimits

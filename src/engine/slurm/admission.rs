@@ -9,17 +9,31 @@ use crate::engine::model::job::kind::JobKind;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::node::Node;
 use crate::engine::model::quota::Measure;
-use crate::engine::model::slurm::policy::{Enforcement, PartitionState, SchedulerSpec};
+use crate::engine::model::slurm::policy::{Enforcement, Partition, PartitionState, SchedulerSpec};
 use crate::engine::model::slurm::reason::SlurmReason;
 use crate::engine::model::slurm::request::{FOR_EVER, SbatchRequest};
 use crate::engine::model::slurm::{NodeAllocation, SlurmSpec};
 use crate::engine::model::units::{Bytes, Seconds};
 use crate::engine::model::work::WorkSpec;
 use crate::engine::place::rules::Concern;
-use crate::engine::slurm::sizing::SizedRequest;
+use crate::engine::slurm::partitions::{JobSize, check_admittance};
+use crate::engine::slurm::sizing::{SizedRequest, nodes_asked};
 use crate::engine::slurm::tres::Tres;
 use crate::engine::slurm::usage::LimitUsage;
 use crate::engine::timeline::figures::empty_figures;
+
+/// The nodes of a job that states none, if all of its several partitions have a `MinNodes` above
+/// one. Slurm raises the job to the lowest of them.
+fn nodes_in_several_partitions(
+    request: &SbatchRequest,
+    partitions: &[Partition<'_>],
+) -> Option<(u64, u64)> {
+    let lowest = partitions.iter().map(|(_, partition)| partition.min_nodes).min()?;
+    let (least, _) = nodes_asked(request);
+    let caps = partitions.iter().filter_map(|(_, partition)| partition.max_nodes);
+    let most = caps.fold(request.tasks.unwrap_or(0), u64::min);
+    (partitions.len() > 1 && lowest > least).then_some((lowest, most.max(lowest)))
+}
 
 impl Cluster {
     /// The job that Slurm makes of a request, or the reason why it rejects the request. `base` has
@@ -31,14 +45,21 @@ impl Cluster {
         base: &JobSpec,
         request: &SbatchRequest,
     ) -> Result<JobSpec, SlurmReason> {
-        if let Some(conflict) = request.find_option_conflict() {
-            return Err(SlurmReason::Clash(conflict));
-        }
+        let request = &request.with_implied().map_err(SlurmReason::Clash)?;
         let mut spec = self.spec_with_defaults(scheduler, base, request)?;
         self.check_request(scheduler, &spec, request)?;
 
-        let time = request.time.or_else(|| self.default_time_limit(usage, &spec));
-        let mut request = SbatchRequest { time, ..request.clone() };
+        // Slurm takes the partitions that accept no jobs off the job's list.
+        let open = self.open_partitions(&spec)?;
+        spec.on.retain(|name| open.iter().any(|(open, _)| *open == Some(name)));
+
+        let time = request.time.or_else(|| self.default_time_limit(scheduler, usage, &spec));
+        let nodes = request.nodes.or_else(|| nodes_in_several_partitions(request, &open));
+        let tasks = match (request.nodes, nodes) {
+            (None, Some((least, _))) => request.tasks.map(|tasks| tasks.max(least)),
+            _ => request.tasks,
+        };
+        let mut request = SbatchRequest { time, nodes, tasks, ..request.clone() };
         match self.check_partitions(scheduler, usage, &spec, &request)? {
             Some(InitialSize::Allocated(allocations)) => {
                 spec.set_size_from_allocations(&allocations)
@@ -108,13 +129,24 @@ impl Cluster {
         })
     }
 
-    /// The time limit of a job that states none: the default of its first partition, or else the
-    /// longest time that it is allowed there.
-    fn default_time_limit(&self, usage: &LimitUsage, spec: &JobSpec) -> Option<Seconds> {
-        let (name, partition) = self.partitions_for(&spec.group, &spec.on)[0];
+    /// The time limit of a job that states none: the default of the partition that it names first,
+    /// or else the longest time that it is allowed there.
+    fn default_time_limit(
+        &self,
+        scheduler: &SchedulerSpec,
+        usage: &LimitUsage,
+        spec: &JobSpec,
+    ) -> Option<Seconds> {
+        let first = spec.on.get(..1).unwrap_or_default();
+        let (name, partition) = self.partitions_for(&spec.group, first)[0];
         let caps = usage.caps(self, spec, (name, partition)).into_iter().map(|applied| applied.cap);
         let time_limits = caps.filter(|cap| cap.measure == Measure::Time).map(|cap| cap.most);
-        partition.default_time.or(time_limits.chain(partition.max_time).min())
+        // A limit that the job did not ask for must not get it rejected by another partition.
+        let binding =
+            if scheduler.enforce_part_limits == Enforcement::All { &spec.on } else { first };
+        let partitions = self.partitions_for(&spec.group, binding);
+        let max_times = partitions.iter().filter_map(|(_, partition)| partition.max_time);
+        partition.default_time.or(time_limits.chain(max_times).min())
     }
 
     /// Checks the request in each of its partitions, as strictly as `EnforcePartLimits` asks.
@@ -132,6 +164,9 @@ impl Cluster {
         for partition in self.partitions_for(&spec.group, &spec.on) {
             let sized = SizedRequest::new(scheduler, spec, request, partition);
             self.check_submission(usage, &sized)?;
+            if spec.on.len() <= 1 || scheduler.enforce_part_limits != Enforcement::No {
+                check_admittance(spec, partition)?;
+            }
             let violation = self.partition_violation(scheduler, &sized);
             let allocations = self.allocate_on_empty_nodes(&sized);
 
@@ -146,7 +181,13 @@ impl Cluster {
                 (Some(SlurmReason::NoSuchNodes) | None, _) if finds_no_nodes => {
                     rejection = Some(SlurmReason::NoSuchNodes)
                 }
-                _ => is_accepted = true,
+                _ => {
+                    // The job waits with its size in the first partition that takes it.
+                    if !is_accepted {
+                        size = None;
+                    }
+                    is_accepted = true;
+                }
             }
             size.get_or_insert_with(|| InitialSize::new(&sized, allocations));
         }
@@ -163,9 +204,15 @@ impl Cluster {
         scheduler: &SchedulerSpec,
         sized: &SizedRequest<'_>,
     ) -> Option<SlurmReason> {
-        if let Err(reason) =
-            self.check_partition_limits(sized.spec, sized.partition(), sized.size())
-        {
+        let request = sized.request;
+        let mut size = sized.size();
+        // Where limits are enforced, a stated number of nodes is not raised to `MinNodes`.
+        let states_nodes = request.nodes.is_some() || !request.required.is_empty();
+        if states_nodes && scheduler.enforce_part_limits != Enforcement::No {
+            size = JobSize { nodes: nodes_asked(request).0, ..size };
+        }
+        let limits = self.check_partition_limits(sized.spec, sized.partition(), size);
+        if let Err(reason) = limits.and_then(|()| sized.check_max_memory(self)) {
             // The bounds of a partition that is down are tested only if they are enforced.
             let skips_bounds = sized.partition_spec.state == PartitionState::Down
                 && scheduler.enforce_part_limits == Enforcement::No;
@@ -174,7 +221,7 @@ impl Cluster {
             }
         }
         let partition = sized.partition_name?;
-        let mut required = sized.request.required.iter().filter_map(|name| self.nodes.named(name));
+        let mut required = request.required.iter().filter_map(|name| self.nodes.named(name));
         required.any(|node| !node.spec.tags.contains(partition)).then_some(SlurmReason::NoSuchNodes)
     }
 

@@ -52,6 +52,7 @@ impl SlurmScheduler {
         let spec = sized.spec;
         let partition = sized.partition();
         self.check_eligible(cluster, spec, partition, sized.size())?;
+        sized.check_max_memory(cluster)?;
         self.check_tres(cluster, spec, partition, &Tres::requested(&sized))?;
         if is_blocked && let Some(first) = self.first_waiting.get(&sized.partition_name.cloned()) {
             return Ok(Decision::Waits(Wait::Behind(first.clone()), None));

@@ -114,6 +114,7 @@ impl SlurmScheduler {
             time: spec.expected_run_time(),
             cpus: 0,
             nodes: spec.batch().max(partition_spec.min_nodes),
+            most_nodes: spec.batch(),
         };
         self.check_eligible(cluster, spec, partition, size)?;
 

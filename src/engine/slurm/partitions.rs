@@ -14,7 +14,9 @@ use crate::engine::slurm::accounts::{accounts_of, list_allows};
 pub struct JobSize {
     pub time: Option<Seconds>,
     pub cpus: u64,
+    /// The fewest nodes that the job needs, and the most that it asks for.
     pub nodes: u64,
+    pub most_nodes: u64,
 }
 
 /// The sum of `amounts`, if it is less than `need`. The adding stops early, because a partition can
@@ -23,7 +25,45 @@ fn total_if_below(need: u64, mut amounts: impl Iterator<Item = u64>) -> Option<u
     amounts.try_fold(0, |sum, amount| (sum + amount < need).then_some(sum + amount))
 }
 
+/// Checks the rules that keep a partition for root, or for jobs in a reservation.
+pub(super) fn check_admittance(
+    spec: &JobSpec,
+    (name, partition): Partition<'_>,
+) -> Result<(), SlurmReason> {
+    let lacks_root = partition.root_only && spec.user.as_deref().is_some_and(|user| user != "root");
+    let lacks_reservation = partition.needs_reservation && spec.reservation.is_none();
+    match name {
+        Some(name) if lacks_root || lacks_reservation => {
+            Err(SlurmReason::NotAllowed { what: "partition", name: name.clone() })
+        }
+        Some(_) | None => Ok(()),
+    }
+}
+
+/// Checks that the partition accepts new jobs.
+pub(super) fn check_open((name, partition): Partition<'_>) -> Result<(), SlurmReason> {
+    match name {
+        Some(name) if !partition.state.accepts_jobs() => {
+            Err(SlurmReason::Closed { partition: name.clone(), state: partition.state })
+        }
+        Some(_) | None => Ok(()),
+    }
+}
+
 impl Cluster {
+    /// The partitions of a new job that accept it. It is an error if none does.
+    pub(super) fn open_partitions(
+        &self,
+        spec: &JobSpec,
+    ) -> Result<Vec<Partition<'_>>, SlurmReason> {
+        let mut partitions = self.partitions_for(&spec.group, &spec.on);
+        if partitions.iter().all(|&partition| check_open(partition).is_err()) {
+            check_open(partitions[0])?;
+        }
+        partitions.retain(|&partition| check_open(partition).is_ok());
+        Ok(partitions)
+    }
+
     /// Checks that the partition could run a job of this size, and that it allows the job's account
     /// and QOS.
     pub(super) fn check_partition_limits(
@@ -32,6 +72,7 @@ impl Cluster {
         (name, partition): Partition<'_>,
         size: JobSize,
     ) -> Result<(), SlurmReason> {
+        check_admittance(spec, (name, partition))?;
         let Some(name) = name else { return Ok(()) };
         let qos = self.qos_of(spec);
         let out_of_bounds = |measure, bound, need| {
@@ -47,7 +88,7 @@ impl Cluster {
             check_at_most(Measure::Time, partition.max_time, size.time.unwrap_or(0))?;
         }
         if !qos.is_some_and(|(_, qos)| qos.any_nodes) {
-            check_at_most(Measure::Nodes, partition.max_nodes, size.nodes)?;
+            check_at_most(Measure::Nodes, partition.max_nodes, size.most_nodes)?;
             if size.nodes < partition.min_nodes {
                 return out_of_bounds(Measure::Nodes, partition.min_nodes, size.nodes);
             }

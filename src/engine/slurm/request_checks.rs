@@ -3,7 +3,7 @@
 
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::quota::{Each, Measure, Quota, QuotaExcess};
-use crate::engine::model::slurm::policy::{PartitionState, SchedulerSpec};
+use crate::engine::model::slurm::policy::SchedulerSpec;
 use crate::engine::model::slurm::reason::SlurmReason;
 use crate::engine::model::slurm::request::{SbatchRequest, feature};
 use crate::engine::slurm::accounts::{accounts_of, list_allows};
@@ -42,8 +42,32 @@ impl Cluster {
         if let Some(reservation) = &spec.reservation {
             self.check_reservation_access(spec, reservation)?;
         }
-        if request.array.as_ref().is_some_and(|array| array.size > scheduler.max_array) {
-            return Err(SlurmReason::ArrayTooLarge(scheduler.max_array));
+        let is_ordinary_user = spec.user.as_deref().is_some_and(|user| user != "root");
+        if is_ordinary_user && request.nice.is_some_and(|nice| nice < 0) {
+            return not_allowed("option", &"--nice below 0".into());
+        }
+        self.check_job_count(scheduler, request)
+    }
+
+    /// Checks the size of an array, and that the controller can keep the new jobs.
+    fn check_job_count(
+        &self,
+        scheduler: &SchedulerSpec,
+        request: &SbatchRequest,
+    ) -> Result<(), SlurmReason> {
+        let Some(array) = &request.array else { return Ok(()) };
+        let index = array.highest_index();
+        if index >= scheduler.max_array {
+            return Err(SlurmReason::ArrayIndex { index, limit: scheduler.max_array });
+        }
+        if let Some(most) = scheduler.max_array_tasks.filter(|&most| array.size > most) {
+            return Err(SlurmReason::ArrayTooLarge(most));
+        }
+        let Some(limit) = scheduler.max_jobs else { return Ok(()) };
+        let jobs = self.jobs.values().map(|job| job.spec.count / job.spec.batch().max(1));
+        let present = jobs.sum::<u64>();
+        if present + array.size >= limit {
+            return Err(SlurmReason::TooManyJobs { limit, present });
         }
         Ok(())
     }
@@ -64,7 +88,7 @@ impl Cluster {
                 return unknown("node", name);
             }
         }
-        for name in request.features().unwrap_or_default().concat() {
+        for name in request.named_features() {
             let label = feature(name);
             if !self.nodes.values().any(|node| node.spec.labels.contains_key(&label)) {
                 return unknown("feature", &name.into());
@@ -106,31 +130,15 @@ impl Cluster {
         Ok(())
     }
 
-    /// The checks of one partition that reject the job whatever `EnforcePartLimits` says.
+    /// The limits of associations and QOS that reject the job in one partition, whatever
+    /// `EnforcePartLimits` says.
     pub(super) fn check_submission(
         &self,
         usage: &LimitUsage,
         sized: &SizedRequest<'_>,
     ) -> Result<(), SlurmReason> {
-        let spec = sized.spec;
-        let partition = sized.partition_spec;
-        if let Some(name) = sized.partition_name {
-            let lacks_root =
-                partition.root_only && spec.user.as_deref().is_some_and(|user| user != "root");
-            let lacks_reservation = partition.needs_reservation && spec.reservation.is_none();
-            if lacks_root || lacks_reservation {
-                return not_allowed("partition", name);
-            }
-            if matches!(partition.state, PartitionState::Drain | PartitionState::Inactive) {
-                return Err(SlurmReason::Closed {
-                    partition: name.clone(),
-                    state: partition.state,
-                });
-            }
-        }
-        sized.check_max_memory()?;
         if self.denies_on_limit(sized) {
-            self.check_minimums(spec, sized.partition(), &Tres::requested(sized))?;
+            self.check_minimums(sized.spec, sized.partition(), &Tres::requested(sized))?;
         }
         match self.excess_at_submission(usage, sized) {
             Some(excess) => Err(SlurmReason::Limit(excess)),

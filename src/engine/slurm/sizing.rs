@@ -38,12 +38,17 @@ struct Gres<'a> {
     name: &'a Name,
     per_node: u64,
     per_task: u64,
+    /// An amount for the whole job. Each node supplies the same part of it as it has of the
+    /// `job_tasks`.
+    per_job: u64,
+    job_tasks: u64,
 }
 
 impl Gres<'_> {
     /// The amount that a node with this many tasks must supply.
     fn on_node(&self, tasks: u64) -> u64 {
-        self.per_node + self.per_task * tasks
+        let of_job = self.per_job.saturating_mul(tasks).div_ceil(self.job_tasks);
+        self.per_node.saturating_add(self.per_task.saturating_mul(tasks)).saturating_add(of_job)
     }
 }
 
@@ -66,28 +71,82 @@ pub struct SizedRequest<'a> {
     scheduler: &'a SchedulerSpec,
     /// The number of Slurm's tasks over all nodes.
     pub tasks: u64,
+    /// Whether the request has `--gpus` and no `--ntasks`. Slurm then takes nodes until it has the
+    /// GPUs, so each GPU is placed as if it were a task.
+    places_gpus: bool,
     pub nodes: MinMax,
     tasks_per_node: MinMax,
     cpus_per_task: u64,
+    cpus_per_gpu: u64,
     min_cpus_per_node: u64,
     memory: Memory,
     gres: Vec<Gres<'a>>,
 }
 
-/// The generic resources of a request that runs on this many nodes.
-fn gres_of(request: &SbatchRequest, nodes: u64) -> Vec<Gres<'_>> {
+/// The generic resources of a request that has these nodes and tasks.
+fn gres_of(request: &SbatchRequest, nodes: MinMax, tasks: u64) -> Vec<Gres<'_>> {
+    let none_of = |name| Gres { name, per_node: 0, per_task: 0, per_job: 0, job_tasks: tasks };
     let mut gres: Vec<_> = request
         .gres
         .iter()
-        .map(|(name, count)| Gres { name, per_node: *count, per_task: 0 })
+        .map(|(name, count)| Gres { per_node: *count, ..none_of(name) })
         .collect();
-    if let Some((name, count)) = &request.gpus_per_job {
-        gres.push(Gres { name, per_node: count.div_ceil(nodes), per_task: 0 });
+    if let Some((name, count)) = request.gpus_to_spread() {
+        let is_even =
+            request.tasks.is_some() && nodes.min == nodes.max && count.is_multiple_of(nodes.min);
+        gres.push(if is_even {
+            Gres { per_node: count / nodes.min, ..none_of(name) }
+        } else {
+            Gres { per_job: *count, ..none_of(name) }
+        });
     }
-    if let Some((name, count)) = &request.gpus_per_task {
-        gres.push(Gres { name, per_node: 0, per_task: *count });
+    // The tasks share the GPUs that are stated for their node, and add none to them.
+    if let Some((name, count)) = &request.gpus_per_task
+        && request.gpus_per_node().is_none()
+    {
+        gres.push(Gres { per_task: *count, ..none_of(name) });
     }
     gres
+}
+
+/// The fewest nodes that a request asks for, and the most if it states that. `sbatch` never asks
+/// for more nodes than tasks.
+pub(super) fn nodes_asked(request: &SbatchRequest) -> (u64, Option<u64>) {
+    let tasks = request.tasks.unwrap_or(u64::MAX);
+    let least = request.nodes.map_or(1, |(least, _)| least.min(tasks));
+    (least.max(request.nodes_implied()), request.nodes.map(|(_, most)| most.min(tasks)))
+}
+
+/// The nodes that a job may get in a partition. `tasks` is `None` if the job has the same tasks on
+/// any number of nodes, and so gets its fewest.
+fn node_range(
+    spec: &JobSpec,
+    request: &SbatchRequest,
+    partition: &PartitionSpec,
+    tasks: Option<u64>,
+) -> MinMax {
+    let (mut min, most) = nodes_asked(request);
+    // A job in several partitions was raised at submission, and only to the lowest `MinNodes`.
+    if spec.on.len() <= 1 && most.is_none_or(|most| most >= partition.min_nodes) {
+        min = min.max(partition.min_nodes);
+    }
+    let max = tasks.map_or(min, |tasks| most.unwrap_or(limits::NODES).min(tasks));
+    MinMax { min, max: max.min(partition.max_nodes.unwrap_or(u64::MAX)).max(min) }
+}
+
+/// The memory that the request states, or else the default. `DefMemPerGPU` comes before the other
+/// defaults, even if only the cluster has it.
+fn memory_of(
+    scheduler: &SchedulerSpec,
+    partition: &PartitionSpec,
+    request: &SbatchRequest,
+) -> Memory {
+    let per_gpu = partition.default_memory_per_gpu.or(scheduler.default_memory_per_gpu);
+    let for_gpus = per_gpu.filter(|&bytes| bytes > 0 && request.wants_gpus()).map(Memory::PerGpu);
+    match request.memory.or(for_gpus).or(partition.default_memory).or(scheduler.default_memory) {
+        Some(Memory::PerCpu(0)) | None => Memory::PerNode(0),
+        Some(memory) => memory,
+    }
 }
 
 impl<'a> SizedRequest<'a> {
@@ -97,30 +156,30 @@ impl<'a> SizedRequest<'a> {
         request: &'a SbatchRequest,
         (partition_name, partition_spec): Partition<'a>,
     ) -> Self {
-        let (min_nodes, max_nodes) =
-            request.nodes.unwrap_or((partition_spec.min_nodes.max(1), limits::NODES));
-        let min_nodes =
-            min_nodes.min(request.tasks.unwrap_or(u64::MAX)).max(request.nodes_implied());
-        // A request that does not state its tasks gets its fewest nodes.
-        let max_nodes = request.tasks.map_or(min_nodes, |tasks| max_nodes.min(tasks));
-        let max_nodes = max_nodes.min(partition_spec.max_nodes.unwrap_or(u64::MAX)).max(min_nodes);
+        let gpus_to_place = request.gpus_to_spread().filter(|_| request.tasks.is_none());
+        let stated_tasks = request.tasks.or(gpus_to_place.map(|&(_, count)| count));
+        let nodes = node_range(spec, request, partition_spec, stated_tasks);
 
         let stated_per_node = request.tasks_per_node.unwrap_or(1);
-        let tasks = match request.tasks {
-            Some(tasks) => tasks.max(min_nodes),
-            None => min_nodes * stated_per_node,
+        let tasks = match stated_tasks {
+            Some(tasks) => tasks.max(nodes.min),
+            None => nodes.min * stated_per_node,
         };
-        let tasks_per_node = match request.tasks {
-            Some(tasks) => {
+        let tasks_per_node = match stated_tasks {
+            Some(_) => {
                 // Each of the other nodes needs at least one task.
-                let most_possible = (tasks + 1).saturating_sub(min_nodes).max(1);
-                MinMax { min: 1, max: request.tasks_per_node.unwrap_or(most_possible) }
+                let most_possible = tasks + 1 - nodes.min;
+                let stated = request.tasks_per_node.filter(|_| gpus_to_place.is_none());
+                MinMax { min: 1, max: stated.unwrap_or(most_possible) }
             }
             None => MinMax { min: stated_per_node, max: stated_per_node },
         };
 
         let cpus_per_task = request.cpus_per_task.unwrap_or(1);
-        let memory = request.memory.or(partition_spec.default_memory).or(scheduler.default_memory);
+        let default_cpus_per_gpu = match request.cpus_per_task {
+            Some(_) => None,
+            None => partition_spec.default_cpus_per_gpu.or(scheduler.default_cpus_per_gpu),
+        };
         let mut sized = Self {
             spec,
             request,
@@ -128,15 +187,17 @@ impl<'a> SizedRequest<'a> {
             partition_spec,
             scheduler,
             tasks,
-            nodes: MinMax { min: min_nodes, max: max_nodes },
+            places_gpus: gpus_to_place.is_some(),
+            nodes,
             tasks_per_node,
             cpus_per_task,
+            cpus_per_gpu: request.cpus_per_gpu.or(default_cpus_per_gpu).unwrap_or(0),
             min_cpus_per_node: request
                 .min_cpus_on_each_node
                 .unwrap_or(0)
                 .max(stated_per_node * cpus_per_task),
-            memory: memory.unwrap_or(Memory::PerNode(0)),
-            gres: gres_of(request, min_nodes),
+            memory: memory_of(scheduler, partition_spec, request),
+            gres: gres_of(request, nodes, tasks),
         };
         sized.add_cpus_for_memory();
         sized
@@ -160,16 +221,40 @@ impl<'a> SizedRequest<'a> {
                 self.memory = Memory::PerCpu(per_cpu.div_ceil(factor));
             }
             Memory::PerNode(per_node) => {
-                self.min_cpus_per_node = self.min_cpus_per_node.max(per_node.div_ceil(limit))
+                // The tasks of a node all get the same number of CPUs.
+                let tasks = self.request.tasks_per_node.unwrap_or(1);
+                let cpus = per_node.div_ceil(limit).next_multiple_of(tasks);
+                self.min_cpus_per_node = self.min_cpus_per_node.max(cpus);
             }
             Memory::PerCpu(_) | Memory::PerGpu(_) => {}
         }
     }
 
-    /// Checks the request against `MaxMemPerNode`.
-    pub fn check_max_memory(&self) -> Result<(), SlurmReason> {
+    /// Checks the request against `MaxMemPerNode`. Where the job takes all of a node's CPUs or
+    /// memory, Slurm judges by the partition's first node.
+    pub fn check_max_memory(&self, cluster: &Cluster) -> Result<(), SlurmReason> {
         let Some(Memory::PerNode(bound)) = self.max_memory() else { return Ok(()) };
-        let need = self.memory_for(self.min_cpus_per_node, 1, 0);
+        let first_node = || {
+            let is_member =
+                |node: &&Node| self.partition_name.is_none_or(|name| node.spec.tags.contains(name));
+            cluster.nodes.values().find(is_member)
+        };
+        let need = match self.memory {
+            Memory::PerNode(0) => first_node().map_or(0, |node| node.usable_ram),
+            Memory::PerNode(per_node) => per_node,
+            Memory::PerCpu(per_cpu) if self.is_exclusive() => {
+                per_cpu.saturating_mul(first_node().map_or(0, |node| node.capacity.threads / CORE))
+            }
+            Memory::PerCpu(per_cpu) => {
+                let (_, most_nodes) = nodes_asked(self.request);
+                let tasks = self.request.tasks.zip(most_nodes);
+                let tasks = tasks.map_or(1, |(tasks, nodes)| tasks.div_ceil(nodes));
+                let cpus = tasks.saturating_mul(self.cpus_per_task).max(self.min_cpus_per_node);
+                per_cpu.saturating_mul(cpus)
+            }
+            // Slurm does not hold memory for each GPU to this limit.
+            Memory::PerGpu(_) => 0,
+        };
         if need <= bound {
             return Ok(());
         }
@@ -199,7 +284,8 @@ impl<'a> SizedRequest<'a> {
 
     /// The CPUs that are requested over all nodes. The allocation may be larger.
     pub fn cpus(&self) -> u64 {
-        let for_tasks = self.tasks.saturating_mul(self.cpus_per_task);
+        let tasks = if self.places_gpus { self.nodes.min } else { self.tasks };
+        let for_tasks = tasks.saturating_mul(self.cpus_per_task);
         for_tasks.max(self.nodes.min.saturating_mul(self.min_cpus_per_node))
     }
 
@@ -207,19 +293,31 @@ impl<'a> SizedRequest<'a> {
     pub fn memory(&self) -> Bytes {
         match self.memory {
             Memory::PerNode(per_node) => per_node.saturating_mul(self.nodes.min),
-            Memory::PerCpu(_) | Memory::PerGpu(_) => self.memory_for(self.cpus(), self.tasks, 0),
+            Memory::PerCpu(per_cpu) => per_cpu.saturating_mul(self.cpus()),
+            Memory::PerGpu(per_gpu) => {
+                let gpus = self.total_gres().filter(|(name, _)| is_gpu(name));
+                per_gpu.saturating_mul(gpus.map(|(_, count)| count).fold(0, u64::saturating_add))
+            }
         }
     }
 
     pub fn size(&self) -> JobSize {
-        JobSize { time: self.time(), cpus: self.cpus(), nodes: self.nodes.min }
+        let (_, most_nodes) = nodes_asked(self.request);
+        let nodes = self.nodes.min;
+        JobSize {
+            time: self.time(),
+            cpus: self.cpus(),
+            nodes,
+            most_nodes: most_nodes.unwrap_or(0).max(nodes),
+        }
     }
 
     /// Each generic resource, with the amount that is requested over all nodes.
     pub fn total_gres(&self) -> impl Iterator<Item = (&'a Name, u64)> {
-        self.gres
-            .iter()
-            .map(|gres| (gres.name, gres.per_node * self.nodes.min + gres.per_task * self.tasks))
+        self.gres.iter().map(|gres| {
+            let on_other_nodes = gres.per_node.saturating_mul(self.nodes.min - 1);
+            (gres.name, gres.on_node(self.tasks).saturating_add(on_other_nodes))
+        })
     }
 
     /// The GPUs of any type that a node with this many tasks must supply.
@@ -227,14 +325,37 @@ impl<'a> SizedRequest<'a> {
         self.gres.iter().filter(|gres| is_gpu(gres.name)).map(|gres| gres.on_node(tasks)).sum()
     }
 
-    /// The memory for this many CPUs and tasks. `--mem=0` asks for all of `node_memory`.
-    fn memory_for(&self, cpus: u64, tasks: u64, node_memory: Bytes) -> Bytes {
+    /// The memory for this many CPUs and tasks on a node. `--mem=0` asks for all that the node has.
+    fn memory_for(&self, node: &Node, cpus: u64, tasks: u64) -> Bytes {
         match self.memory {
-            Memory::PerNode(0) => node_memory,
+            Memory::PerNode(0) => node.usable_ram,
             Memory::PerNode(per_node) => per_node,
             Memory::PerCpu(per_cpu) => per_cpu.saturating_mul(cpus),
+            Memory::PerGpu(per_gpu) if self.is_exclusive() => {
+                per_gpu.saturating_mul(node.capacity.gpus)
+            }
             Memory::PerGpu(per_gpu) => per_gpu.saturating_mul(self.gpus(tasks)),
         }
+    }
+
+    /// The CPUs that this many tasks need on a node: for themselves, for their GPUs, and under
+    /// `MaxMemPerCPU` for all of the node's memory.
+    fn wanted_cpus(&self, node: &Node, tasks: u64) -> u64 {
+        let mut cpus = self.real_tasks(tasks).saturating_mul(self.cpus_per_task);
+        if self.cpus_per_gpu > 0 {
+            cpus = cpus.max(self.gpus(tasks).saturating_mul(self.cpus_per_gpu));
+        }
+        if let (Memory::PerNode(0), Some(Memory::PerCpu(limit @ 1..))) =
+            (self.memory, self.max_memory())
+        {
+            cpus = cpus.max(node.usable_ram.div_ceil(limit));
+        }
+        cpus.max(self.min_cpus_per_node)
+    }
+
+    /// The tasks that a node runs. They differ from the `placed` ones where GPUs stand for tasks.
+    fn real_tasks(&self, placed: u64) -> u64 {
+        if self.places_gpus { self.request.tasks_per_node.unwrap_or(1) } else { placed }
     }
 
     /// The placer that says which nodes the request may use in this partition. It leaves sizes to
@@ -251,8 +372,13 @@ impl<'a> SizedRequest<'a> {
         let cpus_per_core = node.spec.cpus_per_core;
         let usable_per_core =
             self.request.threads_per_core.map_or(cpus_per_core, |most| most.min(cpus_per_core));
-        let wanted_cpus = tasks.saturating_mul(self.cpus_per_task).max(self.min_cpus_per_node);
+        let wanted_cpus = self.wanted_cpus(node, tasks);
         let mut cores = wanted_cpus.div_ceil(usable_per_core);
+        if let Some(per_core) = self.request.tasks_per_core {
+            let cores_of_a_task = self.cpus_per_task.div_ceil(usable_per_core);
+            cores = cores
+                .max(self.real_tasks(tasks).div_ceil(per_core).saturating_mul(cores_of_a_task));
+        }
         if self.is_exclusive() {
             cores = cores.max(node.capacity.threads / CORE / cpus_per_core);
         }
@@ -263,7 +389,7 @@ impl<'a> SizedRequest<'a> {
         NodeUse {
             blocked_cpus,
             counted_cpus: if counts_whole_cores { blocked_cpus } else { wanted_cpus },
-            memory: self.memory_for(cpus_with_memory, tasks, node.usable_ram),
+            memory: self.memory_for(node, cpus_with_memory, tasks),
         }
     }
 

@@ -4,6 +4,7 @@ use std::mem::discriminant;
 
 use crate::engine::Name;
 use crate::engine::model::slurm::request::{Memory, SbatchRequest};
+use crate::language::sbatch::redact::HIDDEN;
 use crate::language::sbatch::values::{
     array, count, gpus, hosts, names, positive, range, resources, size, time,
 };
@@ -25,7 +26,7 @@ pub enum Takes {
 #[derive(Clone, Copy)]
 pub enum Effect {
     Sets(Setter),
-    /// `--gpus-per-node` adds to `--gres`, and neither overrides the other.
+    /// `--gpus-per-node` adds to `--gres`. Where both name the same GPUs, `--gres` counts.
     GpusPerNode,
     /// The option has no bearing on whether or when a job starts.
     None,
@@ -60,6 +61,11 @@ fn set_memory(request: &mut SbatchRequest, memory: Memory) {
     }
 }
 
+/// An empty value asks for the default.
+fn name_or_none(text: &str) -> Result<Option<Name>, ValueError> {
+    if text.is_empty() { Ok(None) } else { name(text).map(Some) }
+}
+
 fn prose(text: &str) -> Result<Name, ValueError> {
     Ok(text::printable(text).as_ref().into())
 }
@@ -68,24 +74,54 @@ fn unmodelled(request: &mut SbatchRequest, option: &str, value: &str) -> Result<
     prose(&format!("--{option}={value}")).map(|words| request.unmodelled.push(words))
 }
 
+/// Slurm reads the nodes from a file if their list has a slash.
+fn names_a_file(nodes: &str) -> bool {
+    nodes.contains('/')
+}
+
 /// The options that need a value, and that change the request.
 const VALUES: &[(&str, Setter)] = &[
-    ("account", |request, text| set(&mut request.account, name(text))),
+    ("account", |request, text| name_or_none(text).map(|name| request.account = name)),
     ("array", |request, text| set(&mut request.array, array(text))),
     ("begin", |request, text| {
         prose(text).map(|text| request.begin = Some(text).filter(|text| &**text != "now"))
     }),
+    ("cluster", |request, text| names(text).map(|all| request.clusters = all)),
+    ("clusters", |request, text| names(text).map(|all| request.clusters = all)),
     ("constraint", |request, text| {
         prose(text).map(|text| request.constraint = Some(text).filter(|text| !text.is_empty()))
     }),
+    ("cpus-per-gpu", |request, text| set(&mut request.cpus_per_gpu, positive(text))),
     ("cpus-per-task", |request, text| set(&mut request.cpus_per_task, positive(text))),
     ("dependency", |request, text| set(&mut request.dependency, prose(text))),
-    ("exclude", |request, text| hosts(text).map(|all| request.excluded = all)),
-    ("gpus", |request, text| set(&mut request.gpus_per_job, gpus(text))),
+    // Only `arbitrary` changes which nodes and how many CPUs the job gets.
+    ("distribution", |request, text| match &*text.to_lowercase() {
+        "arbitrary" | "hostfile" => unmodelled(request, "distribution", text),
+        _ => Ok(()),
+    }),
+    ("exclude", |request, text| {
+        if names_a_file(text) {
+            return unmodelled(request, "exclude", HIDDEN);
+        }
+        hosts(text).map(|all| request.excluded = all)
+    }),
+    ("gpus", |request, text| {
+        if text.contains(',') {
+            return unmodelled(request, "gpus", text);
+        }
+        set(&mut request.gpus_per_job, gpus(text))
+    }),
     ("gpus-per-task", |request, text| set(&mut request.gpus_per_task, gpus(text))),
     ("gres", |request, text| resources(text).map(|all| request.gres = all)),
-    ("hint", |request, text| match text {
-        "nomultithread" => set(&mut request.threads_per_core, Ok(1)),
+    ("gres-flags", |request, text| match &*text.to_lowercase() {
+        "disable-binding" => Ok(()),
+        other => unmodelled(request, "gres-flags", other),
+    }),
+    ("hint", |request, text| match &*text.to_lowercase() {
+        "nomultithread" | "compute_bound" | "memory_bound" => {
+            request.threads_per_core.get_or_insert(1);
+            Ok(())
+        }
         "multithread" => Ok(()),
         other => unmodelled(request, "hint", other),
     }),
@@ -98,16 +134,31 @@ const VALUES: &[(&str, Setter)] = &[
         size(text).map(|bytes| set_memory(request, Memory::PerGpu(bytes)))
     }),
     ("mincpus", |request, text| set(&mut request.min_cpus_on_each_node, count(text))),
-    ("nodelist", |request, text| hosts(text).map(|all| request.required = all)),
-    ("nodes", |request, text| set(&mut request.nodes, range(text))),
+    ("nodelist", |request, text| {
+        if names_a_file(text) {
+            return unmodelled(request, "nodelist", HIDDEN);
+        }
+        hosts(text).map(|all| request.required = all)
+    }),
+    ("nodes", |request, text| {
+        // From 23.02 on, the value may list the sizes that would do, as in `2,4,8`.
+        if text.contains([',', ':']) {
+            return unmodelled(request, "nodes", text);
+        }
+        set(&mut request.nodes, range(text))
+    }),
     ("ntasks", |request, text| set(&mut request.tasks, positive(text))),
+    ("ntasks-per-core", |request, text| set(&mut request.tasks_per_core, positive(text))),
+    ("ntasks-per-gpu", |request, text| set(&mut request.tasks_per_gpu, positive(text))),
     ("ntasks-per-node", |request, text| set(&mut request.tasks_per_node, positive(text))),
     ("partition", |request, text| names(text).map(|all| request.partitions = all)),
-    ("qos", |request, text| set(&mut request.qos, name(&text.to_lowercase()))),
-    ("reservation", |request, text| set(&mut request.reservation, name(text))),
+    ("prefer", |request, text| set(&mut request.preferred, prose(text))),
+    ("qos", |request, text| name_or_none(&text.to_lowercase()).map(|name| request.qos = name)),
+    ("reservation", |request, text| name_or_none(text).map(|name| request.reservation = name)),
     ("tasks-per-node", |request, text| set(&mut request.tasks_per_node, positive(text))),
     ("threads-per-core", |request, text| set(&mut request.threads_per_core, positive(text))),
     ("time", |request, text| set(&mut request.time, time(text))),
+    ("time-min", |request, text| set(&mut request.min_time, time(text))),
     ("tmp", |request, text| set(&mut request.disk, size(text))),
 ];
 
@@ -138,16 +189,22 @@ const OTHERS: &[(&str, Takes, Effect)] = &[
             }
         }),
     ),
-    ("requeue", Takes::Nothing, Effect::Sets(|request, _| set(&mut request.requeue, Ok(true)))),
+    (
+        "requeue",
+        Takes::OptionalValue,
+        Effect::Sets(|request, _| set(&mut request.requeue, Ok(true))),
+    ),
     ("no-requeue", Takes::Nothing, Effect::Sets(|request, _| set(&mut request.requeue, Ok(false)))),
     (
         "nice",
         Takes::OptionalValue,
         Effect::Sets(|request, text| {
-            set(
-                &mut request.nice,
-                if text.is_empty() { Ok(100) } else { count(text).map(|nice| nice as i64) },
-            )
+            let nice = match text.strip_prefix('-') {
+                Some(below_zero) => count(below_zero).map(|nice| -(nice as i64)),
+                None if text.is_empty() => Ok(100),
+                None => count(text).map(|nice| nice as i64),
+            };
+            set(&mut request.nice, nice)
         }),
     ),
 ];
@@ -157,26 +214,34 @@ const NOT_MODELLED: &[(Takes, Effect, &str)] = &[
     (
         Takes::Value,
         Effect::None,
-        "acctg-freq chdir comment cpu-freq error export export-file gpu-bind gpu-freq input \
-        job-name mail-type mail-user mem-bind open-mode output profile signal wait-all-nodes \
-        wrap kill-on-invalid-dep",
+        "acctg-freq chdir comment container container-id container-type cpu-freq delay-boot error \
+        export export-file gpu-bind gpu-freq input job-name kill-on-invalid-dep mail-type \
+        mail-user mem-bind network open-mode output power profile signal tres-bind \
+        wait-all-nodes wckey wrap",
     ),
-    (Takes::Nothing, Effect::None, "ignore-pbs parsable quiet verbose wait"),
-    (Takes::OptionalValue, Effect::None, "get-user-env no-kill propagate"),
+    // The plugin Pyxis, which many sites have, adds these.
+    (
+        Takes::Value,
+        Effect::None,
+        "container-env container-image container-mounts container-name container-workdir",
+    ),
+    (Takes::Nothing, Effect::None, "ignore-pbs parsable quiet stepmgr verbose wait"),
+    (Takes::OptionalValue, Effect::None, "get-user-env no-kill oom-kill-step propagate"),
     (
         Takes::Value,
         Effect::Unmodelled,
-        "batch bb bbf cluster-constraint clusters container core-spec cores-per-socket \
-        cpus-per-gpu deadline delay-boot distribution extra-node-info gid gpus-per-socket \
-        gres-flags mcs-label network nodefile ntasks-per-core ntasks-per-gpu \
-        ntasks-per-socket power prefer priority sockets-per-node switches thread-spec \
-        time-min tres-per-task wckey",
+        "batch bb bbf cluster-constraint context core-spec cores-per-socket deadline extra \
+        extra-node-info gid gpus-per-socket mcs-label mem-update nodefile ntasks-per-socket \
+        ntasks-per-tres priority resources segment sockets-per-node switches thread-spec \
+        tres-per-task",
     ),
     (
         Takes::Nothing,
         Effect::Unmodelled,
-        "contiguous overcommit oversubscribe reboot spread-job use-min-nodes",
+        "consolidate-segments contiguous external help overcommit oversubscribe reboot \
+        spread-job spread-segments usage use-min-nodes version",
     ),
+    (Takes::OptionalValue, Effect::Unmodelled, "resv-ports"),
 ];
 
 /// Each short option, with the long one that it stands for.
@@ -201,7 +266,7 @@ fn all() -> impl Iterator<Item = KnownOption> {
 }
 
 /// Finds a long option, which may be shortened as long as only one option begins that way. Returns
-/// `None` for an option that is not even close to a known one, since a site can add its own.
+/// `None` for an option that is not even close to a known one.
 pub fn long(typed: &str) -> Result<Option<KnownOption>, ValueError> {
     let candidates: Vec<_> = all().filter(|known| known.name.starts_with(typed)).collect();
     match (candidates.iter().find(|known| known.name == typed), &candidates[..]) {

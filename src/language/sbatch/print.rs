@@ -35,6 +35,7 @@ pub fn words(request: &SbatchRequest) -> Vec<String> {
         let separator = if option.starts_with("--") { "=" } else { " " };
         words.extend(value.map(|value| format!("{option}{separator}{}", quote(&value))));
     };
+    add("--clusters", unless_empty(request.clusters.join(",")));
     add("-p", unless_empty(request.partitions.join(",")));
     add("-A", name(request.account.as_ref()));
     add("-q", name(request.qos.as_ref()));
@@ -42,7 +43,10 @@ pub fn words(request: &SbatchRequest) -> Vec<String> {
     add("-N", request.nodes.map(range));
     add("-n", number(request.tasks));
     add("--ntasks-per-node", number(request.tasks_per_node));
+    add("--ntasks-per-core", number(request.tasks_per_core));
+    add("--ntasks-per-gpu", number(request.tasks_per_gpu));
     add("-c", number(request.cpus_per_task));
+    add("--cpus-per-gpu", number(request.cpus_per_gpu));
     add("--mincpus", number(request.min_cpus_on_each_node));
     add("--threads-per-core", number(request.threads_per_core));
     for memory in [request.other_memory, request.memory].into_iter().flatten() {
@@ -55,9 +59,11 @@ pub fn words(request: &SbatchRequest) -> Vec<String> {
     add("--gpus-per-task", request.gpus_per_task.as_ref().map(write_gpus));
     add("-L", unless_empty(write_resources(&request.licences)));
     add("-C", name(request.constraint.as_ref()));
+    add("--prefer", name(request.preferred.as_ref()));
     add("-w", host_list(&request.required));
     add("-x", host_list(&request.excluded));
     add("-t", request.time.map(write_time));
+    add("--time-min", request.min_time.map(write_time));
     add("--array", request.array.as_ref().map(|array| array.text.to_string()));
     add("--begin", name(request.begin.as_ref()));
     add("--dependency", name(request.dependency.as_ref()));

@@ -1,9 +1,11 @@
 //! Reads and writes counts, sizes, times and lists in the syntax of Slurm.
 
+use std::collections::BTreeSet;
+
 use crate::engine::Name;
 use crate::engine::model::hostlist::HostList;
 use crate::engine::model::limits::{COUNT, SIZE};
-use crate::engine::model::slurm::request::{Array, FOR_EVER, GPU, Memory};
+use crate::engine::model::slurm::request::{Array, FOR_EVER, GPU, IndexRange, Memory};
 use crate::engine::model::units::{Bytes, DAY, GIB, MIB, Seconds};
 use crate::language::number::Number;
 use crate::language::quantity::{size_unit, split_unit};
@@ -117,7 +119,7 @@ pub fn resources(list: &str) -> Result<Vec<(Name, u64)>, ValueError> {
     }
     outside_brackets
         .split(',')
-        .filter(|item| !item.is_empty() && *item != "none")
+        .filter(|item| !item.is_empty() && !item.eq_ignore_ascii_case("none"))
         .map(resource)
         .collect()
 }
@@ -141,8 +143,11 @@ pub fn write_resources(all: &[(Name, u64)]) -> String {
     all.iter().map(|(name, count)| format!("{name}:{count}")).collect::<Vec<_>>().join(",")
 }
 
-/// Reads `2` or `a100:2` as the name of a GPU resource and a count.
+/// Reads `2`, `a100` or `a100:2` as the name of a GPU resource and a count.
 pub fn gpus(text: &str) -> Result<(Name, u64), ValueError> {
+    if text.starts_with(char::is_alphabetic) && !text.contains(':') {
+        return Ok((selector::key(&format!("{GPU}:{text}"))?, 1));
+    }
     let (name, count) = text
         .rsplit_once(':')
         .map_or((GPU.into(), text), |(kind, count)| (format!("{GPU}:{kind}"), count));
@@ -153,29 +158,46 @@ pub fn write_gpus((name, count): &(Name, u64)) -> String {
     name.split_once(':').map_or(count.to_string(), |(_, kind)| format!("{kind}:{count}"))
 }
 
-/// Counts the indexes in one range of an array, such as `3`, `4-20` or `10-20:5`.
-fn indexes_in(range: &str) -> Option<u64> {
-    let (span, step) = range.split_once(':').unwrap_or((range, "1"));
-    let (first, last) = span.split_once('-').unwrap_or((span, span));
-    let distance = last.parse::<u32>().ok()?.checked_sub(first.parse().ok()?)?;
-    let steps = distance.checked_div(step.parse().ok()?)?;
-    Some(u64::from(steps) + 1)
+/// Reads one range of an array's indexes, such as `3`, `4-20` or `10-20:5`.
+fn index_range(text: &str) -> Option<IndexRange> {
+    let number =
+        |text: &str| text.trim().trim_matches(['[', ']']).parse::<u32>().ok().map(u64::from);
+    let Some((first, rest)) = text.split_once('-') else {
+        return number(text).map(|index| IndexRange { first: index, last: index, step: 1 });
+    };
+    let (last, step) = rest.split_once(':').unwrap_or((rest, "1"));
+    let range = IndexRange { first: number(first)?, last: number(last)?, step: number(step)? };
+    (range.first <= range.last && range.step > 0).then_some(range)
+}
+
+/// Puts the ranges in order, and counts an index only once where they overlap. Ranges that are too
+/// large for any Slurm stay as they are.
+fn without_overlaps(ranges: Vec<IndexRange>) -> Vec<IndexRange> {
+    const LARGEST_ARRAY: u64 = 4_000_001;
+    let is_in_order = ranges.is_sorted_by(|earlier, later| earlier.last < later.first);
+    if is_in_order || ranges.iter().map(|range| range.count()).sum::<u64>() > LARGEST_ARRAY {
+        return ranges;
+    }
+    let indexes: BTreeSet<_> = ranges.into_iter().flat_map(IndexRange::indexes).collect();
+    indexes.into_iter().map(|index| IndexRange { first: index, last: index, step: 1 }).collect()
 }
 
 /// Reads a job array such as `1,3,10-20:5` or `4-20%3`. The number after `%` is how many of its
-/// jobs may run at once.
+/// jobs may run at once, and Slurm takes anything else there as no limit.
 pub fn array(text: &str) -> Result<Array, ValueError> {
-    let (ranges, throttle) =
-        text.split_once('%').map_or((text, None), |(ranges, max)| (ranges, Some(max)));
-    let size = ranges
-        .split(',')
-        .map(indexes_in)
-        .sum::<Option<u64>>()
+    let items = text.split(',').filter(|item| !item.is_empty());
+    let ranges = items
+        .map(|item| index_range(item.split_once('%').map_or(item, |(range, _)| range)))
+        .collect::<Option<Vec<_>>>()
+        .filter(|ranges| !ranges.is_empty())
         .ok_or_else(|| ValueError::malformed(text, "an array such as 1-100%10"))?;
+    let ranges = without_overlaps(ranges);
+    let throttle = text.split_once('%').and_then(|(_, rest)| count(rest.split(',').next()?).ok());
     Ok(Array {
-        text: text.into(),
-        size,
-        throttle: throttle.map(count).transpose()?.filter(|&max| max > 0),
+        text: text::printable(text).as_ref().into(),
+        size: ranges.iter().map(|range| range.count()).sum(),
+        throttle: throttle.filter(|&max| max > 0),
+        ranges,
     })
 }
 

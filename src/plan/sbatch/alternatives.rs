@@ -8,8 +8,9 @@ use crate::engine::model::units::{GIB, MIB, Seconds};
 use crate::engine::{Command, Name};
 use crate::plan::fixes::limits::raise_slurm_limit;
 use crate::plan::sbatch::caveats::{outcome_caveats, request_caveats};
+use crate::plan::sbatch::options::option_caveats;
 use crate::plan::sbatch::queue::TrialQueue;
-use crate::plan::sbatch::{Prediction, own_preempt_mode};
+use crate::plan::sbatch::{Outcome, Prediction, own_preempt_mode};
 use crate::plan::search::largest;
 
 const MAX_ALTERNATIVES: usize = 5;
@@ -35,6 +36,8 @@ enum Amount {
     Minutes,
     Nodes,
     Gres,
+    GpusPerJob,
+    CpusPerGpu,
     CpusPerTask,
     Tasks,
     TasksPerNode,
@@ -53,10 +56,12 @@ fn memory_unit(request: &SbatchRequest) -> u64 {
 }
 
 impl Amount {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 9] = [
         Self::Minutes,
         Self::Nodes,
         Self::Gres,
+        Self::GpusPerJob,
+        Self::CpusPerGpu,
         Self::CpusPerTask,
         Self::Tasks,
         Self::TasksPerNode,
@@ -70,6 +75,8 @@ impl Amount {
             Self::Minutes => request.time.or(default_time).map(|seconds| seconds.div_ceil(60)),
             Self::Nodes => request.nodes.map(|(min, _)| min),
             Self::Gres => request.gres.iter().map(|&(_, count)| count).max(),
+            Self::GpusPerJob => request.gpus_per_job.as_ref().map(|&(_, count)| count),
+            Self::CpusPerGpu => request.cpus_per_gpu,
             Self::CpusPerTask => request.cpus_per_task,
             Self::Tasks => request.tasks,
             Self::TasksPerNode => request.tasks_per_node,
@@ -88,6 +95,12 @@ impl Amount {
                     *count = value.min(*count);
                 }
             }
+            Self::GpusPerJob => {
+                if let Some((_, count)) = &mut reduced.gpus_per_job {
+                    *count = value;
+                }
+            }
+            Self::CpusPerGpu => reduced.cpus_per_gpu = Some(value),
             Self::CpusPerTask => reduced.cpus_per_task = Some(value),
             Self::Tasks => reduced.tasks = Some(value),
             Self::TasksPerNode => reduced.tasks_per_node = Some(value),
@@ -141,6 +154,7 @@ fn verified(queue: &mut TrialQueue<'_>, request: SbatchRequest) -> Option<Altern
     let decision = queue.decision(&job, &ahead);
     let mut unsure = request_caveats(queue, &request);
     unsure.extend(&outcome_caveats(queue, &job, &ahead, &decision));
+    unsure.extend(&option_caveats(queue, &request, Outcome::Runs, None));
     let preempts = decision.start().is_some_and(|start| !start.preemption.victims.is_empty());
     let preempt_mode = own_preempt_mode(queue.cluster, &job, &decision);
     Some(Alternative { command: None, request, preempts, preempt_mode, unsure })

@@ -39,21 +39,12 @@ pub(super) fn request_caveats(queue: &TrialQueue<'_>, request: &SbatchRequest) -
         &cluster.settings.unmodelled,
         CaveatScope::Placing,
     );
-    for option in &request.unmodelled {
-        unsure.note(option, Caveat::Option);
-    }
     for (name, reservation) in request
         .reservation
         .iter()
         .filter_map(|name| cluster.catalog.reservations.get_key_value(name))
     {
         note_in_scope(&mut unsure, name, &reservation.unmodelled, CaveatScope::Placing);
-    }
-    for options in request.unmodelled_combinations() {
-        unsure.note(&options.into(), Caveat::Option);
-    }
-    if request.features().is_none() {
-        unsure.note(&"--constraint".into(), Caveat::Option);
     }
     if request.begin.is_some() && cluster.begin_time(request).is_none() {
         unsure.note(&"--begin".into(), Caveat::Option);
@@ -283,8 +274,7 @@ pub(super) fn outcome_caveats(
     if runs && !queue.starts_with_time_to_spare(job, ahead) {
         unsure.note(&THE_JOB.into(), Caveat::Timing);
     }
-    let may_spread_gpus = !runs && job.spec.sbatch().is_some_and(SbatchRequest::may_spread_gpus);
-    if queue.depends_on_node_choice(job, ahead, runs) || may_spread_gpus {
+    if queue.depends_on_node_choice(job, ahead, runs) {
         unsure.note(&THE_JOB.into(), Caveat::NodeChoice);
     }
     unsure

@@ -5,6 +5,7 @@
 
 mod alternatives;
 mod caveats;
+mod options;
 mod queue;
 
 pub use alternatives::Alternative;
@@ -24,6 +25,7 @@ use crate::engine::slurm::priority::Priorities;
 use crate::engine::timeline::start::Decision;
 use crate::engine::{CancelToken, Cluster, Command, Name, Refusal, keywords};
 use crate::plan::sbatch::caveats::{is_same_for_every_user, outcome_caveats, request_caveats};
+use crate::plan::sbatch::options::option_caveats;
 use crate::plan::sbatch::queue::TrialQueue;
 use crate::plan::simulation::is_too_large_to_simulate;
 use crate::plan::trial::{check_cancelled, trial_name};
@@ -36,10 +38,16 @@ keywords!(
 );
 
 /// The question: a job as it would be given to `sbatch`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Submission {
     pub user: Option<Name>,
+    /// Whether the user is the one who runs allot, since the command names none.
+    pub is_by_caller: bool,
     pub request: SbatchRequest,
+    /// The environment variables that gave the request an option.
+    pub variables: Vec<&'static str>,
+    /// Why `sbatch` cannot read the options or the script, if it cannot.
+    pub fault: Option<Name>,
     /// The caveats of the batch script that the request was read from.
     pub unsure: Unsure,
 }
@@ -73,6 +81,11 @@ pub struct AdmittedJob {
 }
 
 impl Submission {
+    /// A submission that `sbatch` rejects before it asks the controller.
+    pub fn unreadable(cause: &str) -> Self {
+        Self { fault: Some(cause.into()), ..Self::default() }
+    }
+
     /// The `submit` that adds this job to the cluster under a name.
     pub fn command(&self, cluster: &Cluster, name: Name) -> Command {
         let slurm_group = cluster.catalog.schedulers.keys().next();
@@ -155,23 +168,23 @@ pub fn sbatch(
         nodes: Vec::new(),
         preemption: Preemption::default(),
         job: None,
-        unsure: request_caveats(&queue, request),
+        unsure: submission.unsure.clone(),
         alternatives: Vec::new(),
     };
-    prediction.unsure.extend(&submission.unsure);
+    if let Some(fault) = &submission.fault {
+        prediction.obstacle = Some(SlurmReason::Unreadable(fault.clone()).into());
+        return Ok(prediction);
+    }
+    prediction.unsure.extend(&request_caveats(&queue, request));
     match queue.admit(request) {
         Ok(job) => prediction.describe_admitted(&mut queue, &job),
-        Err(objection) => {
-            // Slurm may spread the GPUs over nodes in ways that are not modelled.
-            if objection == SlurmReason::NoSuchNodes && request.may_spread_gpus() {
-                prediction.unsure.note(&"--gpus".into(), Caveat::Option);
-            }
-            prediction.obstacle = Some(objection.into());
-        }
+        Err(objection) => prediction.obstacle = Some(objection.into()),
     }
     if prediction.unsure.has(Caveat::NoUser) && is_same_for_every_user(&mut queue, &prediction) {
         prediction.unsure.remove(Caveat::NoUser);
     }
+    let obstacle = prediction.obstacle.as_ref();
+    prediction.unsure.extend(&option_caveats(&mut queue, request, prediction.outcome, obstacle));
     if prediction.outcome != Outcome::Runs {
         prediction.alternatives = alternatives::find(&mut queue, &prediction);
     }

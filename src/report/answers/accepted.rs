@@ -7,7 +7,7 @@ use crate::engine::model::caveats::Unsure;
 use crate::engine::model::outcome::Surge;
 use crate::language::text::printable;
 use crate::plan::advice::Found;
-use crate::report::answers::{advice, diff, when};
+use crate::report::answers::{advice, diff, sbatch, when};
 use crate::report::columns::Rows;
 use crate::report::figures::truncated_list;
 use crate::report::page::{Page, Tone};
@@ -64,6 +64,9 @@ impl<'a> View<'a> for AcceptedView<'a> {
         let drains = when::drains(&accepted.after, &accepted.events);
         if !drains.is_empty() {
             json["message"] = json!(drains.to_string());
+        }
+        if !accepted.variables.is_empty() {
+            json["environment"] = json!(accepted.variables);
         }
         if accepted.dry_run {
             json["dry_run"] = json!(true);
@@ -132,6 +135,7 @@ pub fn effects(accepted: &Accepted, max_lines: usize) -> Page {
             page.add_line(Tone::Muted, format!("passed over: {}", truncated_list(kinds, 10)));
         }
     }
+    page.append(sbatch::variables(&accepted.variables));
     page.append(notes(accepted).page());
     if accepted.advice.is_none() {
         page.append(unsure::assumptions(&accepted.unsure));

@@ -36,6 +36,14 @@ impl<'a> View<'a> for SbatchView<'a> {
             let tone = unsure::tone(&alternative.unsure, Tone::Good);
             page.add_line(tone, sentence(&self.summary(alternative)));
         }
+        let submission = &prediction.submission;
+        page.append(variables(&submission.variables));
+        if let Some(user) = submission.user.as_ref().filter(|_| submission.is_by_caller) {
+            page.add_line(
+                Tone::Muted,
+                format!("It is submitted as {user}; --uid names another user."),
+            );
+        }
         page.append(unsure::doubts(&prediction.unsure));
         if let Some(job) = &prediction.job {
             page.append(self.warnings(&job.spec));
@@ -59,6 +67,8 @@ impl<'a> View<'a> for SbatchView<'a> {
             "nodes": prediction.nodes,
             "obstacle": prediction.obstacle.as_ref().map(|wait| wait.code()),
             "priority": prediction.job.as_ref().map(priority),
+            "user": prediction.submission.user,
+            "environment": prediction.submission.variables,
             "message": self.page().to_string(),
             "fixes": fixes,
         });
@@ -76,6 +86,15 @@ impl<'a> View<'a> for SbatchView<'a> {
             Outcome::Runs | Outcome::Waits => None,
         }
     }
+}
+
+/// Names the environment variables that gave a request an option. It is empty if none did.
+pub fn variables(names: &[&str]) -> Page {
+    let mut page = Page::default();
+    if !names.is_empty() {
+        page.add_line(Tone::Plain, format!("It takes {} from the environment.", names.join(", ")));
+    }
+    page
 }
 
 /// Slurm gives every job that is not held a priority of at least 1.

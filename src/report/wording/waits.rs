@@ -34,6 +34,9 @@ fn objection(cluster: &Cluster, objection: &SlurmReason) -> String {
             )
         }
         SlurmReason::Unknown { what, name } => format!("there is no {what} {}", shown(name)),
+        SlurmReason::NotAllowed { what: "option", name } => {
+            format!("only an administrator may use {}", shown(name))
+        }
         SlurmReason::NotAllowed { what, name } => {
             format!("{what} {} is not open to this user, account or QOS", shown(name))
         }
@@ -63,6 +66,24 @@ fn objection(cluster: &Cluster, objection: &SlurmReason) -> String {
                 thousands(*need)
             )
         }
+        SlurmReason::Clash(OptionConflict::KindsOfCpus) => {
+            "it may have only one of --cpus-per-task and --cpus-per-gpu".into()
+        }
+        SlurmReason::Clash(OptionConflict::GpuCounts) => {
+            "its GPUs do not divide among its nodes and tasks as its options say".into()
+        }
+        SlurmReason::Clash(OptionConflict::GpusPerTaskWithoutTasks) => {
+            "it has --gpus-per-task, which needs --ntasks or --gpus".into()
+        }
+        SlurmReason::Clash(OptionConflict::TasksPerGpu) => {
+            "--ntasks-per-gpu needs GPUs or a multiple of it as --ntasks, and excludes \
+             --gpus-per-task and --ntasks-per-node"
+                .into()
+        }
+        SlurmReason::Clash(OptionConflict::MinTimeAboveTime) => {
+            "its --time-min is longer than its time limit".into()
+        }
+        SlurmReason::Unreadable(cause) => format!("`sbatch` cannot read it: {cause}"),
         SlurmReason::Closed { partition, state } => {
             format!("the state of partition {} is {}", shown(partition), state.word())
         }
@@ -95,6 +116,17 @@ fn objection(cluster: &Cluster, objection: &SlurmReason) -> String {
         SlurmReason::ArrayTooLarge(most) => {
             format!("an array may have {} at most", counted(*most, "job"))
         }
+        SlurmReason::ArrayIndex { limit: 0, .. } => "the site allows no arrays".into(),
+        SlurmReason::ArrayIndex { index, limit } => format!(
+            "the indexes of an array must be below {} (MaxArraySize), and its highest is {}",
+            thousands(*limit),
+            thousands(*index)
+        ),
+        SlurmReason::TooManyJobs { limit, present } => format!(
+            "Slurm keeps fewer than {} (MaxJobCount), and has {} already",
+            counted(*limit, "job"),
+            thousands(*present)
+        ),
         SlurmReason::Throttle(most) => format!("its array may run {} at once", thousands(*most)),
         SlurmReason::Dependency(job) => format!("it depends on {}", shown(job)),
         SlurmReason::Held => "it is held".into(),

@@ -167,6 +167,8 @@ impl<'a> Entries<'a> {
                 self.get("DefMemPerNode"),
             ),
             max_memory: values::memory_setting(self.get("MaxMemPerCPU"), self.get("MaxMemPerNode")),
+            default_cpus_per_gpu: values::default_cpus_per_gpu(self.get("JobDefaults")),
+            default_memory_per_gpu: values::default_memory_per_gpu(self.get("JobDefaults")),
             enforce_part_limits: match self.get("EnforcePartLimits") {
                 Some("ALL") => Enforcement::All,
                 Some("ANY" | "YES") => Enforcement::Any,
@@ -175,6 +177,8 @@ impl<'a> Entries<'a> {
             needs_account: self.enforces("associations"),
             needs_qos: self.enforces("qos"),
             max_array: self.number("MaxArraySize").unwrap_or(default.max_array),
+            max_array_tasks: self.scheduler_parameter("max_array_tasks"),
+            max_jobs: self.number("MaxJobCount"),
             fair_share: if is_classic { FairShare::Classic } else { FairShare::Tree },
             damping: self.number("FairShareDampeningFactor").unwrap_or(1).max(1),
             fair_share_weight: self.priority_weight("PriorityWeightFairShare"),
@@ -196,8 +200,8 @@ impl<'a> Entries<'a> {
 
     fn caveats(&self) -> Vec<Caveat> {
         let has = |key| self.get(key).is_some();
-        let has_other_limits = has("JobDefaults")
-            || self.mentions_any("SelectTypeParameters", &["cr_socket", "cr_one_task"]);
+        let has_other_limits =
+            self.mentions_any("SelectTypeParameters", &["cr_socket", "cr_one_task"]);
         let has_other_queue_order = self.priority_weight("PriorityWeightAssoc") > 0
             || self.has_plugin("PrioritySiteFactorPlugin")
             || self

@@ -43,7 +43,6 @@ fn unmodelled_options(record: &Record<'_>) -> Vec<Name> {
         || number_at(record, REQUIRED_PARTS, 2).is_some();
     let options = [
         (has("TresPerSocket"), "--gpus-per-socket=1"),
-        (has("CpusPerTres"), "--cpus-per-gpu=1"),
         (has("HetJobId"), "--hetjob"),
         (record.is("Contiguous", "1"), "--contiguous"),
         (is_exclusive_to_user, "--exclusive=user"),
@@ -53,11 +52,14 @@ fn unmodelled_options(record: &Record<'_>) -> Vec<Name> {
 }
 
 fn requested_memory(record: &Record<'_>) -> Result<Option<Memory>, OutputError> {
-    let per_gpu = record
-        .get("MemPerTres")
-        .and_then(|text| values::size(text.rsplit([':', '=']).next()?).ok());
     let per_cpu = record.size("MinMemoryCPU")?;
     let per_node = record.size("MinMemoryNode")?;
+    // Slurm shows `DefMemPerGPU`, as in `gpu:5000`, also for a job whose `--mem` overrides it.
+    let is_overridden = |text: &str| text.starts_with("gpu") && per_node > Some(0);
+    let per_gpu = record
+        .get("MemPerTres")
+        .filter(|text| !is_overridden(text))
+        .and_then(|text| values::size(text.rsplit([':', '=']).next()?).ok());
     Ok(per_gpu
         .map(Memory::PerGpu)
         .or(per_cpu.map(Memory::PerCpu))
@@ -81,6 +83,8 @@ fn request(record: &Record<'_>, phase: Phase) -> Result<SbatchRequest, OutputErr
         tasks,
         tasks_per_node: number_at(record, TASKS_PER_PART, 0),
         cpus_per_task,
+        cpus_per_gpu: gpus("CpusPerTres").map(|(_, cpus)| cpus),
+        tasks_per_core: number_at(record, TASKS_PER_PART, 3),
         min_cpus_on_each_node: record
             .number("MinCPUsNode")
             .filter(|&cpus| cpus > cpus_per_task.unwrap_or(1)),

@@ -48,8 +48,7 @@ fn partition(record: &Record<'_>) -> Result<Partition, OutputError> {
     let duration = |key| record.get(key).and_then(values::duration);
     // Older versions of Slurm call it `Shared`.
     let sharing = record.get("OverSubscribe").or(record.get("Shared")).unwrap_or("NO");
-    let has_other_limits = record.get("JobDefaults").is_some()
-        || record.is("ExclusiveUser", "YES")
+    let has_other_limits = record.is("ExclusiveUser", "YES")
         || record.number("MaxCPUsPerSocket").is_some()
         || record.get("SelectTypeParameters").is_some_and(|parameters| parameters != "NONE");
     let unmodelled = applicable(&[
@@ -73,6 +72,8 @@ fn partition(record: &Record<'_>) -> Result<Partition, OutputError> {
             record.get("DefMemPerNode"),
         ),
         max_memory: values::memory_setting(record.get("MaxMemPerCPU"), record.get("MaxMemPerNode")),
+        default_cpus_per_gpu: values::default_cpus_per_gpu(record.get("JobDefaults")),
+        default_memory_per_gpu: values::default_memory_per_gpu(record.get("JobDefaults")),
         exclusive: sharing == "EXCLUSIVE",
         default: record.is("Default", "YES"),
         accounts: access_list(record, "AllowAccounts", "DenyAccounts"),

@@ -5,7 +5,7 @@ use crate::engine::Name;
 use crate::engine::model::limits::{COUNT, LAST_TIME};
 use crate::engine::model::slurm::request::{GPU, Memory, is_gpu};
 use crate::engine::model::time_zone::TimeZone;
-use crate::engine::model::units::{DAY, Seconds, Time};
+use crate::engine::model::units::{Bytes, DAY, Seconds, Time};
 use crate::engine::model::work::Resources;
 use crate::language::sbatch::values as sbatch;
 pub use crate::language::sbatch::values::{count, hosts, size};
@@ -87,6 +87,20 @@ pub fn duration(text: &str) -> Option<Seconds> {
 pub fn memory_setting(per_cpu: Option<&str>, per_node: Option<&str>) -> Option<Memory> {
     let bytes = |text: Option<&str>| size(text?).ok().filter(|&bytes| bytes > 0);
     bytes(per_cpu).map(Memory::PerCpu).or(bytes(per_node).map(Memory::PerNode))
+}
+
+/// One number of `JobDefaults`, which has the form `DefCpuPerGPU=8,DefMemPerGPU=32000`.
+fn job_default<'a>(defaults: Option<&'a str>, name: &str) -> Option<&'a str> {
+    let mut pairs = defaults?.split(',').filter_map(|item| item.split_once('='));
+    pairs.find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+}
+
+pub fn default_cpus_per_gpu(job_defaults: Option<&str>) -> Option<u64> {
+    number(job_default(job_defaults, "DefCpuPerGPU")?)
+}
+
+pub fn default_memory_per_gpu(job_defaults: Option<&str>) -> Option<Bytes> {
+    size(job_default(job_defaults, "DefMemPerGPU")?).ok()
 }
 
 /// Takes the ID off a user's or an account's name, as in `ada(5001)`.

@@ -1,6 +1,7 @@
 //! The data of a Slurm site: its policy, and the requests and allocations of its jobs.
 
 mod constraint;
+mod implied;
 pub mod policy;
 pub mod preemption;
 pub mod reason;

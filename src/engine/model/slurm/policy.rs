@@ -8,7 +8,7 @@ use crate::engine::model::quota::TresTable;
 use crate::engine::model::slurm::preemption::{PreemptBy, PreemptMode};
 use crate::engine::model::slurm::request::Memory;
 use crate::engine::model::spec::{keywords, spec};
-use crate::engine::model::units::{DAY, Decimal, Seconds};
+use crate::engine::model::units::{Bytes, DAY, Decimal, Seconds};
 use crate::engine::{Cluster, Name};
 use crate::sort::StableSort;
 
@@ -63,6 +63,10 @@ impl PartitionState {
     pub fn starts_jobs(self) -> bool {
         matches!(self, Self::Up | Self::Drain)
     }
+
+    pub fn accepts_jobs(self) -> bool {
+        matches!(self, Self::Up | Self::Down)
+    }
 }
 
 spec!(
@@ -78,13 +82,21 @@ spec!(
         default_memory: Option<Memory> = None,
         /// The most memory for a job. One that wants more for each CPU is given more CPUs.
         max_memory: Option<Memory> = None,
+        /// The CPUs for each GPU of a job that states no CPUs for each task or GPU.
+        default_cpus_per_gpu: Option<u64> = None,
+        /// The memory for each GPU of a job that states no memory.
+        default_memory_per_gpu: Option<Bytes> = None,
         enforce_part_limits: Enforcement = Enforcement::No,
         /// Whether a job is rejected if its user is not in its account.
         needs_account: bool = false,
         /// Whether a job is rejected if its QOS does not exist, or is not open to its user.
         needs_qos: bool = false,
-        /// The most jobs in one array.
+        /// Every index of an array must be below this.
         max_array: u64 = 1001,
+        /// The most jobs in one array.
+        max_array_tasks: Option<u64> = None,
+        /// The controller keeps fewer jobs than this, counting each job of an array.
+        max_jobs: Option<u64> = None,
         fair_share: FairShare = FairShare::Tree,
         /// Divides the exponent of the classic formula.
         damping: u64 = 1,
@@ -145,6 +157,10 @@ spec!(
         default_memory: Option<Memory> = None,
         /// Replaces the scheduler's setting of the same name.
         max_memory: Option<Memory> = None,
+        /// Replaces the scheduler's setting of the same name.
+        default_cpus_per_gpu: Option<u64> = None,
+        /// Replaces the scheduler's setting of the same name.
+        default_memory_per_gpu: Option<Bytes> = None,
         /// Whether each job has its nodes to itself.
         exclusive: bool = false,
         /// Whether the partition takes the jobs that name none.

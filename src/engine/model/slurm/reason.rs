@@ -16,6 +16,8 @@ pub enum SlurmReason {
     NoAssociation { user: Name, account: Option<Name> },
     /// The job names no partition, and none is the default.
     NoDefaultPartition,
+    /// `sbatch` cannot read an option or the job script. The text says why.
+    Unreadable(Name),
     /// The job has options that cannot be used together.
     Clash(OptionConflict),
     /// The partition does not accept jobs, or does not start them.
@@ -34,6 +36,10 @@ pub enum SlurmReason {
     Grace,
     /// The array has more jobs than this maximum.
     ArrayTooLarge(u64),
+    /// The array has an index that is not below this limit.
+    ArrayIndex { index: u64, limit: u64 },
+    /// With this submission the controller would have too many jobs.
+    TooManyJobs { limit: u64, present: u64 },
     /// The array already runs as many jobs as this throttle allows.
     Throttle(u64),
     /// The job waits for this other job.
@@ -52,10 +58,14 @@ impl SlurmReason {
             Self::NotAllowed { .. } | Self::NoAssociation { .. } | Self::Closed { .. } => {
                 "forbidden"
             }
-            Self::Clash(_) => "invalid",
+            Self::Unreadable(_) | Self::Clash(_) => "invalid",
             Self::Bound { .. } => "partition_limit",
             Self::NoSuchNodes | Self::Unavailable => "no_capacity",
-            Self::Limit(_) | Self::Throttle(_) | Self::ArrayTooLarge(_) => "over_quota",
+            Self::Limit(_)
+            | Self::Throttle(_)
+            | Self::ArrayTooLarge(_)
+            | Self::ArrayIndex { .. }
+            | Self::TooManyJobs { .. } => "over_quota",
             Self::TooSmall { .. } => "under_minimum",
             Self::Grace => "grace",
             Self::Dependency(_) => "dependency",

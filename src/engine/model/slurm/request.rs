@@ -45,11 +45,39 @@ pub struct Array {
     pub size: u64,
     /// How many of the jobs may run at once.
     pub throttle: Option<u64>,
+    /// The indexes of the jobs, in ascending ranges that do not overlap.
+    pub ranges: Vec<IndexRange>,
+}
+
+/// Some indexes of an array, such as `10-20:5`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct IndexRange {
+    pub first: u64,
+    pub last: u64,
+    pub step: u64,
+}
+
+impl IndexRange {
+    pub fn count(self) -> u64 {
+        (self.last - self.first) / self.step + 1
+    }
+
+    pub fn indexes(self) -> impl Iterator<Item = u64> {
+        (self.first..=self.last).step_by(self.step as usize)
+    }
+}
+
+impl Array {
+    pub fn highest_index(&self) -> u64 {
+        self.ranges.iter().map(|range| range.last).max().unwrap_or(0)
+    }
 }
 
 /// The options of one `sbatch` command. An option that was not given is `None` or empty.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SbatchRequest {
+    /// `--clusters`: the clusters that the job may be sent to.
+    pub clusters: Vec<Name>,
     pub partitions: Vec<Name>,
     pub account: Option<Name>,
     pub qos: Option<Name>,
@@ -59,6 +87,9 @@ pub struct SbatchRequest {
     pub tasks: Option<u64>,
     pub tasks_per_node: Option<u64>,
     pub cpus_per_task: Option<u64>,
+    pub cpus_per_gpu: Option<u64>,
+    pub tasks_per_gpu: Option<u64>,
+    pub tasks_per_core: Option<u64>,
     /// `--mincpus`: the fewest CPUs on each node.
     pub min_cpus_on_each_node: Option<u64>,
     pub threads_per_core: Option<u64>,
@@ -75,11 +106,15 @@ pub struct SbatchRequest {
     pub licences: Vec<(Name, u64)>,
     /// `--constraint`: the features that the nodes must have.
     pub constraint: Option<Name>,
+    /// `--prefer`: the features that Slurm tries first, and gives up if they make the job wait.
+    pub preferred: Option<Name>,
     /// `--nodelist`: the nodes that the job must get.
     pub required: Vec<Name>,
     /// `--exclude`: the nodes that the job must not get.
     pub excluded: Vec<Name>,
     pub time: Option<Seconds>,
+    /// `--time-min`: backfill may cut the time limit down to this.
+    pub min_time: Option<Seconds>,
     pub array: Option<Array>,
     pub hold: bool,
     pub begin: Option<Name>,
@@ -102,6 +137,17 @@ pub enum OptionConflict {
     GpusWithAndWithoutType,
     /// The listed nodes, or the tasks, need more nodes than `--nodes` allows.
     TooFewNodes { most: u64, need: u64 },
+    /// CPUs are stated both for each task and for each GPU.
+    KindsOfCpus,
+    /// The GPUs of the job, of each node and of each task do not add up.
+    GpuCounts,
+    /// GPUs are stated for each task, but nothing says how many tasks there are.
+    GpusPerTaskWithoutTasks,
+    /// `--ntasks-per-gpu` gives no whole numbers of tasks and GPUs, or meets an option that it
+    /// excludes.
+    TasksPerGpu,
+    /// `--time-min` is more than `--time`.
+    MinTimeAboveTime,
 }
 
 impl SbatchRequest {
@@ -109,6 +155,12 @@ impl SbatchRequest {
     /// is `None` if the constraint cannot be modelled, as when it has counts or brackets.
     pub fn features(&self) -> Option<Vec<Vec<&str>>> {
         self.constraint.as_deref().map_or(Some(Vec::new()), alternatives)
+    }
+
+    /// Every feature that the request requires or prefers, as far as that can be read.
+    pub fn named_features(&self) -> Vec<&str> {
+        let preferred = self.preferred.as_deref().and_then(alternatives);
+        self.features().into_iter().chain(preferred).flatten().flatten().collect()
     }
 
     /// The constraint and the excluded nodes, as placement rules.
@@ -145,7 +197,7 @@ impl SbatchRequest {
     }
 
     /// The first conflict among the options, for which `sbatch` would reject the job.
-    pub(in crate::engine) fn find_option_conflict(&self) -> Option<OptionConflict> {
+    pub(super) fn find_option_conflict(&self) -> Option<OptionConflict> {
         if self.other_memory.is_some() {
             return Some(OptionConflict::KindsOfMemory);
         }
@@ -157,6 +209,12 @@ impl SbatchRequest {
         {
             return Some(OptionConflict::GpusWithAndWithoutType);
         }
+        if self.cpus_per_gpu.is_some() && self.cpus_per_task.is_some() {
+            return Some(OptionConflict::KindsOfCpus);
+        }
+        if self.min_time.zip(self.time).is_some_and(|(min_time, time)| min_time > time) {
+            return Some(OptionConflict::MinTimeAboveTime);
+        }
         let need = self.nodes_implied();
         let (_, most) = self.nodes?;
         (need > most).then_some(OptionConflict::TooFewNodes { most, need })
@@ -167,21 +225,11 @@ impl SbatchRequest {
     pub fn unmodelled_combinations(&self) -> impl Iterator<Item = &'static str> {
         let gpus: Vec<_> = self.gpu_types().collect();
         let listed = self.required.len() as u64;
-        let repeats_a_type = (1..gpus.len()).any(|index| gpus[..index].contains(&gpus[index]));
         let has_job_or_task_gpus = self.gpus_per_job.is_some() || self.gpus_per_task.is_some();
-        let is_asked_twice = repeats_a_type || (gpus.len() > 1 && has_job_or_task_gpus);
-        let is_spread = match self.nodes {
-            Some((_, most)) => most > 1,
-            None => self.tasks.is_some_and(|tasks| tasks > 1),
-        };
+        let mixes_types = has_job_or_task_gpus && gpus.iter().any(|name| *name != gpus[0]);
         let is_range = self.nodes.is_some_and(|(least, most)| least < most);
         let combinations = [
-            (is_asked_twice, "GPUs by two options"),
-            (self.gpus_per_job.is_some() && is_spread, "--gpus"),
-            (
-                self.gpus_per_task.is_some() && self.tasks.is_none() && self.nodes.is_none(),
-                "--gpus-per-task without -n",
-            ),
+            (mixes_types || self.leaves_node_gpus_without_tasks(), "GPUs by two options"),
             // Slurm takes as many nodes as are free, which may pass a limit.
             (is_range && self.tasks.is_none(), "a range of nodes without -n"),
             (listed > 0 && is_range, "-w with a range of nodes"),
@@ -190,9 +238,14 @@ impl SbatchRequest {
         combinations.into_iter().filter(|&(applies, _)| applies).map(|(_, description)| description)
     }
 
-    /// Whether Slurm could spread the GPUs of `--gpus` over several nodes. The model looks for a
-    /// single node that has them all.
-    pub fn may_spread_gpus(&self) -> bool {
-        self.nodes.is_none() && self.gpus_per_job.as_ref().is_some_and(|&(_, count)| count > 1)
+    /// Whether Slurm can give the job only one node.
+    pub fn is_for_one_node(&self) -> bool {
+        match self.nodes {
+            Some((_, most)) => most == 1,
+            None => {
+                let gpus = self.gpus_per_job.as_ref().map_or(1, |&(_, count)| count);
+                self.tasks.unwrap_or(gpus) <= 1 && self.required.len() <= 1
+            }
+        }
     }
 }
