@@ -33,7 +33,8 @@ impl Change<'_> {
     ) -> Result<(), Refusal> {
         let entry = self.cluster.job_entry(options)?;
         let Some(request) = entry.spec.sbatch() else {
-            return self.submit_entry(name, entry, queue);
+            let spec = self.cluster.submitted_job_spec(options)?;
+            return self.submit_entry(name, JobEntry { spec, ..entry }, queue);
         };
         let scheduler = self.cluster.scheduler(&entry.spec.group).ok_or(Invalid::NeedsSlurm)?;
         let usage = LimitUsage::new(&self.cluster);
@@ -56,6 +57,9 @@ impl Change<'_> {
     ) -> Result<(), Refusal> {
         let count = entry.spec.count;
         let pinned_nodes = self.cluster.pinned_tasks(&entry)?;
+        self.cluster
+            .check_new_job(&entry.spec, !pinned_nodes.is_empty())
+            .map_err(|reason| Refusal::Waits(reason.into(), Progress::none_of(count)))?;
         // An ordered queue needs the time of arrival to order jobs of equal priority.
         if self.cluster.queueing(&entry.spec.group) != Queueing::Greedy {
             entry.spec.arrives.get_or_insert(self.cluster.settings.clock);

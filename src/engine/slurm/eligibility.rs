@@ -9,7 +9,7 @@ use crate::engine::model::slurm::policy::{Partition, PartitionSpec};
 use crate::engine::model::slurm::reason::SlurmReason;
 use crate::engine::model::units::CORE;
 use crate::engine::slurm::SlurmScheduler;
-use crate::engine::slurm::partitions::JobSize;
+use crate::engine::slurm::partitions::{JobSize, check_open};
 use crate::engine::slurm::tres::Tres;
 use crate::engine::slurm::usage::CapRoom;
 use crate::engine::{Cluster, Name};
@@ -108,15 +108,12 @@ impl SlurmScheduler {
         partition: Partition<'_>,
     ) -> Result<u64, SlurmReason> {
         let spec = &job.spec;
-        let (_, partition_spec) = partition;
-        // The size has no CPUs, because the placer decides whether the nodes are large enough.
-        let size = JobSize {
-            time: spec.expected_run_time(),
-            cpus: 0,
-            nodes: spec.batch().max(partition_spec.min_nodes),
-            most_nodes: spec.batch(),
-        };
-        self.check_eligible(cluster, spec, partition, size)?;
+        // A partition that is draining still starts the jobs that it has.
+        if cluster.jobs.id(&job.name).is_none() {
+            check_open(partition)?;
+        }
+        self.check_eligible(cluster, spec, partition, JobSize::of_plain_job(spec))?;
+        cluster.check_task_memory(spec, partition)?;
 
         let mut cpus = spec.cores.div_ceil(CORE);
         if self.config.counts_cores

@@ -14,6 +14,7 @@ mod eligibility;
 pub mod fair_share;
 pub mod limits;
 mod partitions;
+mod plain_jobs;
 mod preempt;
 mod preemptible;
 pub mod priority;

@@ -52,7 +52,7 @@ impl Unit {
                 cluster.domain_spec(options)?,
                 Timers::starting(0),
             )),
-            Self::Job(options) => OwnedAsk::Task(name, cluster.job_spec(options)?),
+            Self::Job(options) => OwnedAsk::Task(name, cluster.submitted_job_spec(options)?),
             Self::Manifest(manifest) => match manifest.workloads().next() {
                 Some((_, options)) if manifest.pods() > 0 => {
                     OwnedAsk::Task(name, cluster.job_spec(&options)?)
