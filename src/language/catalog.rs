@@ -6,6 +6,8 @@
 use crate::engine::Name;
 use crate::engine::model::budgets::{BudgetOptions, BudgetSpec};
 use crate::engine::model::catalog::{Catalog, CatalogEntry};
+use crate::engine::model::kubernetes::Controller;
+use crate::engine::model::kubernetes::autoscalers::{AutoscalerOptions, AutoscalerSpec};
 use crate::engine::model::kubernetes::objects::{
     LimitRangeOptions, LimitRangeSpec, NamespaceOptions, NamespaceSpec, PriorityClassOptions,
     PriorityClassSpec,
@@ -13,14 +15,15 @@ use crate::engine::model::kubernetes::objects::{
 use crate::engine::model::kubernetes::storage::{
     ClaimOptions, ClaimSpec, StorageClassOptions, StorageClassSpec, VolumeOptions, VolumeSpec,
 };
+use crate::engine::model::limits;
 use crate::engine::model::node::NodeSpec;
 use crate::engine::model::reservation::{ReservationOptions, ReservationSpec};
 use crate::engine::model::slurm::policy::{PartitionSpec, QosSpec, SchedulerSpec};
 use crate::engine::model::spec::Spec;
 use crate::language::caveats::Caveats;
 use crate::language::codec::{
-    Cores, Flag, Hosts, Instant, Label, LabelTable, Maybe, Positive, Priority, Raw, Size, Tags,
-    TaskCounts,
+    Cores, Count, Flag, Hosts, Instant, Label, LabelTable, Maybe, Positive, Priority, Raw, Size,
+    Tags, TaskCounts, Word,
 };
 use crate::language::keys;
 use crate::language::keys::{Keys, NODE, key_table};
@@ -43,6 +46,13 @@ pub static RESERVATION: Keys<ReservationOptions> = key_table! {
     users: Tags = "whom `sbatch` lets in; by default, all; -NAME shuts one out",
     accounts: Tags = "the same for accounts, and all below them",
     unmodelled: Caveats = "what the model leaves out; makes `sbatch` unsure",
+};
+
+static AUTOSCALER: Keys<AutoscalerOptions> = key_table! {
+    of: Maybe<Label> = "the workload that it scales, in the same namespace; by default, the one of its own name",
+    controller: Word<Controller> = "the kind of that workload",
+    min: Count<{ limits::TASKS }> = "the fewest pods that it allows",
+    max: Count<{ limits::TASKS }> = "the most pods that it allows",
 };
 
 static NAMESPACE: Keys<NamespaceOptions> = key_table! {
@@ -135,6 +145,7 @@ kinds! {
     "limit_range": limit_ranges, LimitRange(LimitRangeSpec), LIMIT_RANGE;
     "priority_class": priority_classes, PriorityClass(PriorityClassSpec), PRIORITY_CLASS;
     "budget": budgets, Budget(BudgetSpec), BUDGET;
+    "autoscaler": autoscalers, Autoscaler(AutoscalerSpec), AUTOSCALER;
     "storage_class": storage_classes, StorageClass(StorageClassSpec), STORAGE_CLASS;
     "volume": volumes, Volume(VolumeSpec), VOLUME;
     "claim": claims, Claim(ClaimSpec), CLAIM;

@@ -40,6 +40,7 @@ fn scalable_object(cluster: &Cluster, job: JobId) -> Option<String> {
         Controller::DaemonSet
         | Controller::OtherDaemonSet
         | Controller::Job
+        | Controller::CronJob
         | Controller::Static
         | Controller::None
         | Controller::Other => {

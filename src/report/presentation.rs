@@ -37,6 +37,8 @@ pub struct Words {
     pub slots: &'static str,
     pub consumer: &'static str,
     pub shares_title: &'static str,
+    /// The heading of the count of tasks that do their work.
+    pub ready: &'static str,
     pub waiting: &'static str,
     pub held: &'static str,
     /// The verb for ending a job.
@@ -177,6 +179,7 @@ const ALLOT_WORDS: Words = Words {
     slots: "slots",
     consumer: "consumer",
     shares_title: "Shares",
+    ready: "running",
     waiting: "waiting",
     held: "held",
     finish: "finish",
@@ -222,6 +225,7 @@ const KUBERNETES_WORDS: Words = Words {
     replica: "pod",
     threads: "CPU",
     slots: "pods",
+    ready: "ready",
     waiting: "Pending",
     held: "Pending",
     finish: "delete",
@@ -385,6 +389,7 @@ pub fn controller_kind(controller: Controller) -> &'static str {
         Controller::StatefulSet => "StatefulSet",
         Controller::DaemonSet | Controller::OtherDaemonSet => "DaemonSet",
         Controller::Job => "Job",
+        Controller::CronJob => "CronJob",
         Controller::Static => "static pod",
         Controller::None => "bare pod",
         Controller::Other => "workload",

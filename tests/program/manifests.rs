@@ -265,10 +265,10 @@ fn what_a_manifest_leaves_out_is_said() {
     let apply =
         |text: String| sandbox.write("new.yaml", text).allot(&["apply", "new.yaml", "k.toml"]);
     assert!(
-        apply(format!("{0}\n---\n{0}", object("CronJob", "c", json!({}))))
+        apply(format!("{0}\n---\n{0}", object("ConfigMap", "c", json!({}))))
             .ok()
             .out
-            .contains("passed over: CronJob")
+            .contains("passed over: ConfigMap")
     );
     let slip = json!({"containers": [{"name": "c", "resources": {"request": {"cpu": "100"}}}]});
     apply(controller("Deployment", "web", 1, &slip).to_string())

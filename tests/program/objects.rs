@@ -131,3 +131,12 @@ impl Sandbox {
         .verdict("apply new.yaml")
     }
 }
+
+/// The `count` of each event of this kind in an answer.
+pub fn event_counts(answer: &Value, kind: &str) -> Vec<u64> {
+    let events = answer["events"].as_array().unwrap().iter();
+    events
+        .filter(|event| event["event"] == kind)
+        .map(|event| event["count"].as_u64().unwrap())
+        .collect()
+}

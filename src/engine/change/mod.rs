@@ -17,6 +17,7 @@ pub mod queue;
 pub mod refit;
 pub mod replicas;
 pub mod residents;
+pub mod retries;
 pub mod tasks;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -166,6 +167,11 @@ impl<'w> Change<'w> {
         self.advance_cost += 1;
         let node = node.map(|id| &self.cluster.nodes[id].name);
         self.events.push(self.cluster.now(), kind, subject, node, 1);
+    }
+
+    /// Records an event about a number of pods of the named workload.
+    pub fn record_pods(&mut self, kind: EventKind, workload: &Name, pods: u64) {
+        self.events.push(self.cluster.now(), kind, workload, None, pods);
     }
 
     /// Has settling look at the consumer again, if there is one.

@@ -134,7 +134,8 @@ impl Change<'_> {
         }
     }
 
-    /// Sends a task back to wait, along with the tasks that had to start together with it.
+    /// Sends a task back to wait, along with the tasks that had to start together with it. That
+    /// costs a Kubernetes Job one of its retries.
     pub fn put_back(&mut self, id: TaskId, reason: StopReason) {
         let Some(&Task { job, .. }) = self.cluster.tasks.get(&id) else { return };
         let spec = &self.cluster.jobs[job].spec;
@@ -143,8 +144,12 @@ impl Change<'_> {
         } else {
             vec![id]
         };
+        let failing_job = self.spend_retry(id);
         for task in tasks {
             self.stop_task(task, reason);
+        }
+        if let Some(job) = failing_job {
+            self.fail_job(job);
         }
     }
 

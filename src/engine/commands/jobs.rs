@@ -150,7 +150,15 @@ impl Change<'_> {
         // The count of a workload includes its parts, so the job itself gets only what they leave.
         let is_workload = self.cluster.jobs.get(id).is_some_and(|job| job.spec.is_workload());
         let workload_count = match options.count {
-            Some(count) if is_workload => Some(self.trim_to_scale(id, count)),
+            Some(count) if is_workload => {
+                let may_wait = self.cluster.jobs[id].spec.may_wait(queue);
+                if let Err(refusal) = self.scale_held_back_pods(id, count)
+                    && !may_wait
+                {
+                    return Err(refusal);
+                }
+                Some(self.trim_to_scale(id, count))
+            }
             Some(_) | None => None,
         };
         // The job may have ended while the cluster settled after an earlier one.
@@ -159,6 +167,9 @@ impl Change<'_> {
         let mut spec = self.cluster.edited_job_spec(&old.spec, options, scale)?;
         spec.check_for_pods()?;
         let mut state = (*old.state).clone();
+        if let Some(scale) = options.count {
+            self.warn_of_autoscaler(&old.name, &old.spec, scale);
+        }
         if let Some(count) = workload_count {
             spec.count = count;
             state.held = 0;

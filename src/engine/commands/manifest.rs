@@ -4,14 +4,17 @@
 use std::sync::Arc;
 
 use crate::engine::change::Change;
+use crate::engine::kubernetes::held_updates::resumes_update;
 use crate::engine::kubernetes::rollout::{Rollout, scales_before_update};
 use crate::engine::model::catalog::CatalogEntry;
 use crate::engine::model::caveats::Caveat;
 use crate::engine::model::command::EditVerb;
 use crate::engine::model::event::EventKind;
+use crate::engine::model::job::Job;
 use crate::engine::model::job::spec::{JobOptions, JobSpec};
-use crate::engine::model::kubernetes::Stage;
+use crate::engine::model::job::state::JobState;
 use crate::engine::model::kubernetes::manifest::{Contents, Manifest, Object};
+use crate::engine::model::kubernetes::{Hook, Stage};
 use crate::engine::model::limits;
 use crate::engine::model::limits::Limit;
 use crate::engine::model::quota::Uncounted;
@@ -22,7 +25,7 @@ use crate::engine::model::table::JobId;
 use crate::engine::{Cluster, Name, Refusal};
 
 /// A workload that the manifest creates or changes.
-struct WorkloadUpdate {
+pub(super) struct WorkloadUpdate {
     id: JobId,
     /// How many of its pods keep running unchanged.
     kept: u64,
@@ -79,13 +82,100 @@ impl Change<'_> {
         }
         self.settle();
 
+        self.try_hooks(manifest, Hook::Before, &[])?;
+
         let mut updates = Vec::new();
-        for (name, options) in manifest.workloads() {
+        for (name, mut options) in manifest.workloads() {
+            let spec = JobSpec::default().with(&options);
+            if spec.hook().is_some() {
+                continue;
+            }
+            if spec.runs_briefly() {
+                // A CronJob has no pods between its runs.
+                options.count = Some(0);
+                self.apply_workload(name, &options)?;
+                continue;
+            }
             updates.extend(self.apply_workload(name, &options)?);
         }
+        updates.extend(self.scale_other_targets(manifest)?);
         updates.retain(|update| self.cluster.jobs.get(update.id).is_some());
         self.run_rollouts(&mut updates);
-        self.check_updates(&updates)
+        self.check_updates(&Vec::from_iter(&updates))?;
+
+        self.warn_of_later_stalls(manifest);
+        self.try_hooks(manifest, Hook::After, &updates)?;
+        self.try_cron_jobs(manifest, &updates)
+    }
+
+    /// Scales the workloads that the manifest has an autoscaler for, and does not itself state.
+    fn scale_other_targets(&mut self, manifest: &Manifest) -> Result<Vec<WorkloadUpdate>, Refusal> {
+        let mut updates = Vec::new();
+        for (own_name, autoscaler) in manifest.autoscalers() {
+            let is_target = |job: &&Job| autoscaler.scales(own_name, &job.name, &job.spec);
+            let Some(Job { name, spec, .. }) = self.cluster.jobs.values().find(is_target).cloned()
+            else {
+                continue;
+            };
+            let is_stated = manifest
+                .objects()
+                .iter()
+                .any(|(other, object)| *other == name && matches!(object, Object::Workload(_)));
+            let Some(id) = self.cluster.jobs.id(&name).filter(|_| !is_stated) else { continue };
+            let scale = self.cluster.wanted_pod_count(id);
+            let wanted = self.autoscale(&name, &spec, scale);
+            if wanted != scale && !spec.hold {
+                self.check_pod_limit(wanted)?;
+                updates.push(self.scale_workload(id, wanted)?);
+            }
+        }
+        Ok(updates)
+    }
+
+    /// Plays each update that is held back to its end, on a copy, and records those that would
+    /// stall. The manifest is still accepted, since nothing stalls yet.
+    fn warn_of_later_stalls(&mut self, manifest: &Manifest) {
+        for (name, options) in manifest.workloads() {
+            let mut spec = JobSpec::default().with(&options);
+            let Some(id) = self.cluster.jobs.id(name) else { continue };
+            let keeps_old_pods = (spec.updates_on_delete() || spec.not_updated() > 0)
+                && !self.live_parts(id).is_empty();
+            if !keeps_old_pods && !spec.is_paused() {
+                continue;
+            }
+            spec.count = self.cluster.wanted_pod_count(id);
+            spec.edit_workload(|workload| {
+                workload.paused = false;
+                workload.not_updated = 0;
+            });
+            let mut trial = Change::new(self.cluster.clone(), self.cancel);
+            let update = if keeps_old_pods {
+                trial.set_controller_keys(id, &spec);
+                let rollout = Some(trial.begin_rollout(id, spec.count));
+                Some(WorkloadUpdate { rollout, ..WorkloadUpdate::without_rollout(id, 0) })
+            } else {
+                trial.apply_workload(name, &spec.options()).ok().flatten()
+            };
+            let mut updates = Vec::from_iter(update);
+            trial.run_rollouts(&mut updates);
+            if updates.iter().any(|update| update.obstacle(&trial.cluster).is_some()) {
+                self.record_event(EventKind::UpdateWouldStall, name, None);
+            }
+            self.steps += trial.steps;
+        }
+    }
+
+    fn check_pod_limit(&self, more: u64) -> Result<(), Refusal> {
+        if self.cluster.totals.tasks + more > limits::TASKS {
+            return Err(Limit::Tasks.into());
+        }
+        Ok(())
+    }
+
+    fn scale_workload(&mut self, id: JobId, wanted: u64) -> Result<WorkloadUpdate, Refusal> {
+        self.scale_held_back_pods(id, wanted)?;
+        self.scale_to(id, wanted);
+        Ok(WorkloadUpdate::without_rollout(id, self.cluster.jobs[id].running))
     }
 
     /// Creates or updates an object, unless it is a workload.
@@ -120,75 +210,142 @@ impl Change<'_> {
         self.record_event(event, name, None);
     }
 
-    /// Creates, scales or begins to update a workload. `None` if there is nothing to do.
-    fn apply_workload(
+    /// Creates, scales or begins to update a workload. `None` if no pod has to start.
+    pub(super) fn apply_workload(
         &mut self,
         name: &Name,
         options: &JobOptions,
     ) -> Result<Option<WorkloadUpdate>, Refusal> {
         let mut spec = JobSpec::default().with(options);
-        let Some(id) = self.cluster.jobs.id(name) else { return self.create_workload(name, spec) };
-        let old = self.cluster.jobs[id].spec.clone();
+        let Some(id) = self.cluster.jobs.id(name) else {
+            spec.count = self.autoscale(name, &spec, spec.count);
+            return self.create_workload(name, spec);
+        };
+        let old = &self.cluster.jobs[id].spec.clone();
         if old.controller() != spec.controller() || old.stage() != Stage::Current {
             return Err(Refusal::Exists { kind: Kind::Job, name: name.clone() });
         }
         let scale = self.cluster.wanted_pod_count(id);
-        let wanted = if old.follows_nodes() { scale } else { options.count.unwrap_or(scale) };
-        if self.cluster.totals.tasks + wanted > limits::TASKS {
-            return Err(Limit::Tasks.into());
-        }
+        let asked = if old.follows_nodes() { scale } else { options.count.unwrap_or(scale) };
+        let wanted = self.autoscale(name, &spec, asked);
+        self.check_pod_limit(wanted)?;
 
-        let has_same_template = revision(&old).is_some() && revision(&old) == revision(&spec);
-        if has_same_template && wanted == scale {
-            return Ok(None);
-        }
+        let has_same_template = revision(old).is_some() && revision(old) == revision(&spec);
         // A Job or a bare pod has no rolling update, so it is deleted and created again.
         if !old.outlives_pods() && (!has_same_template || wanted == 0) {
             self.delete_workload(id);
             return self.create_workload(name, spec);
         }
-        self.record_event(EventKind::JobChanged, name, None);
-        if has_same_template {
-            self.scale_to(id, wanted);
-            return Ok(Some(WorkloadUpdate::without_rollout(id, self.cluster.jobs[id].running)));
+        // A Deployment that has been paused from the start has no pods, and no template to keep.
+        if old.is_paused() && old.hold {
+            let hold = spec.is_paused();
+            self.swap_job_keys(id, JobSpec { count: wanted, hold, ..spec }, JobState::default())?;
+            self.record_event(EventKind::JobChanged, name, None);
+            return Ok(self.start_unless_paused(id));
         }
+        if has_same_template {
+            return self.keep_template(id, &spec, wanted);
+        }
+        if spec.is_paused() {
+            let update = self.keep_template(id, &spec, wanted)?;
+            self.record_event(EventKind::UpdatePaused, name, None);
+            return Ok(update);
+        }
+        self.record_event(EventKind::JobChanged, name, None);
+        self.update_template(id, spec, wanted).map(Some)
+    }
 
+    /// Applies all of `spec` but its template. That may scale the workload, and resume an update
+    /// that was held back.
+    fn keep_template(
+        &mut self,
+        id: JobId,
+        spec: &JobSpec,
+        wanted: u64,
+    ) -> Result<Option<WorkloadUpdate>, Refusal> {
+        let Job { name, spec: old, .. } = &self.cluster.jobs[id].clone();
+        let resumes = resumes_update(old, spec) && !self.live_parts(id).is_empty();
+        let is_renumbered = old.first_ordinal() != spec.first_ordinal();
+        let is_scaled = wanted != self.cluster.wanted_pod_count(id) || is_renumbered;
+        if self.set_controller_keys(id, spec) || is_scaled {
+            self.record_event(EventKind::JobChanged, name, None);
+        }
+        if !is_scaled && !resumes {
+            return Ok(None);
+        }
+        // An ordered StatefulSet ends the pods that are out of its range only once all others run.
+        if is_renumbered && spec.starts_in_order() {
+            self.scale_held_back_pods(id, wanted)?;
+            self.start_first_pods(id, spec.first_ordinal(), wanted)?;
+        }
+        let mut update = if is_scaled {
+            self.scale_workload(id, wanted)?
+        } else {
+            WorkloadUpdate::without_rollout(id, self.cluster.jobs[id].running)
+        };
+        update.rollout = resumes.then(|| self.begin_rollout(id, wanted));
+        Ok(Some(update))
+    }
+
+    /// Gives a workload a new template, and begins to replace as many pods as its controller would.
+    fn update_template(
+        &mut self,
+        id: JobId,
+        mut spec: JobSpec,
+        wanted: u64,
+    ) -> Result<WorkloadUpdate, Refusal> {
+        let old = &self.cluster.jobs[id].spec;
+        let may_be_unchanged = revision(old).is_none();
         // A webhook that added to the old pods will add to the new ones, which the manifest does
         // not show.
         if old.workload().is_some_and(|workload| workload.injected) {
             spec.edit_workload(|workload| workload.injected = true);
             Arc::make_mut(&mut spec.work).unmodelled.push(Caveat::Injected);
         }
-        if scales_before_update(&spec, wanted) && scale > 0 {
+        if spec.updates_on_delete() {
+            self.update_on_delete(id, spec, wanted)?;
+            return Ok(WorkloadUpdate::without_rollout(id, 0));
+        }
+
+        if scales_before_update(&spec, wanted) && self.cluster.wanted_pod_count(id) > 0 {
             self.scale_to(id, wanted);
             self.settle();
         } else {
             self.drop_tasks(id, self.cluster.jobs[id].waiting());
+            self.start_pods_below_partition(self.older_part(id).unwrap_or(id), &spec, wanted)?;
         }
-        Ok(Some(WorkloadUpdate {
-            id,
-            kept: 0,
-            rollout: Some(self.begin_rollout(id, spec, wanted)?),
-            may_be_unchanged: revision(&old).is_none(),
-        }))
+        self.change_template(id, spec, Stage::Older)?;
+        let rollout = Some(self.begin_rollout(id, wanted));
+        Ok(WorkloadUpdate { id, kept: 0, rollout, may_be_unchanged })
+    }
+
+    /// The update that starts the first pods of a workload. A paused Deployment starts none.
+    fn start_unless_paused(&mut self, id: JobId) -> Option<WorkloadUpdate> {
+        let job = &self.cluster.jobs[id];
+        if job.spec.is_paused() {
+            self.record_event(EventKind::UpdatePaused, &job.name.clone(), None);
+            return None;
+        }
+        Some(WorkloadUpdate::without_rollout(id, 0))
     }
 
     /// `None` for a Job with no pods, which is over as soon as it is created.
     fn create_workload(
         &mut self,
         name: &Name,
-        spec: JobSpec,
+        mut spec: JobSpec,
     ) -> Result<Option<WorkloadUpdate>, Refusal> {
         if spec.count == 0 && !spec.outlives_pods() {
             return Ok(None);
         }
+        spec.hold |= spec.is_paused();
         let id = self.insert_job(name, spec.into())?;
         self.unsure.add_for_new_object(&self.cluster, id, Uncounted::Workloads);
-        Ok(Some(WorkloadUpdate::without_rollout(id, 0)))
+        Ok(self.start_unless_paused(id))
     }
 
     /// Takes all the rolling updates forward together, until none of them can end another old pod.
-    fn run_rollouts(&mut self, updates: &mut [WorkloadUpdate]) {
+    pub(super) fn run_rollouts(&mut self, updates: &mut [WorkloadUpdate]) {
         let mut has_progressed = true;
         while has_progressed && !self.cancel.is_cancelled() {
             for rollout in updates.iter().flat_map(|update| &update.rollout) {
@@ -204,7 +361,7 @@ impl Change<'_> {
 
     /// Refuses if any workload has fewer pods running than it wants. A shortage then reports the
     /// progress of the whole manifest.
-    fn check_updates(&mut self, updates: &[WorkloadUpdate]) -> Result<(), Refusal> {
+    pub(super) fn check_updates(&mut self, updates: &[&WorkloadUpdate]) -> Result<(), Refusal> {
         let cluster = &self.cluster;
         if !updates.is_empty() {
             self.unsure.add_for_growth(cluster);

@@ -19,8 +19,10 @@ pub mod partitions;
 pub mod quotas;
 pub mod reservations;
 pub mod resolve;
+pub mod runs;
 pub mod settings;
 pub mod settle;
+pub mod stateful_sets;
 
 use crate::engine::change::Change;
 use crate::engine::commands::orders::Success;

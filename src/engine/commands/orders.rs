@@ -82,6 +82,10 @@ impl Change<'_> {
         if self.contending_jobs.len() == 1 {
             return true;
         }
+        // A hook has left the cluster again, so its spare nodes cannot be counted.
+        if jobs().count() < self.contending_jobs.len() {
+            return false;
+        }
         // A yes is safe if each job still has a spare node for every pod that started.
         let is_cheap_to_test =
             self.starts.saturating_mul(self.contending_jobs.len() as u64) <= 5 * PODS_TRIED;

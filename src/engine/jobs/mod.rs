@@ -141,6 +141,7 @@ impl Change<'_> {
             self.set_count_and_hold(id, self.cluster.jobs[id].spec.count, false);
             if self.cluster.jobs[id].spec.is_workload() {
                 self.edit_waiting_pods(id, |state| state.held = 0);
+                self.cluster.jobs.edit(id).spec.edit_workload(|workload| workload.failed = false);
                 self.unsettled.daemons.insert(id);
             }
         }

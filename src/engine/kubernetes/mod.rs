@@ -4,7 +4,9 @@
 //! A workload is a job with a controller. Pods that differ from its template, such as those of an
 //! older revision, are kept in separate jobs that are called its parts.
 
+pub mod autoscaling;
 pub mod daemons;
+pub mod held_updates;
 pub mod rollout;
 
 use crate::engine::change::Change;
@@ -16,14 +18,16 @@ use crate::engine::model::table::JobId;
 
 impl Change<'_> {
     /// Prepares a workload to have `scale` pods in all, counting its parts. It ends a StatefulSet's
-    /// pods whose ordinals are too high, and the pods of parts that are beyond the scale. Returns
-    /// the count that is left for the job itself.
+    /// pods whose ordinals are out of range, and the pods of parts that are beyond the scale.
+    /// Returns the count that is left for the job itself.
     pub fn trim_to_scale(&mut self, id: JobId, scale: u64) -> u64 {
         let cluster = &self.cluster;
         let spec = &cluster.jobs[id].spec;
         if spec.is_numbered() {
-            let is_surplus =
-                |&task: &TaskId| cluster.ordinal(task) >= Some(spec.first_ordinal() + scale);
+            let wanted = spec.first_ordinal()..spec.first_ordinal() + scale;
+            let is_surplus = |&task: &TaskId| {
+                cluster.ordinal(task).is_some_and(|number| !wanted.contains(&number))
+            };
             let pods = cluster.job_with_parts(id).flat_map(|member| cluster.tasks_of_job(member));
             for pod in pods.filter(is_surplus).collect::<Vec<_>>() {
                 self.stop_task(pod, StopReason::Ended);
@@ -43,7 +47,7 @@ impl Change<'_> {
     }
 
     /// The workload's parts, without those whose pods are terminating.
-    fn live_parts(&self, id: JobId) -> Vec<JobId> {
+    pub(in crate::engine) fn live_parts(&self, id: JobId) -> Vec<JobId> {
         self.cluster.job_with_parts(id).skip(1).collect()
     }
 

@@ -1,10 +1,11 @@
 //! Rolling updates: replaces a workload's pods with pods of a new template, within its `maxSurge`
 //! and `maxUnavailable`.
 //!
-//! After [`Change::begin_rollout`], the caller repeats three steps until no old pod ends: it adds
-//! new pods, settles the cluster, and ends old pods.
+//! After [`Change::change_template`] and [`Change::begin_rollout`], the caller repeats three steps
+//! until no old pod ends: it adds new pods, settles the cluster, and ends old pods.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use crate::engine::change::Change;
 use crate::engine::change::tasks::StopReason;
@@ -24,8 +25,12 @@ use crate::sort::StableSort;
 /// the old ones.
 pub struct Rollout {
     id: JobId,
-    /// How many pods the workload has in the end. `None` for a daemon, whose nodes decide that.
+    /// How many new pods the workload has in the end. `None` for a daemon, whose nodes decide
+    /// that.
     pub wanted: Option<u64>,
+    /// How many old pods stay, because their ordinals are below a StatefulSet's partition.
+    kept: u64,
+    kept_ordinals: Range<u64>,
     /// How many pods there may be beyond `wanted`.
     max_surge: u64,
     /// How many of the `wanted` pods may be missing.
@@ -52,21 +57,22 @@ pub(in crate::engine) fn scales_before_update(spec: &JobSpec, wanted: u64) -> bo
 }
 
 impl Change<'_> {
-    /// Moves the workload's pods into older parts, and gives the workload itself the new spec and
-    /// no pods.
-    pub fn begin_rollout(
+    /// Moves the workload's pods into a part with this stage, and gives the workload itself the new
+    /// spec and no pods.
+    pub fn change_template(
         &mut self,
         id: JobId,
         spec: JobSpec,
-        wanted: u64,
-    ) -> Result<Rollout, Refusal> {
-        let mut rollout = Rollout {
-            id,
-            wanted: (!spec.follows_nodes()).then_some(wanted),
-            max_surge: spec.workload().map_or(0, |workload| workload.surge.of(wanted)),
-            max_unavailable: max_unavailable(&spec, wanted),
-            has_begun: false,
-        };
+        stage: Stage,
+    ) -> Result<(), Refusal> {
+        if self.cluster.jobs[id].spec.count > 0 {
+            self.move_pods_to_part(id, stage)?;
+        }
+        self.swap_job_keys(id, JobSpec { count: 0, ..spec }, JobState::default())
+    }
+
+    /// Begins to replace the pods of the workload's parts, so that it has `wanted` pods in all.
+    pub fn begin_rollout(&mut self, id: JobId, wanted: u64) -> Rollout {
         for part in self.live_parts(id) {
             if self.cluster.jobs[part].spec.stage() == Stage::Nominated {
                 self.end_tasks(part, u64::MAX);
@@ -78,28 +84,42 @@ impl Change<'_> {
                     .edit_workload(|workload| workload.stage = Stage::Older);
             }
         }
-        if self.cluster.jobs[id].spec.count > 0 {
-            self.move_pods_to_older_part(id)?;
-        }
-        self.swap_job_keys(id, JobSpec { count: 0, ..spec }, JobState::default())?;
+        // The pods of an older part no longer stand in for a daemon's own.
+        self.unsettled.daemons.insert(id);
+
+        let spec = &self.cluster.jobs[id].spec;
+        let not_updated = spec.not_updated().min(wanted);
+        let kept_ordinals = spec.first_ordinal()..spec.first_ordinal() + not_updated;
+        let already_new = self.pods_numbered(id, kept_ordinals.clone());
+        let kept = not_updated.saturating_sub(already_new).min(self.pods_in_parts(id));
+        let mut rollout = Rollout {
+            id,
+            wanted: (!spec.follows_nodes()).then_some(wanted - kept),
+            kept,
+            kept_ordinals,
+            max_surge: spec.workload().map_or(0, |workload| workload.surge.of(wanted)),
+            max_unavailable: max_unavailable(spec, wanted),
+            has_begun: false,
+        };
+        self.record_held_back(id, kept);
 
         // With no surge, at least one old pod must end before a new one can start.
         if rollout.max_surge == 0 {
             rollout.max_unavailable = rollout.max_unavailable.max(1);
             self.end_old_pods(&mut rollout);
         }
-        Ok(rollout)
+        rollout
     }
 
     /// Copies the workload to a new part named `NAME~oldN`, which takes over its pods.
-    fn move_pods_to_older_part(&mut self, id: JobId) -> Result<(), Refusal> {
+    fn move_pods_to_part(&mut self, id: JobId, stage: Stage) -> Result<(), Refusal> {
         let Job { name, mut spec, state, pending_pods, .. } = self.cluster.jobs[id].clone();
         let mut part_names = (1..).map(|number| Name::from(format!("{name}~old{number}")));
         let part_name =
             part_names.find(|name| self.cluster.jobs.id(name).is_none()).unwrap_or_default();
         spec.edit_workload(|workload| {
             workload.part_of = Some(name);
-            workload.stage = Stage::Older;
+            workload.stage = stage;
         });
         // The waiting pods go to the part too, where none of them is held.
         let state = JobState { held: 0, ..(*state).clone() };
@@ -109,9 +129,9 @@ impl Change<'_> {
         Ok(())
     }
 
-    /// How many old pods are left, running or waiting.
+    /// How many old pods are still to be replaced, running or waiting.
     fn old_pod_count(&self, rollout: &Rollout) -> u64 {
-        self.cluster.wanted_pod_count(rollout.id) - self.cluster.jobs[rollout.id].spec.count
+        self.pods_in_parts(rollout.id).saturating_sub(rollout.kept)
     }
 
     /// Raises the count of new pods as far as the surge allows.
@@ -143,6 +163,9 @@ impl Change<'_> {
 
         let mut may_end = self.old_pods_that_may_end(rollout, &old_pods);
         if job.spec.is_numbered() {
+            old_pods.retain(|&pod| {
+                cluster.ordinal(pod).is_none_or(|number| !rollout.kept_ordinals.contains(&number))
+            });
             old_pods.stable_sort_by_key(|&pod| Reverse(cluster.ordinal(pod)));
         } else {
             // Pods that are not ready end first, and then the newest. A variation shuffles them,
@@ -154,9 +177,11 @@ impl Change<'_> {
             });
         }
 
+        let mut old_waiting = old_count.saturating_sub(old_pods.len() as u64);
         for part in parts {
-            let waiting = self.cluster.jobs[part].waiting().min(may_end);
+            let waiting = self.cluster.jobs[part].waiting().min(may_end).min(old_waiting);
             self.drop_tasks(part, waiting);
+            old_waiting -= waiting;
             may_end -= waiting;
         }
         for &pod in old_pods.iter().take(may_end.min(old_count) as usize) {

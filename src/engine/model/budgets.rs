@@ -132,7 +132,7 @@ impl Cluster {
             }
             if spec.count > 0 && spec.controller() != Some(Controller::None) {
                 all_have_scale &=
-                    !spec.follows_nodes() && spec.controller() != Some(Controller::Job);
+                    !spec.follows_nodes() && !spec.controller().is_some_and(Controller::is_batch);
                 workloads.insert(self.workload_of(job));
             }
         }

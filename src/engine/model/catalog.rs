@@ -5,6 +5,7 @@ use imbl::OrdMap;
 
 use crate::engine::Name;
 use crate::engine::model::budgets::BudgetSpec;
+use crate::engine::model::kubernetes::autoscalers::AutoscalerSpec;
 use crate::engine::model::kubernetes::objects::{LimitRangeSpec, NamespaceSpec, PriorityClassSpec};
 use crate::engine::model::kubernetes::storage::{ClaimSpec, StorageClassSpec, VolumeSpec};
 use crate::engine::model::node::NodeSpec;
@@ -54,6 +55,7 @@ catalog! {
     limit_ranges: LimitRange(LimitRangeSpec),
     priority_classes: PriorityClass(PriorityClassSpec),
     budgets: Budget(BudgetSpec),
+    autoscalers: Autoscaler(AutoscalerSpec),
     storage_classes: StorageClass(StorageClassSpec),
     volumes: Volume(VolumeSpec),
     claims: Claim(ClaimSpec),

@@ -51,6 +51,20 @@ keywords!(
         ObjectAdded = "object_added",
         ObjectChanged = "object_changed",
         ObjectRemoved = "object_removed",
+        /// A Job has lost a pod, and had no retry left.
+        JobFailed = "job_failed",
+        /// An autoscaler gives the workload `count` pods, and not the number that was asked for.
+        Autoscaled = "autoscaled",
+        /// The workload was scaled out of its autoscaler's range, whose nearest end is `count`.
+        OutOfRange = "out_of_range",
+        /// A Deployment is paused, so its new template is not used.
+        UpdatePaused = "update_paused",
+        /// An update leaves `count` pods on their old template.
+        UpdateHeldBack = "update_held_back",
+        /// An update that is held back would stall if it went on.
+        UpdateWouldStall = "update_would_stall",
+        /// The `count` pods of a hook, or of one run of a CronJob, would all find a node.
+        RunFits = "run_fits",
     }
 );
 

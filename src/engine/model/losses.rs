@@ -7,7 +7,7 @@ use crate::engine::{Cluster, Outcome};
 /// before jobs.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Losses {
-    /// Domains and services that have nothing left running.
+    /// Domains and services that have nothing left running, and Jobs that have failed.
     pub down: Vec<WorkId>,
     /// Domains and services that still run, but with fewer replicas or tasks.
     pub degraded: Vec<WorkId>,
@@ -26,6 +26,8 @@ impl Losses {
             let running = after.serving_count(id);
             if running >= before.serving_count(id) {
                 losses.restarted.push(id);
+            } else if after.has_failed(id) {
+                losses.down.push(id);
             } else if !after.ask(id).is_service() {
                 losses.waiting.push(id);
             } else if running == 0 {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::caveats::Unsure;
-use crate::engine::model::event::Events;
+use crate::engine::model::event::{EventKind, Events};
 use crate::engine::model::table::{DomainId, JobId};
 use crate::engine::{Cluster, Name};
 
@@ -44,6 +44,11 @@ impl Outcome {
     pub fn disturbed(&self) -> impl Iterator<Item = WorkId> {
         let domains = self.disturbed_domains.iter().copied().map(WorkId::Domain);
         domains.chain(self.disturbed_jobs.iter().copied().map(WorkId::Job))
+    }
+
+    /// Whether the command has scaled a workload out of its autoscaler's range.
+    pub fn is_undone_by_autoscaler(&self) -> bool {
+        self.events.list.iter().any(|event| event.kind == EventKind::OutOfRange)
     }
 
     /// Extends this outcome with the outcome of the next command.

@@ -97,6 +97,11 @@ impl Cluster {
         }
     }
 
+    /// Whether the work is a Kubernetes Job that has failed, so that no room would bring it back.
+    pub fn has_failed(&self, id: WorkId) -> bool {
+        self.ask(id).workload().is_some_and(|workload| workload.has_failed())
+    }
+
     /// How many replicas or tasks of the work are running. A workload's altered pods count too.
     pub fn serving_count(&self, id: WorkId) -> u64 {
         match id {

@@ -128,7 +128,7 @@ impl Losses {
     /// A shortage for each domain or job that has lost replicas or tasks. `after` is the cluster
     /// after the change.
     pub fn shortages<'a>(&'a self, after: &'a Cluster) -> impl Iterator<Item = Shortage> {
-        self.hurt().map(|id| {
+        self.hurt().filter(|&id| !after.has_failed(id)).map(|id| {
             let (running, wanted) = after.running_and_wanted(id);
             Shortage::after_finding(
                 after,

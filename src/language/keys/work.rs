@@ -2,7 +2,7 @@
 
 use crate::engine::model::domain::{DomainOptions, DomainState, Spread};
 use crate::engine::model::job::spec::{JobOptions, JobType};
-use crate::engine::model::kubernetes::{Controller, Stage};
+use crate::engine::model::kubernetes::{Controller, Hook, Stage};
 use crate::engine::model::limits;
 use crate::engine::model::work::WorkOptions;
 use crate::language::caveats::Caveats;
@@ -137,6 +137,16 @@ pub static JOB_ENTRY: Keys<JobOptions> = job_keys! {
     kind.workload.first_ordinal: Count = "the number of its first pod",
     kind.workload.surge: Budget = "how many more pods there may be during an update",
     kind.workload.unavailable: Budget = "how many may be missing during an update",
+    kind.workload.paused: Flag = "a Deployment is paused, and makes no pod from a new template",
+    kind.workload.on_delete: Flag = "a pod keeps its template until something else deletes it",
+    kind.workload.not_updated: Count = "a StatefulSet's `partition`: an update leaves this many first pods alone",
+    kind.workload.retries: Maybe<Count> = "how many more pods a Job may lose before it fails; by default, any number",
+    kind.workload.last_try: Tags = "pods whose loss fails the Job, since their index has no retry left",
+    kind.workload.fails_if_evicted: Flag = "the Job fails if a pod is drained or preempted, whatever its retries",
+    kind.workload.failed: Flag = "the Job is held because it has failed",
+    kind.workload.schedule: Maybe<Prose> = "when a CronJob starts its runs",
+    kind.workload.one_run: Flag = "a CronJob never has two runs at once",
+    kind.workload.hook: Maybe<Word<Hook>> = "in a manifest, when Helm runs it: before or after the other workloads are applied",
     kind.workload.revision: Maybe<Label> = "a checksum, by which `apply` knows an unchanged template",
     kind.workload.injected: Flag = "its pods have more than its template asks for",
     kind.workload.prefers: Flag = "it has preferences among nodes, so any that passes may be chosen",

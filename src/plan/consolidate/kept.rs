@@ -71,7 +71,8 @@ impl KeepReason {
         let Refusal::CannotDrain { losses, blocked, after, .. } = refusal else {
             return Self::Shares;
         };
-        if let Some(&id) = blocked.first() {
+        let failed = losses.hurt().find(|&id| after.has_failed(id));
+        if let Some(id) = blocked.first().copied().or(failed) {
             Self::CannotEvict(after.work_name(id).clone())
         } else if let Some(id) = losses.hurt().next() {
             Self::FitsNowhere(after.work_name(id).clone())

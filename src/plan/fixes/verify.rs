@@ -100,6 +100,9 @@ impl FixSearch<'_> {
     ) -> Option<Fix> {
         let steps = self.drop_needless_steps(steps, &request);
         let mut outcome = self.cluster.apply_all(&steps, self.cancel).ok()?;
+        if outcome.is_undone_by_autoscaler() {
+            return None;
+        }
         outcome.then(outcome.cluster.apply_in_every_order(&request, self.cancel).ok()?);
         if steps.iter().any(|step| is_forbidden(self.cluster, step))
             || self.disturbs_protected_work(&steps, &outcome)

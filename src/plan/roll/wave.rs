@@ -49,7 +49,8 @@ impl Blocker {
     pub fn is_about_room(&self) -> bool {
         match self {
             Self::Refused(refusal) => {
-                matches!(&**refusal, Refusal::CannotDrain { losses, .. } if !losses.is_harmless())
+                let Refusal::CannotDrain { losses, after, .. } = &**refusal else { return false };
+                losses.hurt().any(|id| !after.has_failed(id))
             }
             Self::Unsafe(_) => true,
         }

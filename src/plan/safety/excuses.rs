@@ -31,6 +31,7 @@ pub(super) struct Excuses<'a> {
 fn would_restart(cluster: &Cluster, id: WorkId) -> bool {
     match id {
         WorkId::Domain(_) => true,
+        WorkId::Job(_) if cluster.has_failed(id) => false,
         WorkId::Job(id) => {
             !matches!(cluster.obstacle(&cluster.jobs[id]), None | Some(Refusal::UserLimit { .. }))
         }

@@ -22,7 +22,7 @@ use crate::report::pane_columns::pane_position;
 use crate::report::sort_key::SortKey;
 use crate::report::values;
 use crate::report::wording::notes::{Notes, note_with_caveats};
-use crate::report::wording::states;
+use crate::report::wording::{states, workloads};
 
 #[derive(Clone, Copy)]
 pub struct JobRow<'a> {
@@ -43,7 +43,7 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, JobRow<'_>> {
     // Planning Slurm's queue takes time, so it is done once, and only if a reason is read.
     let slurm_queue = LazyCell::new(|| cluster.predict_all_starts(&CancelToken::default()));
     let mut columns = Columns::<JobRow<'_>>::new();
-    columns.set_tone(|row| tone(row.job));
+    columns.set_tone(|row| tone(cluster, *row));
     columns
         .add("name", |row| json!(row.job.name))
         .shown_at(1, left(words.job))
@@ -63,7 +63,7 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, JobRow<'_>> {
     columns
         .add("reason", move |row| json!(reason(cluster, *row, &slurm_queue)))
         .shown_at(7, left("reason"))
-        .with_text(|row| states::wait_reason(cluster, row.job))
+        .with_text(|row| states::shortfall(cluster, row.id))
         .searched_by_list(|row| state_words(cluster, row.job).into());
     columns
         .add("nodes", |row| tasks_by_node(cluster, row.id))
@@ -96,6 +96,13 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, JobRow<'_>> {
     columns.add("estimate", |row| json!(row.job.spec.expected_run_time()));
     columns.add("arrives", |row| json!(row.job.spec.arrives.map(write_clock)));
     columns.add("reservation", |row| json!(row.job.spec.reservation));
+    columns.add("ready", |row| json!(cluster.ready_task_count(row.id)));
+    let autoscaler = |job: &Job| cluster.catalog.autoscaler_of(&job.name, &job.spec);
+    columns.add("autoscaler_min", move |row| json!(autoscaler(row.job).map(|found| found.min)));
+    columns
+        .add("autoscaler_max", move |row| json!(autoscaler(row.job).map(|found| found.max)))
+        .shown_at(6, right("autoscales"))
+        .with_text(|row| workloads::range(cluster, &row.job.name, &row.job.spec));
     columns
 }
 
@@ -119,8 +126,14 @@ fn reason(
     Some(obstacle.unwrap_or("pending"))
 }
 
-fn tone(job: &Job) -> Tone {
-    if job.waiting() > 0 && !job.spec.hold { Tone::Warning } else { Tone::Plain }
+fn tone(cluster: &Cluster, JobRow { id, job }: JobRow<'_>) -> Tone {
+    if cluster.has_no_ready_pod(id) {
+        Tone::Bad
+    } else if job.waiting() > 0 && !job.spec.hold {
+        Tone::Warning
+    } else {
+        Tone::Plain
+    }
 }
 
 fn tasks_by_node(cluster: &Cluster, id: JobId) -> Value {

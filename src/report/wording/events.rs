@@ -51,6 +51,23 @@ pub fn words(event: &Event, task: &str) -> (Tone, String) {
         Kind::JobCancelled => (Tone::Bad, format!("{name} cancelled")),
         Kind::JobRequeued => (Tone::Warning, format!("{name} requeued")),
         Kind::JobSuspended => (Tone::Warning, format!("{name} suspended")),
+        Kind::JobFailed => {
+            (Tone::Bad, format!("{name} failed: it had no retry left for a lost pod"))
+        }
+        Kind::Autoscaled => about(Tone::Plain, format!("its autoscaler sets it to {tasks}")),
+        Kind::OutOfRange => {
+            about(Tone::Warning, format!("its autoscaler would undo this, and set it to {tasks}"))
+        }
+        Kind::UpdatePaused => {
+            about(Tone::Warning, "paused, so no pod is made from this template".into())
+        }
+        Kind::UpdateHeldBack => {
+            about(Tone::Warning, format!("the update leaves {tasks} on the old template"))
+        }
+        Kind::UpdateWouldStall => {
+            about(Tone::Bad, "if all its pods got this template, not all would fit".into())
+        }
+        Kind::RunFits => about(Tone::Plain, format!("there is room for one run of {tasks}")),
         Kind::LeaderPlaced => about(Tone::Plain, format!("leader placed on {nodes}")),
         Kind::ReplicaPlaced => about(Tone::Plain, format!("replica placed on {nodes}")),
         Kind::ReplicaRemoved => about(Tone::Plain, format!("replica left {nodes}")),

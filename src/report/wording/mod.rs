@@ -22,3 +22,4 @@ pub mod safety;
 pub mod states;
 pub mod unsure;
 pub mod waits;
+pub mod workloads;

@@ -19,6 +19,7 @@ use crate::language::text::counted;
 use crate::plan::survive::Failure;
 use crate::report::figures::truncated_list;
 use crate::report::page::{Page, Tone};
+use crate::report::wording::workloads;
 
 /// A page shows at most this many notes. JSON has all of them.
 const MAX_SHOWN: usize = 12;
@@ -56,6 +57,12 @@ fn failure_warning(spec: &JobSpec) -> Option<&'static str> {
     if spec.controller()? == Controller::Static {
         return Some("a static pod, which is lost with its node");
     }
+    // A node that fails sends its pods no signal, so that policy is no warning here.
+    let is_fragile = spec.has_no_retries()
+        || spec.workload().is_some_and(|workload| !workload.last_try.is_empty());
+    if is_fragile {
+        return workloads::fragility(spec);
+    }
     let stays_bound = spec.is_numbered()
         || Taint::new(UNREACHABLE, Effect::NoExecute).is_tolerated(&spec.work.tolerates);
     if spec.is_movable() && stays_bound {
@@ -92,6 +99,10 @@ impl Notes {
     pub fn add_shortage(&mut self, shortage: &Shortage) {
         let need = &shortage.need;
         self.add_with_caveats(need.name(), written_note(need.ask()), &need.ask().work.unmodelled);
+        if let Some(spec) = need.ask().workload() {
+            let origin = workloads::origin_of_pods(&shortage.cluster, need.name(), spec);
+            self.add(need.name(), origin.map(Name::from).as_ref());
+        }
         for (id, node) in shortage.cluster.nodes_of(need.group()) {
             if shortage.in_scope(id) {
                 self.add_node(node);

@@ -161,9 +161,11 @@ fn cannot_drain(after: &Cluster, losses: &Losses, blocked: &[WorkId]) -> String 
     };
     let (bare_pods, over_budget): (Vec<_>, Vec<_>) =
         blocked.iter().copied().partition(has_no_controller);
+    let (failed, unplaced): (Vec<_>, Vec<_>) = losses.hurt().partition(|&id| after.has_failed(id));
     let mut parts = Vec::new();
     for (prefix, ids) in [
-        ("there would be nowhere to go for", losses.hurt().collect()),
+        ("there would be nowhere to go for", unplaced),
+        ("with no retry left, it would fail the Job", failed),
         ("it would break the budget of", over_budget),
         ("it would lose the pod", bare_pods),
     ] {

@@ -12,6 +12,7 @@ use crate::engine::model::table::JobId;
 use crate::language::text::thousands;
 use crate::report::figures::truncated_list;
 use crate::report::page::Tone;
+use crate::report::wording::workloads;
 
 /// Empty for the default group, so that a cluster with no other group has no such column.
 pub fn group(name: &str) -> String {
@@ -46,6 +47,12 @@ pub fn replicas(domain: &Domain) -> String {
 
 /// Why a job's tasks wait. Empty if none do.
 pub fn wait_reason(cluster: &Cluster, job: &Job) -> String {
+    if job.spec.has_failed() {
+        return "failed".into();
+    }
+    if job.spec.hold && job.spec.is_paused() {
+        return "paused".into();
+    }
     if job.spec.is_workload() && !job.spec.hold {
         return match cluster.obstacle(job) {
             Some(obstacle) => format!("Pending: {}", obstacle.code().replace('_', " ")),
@@ -58,6 +65,12 @@ pub fn wait_reason(cluster: &Cluster, job: &Job) -> String {
         return "pending".into();
     }
     cluster.wait_reason(job).unwrap_or("").replace('_', " ")
+}
+
+/// Why a job's tasks wait, and how many of its pods are not ready. Empty if all is well.
+pub fn shortfall(cluster: &Cluster, id: JobId) -> String {
+    let parts = [wait_reason(cluster, &cluster.jobs[id]), workloads::unready(cluster, id)];
+    Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("; ")
 }
 
 /// The first few nodes that run a job, such as `n1 ×2, n3`.

@@ -16,6 +16,7 @@ use serde_json::Value;
 
 use crate::file::digest;
 use crate::language::text::shown;
+use crate::sources::kubernetes::annotations::Annotations;
 use crate::sources::kubernetes::fingerprint::fingerprint;
 use crate::sources::kubernetes::quantity::thousandths;
 
@@ -47,12 +48,9 @@ impl Digest {
     pub fn of(text: &str) -> Self {
         Self(if text.is_empty() { 0 } else { digest(text) })
     }
-}
 
-impl<'de> Deserialize<'de> for Digest {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let value = Value::deserialize(deserializer)?;
-        Ok(value.as_str().map_or_else(|| Self::of(&value.to_string()), Self::of))
+    pub fn of_value(value: &Value) -> Self {
+        value.as_str().map_or_else(|| Self::of(&value.to_string()), Self::of)
     }
 }
 
@@ -179,7 +177,7 @@ objects! {
         creation_timestamp: String,
         deletion_timestamp: String,
         labels: Labels,
-        annotations: BTreeMap<String, Digest>,
+        annotations: Annotations,
         owner_references: Vec<Owner>,
     }
     Owner { api_version: String, kind: String, name: String, controller: bool, }
@@ -237,6 +235,20 @@ objects! {
         capacity: Resources,
         claim_ref: Option<Identity>,
         node_affinity: VolumeAffinity,
+        ;
+        // A Deployment
+        paused: bool,
+        // A Job and a CronJob
+        backoff_limit: Option<u32>,
+        backoff_limit_per_index: Option<u32>,
+        pod_failure_policy: FailurePolicy,
+        job_template: Option<Box<Template>>,
+        schedule: String,
+        concurrency_policy: String,
+        // A HorizontalPodAutoscaler
+        scale_target_ref: Option<Box<Owner>>,
+        min_replicas: Option<u32>,
+        max_replicas: u32,
     }
     Status {
         phase: String,
@@ -251,6 +263,7 @@ objects! {
         start_time: String,
         update_revision: String,
         succeeded: u32,
+        failed: u32,
         desired_number_scheduled: Option<u32>,
     }
     /// An object of which only its presence matters.
@@ -311,8 +324,11 @@ objects! {
     Expression { #[serde(alias = "scopeName")] key: String, operator: String, values: Vec<String>, }
     Toleration { key: String, operator: String, value: String, effect: String, toleration_seconds: Option<i64>, }
     Strategy { r#type: String, rolling_update: Rolling, }
-    Rolling { max_surge: Option<IntOrString>, max_unavailable: Option<IntOrString>, }
+    Rolling { max_surge: Option<IntOrString>, max_unavailable: Option<IntOrString>, ; partition: u32, }
     Ordinals { start: u32, }
+    FailurePolicy { rules: Vec<FailureRule>, }
+    FailureRule { action: String, on_exit_codes: Option<ExitCodes>, on_pod_conditions: Vec<Condition>, }
+    ExitCodes { operator: String, values: Vec<i64>, }
     Limit { r#type: String, default: Resources, default_request: Resources, min: Resources, max: Resources, max_limit_request_ratio: Resources, }
 }
 

@@ -19,7 +19,7 @@ use crate::sources::kubernetes::{controllers, objects, storage};
 use crate::sources::names::to_name;
 
 /// The kinds that go into the catalog or become quotas. Each refers only to kinds before it.
-pub const KINDS: [Kind; 8] = [
+pub const KINDS: [Kind; 9] = [
     Kind::Namespace,
     Kind::LimitRange,
     Kind::PriorityClass,
@@ -27,6 +27,7 @@ pub const KINDS: [Kind; 8] = [
     Kind::PersistentVolume,
     Kind::PersistentVolumeClaim,
     Kind::PodDisruptionBudget,
+    Kind::HorizontalPodAutoscaler,
     Kind::ResourceQuota,
 ];
 

@@ -10,13 +10,14 @@ use crate::engine::model::limits;
 use crate::engine::model::taints::{NOT_READY, UNREACHABLE, UNSCHEDULABLE};
 use crate::engine::model::work::CountOrPercent;
 use crate::file::digest;
+use crate::sources::kubernetes::annotations::Annotations;
 use crate::sources::kubernetes::api::{
     ClaimSource, Item, Metadata, Spec, Template, Toleration, Volume,
 };
 use crate::sources::kubernetes::error::FieldError;
 use crate::sources::kubernetes::kinds::Kind;
 use crate::sources::kubernetes::objects::count_or_percent;
-use crate::sources::kubernetes::{opt_outs, storage};
+use crate::sources::kubernetes::{batch, opt_outs, storage};
 use crate::sources::names::to_name;
 
 /// The label by which a Deployment marks the revision of a pod.
@@ -37,6 +38,7 @@ pub fn controller_of_kind(kind: &str) -> Controller {
         "StatefulSet" => Controller::StatefulSet,
         "DaemonSet" => Controller::DaemonSet,
         "Job" => Controller::Job,
+        "CronJob" => Controller::CronJob,
         "Node" => Controller::Static,
         "Pod" => Controller::None,
         _ => Controller::Other,
@@ -47,7 +49,7 @@ pub fn controller_of_kind(kind: &str) -> Controller {
 /// so that a template and the pods made from it compare as equal.
 pub fn keep_scheduling_fields(Template { metadata, spec }: &mut Template) {
     let Metadata { labels, mut annotations, .. } = std::mem::take(metadata);
-    annotations.retain(|key, _| opt_outs::POD_ANNOTATIONS.contains(&key.as_str()));
+    annotations.retain(&|key| opt_outs::POD_ANNOTATIONS.contains(&key));
     *metadata = Metadata { labels, annotations, ..Metadata::default() };
     let uses_host_network = spec.host_network;
     for container in spec.all_containers_mut() {
@@ -77,7 +79,7 @@ pub fn keep_scheduling_fields(Template { metadata, spec }: &mut Template) {
 pub fn revision(item: &Item) -> Option<Name> {
     let stated = item.spec.template.as_ref()?;
     let mut template = stated.pod.clone();
-    template.metadata.annotations.remove("kubectl.kubernetes.io/restartedAt");
+    template.metadata.annotations.retain(&|key| key != "kubectl.kubernetes.io/restartedAt");
     let secrets = format!("{} {:?}", stated.fingerprint, template.metadata.annotations);
     let bucket = digest(&secrets) % SECRET_BUCKETS;
     template.metadata.labels.retain(|key, _| {
@@ -85,7 +87,7 @@ pub fn revision(item: &Item) -> Option<Name> {
     });
     keep_scheduling_fields(&mut template);
     // The bucket already covers the annotations and the emptyDir volumes.
-    template.metadata.annotations.clear();
+    template.metadata.annotations = Annotations::default();
     template.spec.volumes.retain(|volume| volume.empty_dir.is_none());
     Some(format!("{:016x}", digest(&format!("{bucket} {template:?}"))).into())
 }
@@ -178,29 +180,26 @@ pub fn claim_templates(
     Ok(templates)
 }
 
-/// The number of pods that a Job wants to run now.
-fn desired_job_pods(Item { spec, status, .. }: &Item) -> u32 {
-    let is_true = |name| status.condition(name).is_some_and(|condition| condition.status == "True");
-    // A Job without `completions` starts no more pods once one has succeeded.
-    let is_done = spec.completions.is_none() && status.succeeded > 0;
-    if spec.suspend || is_done || is_true("Complete") || is_true("Failed") {
-        return 0;
-    }
-    let remaining = spec.completions.unwrap_or(u32::MAX).saturating_sub(status.succeeded);
-    spec.parallelism.unwrap_or(1).min(remaining)
-}
-
 /// The number of pods that a controller wants, or `None` if its object does not say.
 pub fn desired_pods(kind: Kind, item: &Item) -> Result<Option<u64>, FieldError> {
     let count = match kind {
         Kind::DaemonSet => item.status.desired_number_scheduled,
-        Kind::Job => Some(desired_job_pods(item)),
+        Kind::Job | Kind::CronJob => Some(batch::desired_pods(item)),
         _ => item.spec.replicas,
     };
     match count.map(u64::from) {
         Some(count) if count > limits::TASKS => Err(FieldError::TooManyPods),
         count => Ok(count),
     }
+}
+
+/// How many of a StatefulSet's first pods an update leaves on their old template.
+pub fn not_updated(kind: Kind, spec: &Spec) -> u64 {
+    let strategy = &spec.update_strategy;
+    if kind != Kind::StatefulSet || strategy.r#type == "OnDelete" {
+        return 0;
+    }
+    u64::from(strategy.rolling_update.partition).min(limits::COUNT)
 }
 
 /// Sets the keys of a job that say how its controller replaces pods, and the revision of its
@@ -229,6 +228,13 @@ pub fn add_update_strategy(job: &mut JobSpec, kind: Kind, item: &Item) -> Result
         workload.ordered = kind == Kind::StatefulSet && spec.pod_management_policy != "Parallel";
         workload.first_ordinal = u64::from(spec.ordinals.start).min(limits::COUNT);
         workload.revision = revision(item);
+        workload.paused = kind == Kind::Deployment && spec.paused;
+        workload.on_delete =
+            matches!(kind, Kind::StatefulSet | Kind::DaemonSet) && strategy.r#type == "OnDelete";
+        workload.not_updated = not_updated(kind, spec);
     });
+    if matches!(kind, Kind::Job | Kind::CronJob) {
+        batch::add_keys(job, item);
+    }
     Ok(())
 }

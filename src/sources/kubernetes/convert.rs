@@ -28,12 +28,19 @@ use crate::sources::kubernetes::kinds::Kind;
 use crate::sources::kubernetes::naming::JobNames;
 use crate::sources::kubernetes::pod::PodContext;
 use crate::sources::kubernetes::workloads::{SkippedPod, Workload, WorkloadJob};
-use crate::sources::kubernetes::{node, selectors};
+use crate::sources::kubernetes::{node, paused, selectors};
 use crate::sources::names::to_prose;
 use crate::sources::snapshot::{Object, Snapshot, scheduler_settings};
 
-const CONTROLLER_KINDS: [Kind; 5] =
-    [Kind::Deployment, Kind::ReplicaSet, Kind::StatefulSet, Kind::DaemonSet, Kind::Job];
+const CONTROLLER_KINDS: [Kind; 7] = [
+    Kind::Deployment,
+    Kind::ReplicaSet,
+    Kind::ReplicationController,
+    Kind::StatefulSet,
+    Kind::DaemonSet,
+    Kind::Job,
+    Kind::CronJob,
+];
 
 fn remove_pods_on_unlisted_nodes(dump: &mut Dump) {
     let is_listed: Vec<_> =
@@ -287,6 +294,7 @@ pub fn snapshot(mut dump: Dump, context: Option<&str>) -> Result<Snapshot, Kuber
     let pod_count: usize = dump.pods.values().map(Vec::len).sum();
     remove_pods_on_unlisted_nodes(&mut dump);
     disown_orphaned_daemon_pods(&mut dump);
+    paused::restore_templates(&mut dump);
     dump.caveats.add(dump.finished_pods, "pod", "Succeeded or Failed, so skipped");
     let objects = ClusterObjects::of(&dump)?;
     let mut snapshot = Snapshot::new(&settings(&mut dump, &objects.cluster_caveats, context));

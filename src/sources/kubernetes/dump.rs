@@ -21,13 +21,14 @@ use crate::engine::model::units::Time;
 use crate::language::quantity;
 use crate::sources::caveats::CaveatCounts;
 use crate::sources::input::check_node_count;
+use crate::sources::kubernetes::annotations::INDEX_FAILURES;
 use crate::sources::kubernetes::api::{ClaimSource, Item, Status, Template};
 use crate::sources::kubernetes::controllers::TEMPLATE_HASH;
 use crate::sources::kubernetes::error::{InvalidObject, KubernetesError};
 use crate::sources::kubernetes::kinds::Kind;
 use crate::sources::kubernetes::selectors::PER_POD_LABELS;
 use crate::sources::kubernetes::stream::Parsed;
-use crate::sources::kubernetes::{controllers, node, requests, storage};
+use crate::sources::kubernetes::{batch, controllers, node, requests, storage};
 
 /// The identity of a workload in Kubernetes. A pod without a controller is a workload of its own.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -90,6 +91,8 @@ pub struct Pod {
     pub stage: Stage,
     pub health: PodHealth,
     pub started: Option<Time>,
+    /// How many earlier pods have failed with this pod's index in its Job.
+    pub index_failures: u32,
 }
 
 #[derive(Default)]
@@ -276,6 +279,11 @@ impl Dump {
             || stated_requests != requests::pod_requests(&spec)
             || metadata.annotations.contains_key("kubernetes.io/limit-ranger");
 
+        let index_failures = metadata
+            .annotations
+            .text(INDEX_FAILURES)
+            .and_then(|text| text.parse().ok())
+            .unwrap_or(0);
         let name = std::mem::take(&mut metadata.name);
         let differs_by_pod = |key: &String, value: &mut String| {
             PER_POD_LABELS.contains(&key.as_str()) || (*value == name && owner.name != name)
@@ -299,7 +307,15 @@ impl Dump {
             Some(self.bound_nodes.insert_full(node_name.into()).0 as u32)
         };
         let started = time(&status.start_time);
-        let pod = Pod { name: name.into(), variant, node, stage, health: health(&status), started };
+        let pod = Pod {
+            name: name.into(),
+            variant,
+            node,
+            stage,
+            health: health(&status),
+            started,
+            index_failures,
+        };
         self.pods.entry(WorkloadId { path, controller: owner.controller }).or_default().push(pod);
     }
 
@@ -321,7 +337,7 @@ impl Dump {
         }
     }
 
-    fn add_object(&mut self, kind: Kind, item: Box<Item>) -> Result<(), KubernetesError> {
+    fn add_object(&mut self, kind: Kind, mut item: Box<Item>) -> Result<(), KubernetesError> {
         self.listed.insert(kind);
         self.update_time(&item);
         // A Deployment keeps each of its past revisions as a ReplicaSet with no replicas.
@@ -335,6 +351,7 @@ impl Dump {
                 self.add_pod(*item);
             }
         } else if !is_past_revision {
+            batch::unwrap_job_template(&mut item);
             self.objects.insert((kind, item.metadata.path()), item);
         }
         Ok(())

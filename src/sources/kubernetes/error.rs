@@ -11,8 +11,7 @@ use crate::sources::input::OverLimit;
 use crate::sources::kubernetes::kinds::Kind;
 
 /// The command that prints every kind of object that allot reads.
-const DUMP_COMMAND: &str =
-    "kubectl get -A -o json nodes,pods,deploy,rs,sts,ds,jobs,pv,pvc,sc,pdb,pc,quota,limits,ns";
+const DUMP_COMMAND: &str = "kubectl get -A -o json nodes,pods,deploy,rs,sts,ds,jobs,cj,rc,hpa,pv,pvc,sc,pdb,pc,quota,limits,ns";
 
 /// Maps and lists may be nested this deeply. The schemas of large operators reach about half of it.
 pub const MAX_DEPTH: usize = 100;
@@ -144,6 +143,8 @@ pub enum FieldError {
     AmountTooLarge { resource: String },
     #[error("its number of pods is past the limit")]
     TooManyPods,
+    #[error("it needs a scaleTargetRef, and a maxReplicas that is not below its minReplicas")]
+    InvalidAutoscaler,
     #[error("its spread over {} needs a maxSkew of at least 1", shown(.topology_key))]
     ZeroSkew { topology_key: String },
     #[error("its kind is spelt {}, which Kubernetes would refuse", shown(.0))]

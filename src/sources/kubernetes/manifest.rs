@@ -17,10 +17,11 @@ use crate::sources::caveats::applicable;
 use crate::sources::kubernetes::api::{Header, Item, Template};
 use crate::sources::kubernetes::controllers::{REVISION_HASH, TEMPLATE_HASH, controller_of_kind};
 use crate::sources::kubernetes::error::{FieldError, InvalidObject, KubernetesError};
+use crate::sources::kubernetes::hooks::{self, Release};
 use crate::sources::kubernetes::kinds::Kind;
 use crate::sources::kubernetes::pod::PodContext;
 use crate::sources::kubernetes::stream::{OtherObject, Parsed};
-use crate::sources::kubernetes::{catalog, controllers, custom_resources, objects, stream};
+use crate::sources::kubernetes::{batch, catalog, controllers, custom_resources, objects, stream};
 use crate::sources::names::to_name;
 
 /// The labels by which a namespace asks a service mesh to add a container to each of its pods.
@@ -41,6 +42,8 @@ struct Items<'a> {
     default_namespace: Option<&'a str>,
     /// By kind and `namespace/name`. A later object replaces an earlier one.
     items: IndexMap<(Kind, String), Box<Item>>,
+    /// The Helm hooks, of which only those that run join `items`.
+    hooks: Vec<(Kind, Box<Item>)>,
     /// The kinds of the objects that were skipped because allot does not read them.
     skipped_kinds: BTreeSet<Name>,
     /// The skipped objects for which an operator may run pods, as `Kind/name`.
@@ -56,7 +59,38 @@ impl Items<'_> {
         if metadata.namespace.is_empty() {
             metadata.namespace = self.default_namespace.unwrap_or_default().to_owned();
         }
-        self.items.insert((kind, metadata.path()), item);
+        batch::unwrap_job_template(&mut item);
+        if hooks::is_hook(&item) {
+            self.hooks.push((kind, item));
+        } else {
+            self.items.insert((kind, item.metadata.path()), item);
+        }
+    }
+
+    /// Adds the hooks that Helm would run. The manifest is an upgrade if the cluster already has
+    /// one of its workloads.
+    fn add_hooks(&mut self, cluster: &Cluster) -> Release {
+        let exists = |((_, path), item): (&(Kind, String), &Item)| {
+            let has_pods = item.spec.template.is_some() || !item.spec.containers.is_empty();
+            let name = || job_name(cluster, path, controller_of_kind(&item.kind), &[]);
+            has_pods && cluster.jobs.id(&name()).is_some()
+        };
+        let mut items = self.items.iter().map(|(key, item)| (key, &**item));
+        let is_upgrade = !self.hooks.is_empty() && items.any(exists);
+        let release = if is_upgrade { Release::Upgrade } else { Release::Install };
+        for (kind, item) in std::mem::take(&mut self.hooks) {
+            if release.runs(&item).is_some() {
+                self.items.insert((kind, item.metadata.path()), item);
+            } else {
+                let skipped = format!(
+                    "{} (a Helm hook that an {} does not run)",
+                    kind.name(),
+                    release.word()
+                );
+                self.skipped_kinds.insert(skipped.into());
+            }
+        }
+        release
     }
 
     /// Takes an object of a kind that allot does not know. If it has replicas of a pod, it is read
@@ -170,7 +204,7 @@ fn add_controller_labels(pod: &mut Template, kind: Kind, item: &Item) {
     if let (Some(key), Some(revision)) = (revision_label, controllers::revision(item)) {
         labels.insert(key.to_owned(), revision[..10].to_owned());
     }
-    if kind == Kind::Job {
+    if matches!(kind, Kind::Job | Kind::CronJob) {
         for key in ["job-name", "batch.kubernetes.io/job-name"] {
             labels.insert(key.to_owned(), item.metadata.name.clone());
         }
@@ -178,7 +212,12 @@ fn add_controller_labels(pod: &mut Template, kind: Kind, item: &Item) {
 }
 
 /// The keys that a workload of the manifest states.
-fn workload(kind: Kind, item: &Item, context: PodContext<'_>) -> Result<JobOptions, FieldError> {
+fn workload(
+    kind: Kind,
+    item: &Item,
+    context: PodContext<'_>,
+    release: Release,
+) -> Result<JobOptions, FieldError> {
     let namespace = item.metadata.namespace();
     let controller = controller_of_kind(&item.kind);
     let mut pod = controllers::template(kind, item).ok_or(FieldError::NoContainers)?;
@@ -191,6 +230,10 @@ fn workload(kind: Kind, item: &Item, context: PodContext<'_>) -> Result<JobOptio
     let has_runtime_class = !pod.spec.runtime_class_name.is_empty();
     let mut job = context.new_pod(namespace, controller, pod)?;
     controllers::add_update_strategy(&mut job, kind, item)?;
+    // Helm waits for a Job or a Pod to end. A hook of any other kind stays.
+    if matches!(kind, Kind::Job | Kind::Pod) {
+        job.edit_workload(|workload| workload.hook = release.runs(item));
+    }
 
     let namespaces = &context.catalog.namespaces;
     let asks_for_injection = namespaces.get(namespace).is_some_and(|namespace| {
@@ -248,6 +291,7 @@ pub fn read(
     for file in files {
         found.read(file)?;
     }
+    let release = found.add_hooks(cluster);
     let Items { items, skipped_kinds, custom_resources, .. } = found;
     if let Some(((kind, _), _)) = items.iter().find(|(_, item)| item.metadata.name.is_empty()) {
         return Err(KubernetesError::UnnamedObject(*kind));
@@ -269,7 +313,7 @@ pub fn read(
         for (name, claim) in controllers::claim_templates(item, &catalog).map_err(invalid)? {
             objects.push((name, Object::CatalogEntry(CatalogEntry::Claim(claim))));
         }
-        let options = workload(kind, item, context).map_err(invalid)?;
+        let options = workload(kind, item, context, release).map_err(invalid)?;
         let name = job_name(cluster, path, controller_of_kind(&item.kind), &objects);
         objects.push((name, Object::Workload(options.into())));
     }

@@ -5,7 +5,9 @@
 //! the same way for a dump and for a `manifest`.
 
 mod admission;
+mod annotations;
 mod api;
+mod batch;
 mod catalog;
 mod controllers;
 mod convert;
@@ -14,6 +16,7 @@ mod dump;
 mod error;
 mod files;
 mod fingerprint;
+mod hooks;
 mod kinds;
 mod live;
 pub mod manifest;
@@ -21,6 +24,7 @@ mod naming;
 mod node;
 mod objects;
 mod opt_outs;
+mod paused;
 mod pod;
 pub mod quantity;
 mod requests;

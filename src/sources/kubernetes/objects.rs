@@ -1,10 +1,12 @@
-//! Translates the objects that become one entry each: quotas, disruption budgets, limit ranges,
-//! namespaces and priority classes here, and nodes and storage through their own files.
+//! Translates the objects that become one entry each: quotas, disruption budgets, autoscalers,
+//! limit ranges, namespaces and priority classes here, and nodes and storage through their own
+//! files.
 
 use crate::engine::Name;
 use crate::engine::model::budgets::BudgetSpec;
 use crate::engine::model::catalog::{Catalog, CatalogEntry};
 use crate::engine::model::kubernetes::NAMESPACE;
+use crate::engine::model::kubernetes::autoscalers::AutoscalerSpec;
 use crate::engine::model::kubernetes::manifest::Object;
 use crate::engine::model::kubernetes::objects::{LimitRangeSpec, NamespaceSpec, PriorityClassSpec};
 use crate::engine::model::labels::{LabelTest, Labels, Requirement};
@@ -15,6 +17,7 @@ use crate::engine::model::work::CountOrPercent;
 use crate::language::codec::{Codec, Raw};
 use crate::language::rules::Budget;
 use crate::sources::kubernetes::api::{Expression, IntOrString, Item, Quantity, Resources};
+use crate::sources::kubernetes::controllers::controller_of_kind;
 use crate::sources::kubernetes::error::{FieldError, InvalidObject};
 use crate::sources::kubernetes::kinds::Kind;
 use crate::sources::kubernetes::selectors::{
@@ -54,6 +57,23 @@ fn budget(item: &Item) -> Result<BudgetSpec, FieldError> {
         min_available: count_or_percent(spec.min_available.as_ref())?,
         max_unavailable: count_or_percent(spec.max_unavailable.as_ref())?,
         evict_unready: spec.unhealthy_pod_eviction_policy == "AlwaysAllow",
+    })
+}
+
+/// Versions 1 and 2 of the kind state these fields in the same way.
+fn autoscaler(Item { metadata, spec, .. }: &Item) -> Result<AutoscalerSpec, FieldError> {
+    let min = u64::from(spec.min_replicas.unwrap_or(1));
+    let max = u64::from(spec.max_replicas);
+    let Some(target) = &spec.scale_target_ref else { return Err(FieldError::InvalidAutoscaler) };
+    if target.name.is_empty() || max < min.max(1) {
+        return Err(FieldError::InvalidAutoscaler);
+    }
+    let path = to_name(&format!("{}/{}", metadata.namespace(), target.name));
+    Ok(AutoscalerSpec {
+        of: (target.name != metadata.name).then_some(path),
+        controller: controller_of_kind(&target.kind),
+        min: min.min(limits::TASKS),
+        max: max.min(limits::TASKS),
     })
 }
 
@@ -186,6 +206,7 @@ fn translate_fields(
         }
         Kind::ResourceQuota => (to_name(&item.metadata.path()), Object::Quota(quota(item)?.into())),
         Kind::PodDisruptionBudget => namespaced(CatalogEntry::Budget(budget(item)?)),
+        Kind::HorizontalPodAutoscaler => namespaced(CatalogEntry::Autoscaler(autoscaler(item)?)),
         Kind::LimitRange => namespaced(CatalogEntry::LimitRange(limit_range(item)?)),
         Kind::PersistentVolumeClaim => {
             namespaced(CatalogEntry::Claim(storage::claim(&item.spec, catalog)?))
@@ -199,6 +220,8 @@ fn translate_fields(
         | Kind::Deployment
         | Kind::StatefulSet
         | Kind::DaemonSet
+        | Kind::ReplicationController
+        | Kind::CronJob
         | Kind::Job => return Ok(None),
     }))
 }

@@ -193,8 +193,7 @@ impl PodContext<'_> {
             storage: request.storage,
             slots: Some(1),
             priority: spec.priority.unwrap_or(0),
-            // The pods of every controller but a Job are meant to keep running.
-            service: controller != Controller::Job,
+            service: !controller.is_batch(),
             protected: opt_outs::protects_pod(&pod.metadata, controller),
             work: work.into(),
             kind: Arc::new(JobKind::Workload(controller, workload)),

@@ -6,12 +6,15 @@
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 
 use crate::engine::Name;
+use crate::engine::model::caveats::Caveat;
 use crate::engine::model::job::entry::{JobEntry, PodList};
 use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::kubernetes::pods::ordinal_in;
 use crate::engine::model::kubernetes::{Controller, Stage, pods};
 use crate::sources::kubernetes::api::{Digest, Item, Template};
 use crate::sources::kubernetes::controllers::{self, REVISION_HASH};
@@ -20,6 +23,7 @@ use crate::sources::kubernetes::error::{FieldError, InvalidObject};
 use crate::sources::kubernetes::kinds::Kind;
 use crate::sources::kubernetes::pod::PodContext;
 use crate::sources::kubernetes::requests::fill_in_requests;
+use crate::sources::kubernetes::{batch, paused};
 use crate::sources::names::to_name;
 
 /// One workload of a dump, with everything that is needed to group its pods.
@@ -73,15 +77,16 @@ fn schedule_alike(a: &JobSpec, b: &JobSpec) -> bool {
 }
 
 /// Applies to a template the changes that admission webhooks made to a real pod of it, such as a
-/// sidecar. Returns whether there were any.
-fn apply_webhook_changes(template: &mut Template, real: &PodVariant) -> bool {
+/// sidecar. Returns whether there were any. With `keeps_sizes`, a container that the template has
+/// keeps its stated size.
+fn apply_webhook_changes(template: &mut Template, real: &PodVariant, keeps_sizes: bool) -> bool {
     fill_in_requests(&mut template.spec);
     let stated = &template.spec;
     let mut spec = real.template.spec.clone();
     let mut is_changed = spec.node_selector != stated.node_selector || !spec.overhead.is_empty();
     for container in spec.all_containers_mut() {
         match stated.all_containers().find(|other| other.name == container.name) {
-            Some(original) if real.has_adjusted_requests => {
+            Some(original) if keeps_sizes => {
                 container.resources = original.resources.clone();
             }
             Some(original) => is_changed |= original.resources != container.resources,
@@ -120,6 +125,16 @@ impl Workload<'_> {
             }
             _ => Some(true),
         }
+    }
+
+    /// Whether the template may have been edited since the pods were made. Nothing records that for
+    /// a ReplicaSet or a ReplicationController that is managed by hand.
+    fn may_have_new_template(&self) -> bool {
+        self.object.is_some_and(|(kind, Item { metadata, .. })| {
+            matches!(kind, Kind::ReplicaSet | Kind::ReplicationController)
+                && metadata.controller().is_none()
+                && metadata.generation > 1
+        })
     }
 
     /// The spec of an existing pod. Scheduling overwrote the pod's `nodeName`, and a DaemonSet its
@@ -161,7 +176,8 @@ impl Workload<'_> {
                 }
             }
             if self.is_up_to_date(typical) == Some(true) {
-                is_injected = apply_webhook_changes(&mut template, typical);
+                let keeps_sizes = typical.has_adjusted_requests || self.may_have_new_template();
+                is_injected = apply_webhook_changes(&mut template, typical, keeps_sizes);
             }
         }
         let mut spec = self.context.new_pod(self.id.namespace(), self.id.controller, template)?;
@@ -183,12 +199,23 @@ impl Workload<'_> {
         by_frequency.into_iter().map(|(variant, _)| variant).collect()
     }
 
+    /// Whether this is a pod of an old template that its StatefulSet's update leaves alone.
+    fn is_below_partition(&self, pod: &Pod) -> bool {
+        let Some((kind, Item { spec, .. })) = self.object else { return false };
+        let not_updated = controllers::not_updated(kind, spec);
+        let first_updated = u64::from(spec.ordinals.start) + not_updated;
+        not_updated > 0
+            && self.is_up_to_date(&pod.variant) != Some(true)
+            && ordinal_in(&pod.name).is_some_and(|ordinal| ordinal < first_updated)
+    }
+
     /// The stage of a running pod that differs from the main job. It is `Altered` if a pod like the
     /// main job's would replace it, and `Older` if one like itself would.
     fn stage_of_differing(&self, pod: &Pod, has_template: bool) -> Stage {
         let is_of_older_replica_set = self.id.controller == Controller::Deployment
             && self.is_up_to_date(&pod.variant) != Some(true);
-        if self.id.controller.follows_nodes() || (has_template && !is_of_older_replica_set) {
+        let keeps_template = is_of_older_replica_set || self.is_below_partition(pod);
+        if self.id.controller.follows_nodes() || (has_template && !keeps_template) {
             Stage::Altered
         } else {
             Stage::Older
@@ -291,11 +318,44 @@ impl Workload<'_> {
             .filter(|spec| spec.stage() != Stage::Terminating)
             .map(|spec| spec.count)
             .sum();
-        let missing = controllers::desired_pods(kind, item)?.unwrap_or(0).saturating_sub(existing);
+        // The runs of a CronJob are Jobs of their own.
+        let desired =
+            if kind == Kind::CronJob { None } else { controllers::desired_pods(kind, item)? };
+        let missing = desired.unwrap_or(0).saturating_sub(existing);
+        if kind == Kind::Job {
+            self.add_retries(item, jobs);
+        }
         let Some(WorkloadJob { entry: main, .. }) = jobs.first_mut() else { return Ok(()) };
         controllers::add_update_strategy(&mut main.spec, kind, item)?;
         main.spec.count += missing;
-        main.state.held += missing;
+        let lacks_replica_set = main.spec.is_paused() && existing == 0 && self.has_no_replica_set();
+        if !lacks_replica_set {
+            main.state.held += missing;
+        } else if missing > 0 {
+            // A Deployment that has been paused from the start has made no pod.
+            main.spec.hold = true;
+        } else {
+            // It would scale up a ReplicaSet that has no replicas, and those are not kept.
+            Arc::make_mut(&mut main.spec.work).unmodelled.push(Caveat::Other);
+        }
         Ok(())
+    }
+
+    fn has_no_replica_set(&self) -> bool {
+        self.dump.has_listed(Kind::ReplicaSet)
+            && paused::newest_replica_set(self.dump, &self.id.path).is_none()
+    }
+
+    /// Every job of a Kubernetes Job gets its retries, since the main job is dropped if it has no
+    /// pod.
+    fn add_retries(&self, item: &Item, jobs: &mut [WorkloadJob]) {
+        let on_last_try =
+            self.pods.iter().filter(|pod| batch::is_last_try(&item.spec, pod.index_failures));
+        let mut last_try: Vec<_> = on_last_try.map(|pod| to_name(&pod.name)).collect();
+        last_try.sort_unstable();
+        for WorkloadJob { entry, .. } in jobs {
+            batch::add_keys(&mut entry.spec, item);
+            entry.spec.edit_workload(|workload| workload.last_try.clone_from(&last_try));
+        }
     }
 }

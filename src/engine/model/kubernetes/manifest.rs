@@ -5,10 +5,14 @@ use std::sync::Arc;
 use crate::engine::Name;
 use crate::engine::model::catalog::CatalogEntry;
 use crate::engine::model::job::spec::{JobOptions, JobSpec};
+use crate::engine::model::kubernetes::autoscalers::AutoscalerSpec;
 use crate::engine::model::limits;
 use crate::engine::model::node::NodeSpec;
 use crate::engine::model::quota::QuotaSpec;
 use crate::engine::model::spec::Spec;
+
+/// A workload of a further copy of a manifest has this after its name, and then a number.
+pub const COPY: &str = "~copy";
 
 /// One object of a manifest.
 #[derive(Clone, Debug, PartialEq)]
@@ -70,32 +74,57 @@ impl Manifest {
         })
     }
 
+    /// The spec of each workload if it is new, with the count that the manifest's own autoscaler
+    /// gives it.
+    fn new_workloads(&self) -> impl Iterator<Item = (&Name, JobSpec)> {
+        self.workloads().map(|(name, options)| {
+            let mut spec = JobSpec::default().with(&options);
+            let scales_it =
+                |&(own, autoscaler): &(&Name, &AutoscalerSpec)| autoscaler.scales(own, name, &spec);
+            if let Some((_, autoscaler)) = self.autoscalers().find(scales_it) {
+                spec.count = autoscaler.bound(spec.count);
+            }
+            (name, spec)
+        })
+    }
+
+    /// The autoscalers with their names.
+    pub fn autoscalers(&self) -> impl Iterator<Item = (&Name, &AutoscalerSpec)> {
+        self.objects().iter().filter_map(|(name, object)| match object {
+            Object::CatalogEntry(CatalogEntry::Autoscaler(autoscaler)) => Some((name, autoscaler)),
+            _ => None,
+        })
+    }
+
     /// One more copy of the manifest, whose workloads have new names. `number` counts from 0.
     ///
     /// Daemons and objects that are not workloads exist only once, so only copy 0 has them.
     /// Custom resources are in every copy, so that the answer for each is unsure.
     pub fn copy(&self, number: u64) -> Self {
-        let is_kept = |(_, object): &&(Name, Object)| {
-            matches!(object, Object::CustomResource) || (number == 0 && !object.is_copied())
+        let is_kept = |(_, object): &&(Name, Object)| match object {
+            Object::CustomResource => true,
+            // An autoscaler would scale the original, and the copies have its counts already.
+            Object::CatalogEntry(CatalogEntry::Autoscaler(_)) => false,
+            _ => number == 0 && !object.is_copied(),
         };
         let mut objects: Vec<_> = self.objects().iter().filter(is_kept).cloned().collect();
-        for (name, options) in self.workloads() {
-            let mut spec = JobSpec::default().with(&options);
+        for (name, mut spec) in self.new_workloads() {
             if spec.follows_nodes() {
                 continue;
             }
             // Numbered claims belong to the original's pods, so each copy needs other numbers.
             let offset = limits::TASKS + number * spec.count;
             spec.edit_workload(|workload| workload.first_ordinal += offset);
-            let name = format!("{name}~copy{}", number + 1).into();
+            let name = format!("{name}{COPY}{}", number + 1).into();
             objects.push((name, Object::Workload(spec.options().into())));
         }
         Self { replicas: Vec::new(), contents: Contents::Objects(objects.into()), ..self.clone() }
     }
 
-    /// How many pods the workloads have, apart from the pods of daemons.
+    /// How many pods each copy keeps running.
     pub fn pods(&self) -> u64 {
-        let specs = self.workloads().map(|(_, options)| JobSpec::default().with(&options));
-        specs.filter(|spec| !spec.follows_nodes()).map(|spec| spec.count).sum()
+        let stays =
+            |spec: &JobSpec| !spec.follows_nodes() && !spec.runs_briefly() && !spec.is_paused();
+        self.new_workloads().map(|(_, spec)| spec).filter(stays).map(|spec| spec.count).sum()
     }
 }

@@ -4,6 +4,7 @@
 //! form jobs of their own, which are called the *parts* of the workload.
 
 pub mod admission;
+pub mod autoscalers;
 pub mod control_plane;
 pub mod manifest;
 pub mod objects;
@@ -35,6 +36,8 @@ keywords!(
         /// pods.
         OtherDaemonSet = "other_daemon_set",
         Job = "job",
+        /// It has no pods between its runs. A run that a snapshot shows is a Job of its own.
+        CronJob = "cron_job",
         /// The kubelet runs the pod from a file on its node.
         Static = "static",
         /// Nothing starts the pod again if it is lost.
@@ -60,6 +63,17 @@ keywords!(
     }
 );
 
+keywords!(
+    /// When Helm runs a hook's pods. It waits for each hook to end before it goes on.
+    Hook {
+        /// Before the other workloads of the manifest are applied.
+        Before = "before",
+        /// Once they are applied, and so beside them.
+        After = "after",
+        Both = "both",
+    }
+);
+
 spec!(
     /// The keys that only a Kubernetes workload has.
     WorkloadSpec,
@@ -78,6 +92,26 @@ spec!(
         surge: CountOrPercent = CountOrPercent::Count(0),
         /// How many pods may be missing during an update.
         unavailable: CountOrPercent = CountOrPercent::Percent(100),
+        /// Whether a Deployment is paused, so that it makes no pod from a new template.
+        paused: bool = false,
+        /// Whether a pod keeps its template until something else deletes it.
+        on_delete: bool = false,
+        /// How many of a StatefulSet's first pods an update leaves on their old template.
+        not_updated: u64 = 0,
+        /// How many more pods a Job may lose before it fails. `None` if there is no limit.
+        retries: Option<u64> = None,
+        /// The pods whose loss fails the Job, because their own index has no retry left.
+        last_try: Vec<Name> = Vec::new(),
+        /// Whether the Job fails if a pod is told to stop, as in a drain or a preemption.
+        fails_if_evicted: bool = false,
+        /// Whether the Job is held because it has failed.
+        failed: bool = false,
+        /// When a CronJob starts its runs.
+        schedule: Option<Name> = None,
+        /// Whether a CronJob never has two runs at once.
+        one_run: bool = false,
+        /// When the workload runs, if it is a Helm hook.
+        hook: Option<Hook> = None,
         /// A checksum of the template, by which `apply` knows that it is unchanged.
         revision: Option<Name> = None,
         /// Whether the pods have more than the template asks for, such as a sidecar.
@@ -114,6 +148,11 @@ impl Controller {
     pub fn follows_nodes(self) -> bool {
         matches!(self, Self::DaemonSet | Self::OtherDaemonSet | Self::Static)
     }
+
+    /// Whether the pods run to an end, and do not serve.
+    pub fn is_batch(self) -> bool {
+        matches!(self, Self::Job | Self::CronJob)
+    }
 }
 
 impl JobSpec {
@@ -148,7 +187,46 @@ impl JobSpec {
 
     /// Whether a task that is taken off its node starts again on another.
     pub fn is_movable(&self) -> bool {
-        self.is_replica() && !self.follows_nodes() && self.controller() != Some(Controller::None)
+        let is_replaced = self.controller() != Some(Controller::None) && !self.has_no_retries();
+        self.is_replica() && !self.follows_nodes() && is_replaced
+    }
+
+    /// Whether this is a Job that fails with the next pod that it loses.
+    pub fn has_no_retries(&self) -> bool {
+        self.workload().is_some_and(|workload| workload.retries == Some(0))
+    }
+
+    /// Whether this is a Job that has lost a pod with no retry left. It stays as a held job, so
+    /// that the loss is seen.
+    pub fn has_failed(&self) -> bool {
+        self.hold && self.workload().is_some_and(|workload| workload.failed)
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.workload().is_some_and(|workload| workload.paused)
+    }
+
+    /// Whether a new template leaves the existing pods as they are. A ReplicaSet and a
+    /// ReplicationController have no updates at all.
+    pub fn updates_on_delete(&self) -> bool {
+        matches!(
+            self.controller(),
+            Some(Controller::ReplicaSet | Controller::ReplicationController)
+        ) || self.workload().is_some_and(|workload| workload.on_delete)
+    }
+
+    /// How many of the first pods an update leaves alone, which Kubernetes calls the partition.
+    pub fn not_updated(&self) -> u64 {
+        self.workload().map_or(0, |workload| workload.not_updated)
+    }
+
+    pub fn hook(&self) -> Option<Hook> {
+        self.workload()?.hook
+    }
+
+    /// Whether the pods of a manifest's workload only come and go, as those of a hook or a CronJob.
+    pub fn runs_briefly(&self) -> bool {
+        self.hook().is_some() || self.controller() == Some(Controller::CronJob)
     }
 
     /// Whether its pods have stable numbers, as those of a StatefulSet do.

@@ -31,7 +31,7 @@ pub struct Pod {
 }
 
 /// The number at the end of the name of a StatefulSet's pod, such as 2 in `db-2`.
-fn ordinal_in(name: &str) -> Option<u64> {
+pub fn ordinal_in(name: &str) -> Option<u64> {
     let (_, number) = name.rsplit_once('-')?;
     number.parse().ok()
 }
@@ -50,7 +50,23 @@ impl Cluster {
 
     /// How many of the job's running tasks are ready.
     pub fn ready_task_count(&self, job: JobId) -> u64 {
+        if !self.jobs[job].spec.is_workload() {
+            return self.jobs[job].running;
+        }
         self.tasks_of_job(job).filter(|&task| self.health(task) == PodHealth::Ready).count() as u64
+    }
+
+    /// Whether the workload should serve and has pods on nodes, but none that is ready. The pods
+    /// of its parts count.
+    pub fn has_no_ready_pod(&self, id: JobId) -> bool {
+        let spec = &self.jobs[id].spec;
+        if !spec.is_workload() || !spec.service || self.workload_of(id) != id {
+            return false;
+        }
+        let replicas =
+            self.job_with_parts(id).filter(|&member| self.jobs[member].spec.is_replica());
+        let mut pods = replicas.flat_map(|member| self.tasks_of_job(member)).peekable();
+        pods.peek().is_some() && pods.all(|pod| self.health(pod) != PodHealth::Ready)
     }
 
     /// The number at the end of the pod's name.

@@ -22,13 +22,13 @@ use crate::plan::sbatch::start_caveats;
 use crate::report::answers::size::task_resource;
 use crate::report::answers::when::describe_time;
 use crate::report::answers::why::{Explanation, MAX_ROWS, misplacement_warning};
-use crate::report::figures::{hosts, money, task_size};
+use crate::report::figures::{hosts, money, sentence, task_size};
 use crate::report::page::{Page, Table, Tone, left, right};
 use crate::report::presentation::controller_kind;
 use crate::report::wording::node_causes::Detail;
 use crate::report::wording::notes::Notes;
 use crate::report::wording::{
-    events, node_causes, pool, preemption, refusal, rules, states, unsure,
+    events, node_causes, pool, preemption, refusal, rules, states, unsure, workloads,
 };
 
 /// Says where one pod is, and then explains its workload. `task` is `None` for a Pending pod.
@@ -80,7 +80,7 @@ fn description(cluster: &Cluster, id: JobId) -> Page {
     let job = &cluster.jobs[id];
     let spec = &job.spec;
     let has_priority = cluster.scheduler(&spec.group).is_some();
-    let heading = if has_priority { batch_heading(cluster, job) } else { heading(job) };
+    let heading = if has_priority { batch_heading(cluster, job) } else { heading(cluster, id) };
     let mut page = Page::of_line(Tone::Heading, heading);
     if let Some(request) = spec.sbatch() {
         page.add_line(Tone::Plain, format!("It asked for {}.", sbatch::words(request).join(" ")));
@@ -90,13 +90,17 @@ fn description(cluster: &Cluster, id: JobId) -> Page {
     {
         page.add_line(Tone::Plain, format!("Request: {arithmetic}."));
     }
+    for clause in workloads::behaviour(cluster, id) {
+        page.add_line(Tone::Plain, sentence(&clause));
+    }
     if spec.sbatch().is_none() {
         page.append(rules::page(cluster, WorkId::Job(id)));
     }
     page
 }
 
-fn heading(job: &Job) -> String {
+fn heading(cluster: &Cluster, id: JobId) -> String {
+    let job = &cluster.jobs[id];
     let spec = &job.spec;
     let tasks = counted(spec.count, &format!("{} task", spec.job_type.word()));
     let tasks = if let Some(kind) = workload_kind(spec) {
@@ -111,7 +115,12 @@ fn heading(job: &Job) -> String {
     let owners: String =
         spec.consumer.iter().chain(&spec.user).map(|name| format!(", for {name}")).collect();
     let size = task_size(spec.request());
-    format!("{}: {tasks} of {size}{owners}; {} running.", job.name, thousands(job.running))
+    let mut running = format!("{} running", thousands(job.running));
+    let unready = workloads::unready(cluster, id);
+    if !unready.is_empty() {
+        running += &format!(", {unready}");
+    }
+    format!("{}: {tasks} of {size}{owners}; {running}.", job.name)
 }
 
 /// The heading of a job in a group that Slurm schedules.
