@@ -36,8 +36,8 @@ use crate::report::figures::{price, task_size, time_of_day};
 use crate::report::listings;
 use crate::report::listings::jobs::JobRow;
 use crate::report::presentation::{JobColumns, NewJob, controller_kind};
-use crate::report::wording::states::wait_reason;
-use crate::report::wording::waits;
+use crate::report::wording::states::shortfall;
+use crate::report::wording::{waits, workloads};
 use crate::workspace::Subject;
 
 pub struct JobsPane;
@@ -71,7 +71,11 @@ impl Pane for JobsPane {
         sort_by_listing(&columns, options.sort, &mut ids, &row_of);
         let totals = |id: JobId| {
             let job = &cluster.jobs[id];
-            MemberTotals { placed: job.running, wanted: job.spec.count, each: job.spec.request() }
+            MemberTotals {
+                placed: cluster.ready_task_count(id),
+                wanted: job.spec.count,
+                each: job.spec.request(),
+            }
         };
         add_rolled_up_rows(
             rows,
@@ -192,19 +196,29 @@ fn add_progress_columns(grid: &mut JobGrid<'_>, context: &Context<'_>) {
         JobColumns::Tasks => context.cluster.words().tasks,
         JobColumns::Partitions => "nodes",
     };
-    grid.column(left(bar_title).drop_priority(5), &running_bar).in_headings(&|roll_up| {
-        Cell::Bar(Bar::new(Fill::Secondary, roll_up.placed, roll_up.wanted))
-    });
+    grid.column(left(bar_title).drop_priority(5), &|row| ready_bar(context, row)).in_headings(
+        &|roll_up| Cell::Bar(Bar::new(Fill::Secondary, roll_up.placed, roll_up.wanted)),
+    );
 
-    grid.column(right("running"), &|row| count_cell(running(row.after), row.shown.job.spec.count))
-        .in_headings(&|roll_up| count_cell(roll_up.placed, roll_up.wanted));
+    let ready_word = context.cluster.words().ready;
+    grid.column(right(ready_word), &|row| {
+        count_cell(ready(context.previewed, row.after), row.shown.job.spec.count)
+    })
+    .in_headings(&|roll_up| count_cell(roll_up.placed, roll_up.wanted));
+
+    if !context.previewed.catalog.autoscalers.is_empty() {
+        grid.column(right("autoscales").drop_priority(3), &|row| {
+            let job = row.shown.job;
+            cell(workloads::range(context.previewed, &job.name, &job.spec), context.theme.muted)
+        });
+    }
 
     grid.column(left("why not").drop_priority(1), &|row| {
         row.after.map_or(blank(), |row| wait_cell(context, row))
     })
     .in_headings(&|roll_up| match roll_up.wanted.saturating_sub(roll_up.placed) {
         0 => blank(),
-        missing => cell(format!("{} not running", thousands(missing)), context.theme.warning),
+        missing => cell(format!("{} not {ready_word}", thousands(missing)), context.theme.warning),
     });
 }
 
@@ -270,16 +284,17 @@ fn kind_of(job: &Job) -> Option<&'static str> {
     job.spec.controller().map(controller_kind)
 }
 
-fn running(row: Option<JobRow<'_>>) -> u64 {
-    row.map_or(0, |row| row.job.running)
+/// How many tasks of the row's job are ready. Only a pod can run and not be.
+fn ready(cluster: &Cluster, row: Option<JobRow<'_>>) -> u64 {
+    row.map_or(0, |row| cluster.ready_task_count(row.id))
 }
 
-fn running_bar(row: &Previewed<JobRow<'_>>) -> Cell {
+fn ready_bar(context: &Context<'_>, row: &Previewed<JobRow<'_>>) -> Cell {
     let fill = Fill::of_work(WorkId::Job(row.shown.id));
     Cell::Bar(Bar::changing(
         &[fill],
-        &[running(row.before)],
-        &[running(row.after)],
+        &[ready(context.cluster, row.before)],
+        &[ready(context.previewed, row.after)],
         row.shown.job.spec.count,
     ))
 }
@@ -291,8 +306,8 @@ fn count_cell(running: u64, wanted: u64) -> Cell {
 /// Why the job's tasks wait. A job that the user has held is no cause for a warning.
 fn wait_cell(context: &Context<'_>, JobRow { id, job }: JobRow<'_>) -> Cell {
     let planned = if job.waiting() > 0 { planned_wait(context, id) } else { None };
-    let text = planned.unwrap_or_else(|| wait_reason(context.previewed, job));
-    let is_held_by_user = job.spec.hold && !job.is_pending();
+    let text = planned.unwrap_or_else(|| shortfall(context.previewed, id));
+    let is_held_by_user = job.spec.hold && !job.is_pending() && !job.spec.has_failed();
     cell(text, if is_held_by_user { context.theme.muted } else { context.theme.warning })
 }
 
