@@ -14,6 +14,7 @@ use crate::engine::model::node::{Node, NodeState};
 use crate::engine::model::table::{DomainId, JobId, NodeId};
 use crate::engine::model::units::Fraction;
 use crate::engine::{CancelToken, Cluster, Name, Refusal, keywords};
+use crate::plan::autoscalers::{Ceiling, Ceilings};
 use crate::plan::rebalance::leaders::handovers;
 use crate::plan::survive::{Drill, Failure, named_zones};
 use crate::plan::trial::check_cancelled;
@@ -42,6 +43,8 @@ impl Drills {
 pub enum Finding {
     /// A domain or service has nothing running.
     NotServing(WorkId),
+    /// A workload has pods on nodes, but none of them is ready.
+    NoReadyPod(JobId),
     ShortOfReplicas(WorkId),
     Overcommitted(NodeId),
     NodeDown(NodeId),
@@ -55,6 +58,8 @@ pub enum Finding {
     Waiting(JobId),
     /// An idle domain has no room to wake.
     CannotWake(DomainId),
+    /// An autoscaler could not reach its maximum.
+    CannotScale(Ceiling),
     /// The loss of this node would cause no outage, but would leave replicas missing or tasks
     /// waiting.
     NoSpare(Arc<Failure>),
@@ -79,6 +84,7 @@ keywords!(
         QuotaExceeded = "quota_exceeded",
         Waiting = "waiting",
         CannotWake = "cannot_wake",
+        CannotScale = "cannot_scale",
         NoSpare = "no_spare",
         NearlyFull = "nearly_full",
         DeadSlots = "dead_slots",
@@ -90,7 +96,7 @@ keywords!(
 impl Finding {
     pub fn kind(&self) -> FindingKind {
         match self {
-            Self::NotServing(_) => FindingKind::NotServing,
+            Self::NotServing(_) | Self::NoReadyPod(_) => FindingKind::NotServing,
             Self::ShortOfReplicas(_) => FindingKind::ShortOfReplicas,
             Self::Overcommitted(_) => FindingKind::Overcommitted,
             Self::NodeDown(_) => FindingKind::NodeDown,
@@ -100,6 +106,7 @@ impl Finding {
             Self::QuotaExceeded(_) => FindingKind::QuotaExceeded,
             Self::Waiting(_) => FindingKind::Waiting,
             Self::CannotWake(_) => FindingKind::CannotWake,
+            Self::CannotScale(_) => FindingKind::CannotScale,
             Self::NoSpare(_) => FindingKind::NoSpare,
             Self::NearlyFull(_) => FindingKind::NearlyFull,
             Self::DeadSlots(_) => FindingKind::DeadSlots,
@@ -120,7 +127,8 @@ impl Finding {
                 &failure.name
             }
             Self::QuotaExceeded(name) | Self::DeadSlots(name) => name,
-            Self::Waiting(id) => &cluster.jobs[*id].name,
+            Self::Waiting(id) | Self::NoReadyPod(id) => &cluster.jobs[*id].name,
+            Self::CannotScale(ceiling) => &cluster.jobs[ceiling.job].name,
             Self::CannotWake(id) | Self::OneZone(id) => &cluster.domains[*id].name,
             Self::UnevenLeaders(_) => &cluster.settings.name,
         }
@@ -227,6 +235,10 @@ impl Urgency {
 pub fn current_findings(cluster: &Cluster) -> Vec<Finding> {
     let mut all = findings_in_file_order(cluster);
     all.retain(|finding| finding.job().is_none_or(|id| !cluster.jobs[id].spec.hold));
+    // A workload whose own job has no pod on a node is listed as not serving already.
+    let is_unplaced = |id: JobId| cluster.jobs[id].running == 0 && cluster.jobs[id].waiting() > 0;
+    let unready = cluster.jobs.ids().filter(|&id| cluster.has_no_ready_pod(id) && !is_unplaced(id));
+    all.extend(unready.map(Finding::NoReadyPod));
     all.stable_sort_by_key(|finding| (finding.kind(), Urgency::of(cluster, finding)));
     all
 }
@@ -322,6 +334,7 @@ pub fn risks(cluster: &Cluster, drills: &Drills, cancel: &CancelToken) -> Vec<Fi
             all.push(Finding::CannotWake(id));
         }
     }
+    all.extend(Ceilings::new(cluster, cancel).all().into_iter().map(Finding::CannotScale));
     let handovers = handovers(cluster, cancel).len() as u64;
     if handovers > 0 {
         all.push(Finding::UnevenLeaders(handovers));

@@ -177,7 +177,8 @@ impl Pane for FindingsPane {
     fn subject(&self, model: &Model, row: &FindingRow) -> Option<Subject> {
         let work = match current_finding(model, row)? {
             Finding::NotServing(work) | Finding::ShortOfReplicas(work) => *work,
-            Finding::Waiting(job) => WorkId::Job(*job),
+            Finding::Waiting(job) | Finding::NoReadyPod(job) => WorkId::Job(*job),
+            Finding::CannotScale(ceiling) => WorkId::Job(ceiling.job),
             Finding::NodeOutage(failure)
             | Finding::ZoneOutage(failure)
             | Finding::NoSpare(failure) => failure.losses.hurt().next()?,

@@ -93,3 +93,34 @@ fn replicas_that_share_one_zone_of_several_are_found_and_spread() {
     zones.sort_unstable();
     assert_eq!(zones, ["a", "b", "c"]);
 }
+
+const WORKLOAD: &str = "cluster.source = 'kubernetes'
+node = [{ name = 'n[1-2]', cores = 4, memory = '8G' }]
+[[job]]
+name = 'shop/web'
+controller = 'deployment'
+service = true
+cores = 1
+count = 2
+pods = { a = 'n1', b = 'n2' }
+";
+
+#[test]
+fn a_workload_with_no_ready_pod_is_a_finding_and_does_not_look_whole() {
+    let mut console = Console::file(&format!("{WORKLOAD}unready = ['a', 'b']"));
+    console
+        .shows("shop/web has no ready pod")
+        .press("3")
+        .shows("0/2")
+        .shows("2 not ready")
+        .lacks("2/2");
+}
+
+#[test]
+fn an_autoscaler_shows_its_range_and_more_nodes_cure_its_finding() {
+    let autoscaler = "[[autoscaler]]\nname = 'shop/web'\nmin = 2\nmax = 10";
+    let mut console = Console::file(&format!("{WORKLOAD}{autoscaler}"));
+    console.press("3").shows("2-10").press("1").shows("shop/web could not autoscale to 10 pods");
+    console.press("<Enter>").shows("it would stop at 8").shows("node add");
+    console.press("<Enter>").lacks("could not autoscale");
+}

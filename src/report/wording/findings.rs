@@ -16,7 +16,7 @@ use crate::report::answers::{survive, why};
 use crate::report::figures::{overcommitment, part_of, percent, truncated_list};
 use crate::report::page::{Page, Tone};
 use crate::report::wording::node_causes::Detail;
-use crate::report::wording::{fixes, pool, quotas, refusal, states};
+use crate::report::wording::{fixes, pool, quotas, refusal, states, workloads};
 
 /// Of the domains and jobs that a failure harms, this many have their lack of room explained.
 const MAX_EXPLAINED: usize = 3;
@@ -36,6 +36,7 @@ impl FindingKind {
             | Self::QuotaExceeded
             | Self::Waiting
             | Self::CannotWake
+            | Self::CannotScale
             | Self::NoSpare
             | Self::NearlyFull
             | Self::DeadSlots => Severity::Medium,
@@ -64,6 +65,7 @@ impl FindingKind {
             Self::QuotaExceeded => "Quotas that are exceeded",
             Self::Waiting => "Waiting",
             Self::CannotWake => "Could not wake",
+            Self::CannotScale => "Autoscalers that could not reach their maximum",
             Self::NoSpare => "Nodes with no spare",
             Self::NearlyFull => "Nearly full",
             Self::DeadSlots => "Groups with unusable slots",
@@ -90,6 +92,10 @@ pub fn headline(cluster: &Cluster, finding: &Finding) -> String {
     let first_of = |ids: &[WorkId]| truncated_list(states::work_names(cluster, ids), 1);
     match finding {
         Finding::NotServing(_) => format!("{name} is not serving"),
+        Finding::NoReadyPod(_) => format!("{name} has no ready pod"),
+        Finding::CannotScale(ceiling) => {
+            format!("{name} could not autoscale to {}", counted(ceiling.max, "pod"))
+        }
         Finding::ShortOfReplicas(id) => {
             let (running, wanted) = cluster.running_and_wanted(*id);
             format!("{name} has {} of {}", thousands(running), counted(wanted, words.replica))
@@ -165,6 +171,15 @@ pub fn reason(cluster: &Cluster, finding: &Finding) -> String {
         }
         Finding::NodeDown(id) => note_or(*id, "it holds nothing"),
         Finding::Cordoned(id) => note_or(*id, "it takes nothing new"),
+        Finding::NoReadyPod(id) => workloads::unready_reason(cluster, *id),
+        Finding::CannotScale(ceiling) => {
+            format!("it would stop at {}", counted(ceiling.reachable, "pod"))
+        }
+        Finding::NodeOutage(failure) | Finding::ZoneOutage(failure)
+            if failure.losses.down.first().is_some_and(|&id| !cluster.ask(id).is_service()) =>
+        {
+            "the Job has no retries left".into()
+        }
         Finding::NodeOutage(_) => "no replica or room elsewhere".into(),
         Finding::ZoneOutage(_) => "no replica or room outside it".into(),
         Finding::OneZone(_) => "its loss stops it until it restarts".into(),
@@ -202,7 +217,8 @@ pub fn loss(cluster: &Cluster, failure: &Failure) -> Page {
         return page;
     };
     let after = &outcome.cluster;
-    for id in Losses::between(cluster, &outcome).hurt().take(MAX_EXPLAINED) {
+    let losses = Losses::between(cluster, &outcome);
+    for id in losses.hurt().filter(|&id| !after.has_failed(id)).take(MAX_EXPLAINED) {
         let obstacle: Option<Refusal> = match id {
             WorkId::Job(job) => after.obstacle(&after.jobs[job]),
             WorkId::Domain(_) => {
@@ -235,7 +251,22 @@ pub fn explanation(cluster: &Cluster, finding: &Finding) -> Page {
         | Finding::CannotWake(id) => why::domain(cluster, *id).page,
         Finding::NotServing(WorkId::Job(id))
         | Finding::ShortOfReplicas(WorkId::Job(id))
+        | Finding::NoReadyPod(id)
         | Finding::Waiting(id) => why::job(cluster, *id).page,
+        Finding::CannotScale(ceiling) => {
+            let text = format!(
+                "Its autoscaler may ask for {}, but it would stop at {}.",
+                counted(ceiling.max, "pod"),
+                thousands(ceiling.reachable)
+            );
+            let mut page = Page::of_line(Tone::Warning, text);
+            if let Err(refused) = cluster.apply(&ceiling.command(cluster), &CancelToken::default())
+            {
+                page.add_line(Tone::Plain, refusal::headline(cluster, &refused));
+                page.nest(&refusal::details(&refused, Detail::Brief));
+            }
+            page
+        }
         Finding::Overcommitted(id)
         | Finding::NodeDown(id)
         | Finding::NearlyFull(id)

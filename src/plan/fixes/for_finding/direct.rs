@@ -192,11 +192,14 @@ pub(super) fn steps(
             }
         }
         Finding::UnevenLeaders(_) => return Some(promotions(cluster, cancel)),
+        // No placement makes a pod ready.
+        Finding::NoReadyPod(_) => return None,
         // Only more room helps these.
         Finding::NotServing(_)
         | Finding::ShortOfReplicas(_)
         | Finding::Waiting(_)
         | Finding::CannotWake(_)
+        | Finding::CannotScale(_)
         | Finding::NoSpare(_) => return None,
     }
     Some(draft.commands)

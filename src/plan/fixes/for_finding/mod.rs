@@ -13,6 +13,7 @@ use crate::engine::model::ask::WorkId;
 use crate::engine::model::losses::Losses;
 use crate::engine::model::table::NodeId;
 use crate::engine::{CancelToken, Cluster, Command, Outcome};
+use crate::plan::autoscalers::Ceilings;
 use crate::plan::findings::{
     Finding, FindingKind, current_findings, findings, is_nearly_full, only_zone,
 };
@@ -57,6 +58,12 @@ impl FindingSearch<'_> {
         match self.finding {
             Finding::NotServing(id) | Finding::ShortOfReplicas(id) => is_complete(*id),
             Finding::Waiting(id) => is_complete(WorkId::Job(*id)),
+            Finding::NoReadyPod(id) => {
+                after.jobs.get(*id).is_none() || !after.has_no_ready_pod(*id)
+            }
+            Finding::CannotScale(ceiling) => {
+                Ceilings::new(after, self.cancel).of(ceiling.job).is_none()
+            }
             Finding::Overcommitted(id) => !after.overcommitted(&after.nodes[*id]),
             Finding::NearlyFull(id) => !is_nearly_full(after.nodes[*id].fullness()),
             Finding::NodeDown(id) | Finding::Cordoned(id) => after.nodes[*id].is_up(),
@@ -92,7 +99,8 @@ impl FindingSearch<'_> {
         let mut outcome = before.apply_all(&commands, self.cancel).ok()?;
         let after = &outcome.cluster;
         let is_worse = after.incomplete_domains.len() > before.incomplete_domains.len()
-            || after.totals.overcommitted > before.totals.overcommitted;
+            || after.totals.overcommitted > before.totals.overcommitted
+            || outcome.is_undone_by_autoscaler();
         let disturbs_protected =
             outcome.disturbed().any(|id| before.has_work(id) && before.ask(id).is_protected());
         if commands.iter().any(|step| matches!(step, Command::Evict { .. })) {

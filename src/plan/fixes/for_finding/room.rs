@@ -54,6 +54,7 @@ impl FindingSearch<'_> {
             Finding::NotServing(id) | Finding::ShortOfReplicas(id) => Some(id),
             Finding::Waiting(id) => Some(WorkId::Job(id)),
             Finding::CannotWake(id) => Some(WorkId::Domain(id)),
+            Finding::CannotScale(ceiling) => Some(WorkId::Job(ceiling.job)),
             _ => None,
         }
     }
@@ -107,7 +108,10 @@ impl FindingSearch<'_> {
     /// Has a request for the missing replicas or tasks refused on a copy, and borrows the steps of
     /// the fixes that leave that request unchanged.
     fn borrowed_from_refusal(&self, work: WorkId) -> Option<Vec<Fix>> {
-        let (give_up, request) = as_request(self.cluster, work);
+        let (give_up, request) = match self.finding {
+            Finding::CannotScale(ceiling) => (None, ceiling.command(self.cluster)),
+            _ => as_request(self.cluster, work),
+        };
         let copy = self.cluster.apply_all(&give_up, self.cancel).ok()?.cluster;
         let refusal = copy.apply(&request, self.cancel).err()?;
         let mut borrowed = Vec::new();

@@ -1,0 +1,111 @@
+//! Finds the workloads that could not grow to the maximum of their autoscaler. Each is tried alone,
+//! with all other work as it is now.
+
+use crate::engine::model::command::JobEdit;
+use crate::engine::model::job::Job;
+use crate::engine::model::table::JobId;
+use crate::engine::{CancelToken, Cluster, Command};
+
+/// A workload whose autoscaler could not reach its maximum.
+#[derive(Clone, Copy, Debug)]
+pub struct Ceiling {
+    pub job: JobId,
+    /// The most pods that would have a node.
+    pub reachable: u64,
+    pub max: u64,
+}
+
+impl Ceiling {
+    /// The command that does what the autoscaler would under full load.
+    pub fn command(&self, cluster: &Cluster) -> Command {
+        cluster.job_command(&cluster.jobs[self.job].name, JobEdit::Rescale(self.max), Some(false))
+    }
+}
+
+fn running_pods(cluster: &Cluster, id: JobId) -> u64 {
+    cluster.job_with_parts(id).map(|member| cluster.jobs[member].running).sum()
+}
+
+/// How many more pods, up to `wanted`, the nodes take if they are filled one after another and
+/// nothing is preempted.
+fn room_by_filling(cluster: &Cluster, job: &Job, wanted: u64) -> u64 {
+    let mut placer = cluster.task_placer(&job.name, &job.spec);
+    let is_coupled = placer.is_coupled();
+    if !is_coupled && wanted <= cluster.nodes.len() as u64 && placer.passes_on_at_least(wanted) {
+        return wanted;
+    }
+    let mut found = 0;
+    for (id, node) in cluster.nodes_of(&job.spec.group) {
+        let room = placer.room(node).count.min(wanted - found);
+        if is_coupled {
+            for _ in 0..room {
+                if !placer.passes(node) {
+                    break;
+                }
+                placer.occupy(id);
+                found += 1;
+            }
+        } else {
+            found += room;
+        }
+        if found == wanted {
+            break;
+        }
+    }
+    found
+}
+
+/// The search for ceilings in one cluster.
+pub struct Ceilings<'a> {
+    cluster: &'a Cluster,
+    cancel: &'a CancelToken,
+    /// Only work of a higher priority than this has anything to preempt.
+    lowest_priority: i64,
+}
+
+impl<'a> Ceilings<'a> {
+    pub fn new(cluster: &'a Cluster, cancel: &'a CancelToken) -> Self {
+        let running =
+            cluster.jobs.values().filter(|job| job.running > 0).map(|job| job.spec.priority);
+        let domains = cluster.domains.values().map(|domain| domain.spec.priority);
+        Self { cluster, cancel, lowest_priority: running.chain(domains).min().unwrap_or(i64::MAX) }
+    }
+
+    /// The ceiling of a workload, if it has an autoscaler that could not reach its maximum.
+    pub fn of(&self, id: JobId) -> Option<Ceiling> {
+        let cluster = self.cluster;
+        let job = cluster.jobs.get(id)?;
+        let spec = &job.spec;
+        let max = cluster.catalog.autoscaler_of(&job.name, spec)?.max;
+        let scale = cluster.wanted_pod_count(id);
+        if scale == 0 || scale >= max || spec.hold {
+            return None;
+        }
+        let running = running_pods(cluster, id);
+        let mut ceiling = Ceiling { job: id, reachable: running, max };
+
+        // Placing the pods is slow, so it is done only where filling the nodes may be wrong. Each
+        // pod may need its own volume or template, and preemption or another order may find more
+        // room.
+        if spec.claims().is_empty() && spec.not_updated() == 0 {
+            ceiling.reachable += room_by_filling(cluster, job, max - running);
+            let may_preempt = spec.work.preempt && spec.priority > self.lowest_priority;
+            if ceiling.reachable == max {
+                return None;
+            } else if !may_preempt && !spec.work.has_near_or_even_rule() {
+                return Some(ceiling);
+            }
+        }
+        let scale_up = cluster.job_command(&job.name, JobEdit::Rescale(max), Some(true));
+        if let Ok(outcome) = cluster.apply(&scale_up, self.cancel) {
+            ceiling.reachable = running_pods(&outcome.cluster, id);
+        }
+        (ceiling.reachable < max).then_some(ceiling)
+    }
+
+    /// Every ceiling, in the order of the file.
+    pub fn all(&self) -> Vec<Ceiling> {
+        let ids = self.cluster.jobs.ids().take_while(|_| !self.cancel.is_cancelled());
+        ids.filter_map(|id| self.of(id)).collect()
+    }
+}
