@@ -2,6 +2,8 @@
 //! more.
 
 mod bounds;
+#[cfg(feature = "program")]
+mod controllers;
 mod engine;
 #[cfg(feature = "program")]
 mod findings;

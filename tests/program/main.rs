@@ -3,6 +3,8 @@
 // A helper that cannot go on has nothing better to do than fail its test.
 #![allow(clippy::unwrap_used)]
 
+mod autoscalers;
+mod batch;
 mod caveats;
 mod command_line;
 mod custom_resources;
@@ -12,6 +14,7 @@ mod findings;
 mod fixes;
 mod formats;
 mod golden;
+mod held_updates;
 mod inventory;
 mod job_edits;
 mod kubernetes;
@@ -27,6 +30,7 @@ mod plans;
 mod pod_preemption;
 mod pty;
 mod queues;
+mod readiness;
 mod recovery;
 mod reports;
 mod roll;
