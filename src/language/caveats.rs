@@ -87,6 +87,8 @@ pub fn words(caveat: Caveat) -> &'static str {
         }
         Caveat::Dependency => "the jobs that it depends on may end sooner, or fail",
         Caveat::NodeChoice => "the answer depends on which nodes, cores or GPUs Slurm chooses",
+        Caveat::RecordedWaits => "the replay does not give the waits that the log recorded",
+        Caveat::BadRows => "many of its rows could not be read, so the load may be higher",
         Caveat::Script => "sbatch takes a script only if it begins with #! and has Unix line ends",
         Caveat::Timing => {
             "it only just fits in before what comes next, and would not a minute later"

@@ -9,7 +9,7 @@ use crate::engine::{CancelToken, Cluster, Name, Refusal};
 use crate::plan::fit::typical::standard_units;
 use crate::plan::fit::{Fit, FitQuery, Unit};
 use crate::plan::forecast::{Forecast, Outlook};
-use crate::plan::replay::{Log, replay};
+use crate::plan::replay::{Log, Replay, replay, replay_unchecked};
 use crate::plan::safety::{Level, Safety, Target};
 use crate::plan::survive::{Drill, Failure, is_short_by_design, named_zones, unsure_of};
 use crate::plan::trial::check_cancelled;
@@ -68,6 +68,8 @@ pub struct Comparison {
     /// The unit that each scenario's room is counted in, and its label.
     pub unit: Option<(Name, Unit)>,
     pub summaries: Vec<ScenarioSummary>,
+    /// If a log has been replayed: its replay on the main scenario.
+    pub replay: Option<Replay>,
 }
 
 impl FailureCount {
@@ -124,7 +126,7 @@ impl Compare {
             unit.map(|unit| FitQuery { unit: unit.clone(), survive: false, at_least: None });
         let room = query.and_then(|query| query.run(cluster, cancel).ok());
         let forecast = self.forecast.outlook(cluster, main, cancel).ok();
-        let replayed = log.and_then(|log| replay(cluster, log, None, cancel).ok());
+        let replayed = log.and_then(|log| replay_unchecked(cluster, log, None, cancel).ok());
 
         let mut unsure = unsure_of(&node_failures);
         unsure.extend(&unsure_of(&zone_failures));
@@ -179,8 +181,14 @@ impl Compare {
                 summary.unsafe_zones.retain(|zone| !unsafe_today.contains(zone));
             }
         }
+        let replay = log.and_then(|log| replay(&today, log, None, cancel).ok());
+        if let Some(replay) = &replay {
+            for summary in &mut summaries {
+                summary.unsure.extend(&replay.unsure());
+            }
+        }
         check_cancelled(cancel)?;
-        Ok(Comparison { asked: self.clone(), target: main.target, unit, summaries })
+        Ok(Comparison { asked: self.clone(), target: main.target, unit, summaries, replay })
     }
 }
 

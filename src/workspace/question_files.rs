@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::engine::Command;
+use crate::engine::{Cluster, Command};
 use crate::file;
 use crate::file::disk::shown_path;
 use crate::file::{MAX_BYTES, TextFile};
@@ -26,8 +26,9 @@ impl Workspace {
         }
     }
 
+    /// The log is taken to come from the cluster as it was opened, before any change.
     pub(super) fn read_job_log(&self, path: &Path) -> Result<Arc<Log>, WorkspaceError> {
-        Ok(Arc::new(job_log::read(self.readable(path)?)?))
+        Ok(Arc::new(job_log::read(self.readable(path)?, &self.base.cluster)?))
     }
 
     /// The commands that `grow` must make room for: those of the script, and then the `typed` ones.
@@ -55,7 +56,7 @@ fn read_changes(path: &Path) -> Result<Vec<Command>, WorkspaceError> {
     let statements = match parse_script(&shown_path(path), &TextFile::read(path, MAX_BYTES)?.text) {
         Ok(statements) => statements,
         // `grow` also takes a log of jobs, but only with `--wait`.
-        Err(_) if job_log::read(path).is_ok() => {
+        Err(_) if job_log::read(path, &Cluster::default()).is_ok() => {
             return Err(WorkspaceError::JobLogWithoutWait(path.to_owned()));
         }
         Err(error) => return Err(error.into()),

@@ -11,6 +11,7 @@ use crate::plan::findings::Drills;
 use crate::plan::fit::typical::standard_units;
 use crate::plan::fit::{Fit, FitQuery, Unit};
 use crate::plan::forecast::Forecast;
+use crate::plan::replay::{Replay, replay};
 use crate::plan::roll::Roll;
 use crate::workspace::{Answer, Refused, Workspace};
 
@@ -38,6 +39,8 @@ pub struct ReportContents {
     /// `None` if there is only one scenario.
     pub comparison: Option<Comparison>,
     pub advice: Vec<Arc<Advice>>,
+    /// The log that was last replayed, on the open scenario.
+    pub replay: Option<Replay>,
 }
 
 /// How many more of one profile or shape fit.
@@ -74,6 +77,10 @@ impl Workspace {
         } else {
             None
         };
+        let replay = self.job_log.as_ref().and_then(|log| replay(after, log, None, cancel).ok());
+        if cancel.is_cancelled() {
+            return Err(Refusal::Cancelled);
+        }
         Ok(Answer::Report(Box::new(ReportContents {
             path: path.to_owned(),
             scenario: self.scenario().clone(),
@@ -87,6 +94,7 @@ impl Workspace {
             earlier_refusals: self.forgotten_refusals,
             comparison,
             advice,
+            replay,
         })))
     }
 

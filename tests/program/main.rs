@@ -17,6 +17,7 @@ mod golden;
 mod held_updates;
 mod inventory;
 mod job_edits;
+mod job_logs;
 mod kubernetes;
 mod layers;
 mod library;

@@ -168,14 +168,6 @@ fn sacct_is_read_without_its_steps_and_memory_counts() {
 }
 
 #[test]
-fn a_line_that_is_cut_off_is_named() {
-    with("strict")
-        .write("log", "1 0 -1 100 6 -1 -1 -1 -1\n2 10 -1")
-        .allot(&["run", "c.toml", "-c", "replay log"])
-        .complains("line 2");
-}
-
-#[test]
 fn a_job_that_goes_while_it_is_pending_or_to_come_leaves_the_queue() {
     let sandbox = Sandbox::new();
     assert_eq!(sandbox.ask("slurm", "delete 107; sbatch --uid stars -c 2")[1]["outcome"], "runs");

@@ -11,6 +11,7 @@ use crate::report::answers::{advice, compare, refused, replay};
 use crate::report::chart::Chart;
 use crate::report::page;
 use crate::report::page::Tone;
+use crate::report::wording::unsure;
 use crate::workspace::{Answer, Workspace, WorkspaceError};
 
 /// The maximum number of a plan's commands that are listed under its answer.
@@ -106,12 +107,16 @@ impl PlanAnswer {
                 Self { chart, ..Self::new(tone, summary, headline, details.lines()) }
             }
             Answer::Replay(replayed) => {
-                let summary =
+                let tone = unsure::tone(&replayed.unsure(), Tone::Plain);
+                let mut summary =
                     format!("a mean wait of {}", replay::format_wait(replayed.all.mean()));
+                if let Some(recorded) = replayed.all.mean_recorded() {
+                    summary += &format!("; recorded, {}", replay::format_wait(recorded));
+                }
                 let details = replay::details(replayed).lines();
                 Self {
                     chart: replay::chart(replayed),
-                    ..Self::new(Tone::Plain, summary, replay::headline(replayed), details)
+                    ..Self::new(tone, summary, replay::headline(replayed), details)
                 }
             }
             Answer::Compare(comparison) => {
@@ -125,7 +130,7 @@ impl PlanAnswer {
             _ => {
                 let headline = "The fewest nodes of each kind alone:";
                 Self::new(
-                    Tone::Plain,
+                    unsure::tone(&answer.unsure(), Tone::Plain),
                     headline.into(),
                     headline.into(),
                     answer.page(text, &[]).lines(),

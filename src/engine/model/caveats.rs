@@ -78,6 +78,8 @@ keywords!(
         Victims = "victims",
         Suspended = "suspended",
         Script = "script",
+        RecordedWaits = "recorded_waits",
+        BadRows = "bad_rows",
         Other = "other",
     }
 );
@@ -170,6 +172,8 @@ impl Caveat {
             | Self::Victims
             | Self::Suspended
             | Self::Script
+            | Self::RecordedWaits
+            | Self::BadRows
             | Self::Other => CaveatScope::Placing,
         }
     }

@@ -8,18 +8,37 @@ use std::collections::BTreeMap;
 use crate::engine::model::node::Node;
 use crate::engine::model::units::CORE;
 use crate::engine::{Cluster, Name};
-use crate::plan::replay::log::{Entry, Log, Size};
+use crate::plan::replay::log::{Entry, Log, Size, processors};
 
 /// Resources, and the jobs of the log that run on them.
+#[derive(Clone)]
 pub(super) struct Pool<'a> {
     pub size: Size,
     pub entries: Vec<&'a Entry>,
 }
 
+#[derive(Clone)]
 pub(super) struct Pools<'a> {
     pub pools: Vec<Pool<'a>>,
     /// The log has several partitions, but they are replayed as one pool.
     pub merged_partitions: bool,
+}
+
+impl<'a> Pools<'a> {
+    /// One pool, of which only the processors are known.
+    pub fn of_processors(processors: u64, log: &'a Log) -> Self {
+        let pool =
+            Pool { size: [processors, u64::MAX, u64::MAX], entries: log.entries.iter().collect() };
+        Self { pools: vec![pool], merged_partitions: false }
+    }
+
+    pub fn sizes(&self) -> Vec<Size> {
+        self.pools.iter().map(|pool| pool.size).collect()
+    }
+
+    pub fn processors(&self) -> u64 {
+        self.pools.iter().map(|pool| processors(pool.size)).sum()
+    }
 }
 
 /// The resources that tasks could have on these nodes if none ran now. Replicas and reservations

@@ -12,7 +12,7 @@ use crate::plan::forecast::Forecast;
 use crate::plan::rebalance::fullest;
 use crate::report::answers::advice::{date, growth};
 use crate::report::answers::fit::{fit_count, unit_size};
-use crate::report::answers::replay::format_wait;
+use crate::report::answers::replay::{format_wait, likely_cause, mismatch_page, recorded_line};
 use crate::report::columns::{Columns, Rows};
 use crate::report::figures::{money, percent};
 use crate::report::page::{Page, Tone, left, right};
@@ -37,10 +37,13 @@ impl<'a> View<'a> for CompareView<'a> {
     }
 
     fn json(&self) -> Value {
+        let replay = self.comparison.replay.as_ref();
         json!({
             "best": self.comparison.best().map(|best| &best.scenario.name),
             "message": recommendation(self.comparison).map(|(_, text)| text),
             "safety": safety::target_json(self.comparison.target),
+            "recorded_mean_wait": replay.and_then(|replay| replay.all.mean_recorded()),
+            "likely_cause": replay.and_then(|replay| replay.far_from_record()).map(likely_cause),
         })
     }
 
@@ -273,5 +276,12 @@ pub fn legend(comparison: &Comparison) -> Page {
     let mut page = Page::of_line(Tone::Muted, meanings);
     page.append(safety::target_line(comparison.target, &safety::target(comparison.target)));
     page.append(unsure::page(&caveats(comparison)));
+    if let Some(replay) = &comparison.replay {
+        if let Some(mismatch) = replay.far_from_record() {
+            page.append(mismatch_page(mismatch));
+        } else if let Some(wait) = replay.all.mean_recorded() {
+            page.append(recorded_line(wait));
+        }
+    }
     page
 }

@@ -6,22 +6,39 @@ use serde_json::{Value, json};
 use crate::engine::Command;
 use crate::engine::model::caveats::Unsure;
 use crate::language::text::{counted, thousands};
-use crate::plan::replay::PurchaseForWait;
-use crate::report::answers::replay::format_wait;
+use crate::plan::replay::{Mismatch, PurchaseForWait};
+use crate::report::answers::replay::{format_wait, likely_cause, mismatch_page, recorded_line};
 use crate::report::columns::{Columns, Rows};
 use crate::report::figures::price;
 use crate::report::page::{Page, Tone, left, right};
 use crate::report::values;
 use crate::report::view::View;
+use crate::report::wording::unsure;
 
 pub struct GrowForLogView<'a> {
     pub purchases: &'a [PurchaseForWait],
+}
+
+impl GrowForLogView<'_> {
+    fn mismatch(&self) -> Option<&Mismatch> {
+        self.purchases.iter().find_map(|purchase| purchase.mismatch.as_ref())
+    }
+
+    fn recorded_wait(&self) -> Option<f64> {
+        self.purchases.iter().find_map(|purchase| purchase.recorded_wait)
+    }
 }
 
 impl<'a> View<'a> for GrowForLogView<'a> {
     fn page(&self) -> Page {
         let mut page = Page::default();
         page.table(rows(self.purchases).table());
+        page.append(unsure::page(&self.unsure()));
+        if let Some(mismatch) = self.mismatch() {
+            page.append(mismatch_page(mismatch));
+        } else if let Some(wait) = self.recorded_wait() {
+            page.append(recorded_line(wait));
+        }
         page
     }
 
@@ -30,11 +47,14 @@ impl<'a> View<'a> for GrowForLogView<'a> {
     }
 
     fn json(&self) -> Value {
-        json!({})
+        json!({
+            "recorded_mean_wait": self.recorded_wait(),
+            "likely_cause": self.mismatch().map(likely_cause),
+        })
     }
 
     fn unsure(&self) -> Unsure {
-        Unsure::default()
+        self.purchases.iter().map(|purchase| &purchase.unsure).collect()
     }
 
     fn reason(&self) -> Option<&'static str> {
@@ -46,7 +66,11 @@ impl<'a> View<'a> for GrowForLogView<'a> {
 fn rows(purchases: &[PurchaseForWait]) -> Rows<'_> {
     let mut columns = Columns::<&PurchaseForWait>::new();
     columns.set_tone(|row| {
-        if row.count.is_some() && row.too_wide == 0 { Tone::Plain } else { Tone::Warning }
+        if row.count.is_some() && row.too_wide == 0 {
+            unsure::tone(&row.unsure, Tone::Plain)
+        } else {
+            Tone::Warning
+        }
     });
     columns.add("name", |row| json!(row.like)).shown_at(1, left("like"));
     columns
@@ -69,14 +93,17 @@ fn rows(purchases: &[PurchaseForWait]) -> Rows<'_> {
         .add("too_wide", |row| json!(row.too_wide))
         .shown_at(6, left(""))
         .with_text(|row| left_out(row.too_wide));
+    columns.add("unsure", |row| unsure::json(&row.unsure));
     columns.rows(purchases)
 }
 
 /// The command that adds the nodes, or why there is no such command.
 fn how(purchase: &PurchaseForWait) -> String {
+    let is_sure = purchase.unsure.is_empty();
     match (purchase.count, &purchase.command) {
         (None, _) => "no number is enough".into(),
-        (Some(_), None) => "nothing need be bought".into(),
+        (Some(_), None) if is_sure => "nothing need be bought".into(),
+        (Some(_), None) => "none in the replay, which is unsure".into(),
         (Some(_), Some(command)) => command.to_string(),
     }
 }

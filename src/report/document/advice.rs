@@ -3,10 +3,12 @@
 use crate::engine::model::units::Decimal;
 use crate::plan::advice::{Advice, Found};
 use crate::plan::compare::Comparison;
+use crate::plan::replay::Replay;
 use crate::report::answers::advice::{PlanDescription, describe};
-use crate::report::answers::compare;
+use crate::report::answers::{compare, replay};
 use crate::report::document::{Part, Section};
 use crate::report::page::{Page, Tone};
+use crate::report::wording::unsure;
 use crate::workspace::ReportContents;
 
 /// The scenario to choose, the worst of the report's `findings`, and the headline of each plan.
@@ -74,6 +76,14 @@ pub(super) fn comparison(comparison: &Comparison) -> Section {
     page.table(compare::rows(comparison).table());
     page.append(compare::legend(comparison));
     Section::of_text("The scenarios", page)
+}
+
+pub(super) fn replayed_log(replayed: &Replay) -> Section {
+    let tone = unsure::tone(&replayed.unsure(), Tone::Plain);
+    let mut parts = vec![Part::Text(Page::of_line(tone, replay::headline(replayed)))];
+    parts.extend(replay::chart(replayed).map(Part::Chart));
+    parts.push(Part::Text(replay::details(replayed)));
+    Section { title: "How the log would run", parts }
 }
 
 /// One plan in full: its headline, its chart and its details.

@@ -59,6 +59,7 @@ impl Document {
         sections.extend(contents.comparison.as_ref().map(advice::comparison));
         sections.push(Section::of_text("Findings", findings));
         sections.extend(contents.advice.iter().map(|plan| advice::section(plan)));
+        sections.extend(contents.replay.as_ref().map(advice::replayed_log));
 
         sections.push(Section::of_text("In figures", figures::summary(contents)));
         let refusals = findings::refusals(contents);

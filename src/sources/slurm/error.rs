@@ -102,8 +102,6 @@ pub enum OutputError {
     InvalidUsage(String),
     #[error("its StartTime is not a time such as 2026-01-01T08:00:00; unset SLURM_TIME_FORMAT")]
     InvalidStartTime,
-    #[error("it has no time of submission")]
-    NoSubmitTime,
 }
 
 impl OutputError {

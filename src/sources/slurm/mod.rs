@@ -3,7 +3,6 @@
 //! `outputs` recognises each command's text, whether it was saved or comes from `live`. One file
 //! parses each kind of output, `site` gathers the results, and `convert` makes the [`Snapshot`].
 
-pub(super) mod accounting;
 mod allocations;
 mod associations;
 mod budgets;
@@ -27,12 +26,12 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod tree;
-mod values;
+pub(super) mod values;
 
 use std::path::PathBuf;
 
 pub use convert::snapshot;
-pub use error::{OutputError, SlurmError};
+pub use error::SlurmError;
 pub use live::LiveCluster;
 pub use outputs::Outputs;
 

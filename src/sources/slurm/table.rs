@@ -1,4 +1,4 @@
-//! Parses the layout that `sacct`, `sacctmgr` and `sshare` print with `-P`: a table with a header,
+//! Parses the layout that `sacctmgr` and `sshare` print with `-P`: a table with a header,
 //! and `|` between its columns.
 
 use std::collections::HashMap;
@@ -21,11 +21,6 @@ pub struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
-    /// Whether the table has the column, even if this row's cell is empty.
-    pub fn has(&self, column: &str) -> bool {
-        self.cells.contains_key(column)
-    }
-
     /// A cell with the spaces around it, by which `sshare` shows depth.
     pub fn raw(&self, column: &str) -> &'a str {
         self.cells.get(column).copied().unwrap_or("")
