@@ -83,6 +83,25 @@ fn yaml_may_begin_with_a_brace_and_lists_may_hold_lists() {
 }
 
 #[test]
+fn json_with_a_last_comma_is_read_as_the_yaml_that_it_is() {
+    let sandbox = Sandbox::new();
+    let nodes: Vec<_> = (0..50).map(|number| node(&format!("n{number}"), 8)).collect();
+    sandbox.write("k.json", format!("{},}}", list(&nodes).strip_suffix('}').unwrap()));
+    assert!(sandbox.allot(&["import", "kubernetes", "k.json"]).ok().out.contains("50 nodes"));
+}
+
+#[test]
+fn a_field_of_the_wrong_type_is_described_in_plain_words() {
+    let sandbox = whole(&[&[node("n", 8)]]);
+    for (spec, words) in
+        [("replicas: '2'", "expected a whole number"), ("strategy: Recreate", "expected a map")]
+    {
+        sandbox.write("new.yaml", deployment(spec, ONE_CPU));
+        sandbox.allot(&["apply", "new.yaml", "k.toml"]).complains(words);
+    }
+}
+
+#[test]
 fn a_workload_whose_name_is_a_number_is_refused_and_not_skipped() {
     let sandbox = whole(&[&[node("n", 8)]]);
     sandbox.write("new.yaml", deployment("replicas: 9", ONE_CPU).replace("name: web", "name: 42"));

@@ -163,7 +163,19 @@ impl FieldError {
     /// they are left out.
     pub(super) fn wrong_type(error: &serde_json::Error) -> Self {
         let position = format!(" at line {} column {}", error.line(), error.column());
-        Self::WrongType { message: brief(&error.to_string().trim_end_matches(&position)) }
+        let text = error.to_string();
+        let message = text.trim_end_matches(&position);
+        // The parser names the type that it expected as Rust does.
+        let plain = match message.rsplit_once(", expected ") {
+            Some((found, "u16" | "u32" | "u64" | "i64")) => {
+                format!("{found}, expected a whole number")
+            }
+            Some((found, expected)) if expected.starts_with("struct ") => {
+                format!("{found}, expected a map")
+            }
+            _ => message.to_owned(),
+        };
+        Self::WrongType { message: brief(&plain) }
     }
 
     /// Names the object that has the field.

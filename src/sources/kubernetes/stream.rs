@@ -24,6 +24,9 @@ use crate::sources::kubernetes::yaml;
 /// DOS tools end a file with Ctrl-Z.
 const END_OF_FILE_MARK: u8 = 0x1a;
 
+/// This much of a text is read before deciding whether it is JSON.
+const BUFFER_BYTES: usize = 1 << 16;
+
 /// One thing that the parser has found.
 pub enum Parsed {
     Object(Kind, Box<Item>),
@@ -283,11 +286,13 @@ fn parse_yaml(text: &str, handle: &mut Handler<'_>) -> Result<(), SyntaxError> {
 
 /// Parses JSON or YAML that is already UTF-8.
 pub fn parse_text(text: &mut dyn Read, handle: &mut Handler<'_>) -> Result<(), SyntaxError> {
-    let mut text: TextReader<'_> = BufReader::with_capacity(1 << 16, text);
-    let start = text.fill_buf()?;
-    if start.trim_ascii().is_empty() {
+    let mut start = Vec::new();
+    (&mut *text).take(BUFFER_BYTES as u64).read_to_end(&mut start)?;
+    let mut whole = start.as_slice().chain(text);
+    let mut text: TextReader<'_> = BufReader::with_capacity(BUFFER_BYTES, &mut whole);
+    if start.len() < BUFFER_BYTES && start.trim_ascii().is_empty() {
         Err(SyntaxError::Empty)
-    } else if begins_as_json(start) {
+    } else if begins_as_json(&start) {
         parse_json(&mut text, handle)
     } else {
         parse_yaml(&io::read_to_string(text)?, handle)
