@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks allot against real schedulers, using the release build.
+"""Checks allot against real schedulers, using the release build, or the program that $ALLOT names.
 
 Run it as root. The servers get a network namespace of their own, which has only loopback.
 
@@ -174,7 +174,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1, metavar="S", help="the first case's seed; the next has S+1 (1)")
     only = parser.add_mutually_exclusive_group()
     only.add_argument("--record", type=Path, metavar="DIR", help="write the cases there, and do not run allot")
-    only.add_argument("--replay", type=Path, metavar="DIR", help="run allot, or $ALLOT, on those cases, with no servers")
+    only.add_argument("--replay", type=Path, metavar="DIR", help="run allot on those cases, with no servers")
     options = parser.parse_args()
     checks = [options.check or "changes"] if sys.argv[1:] else [*FIXED, *RANDOM]
     if options.replay:

@@ -1,7 +1,6 @@
 """Puts the questions of recorded cases to allot, and holds its answers against what really happened."""
 
 import json
-import os
 import subprocess
 import tempfile
 from collections import Counter
@@ -18,8 +17,7 @@ class NoAnswer(Exception):
 
 
 def allot(folder: Path, *arguments: str, given: str = "") -> str:
-    program = Path(os.environ.get("ALLOT", ALLOT)).resolve()
-    done = subprocess.run([program, *arguments], input=given, cwd=folder, capture_output=True, text=True, timeout=60, check=False)
+    done = subprocess.run([ALLOT, *arguments], input=given, cwd=folder, capture_output=True, text=True, timeout=60, check=False)
     # A refusal is an answer, and has status 1.
     if done.returncode not in (0, 1) or not done.stdout:
         raise NoAnswer(" ".join((done.stderr or done.stdout).split()))

@@ -17,9 +17,8 @@ from kube_api import Json
 from public_sites import PUBLIC_SITES, script_options
 from servers import ISOLATED, isolate, output, scratch, wait_until
 from slurm_sites import SITES, USERS, start_slurm, submit, use_then_hold_still
-from terminal import ALLOT as RELEASE
+from terminal import ALLOT
 
-ALLOT = os.environ.get("ALLOT", RELEASE)
 OUTPUTS = {
     "nodes": "scontrol -d show nodes", "partitions": "scontrol -a show partitions", "jobs": "scontrol -a -d show jobs",
     "config": "scontrol show config", "reservations": "scontrol show reservations", "assoc_mgr": "scontrol show assoc_mgr",

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Self
 
 ROOT = Path(__file__).resolve().parent.parent
-ALLOT = str(ROOT / "target/release/allot")
+ALLOT = str(Path(os.environ.get("ALLOT", ROOT / "target/release/allot")).resolve())
 
 
 class Terminal:
