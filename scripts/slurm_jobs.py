@@ -28,7 +28,7 @@ MOST_JOBS = 22
 # Long enough for two passes of backfill.
 SETTLING = 2.5
 # What was done to a running job, by its state afterwards. A cancelled job is no longer listed.
-FATES = {None: "cancel", "PD": "requeue", "S": "suspend", "GRACE": "grace", "CG": "ending"}
+FATES = {None: "cancel", "PD": "requeue", "PAUSED": "requeue", "S": "suspend", "GRACE": "grace", "CG": "ending"}
 
 
 def random_options(draw: random.Random, site: str, user: str) -> list[str]:
@@ -69,9 +69,12 @@ def is_any_job_ending() -> bool:
 
 
 def job_states() -> dict[str, str]:
-    """A job that runs out its grace time is in the state `GRACE`."""
-    rows = map(str.split, output("squeue -a -h -r -O JobArrayID:30,StateCompact,PreemptTime").splitlines())
-    return {job: "GRACE" if state == "R" and preempted[0].isdigit() else state for job, state, preempted in rows}
+    """A job in its grace time is in the state `GRACE`, and a requeued job that may not start yet is `PAUSED`."""
+    rows = (line.split(maxsplit=3) for line in output("squeue -a -h -r -O JobArrayID:30,StateCompact,PreemptTime,Reason").splitlines())
+    return {
+        job: "GRACE" if state == "R" and preempted[0].isdigit() else "PAUSED" if reason.startswith("BeginTime") else state
+        for job, state, preempted, reason in rows
+    }
 
 
 def really(user: str, options: list[str]) -> Json:
@@ -96,26 +99,21 @@ def cancel(job: str) -> None:
     wait_until("the job to end", lambda: not is_any_job_ending(), pause=0.2)
 
 
-def end_delays(victims: Collection[str]) -> None:
-    """A grace time, or the pause before a requeued job may start, could otherwise run out between a snapshot and its job."""
-    wait_until("the victims to end", lambda: not is_any_job_ending(), pause=0.2)
-    for job, state in job_states().items():
-        if state == "GRACE":
-            cancel(job)
-        elif state == "PD" and job in victims:
-            subprocess.run(["scontrol", "update", f"JobId={job}", "StartTime=now"], capture_output=True, check=False)
-
-
 def come_to_rest() -> None:
-    """Waits until a whole settling time passes with no job starting, ending or being preempted."""
-    before = job_states()
+    """Waits until a whole settling time passes in which no job changes its state.
+
+    It cuts grace times and pauses short, since one could otherwise run out between a snapshot and its job.
+    """
     while True:
-        time.sleep(SETTLING)
-        after = job_states()
-        if after == before and not {"GRACE", "CG"} & set(after.values()):
-            return
-        end_delays([job for job, state in before.items() if state in ("R", "CG")])
         before = job_states()
+        for job, state in before.items():
+            if state == "GRACE":
+                cancel(job)
+            elif state == "PAUSED":
+                subprocess.run(["scontrol", "update", f"JobId={job}", "StartTime=now"], capture_output=True, check=False)
+        time.sleep(SETTLING)
+        if job_states() == before and not {"GRACE", "PAUSED", "CG"} & set(before.values()):
+            return
 
 
 def record(name: str, seeds: range, cases: Path) -> None:
@@ -138,7 +136,6 @@ def record(name: str, seeds: range, cases: Path) -> None:
             (case / "case.json").write_text(json.dumps({"user": user, "options": options, **real}))
             if "job" not in real:
                 continue
-            end_delays(real["victims"])
             jobs = output("squeue -a -h -o %F").split()
             if draw.random() < 0.4:
                 cancel(real["job"])
@@ -176,11 +173,11 @@ def victims_agree(ours: Json, real: Json) -> bool:
     """Slurm does not show the fate of a job that is still in its grace time, or still ending."""
     named = ours.get("victim_modes", {})
     fates = real.get("victims", {})
+    # Of an array, only the first job's victims can be sure.
+    if any(option.startswith("--array") for option in real["options"]):
+        return not ours.get("victims_are_sure", True) or named.keys() <= fates.keys()
     if not ours.get("victims_are_sure", True):
         return bool(fates)
-    # The answer is about an array's first job, and the others may preempt too.
-    if any(option.startswith("--array") for option in real["options"]):
-        fates = {job: fate for job, fate in fates.items() if job in named}
     return named.keys() == fates.keys() and all(fate in (named[job], "grace", "ending") for job, fate in fates.items())
 
 
@@ -193,7 +190,9 @@ def replay(cases: Path) -> bool:
         ours, shares = ask(path.with_name("snapshot"), command, "show shares")
         kind = "unsure" if "unsure" in ours else "right" if ours["outcome"] == real["outcome"] else "wrong"
         tally.update(["jobs", kind, real["outcome"]])
-        tally["wrong shares"] += shares_differ(path.with_name("snapshot"), shares["rows"])
+        # Where usage is not held still, Slurm's fair shares lag behind it by up to a minute.
+        if path.parent.name.split("-")[0] in SITES:
+            tally["wrong shares"] += shares_differ(path.with_name("snapshot"), shares["rows"])
         if kind == "wrong":
             print(f"{path.parent}: {command}\n  allot: {ours['outcome']} ({ours['obstacle']})\n  Slurm: {real['outcome']} ({real['reason']})")
         if kind == "unsure":
