@@ -29,6 +29,7 @@ use crate::engine::model::ledger::Amounts;
 use crate::engine::model::outcome::Surge;
 use crate::engine::model::shares::cache::ReallocationCache;
 use crate::engine::model::table::{ConsumerId, DomainId, JobId, NodeId};
+use crate::engine::model::units::Time;
 use crate::engine::{CancelToken, Cluster, Name, Outcome};
 
 /// The things that a command has disturbed, which settling must look at. Waiting work is retried
@@ -109,6 +110,8 @@ pub struct Change<'w> {
     /// Some node has gained room since the command began. Unlike the flags in `unsettled`,
     /// settling does not clear this.
     pub has_gained_room: bool,
+    /// The Slurm jobs whose budgets have been charged, each with the start of that run.
+    pub charged_runs: BTreeSet<(JobId, Time)>,
 }
 
 impl<'w> Change<'w> {
@@ -131,6 +134,7 @@ impl<'w> Change<'w> {
             starts: 0,
             chose_old_pods: false,
             has_gained_room: false,
+            charged_runs: BTreeSet::new(),
         }
     }
 

@@ -82,6 +82,7 @@ impl Change<'_> {
     /// count, it removes the whole job.
     pub fn finish_jobs(&mut self, pattern: &Name, count: Option<u64>) -> Result<(), Refusal> {
         for id in self.cluster.select_jobs(pattern)? {
+            self.charge_budgets(id);
             // A part may have been removed already, along with its workload.
             let Some(job) = self.cluster.jobs.get(id) else { continue };
             match count {

@@ -164,19 +164,19 @@ impl Cluster {
 }
 
 impl Change<'_> {
-    /// Adds the minutes that a job has run to the used minutes of its budgets, just before its
-    /// first task stops.
+    /// Adds the minutes that a job has run to the used minutes of its budgets. This must come
+    /// before its tasks stop. A run is charged only once, however often this is called.
     pub fn charge_budgets(&mut self, id: JobId) {
         let cluster = &self.cluster;
+        let Some(first) = cluster.tasks_of_job(id).next() else { return };
+        let started = cluster.tasks[&first].started;
         let job = &cluster.jobs[id];
-        if cluster.queue.quotas == 0 || job.spec.sbatch().is_none() || job.waiting() > 0 {
+        let is_free = cluster.queue.quotas == 0 || job.spec.sbatch().is_none();
+        if is_free || started == cluster.now() || !self.charged_runs.insert((id, started)) {
             return;
         }
         let tasks: Vec<_> = cluster.tasks_of_job(id).map(|task| cluster.tasks[&task]).collect();
         let tres = Tres::of_running(cluster, &tasks);
-        if tres.elapsed == 0 {
-            return;
-        }
         let partition @ (_, partition_spec) = cluster.partitions_for(&job.spec.group, job.on())[0];
         let meter = Meter::new(cluster, &job.spec, partition_spec);
         let mut charged = Vec::new();
