@@ -79,7 +79,9 @@ pub fn words(caveat: Caveat) -> &'static str {
         Caveat::OtherLimits => "it has limits or defaults that are not modelled",
         Caveat::NoUser => "with no --uid, no account's limits or fair share are applied",
         Caveat::Flags => "a reservation has flags or licences that are not modelled",
-        Caveat::Preemption => "Slurm may preempt, so a job may start sooner",
+        Caveat::Preemption => {
+            "Slurm may preempt in a way that is not modelled, so a job may start sooner"
+        }
         Caveat::Oversubscription => "Slurm may oversubscribe its CPUs, so a job may start sooner",
         Caveat::HiddenJobs => "Slurm has jobs that were not listed",
         Caveat::QueueOrder => {
@@ -96,7 +98,7 @@ pub fn words(caveat: Caveat) -> &'static str {
         Caveat::Minutes => {
             "the answer depends on how its minutes in use change, as jobs run and end"
         }
-        Caveat::Victims => "Slurm may choose other jobs to preempt",
+        Caveat::Victims => "assumes that Slurm preempts these jobs, though it may choose others",
         Caveat::Suspended => "a suspended job takes its CPUs back when it resumes",
         Caveat::Other => "something about it is not modelled",
     }

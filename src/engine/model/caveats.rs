@@ -107,9 +107,10 @@ pub enum CaveatScope {
 
 impl Caveat {
     /// Whether this names code at the site that no import can ever read. An answer assumes that
-    /// such code lets the request through, says so, and stays sure.
+    /// such code lets the request through, says so, and stays sure. So it does with Slurm's choice
+    /// of victims, which changes no outcome.
     pub fn is_assumption(self) -> bool {
-        matches!(self, Self::Webhooks | Self::SubmitFilter | Self::PluginOption)
+        matches!(self, Self::Webhooks | Self::SubmitFilter | Self::PluginOption | Self::Victims)
     }
 
     /// The kind of action that this caveat makes unsure.

@@ -3,13 +3,18 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use crate::engine::Cluster;
+use crate::engine::model::job::Job;
 use crate::engine::model::slurm::policy::SchedulerSpec;
 use crate::engine::model::slurm::preemption::{PreemptMode, Preemption, Victim};
 use crate::engine::model::table::NodeId;
 use crate::engine::model::units::Seconds;
+use crate::engine::slurm::NodeChoice;
 use crate::engine::slurm::preemptible::Candidate;
 use crate::engine::slurm::search::NodeSearch;
+use crate::engine::slurm::sizing::SizedRequest;
 use crate::engine::timeline::Timeline;
+use crate::engine::timeline::absences::Absence;
 use crate::engine::timeline::start::Start;
 use crate::sort::StableSort;
 
@@ -19,6 +24,25 @@ pub(super) struct VictimSearch<'a> {
     pub search: &'a NodeSearch<'a>,
     /// In the order in which Slurm tries them.
     pub candidates: Vec<&'a Candidate>,
+}
+
+impl Cluster {
+    /// Whether the job would have room at this moment if it could share the CPUs of running jobs.
+    pub fn lacks_only_cpus(&self, job: &Job) -> bool {
+        let spec = &job.spec;
+        let (Some(config), Some(request)) = (self.scheduler(&spec.group), spec.sbatch()) else {
+            return true;
+        };
+        let sharing = |job| Absence { job, from: self.now(), frees_only_cpus: true };
+        let mut timeline = Timeline::new(self, &spec.group);
+        timeline.suppose_absent(self, &self.jobs.ids().map(sharing).collect::<Vec<_>>());
+        self.partitions_for(&spec.group, &spec.on).into_iter().any(|partition| {
+            let sized = SizedRequest::new(config, spec, request, partition);
+            NodeSearch::new(self, job, sized, NodeChoice::First)
+                .start_now(&mut timeline, 1)
+                .is_some()
+        })
+    }
 }
 
 impl Candidate {

@@ -58,6 +58,23 @@ pub(super) fn request_caveats(queue: &TrialQueue<'_>, request: &SbatchRequest) -
     unsure
 }
 
+/// Drops the caveats that could not make Slurm accept a request that it rejects for this reason.
+pub(super) fn drop_caveats_of_rejection(
+    unsure: &mut Unsure,
+    request: &SbatchRequest,
+    reason: &SlurmReason,
+) {
+    unsure.remove(Caveat::Groups);
+    unsure.remove(Caveat::Dependency);
+    if request.reservation.is_none() {
+        unsure.remove(Caveat::Flags);
+    }
+    if matches!(reason, SlurmReason::Clash(_) | SlurmReason::Unknown { .. }) {
+        unsure.remove(Caveat::OtherLimits);
+        unsure.remove(Caveat::QosAccess);
+    }
+}
+
 /// The caveats of the configuration that applies to a job: the cluster, and the job's partitions,
 /// QOS and accounts.
 fn configuration_caveats(cluster: &Cluster, job: &Job, scope: CaveatScope) -> Unsure {
@@ -262,6 +279,10 @@ pub(super) fn outcome_caveats(
         let applies = match caveat {
             Caveat::QueueOrder => order_matters(),
             Caveat::HiddenJobs => runs,
+            Caveat::Oversubscription => {
+                let preempts = decision.start().is_some_and(|it| !it.preemption.victims.is_empty());
+                (waits_for_nodes || preempts) && cluster.lacks_only_cpus(job)
+            }
             _ => waits_for_nodes,
         };
         if applies {

@@ -17,14 +17,16 @@ use crate::engine::model::job::kind::JobKindOptions;
 use crate::engine::model::job::spec::{JobOptions, JobSpec};
 use crate::engine::model::queue::Wait;
 use crate::engine::model::slurm::SlurmOptions;
-use crate::engine::model::slurm::preemption::{PreemptMode, Preemption};
+use crate::engine::model::slurm::preemption::{PreemptBy, PreemptMode, Preemption, Victim};
 use crate::engine::model::slurm::reason::SlurmReason;
 use crate::engine::model::slurm::request::SbatchRequest;
 use crate::engine::model::units::Time;
 use crate::engine::slurm::priority::Priorities;
 use crate::engine::timeline::start::Decision;
 use crate::engine::{CancelToken, Cluster, Command, Name, Refusal, keywords};
-use crate::plan::sbatch::caveats::{is_same_for_every_user, outcome_caveats, request_caveats};
+use crate::plan::sbatch::caveats::{
+    drop_caveats_of_rejection, is_same_for_every_user, outcome_caveats, request_caveats,
+};
 use crate::plan::sbatch::options::option_caveats;
 use crate::plan::sbatch::queue::TrialQueue;
 use crate::plan::simulation::is_too_large_to_simulate;
@@ -123,6 +125,28 @@ fn own_preempt_mode(cluster: &Cluster, job: &Job, decision: &Decision) -> Option
 }
 
 impl Prediction {
+    /// The outcome is that of an array's first job, but the others may preempt at once too.
+    fn add_victims_of_array(&mut self, cluster: &Cluster, cancel: &CancelToken) {
+        let is_array = self.submission.request.array.as_ref().is_some_and(|array| array.size > 1);
+        let preempts =
+            cluster.catalog.schedulers.values().any(|it| it.preempt_by != PreemptBy::None);
+        if !(is_array && preempts) {
+            return;
+        }
+        let submit = self.submission.command(cluster, trial_name(0));
+        let Ok(outcome) = cluster.apply(&submit, cancel) else { return };
+        for id in outcome.victims.iter().filter_map(|name| cluster.jobs.id(name)) {
+            let job = &cluster.jobs[id];
+            let (_, partition) = cluster.partitions_for(&job.spec.group, job.on())[0];
+            if let Some(mode) = cluster.preempt_mode(&job.spec, partition)
+                && self.preemption.victims.iter().all(|victim| victim.job != id)
+            {
+                self.preemption.victims.push(Victim { job: id, mode });
+                self.preemption.has_other_choices = true;
+            }
+        }
+    }
+
     /// Fills in what becomes of a submission that Slurm has accepted as this job.
     fn describe_admitted(&mut self, queue: &mut TrialQueue<'_>, job: &Job) {
         let cluster = queue.cluster;
@@ -131,12 +155,19 @@ impl Prediction {
         self.outcome = if decision.wait().is_some() { Outcome::Waits } else { Outcome::Runs };
         self.obstacle = decision.wait().cloned();
         self.unsure.extend(&outcome_caveats(queue, job, &ahead, &decision));
+        // A magnetic reservation only gives a job more room.
+        if self.outcome == Outcome::Runs && job.spec.reservation.is_none() {
+            self.unsure.remove(Caveat::Flags);
+        }
 
         let mut spec = job.spec.clone();
         if let Some(start) = decision.start() {
             self.start = Some(start.at);
             self.nodes = when::node_names(cluster, start.nodes.iter().copied().collect());
             self.preemption = start.preemption.clone();
+            if self.outcome == Outcome::Runs {
+                self.add_victims_of_array(cluster, queue.cancel);
+            }
             spec.set_size_from_allocations(&start.allocations);
         } else if let Some(when) =
             start_by_clock(cluster, &self.submission, &decision, queue.cancel)
@@ -178,7 +209,10 @@ pub fn sbatch(
     prediction.unsure.extend(&request_caveats(&queue, request));
     match queue.admit(request) {
         Ok(job) => prediction.describe_admitted(&mut queue, &job),
-        Err(objection) => prediction.obstacle = Some(objection.into()),
+        Err(objection) => {
+            drop_caveats_of_rejection(&mut prediction.unsure, request, &objection);
+            prediction.obstacle = Some(objection.into());
+        }
     }
     if prediction.unsure.has(Caveat::NoUser) && is_same_for_every_user(&mut queue, &prediction) {
         prediction.unsure.remove(Caveat::NoUser);

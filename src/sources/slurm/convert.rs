@@ -12,8 +12,8 @@ use crate::engine::model::reservation::ReservationSpec;
 use crate::engine::model::settings::{DEFAULT, Settings};
 use crate::engine::model::shares::GroupSpec;
 use crate::engine::model::shares::pool::PoolRule;
-use crate::engine::model::slurm::policy::SchedulerSpec;
-use crate::engine::model::slurm::preemption::PreemptBy;
+use crate::engine::model::slurm::policy::{PartitionSpec, SchedulerSpec};
+use crate::engine::model::slurm::preemption::{PreemptBy, PreemptMode};
 use crate::engine::model::time_zone::TimeZone;
 use crate::engine::slurm::priority::Priorities;
 use crate::engine::{CancelToken, Name, System};
@@ -68,6 +68,26 @@ fn is_default_qos_uncertain(site: &Site) -> bool {
     site.qos_access.is_none() && unfinished.peek().is_some() && !unfinished.any(has_normal_qos)
 }
 
+/// Under gang scheduling, Slurm may give the CPUs of a job to one of another partition, and let the
+/// two take turns. Only preemption by partition keeps different tiers, and jobs that it never
+/// preempts, from doing so.
+fn has_time_slicing(site: &Site) -> bool {
+    if !site.config.as_ref().is_some_and(|config| config.preempt_mode.is_gang()) {
+        return false;
+    }
+    let takes_turns = |one: &PartitionSpec, other: &PartitionSpec| {
+        site.preempt_by() != PreemptBy::Partition
+            || (one.tier == other.tier && one.preempt_mode != Some(PreemptMode::Off))
+    };
+    let memberships: BTreeSet<_> = site.nodes.iter().map(|node| &node.partitions).collect();
+    memberships.into_iter().any(|names| {
+        let sharing = || site.partitions.iter().filter(|partition| names.contains(&partition.name));
+        sharing().any(|one| {
+            sharing().any(|other| one.name != other.name && takes_turns(&one.spec, &other.spec))
+        })
+    })
+}
+
 /// Whether so many jobs are pending that a setting such as `bf_max_job_user` could take effect.
 fn is_backfill_cut_short(site: &Site) -> bool {
     let pending = site.jobs.iter().filter(|job| job.phase == Phase::Pending && !job.is_held());
@@ -112,6 +132,7 @@ impl Converter<'_> {
             ),
             (has_hidden_jobs(site), Caveat::HiddenJobs),
             (site.reservations.iter().any(|reservation| reservation.is_magnetic), Caveat::Flags),
+            (has_time_slicing(site), Caveat::Oversubscription),
             (is_backfill_cut_short(site), Caveat::QueueOrder),
             (is_default_qos_uncertain(site), Caveat::QosAccess),
         ]));

@@ -36,6 +36,11 @@ impl ModeWords {
         self.0.is_empty() || self.has("off")
     }
 
+    /// Whether jobs that have the same CPUs take turns on them.
+    pub fn is_gang(&self) -> bool {
+        self.has("gang")
+    }
+
     /// Whether a job may preempt those of its own QOS.
     pub fn is_within(&self) -> bool {
         self.has("within")
