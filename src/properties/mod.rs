@@ -11,6 +11,7 @@ mod generate;
 mod index;
 mod planner;
 mod plans;
+mod preemption;
 mod queues;
 mod ruled;
 mod shares;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::{Sandbox, fixture, fixture_text, row, rows};
 
 /// The snapshot, with each pair's first text replaced by its second.
-fn snapshot(edits: &[(&str, &str)]) -> Sandbox {
+pub fn snapshot(edits: &[(&str, &str)]) -> Sandbox {
     let sandbox = Sandbox::new();
     for entry in std::fs::read_dir(fixture("slurm-snapshot")).unwrap().map(Result::unwrap) {
         let text = edits
@@ -20,7 +20,7 @@ fn snapshot(edits: &[(&str, &str)]) -> Sandbox {
 }
 
 /// `outcome`, then `obstacle` and the caveats, of each submission.
-fn outcomes(sandbox: &Sandbox, submissions: &[&str]) -> Vec<String> {
+pub fn outcomes(sandbox: &Sandbox, submissions: &[&str]) -> Vec<String> {
     let commands: Vec<_> =
         submissions.iter().map(|options| format!("sbatch --uid {options}")).collect();
     let words = |answer: Value| {
@@ -114,6 +114,31 @@ fn what_is_not_modelled_or_was_not_read_is_unsure() {
         outcomes(&snapshot(&[("GrpSubmitJobs=N(18)", "GrpSubmitJobs=N(19)")]), &["cleo -c1"]),
         ["runs hidden_jobs"]
     );
+}
+
+#[test]
+fn a_caveat_applies_only_if_it_could_change_the_outcome() {
+    // Only dev has a job in bigmem, which shows that dev is in its group.
+    let closed = snapshot(&[("AllowGroups=ALL", "AllowGroups=staff")]);
+    let jobs = ["dev -p bigmem -t 30", "cleo -p bigmem -t 30"];
+    assert_eq!(outcomes(&closed, &jobs), ["runs", "runs groups"]);
+    assert_eq!(closed.ask("s.toml", "when 21")[0].get("unsure"), None);
+
+    // Sharing CPUs makes no memory free.
+    let shared = snapshot(&[("ReqResv=NO OverSubscribe=NO", "ReqResv=NO OverSubscribe=FORCE:4")]);
+    assert_eq!(
+        outcomes(&shared, &["cleo -w cn01 -t 30", "cleo -w cn01 --mem=30G -t 30"]),
+        ["waits no_capacity oversubscription", "waits no_capacity"]
+    );
+
+    let shallow = |jobs| snapshot(&[("bf_interval=2", &format!("bf_max_job_user={jobs}"))]);
+    assert!(!shallow(100).read("s.toml").contains("queue_order"));
+    assert!(shallow(2).read("s.toml").contains("queue_order"));
+
+    // Some users are at their limits, but none may have this much.
+    let answers = snapshot(&[]).ask("s.toml", "sbatch -c 8 -t 30; sbatch -t 30-0");
+    assert_eq!(answers[0]["unsure"][0]["rule"], "no_user");
+    assert_eq!((&answers[1]["outcome"], answers[1].get("unsure")), (&json!("rejected"), None));
 }
 
 #[test]
