@@ -84,6 +84,21 @@ pub fn words(caveat: Caveat) -> &'static str {
         }
         Caveat::Oversubscription => "Slurm may oversubscribe its CPUs, so a job may start sooner",
         Caveat::HiddenJobs => "Slurm has jobs that were not listed",
+        Caveat::HiddenReservations => "PrivateData may hide a reservation that is in the way",
+        Caveat::HiddenLimits => "PrivateData may hide a limit of its accounts",
+        Caveat::HiddenAccounts => "PrivateData hides some users, or the tree of accounts",
+        Caveat::HiddenUsage => "PrivateData hides other users' usage, so fair share is not known",
+        Caveat::MemoryInUse => "Slurm does not count its memory in use, so less may be free",
+        Caveat::ReservedGpus => "a reservation keeps some of its GPUs, which is not modelled",
+        Caveat::ReservedLicences => "the licences that it reserves are not counted over time",
+        Caveat::GpuCores => "some of its cores are only for jobs with a GPU, which is not modelled",
+        Caveat::McsLabel => "Slurm keeps it for the jobs of one MCS label, which is not modelled",
+        Caveat::Topology => "Slurm's topology may not let one job span these nodes",
+        Caveat::OwnTopology => {
+            "it has a topology of its own, which may not let a job span these nodes"
+        }
+        Caveat::OutsideTopology => "it is not in Slurm's topology, so Slurm may give it no job",
+        Caveat::WholeSwitches => "its jobs take whole switches or blocks, which is not modelled",
         Caveat::QueueOrder => {
             "the answer depends on the order of the queue, of which a part is not modelled"
         }

@@ -6,7 +6,8 @@ use crate::engine::model::slurm::policy::{
 use crate::engine::model::slurm::preemption::{PreemptBy, PreemptMode};
 use crate::language::caveats::Caveats;
 use crate::language::codec::{
-    Count, Factor, Flag, Label, Maybe, MemoryPer, NamedTable, Positive, Size, Span, Tags, Word,
+    Count, Factor, Flag, Label, Maybe, MemoryPer, NamedTable, Positive, ResourceTable, Size, Span,
+    Tags, Word,
 };
 use crate::language::keys::{Keys, key_table};
 
@@ -16,6 +17,10 @@ pub type Weight = Count<{ u32::MAX as u64 }>;
 pub static SCHEDULER: Keys<SchedulerOptions> = key_table! {
     counts_cores: Flag = "a job is charged for whole cores, as under CR_Core",
     counts_memory: Flag = "jobs hold memory, as under CR_Core_Memory",
+    spreads_shards: Flag = "a job's shards may come from several GPUs of a node",
+    keeps_to_islands: Flag = "a job's nodes must all be in one of their `islands`",
+    block_size: Maybe<Positive<Count>> = "a job of more nodes than this may span islands",
+    held_elsewhere: ResourceTable = "licences that are reserved, or in use outside the cluster's jobs",
     default_memory: Maybe<MemoryPer> = "for a job that states none, as in 2G/cpu or 8G/node; by default, all of a node's",
     max_memory: Maybe<MemoryPer> = "a job that wants more for each CPU is given more CPUs",
     default_cpus_per_gpu: Maybe<Count> = "for a job that states no CPUs for each task or GPU",
@@ -62,6 +67,9 @@ pub static PARTITION: Keys<PartitionOptions> = key_table! {
     default_cpus_per_gpu: Maybe<Count> = "replaces the scheduler's",
     default_memory_per_gpu: Maybe<Size> = "replaces the scheduler's",
     exclusive: Flag = "each job has its nodes to itself",
+    exclusive_user: Flag = "a job shares its nodes only with its user's other jobs",
+    counts_memory: Maybe<Flag> = "replaces the scheduler's",
+    spans_islands: Flag = "its jobs need not keep to one island",
     default: Flag = "for jobs that name none",
     accounts: Tags = "who may use it; by default, all; -NAME shuts one out",
     allow_qos: Tags = "the QOS that may, in the same way",

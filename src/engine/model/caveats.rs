@@ -70,6 +70,19 @@ keywords!(
         Preemption = "preemption",
         Oversubscription = "oversubscription",
         HiddenJobs = "hidden_jobs",
+        HiddenReservations = "hidden_reservations",
+        HiddenLimits = "hidden_limits",
+        HiddenAccounts = "hidden_accounts",
+        HiddenUsage = "hidden_usage",
+        MemoryInUse = "memory_in_use",
+        ReservedGpus = "reserved_gpus",
+        ReservedLicences = "reserved_licences",
+        GpuCores = "gpu_cores",
+        McsLabel = "mcs_label",
+        Topology = "topology",
+        OwnTopology = "own_topology",
+        OutsideTopology = "outside_topology",
+        WholeSwitches = "whole_switches",
         QueueOrder = "queue_order",
         Dependency = "dependency",
         NodeChoice = "node_choice",
@@ -91,6 +104,16 @@ pub enum CaveatScope {
     Placing,
     /// Placing work that asks for a GPU.
     PlacingGpus,
+    /// Placing work that asks for no GPU.
+    PlacingWithoutGpus,
+    /// Placing work that asks for memory.
+    PlacingMemory,
+    /// Starting work. The caveat cannot undo a refusal, a rejection or a wait.
+    Starting,
+    /// Placing one job on several nodes.
+    Spanning,
+    /// Asking about Slurm's accounts and their shares.
+    Accounting,
     /// Placing work that has or reads labels, or that asks for a named resource.
     Selecting,
     /// Making work larger where it already runs.
@@ -116,7 +139,14 @@ impl Caveat {
     /// The kind of action that this caveat makes unsure.
     pub fn action_scope(self) -> CaveatScope {
         match self {
-            Self::GpusInUse => CaveatScope::PlacingGpus,
+            Self::GpusInUse | Self::ReservedGpus => CaveatScope::PlacingGpus,
+            Self::GpuCores => CaveatScope::PlacingWithoutGpus,
+            Self::MemoryInUse => CaveatScope::PlacingMemory,
+            Self::HiddenReservations | Self::HiddenLimits | Self::WholeSwitches => {
+                CaveatScope::Starting
+            }
+            Self::Topology | Self::OwnTopology => CaveatScope::Spanning,
+            Self::HiddenAccounts | Self::HiddenUsage => CaveatScope::Accounting,
             Self::Labels => CaveatScope::Selecting,
             Self::Pods | Self::UnexplainedLoad => CaveatScope::Emptying,
             Self::Quotas | Self::Webhooks => CaveatScope::Growing,
@@ -166,6 +196,9 @@ impl Caveat {
             | Self::OtherLimits
             | Self::NoUser
             | Self::Flags
+            | Self::ReservedLicences
+            | Self::McsLabel
+            | Self::OutsideTopology
             | Self::Dependency
             | Self::NodeChoice
             | Self::Timing
@@ -217,7 +250,7 @@ impl Unsure {
     }
 
     /// Adds the caveats of `name` whose scope `applies`.
-    fn add(&mut self, name: &Name, caveats: &[Caveat], applies: impl Fn(CaveatScope) -> bool) {
+    pub fn add(&mut self, name: &Name, caveats: &[Caveat], applies: impl Fn(CaveatScope) -> bool) {
         for &caveat in caveats {
             if applies(caveat.action_scope()) {
                 self.note(name, caveat);
@@ -239,14 +272,26 @@ impl Unsure {
     /// Adds the caveats that apply when the work called `name` is put on `node`, or grows there.
     pub fn add_for_placement(&mut self, cluster: &Cluster, name: &Name, ask: Ask<'_>, node: &Node) {
         self.add(name, &ask.work.unmodelled, |_| true);
+        // Only Slurm's own search, which needs an `sbatch` request, keeps a job within an island.
+        let may_span_islands =
+            ask.batch() > 1 && matches!(ask.size, Sizing::Task(spec) if spec.sbatch().is_none());
+        if may_span_islands
+            && cluster.scheduler(ask.group).is_some_and(|slurm| slurm.keeps_to_islands)
+        {
+            self.note(&cluster.settings.name, Caveat::Topology);
+        }
         self.add_of_node_and_cluster(cluster, node, |scope| match scope {
-            CaveatScope::Placing => true,
+            CaveatScope::Placing | CaveatScope::Starting => true,
+            CaveatScope::Spanning => may_span_islands,
+            CaveatScope::PlacingWithoutGpus => ask.holds(node, &cluster.settings).gpus == 0,
+            CaveatScope::PlacingMemory => ask.holds(node, &cluster.settings).memory > 0,
             CaveatScope::PlacingGpus => ask.holds(node, &cluster.settings).gpus > 0,
             CaveatScope::Selecting => uses_labels_or_resources(ask),
             CaveatScope::Growing
             | CaveatScope::Emptying
             | CaveatScope::Reading
             | CaveatScope::Evicting
+            | CaveatScope::Accounting
             | CaveatScope::Queueing => false,
         });
     }
@@ -329,6 +374,14 @@ impl Unsure {
         if caveats.contains(&Caveat::Load) {
             self.note(name, Caveat::Load);
         }
+    }
+
+    /// The caveats of an answer that gives Slurm's fair shares.
+    pub fn of_fair_share(cluster: &Cluster) -> Self {
+        let mut unsure = Self::default();
+        let settings = &cluster.settings;
+        unsure.add(&settings.name, &settings.unmodelled, |scope| scope == CaveatScope::Accounting);
+        unsure
     }
 
     /// The caveats of the answer that nothing is wrong with the cluster: its load may be unknown.

@@ -36,7 +36,8 @@ impl Node {
 
     /// How much of a named resource is held, and how much the node has.
     pub fn usage_of(&self, name: &str) -> (u64, u64) {
-        let held = self.ledger.named.get(name).copied().map_or(0, narrow);
+        let reserved = self.spec.reserved_resources.get(name).map_or(0, |quantity| quantity.value);
+        let held = self.ledger.named.get(name).copied().map_or(0, narrow).saturating_add(reserved);
         let capacity = self.spec.resources.get(name).map_or(0, |quantity| quantity.value);
         (held, capacity)
     }

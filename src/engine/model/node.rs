@@ -79,6 +79,7 @@ spec!(
         reserved_gpus: u64 = 0,
         reserved_storage: Bytes = 0,
         reserved_slots: u64 = 0,
+        reserved_resources: Resources = Resources::new(),
         /// The words that the `on` key of work selects nodes by.
         tags: Vec<Name> = Vec::new(),
         /// Whether the node takes only work whose `on` names one of its tags.
@@ -95,6 +96,13 @@ spec!(
         cpus_per_core: u64 = 1,
         /// Slurm uses the nodes with a lower weight first.
         weight: u64 = 1,
+        /// The kinds of named resource that Slurm's jobs need but do not use up.
+        unconsumed: Vec<Name> = Vec::new(),
+        /// The sets of nodes, such as those under one top switch, within which a Slurm job may
+        /// span. A node that states none can be part of any.
+        islands: Vec<Name> = Vec::new(),
+        /// The user to whom Slurm has given the node, for jobs that are outside the model.
+        owner: Option<Name> = None,
         unmodelled: Vec<Caveat> = Vec::new(),
     }
 );
@@ -110,6 +118,7 @@ impl NodeSpec {
             unmodelled: Vec::new(),
             protected: false,
             exempt_from: None,
+            owner: None,
             tags,
             ..self.clone()
         };

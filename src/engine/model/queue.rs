@@ -42,6 +42,10 @@ pub enum Wait {
     Outside(Name),
     /// The nodes have too little free.
     Busy,
+    /// The nodes that have room are another user's, or the job wants nodes for its user alone.
+    OtherUsers,
+    /// Enough nodes have room, but not within one island of the topology.
+    Islands,
     /// One of Slurm's rules holds the job back.
     Slurm(Box<SlurmReason>),
 }
@@ -66,6 +70,8 @@ impl Wait {
             Self::Behind(_) => "queued",
             Self::Reserved(_) | Self::Outside(_) => "reserved",
             Self::Busy => "no_capacity",
+            Self::OtherUsers => "other_user",
+            Self::Islands => "topology",
             Self::Slurm(reason) => reason.code(),
         }
     }

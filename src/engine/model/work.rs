@@ -10,6 +10,7 @@ use crate::engine::model::kubernetes::storage::ClaimFault;
 use crate::engine::model::labels::{Labels, Selector};
 use crate::engine::model::ledger::Resource;
 use crate::engine::model::quota::QuotaExcess;
+use crate::engine::model::slurm::tenants::Tenant;
 use crate::engine::model::spec::{Keyword, keywords, spec};
 use crate::engine::model::taints::{Taint, Toleration};
 
@@ -183,6 +184,8 @@ pub enum Cause {
     Mode,
     /// The node lacks the hardware that this option of `sbatch` asks for.
     LacksHardware(&'static str),
+    /// Another user's job runs on the node, and one of the two jobs is exclusive to its user.
+    OtherUser(Tenant),
     /// The node already has one of the work's replicas or tasks, and each needs its own node.
     HasReplica,
     /// The node's zone already has a replica, and each needs its own zone.
@@ -238,6 +241,7 @@ impl Cause {
             Self::Tainted(_) => "tainted",
             Self::PortTaken(_) => HOST_PORT,
             Self::Mode => "mode",
+            Self::OtherUser(_) => "other_user",
             Self::HasReplica => "has_replica",
             Self::ZoneTaken => "zone_taken",
             Self::KeptApart { .. } => "kept_apart",
@@ -264,6 +268,7 @@ impl Cause {
             | Self::PortTaken(_)
             | Self::Mode
             | Self::LacksHardware(_)
+            | Self::OtherUser(_)
             | Self::HasReplica
             | Self::ZoneTaken
             | Self::KeptApart { .. }

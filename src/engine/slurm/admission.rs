@@ -9,7 +9,9 @@ use crate::engine::model::job::kind::JobKind;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::node::Node;
 use crate::engine::model::quota::Measure;
-use crate::engine::model::slurm::policy::{Enforcement, Partition, PartitionState, SchedulerSpec};
+use crate::engine::model::slurm::policy::{
+    Enforcement, Partition, PartitionSpec, PartitionState, SchedulerSpec,
+};
 use crate::engine::model::slurm::reason::SlurmReason;
 use crate::engine::model::slurm::request::{FOR_EVER, SbatchRequest};
 use crate::engine::model::slurm::{NodeAllocation, SlurmSpec};
@@ -174,12 +176,13 @@ impl Cluster {
             let jobs_and_time =
                 Tres::of([(Measure::Jobs, 1), (Measure::Time, sized.time().unwrap_or(0))]);
             let finds_no_nodes = allocations.is_none()
+                && !self.is_beyond_one_gpu(scheduler, &sized)
                 && usage.excess(self, spec, partition, &jobs_and_time).is_none();
             match (violation, scheduler.enforce_part_limits) {
                 (Some(reason), Enforcement::All) => return Err(reason),
                 (Some(reason), Enforcement::Any) => rejection = Some(reason),
                 (Some(SlurmReason::NoSuchNodes) | None, _) if finds_no_nodes => {
-                    rejection = Some(SlurmReason::NoSuchNodes)
+                    rejection = Some(self.why_no_nodes(scheduler, &sized))
                 }
                 _ => {
                     // The job waits with its size in the first partition that takes it.
@@ -225,6 +228,37 @@ impl Cluster {
         required.any(|node| !node.spec.tags.contains(partition)).then_some(SlurmReason::NoSuchNodes)
     }
 
+    /// Whether the job could run only if its shards or MPS shares came from several GPUs. Slurm
+    /// accepts such a job, and never starts it.
+    pub(super) fn is_beyond_one_gpu(
+        &self,
+        scheduler: &SchedulerSpec,
+        sized: &SizedRequest<'_>,
+    ) -> bool {
+        if !sized.request.wants_gpu_parts() || self.allocate_on_empty_nodes(sized).is_some() {
+            return false;
+        }
+        let spreading = SchedulerSpec { spreads_shards: true, ..scheduler.clone() };
+        let spread = SizedRequest::new(&spreading, sized.spec, sized.request, sized.partition());
+        self.allocate_on_empty_nodes(&spread).is_some()
+    }
+
+    /// Why not even empty nodes could run the job.
+    fn why_no_nodes(&self, scheduler: &SchedulerSpec, sized: &SizedRequest<'_>) -> SlurmReason {
+        let anywhere = PartitionSpec { spans_islands: true, ..sized.partition_spec.clone() };
+        let spanning = SizedRequest::new(
+            scheduler,
+            sized.spec,
+            sized.request,
+            (sized.partition_name, &anywhere),
+        );
+        if sized.keeps_to_islands(self) && self.allocate_on_empty_nodes(&spanning).is_some() {
+            SlurmReason::Islands
+        } else {
+            SlurmReason::NoSuchNodes
+        }
+    }
+
     /// The job's allocation on each node that it would get if all nodes were up and empty.
     fn allocate_on_empty_nodes(&self, sized: &SizedRequest<'_>) -> Option<Vec<NodeAllocation>> {
         let spec = sized.spec;
@@ -244,7 +278,7 @@ impl Cluster {
             let node: &Node = &self.nodes[id];
             sized.allocation(node, &empty_figures(node), tasks)
         };
-        Some(sized.distribute_tasks(self, rooms.collect())?.into_iter().map(allocate).collect())
+        Some(sized.choose_nodes(self, rooms.collect())?.into_iter().map(allocate).collect())
     }
 }
 

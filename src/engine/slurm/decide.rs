@@ -3,6 +3,7 @@
 
 use crate::engine::model::job::Job;
 use crate::engine::model::queue::Wait;
+use crate::engine::model::slurm::policy::PartitionSpec;
 use crate::engine::model::slurm::reason::SlurmReason;
 use crate::engine::model::slurm::request::SbatchRequest;
 use crate::engine::model::table::NodeId;
@@ -72,7 +73,10 @@ impl SlurmScheduler {
             let wait = if self.skips_wait_reasons {
                 Wait::Busy
             } else {
-                self.explain_wait(&search, length, later.is_some())
+                match self.explain_wait(&search, length, later.is_some()) {
+                    Wait::Busy => self.explain_unusable_room(job, &search),
+                    other => other,
+                }
             };
             return Ok(Decision::Waits(wait, later));
         };
@@ -179,6 +183,37 @@ impl SlurmScheduler {
         ahead.cloned().map_or(Wait::Busy, Wait::Behind)
     }
 
+    /// The rule that keeps a job from room that is free at this moment. It is `Busy` if too little
+    /// is free anyway.
+    fn explain_unusable_room(&mut self, job: &Job, search: &NodeSearch<'_>) -> Wait {
+        let NodeSearch { cluster, sized, .. } = search;
+        if search.start_now(&mut self.without_plans, 1).is_some() {
+            return Wait::Busy;
+        }
+        let anywhere = PartitionSpec { spans_islands: true, ..sized.partition_spec.clone() };
+        for (partition, wait) in
+            [(sized.partition_spec, Wait::OtherUsers), (&anywhere, Wait::Islands)]
+        {
+            if wait == Wait::Islands && !sized.keeps_to_islands(cluster) {
+                continue;
+            }
+            let relaxed = SizedRequest::new(
+                &self.config,
+                sized.spec,
+                sized.request,
+                (sized.partition_name, partition),
+            );
+            let mut relaxed = NodeSearch::new(cluster, job, relaxed, self.choice);
+            if wait == Wait::OtherUsers {
+                relaxed.tenant = None;
+            }
+            if relaxed.start_now(&mut self.without_plans, 1).is_some() {
+                return wait;
+            }
+        }
+        Wait::Busy
+    }
+
     /// Why the job's nodes have no room for it at this moment.
     fn explain_lack_of_room(
         &mut self,
@@ -208,6 +243,9 @@ impl SlurmScheduler {
         let never_fits = !can_start_later
             && !search.depends_on_neighbours()
             && search.start_later(&mut self.without_plans, length, 0).is_none();
+        if never_fits && cluster.is_beyond_one_gpu(&self.config, &search.sized) {
+            return SlurmReason::BeyondOneGpu.into();
+        }
         if never_fits { SlurmReason::Unavailable.into() } else { Wait::Busy }
     }
 }

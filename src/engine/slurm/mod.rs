@@ -22,6 +22,7 @@ mod request_checks;
 pub mod search;
 pub mod sizing;
 pub mod start;
+pub mod topology;
 mod tres;
 pub mod usage;
 mod victims;
@@ -32,6 +33,7 @@ use crate::engine::model::job::Job;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::slurm::NodeAllocation;
 use crate::engine::model::slurm::policy::{Partition, SchedulerSpec};
+use crate::engine::model::slurm::tenants::Tenant;
 use crate::engine::model::table::NodeId;
 use crate::engine::model::units::{Seconds, Time};
 use crate::engine::slurm::preemptible::Preemptible;
@@ -39,6 +41,7 @@ use crate::engine::slurm::sizing::SizedRequest;
 use crate::engine::slurm::tres::Tres;
 use crate::engine::slurm::usage::LimitUsage;
 use crate::engine::timeline::Timeline;
+use crate::engine::timeline::node::NEVER;
 use crate::engine::timeline::start::Start;
 use crate::engine::{Cluster, Name};
 
@@ -122,9 +125,14 @@ impl SlurmScheduler {
         let allocations = allocations_of(cluster, job, start);
         let victims = start.preemption.victims.iter();
         let victims: Vec<_> = victims.filter_map(|it| self.preemptible.take(it.job)).collect();
+        let tenant = Tenant::of(cluster, spec, partition.0.map_or(&[], std::slice::from_ref));
+        let leaves_at = spec.expected_run_time().map_or(NEVER, |length| start.at + length);
         for timeline in [&mut self.without_plans, timeline] {
             for victim in &victims {
                 timeline.preempt(cluster, victim.absence());
+            }
+            for &node in &start.nodes {
+                timeline.book_tenant(cluster, node, &tenant, leaves_at);
             }
             if let Some(request) = spec.sbatch() {
                 let end = start.at

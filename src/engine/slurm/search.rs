@@ -9,13 +9,14 @@ use crate::engine::model::job::Job;
 use crate::engine::model::job::state::JobState;
 use crate::engine::model::node::Node;
 use crate::engine::model::slurm::policy::Partition;
+use crate::engine::model::slurm::tenants::Tenant;
 use crate::engine::model::table::NodeId;
 use crate::engine::model::units::{CORE, Seconds, Time};
 use crate::engine::place::rules::Concern;
 use crate::engine::slurm::NodeChoice;
 use crate::engine::slurm::sizing::SizedRequest;
 use crate::engine::timeline::Timeline;
-use crate::engine::timeline::node::Opening;
+use crate::engine::timeline::node::{NodeTimeline, Opening};
 use crate::engine::timeline::start::Start;
 
 /// The CPUs that the partition's jobs have on a node. They are counted only if the partition has
@@ -48,6 +49,8 @@ pub struct NodeSearch<'a> {
     pub nodes: Vec<(NodeId, &'a Node)>,
     /// Whether taking one node can rule out another, as under `apart`, `even` or a quota.
     is_coupled: bool,
+    /// `None` to search as if no job were exclusive to its user.
+    pub tenant: Option<Tenant>,
 }
 
 impl<'a> NodeSearch<'a> {
@@ -70,7 +73,14 @@ impl<'a> NodeSearch<'a> {
             job.state.planned.iter().filter_map(|name| cluster.nodes.id(name)).collect();
         #[expect(clippy::disallowed_methods, reason = "every queued job sorts all its nodes")]
         nodes.sort_by_key(|(id, node)| (!planned.contains(id), node.spec.weight));
-        Self { cluster, job, sized, nodes, is_coupled: placer.is_coupled() }
+        let on = sized.partition_name.map_or(&job.spec.on[..], std::slice::from_ref);
+        let tenant = Some(Tenant::of(cluster, &job.spec, on));
+        Self { cluster, job, sized, nodes, is_coupled: placer.is_coupled(), tenant }
+    }
+
+    /// The time from which no other user's job keeps this one off the node.
+    fn open_from(&self, node_timeline: &NodeTimeline) -> Time {
+        self.tenant.as_ref().map_or(0, |tenant| node_timeline.tenants.open_from(tenant))
     }
 
     /// Whether the job has rules about other work, so that a node which is ruled out now may pass
@@ -134,7 +144,7 @@ impl<'a> NodeSearch<'a> {
     ) -> Option<Start> {
         let Self { cluster, sized, .. } = self;
         let mut start = Start { at, partition: sized.partition_name.cloned(), ..Start::default() };
-        for (id, tasks) in sized.distribute_tasks(cluster, rooms)? {
+        for (id, tasks) in sized.choose_nodes(cluster, rooms)? {
             let free = timeline
                 .of_node(cluster, id, &sized.spec.reservation)
                 .free_throughout(at, at + length);
@@ -151,7 +161,7 @@ impl<'a> NodeSearch<'a> {
         for &(id, node) in &self.nodes {
             let node_timeline = timeline.of_node(self.cluster, id, &self.sized.spec.reservation);
             let room = node_timeline.room(now, now + length, self.room_on(id, node));
-            if room > 0 {
+            if room > 0 && self.open_from(node_timeline) <= now {
                 rooms.push((id, room));
             }
         }
@@ -235,6 +245,7 @@ impl<'a> NodeSearch<'a> {
             for Opening { from, mut to, tasks } in
                 node_timeline.openings(shortened, self.room_on(id, node))
             {
+                let from = from.max(self.open_from(node_timeline));
                 // Room that is free already gets no slack, just as it gets none for a start now.
                 if from == self.cluster.now() {
                     to = to.saturating_sub(length + 1 - shortened);

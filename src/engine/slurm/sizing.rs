@@ -10,12 +10,12 @@ use crate::engine::model::limits;
 use crate::engine::model::node::Node;
 use crate::engine::model::quota::Measure;
 use crate::engine::model::slurm::NodeAllocation;
+use crate::engine::model::slurm::gres::{GresGrant, GresStock};
 use crate::engine::model::slurm::policy::{Partition, PartitionSpec, SchedulerSpec};
 use crate::engine::model::slurm::reason::SlurmReason;
-use crate::engine::model::slurm::request::{FOR_EVER, GPU, Memory, SHARD, SbatchRequest, is_gpu};
+use crate::engine::model::slurm::request::{FOR_EVER, Memory, SbatchRequest, is_gpu};
 use crate::engine::model::table::NodeId;
 use crate::engine::model::units::{Bytes, CORE, DAY, Seconds};
-use crate::engine::model::work::{Quantity, Resources};
 use crate::engine::place::placer::Placer;
 use crate::engine::place::rules::Concern;
 use crate::engine::slurm::partitions::JobSize;
@@ -393,10 +393,9 @@ impl<'a> SizedRequest<'a> {
         }
     }
 
-    /// The shards that the job keeps from others, because it takes their GPUs whole.
-    fn shards(&self, node: &Node, tasks: u64) -> u64 {
-        let (_, all_shards) = node.usage_of(SHARD);
-        self.gpus(tasks) * all_shards / node.capacity.gpus.max(1)
+    /// Whether the job holds memory, and so needs it to be free.
+    fn counts_memory(&self) -> bool {
+        self.partition_spec.counts_memory.unwrap_or(self.scheduler.counts_memory)
     }
 
     /// Whether this many tasks fit into `free`, and into the `allowed_cpus` that the partition has
@@ -405,7 +404,7 @@ impl<'a> SizedRequest<'a> {
         let free_of = |resource: Resource| free[resource as usize].max(0) as u64;
         let NodeUse { blocked_cpus, memory, .. } = self.use_of(node, tasks);
         let free_cpus = (free_of(Resource::Threads) / CORE).min(free_of(Resource::Slots));
-        let has_memory = if self.scheduler.counts_memory {
+        let has_memory = if self.counts_memory() {
             memory <= free_of(Resource::Memory)
         } else {
             // Where memory is not a consumable resource, it only rules out nodes that are too
@@ -414,14 +413,17 @@ impl<'a> SizedRequest<'a> {
                 self.memory;
             stated <= node.usable_ram
         };
+        // Comparing the counts is enough, and much faster, on a node that has only whole GPUs.
+        let is_plain =
+            || self.gres.is_empty() || node.spec.resources.keys().all(|name| is_gpu(name));
         blocked_cpus <= free_cpus.min(allowed_cpus)
             && has_memory
             && self.gpus(tasks) <= free_of(Resource::Gpus)
-            && self.shards(node, tasks) <= free_by_name(node, free, SHARD)
             && self
                 .gres
                 .iter()
                 .all(|gres| gres.on_node(tasks) <= free_by_name(node, free, gres.name))
+            && (is_plain() || self.grant_gres(node, free, tasks).is_complete)
     }
 
     /// How many tasks the node can take. `free` is a list of figures from the node's timeline, and
@@ -458,7 +460,7 @@ impl<'a> SizedRequest<'a> {
     /// The allocation of this many tasks on a node that has room for them in `free`.
     pub fn allocation(&self, node: &Node, free: &[i64], tasks: u64) -> NodeAllocation {
         let NodeUse { blocked_cpus, counted_cpus, memory } = self.use_of(node, tasks);
-        let memory = if self.scheduler.counts_memory { memory } else { 0 };
+        let memory = if self.counts_memory() { memory } else { 0 };
         if self.is_exclusive() {
             return NodeAllocation {
                 cpus: counted_cpus,
@@ -468,43 +470,24 @@ impl<'a> SizedRequest<'a> {
                 resources: node.spec.resources.clone(),
             };
         }
-        let mut allocation = NodeAllocation {
-            memory,
-            gpus: self.gpus(tasks),
-            resources: self.allocate_gres(node, free, tasks),
-            ..NodeAllocation::default()
-        };
+        let GresGrant { gpus, resources, .. } = self.grant_gres(node, free, tasks);
+        let mut allocation =
+            NodeAllocation { memory, gpus, resources, ..NodeAllocation::default() };
         allocation.set_counted_cpus(counted_cpus, blocked_cpus, node.spec.cpus_per_core);
         allocation
     }
 
-    /// The named resources that this many tasks get. GPUs that are requested without a type are
-    /// taken from the first types that are free.
-    fn allocate_gres(&self, node: &Node, free: &[i64], tasks: u64) -> Resources {
-        let requested = |name: &str| -> u64 {
-            self.gres
-                .iter()
-                .filter(|gres| &**gres.name == name)
-                .map(|gres| gres.on_node(tasks))
-                .sum()
+    /// The GPUs and the named resources that this many tasks get out of `free`.
+    fn grant_gres(&self, node: &Node, free: &[i64], tasks: u64) -> GresGrant {
+        let stock = GresStock {
+            gpus: node.capacity.gpus,
+            resources: &node.spec.resources,
+            unconsumed: &node.spec.unconsumed,
+            spreads_shards: self.scheduler.spreads_shards,
         };
-        let mut untyped_gpus = requested(GPU);
-        let mut resources = Resources::new();
-        for (name, quantity) in &node.spec.resources {
-            let mut value = requested(name);
-            if &**name == SHARD {
-                value += self.shards(node, tasks);
-            }
-            if is_gpu(name) {
-                let taken = free_by_name(node, free, name).saturating_sub(value).min(untyped_gpus);
-                value += taken;
-                untyped_gpus -= taken;
-            }
-            if value > 0 {
-                resources.insert(name.clone(), Quantity { value, ..*quantity });
-            }
-        }
-        resources
+        let wanted: Vec<_> =
+            self.gres.iter().map(|gres| (gres.name.clone(), gres.on_node(tasks))).collect();
+        stock.grant(&wanted, &|name| free_by_name(node, free, name))
     }
 
     /// Chooses the job's nodes, and returns each with its number of tasks. `rooms` has how many

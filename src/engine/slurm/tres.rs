@@ -7,7 +7,8 @@ use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::ledger::Resource;
 use crate::engine::model::quota::Measure;
 use crate::engine::model::slurm::NodeAllocation;
-use crate::engine::model::slurm::request::{GPU, is_gpu};
+use crate::engine::model::slurm::gres::{is_gpu_part, kind_of};
+use crate::engine::model::slurm::request::{GPU, SbatchRequest, is_gpu};
 use crate::engine::model::table::{Id, NodeId};
 use crate::engine::model::units::{Bytes, CORE, MIB, Seconds};
 use crate::engine::slurm::sizing::SizedRequest;
@@ -59,7 +60,15 @@ impl Tres {
             GPU => (Measure::Common(Resource::Gpus), 1),
             _ => (count_of(name), 1),
         };
-        Some(self.amounts.get(&measure)? / unit)
+        let as_size = || self.amounts.get(&Measure::Named { name: name.into(), is_size: true });
+        Some(self.amounts.get(&measure).or_else(as_size)? / unit)
+    }
+
+    /// A request does not say whether its count is a size, so it meets a limit of either kind.
+    fn add_gres(&mut self, name: &str, count: u64) {
+        for is_size in [false, true] {
+            self.add(Measure::Named { name: name.into(), is_size }, count);
+        }
     }
 
     /// The licences that the job asks for, in the order of its request.
@@ -73,9 +82,11 @@ impl Tres {
         let mut tres = Self::of(Self::licences(sized.spec));
         let mut gpus = 0;
         for (name, count) in sized.total_gres() {
-            tres.add(count_of(name), count);
+            tres.add_gres(name, count);
             if is_gpu(name) {
                 gpus += count;
+            } else if kind_of(name) != &**name {
+                tres.add_gres(kind_of(name), count);
             }
         }
         tres.add_common(sized.cpus(), sized.memory(), gpus);
@@ -91,7 +102,16 @@ impl Tres {
     ) -> Self {
         let mut tres = Self::of(Self::licences(spec));
         tres.add(Measure::Jobs, 1);
-        for (node, allocation) in allocations {
+        // Parts of a GPU keep others from the whole, and the reverse. Limits count only the side
+        // that the job asked for.
+        let has_parts = spec.sbatch().is_some_and(SbatchRequest::wants_gpu_parts);
+        for (node, mut allocation) in allocations {
+            if has_parts {
+                allocation.gpus = 0;
+                allocation.resources.retain(|name, _| !is_gpu(name));
+            } else if allocation.gpus > 0 {
+                allocation.resources.retain(|name, _| !is_gpu_part(name));
+            }
             tres.add_common(allocation.cpus, allocation.memory, allocation.gpus);
             for (name, quantity) in allocation.resources {
                 tres.add(Measure::Named { name, is_size: quantity.is_size }, quantity.value);
@@ -116,12 +136,12 @@ impl Tres {
         Self { elapsed, ..Self::allocated(&job.spec, tasks.iter().map(allocate)) }
     }
 
-    /// The amounts that Slurm tests once it has selected nodes for a request. A type of GPU is
+    /// The amounts that Slurm tests once it has selected nodes for a request. A type of resource is
     /// tested only if the request names it, or takes whole nodes.
     pub fn selected(sized: &SizedRequest<'_>, allocations: Vec<(NodeId, NodeAllocation)>) -> Self {
         let mut tres = Self::allocated(sized.spec, allocations);
         let is_tested = |name: &Name| {
-            !is_gpu(name)
+            !name.contains(':')
                 || sized.is_exclusive()
                 || sized.total_gres().any(|(requested, _)| requested == name)
         };

@@ -24,6 +24,17 @@ pub struct QuotaUsage {
     nodes: BTreeSet<NodeId>,
 }
 
+impl QuotaUsage {
+    /// The use that the quota itself states, before any job is counted.
+    fn before_jobs(quota: &Quota) -> Self {
+        Self {
+            used: quota.caps.iter().map(Cap::used).collect(),
+            per_hour: vec![0; quota.caps.len()],
+            nodes: BTreeSet::new(),
+        }
+    }
+}
+
 /// The use of all of Slurm's limits. It is counted afresh for each pass over the queue.
 #[derive(Clone, Debug, Default)]
 pub struct LimitUsage {
@@ -125,7 +136,27 @@ impl LimitUsage {
                 usage.count_existing_job(cluster, id, job);
             }
         }
+        usage.count_held_elsewhere(cluster);
         usage
+    }
+
+    /// Counts the licences that are taken, but not by any job of the cluster.
+    fn count_held_elsewhere(&mut self, cluster: &Cluster) {
+        let held = cluster.catalog.schedulers.values().flat_map(|slurm| &slurm.held_elsewhere);
+        for (name, quantity) in held {
+            let measure = Measure::Named { name: name.clone(), is_size: quantity.is_size };
+            for (id, quota) in cluster.quotas.iter() {
+                if quota.spec.each == Some(Each::Cluster)
+                    && let Some(position) = quota.caps.iter().position(|cap| cap.measure == measure)
+                {
+                    let usage = self
+                        .by_quota
+                        .entry(AppliedQuota { quota: id, owner: None })
+                        .or_insert_with(|| QuotaUsage::before_jobs(quota));
+                    usage.used[position] = usage.used[position].saturating_add(quantity.value);
+                }
+            }
+        }
     }
 
     fn count_existing_job(&mut self, cluster: &Cluster, id: JobId, job: &Job) {
@@ -163,11 +194,8 @@ impl LimitUsage {
             if matches!(quota.spec.each, Some(Each::Job | Each::Node)) {
                 continue;
             }
-            let usage = self.by_quota.entry(applied).or_insert_with(|| QuotaUsage {
-                used: quota.caps.iter().map(Cap::used).collect(),
-                per_hour: vec![0; quota.caps.len()],
-                nodes: BTreeSet::new(),
-            });
+            let usage =
+                self.by_quota.entry(applied).or_insert_with(|| QuotaUsage::before_jobs(quota));
             let figures = usage.used.iter_mut().zip(&mut usage.per_hour);
             for (cap, (used, per_hour)) in quota.caps.iter().zip(figures) {
                 if cap.measure.is_metered() {

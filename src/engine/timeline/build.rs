@@ -3,6 +3,7 @@
 use crate::engine::model::job::Task;
 use crate::engine::model::node::Node;
 use crate::engine::model::reservation::ReservationSpec;
+use crate::engine::model::slurm::tenants::Tenant;
 use crate::engine::model::table::NodeId;
 use crate::engine::model::units::Time;
 use crate::engine::timeline::figures::{
@@ -27,10 +28,17 @@ pub(super) fn build_node_timeline(
         free[THREADS] = free[THREADS].min(cores as i64);
     }
     let mut timeline = NodeTimeline::new(now, free);
+    if let Some(tenant) = Tenant::unlisted_on(node) {
+        timeline.tenants.add(tenant, NEVER);
+    }
 
     for task in cluster.tasks_on(id).map(|task| cluster.tasks[&task]) {
         let (end, held) = task_hold(cluster, task, viewer);
         timeline.hold(now, end, &held);
+        if cluster.has_slurm() {
+            let job = &cluster.jobs[task.job];
+            timeline.tenants.add(Tenant::of(cluster, &job.spec, job.on()), end);
+        }
     }
 
     for (name, reservation) in cluster.reservations_on(node) {

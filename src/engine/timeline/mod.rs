@@ -17,6 +17,7 @@ use std::ops::Range;
 use crate::engine::model::job::Job;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::slurm::NodeAllocation;
+use crate::engine::model::slurm::tenants::Tenant;
 use crate::engine::model::table::NodeId;
 use crate::engine::model::units::{Seconds, Time};
 use crate::engine::timeline::absences::Absence;
@@ -116,6 +117,14 @@ impl Timeline {
     ) {
         let amounts = allocation_figures(allocation, &cluster.nodes[node]);
         self.book(cluster, node, CoresFrom::JobsIn(reservation), period, &amounts);
+    }
+
+    /// Records whose job starts on the node now, and when it ends.
+    pub fn book_tenant(&mut self, cluster: &Cluster, id: NodeId, tenant: &Tenant, until: Time) {
+        let reservations = cluster.reservations_on(&cluster.nodes[id]);
+        for viewer in reservations.map(|(name, _)| Some(name.clone())).chain([None]) {
+            self.of_node(cluster, id, &viewer).tenants.add(tenant.clone(), until);
+        }
     }
 
     /// Keeps every job off the node for the period.

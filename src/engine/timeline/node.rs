@@ -3,6 +3,7 @@
 //! Resources are given as lists of figures. Every list that meets one timeline must have the same
 //! resources in the same order.
 
+use crate::engine::model::slurm::tenants::Tenants;
 use crate::engine::model::units::Time;
 
 /// The time at which a task with no estimate is taken to end. Later times exist, so that jobs which
@@ -22,6 +23,8 @@ struct Step {
 pub struct NodeTimeline {
     /// The steps are in order of time, and there is always at least one.
     steps: Vec<Step>,
+    /// The users of the node's jobs. They are recorded only under Slurm.
+    pub tenants: Tenants,
 }
 
 /// A period in which `tasks` more tasks could start. It includes both `from` and `to`.
@@ -42,7 +45,7 @@ pub fn copies(free: &[i64], need: &[u64]) -> u64 {
 impl NodeTimeline {
     /// A timeline on which the same resources are free for ever.
     pub fn new(now: Time, free: Vec<i64>) -> Self {
-        Self { steps: vec![Step { from: now, free }] }
+        Self { steps: vec![Step { from: now, free }], tenants: Tenants::default() }
     }
 
     /// A timeline on which more resources come free at each of `releases`, which must be in order

@@ -60,6 +60,7 @@ pub static NODE: Keys<NodeOptions> = key_table! {
     reserved_gpus: Count = "held by things outside the model",
     reserved_storage: Size = "held by things outside the model",
     reserved_slots: Count = "held by things outside the model",
+    reserved_resources: ResourceTable = "named resources held by things outside the model",
     tags: Tags = "what `on` selects by",
     restricted: Flag = "takes only work whose `on` names one of its tags",
     note: Maybe<Prose> = "printed with every answer that involves it",
@@ -70,5 +71,8 @@ pub static NODE: Keys<NodeOptions> = key_table! {
     taints: Many<TaintText> = "keep off work that does not tolerate them, as in gpu=true:NoSchedule",
     cpus_per_core: Positive<Count<1024>> = "a task takes its `cores` in multiples of this, as Slurm takes whole cores",
     weight: Weight = "Slurm takes lighter nodes first",
+    unconsumed: Tags = "named resources that Slurm's jobs need but do not use up",
+    islands: Tags = "the top switches or the block that it is in; with none, it joins any Slurm job",
+    owner: Maybe<Label> = "only this user's Slurm jobs may run here",
     unmodelled: Caveats = "what the model leaves out; makes answers that rest on it unsure",
 };

@@ -3,7 +3,7 @@
 use std::mem::discriminant;
 
 use crate::engine::Name;
-use crate::engine::model::slurm::request::{Memory, SbatchRequest};
+use crate::engine::model::slurm::request::{ExclusiveTo, Memory, SbatchRequest};
 use crate::language::sbatch::redact::HIDDEN;
 use crate::language::sbatch::values::{
     array, count, gpus, hosts, names, positive, range, resources, size, time,
@@ -181,12 +181,13 @@ const OTHERS: &[(&str, Takes, Effect)] = &[
         "exclusive",
         Takes::OptionalValue,
         Effect::Sets(|request, text| {
-            if text.is_empty() {
-                request.exclusive = true;
-                Ok(())
-            } else {
-                unmodelled(request, "exclusive", text)
+            let exclusive_to = ExclusiveTo::from_slurm(text);
+            if exclusive_to.is_none() && !text.is_empty() {
+                return unmodelled(request, "exclusive", text);
             }
+            request.exclusive = exclusive_to.is_none_or(|to| to == ExclusiveTo::Topology);
+            request.exclusive_to = exclusive_to;
+            Ok(())
         }),
     ),
     (

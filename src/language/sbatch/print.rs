@@ -3,6 +3,7 @@
 use crate::engine::Name;
 use crate::engine::model::hostlist::compress;
 use crate::engine::model::slurm::request::SbatchRequest;
+use crate::engine::model::spec::Keyword;
 use crate::language::quote;
 use crate::language::sbatch::values::{
     write_gpus, write_memory, write_resources, write_size, write_time,
@@ -68,7 +69,9 @@ pub fn words(request: &SbatchRequest) -> Vec<String> {
     add("--begin", name(request.begin.as_ref()));
     add("--dependency", name(request.dependency.as_ref()));
     add("--nice", request.nice.map(|nice| nice.to_string()));
-    if request.exclusive {
+    if let Some(to) = request.exclusive_to {
+        words.push(format!("--exclusive={}", to.word()));
+    } else if request.exclusive {
         words.push("--exclusive".into());
     }
     if let Some(requeue) = request.requeue {

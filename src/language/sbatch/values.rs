@@ -124,23 +124,46 @@ pub fn resources(list: &str) -> Result<Vec<(Name, u64)>, ValueError> {
         .collect()
 }
 
-/// Reads a name, an optional type and an optional count. Only GPUs keep their type in their name.
+/// Reads the count of a generic resource, which may be a size such as `80G`. As in Slurm, `80GB` is
+/// a power of 1000 here, and so a little less.
+pub fn gres_count(text: &str) -> Result<u64, ValueError> {
+    let (digits, unit) = split_unit(text);
+    let power = ["KB", "MB", "GB", "TB", "PB"]
+        .iter()
+        .zip(1..)
+        .find(|(known, _)| known.eq_ignore_ascii_case(unit));
+    match power {
+        Some((_, power)) => scaled(digits, 1000u64.pow(power), SIZE),
+        None => scaled(text, 1, SIZE),
+    }
+}
+
+/// Reads a name, an optional type and an optional count. The type stays part of the name.
 fn resource(item: &str) -> Result<(Name, u64), ValueError> {
     let item = item.trim_start_matches("gres/").trim_start_matches("gres:");
     let mut parts: Vec<_> = item.split([':', '=', '*']).collect();
     let mut count = 1;
-    if let [_, .., last] = parts[..]
-        && let Ok(stated) = scaled(last, 1, SIZE)
+    if let [kind, .., last] = parts[..]
+        && let Ok(stated) = gres_count(last)
     {
-        count = stated.min(COUNT);
+        count = if kind == GPU { stated.min(COUNT) } else { stated };
         parts.pop();
     }
-    parts.truncate(if parts.first() == Some(&GPU) { 2 } else { 1 });
+    // A resource with no type may be listed with an empty one.
+    parts.retain(|part| !["", "no_consume"].contains(part));
+    parts.truncate(2);
     Ok((selector::key(&parts.join(":"))?, count))
 }
 
 pub fn write_resources(all: &[(Name, u64)]) -> String {
-    all.iter().map(|(name, count)| format!("{name}:{count}")).collect::<Vec<_>>().join(",")
+    let write = |(name, count): &(Name, u64)| {
+        if *count > 0 && count.is_multiple_of(MIB) {
+            format!("{name}:{}", write_size(*count))
+        } else {
+            format!("{name}:{count}")
+        }
+    };
+    all.iter().map(write).collect::<Vec<_>>().join(",")
 }
 
 /// Reads `2`, `a100` or `a100:2` as the name of a GPU resource and a count.

@@ -128,7 +128,7 @@ fn variants(queue: &TrialQueue<'_>, request: &SbatchRequest) -> Vec<SbatchReques
         SbatchRequest { gres: request.gres.iter().map(any_gpu_type).collect(), ..same() },
         SbatchRequest { other_memory: None, ..same() },
         SbatchRequest { constraint: None, ..same() },
-        SbatchRequest { exclusive: false, ..same() },
+        SbatchRequest { exclusive: false, exclusive_to: None, ..same() },
         SbatchRequest { required: Vec::new(), ..same() },
         SbatchRequest { qos: None, ..same() },
         SbatchRequest { reservation: None, ..same() },

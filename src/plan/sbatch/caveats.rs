@@ -8,12 +8,12 @@ use crate::engine::model::job::Job;
 use crate::engine::model::queue::Wait;
 use crate::engine::model::reservation::ReservationSpec;
 use crate::engine::model::slurm::reason::SlurmReason;
-use crate::engine::model::slurm::request::{SHARD, SbatchRequest};
+use crate::engine::model::slurm::request::SbatchRequest;
 use crate::engine::model::table::JobId;
 use crate::engine::timeline::start::Decision;
 use crate::engine::{Cluster, Name};
 use crate::plan::sbatch::queue::TrialQueue;
-use crate::plan::sbatch::{Outcome, Prediction};
+use crate::plan::sbatch::{Outcome, Prediction, unseen};
 use crate::plan::simulation::is_too_large_to_simulate;
 
 /// The name under which a caveat of the submitted job itself is shown.
@@ -106,8 +106,6 @@ fn node_caveats(cluster: &Cluster, job: &Job, decision: &Decision) -> Unsure {
     let Some(start) = decision.start() else { return unsure };
     let request = job.spec.sbatch();
     let wants_gpus = request.map_or(job.spec.gpus > 0, SbatchRequest::wants_gpus);
-    let wants_shards =
-        request.is_some_and(|request| request.gres.iter().any(|(name, _)| &**name == SHARD));
     let while_it_runs =
         cluster.now() + 1..cluster.now().saturating_add(job.spec.duration.unwrap_or(u64::MAX));
     for &id in &start.nodes {
@@ -121,15 +119,13 @@ fn node_caveats(cluster: &Cluster, job: &Job, decision: &Decision) -> Unsure {
                 unsure.note(&node.name, Caveat::Suspended);
             }
         }
-        // The model knows how many shards and cores are taken, but not which ones.
-        let (shards_used, _) = node.usage_of(SHARD);
-        let may_meet_shards = (wants_gpus || wants_shards) && shards_used > 0;
+        // The model knows how many cores are taken, but not which ones.
         let reserves_cores_soon = |(_, reservation): (_, &ReservationSpec)| {
             reservation.cores_on(node).is_some() && while_it_runs.contains(&reservation.from.now)
         };
         let may_meet_reserved_cores = cluster.tasks_on(id).next().is_some()
             && cluster.reservations_on(node).any(reserves_cores_soon);
-        if may_meet_shards || may_meet_reserved_cores {
+        if may_meet_reserved_cores {
             unsure.note(&node.name, Caveat::NodeChoice);
         }
     }
@@ -174,7 +170,12 @@ pub(super) fn is_same_for_every_user(queue: &mut TrialQueue<'_>, prediction: &Pr
     let cluster = queue.cluster;
     let associations = cluster.consumers.values().filter(|consumer| consumer.is_user());
     let users: BTreeSet<Name> = associations.map(|consumer| consumer.label().into()).collect();
-    if users.is_empty() || users.len() > MAX_USERS || is_too_large_to_simulate(cluster) {
+    let may_lack_users = cluster.settings.unmodelled.contains(&Caveat::HiddenAccounts);
+    if users.is_empty()
+        || may_lack_users
+        || users.len() > MAX_USERS
+        || is_too_large_to_simulate(cluster)
+    {
         return false;
     }
     let is_same = users.into_iter().all(|user| {
@@ -216,6 +217,7 @@ pub fn start_caveats(cluster: &Cluster, job: &Job, decision: &Decision) -> Unsur
     }
     unsure.extend(&budget_caveats(cluster, job, decision));
     unsure.extend(&node_caveats(cluster, job, decision));
+    unsure.extend(&unseen::of_start(cluster, job, decision));
     note_in_scope(&mut unsure, &job.name, &job.spec.work.unmodelled, CaveatScope::Placing);
     if job.spec.sbatch().is_some_and(|request| request.dependency.is_some()) {
         unsure.note(&job.name, Caveat::Dependency);
@@ -247,6 +249,7 @@ pub(super) fn outcome_caveats(
     let cluster = queue.cluster;
     let runs = decision.wait().is_none();
     let mut unsure = configuration_caveats(cluster, job, CaveatScope::Placing);
+    unsure.extend(&unseen::of_outcome(cluster, job, decision));
     if unsure.has(Caveat::Groups) && has_shown_access(cluster, job) {
         unsure.remove(Caveat::Groups);
     }
@@ -260,7 +263,14 @@ pub(super) fn outcome_caveats(
             return unsure;
         }
         Some(Wait::Slurm(_)) | None => false,
-        Some(Wait::Behind(_) | Wait::Reserved(_) | Wait::Outside(_) | Wait::Busy) => true,
+        Some(
+            Wait::Behind(_)
+            | Wait::Reserved(_)
+            | Wait::Outside(_)
+            | Wait::Busy
+            | Wait::OtherUsers
+            | Wait::Islands,
+        ) => true,
     };
     if runs {
         unsure.extend(&node_caveats(cluster, job, decision));

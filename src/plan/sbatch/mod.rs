@@ -7,6 +7,7 @@ mod alternatives;
 mod caveats;
 mod options;
 mod queue;
+mod unseen;
 
 pub use alternatives::Alternative;
 pub use caveats::start_caveats;
@@ -211,6 +212,7 @@ pub fn sbatch(
         Ok(job) => prediction.describe_admitted(&mut queue, &job),
         Err(objection) => {
             drop_caveats_of_rejection(&mut prediction.unsure, request, &objection);
+            prediction.unsure.extend(&unseen::of_rejection(cluster, request, &objection));
             prediction.obstacle = Some(objection.into());
         }
     }

@@ -88,6 +88,8 @@ fn limits(spec: &PartitionSpec) -> String {
     }
     if spec.exclusive {
         limits.push("whole nodes".into());
+    } else if spec.exclusive_user {
+        limits.push("one user a node".into());
     }
     if let Some(qos) = &spec.qos {
         limits.push(format!("QOS {qos}"));

@@ -209,6 +209,14 @@ impl RefusingNode<'_> {
             &Cause::Short { resource, need, free } => self.short_of_count(resource, need, free),
             Cause::Lacks { resource, need, free } => self.short_of_named(resource, *need, *free),
             Cause::LacksHardware(option) => format!("has too little for {option}"),
+            Cause::OtherUser(tenant) => {
+                let user = tenant.user.as_deref().unwrap_or("another user");
+                if tenant.is_owner {
+                    format!("is kept for {user}")
+                } else {
+                    format!("has a job of {user}")
+                }
+            }
             Cause::NotAllowed => self.wrong_tags(),
             Cause::NotSelected => self.wrong_labels(),
             Cause::Tainted(taint) => {

@@ -104,6 +104,12 @@ fn objection(cluster: &Cluster, objection: &SlurmReason) -> String {
         SlurmReason::NoSuchNodes => {
             "its partition has no nodes that could run it, even if they were empty".into()
         }
+        SlurmReason::Islands => {
+            "its nodes must share a switch or a block, and none has enough that could run it".into()
+        }
+        SlurmReason::BeyondOneGpu => {
+            "its parts of a GPU must all come from one GPU, and none has that many".into()
+        }
         SlurmReason::Unavailable => "it needs nodes that are down, drained or reserved".into(),
         SlurmReason::Limit(excess) => limit(cluster, excess),
         SlurmReason::TooSmall { qos, resource, least, need } => format!(
@@ -148,6 +154,10 @@ pub fn describe(cluster: &Cluster, wait: &Wait) -> String {
             )
         }
         Wait::Busy => "too little is free on the nodes that it could use".into(),
+        Wait::OtherUsers => {
+            "there is room, but only beside another user's job, and one of the two is exclusive to its user".into()
+        }
+        Wait::Islands => "there is room, but not on nodes that share a switch or a block".into(),
         Wait::Slurm(reason) => objection(cluster, reason),
     }
 }

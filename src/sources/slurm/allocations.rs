@@ -6,15 +6,17 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use crate::engine::Name;
 use crate::engine::model::caveats::Caveat;
 use crate::engine::model::slurm::NodeAllocation;
-use crate::engine::model::slurm::request::SHARD;
-use crate::engine::model::work::Quantity;
+use crate::engine::model::slurm::gres::{GresGrant, is_gpu_part, kind_of};
+use crate::engine::model::slurm::request::{GPU, is_gpu};
+use crate::engine::model::work::Resources;
 use crate::sources::caveats::applicable;
+use crate::sources::slurm::gres::GpuIndex;
 use crate::sources::slurm::jobs::{Job, Phase};
 use crate::sources::slurm::nodes::{Load, Node};
 use crate::sources::slurm::site::Site;
-use crate::sources::slurm::values::named_resources;
 
 /// A job's allocation on each of its nodes, by the node's index.
 pub type Allocation = BTreeMap<usize, NodeAllocation>;
@@ -25,7 +27,21 @@ struct NodeBalance {
     unexplained: Load,
     /// The node's capacity that no job so far holds.
     free: Load,
-    shards_in_use: u64,
+    /// The same two figures for the node's named resources.
+    unexplained_resources: Resources,
+    free_resources: Resources,
+    /// The GPUs of which the jobs so far have parts, and how many GPUs they were charged for that.
+    divided_gpus: BTreeSet<GpuIndex>,
+    gpus_charged_for_parts: u64,
+}
+
+fn amount_of(resources: &Resources, name: &str) -> u64 {
+    resources.get(name).map_or(0, |quantity| quantity.value)
+}
+
+/// The whole GPUs in a list of resources.
+fn whole_gpus(counts: &[(Name, u64)]) -> u64 {
+    counts.iter().filter(|(name, _)| is_gpu(name)).map(|&(_, count)| count).sum()
 }
 
 impl NodeBalance {
@@ -33,7 +49,14 @@ impl NodeBalance {
         // Where Slurm does not count GPUs in use, any GPU of a busy node may be.
         let may_use_all_gpus = !node.tracks_gpus && node.allocated.cpus > 0;
         let gpus = if may_use_all_gpus { node.capacity.gpus } else { node.allocated.gpus };
-        Self { unexplained: Load { gpus, ..node.allocated }, free: node.capacity, shards_in_use: 0 }
+        Self {
+            unexplained: Load { gpus, ..node.allocated },
+            free: node.capacity,
+            unexplained_resources: node.resources_in_use.clone(),
+            free_resources: node.resources.clone(),
+            divided_gpus: BTreeSet::new(),
+            gpus_charged_for_parts: 0,
+        }
     }
 
     fn charge(&mut self, node: &Node, on_node: &NodeAllocation) {
@@ -43,23 +66,38 @@ impl NodeBalance {
             load.memory = load.memory.saturating_sub(on_node.memory);
             load.gpus = load.gpus.saturating_sub(on_node.gpus);
         }
+        for resources in [&mut self.unexplained_resources, &mut self.free_resources] {
+            for (name, left) in resources {
+                left.value = left.value.saturating_sub(amount_of(&on_node.resources, name));
+            }
+        }
     }
 
-    /// Makes an allocation count GPUs and their shards alike: a whole GPU takes its shards with it,
-    /// and shards take the GPUs that they are packed on.
-    fn link_shards_and_gpus(&mut self, node: &Node, on_node: &mut NodeAllocation) {
-        let shards_per_gpu = node.shards_per_gpu();
-        if shards_per_gpu == 0 {
-            return;
+    /// The generic resources of a job that has these, within what is free.
+    fn grant(&self, node: &Node, counts: &[(Name, u64)]) -> GresGrant {
+        let counts = node.with_known_types(counts);
+        let free = |name: &str| {
+            if name == GPU { self.free.gpus } else { amount_of(&self.free_resources, name) }
+        };
+        let mut grant = node.gres_stock().grant(&counts, &free);
+        grant.gpus = grant.gpus.max(whole_gpus(&counts).min(self.free.gpus));
+        // The type of a whole GPU is not guessed, since a wrong guess would tie the job to it.
+        if !counts.iter().any(|(name, _)| is_gpu_part(name)) {
+            let is_stated = |name: &Name| counts.iter().any(|(stated, _)| stated == name);
+            grant.resources.retain(|name, _| !is_gpu(name) || is_stated(name));
         }
-        let own_shards = on_node.resources.get(SHARD).map_or(0, |shards| shards.value);
-        let value = (own_shards + on_node.gpus * shards_per_gpu).min(node.resources[SHARD].value);
-        if value > 0 {
-            on_node.resources.insert(SHARD.into(), Quantity { value, is_size: false });
-        }
-        let gpus_before = self.shards_in_use.div_ceil(shards_per_gpu);
-        self.shards_in_use += own_shards;
-        on_node.gpus += self.shards_in_use.div_ceil(shards_per_gpu) - gpus_before;
+        grant
+    }
+
+    /// The GPUs to charge to a job that has parts of these. It would be `if_packed` if Slurm had
+    /// put all parts on as few GPUs as it could.
+    fn charge_divided_gpus(&mut self, divided: &[GpuIndex], if_packed: u64) -> u64 {
+        self.divided_gpus.extend(divided.iter().cloned());
+        let uncharged =
+            (self.divided_gpus.len() as u64).saturating_sub(self.gpus_charged_for_parts);
+        let gpus = uncharged.max(if_packed).min(self.free.gpus);
+        self.gpus_charged_for_parts += gpus;
+        gpus
     }
 }
 
@@ -103,6 +141,22 @@ impl<'a> Allocations<'a> {
         self.balances[node_index].unexplained
     }
 
+    /// The named resources in use on a node that no job accounts for.
+    pub fn unexplained_resources(&self, node_index: usize) -> Resources {
+        let NodeBalance { unexplained, unexplained_resources, .. } = &self.balances[node_index];
+        let mut resources = unexplained_resources.clone();
+        resources.retain(|name, quantity| {
+            // A type may have been guessed, so it is trusted no further than the total.
+            let kind = kind_of(name);
+            let total =
+                if kind == GPU { unexplained.gpus } else { amount_of(unexplained_resources, kind) };
+            quantity.value = quantity.value.min(total);
+            quantity.value > 0 && *unexplained != Load::default()
+        });
+        self.site.sized_gres.mark(&mut resources);
+        resources
+    }
+
     /// The caveats of a job's allocation. Only an estimated one has any.
     pub fn caveats(&self, job: &Job, allocation: &Allocation) -> Vec<Caveat> {
         let Some(on_node) = allocation.values().next() else { return Vec::new() };
@@ -112,7 +166,10 @@ impl<'a> Allocations<'a> {
         let leftovers = || allocation.keys().map(|&index| self.unexplained(index));
         applicable(&[
             (leftovers().any(|load| load.gpus > 0), Caveat::UnknownGpus),
-            (on_node.gpus > job.gpus_per_node, Caveat::GuessedGpus),
+            (
+                on_node.gpus > job.gpus_per_node && !job.request.wants_gpu_parts(),
+                Caveat::GuessedGpus,
+            ),
             (on_node.cpus > 1 && leftovers().any(|load| load.memory > 0), Caveat::MemoryPerCpu),
             (on_node.cpus * allocation.len() as u64 != job.total_cpus, Caveat::UnevenCpus),
         ])
@@ -137,16 +194,16 @@ impl<'a> Allocations<'a> {
             let index = *self.site.node_indexes.get(name)?;
             let node = &self.site.nodes[index];
             let balance = &mut self.balances[index];
-            let mut on_node = stated.clone();
-            on_node.cpus = (stated.cpus / node.threads_per_cpu).min(balance.free.cpus);
-            if on_node.cpus == 0 {
+            let cpus = (stated.threads / node.threads_per_cpu).min(balance.free.cpus);
+            if cpus == 0 {
                 return None;
             }
-            on_node.resources.retain(|name, _| node.resources.contains_key(name));
-            balance.link_shards_and_gpus(node, &mut on_node);
-            on_node.memory = on_node.memory.min(balance.free.memory);
-            on_node.gpus = on_node.gpus.min(balance.free.gpus);
-            allocation.insert(index, on_node);
+            let GresGrant { mut gpus, resources, .. } = balance.grant(node, &stated.gres);
+            if whole_gpus(&stated.gres) == 0 {
+                gpus = balance.charge_divided_gpus(&stated.divided_gpus, gpus);
+            }
+            let memory = stated.memory.min(balance.free.memory);
+            allocation.insert(index, NodeAllocation { cpus, idle: 0, memory, gpus, resources });
         }
         self.discount_idle_threads(job, &mut allocation);
         Some(allocation)
@@ -202,13 +259,16 @@ impl<'a> Allocations<'a> {
         if !takes_all_gpus {
             gpus = gpus.min(job.gpus_per_node);
         }
-        let mut resources = named_resources(&job.request.gres);
-        resources.retain(|name, requested| {
-            nodes.iter().all(|node| {
-                node.resources.get(name).is_some_and(|capacity| capacity.value >= requested.value)
-            })
-        });
-        let on_node = NodeAllocation { cpus, idle: 0, memory, gpus, resources };
-        Some(indexes.iter().map(|&index| (index, on_node.clone())).collect())
+        let mut wanted = job.request.gres.clone();
+        wanted.retain(|(name, _)| &**name != GPU);
+        if !job.request.wants_gpu_parts() {
+            wanted.push((GPU.into(), gpus.saturating_sub(whole_gpus(&wanted))));
+        }
+        let on_node = |&index: &usize| {
+            let grant = self.balances[index].grant(&self.site.nodes[index], &wanted);
+            let gpus = if job.request.wants_gpu_parts() { gpus.max(grant.gpus) } else { gpus };
+            (index, NodeAllocation { cpus, idle: 0, memory, gpus, resources: grant.resources })
+        };
+        Some(indexes.iter().map(on_node).collect())
     }
 }

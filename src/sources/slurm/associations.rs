@@ -24,9 +24,27 @@ const SSHARE_TABLE: Table = Table {
     optional: &["RawUsage", "FairShare"],
 };
 const QOS_ACCESS_TABLE: Table = Table {
-    command: "sacctmgr -P show assoc",
+    command: "sacctmgr -P show assoc tree",
     required: &["Cluster", "Account", "User", "QOS"],
-    optional: &["Def QOS"],
+    optional: &[
+        "Def QOS",
+        "Partition",
+        "Share",
+        "Par Name",
+        "ParentName",
+        "GrpJobs",
+        "GrpTRES",
+        "GrpSubmit",
+        "GrpWall",
+        "GrpTRESMins",
+        "GrpTRESRunMins",
+        "MaxJobs",
+        "MaxTRES",
+        "MaxTRESPerNode",
+        "MaxSubmit",
+        "MaxWall",
+        "MaxTRESMins",
+    ],
 };
 
 /// An account, or one user in an account. Each command fills in only some of the fields.
@@ -44,6 +62,8 @@ pub struct Association {
     /// Whether the association holds for only one partition.
     pub is_for_partition: bool,
     pub limits: Limits,
+    /// Whether limits may apply, here or in an account above, that no output shows.
+    pub has_hidden_limits: bool,
     /// The number of running and pending jobs.
     pub submitted_jobs: u64,
     pub default_qos: Option<Name>,
@@ -92,26 +112,38 @@ fn sshare_row(row: &Row<'_>, parent: Option<&str>) -> Result<Association, Output
     })
 }
 
-/// Parses `sshare -a -l -P`, which shows the tree of accounts by indentation.
-pub fn parse_sshare(text: &str) -> Result<ShareReport, OutputError> {
-    let mut report = ShareReport { associations: Vec::new(), algorithm: FairShare::Tree };
-    // The accounts from the root down to the present row, each after its indentation.
-    let mut ancestors = Vec::<(usize, &str)>::new();
-    for row in SSHARE_TABLE.parse(text)? {
+/// In a table that shows the tree of accounts by indentation, the accounts from the root down to
+/// the present row, each after its indentation.
+#[derive(Default)]
+struct Ancestors<'a>(Vec<(usize, &'a str)>);
+
+impl<'a> Ancestors<'a> {
+    /// Moves on to the next row, and returns the account that it stands under.
+    fn parent_of(&mut self, row: &Row<'a>) -> Option<&'a str> {
         let cell = row.raw("Account");
         let indent = cell.len() - cell.trim_start().len();
         let is_account = row.get("User").is_none();
         if is_account {
-            ancestors.retain(|&(other_indent, _)| other_indent < indent);
+            self.0.retain(|&(other_indent, _)| other_indent < indent);
         }
-        let parent = ancestors.last().map(|&(_, name)| name);
-        let association = sshare_row(&row, parent).map_err(|error| error.at_line(row.line))?;
+        let parent = self.0.last().map(|&(_, name)| name);
         if is_account {
-            ancestors.push((indent, cell.trim()));
-            // Fair Tree gives a factor only to users.
-            if !association.is_root() && row.get("FairShare").is_some() {
-                report.algorithm = FairShare::Classic;
-            }
+            self.0.push((indent, cell.trim()));
+        }
+        parent
+    }
+}
+
+/// Parses `sshare -a -l -P`, which shows the tree of accounts by indentation.
+pub fn parse_sshare(text: &str) -> Result<ShareReport, OutputError> {
+    let mut report = ShareReport { associations: Vec::new(), algorithm: FairShare::Tree };
+    let mut ancestors = Ancestors::default();
+    for row in SSHARE_TABLE.parse(text)? {
+        let parent = ancestors.parent_of(&row);
+        let association = sshare_row(&row, parent).map_err(|error| error.at_line(row.line))?;
+        // Fair Tree gives a factor only to users.
+        if association.user.is_none() && !association.is_root() && row.get("FairShare").is_some() {
+            report.algorithm = FairShare::Classic;
         }
         report.associations.push(association);
     }
@@ -150,7 +182,7 @@ pub fn parse_manager(text: &str) -> Result<Vec<Association>, OutputError> {
         .collect()
 }
 
-fn qos_access_row(row: &Row<'_>) -> Association {
+fn qos_access_row(row: &Row<'_>, indented_under: Option<&str>) -> Association {
     let allowed: Option<Vec<_>> = row.get("QOS").map(|list| list.split(',').map(to_name).collect());
     let only_allowed = match allowed.as_deref() {
         Some([only]) => Some(only.clone()),
@@ -159,19 +191,30 @@ fn qos_access_row(row: &Row<'_>) -> Association {
     Association {
         account: row.raw("Account").trim().into(),
         user: row.get("User").map(str::to_owned),
+        parent: row.get("ParentName").or(row.get("Par Name")).or(indented_under).map(str::to_owned),
+        shares: shares(row.get("Share").or(Some("1"))).unwrap_or(Some(Decimal::ONE)),
+        is_for_partition: row.get("Partition").is_some(),
+        limits: Limits::of_association_row(row),
+        has_hidden_limits: !row.has("GrpTRES"),
         default_qos: row.get("Def QOS").map(to_name).or(only_allowed),
         allowed_qos: allowed,
         ..Association::default()
     }
 }
 
-/// Parses `sacctmgr -P show assoc`, for the QOS that each user may use. One database may serve
-/// several clusters, so only the rows of `cluster` are read, if its name is known.
+/// Parses `sacctmgr -P show assoc`, for the QOS that each user may use, and for the limits that
+/// `assoc_mgr` may hide. Only with `tree` does it show which account is above which. One database
+/// may serve several clusters, so only the rows of `cluster` are read, if its name is known.
 pub fn parse_qos_access(
     text: &str,
     cluster: Option<&str>,
 ) -> Result<Vec<Association>, OutputError> {
     let rows = QOS_ACCESS_TABLE.parse(text)?;
     let is_wanted = |row: &&Row<'_>| cluster.is_none() || row.get("Cluster") == cluster;
-    Ok(rows.iter().filter(is_wanted).map(qos_access_row).collect())
+    let mut ancestors = Ancestors::default();
+    Ok(rows
+        .iter()
+        .filter(is_wanted)
+        .map(|row| qos_access_row(row, ancestors.parent_of(row)))
+        .collect())
 }

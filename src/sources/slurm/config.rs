@@ -45,8 +45,12 @@ pub struct Config {
     /// Whether a partition's list of accounts also covers the accounts below them, as it does from
     /// Slurm 23.02 on.
     pub nests_accounts: bool,
-    /// Whether users see only their own jobs.
-    pub hides_jobs: bool,
+    /// The words of `PrivateData`, in lower case: the things of which users see only their own.
+    pub private_data: Vec<String>,
+    /// The name of the topology plugin, such as `tree`. It is `None` if there is none.
+    pub topology: Option<String>,
+    /// Whether jobs may span the switches of a tree freely, as under `TopoOptional` or `CR_LLN`.
+    pub ignores_switches: bool,
     pub licences: Vec<Licence>,
     /// The cluster's `PreemptMode`, whose flags apply to every partition and QOS.
     pub preempt_mode: ModeWords,
@@ -156,12 +160,20 @@ impl<'a> Entries<'a> {
         Some((year.parse().ok()?, rest.get(..2)?.parse().ok()?))
     }
 
+    /// Each version has its own name for no topology. `3d_torus` only puts the nodes in order.
+    fn topology(&self) -> Option<String> {
+        let name = self.get("TopologyPlugin")?.trim_start_matches("topology/");
+        let is_flat = ["none", "default", "flat", "3d_torus"].contains(&name);
+        (!is_flat).then(|| name.to_owned())
+    }
+
     fn scheduler(&self) -> SchedulerSpec {
         let default = SchedulerSpec::default();
         let is_classic = self.mentions_any("PriorityFlags", &["no_fair_tree", "depth_oblivious"]);
         SchedulerSpec {
             counts_cores: !self.mentions("SelectTypeParameters", "cr_cpu"),
             counts_memory: self.mentions("SelectTypeParameters", "memory"),
+            spreads_shards: self.mentions("SelectTypeParameters", "multiple_sharing_gres_pj"),
             default_memory: values::memory_setting(
                 self.get("DefMemPerCPU"),
                 self.get("DefMemPerNode"),
@@ -239,10 +251,15 @@ pub fn parse(text: &str, zone: &TimeZone) -> Result<Config, OutputError> {
         enforces_limits: entries.enforces("limits") || entries.enforces("safe"),
         allocates_whole_nodes: entries.mentions("SelectType", "linear"),
         nests_accounts: entries.version() >= Some((23, 2)),
-        hides_jobs: entries.mentions("PrivateData", "jobs"),
+        private_data: (entries.get("PrivateData").unwrap_or("").split(','))
+            .map(|word| word.trim().to_lowercase())
+            .collect(),
+        topology: entries.topology(),
+        ignores_switches: entries.mentions("TopologyParam", "topooptional")
+            || entries.mentions("SelectTypeParameters", "cr_lln"),
         licences: licences
             .into_iter()
-            .map(|(name, total)| Licence { name, total, used: 0 })
+            .map(|(name, total)| Licence { name, total, used: 0, withheld: 0 })
             .collect(),
         preempt_mode: ModeWords::of(entries.get("PreemptMode")),
         backfill_depth: (DEPTH_PARAMETERS.iter())

@@ -27,6 +27,7 @@ use crate::sources::slurm::outputs::{OutputKind, Outputs};
 use crate::sources::slurm::quotas;
 use crate::sources::slurm::site::Site;
 use crate::sources::slurm::specs::Specs;
+use crate::sources::slurm::topology::Network;
 use crate::sources::slurm::tree::AccountTree;
 use crate::sources::snapshot::{Object, Snapshot, scheduler_settings};
 
@@ -35,8 +36,18 @@ const ASSUMED_FAIR_SHARE_WEIGHT: u64 = 10_000;
 /// Slurm rounds a priority at other steps than allot does, so the two may differ by this much.
 const PRIORITY_ROUNDING: i64 = 2;
 
-/// The scheduler's settings. Without the configuration, they are inferred from the other outputs.
-fn scheduler(site: &Site) -> SchedulerSpec {
+/// The scheduler's settings, with those that other outputs than the configuration show.
+fn scheduler(site: &Site, network: &Network) -> SchedulerSpec {
+    SchedulerSpec {
+        keeps_to_islands: network.keeps_to_islands,
+        block_size: network.block_size,
+        held_elsewhere: quotas::licences_held_elsewhere(site),
+        ..configured_scheduler(site)
+    }
+}
+
+/// Without the configuration, the settings are inferred from the other outputs.
+fn configured_scheduler(site: &Site) -> SchedulerSpec {
     if let Some(config) = &site.config {
         return config.scheduler.clone();
     }
@@ -47,16 +58,6 @@ fn scheduler(site: &Site) -> SchedulerSpec {
         fair_share_weight: ASSUMED_FAIR_SHARE_WEIGHT,
         counts_memory: is_idle || site.nodes.iter().any(|node| node.allocated.memory > 0),
         ..default
-    }
-}
-
-/// Whether Slurm has jobs that its list does not show, as under `PrivateData`.
-fn has_hidden_jobs(site: &Site) -> bool {
-    let unfinished = site.jobs.iter().filter(|job| job.phase != Phase::Finished);
-    // The root association counts every job in the cluster.
-    match site.cached_associations.iter().map(|association| association.submitted_jobs).max() {
-        Some(all_jobs) => all_jobs > unfinished.map(Job::copies).sum(),
-        None => site.config.as_ref().is_some_and(|config| config.hides_jobs),
     }
 }
 
@@ -98,6 +99,7 @@ fn is_backfill_cut_short(site: &Site) -> bool {
 struct Converter<'a> {
     outputs: &'a Outputs,
     site: &'a Site,
+    network: &'a Network,
     scheduler: SchedulerSpec,
     /// `None` if no accounts were read.
     tree: Option<AccountTree>,
@@ -130,12 +132,13 @@ impl Converter<'_> {
                 self.tree.as_ref().is_some_and(|tree| tree.root_has_other_limits),
                 Caveat::OtherLimits,
             ),
-            (has_hidden_jobs(site), Caveat::HiddenJobs),
+            (self.network.is_partly_known, Caveat::Topology),
             (site.reservations.iter().any(|reservation| reservation.is_magnetic), Caveat::Flags),
             (has_time_slicing(site), Caveat::Oversubscription),
             (is_backfill_cut_short(site), Caveat::QueueOrder),
             (is_default_qos_uncertain(site), Caveat::QosAccess),
         ]));
+        caveats.extend(site.hidden.caveats(self.scheduler.fair_share_weight > 0));
         caveats.extend(site.config.iter().flat_map(|config| &config.caveats));
         caveats
     }
@@ -175,6 +178,12 @@ impl Converter<'_> {
             counts.add_everywhere(&format!(
                 "answers are unsure without the output of {}",
                 missing.join(", ")
+            ));
+        }
+        if self.network.is_partly_known && self.site.topology.is_none() {
+            counts.add_everywhere(&format!(
+                "jobs of several nodes may be unsure without the output of `{}`",
+                OutputKind::Topology.command()
             ));
         }
         if self.tree.is_none() {
@@ -251,6 +260,19 @@ impl Converter<'_> {
                 continue;
             }
             let mut spec = partition.spec.clone();
+            // Slurm takes the least loaded nodes whatever their switches, but not their blocks.
+            spec.spans_islands |= partition.prefers_idle_nodes
+                && self.network.keeps_to_islands
+                && self.network.block_size.is_none();
+            if spec.counts_memory.is_some() {
+                let counts_memory = self.site.counts_memory_in(&partition.name);
+                spec.counts_memory = Some(counts_memory);
+                snapshot.caveats.add(
+                    u64::from(!counts_memory),
+                    "partition",
+                    "Slurm does not count the memory of its jobs",
+                );
+            }
             if let Some(config) = &self.site.config {
                 spec.exclusive |= config.allocates_whole_nodes;
                 if config.nests_accounts {
@@ -305,9 +327,16 @@ impl Converter<'_> {
 
 pub fn snapshot(outputs: &Outputs) -> Result<Snapshot, SlurmError> {
     let site = &Site::parse(outputs)?;
-    let mut converter =
-        Converter { outputs, site, scheduler: scheduler(site), tree: AccountTree::of(site) };
-    let Specs { mut jobs, nodes, caveats } = Specs::of(site, outputs.has(OutputKind::Jobs));
+    let network = &Network::of(site);
+    let mut converter = Converter {
+        outputs,
+        site,
+        network,
+        scheduler: scheduler(site, network),
+        tree: AccountTree::of(site),
+    };
+    let Specs { mut jobs, nodes, caveats } =
+        Specs::of(site, network, outputs.has(OutputKind::Jobs));
     if let Some(tree) = &mut converter.tree {
         for (job, entry) in &mut jobs {
             entry.spec.consumer =

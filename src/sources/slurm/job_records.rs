@@ -3,16 +3,16 @@
 
 use crate::engine::Name;
 use crate::engine::model::limits;
-use crate::engine::model::slurm::NodeAllocation;
-use crate::engine::model::slurm::request::{FOR_EVER, Memory, SbatchRequest, is_gpu};
+use crate::engine::model::slurm::gres::is_gpu_part;
+use crate::engine::model::slurm::request::{ExclusiveTo, FOR_EVER, Memory, SbatchRequest, is_gpu};
 use crate::engine::model::time_zone::TimeZone;
 use crate::language::sbatch::values as sbatch;
 use crate::sources::input::{check_job_count, check_node_count};
 use crate::sources::names::{to_name, to_prose};
 use crate::sources::slurm::error::OutputError;
-use crate::sources::slurm::jobs::{Job, Phase};
+use crate::sources::slurm::jobs::{Job, Phase, StatedAllocation};
 use crate::sources::slurm::records::{self, Record};
-use crate::sources::slurm::values;
+use crate::sources::slurm::{gres, values};
 
 const COMMAND: &str = "scontrol -d show jobs";
 /// Its value has the tasks for each node, board, socket and core.
@@ -36,8 +36,9 @@ fn resources(record: &Record<'_>, key: &str) -> Vec<(Name, u64)> {
 /// matters, and its value is made up.
 fn unmodelled_options(record: &Record<'_>) -> Vec<Name> {
     let has = |key| record.get(key).is_some();
-    let is_exclusive_to_user =
-        record.is("OverSubscribe", "USER") || record.is("OverSubscribe", "MCS");
+    let lists = |key, signs: &[char]| record.get(key).is_some_and(|list| list.contains(signs));
+    let has_other_tres_per_task =
+        resources(record, "TresPerTask").iter().any(|(name, _)| !is_gpu(name));
     let binds_to_sockets = number_at(record, TASKS_PER_PART, 2).is_some()
         || number_at(record, REQUIRED_PARTS, 1).is_some()
         || number_at(record, REQUIRED_PARTS, 2).is_some();
@@ -45,10 +46,27 @@ fn unmodelled_options(record: &Record<'_>) -> Vec<Name> {
         (has("TresPerSocket"), "--gpus-per-socket=1"),
         (has("HetJobId"), "--hetjob"),
         (record.is("Contiguous", "1"), "--contiguous"),
-        (is_exclusive_to_user, "--exclusive=user"),
+        (has_other_tres_per_task, "--tres-per-task=1"),
+        (has("SegmentSize"), "--segment=1"),
+        (lists("NumNodes", &[',', ':']), "--node-counts"),
+        (lists("QOS", &[',']), "--qos-list"),
         (binds_to_sockets, "--extra-node-info=1"),
     ];
     options.into_iter().filter(|&(applies, _)| applies).map(|(_, option)| option.into()).collect()
+}
+
+/// Whom the job keeps off its nodes: `NODE` for everybody, `USER`, `MCS`, `TOPO`, or else nobody.
+/// Slurm 26.05 has a key for this. Before that it was part of `OverSubscribe`, where `NO` stood for
+/// `NODE`; in 26.05 an ordinary job has `OverSubscribe=NO`.
+fn exclusivity<'a>(record: &Record<'a>) -> &'a str {
+    // The real key follows at once, and so cannot be mistaken for a word of the job's command.
+    let mut pairs = record.pairs.iter().skip_while(|(key, _)| *key != "OverSubscribe");
+    match (pairs.next(), pairs.next()) {
+        (_, Some(&("Exclusive", value))) => value,
+        (Some(&(_, "NO")), _) => "NODE",
+        (Some(&(_, value)), _) => value,
+        (None, _) => record.get("Exclusive").unwrap_or("NO"),
+    }
 }
 
 fn requested_memory(record: &Record<'_>) -> Result<Option<Memory>, OutputError> {
@@ -76,8 +94,14 @@ fn request(record: &Record<'_>, phase: Phase) -> Result<SbatchRequest, OutputErr
     let is_guess = |nodes: &str| is_pending && tasks.is_some() && !nodes.contains('-');
     let nodes = record.get("NumNodes").filter(|nodes| !is_guess(nodes));
     let gpus = |key| resources(record, key).into_iter().find(|(name, _)| is_gpu(name));
+    // A job may ask for one licence or another. Once it runs, Slurm says which it got.
+    let has_licences = !is_pending && record.get("LicensesAlloc").is_some();
+    let licences_key = if has_licences { "LicensesAlloc" } else { "Licenses" };
+    // Parts of a GPU that are asked for the whole job are taken to be on one node.
+    let mut gres = resources(record, "TresPerNode");
+    gres.extend(resources(record, "TresPerJob").into_iter().filter(|(name, _)| is_gpu_part(name)));
     Ok(SbatchRequest {
-        qos: record.get("QOS").map(to_name),
+        qos: record.list("QOS").next().map(to_name),
         reservation: record.get("Reservation").map(to_name),
         nodes: nodes.and_then(|text| sbatch::range(text).ok()),
         tasks,
@@ -89,13 +113,14 @@ fn request(record: &Record<'_>, phase: Phase) -> Result<SbatchRequest, OutputErr
             .number("MinCPUsNode")
             .filter(|&cpus| cpus > cpus_per_task.unwrap_or(1)),
         threads_per_core: number_at(record, REQUIRED_PARTS, 3),
-        exclusive: record.is("OverSubscribe", "NO"),
+        exclusive: ["NODE", "TOPO"].contains(&exclusivity(record)),
+        exclusive_to: ExclusiveTo::from_slurm(exclusivity(record)),
         memory: requested_memory(record)?,
         disk: record.size("MinTmpDiskNode")?.filter(|&bytes| bytes > 0),
-        gres: resources(record, "TresPerNode"),
+        gres,
         gpus_per_job: gpus("TresPerJob"),
         gpus_per_task: gpus("TresPerTask"),
-        licences: resources(record, "Licenses"),
+        licences: resources(record, licences_key),
         constraint: record.get("Features").map(to_prose),
         required: record.hosts("ReqNodeList")?,
         excluded: record.hosts("ExcNodeList")?,
@@ -107,7 +132,7 @@ fn request(record: &Record<'_>, phase: Phase) -> Result<SbatchRequest, OutputErr
 }
 
 /// Reads the lines such as `Nodes=cn[01-02] CPU_IDs=0-31 Mem=40960 GRES=gpu:2(IDX:0-1)`.
-fn node_allocations(record: &Record<'_>) -> Result<Vec<(Name, NodeAllocation)>, OutputError> {
+fn node_allocations(record: &Record<'_>) -> Result<Vec<(Name, StatedAllocation)>, OutputError> {
     let mut node_allocations = Vec::new();
     for pairs in record.pairs.windows(4) {
         let [("Nodes", nodes), ("CPU_IDs", ids), ("Mem", memory), (next_key, next_value)] = pairs
@@ -115,12 +140,11 @@ fn node_allocations(record: &Record<'_>) -> Result<Vec<(Name, NodeAllocation)>, 
             continue;
         };
         let gres = if *next_key == "GRES" { *next_value } else { "" };
-        let allocation = NodeAllocation {
-            cpus: values::id_count(ids)?,
-            idle: 0,
+        let allocation = StatedAllocation {
+            threads: values::id_count(ids)?,
             memory: values::size(memory)?,
-            gpus: values::gpus(gres).unwrap_or(0),
-            resources: values::named_resources(&values::resource_counts(gres)),
+            gres: gres::counts(gres),
+            divided_gpus: gres::divided_gpus(gres),
         };
         node_allocations
             .extend(values::hosts(nodes)?.into_iter().map(|node| (node, allocation.clone())));
@@ -139,10 +163,10 @@ fn id(record: &Record<'_>) -> Result<String, OutputError> {
     })
 }
 
-/// The lower end of a number that may be a range, such as `2-4`.
+/// The lower end of a number that may be a range or a list, such as `2-4` or `2,4,8`.
 fn minimum(record: &Record<'_>, key: &'static str) -> Result<u64, OutputError> {
     let text = record.required(key, COMMAND)?;
-    Ok(values::count(text.split('-').next().unwrap_or(text))?)
+    Ok(values::count(text.split(['-', ',']).next().unwrap_or(text))?)
 }
 
 /// The job's GPUs are known from its trackable resources only where Slurm tracks GPUs. Elsewhere
@@ -179,6 +203,7 @@ fn job(record: &Record<'_>, zone: &TimeZone) -> Result<Job, OutputError> {
         node_count,
         gpus_per_node: gpus_per_node(record, &request, node_count),
         request,
+        ignores_switches: record.is("Contiguous", "1") || record.is("SpreadJob", "Yes"),
         time_left: time_limit.map(|limit| limit.saturating_sub(run_time.unwrap_or(0)).max(1)),
         listed_at: record.time("SubmitTime", zone),
         nodes: Vec::new(),

@@ -1,10 +1,10 @@
 //! A job as Slurm lists it. `job_records.rs` parses these.
 
 use crate::engine::Name;
-use crate::engine::model::slurm::NodeAllocation;
 use crate::engine::model::slurm::request::{Array, Memory, SbatchRequest};
 use crate::engine::model::units::{Bytes, Seconds, Time};
 use crate::language::sbatch::values;
+use crate::sources::slurm::gres::GpuIndex;
 
 /// Slurm's many job states, grouped by what the model does with the job.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -20,12 +20,24 @@ impl Phase {
     pub fn of(state: &str) -> Self {
         match state.to_uppercase().as_str() {
             "RUNNING" | "CONFIGURING" => Self::Running,
-            "PENDING" | "REQUEUED" | "REQUEUE_HOLD" => Self::Pending,
+            "PENDING" | "REQUEUED" | "REQUEUE_HOLD" | "REQUEUE_FED" | "RESV_DEL_HOLD"
+            | "SPECIAL_EXIT" | "EXPEDITING" => Self::Pending,
             "COMPLETED" | "CANCELLED" | "FAILED" | "TIMEOUT" | "NODE_FAIL" | "PREEMPTED"
-            | "BOOT_FAIL" | "DEADLINE" | "OUT_OF_MEMORY" => Self::Finished,
+            | "BOOT_FAIL" | "DEADLINE" | "OUT_OF_MEMORY" | "REVOKED" => Self::Finished,
             _ => Self::Other,
         }
     }
+}
+
+/// The resources that `scontrol -d` says a job has on one node.
+#[derive(Clone, Debug)]
+pub struct StatedAllocation {
+    /// The hardware threads, which may be more than Slurm's CPUs.
+    pub threads: u64,
+    pub memory: Bytes,
+    pub gres: Vec<(Name, u64)>,
+    /// The GPUs of which the job has a part.
+    pub divided_gpus: Vec<GpuIndex>,
 }
 
 #[derive(Debug)]
@@ -45,15 +57,16 @@ pub struct Job {
     pub total_cpus: u64,
     pub node_count: u64,
     pub gpus_per_node: u64,
+    /// Whether the job has an option under which Slurm chooses nodes without regard to switches.
+    pub ignores_switches: bool,
     pub time_left: Option<Seconds>,
     /// When the record was printed, or for a job that does not run, the earliest that this can be.
     pub listed_at: Option<Time>,
 
     // These are known of a running job.
     pub nodes: Vec<Name>,
-    /// The job's allocation on each node, which scontrol prints only with `-d`. Its `cpus` count
-    /// hardware threads.
-    pub node_allocations: Vec<(Name, NodeAllocation)>,
+    /// The job's allocation on each node, which scontrol prints only with `-d`.
+    pub node_allocations: Vec<(Name, StatedAllocation)>,
     pub end_time: Option<Time>,
     pub run_time: Seconds,
     /// Whether Slurm may requeue the job.

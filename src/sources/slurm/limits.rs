@@ -5,7 +5,6 @@ use crate::engine::Name;
 use crate::engine::model::caveats::Caveat;
 use crate::engine::model::quota::{BILLING, Each, QuotaSpec, TresTable};
 use crate::engine::model::slurm::policy::QosSpec;
-use crate::engine::model::slurm::request::is_gpu;
 use crate::engine::model::units::{CORE, Decimal, Seconds};
 use crate::language::{quantity, selector};
 use crate::sources::caveats::applicable;
@@ -82,13 +81,12 @@ fn resource_limits(list: Option<&str>) -> impl Iterator<Item = (&str, &str)> {
     })
 }
 
-/// The model's name for a trackable resource that is a generic resource or a licence. Of generic
-/// resources, only GPUs are modelled by type.
+/// The model's name for a trackable resource that is a generic resource or a licence.
 fn resource_name(tres: &str) -> Option<Name> {
     let name = match tres.strip_prefix("gres/") {
-        Some(gres) if is_gpu(gres) || !gres.contains(':') => gres,
+        Some(gres) => gres,
         None if tres.starts_with("license/") || tres == BILLING => tres,
-        Some(_) | None => return None,
+        None => return None,
     };
     selector::key(name).ok()
 }
@@ -118,7 +116,7 @@ impl Limits {
                 "mem" => quota.memory = values::size(limit).ok(),
                 "node" => quota.nodes = count,
                 "gres/gpu" => quota.gpus = count,
-                _ => match resource_name(name).zip(count) {
+                _ => match resource_name(name).zip(values::gres_count(limit)) {
                     Some(named) => quota.resources.extend(values::named_resources(&[named])),
                     None => self.has_unmodelled |= budgets::is_requestable(name),
                 },
@@ -148,6 +146,30 @@ impl Limits {
             limits.add(Some(Each::Node), get("MaxTRESPN"), QuotaSpec::default());
         }
         limits
+    }
+
+    /// The limits in a row of `sacctmgr show assoc`. The row does not say how many minutes have
+    /// been used, so a budget of them cannot be tested.
+    pub fn of_association_row(row: &Row<'_>) -> Self {
+        let get = |column| row.get(column);
+        let mut limits = Self::default();
+        let shared = QuotaSpec {
+            run_minutes: budgets::limits(get("GrpTRESRunMins")),
+            ..job_counts(get("GrpJobs"), get("GrpSubmit"))
+        };
+        limits.add(None, get("GrpTRES"), shared);
+        limits.has_unmodelled |= get("GrpTRESMins").or(get("GrpWall")).is_some();
+        if get("User").is_some() {
+            let wall_time = get("MaxWall").and_then(values::duration);
+            limits.add(Some(Each::User), None, job_counts(get("MaxJobs"), get("MaxSubmit")));
+            limits.add(Some(Each::Job), get("MaxTRES"), time_limits(wall_time, get("MaxTRESMins")));
+            limits.add(Some(Each::Node), get("MaxTRESPerNode"), QuotaSpec::default());
+        }
+        limits
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.quotas.is_empty() && !self.has_unmodelled
     }
 }
 
@@ -236,9 +258,11 @@ pub fn parse_qos(text: &str) -> Result<Vec<Qos>, OutputError> {
 #[derive(Debug)]
 pub struct Licence {
     pub name: Name,
-    /// The licences that jobs may use, which leaves out those in reservations.
     pub total: u64,
+    /// The licences that this cluster's jobs hold.
     pub used: u64,
+    /// The licences that reservations keep, or that the licence server has given out elsewhere.
+    pub withheld: u64,
 }
 
 fn licence(record: &Record<'_>) -> Result<Licence, OutputError> {
@@ -249,14 +273,15 @@ fn licence(record: &Record<'_>) -> Result<Licence, OutputError> {
     };
     Ok(Licence {
         name: to_name(record.get("LicenseName").unwrap_or("")),
-        total: record
-            .number("Total")
-            .ok_or(cut)?
-            .saturating_sub(record.number("Reserved").unwrap_or(0)),
+        total: record.number("Total").ok_or(cut)?,
         used: record.number("Used").unwrap_or(0),
+        withheld: ["Reserved", "LastDeficit"].iter().filter_map(|key| record.number(key)).sum(),
     })
 }
 
+/// From Slurm 25.05 on, the output also lists hierarchical resources. They have a `Mode`, and `-L`
+/// cannot ask for them.
 pub fn parse_licences(text: &str) -> Result<Vec<Licence>, OutputError> {
-    records::parse(text, "LicenseName").iter().map(licence).collect()
+    let records = records::parse(text, "LicenseName");
+    records.iter().filter(|record| !record.has("Mode")).map(licence).collect()
 }

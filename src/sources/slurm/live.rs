@@ -15,11 +15,12 @@ use crate::sources::{LiveSource, Snapshot, SourceError};
 const REQUIRED: [OutputKind; 2] = [OutputKind::Nodes, OutputKind::Partitions];
 /// If one of these fails, the snapshot is taken without it. The last four fail, or print only a
 /// header, on a cluster that has no accounting.
-const OPTIONAL: [OutputKind; 8] = [
+const OPTIONAL: [OutputKind; 9] = [
     OutputKind::Jobs,
     OutputKind::Config,
     OutputKind::Reservations,
     OutputKind::Licences,
+    OutputKind::Topology,
     OutputKind::AssociationManager,
     OutputKind::Qos,
     OutputKind::QosAccess,
@@ -48,11 +49,13 @@ impl LiveCluster {
             may_prompt: false,
         };
         let mut command = client.command();
-        // These make Slurm list hidden partitions, print job arrays in full, and write each time
-        // with its offset, so that it is read right in whatever zone the command runs.
+        // These make Slurm list hidden partitions, print job arrays and switches in full, and write
+        // each time with its offset, so that it is read right in whatever zone the command
+        // runs.
         command
             .env("SCONTROL_ALL", "1")
             .env("SLURM_BITSTR_LEN", "0")
+            .env_remove("SLURM_TOPO_LEN")
             .env("SLURM_TIME_FORMAT", "%Y-%m-%dT%H:%M:%S%z");
         let stdout = client.run(command.args(words), cancel)?.stdout;
         let origin = format!("the output of `{}`", kind.command());
@@ -78,6 +81,10 @@ impl LiveCluster {
         let mut outputs = Outputs::default();
         outputs.is_live = true;
         outputs.time_zone = self.time_zone.clone();
+        #[cfg(unix)]
+        {
+            outputs.is_from_root = rustix::process::geteuid().is_root();
+        }
         for kind in REQUIRED {
             outputs.insert(kind, self.run(kind, cancel)?);
         }

@@ -6,9 +6,11 @@
 mod allocations;
 mod associations;
 mod budgets;
+mod conf_file;
 mod config;
 mod convert;
 mod error;
+mod gres;
 mod job_records;
 mod jobs;
 mod limits;
@@ -17,6 +19,7 @@ mod nodes;
 mod outputs;
 mod partitions;
 mod preemption;
+mod privacy;
 mod quotas;
 mod records;
 mod reservations;
@@ -25,6 +28,7 @@ mod specs;
 mod table;
 #[cfg(test)]
 mod tests;
+mod topology;
 mod tree;
 pub(super) mod values;
 

@@ -5,22 +5,25 @@ use std::collections::HashSet;
 use crate::engine::Name;
 use crate::engine::model::labels::Labels;
 use crate::engine::model::node::NodeState;
-use crate::engine::model::slurm::request::{SHARD, feature};
+use crate::engine::model::slurm::gres::{GresStock, is_gpu_part, kind_of};
+use crate::engine::model::slurm::request::feature;
 use crate::engine::model::units::Bytes;
 use crate::engine::model::work::Resources;
 use crate::language::{selector, text};
 use crate::sources::input::check_node_count;
+use crate::sources::names::to_name;
 use crate::sources::slurm::error::OutputError;
 use crate::sources::slurm::records::{self, Record};
-use crate::sources::slurm::values;
+use crate::sources::slurm::{gres, values};
 
 const COMMAND: &str = "scontrol show nodes";
 
 /// The flags of a node that Slurm cannot reach.
 const UNREACHABLE_FLAGS: [&str; 7] =
     ["DOWN", "NOT_RESPONDING", "NO_RESPOND", "FUTURE", "UNKNOWN", "ERROR", "INVALID_REG"];
-/// A node with any other flag, known or not, is taken to accept no new jobs.
-const SCHEDULABLE_FLAGS: [&str; 13] = [
+/// A node with any other flag, known or not, is taken to accept no new jobs. A node that is to
+/// reboot or power down does so once it happens to be idle, unless it is also drained.
+const SCHEDULABLE_FLAGS: [&str; 16] = [
     "IDLE",
     "MIXED",
     "ALLOCATED",
@@ -34,6 +37,9 @@ const SCHEDULABLE_FLAGS: [&str; 13] = [
     "POWERED_DOWN",
     "POWERING_UP",
     "POWER_UP",
+    "POWER_DOWN",
+    "REBOOT_REQUESTED",
+    "EXTERNAL",
 ];
 const RESERVATION_FLAGS: [&str; 3] = ["RESERVED", "MAINT", "MAINTENANCE"];
 
@@ -54,6 +60,16 @@ pub struct Node {
     pub tracks_gpus: bool,
     /// The node's GPUs by type, its shards of GPUs, and its other generic resources.
     pub resources: Resources,
+    /// The part of `resources` that is in use, as far as the node's record shows it.
+    pub resources_in_use: Resources,
+    /// The kinds of resource that jobs ask for but do not use up.
+    pub unconsumed: Vec<Name>,
+    /// Whether some cores are only for jobs with a GPU, as under `RestrictedCoresPerGPU`.
+    pub keeps_cores_for_gpus: bool,
+    /// The user whose jobs have the node to themselves.
+    pub owner: Option<Name>,
+    /// Whether the node is kept for the jobs of one MCS label.
+    pub has_mcs_label: bool,
     pub features: Labels,
     pub disk: Bytes,
     pub weight: u64,
@@ -72,7 +88,7 @@ impl Node {
     pub fn state(&self, is_reserved: bool) -> NodeState {
         let flags = self.flags.to_uppercase();
         // Slurm also writes flags as marks: `#` is powering up, `*` not responding, `$`
-        // maintenance, `@` and `^` a reboot, and `%` powering down.
+        // maintenance, `@` a reboot to come, `^` one that has begun, and `%` powering down.
         let is_powering_up = flags.contains("POWERING_UP") || flags.contains('#');
         let is_ignored = |word: &str| {
             let is_still_booting = is_powering_up && word.contains("RESPOND");
@@ -87,7 +103,7 @@ impl Node {
             .collect();
         let is_unreachable = (flags.contains('*') && !is_powering_up)
             || words.iter().any(|word| UNREACHABLE_FLAGS.contains(word));
-        let is_unschedulable = flags.contains(['@', '^', '%'])
+        let is_unschedulable = flags.contains(['^', '%'])
             || (flags.contains('$') && !is_reserved)
             || words.iter().any(|word| !SCHEDULABLE_FLAGS.contains(word));
         // A node that is down can hold nothing in the model, so one that still has jobs is
@@ -101,9 +117,43 @@ impl Node {
         }
     }
 
-    /// The number of shards that each GPU is divided into, or 0 if the node has no shards.
-    pub fn shards_per_gpu(&self) -> u64 {
-        self.resources.get(SHARD).map_or(0, |shards| shards.value / self.capacity.gpus.max(1))
+    pub fn gres_stock(&self) -> GresStock<'_> {
+        GresStock {
+            gpus: self.capacity.gpus,
+            resources: &self.resources,
+            unconsumed: &self.unconsumed,
+            spreads_shards: true,
+        }
+    }
+
+    /// Makes a list of resources name only the types that the node has. Any other is taken to be
+    /// of no particular type.
+    pub fn with_known_types(&self, counts: &[(Name, u64)]) -> Vec<(Name, u64)> {
+        let known = |name: &Name| {
+            if self.resources.contains_key(name) { name.clone() } else { kind_of(name).into() }
+        };
+        counts.iter().map(|(name, count)| (known(name), *count)).collect()
+    }
+
+    /// Reads the resources in use. A GPU of which a part is in use cannot be given to a job whole,
+    /// so it counts as in use too.
+    fn read_gres_in_use(&mut self, record: &Record<'_>) {
+        let tres = record.get("AllocTRES").unwrap_or("");
+        let list = record.get("GresUsed").unwrap_or(tres);
+        let mut in_use = gres::counts(list);
+        // In older versions of Slurm, `GresUsed` counts the divided GPUs and not their parts.
+        let mut parts = gres::counts(tres);
+        parts.retain(|(name, _)| is_gpu_part(name));
+        if !parts.is_empty() {
+            in_use.retain(|(name, _)| !is_gpu_part(name));
+            in_use.extend(parts);
+        }
+        let stock = self.gres_stock();
+        let grant = stock.grant(&self.with_known_types(&in_use), &|name| stock.total(name));
+        let named_gpus = self.allocated.gpus + gres::divided_gpus(list).len() as u64;
+        let gpus = grant.gpus.max(named_gpus.min(self.capacity.gpus));
+        self.allocated.gpus = self.allocated.gpus.max(gpus);
+        self.resources_in_use = grant.resources;
     }
 }
 
@@ -129,10 +179,21 @@ fn counts_cores_as_cpus(record: &Record<'_>) -> bool {
     record.positive("CPUTot") == Some(sockets * cores)
 }
 
-fn shards_in_use(record: &Record<'_>) -> u64 {
-    let list = record.get("GresUsed").or(record.get("AllocTRES")).unwrap_or("");
-    let shards = values::resource_counts(list).into_iter().find(|(name, _)| &**name == SHARD);
-    shards.map_or(0, |(_, count)| count)
+/// Slurm writes `N/A` or 0 where it does not count the memory in use.
+fn allocated_memory(record: &Record<'_>) -> Result<Bytes, OutputError> {
+    if !record.has("AllocMem") {
+        return Err(OutputError::MissingKey { key: "AllocMem", command: COMMAND });
+    }
+    Ok(record.size("AllocMem")?.unwrap_or(0))
+}
+
+/// Whether the node divides its GPUs, but Slurm does not count the parts in use among its TRES.
+fn has_untracked_gpu_parts(record: &Record<'_>, resources: &Resources) -> bool {
+    let is_tracked =
+        |key| gres::counts(record.get(key).unwrap_or("")).iter().any(|(name, _)| is_gpu_part(name));
+    resources.keys().any(|name| is_gpu_part(name))
+        && !is_tracked("CfgTRES")
+        && !is_tracked("AllocTRES")
 }
 
 fn node(record: &Record<'_>) -> Result<Node, OutputError> {
@@ -150,7 +211,7 @@ fn node(record: &Record<'_>) -> Result<Node, OutputError> {
     };
     let allocated = Load {
         cpus: values::count(required("CPUAlloc")?)?,
-        memory: values::size(required("AllocMem")?)?,
+        memory: allocated_memory(record)?,
         gpus: gpus_under("GresUsed").or(gpus_under("AllocTRES")).unwrap_or(0),
     };
     let accounts_for_gpus = match gpus_under("CfgTRES") {
@@ -168,14 +229,20 @@ fn node(record: &Record<'_>) -> Result<Node, OutputError> {
     let features_key =
         if record.get("AvailableFeatures").is_some() { "AvailableFeatures" } else { "Features" };
     let feature_label = |name| Some((selector::key(&feature(name)).ok()?, Name::default()));
+    let gres_list = record.get("Gres").unwrap_or("");
+    let resources = gres::with_totals(&gres::counts(gres_list));
     let mut node = Node {
         name,
         capacity,
         allocated,
-        tracks_gpus: gpus_under("GresUsed").is_some() || accounts_for_gpus,
-        resources: values::named_resources(&values::resource_counts(
-            record.get("Gres").unwrap_or(""),
-        )),
+        tracks_gpus: gpus_under("GresUsed").is_some()
+            || (accounts_for_gpus && !has_untracked_gpu_parts(record, &resources)),
+        resources,
+        resources_in_use: Resources::new(),
+        unconsumed: gres::unconsumed(gres_list),
+        keeps_cores_for_gpus: record.has("RestrictedCoresPerGPU"),
+        owner: record.get("Owner").map(|owner| to_name(values::without_id(owner))),
+        has_mcs_label: record.get("MCS_label").is_some(),
         features: record.list(features_key).filter_map(feature_label).collect(),
         disk: record.size("TmpDisk")?.unwrap_or(0),
         weight: record.positive("Weight").unwrap_or(1),
@@ -185,11 +252,7 @@ fn node(record: &Record<'_>) -> Result<Node, OutputError> {
         reason: record.get("Reason").map(str::to_owned),
         partitions: record.list("Partitions").map(str::to_owned).collect(),
     };
-    // A GPU that has shards in use cannot be given to a job whole, so it counts as in use.
-    if node.shards_per_gpu() > 0 {
-        let sharded_gpus = shards_in_use(record).div_ceil(node.shards_per_gpu());
-        node.allocated.gpus = (allocated.gpus + sharded_gpus).min(capacity.gpus);
-    }
+    node.read_gres_in_use(record);
     Ok(node)
 }
 
@@ -204,10 +267,7 @@ fn check_right_command(text: &str, records: &[Record<'_>]) -> Result<(), OutputE
             OutputError::NoNodes
         });
     }
-    let shows_use = records.iter().any(|record| record.has("CPUAlloc"));
-    let has_config_keys = text.contains("ClusterName=")
-        || records.iter().any(|record| record.has("Sockets") || record.has("CPUs"));
-    if has_config_keys && !shows_use { Err(OutputError::SlurmConf) } else { Ok(()) }
+    Ok(())
 }
 
 pub fn parse(text: &str) -> Result<Vec<Node>, OutputError> {

@@ -8,6 +8,7 @@ use crate::engine::model::time_zone::TimeZone;
 use crate::file::TextFile;
 use crate::file::disk::shown_path;
 use crate::sources::input::{MAX_BYTES, files_in};
+use crate::sources::slurm::conf_file::is_slurm_conf;
 use crate::sources::slurm::error::{OutputError, SlurmError};
 use crate::sources::slurm::{associations, config, nodes};
 
@@ -25,10 +26,11 @@ pub enum OutputKind {
     /// The database's associations, which say which QOS each user may use.
     QosAccess,
     Shares,
+    Topology,
 }
 
 /// The starts of the lines that begin an output, or a record of one.
-const LINE_STARTS: [(&str, OutputKind); 10] = [
+const LINE_STARTS: [(&str, OutputKind); 15] = [
     ("PartitionName=", OutputKind::Partitions),
     ("No partitions", OutputKind::Partitions),
     ("JobId=", OutputKind::Jobs),
@@ -37,6 +39,11 @@ const LINE_STARTS: [(&str, OutputKind); 10] = [
     ("No reservations in the system", OutputKind::Reservations),
     ("LicenseName=", OutputKind::Licences),
     ("No licenses configured", OutputKind::Licences),
+    ("SwitchName=", OutputKind::Topology),
+    ("BlockName=", OutputKind::Topology),
+    ("RingName=", OutputKind::Topology),
+    ("TorusName=", OutputKind::Topology),
+    ("scontrol: error: No topology information", OutputKind::Topology),
     (config::HEADING, OutputKind::Config),
     (associations::MANAGER_HEADING, OutputKind::AssociationManager),
 ];
@@ -60,8 +67,9 @@ impl OutputKind {
             Self::AssociationManager => "scontrol show assoc_mgr",
             Self::Licences => "scontrol show licenses",
             Self::Qos => "sacctmgr -P show qos",
-            Self::QosAccess => "sacctmgr -P show assoc",
+            Self::QosAccess => "sacctmgr -P show assoc tree",
             Self::Shares => "sshare -a -l -P",
+            Self::Topology => "scontrol show topology",
         }
     }
 
@@ -93,6 +101,10 @@ fn is_squeue_header(line: &str) -> bool {
     !line.contains('=') && has("JOBID") && !has("Submit")
 }
 
+fn is_reservation_of_node(line: &str) -> bool {
+    line.trim_start().starts_with("ReservationName=") && !line.contains("StartTime=")
+}
+
 /// Splits a text into the outputs that it holds. Each is padded with empty lines, so that errors
 /// give the line numbers of the whole text.
 fn split_by_kind(text: &str) -> BTreeMap<OutputKind, String> {
@@ -101,8 +113,8 @@ fn split_by_kind(text: &str) -> BTreeMap<OutputKind, String> {
         text: String,
         lines: usize,
     }
-    // slurm.conf also has lines that begin with `NodeName=` and `PartitionName=`, but it lacks
-    // these keys.
+    // Text that is saved together with the outputs may also have lines that begin with `NodeName=`
+    // and `PartitionName=`, but it lacks these keys.
     let has_nodes = text.contains("CPUAlloc=");
     let has_partitions = text.contains("AllocNodes=") || text.contains("No partitions");
     let mut parts = BTreeMap::<_, Part>::new();
@@ -111,6 +123,9 @@ fn split_by_kind(text: &str) -> BTreeMap<OutputKind, String> {
         match OutputKind::begun_by(line) {
             Some(OutputKind::Nodes) if !has_nodes => {}
             Some(OutputKind::Partitions) if !has_partitions => {}
+            // From Slurm 23.02 on, a node's record names its reservation on a line of its own.
+            Some(OutputKind::Reservations)
+                if current == Some(OutputKind::Nodes) && is_reservation_of_node(line) => {}
             Some(kind) => current = Some(kind),
             None => {}
         }
@@ -159,6 +174,8 @@ pub struct Outputs {
     pub(super) is_live: bool,
     /// The zone of the times that have no offset, and in which the cluster shows its times.
     pub(super) time_zone: TimeZone,
+    /// Whether it is known that root ran the commands.
+    pub(super) is_from_root: bool,
 }
 
 impl Outputs {
@@ -182,6 +199,15 @@ impl Outputs {
         {
             return Err(OutputError::Squeue.within(origin));
         }
+        // The message about slurm.conf says more than that there is no list of nodes.
+        let is_about_conf = |error: &SlurmError| {
+            matches!(error, SlurmError::InvalidOutput { cause: OutputError::SlurmConf, .. })
+        };
+        if !outputs.has(OutputKind::Nodes)
+            && let Some(position) = outputs.skipped_files.iter().position(is_about_conf)
+        {
+            return Err(outputs.skipped_files.swap_remove(position));
+        }
         Ok(outputs)
     }
 
@@ -191,6 +217,13 @@ impl Outputs {
 
     /// Adds each output that a text holds.
     pub fn add(&mut self, origin: &str, text: &str) -> Result<(), SlurmError> {
+        // A site with no topology prints nothing for it.
+        if text.trim().is_empty() {
+            return Ok(());
+        }
+        if is_slurm_conf(text) {
+            return Err(OutputError::SlurmConf.within(origin));
+        }
         let parts = split_by_kind(text);
         if text.lines().any(is_squeue_header) {
             self.squeue_origin = Some(origin.to_owned());

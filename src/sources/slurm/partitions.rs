@@ -17,6 +17,8 @@ pub struct Partition {
     pub spec: PartitionSpec,
     /// This is empty if the partition has all nodes, since each node lists its partitions too.
     pub nodes: Vec<Name>,
+    /// Whether jobs go to the least loaded nodes, as under `LLN=YES`.
+    pub prefers_idle_nodes: bool,
 }
 
 /// Whether a key names some accounts, groups or nodes, and not `ALL`.
@@ -48,9 +50,13 @@ fn partition(record: &Record<'_>) -> Result<Partition, OutputError> {
     let duration = |key| record.get(key).and_then(values::duration);
     // Older versions of Slurm call it `Shared`.
     let sharing = record.get("OverSubscribe").or(record.get("Shared")).unwrap_or("NO");
-    let has_other_limits = record.is("ExclusiveUser", "YES")
-        || record.number("MaxCPUsPerSocket").is_some()
-        || record.get("SelectTypeParameters").is_some_and(|parameters| parameters != "NONE");
+    let select_parameters =
+        record.get("SelectTypeParameters").filter(|&parameters| parameters != "NONE");
+    // Slurm 26.05 has the one key `Exclusive` for what three keys said before.
+    let takes_whole_switches = record.is("Exclusive", "TOPO") || record.is("ExclusiveTopo", "YES");
+    let has_own_topology = record.get("Topology").is_some();
+    let has_other_limits = record.number("MaxCPUsPerSocket").is_some()
+        || select_parameters.is_some_and(|parameters| parameters.contains("SOCKET"));
     let unmodelled = applicable(&[
         (
             is_restricted(record, "AllowGroups") || is_restricted(record, "AllocNodes"),
@@ -58,6 +64,8 @@ fn partition(record: &Record<'_>) -> Result<Partition, OutputError> {
         ),
         (sharing.starts_with("FORCE") && sharing != "FORCE:1", Caveat::Oversubscription),
         (has_other_limits, Caveat::OtherLimits),
+        (takes_whole_switches, Caveat::WholeSwitches),
+        (has_own_topology, Caveat::OwnTopology),
     ]);
     let preempt_mode = ModeWords::of(record.get("PreemptMode"));
     let spec = PartitionSpec {
@@ -74,7 +82,10 @@ fn partition(record: &Record<'_>) -> Result<Partition, OutputError> {
         max_memory: values::memory_setting(record.get("MaxMemPerCPU"), record.get("MaxMemPerNode")),
         default_cpus_per_gpu: values::default_cpus_per_gpu(record.get("JobDefaults")),
         default_memory_per_gpu: values::default_memory_per_gpu(record.get("JobDefaults")),
-        exclusive: sharing == "EXCLUSIVE",
+        exclusive: sharing == "EXCLUSIVE" || record.is("Exclusive", "NODE") || takes_whole_switches,
+        exclusive_user: record.is("ExclusiveUser", "YES") || record.is("Exclusive", "USER"),
+        counts_memory: select_parameters.map(|parameters| parameters.contains("MEMORY")),
+        spans_islands: has_own_topology,
         default: record.is("Default", "YES"),
         accounts: access_list(record, "AllowAccounts", "DenyAccounts"),
         allow_qos: access_list(record, "AllowQos", "DenyQos"),
@@ -90,7 +101,12 @@ fn partition(record: &Record<'_>) -> Result<Partition, OutputError> {
         unmodelled,
     };
     let nodes = if is_restricted(record, "Nodes") { record.hosts("Nodes")? } else { Vec::new() };
-    Ok(Partition { name: record.get("PartitionName").unwrap_or("").to_owned(), spec, nodes })
+    Ok(Partition {
+        name: record.get("PartitionName").unwrap_or("").to_owned(),
+        spec,
+        nodes,
+        prefers_idle_nodes: record.is("LLN", "YES"),
+    })
 }
 
 pub fn parse(text: &str) -> Result<Vec<Partition>, OutputError> {

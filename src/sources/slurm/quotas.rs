@@ -9,7 +9,7 @@ use crate::engine::Name;
 use crate::engine::model::limits::COUNT;
 use crate::engine::model::quota::{Each, QuotaSpec, ROOT};
 use crate::engine::model::spec::Keyword;
-use crate::engine::model::work::Quantity;
+use crate::engine::model::work::{Quantity, Resources};
 use crate::language::selector;
 use crate::sources::names::Names;
 use crate::sources::slurm::associations::ROOT_ACCOUNT;
@@ -51,24 +51,41 @@ fn of_qos(qos: &Qos, spec: &QuotaSpec) -> Unnamed {
     }
 }
 
-/// Licences that are in use outside the listed jobs are taken off the stock.
-fn of_licence(site: &Site, licence: &Licence) -> Option<Unnamed> {
-    let held_by_jobs: u64 = (site.jobs.iter())
-        .filter(|job| job.phase == Phase::Running)
-        .flat_map(|job| &job.request.licences)
-        .filter(|(name, _)| *name == licence.name)
-        .map(|&(_, count)| count)
-        .sum();
-    let held_elsewhere = licence.used.saturating_sub(held_by_jobs);
-    let value = licence.total.saturating_sub(held_elsewhere).min(COUNT);
-    let resource = selector::key(&format!("license/{}", licence.name)).ok()?;
+/// Without the list of licences, the configuration still has their totals.
+fn licences(site: &Site) -> impl Iterator<Item = (Name, &Licence)> {
+    let listed = site.licences.as_ref().or(site.config.as_ref().map(|config| &config.licences));
+    listed.into_iter().flatten().filter_map(|licence| {
+        Some((selector::key(&format!("license/{}", licence.name)).ok()?, licence))
+    })
+}
+
+/// The licences that are taken, but not by any of the listed jobs.
+pub fn licences_held_elsewhere(site: &Site) -> Resources {
+    let mut held = Resources::new();
+    for (resource, licence) in licences(site) {
+        let by_jobs: u64 = (site.jobs.iter())
+            .filter(|job| job.phase == Phase::Running)
+            .flat_map(|job| &job.request.licences)
+            .filter(|(name, _)| *name == licence.name)
+            .map(|&(_, count)| count.min(COUNT))
+            .sum();
+        let value = (licence.used.saturating_sub(by_jobs) + licence.withheld).min(licence.total);
+        if value > 0 {
+            held.insert(resource, Quantity { value, is_size: false });
+        }
+    }
+    held
+}
+
+fn of_licence((resource, licence): (Name, &Licence)) -> Unnamed {
+    let total = Quantity { value: licence.total.min(COUNT), is_size: false };
     let spec = QuotaSpec {
         consumer: Some(ROOT.into()),
         each: Some(Each::Cluster),
-        resources: [(resource.clone(), Quantity { value, is_size: false })].into(),
+        resources: [(resource.clone(), total)].into(),
         ..QuotaSpec::default()
     };
-    Some(Unnamed { plain: resource.to_string(), qualifier: "license".into(), spec })
+    Unnamed { plain: resource.to_string(), qualifier: "license".into(), spec }
 }
 
 /// All the site's quotas with their names: those of associations, of each QOS, and of licences.
@@ -83,9 +100,10 @@ pub fn named(
             quotas.extend(qos.limits.quotas.iter().map(|spec| of_qos(qos, spec)));
         }
     }
-    // Without the list of licences, the configuration still has their totals.
-    let licences = site.licences.as_ref().or(site.config.as_ref().map(|config| &config.licences));
-    quotas.extend(licences.into_iter().flatten().filter_map(|licence| of_licence(site, licence)));
+    quotas.extend(licences(site).map(of_licence));
+    for quota in &mut quotas {
+        site.sized_gres.mark(&mut quota.spec.resources);
+    }
 
     let mut names = Names::default();
     for quota in &quotas {

@@ -14,11 +14,13 @@ use crate::sources::slurm::values;
 const FREE_TEXT_KEYS: [&str; 3] = ["Reason=", "Comment=", "Extra="];
 
 /// A job's line that begins with one of these holds text that a user wrote.
-const USER_TEXT_KEYS: [&str; 8] = [
+const USER_TEXT_KEYS: [&str; 10] = [
     "Command=",
     "WorkDir=",
     "Comment=",
     "AdminComment=",
+    "SystemComment=",
+    "Extra=",
     "StdErr=",
     "StdIn=",
     "StdOut=",

@@ -15,6 +15,8 @@ use crate::sources::slurm::values;
 /// These flags change where or when a reservation's own jobs may run, in ways that are not
 /// modelled.
 const UNMODELLED_FLAGS: [&str; 5] = ["FLEX", "OVERLAP", "ANY_NODES", "TIME_FLOAT", "MAGNETIC"];
+/// From Slurm 25.05 on, these keys also say who may use a reservation.
+const UNMODELLED_KEYS: [&str; 2] = ["AllowedPartitions", "QOS"];
 
 #[derive(Debug)]
 pub struct Reservation {
@@ -26,6 +28,8 @@ pub struct Reservation {
     pub core_counts: Vec<(Name, u64)>,
     /// Whether the reservation also takes jobs that do not name it, which is not modelled.
     pub is_magnetic: bool,
+    /// Whether the reservation names generic resources, such as some of a node's GPUs.
+    pub has_gres: bool,
 }
 
 fn reservation(record: &Record<'_>, zone: &TimeZone) -> Result<Reservation, OutputError> {
@@ -42,6 +46,7 @@ fn reservation(record: &Record<'_>, zone: &TimeZone) -> Result<Reservation, Outp
     let from = record.time("StartTime", zone).ok_or(OutputError::InvalidStartTime)?;
     let duration = record.get("Duration").and_then(values::duration).unwrap_or(0);
     let to = record.time("EndTime", zone).map(|end| zone.nearest_reading(end, from + duration));
+    let has_unmodelled_key = UNMODELLED_KEYS.iter().any(|key| record.get(key).is_some());
     let spec = ReservationSpec {
         nodes: record.hosts("Nodes")?,
         from: zone.clock(from),
@@ -52,12 +57,14 @@ fn reservation(record: &Record<'_>, zone: &TimeZone) -> Result<Reservation, Outp
         users: record.list("Users").map(to_name).collect(),
         accounts: record.list("Accounts").map(to_name).collect(),
         unmodelled: applicable(&[
-            (has_unmodelled_flag || record.get("Licenses").is_some(), Caveat::Flags),
+            (has_unmodelled_flag || has_unmodelled_key, Caveat::Flags),
+            (record.get("Licenses").is_some(), Caveat::ReservedLicences),
             (record.get("Groups").is_some(), Caveat::Groups),
         ]),
     };
     let name = to_name(record.get("ReservationName").unwrap_or(""));
-    Ok(Reservation { name, spec, core_counts, is_magnetic: flags.contains("MAGNETIC") })
+    let has_gres = record.list("TRES").any(|item| item.starts_with("gres/"));
+    Ok(Reservation { name, spec, core_counts, is_magnetic: flags.contains("MAGNETIC"), has_gres })
 }
 
 pub fn parse(text: &str, zone: &TimeZone) -> Result<Vec<Reservation>, OutputError> {

@@ -6,17 +6,21 @@ use crate::engine::Name;
 use crate::engine::model::limits::LAST_TIME;
 use crate::engine::model::slurm::policy::PartitionSpec;
 use crate::engine::model::slurm::preemption::PreemptBy;
+use crate::engine::model::slurm::request::ExclusiveTo;
 use crate::engine::model::time_zone::TimeZone;
 use crate::engine::model::units::Time;
 use crate::sources::slurm::associations::{self, Association, ShareReport};
 use crate::sources::slurm::config::{self, Config};
 use crate::sources::slurm::error::SlurmError;
+use crate::sources::slurm::gres::SizedKinds;
 use crate::sources::slurm::jobs::Job;
 use crate::sources::slurm::limits::{self, Licence, Qos};
 use crate::sources::slurm::nodes::{self, Node};
 use crate::sources::slurm::outputs::{OutputKind, Outputs};
 use crate::sources::slurm::partitions::{self, Partition};
+use crate::sources::slurm::privacy::{self, Hidden};
 use crate::sources::slurm::reservations::{self, Reservation};
+use crate::sources::slurm::topology::{self, Topology};
 use crate::sources::slurm::{budgets, job_records};
 
 /// A cluster in Slurm's own terms. A field is `None` or empty if its output was not given.
@@ -38,6 +42,9 @@ pub struct Site {
     pub qos_access: Option<Vec<Association>>,
     pub qos: Vec<Qos>,
     pub licences: Option<Vec<Licence>>,
+    pub topology: Option<Topology>,
+    pub sized_gres: SizedKinds,
+    pub hidden: Hidden,
     /// When the outputs were printed, if any of them shows that.
     pub now: Option<Time>,
     pub zone: TimeZone,
@@ -61,6 +68,7 @@ impl Site {
                 .zip(0..)
                 .map(|(node, index)| (node.name.clone(), index))
                 .collect(),
+            sized_gres: SizedKinds::among(nodes.iter().map(|node| &node.resources)),
             nodes,
             partitions: outputs
                 .parse(OutputKind::Partitions, partitions::parse)?
@@ -78,6 +86,8 @@ impl Site {
             })?,
             qos: outputs.parse(OutputKind::Qos, limits::parse_qos)?.unwrap_or_default(),
             licences: outputs.parse(OutputKind::Licences, limits::parse_licences)?,
+            topology: outputs.parse(OutputKind::Topology, topology::parse)?,
+            hidden: Hidden::default(),
             now: latest.map(|time| time.min(LAST_TIME)),
             zone: zone.clone(),
             jobs,
@@ -90,11 +100,65 @@ impl Site {
         }
         site.pass_down_preemption();
         site.settle_repeated_times();
+        site.mark_jobs_of_owners();
+        for node in &mut site.nodes {
+            site.sized_gres.mark(&mut node.resources);
+        }
+        site.hidden = Hidden::of(&site, outputs);
+        if site.hidden.usage {
+            site.fill_in_associations();
+        }
         Ok(site)
     }
 
     pub fn node(&self, name: &Name) -> Option<&Node> {
         Some(&self.nodes[*self.node_indexes.get(name)?])
+    }
+
+    pub fn partition(&self, name: &str) -> Option<&Partition> {
+        self.partitions.iter().find(|partition| partition.name == name)
+    }
+
+    /// Whether a partition's jobs hold memory. Its own setting counts only where Slurm gives out
+    /// whole cores. Without the configuration, only the partition can show that they do not.
+    pub fn counts_memory_in(&self, partition: &str) -> bool {
+        let own = self.partition(partition).and_then(|partition| partition.spec.counts_memory);
+        match self.config.as_ref().map(|config| &config.scheduler) {
+            Some(scheduler) if scheduler.counts_cores => own.unwrap_or(scheduler.counts_memory),
+            Some(scheduler) => scheduler.counts_memory,
+            None => own.unwrap_or(true),
+        }
+    }
+
+    /// A node keeps its owner until the jobs that made it so have ended. If no job's record shows
+    /// that it did, all of the owner's jobs there are taken to have.
+    fn mark_jobs_of_owners(&mut self) {
+        let explained: BTreeSet<_> = (self.jobs.iter())
+            .filter(|job| job.request.exclusive || job.request.exclusive_to.is_some())
+            .flat_map(|job| job.nodes.iter().cloned())
+            .collect();
+        for job in &mut self.jobs {
+            let is_owned_by_user = |name: &Name| {
+                let owner = self
+                    .node_indexes
+                    .get(name)
+                    .and_then(|&index| self.nodes[index].owner.as_deref());
+                owner.is_some() && owner == job.user.as_deref() && !explained.contains(name)
+            };
+            if !job.nodes.is_empty() && job.nodes.iter().all(is_owned_by_user) {
+                job.request.exclusive_to = Some(ExclusiveTo::User);
+            }
+        }
+    }
+
+    /// The controller listed only one user's associations, so the rest come from the database.
+    fn fill_in_associations(&mut self) {
+        let own = match self.shares.take() {
+            Some(shares) if self.cached_associations.is_empty() => shares.associations,
+            Some(_) | None => std::mem::take(&mut self.cached_associations),
+        };
+        let listed = self.qos_access.as_deref().unwrap_or_default();
+        self.cached_associations = privacy::all_associations(listed, &own);
     }
 
     /// Without the configuration, limits are taken to be enforced.
@@ -161,7 +225,12 @@ impl Site {
         for name in named_by_nodes {
             if self.partitions.iter().all(|partition| partition.name != *name) {
                 let spec = PartitionSpec::default();
-                self.partitions.push(Partition { name: name.clone(), spec, nodes: Vec::new() });
+                self.partitions.push(Partition {
+                    name: name.clone(),
+                    spec,
+                    nodes: Vec::new(),
+                    prefers_idle_nodes: false,
+                });
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Translates Slurm's jobs and nodes into the model's.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::engine::model::caveats::Caveat;
@@ -10,15 +10,17 @@ use crate::engine::model::job::state::JobState;
 use crate::engine::model::node::{NodeSpec, NodeState};
 use crate::engine::model::slurm::SlurmSpec;
 use crate::engine::model::slurm::preemption::PreemptBy;
-use crate::engine::model::slurm::request::SbatchRequest;
-use crate::engine::model::units::CORE;
+use crate::engine::model::slurm::request::{ExclusiveTo, SbatchRequest};
+use crate::engine::model::units::{CORE, MIB};
+use crate::engine::model::work::Resources;
 use crate::sources::caveats::{CaveatCounts, applicable};
 use crate::sources::names::{to_name, to_note, to_prose};
 use crate::sources::slurm::allocations::{Allocation, Allocations};
+use crate::sources::slurm::gres;
 use crate::sources::slurm::jobs::{Job, Phase};
-use crate::sources::slurm::nodes::Load;
+use crate::sources::slurm::nodes::{Load, Node};
 use crate::sources::slurm::site::Site;
-use crate::sources::slurm::values::named_resources;
+use crate::sources::slurm::topology::Network;
 
 /// The starts of Slurm's reasons for waiting that the model has too. A job with any other reason is
 /// kept back by something that is not modelled.
@@ -40,6 +42,7 @@ const MODELLED_REASONS: &[&str] = &[
 ];
 
 const IN_NO_PARTITION: &str = "in no partition, so it takes no work";
+const NO_REAL_MEMORY: &str = "slurm.conf gives it no RealMemory, so its memory is not known";
 const CUT_ARRAY: &str = "its list of jobs is cut off, so there are more; set SLURM_BITSTR_LEN=0";
 const NOT_ALLOCATED: &str = "suspended, ending, oversubscribed, or not matched by its nodes' figures; what it holds is reserved";
 
@@ -54,11 +57,11 @@ pub struct Specs<'a> {
 
 impl<'a> Specs<'a> {
     /// `has_job_list` says whether the output that lists jobs was given.
-    pub fn of(site: &'a Site, has_job_list: bool) -> Self {
+    pub fn of(site: &'a Site, network: &Network, has_job_list: bool) -> Self {
         let allocations = Allocations::of(site);
         let mut caveats = CaveatCounts::default();
         let mut jobs = Vec::new();
-        let mut nodes_with_jobs = BTreeSet::<usize>::new();
+        let mut jobs_by_node = BTreeMap::<usize, Vec<&Job>>::new();
         for (index, job) in site.jobs.iter().enumerate() {
             if job.has_cut_array() {
                 caveats.add(1, "array", CUT_ARRAY);
@@ -67,7 +70,9 @@ impl<'a> Specs<'a> {
                 (Phase::Finished, _) => continue,
                 (Phase::Pending, _) => pending_job(site, job),
                 (Phase::Running | Phase::Other, Some(allocation)) => {
-                    nodes_with_jobs.extend(allocation.keys());
+                    for &node_index in allocation.keys() {
+                        jobs_by_node.entry(node_index).or_default().push(job);
+                    }
                     running_job(site, job, allocation, allocations.caveats(job, allocation))
                 }
                 (Phase::Running | Phase::Other, None) => {
@@ -85,11 +90,12 @@ impl<'a> Specs<'a> {
         for index in 0..site.nodes.len() {
             let usage = NodeUsage {
                 unexplained: allocations.unexplained(index),
-                has_jobs: nodes_with_jobs.contains(&index),
                 has_suspended_jobs: suspended_on.contains(&site.nodes[index].name),
+                unexplained_resources: allocations.unexplained_resources(index),
+                jobs: jobs_by_node.remove(&index).unwrap_or_default(),
                 has_job_list,
             };
-            nodes.push(node(site, index, &usage, &mut caveats));
+            nodes.push(node(site, network, index, &usage, &mut caveats));
         }
         Self { jobs, nodes, caveats }
     }
@@ -147,7 +153,12 @@ fn is_wait_modelled(job: &Job) -> bool {
     let is_modelled =
         |reason: &String| MODELLED_REASONS.iter().any(|start| reason.starts_with(start));
     let has_modelled_reason = job.is_held() || job.reason.as_ref().is_none_or(is_modelled);
-    has_modelled_reason && job.request.unmodelled.is_empty() && job.request.features().is_some()
+    let request = &job.request;
+    let has_modelled_options = request.unmodelled.is_empty()
+        && request.features().is_some()
+        && !request.has_choice_of_licences()
+        && request.exclusive_to.is_none_or(|to| to == ExclusiveTo::User);
+    has_modelled_reason && has_modelled_options
 }
 
 /// The CPUs that a pending job would take on each node.
@@ -181,7 +192,8 @@ fn pending_job(site: &Site, job: &Job) -> JobEntry {
     }
     spec.note = job.reason.as_ref().map(|reason| to_prose(&format!("Slurm's reason: {reason}")));
     let work = Arc::make_mut(&mut spec.work);
-    work.resources = named_resources(&job.request.gres);
+    work.resources = gres::with_totals(&job.request.gres);
+    site.sized_gres.mark(&mut work.resources);
     work.unmodelled = applicable(&[(!is_wait_modelled(job), Caveat::Other)]);
     let state = JobState {
         queued: !job.is_held(),
@@ -193,20 +205,37 @@ fn pending_job(site: &Site, job: &Job) -> JobEntry {
 }
 
 /// The use of a node, as worked out from the site's jobs.
-struct NodeUsage {
+struct NodeUsage<'a> {
     /// The node's load that no job accounts for.
     unexplained: Load,
-    has_jobs: bool,
     has_suspended_jobs: bool,
+    unexplained_resources: Resources,
+    jobs: Vec<&'a Job>,
     has_job_list: bool,
 }
 
-fn node(site: &Site, index: usize, usage: &NodeUsage, caveats: &mut CaveatCounts) -> NodeSpec {
+/// Whether jobs on the node use memory that Slurm does not count. That may be so for the whole site
+/// or for some of its partitions, and a busy node with no memory allocated shows it by itself.
+fn has_uncounted_memory(site: &Site, node: &Node, usage: &NodeUsage<'_>) -> bool {
+    let has_unlisted_jobs = usage.unexplained.cpus > 0;
+    let of_unlisted_jobs = if has_unlisted_jobs { &node.partitions[..] } else { &[] };
+    let mut partitions = usage.jobs.iter().flat_map(|job| &job.partitions).chain(of_unlisted_jobs);
+    node.allocated.cpus > 0
+        && (node.allocated.memory == 0 || partitions.any(|name| !site.counts_memory_in(name)))
+}
+
+fn node(
+    site: &Site,
+    network: &Network,
+    index: usize,
+    usage: &NodeUsage<'_>,
+    caveats: &mut CaveatCounts,
+) -> NodeSpec {
     let node = &site.nodes[index];
     let is_reserved =
         site.reservations.iter().any(|reservation| reservation.spec.nodes.contains(&node.name));
     let state = match node.state(is_reserved) {
-        NodeState::Down if usage.has_jobs => NodeState::Cordoned,
+        NodeState::Down if !usage.jobs.is_empty() => NodeState::Cordoned,
         state => state,
     };
     let mut notes = Vec::new();
@@ -220,11 +249,25 @@ fn node(site: &Site, index: usize, usage: &NodeUsage, caveats: &mut CaveatCounts
         caveats.add(1, "node", IN_NO_PARTITION);
         notes.push(IN_NO_PARTITION);
     }
+    if node.capacity.memory <= MIB {
+        caveats.add(1, "node", NO_REAL_MEMORY);
+        notes.push(NO_REAL_MEMORY);
+    }
+    let has_reserved_gpus = site.reservations.iter().any(|reservation| {
+        reservation.has_gres && reservation.core_counts.iter().any(|(name, _)| *name == node.name)
+    });
+    // The listed jobs of an owner keep others off by themselves, and only until they end.
+    let is_owner_listed = usage.jobs.iter().any(|job| job.user.as_deref() == node.owner.as_deref());
     let has_uncounted_gpus = !node.tracks_gpus && node.capacity.gpus > 0;
     let unmodelled = applicable(&[
         (node.flags.contains("PLANNED") && !usage.has_job_list, Caveat::Planned),
         (has_uncounted_gpus && node.allocated.cpus > 0, Caveat::GpusInUse),
         (usage.has_suspended_jobs, Caveat::Suspended),
+        (has_reserved_gpus, Caveat::ReservedGpus),
+        (node.keeps_cores_for_gpus, Caveat::GpuCores),
+        (has_uncounted_memory(site, node, usage), Caveat::MemoryInUse),
+        (node.has_mcs_label, Caveat::McsLabel),
+        (network.unconnected.contains(&index), Caveat::OutsideTopology),
         (usage.unexplained != Load::default(), Caveat::UnexplainedLoad),
     ]);
     caveats.add_each(1, "node", &unmodelled);
@@ -249,6 +292,10 @@ fn node(site: &Site, index: usize, usage: &NodeUsage, caveats: &mut CaveatCounts
         protected: state != NodeState::Up,
         labels: node.features.clone(),
         resources: node.resources.clone(),
+        reserved_resources: usage.unexplained_resources.clone(),
+        unconsumed: node.unconsumed.clone(),
+        owner: if is_owner_listed { None } else { node.owner.clone() },
+        islands: network.islands.get(&index).cloned().unwrap_or_default(),
         cpus_per_core: node.cpus_per_core,
         weight: node.weight,
         unmodelled,

@@ -21,6 +21,11 @@ pub struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
+    /// Whether the table has the column, even if this row's cell is empty.
+    pub fn has(&self, column: &str) -> bool {
+        self.cells.contains_key(column)
+    }
+
     /// A cell with the spaces around it, by which `sshare` shows depth.
     pub fn raw(&self, column: &str) -> &'a str {
         self.cells.get(column).copied().unwrap_or("")

@@ -9,7 +9,7 @@ use crate::engine::model::limits;
 use crate::engine::model::quota::{QuotaSpec, ROOT};
 use crate::engine::model::shares::ConsumerSpec;
 use crate::engine::model::units::Decimal;
-use crate::sources::caveats::CaveatCounts;
+use crate::sources::caveats::{CaveatCounts, applicable};
 use crate::sources::names::{Names, to_name};
 use crate::sources::slurm::associations::{Association, ROOT_ACCOUNT};
 use crate::sources::slurm::site::Site;
@@ -50,6 +50,8 @@ pub struct AccountTree {
     /// The index in `members` of each account and user.
     indexes: HashMap<MemberId, usize>,
     paths: Names,
+    /// Whether a user or an account that is not listed may have limits.
+    hides_limits: bool,
 }
 
 impl AccountTree {
@@ -58,7 +60,8 @@ impl AccountTree {
     pub fn of(site: &Site) -> Option<Self> {
         let associations =
             site.shares.as_ref().map_or(&site.cached_associations, |shares| &shares.associations);
-        let mut tree = Self::default();
+        let mut tree =
+            Self { hides_limits: site.hidden.usage && site.enforces_limits(), ..Self::default() };
         tree.add_associations(associations);
         if tree.members.is_empty() {
             return None;
@@ -185,6 +188,13 @@ impl AccountTree {
                 spec.unmodelled = vec![Caveat::OtherLimits];
                 self.caveats.add_each(1, "association", &spec.unmodelled);
             }
+            if are_enforced
+                && association.has_hidden_limits
+                && !spec.unmodelled.contains(&Caveat::HiddenLimits)
+            {
+                spec.unmodelled.push(Caveat::HiddenLimits);
+                self.caveats.add_each(1, "association", &[Caveat::HiddenLimits]);
+            }
             path.clone()
         };
         if are_enforced && !association.is_for_partition {
@@ -230,7 +240,11 @@ impl AccountTree {
             return self.members[index].path.clone();
         }
         self.caveats.add(1, "association", UNLISTED);
-        let spec = ConsumerSpec { note: Some(UNLISTED.into()), ..ConsumerSpec::default() };
+        let spec = ConsumerSpec {
+            note: Some(UNLISTED.into()),
+            unmodelled: applicable(&[(self.hides_limits, Caveat::HiddenLimits)]),
+            ..ConsumerSpec::default()
+        };
         let parent = match self.find(account, None) {
             Some(index) => index,
             None => self.add(MemberId::new(account, None), account, None, spec.clone()),

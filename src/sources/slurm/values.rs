@@ -2,7 +2,7 @@
 //! trackable resources (TRES).
 
 use crate::engine::Name;
-use crate::engine::model::limits::{COUNT, LAST_TIME};
+use crate::engine::model::limits::{COUNT, LAST_TIME, SIZE};
 use crate::engine::model::slurm::request::{GPU, Memory, is_gpu};
 use crate::engine::model::time_zone::TimeZone;
 use crate::engine::model::units::{Bytes, DAY, Seconds, Time};
@@ -28,6 +28,11 @@ pub fn number(text: &str) -> Option<u64> {
     count(text).ok()
 }
 
+/// The count of a generic resource, which may be as large as a size.
+pub fn gres_count(text: &str) -> Option<u64> {
+    sbatch::gres_count(text).ok()
+}
+
 /// Each name and count in a list such as `gpu:a100:2,shard:8`, without those whose count is 0.
 pub fn resource_counts(list: &str) -> Vec<(Name, u64)> {
     let mut counts =
@@ -43,7 +48,8 @@ pub fn named_resources(counts: &[(Name, u64)]) -> Resources {
     for (name, count) in counts {
         if !RESERVED_NAMES.contains(&&*name.to_lowercase()) {
             let total = resources.entry(name.clone()).or_default();
-            total.value = (total.value + count).min(COUNT);
+            total.value = total.value.saturating_add(*count).min(SIZE);
+            total.is_size = total.value > COUNT;
         }
     }
     resources

@@ -1,11 +1,13 @@
 //! The data of a Slurm site: its policy, and the requests and allocations of its jobs.
 
 mod constraint;
+pub mod gres;
 mod implied;
 pub mod policy;
 pub mod preemption;
 pub mod reason;
 pub mod request;
+pub mod tenants;
 
 use crate::engine::model::ledger::Amounts;
 use crate::engine::model::slurm::policy::SchedulerSpec;

@@ -9,6 +9,7 @@ use crate::engine::model::slurm::preemption::{PreemptBy, PreemptMode};
 use crate::engine::model::slurm::request::Memory;
 use crate::engine::model::spec::{keywords, spec};
 use crate::engine::model::units::{Bytes, DAY, Decimal, Seconds};
+use crate::engine::model::work::Resources;
 use crate::engine::{Cluster, Name};
 use crate::sort::StableSort;
 
@@ -77,6 +78,14 @@ spec!(
         counts_cores: bool = true,
         /// Whether jobs hold memory, as under CR_Core_Memory.
         counts_memory: bool = true,
+        /// Whether a job's shards may come from several GPUs of a node.
+        spreads_shards: bool = false,
+        /// Whether the nodes of a job must have an island in common.
+        keeps_to_islands: bool = false,
+        /// Under `topology/block`, a job of more nodes than this may span islands.
+        block_size: Option<u64> = None,
+        /// The licences that are reserved, or that are in use outside the cluster's jobs.
+        held_elsewhere: Resources = Resources::new(),
         /// The memory of a job that states none. If it is `None`, such a job takes all of a node's
         /// memory.
         default_memory: Option<Memory> = None,
@@ -163,6 +172,12 @@ spec!(
         default_memory_per_gpu: Option<Bytes> = None,
         /// Whether each job has its nodes to itself.
         exclusive: bool = false,
+        /// Whether a job shares its nodes only with the other jobs of its user.
+        exclusive_user: bool = false,
+        /// Replaces the scheduler's setting of the same name.
+        counts_memory: Option<bool> = None,
+        /// Whether its jobs are exempt from the scheduler's `keeps_to_islands`.
+        spans_islands: bool = false,
         /// Whether the partition takes the jobs that name none.
         default: bool = false,
         /// The accounts that may use the partition. An empty list lets in all, and `-NAME` shuts

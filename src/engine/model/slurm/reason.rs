@@ -26,6 +26,10 @@ pub enum SlurmReason {
     Bound { partition: Name, measure: Measure, bound: u64, need: u64 },
     /// No nodes could run the job, even if all were up and empty.
     NoSuchNodes,
+    /// Nodes could run the job, but no one island of the topology has enough of them.
+    Islands,
+    /// The job asks for more shards or MPS shares than one GPU has.
+    BeyondOneGpu,
     /// The job could run only with nodes that are down or drained.
     Unavailable,
     /// The job would pass a limit of its association or QOS.
@@ -60,7 +64,7 @@ impl SlurmReason {
             }
             Self::Unreadable(_) | Self::Clash(_) => "invalid",
             Self::Bound { .. } => "partition_limit",
-            Self::NoSuchNodes | Self::Unavailable => "no_capacity",
+            Self::NoSuchNodes | Self::Unavailable | Self::BeyondOneGpu => "no_capacity",
             Self::Limit(_)
             | Self::Throttle(_)
             | Self::ArrayTooLarge(_)
@@ -68,6 +72,7 @@ impl SlurmReason {
             | Self::TooManyJobs { .. } => "over_quota",
             Self::TooSmall { .. } => "under_minimum",
             Self::Grace => "grace",
+            Self::Islands => "topology",
             Self::Dependency(_) => "dependency",
             Self::Held | Self::Deferred => "held",
         }

@@ -4,14 +4,13 @@
 use crate::engine::Name;
 use crate::engine::model::labels::{LabelTest, NODE, Requirement, Selector};
 use crate::engine::model::slurm::constraint::alternatives;
+use crate::engine::model::slurm::gres::is_gpu_part;
+use crate::engine::model::spec::{Keyword, keywords};
 use crate::engine::model::units::{Bytes, Seconds};
 use crate::engine::model::work::WorkSpec;
 
 /// Slurm's name for a GPU of any type.
 pub const GPU: &str = "gpu";
-
-/// Slurm's name for a share of a GPU.
-pub const SHARD: &str = "shard";
 
 /// The time limit of a job that asks for unlimited time.
 pub const FOR_EVER: Seconds = 1 << 40;
@@ -34,6 +33,24 @@ pub enum Memory {
     PerNode(Bytes),
     PerCpu(Bytes),
     PerGpu(Bytes),
+}
+
+keywords!(
+    /// The value of `--exclusive`, which says whose jobs may share the job's nodes.
+    ExclusiveTo {
+        User = "user",
+        /// The jobs that have the same MCS label.
+        Label = "mcs",
+        /// No job may even share a switch or a block with it.
+        Topology = "topo",
+    }
+);
+
+impl ExclusiveTo {
+    /// Reads the word in any letter case, since `scontrol` prints it in capitals.
+    pub fn from_slurm(word: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|known| known.word().eq_ignore_ascii_case(word))
+    }
 }
 
 /// The value of `--array`.
@@ -93,7 +110,9 @@ pub struct SbatchRequest {
     /// `--mincpus`: the fewest CPUs on each node.
     pub min_cpus_on_each_node: Option<u64>,
     pub threads_per_core: Option<u64>,
+    /// Whether the job takes whole nodes.
     pub exclusive: bool,
+    pub exclusive_to: Option<ExclusiveTo>,
     pub memory: Option<Memory>,
     /// An earlier memory option of another kind, which conflicts with `memory`.
     pub other_memory: Option<Memory>,
@@ -189,6 +208,16 @@ impl SbatchRequest {
         self.gpu_types().next().is_some()
     }
 
+    /// Whether the job asks for shards or MPS shares of a GPU.
+    pub fn wants_gpu_parts(&self) -> bool {
+        self.gres.iter().any(|(name, count)| is_gpu_part(name) && *count > 0)
+    }
+
+    /// Whether the job asks for one licence or another, as it can with `|` from Slurm 25.05 on.
+    pub fn has_choice_of_licences(&self) -> bool {
+        self.licences.iter().any(|(name, _)| name.contains('|'))
+    }
+
     /// The fewest nodes that the listed nodes and the tasks need.
     pub(in crate::engine) fn nodes_implied(&self) -> u64 {
         let by_tasks =
@@ -230,6 +259,7 @@ impl SbatchRequest {
         let is_range = self.nodes.is_some_and(|(least, most)| least < most);
         let combinations = [
             (mixes_types || self.leaves_node_gpus_without_tasks(), "GPUs by two options"),
+            (self.has_choice_of_licences(), "-L with a choice"),
             // Slurm takes as many nodes as are free, which may pass a limit.
             (is_range && self.tasks.is_none(), "a range of nodes without -n"),
             (listed > 0 && is_range, "-w with a range of nodes"),

@@ -16,6 +16,7 @@ mod named;
 mod near;
 mod one_per;
 mod open;
+mod owned;
 mod partition;
 mod ports;
 mod quota;
@@ -195,6 +196,7 @@ rules! {
     Even(even::EvenSpread<'a>),
     Fits(fits::Fits<'a>),
     Partition(partition::InPartition<'a>),
+    Owned(owned::Owned<'a>),
     Named(named::Named<'a>),
     Quota(quota::WithinQuota<'a>),
 }

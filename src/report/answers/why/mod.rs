@@ -72,7 +72,8 @@ impl<'a> View<'a> for WhyView<'a> {
         json
     }
 
-    /// An explanation is unsure only where it predicts that work would start.
+    /// An explanation is unsure only where it predicts that work would start, or gives a fair
+    /// share.
     fn unsure(&self) -> Unsure {
         let cluster = self.cluster;
         match self.subject {
@@ -93,7 +94,8 @@ impl<'a> View<'a> for WhyView<'a> {
                     _ => Unsure::default(),
                 }
             }
-            Subject::Node(_) | Subject::Consumer(_) => Unsure::default(),
+            Subject::Consumer(_) => Unsure::of_fair_share(cluster),
+            Subject::Node(_) => Unsure::default(),
         }
     }
 }

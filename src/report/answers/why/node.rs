@@ -59,6 +59,12 @@ pub fn description(cluster: &Cluster, node: &Node) -> (Tone, String) {
     if !spec.taints.is_empty() {
         parts.push(format!("tainted {}", rules::taints(spec)));
     }
+    if !spec.islands.is_empty() {
+        parts.push(format!("in island {}", spec.islands.join(", ")));
+    }
+    if let Some(owner) = &spec.owner {
+        parts.push(format!("kept for {owner}"));
+    }
     if spec.protected {
         parts.push("protected".into());
     }
