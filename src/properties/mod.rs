@@ -16,6 +16,7 @@ mod queues;
 mod ruled;
 mod shares;
 mod signatures;
+mod slurm_nodes;
 mod workloads;
 
 use proptest::prelude::*;

@@ -45,6 +45,7 @@ mod scenarios;
 mod shares;
 mod sifting;
 mod slurm;
+mod slurm_outputs;
 mod templates;
 mod terminal;
 mod time_zones;
