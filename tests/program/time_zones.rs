@@ -139,9 +139,13 @@ fn begin_is_a_local_time_in_each_of_slurms_forms() {
         assert_eq!(start(&sandbox, &format!("--begin {begin}")), time, "{begin}");
     }
     let doubt = json!({"name": "--begin", "rule": "option"});
-    for (begin, is_unsure) in [("16:00", false), ("soon", true), ("now+1h", true)] {
+    for (begin, is_unsure) in [("16:00", false), ("'noon tomorrow'", true)] {
         let answer = &sandbox.ask("s.toml", &format!("sbatch -p p -t 5 --begin {begin}"))[0];
         assert_eq!(answer["unsure"].as_array().unwrap().contains(&doubt), is_unsure, "{begin}");
+    }
+    for begin in ["soon", "now+1h"] {
+        let answer = &sandbox.ask("s.toml", &format!("sbatch -p p -t 5 --begin {begin}"))[0];
+        assert_eq!(answer["outcome"], "rejected", "{begin}");
     }
 }
 

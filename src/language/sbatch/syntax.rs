@@ -31,6 +31,7 @@ const SYNTAX: &[Syntax] = &[
     ("gpus gpus-per-node gpus-per-socket gpus-per-task gres licenses", "whole numbers", |text| {
         !text.split([',', ':']).any(|part| part.parse::<f64>().is_ok() && !is_number(part))
     }),
+    ("begin deadline", "a time such as 16:00, now+2hours or 2026-03-02T16:00", is_moment),
     ("delay-boot", "a time such as 30 or 2:00:00", |text| values::time(text).is_ok()),
     ("switches", "a number, and optionally a time, as in 1@30", |text| {
         is_positive(before(text, '@'))
@@ -146,6 +147,18 @@ fn is_positive(text: &str) -> bool {
 fn is_size(text: &str) -> bool {
     let unit = text.trim_start_matches(|c: char| c.is_ascii_digit());
     unit.len() < text.len() && (unit.is_empty() || is_one_of(unit, "k m g t kb mb gb tb"))
+}
+
+/// Whether the text has only the words that a date and time may have. Its digits are not checked.
+fn is_moment(text: &str) -> bool {
+    let words = "t am pm uts now today tomorrow midnight elevenses noon fika teatime second minute \
+        hour day week";
+    let is_word = |word: &str| is_one_of(word, words);
+    let is_known = |word: &str| {
+        // A T may join a day and a time, as in `tomorrowT16:00`.
+        is_word(word) || word.strip_suffix(['s', 't']).is_some_and(is_word)
+    };
+    text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).all(is_known)
 }
 
 /// For example `afterok:12:13_4,singleton`, `after:12+30`, or just `12`.
