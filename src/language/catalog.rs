@@ -43,6 +43,7 @@ pub static RESERVATION: Keys<ReservationOptions> = key_table! {
     to: Instant = "when it ends; by default, never",
     cores: Maybe<Positive<Cores>> = "of each node; by default, the whole node",
     cores_of: TaskCounts = "the same for single nodes, as in n1=8",
+    partition: Maybe<Label> = "for an `sbatch` in it that names none",
     users: Tags = "whom `sbatch` lets in; by default, all; -NAME shuts one out",
     accounts: Tags = "the same for accounts, and all below them",
     unmodelled: Caveats = "what the model leaves out; makes `sbatch` unsure",

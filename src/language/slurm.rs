@@ -57,6 +57,7 @@ pub static SCHEDULER: Keys<SchedulerOptions> = key_table! {
 
 pub static PARTITION: Keys<PartitionOptions> = key_table! {
     state: Word<PartitionState> = "down takes jobs but starts none; drain starts them but takes none",
+    alternate: Maybe<Label> = "gets what `sbatch` sends to it while it takes no jobs",
     max_time: Maybe<Span> = "of a job",
     default_time: Maybe<Positive<Span>> = "for a job that states none; by default, the most",
     min_nodes: Count = "of a job",

@@ -20,6 +20,8 @@ spec!(
         cores: Option<Milli> = None,
         /// Whole cores on single nodes, which replace `cores` there.
         cores_of: Vec<(Name, u64)> = Vec::new(),
+        /// The partition of a job in the reservation that names none.
+        partition: Option<Name> = None,
         /// The users that `sbatch` lets in. An empty list lets in all, and `-NAME` shuts one out.
         users: Vec<Name> = Vec::new(),
         /// The accounts that `sbatch` lets in, written like `users`.

@@ -86,7 +86,7 @@ impl Cluster {
         // These three options have become keys of the job, so the stored request leaves them out.
         let request =
             SbatchRequest { partitions: Vec::new(), reservation: None, hold: false, ..request };
-        spec.set_slurm(SlurmSpec { sbatch: Some(request), array: None, throttle });
+        spec.set_slurm(SlurmSpec { sbatch: Some(request), throttle, ..SlurmSpec::default() });
         Ok(spec)
     }
 
@@ -111,8 +111,16 @@ impl Cluster {
 
         let mut partitions = request.partitions.clone();
         if partitions.is_empty() {
+            let reservation =
+                request.reservation.as_ref().and_then(|name| self.catalog.reservations.get(name));
+            let of_reservation = reservation.and_then(|reservation| reservation.partition.as_ref());
             let (default_partition, _) = self.partitions_for(&base.group, &[])[0];
-            partitions.extend(default_partition.cloned());
+            partitions.extend(of_reservation.or(default_partition).cloned());
+        }
+        for name in &mut partitions {
+            if let Some(open) = self.open_alternate(name) {
+                *name = open.clone();
+            }
         }
         if partitions.is_empty() && !self.catalog.partitions.is_empty() {
             return Err(SlurmReason::NoDefaultPartition);

@@ -1,6 +1,5 @@
 //! Checks a job against the limits and the access lists of one partition.
 
-use crate::engine::Cluster;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::ledger::Resource;
 use crate::engine::model::quota::Measure;
@@ -8,6 +7,7 @@ use crate::engine::model::slurm::policy::Partition;
 use crate::engine::model::slurm::reason::SlurmReason;
 use crate::engine::model::units::{CORE, Seconds};
 use crate::engine::slurm::accounts::{accounts_of, list_allows};
+use crate::engine::{Cluster, Name};
 
 /// The figures of a whole job that a partition limits.
 #[derive(Clone, Copy)]
@@ -51,6 +51,18 @@ pub(super) fn check_open((name, partition): Partition<'_>) -> Result<(), SlurmRe
 }
 
 impl Cluster {
+    /// The first partition that accepts jobs, of this one and the chain of its alternates.
+    pub(super) fn open_alternate(&self, name: &str) -> Option<&Name> {
+        let partitions = &self.catalog.partitions;
+        let chain = std::iter::successors(partitions.get_key_value(name), |(_, partition)| {
+            partitions.get_key_value(partition.alternate.as_ref()?)
+        });
+        // The alternates may form a circle.
+        let (name, _) =
+            chain.take(partitions.len()).find(|(_, partition)| partition.state.accepts_jobs())?;
+        Some(name)
+    }
+
     /// The partitions of a new job that accept it. It is an error if none does.
     pub(super) fn open_partitions(
         &self,

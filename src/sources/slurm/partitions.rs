@@ -70,6 +70,7 @@ fn partition(record: &Record<'_>) -> Result<Partition, OutputError> {
     let preempt_mode = ModeWords::of(record.get("PreemptMode"));
     let spec = PartitionSpec {
         state: state(record),
+        alternate: record.get("Alternate").map(to_name),
         max_time: duration("MaxTime"),
         default_time: duration("DefaultTime").filter(|&time| time > 0),
         min_nodes: record.number("MinNodes").unwrap_or(0),

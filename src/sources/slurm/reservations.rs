@@ -54,6 +54,7 @@ fn reservation(record: &Record<'_>, zone: &TimeZone) -> Result<Reservation, Outp
         // `cores` would reserve the same amount on every node, but Slurm lists cores node by node.
         cores: None,
         cores_of: Vec::new(),
+        partition: record.get("PartitionName").map(to_name),
         users: record.list("Users").map(to_name).collect(),
         accounts: record.list("Accounts").map(to_name).collect(),
         unmodelled: applicable(&[

@@ -155,6 +155,8 @@ spec!(
     PartitionSpec,
     PartitionOptions {
         state: PartitionState = PartitionState::Up,
+        /// The partition that takes the new jobs while this one accepts none.
+        alternate: Option<Name> = None,
         max_time: Option<Seconds> = None,
         /// The time limit of a job that states none.
         default_time: Option<Seconds> = None,
