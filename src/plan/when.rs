@@ -11,6 +11,7 @@ use crate::engine::model::slurm::preemption::Preemption;
 use crate::engine::model::slurm::reason::SlurmReason;
 use crate::engine::model::table::{JobId, NodeId};
 use crate::engine::model::units::{DAY, Seconds, Time};
+use crate::engine::slurm::arrays::ArrayMember;
 use crate::engine::timeline::start::Decision;
 use crate::engine::{CancelToken, Cluster, Name, Refusal};
 use crate::plan::sbatch::start_caveats;
@@ -26,6 +27,8 @@ pub enum WaitReason {
     Held,
     /// Nothing is in the way, but the job was imported as pending.
     Pending,
+    /// This many jobs of the same array start first.
+    InArray(u64),
     /// The reason that the queue gives.
     Waits(Wait),
     /// The refusal that the job's next task would get.
@@ -39,6 +42,8 @@ pub enum WaitReason {
 pub struct When {
     pub kind: Kind,
     pub name: Name,
+    /// The job that the name stands for. One job stands for all the pending ones of an array.
+    pub job: Option<JobId>,
     /// For a job, when its next task starts, or when its first did if none waits. For a node, when
     /// it is empty. `None` if that never happens.
     pub time: Option<Time>,
@@ -61,6 +66,7 @@ impl When {
         Self {
             kind,
             name: name.clone(),
+            job: None,
             time: None,
             nodes: Vec::new(),
             preemption: Preemption::default(),
@@ -169,6 +175,45 @@ pub fn job(cluster: &Cluster, id: JobId, cancel: &CancelToken) -> Result<When, R
     {
         when.unsure.note(&excess.quota, Caveat::Minutes);
     }
+    Ok(when)
+}
+
+/// When one of the pending jobs of an array starts. `name` is that job's, such as `410_5`.
+pub fn array_member(
+    cluster: &Cluster,
+    name: &Name,
+    ArrayMember { id, earlier }: ArrayMember,
+    cancel: &CancelToken,
+) -> Result<When, Refusal> {
+    let next = When { name: name.clone(), ..job(cluster, id, cancel)? };
+    let is_too_large = is_too_large_to_simulate(cluster);
+    if next.time.is_none() || (earlier == 0 && (is_too_large || !next.nodes.is_empty())) {
+        return Ok(next);
+    }
+    // Slurm plans only for the next few jobs of an array, and ignores its throttle for those. So
+    // the clock is run.
+    let mut when = When { unsure: next.unsure, ..When::unknown(Kind::Job, name) };
+    when.wait_reason = match next.wait_reason {
+        Some(WaitReason::Pending) | None => Some(WaitReason::InArray(earlier)),
+        obstacle => obstacle,
+    };
+    if is_too_large {
+        return Ok(When { was_cut_short: true, ..when });
+    }
+    let left_after = cluster.jobs[id].waiting().saturating_sub(earlier + 1);
+    let has_started =
+        |later: &Cluster| later.jobs.get(id).is_none_or(|rest| rest.waiting() <= left_after);
+    let mut simulation = Simulation::new(cluster, HORIZON, cancel);
+    when.time = simulation.run_until(&has_started)?;
+    let later = &simulation.cluster;
+    when.was_cut_short = when.time.is_none() && later.next_event().is_some();
+    if when.time == Some(cluster.now()) {
+        when.wait_reason = Some(WaitReason::Pending);
+    }
+    if let Some(started) = later.jobs.id(name) {
+        when.nodes = node_names(later, later.tasks_by_node(started).into_keys().collect());
+    }
+    when.unsure.extend(&simulation.unsure);
     Ok(when)
 }
 

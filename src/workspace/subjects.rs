@@ -83,6 +83,11 @@ impl Workspace {
         {
             return Ok(Subject::Node(id));
         }
+        if covers(kind, Kind::Job)
+            && let Some(member) = cluster.find_in_array(name)
+        {
+            return Ok(Subject::Job(member.id));
+        }
         if covers(kind, Kind::Consumer)
             && let Some(id) = find_consumer(cluster, name, group)
         {
@@ -112,12 +117,22 @@ impl Workspace {
         if covers(kind, Kind::Job)
             && let Some(id) = cluster.jobs.id(name)
         {
-            return when::job(cluster, id, cancel);
+            return Ok(When { job: Some(id), ..when::job(cluster, id, cancel)? });
         }
         if covers(kind, Kind::Node)
             && let Some(id) = cluster.nodes.id(name)
         {
             return when::node(cluster, id, cancel);
+        }
+        if covers(kind, Kind::Job)
+            && let Some(member) = cluster.find_in_array(name)
+        {
+            let is_one_index =
+                name.rsplit_once('_').is_some_and(|(_, index)| !index.starts_with('['));
+            let name =
+                if is_one_index { name.clone() } else { cluster.jobs[member.id].next_to_start() };
+            let when = when::array_member(cluster, &name, member, cancel)?;
+            return Ok(When { job: Some(member.id), ..when });
         }
         // The refusal suggests a similar name of its kind, so the likelier kind is chosen.
         let is_like_a_node =

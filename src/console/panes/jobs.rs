@@ -100,7 +100,19 @@ impl Pane for JobsPane {
             cell(&*row.shown.job.name, row.name_style(theme))
         })
         .in_headings(&|roll_up| roll_up.name_cell(theme));
+        let is_slurm_queue = matches!(cluster.presentation().columns.jobs, JobColumns::Partitions);
+        if is_slurm_queue {
+            let max_chars = usize::from(width / 7).clamp(10, 28);
+            grid.column(left("name").drop_priority(3), &|row| {
+                plain(listings::jobs::job_name(row.shown.job, max_chars))
+            });
+        }
         add_progress_columns(&mut grid, context);
+        if is_slurm_queue {
+            grid.column(right("waited").drop_priority(2), &|row| {
+                plain(listings::jobs::waited_text(cluster, row.shown.job))
+            });
+        }
         add_request_columns(&mut grid, context, width);
         // Grants take much room, so they are shown only on the tab that is about tasks.
         if context.tab == Tab::Slots {
@@ -238,7 +250,7 @@ fn add_request_columns(grid: &mut JobGrid<'_>, context: &Context<'_>, width: u16
         JobColumns::Tasks => grid.column(left("kind").drop_priority(6), &|row| {
             cell(kind_of(row.shown.job).unwrap_or(""), muted)
         }),
-        JobColumns::Partitions => grid.column(left("partition").drop_priority(3), &|row| {
+        JobColumns::Partitions => grid.column(left("partition").drop_priority(4), &|row| {
             let job = row.shown.job;
             cell(kind_of(job).map_or_else(|| job.on().join(","), str::to_owned), muted)
         }),

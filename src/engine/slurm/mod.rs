@@ -7,6 +7,7 @@
 
 mod accounts;
 pub mod admission;
+pub mod arrays;
 mod begin;
 mod budgets;
 mod decide;

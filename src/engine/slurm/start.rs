@@ -105,10 +105,8 @@ impl Change<'_> {
             spec.duration = (time < FOR_EVER).then_some(time);
         }
 
-        let array_size =
-            spec.sbatch().and_then(|request| request.array.as_ref()).map(|array| array.size);
-        let id = if let Some(array_size) = array_size {
-            self.split_off_array_element(id, array_size, JobEntry { state, ..spec.into() })?
+        let id = if spec.sbatch().is_some_and(|request| request.array.is_some()) {
+            self.split_off_array_element(id, JobEntry { state, ..spec.into() })?
         } else {
             self.withdraw_job(id);
             let job = self.cluster.jobs.edit(id);
@@ -127,7 +125,6 @@ impl Change<'_> {
     fn split_off_array_element(
         &mut self,
         array: JobId,
-        array_size: u64,
         mut element: JobEntry,
     ) -> Result<JobId, Refusal> {
         element.spec.edit_slurm(|slurm| {
@@ -137,7 +134,7 @@ impl Change<'_> {
         });
         let job = &self.cluster.jobs[array];
         let array_name = job.spec.array().unwrap_or(&job.name).clone();
-        let first_index = array_size.saturating_sub(job.waiting()) + 1;
+        let first_index = job.pending_indexes().next().unwrap_or(1);
         let name = (first_index..)
             .map(|index| Name::from(format!("{array_name}_{index}")))
             .find(|name| self.cluster.jobs.id(name).is_none());

@@ -8,13 +8,14 @@ use crate::engine::model::refusal::Kind;
 use crate::engine::model::units::Time;
 use crate::engine::{Cluster, Name};
 use crate::language::quantity::{write_clock, write_duration};
+use crate::language::text::counted;
 use crate::plan::when::{WaitReason, When};
 use crate::report::columns::Rows;
 use crate::report::figures::{date_and_time, host_list, sentence, truncated_list};
 use crate::report::page::{Page, Tone};
 use crate::report::values;
 use crate::report::view::View;
-use crate::report::wording::{preemption, refusal, unsure, waits};
+use crate::report::wording::{preemption, refusal, slurm_job, unsure, waits};
 
 pub struct WhenView<'a> {
     pub cluster: &'a Cluster,
@@ -37,6 +38,9 @@ impl WhenView<'_> {
             WaitReason::Held => ("held", "It is held; `release` lets it start.".into()),
             WaitReason::Pending => {
                 ("held", "Nothing is in its way; it starts in the model on `release`.".into())
+            }
+            WaitReason::InArray(earlier) => {
+                ("queued", format!("It is behind {} of its array.", counted(*earlier, "job")))
             }
             WaitReason::Waits(wait) => (wait.code(), sentence(&waits::describe(cluster, wait))),
             WaitReason::Refused(refusal) => (refusal.code(), refusal::headline(cluster, refusal)),
@@ -96,6 +100,10 @@ impl<'a> View<'a> for WhenView<'a> {
                  node free.",
             );
         }
+        if let Some(job) = when.job.map(|id| &self.cluster.jobs[id]) {
+            page.append(slurm_job::own_view(job));
+            page.append(slurm_job::array_progress(self.cluster, job));
+        }
         page.append(unsure::page(&when.unsure));
         page
     }
@@ -113,6 +121,9 @@ impl<'a> View<'a> for WhenView<'a> {
             "message": self.page().to_string(),
         });
         values::merge(&mut json, preemption::fields(self.cluster, &self.when.preemption));
+        if let Some(job) = self.when.job.map(|id| &self.cluster.jobs[id]) {
+            values::merge(&mut json, slurm_job::own_view_fields(self.cluster, job));
+        }
         json
     }
 

@@ -3,6 +3,7 @@
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::ops::Deref;
+use std::rc::Rc;
 
 use serde_json::{Value, json};
 
@@ -10,10 +11,11 @@ use crate::engine::model::ask::{Ask, WorkId};
 use crate::engine::model::job::Job;
 use crate::engine::model::spec::Keyword;
 use crate::engine::model::table::JobId;
+use crate::engine::model::units::{DAY, Seconds};
 use crate::engine::timeline::start::Decision;
 use crate::engine::{CancelToken, Cluster};
-use crate::language::quantity::write_clock;
-use crate::language::text::thousands;
+use crate::language::quantity::{write_clock, write_duration};
+use crate::language::text::{printable, thousands};
 use crate::report::columns::{Columns, Rows};
 use crate::report::figures::blank_zero;
 use crate::report::listings::TableView;
@@ -23,6 +25,9 @@ use crate::report::sort_key::SortKey;
 use crate::report::values;
 use crate::report::wording::notes::{Notes, note_with_caveats};
 use crate::report::wording::{states, workloads};
+
+/// A text table cuts a job's name, or Slurm's reason, to this many characters.
+const MAX_NAME_WIDTH: usize = 28;
 
 #[derive(Clone, Copy)]
 pub struct JobRow<'a> {
@@ -41,7 +46,9 @@ fn rows(cluster: &Cluster) -> Rows<'_> {
 pub fn columns(cluster: &Cluster) -> Columns<'_, JobRow<'_>> {
     let words = cluster.presentation().columns.headings;
     // Planning Slurm's queue takes time, so it is done once, and only if a reason is read.
-    let slurm_queue = LazyCell::new(|| cluster.predict_all_starts(&CancelToken::default()));
+    let slurm_queue =
+        Rc::new(LazyCell::new(|| cluster.predict_all_starts(&CancelToken::default())));
+    let queue_for_text = slurm_queue.clone();
     let mut columns = Columns::<JobRow<'_>>::new();
     columns.set_tone(|row| tone(cluster, *row));
     columns
@@ -52,22 +59,28 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, JobRow<'_>> {
     columns.add("count", |row| json!(row.job.spec.count));
     columns
         .add("running", |row| json!(row.job.running))
-        .shown_at(5, right("running"))
+        .shown_at(6, right("running"))
         .with_text(|row| thousands(row.job.running))
         .sort_option_at(3, "running", |row| SortKey::descending(row.job.running));
     columns
         .add("waiting", |row| json!(row.job.waiting()))
-        .shown_at(6, right(words.waiting))
+        .shown_at(7, right(words.waiting))
         .with_text(|row| blank_zero(row.job.waiting()))
         .sort_option_at(2, "waiting", |row| SortKey::descending(row.job.waiting()));
     columns
-        .add("reason", move |row| json!(reason(cluster, *row, &slurm_queue)))
-        .shown_at(7, left("reason"))
-        .with_text(|row| states::shortfall(cluster, row.id))
+        .add("reason", move |row| json!(reason(cluster, *row, &*slurm_queue)))
+        .shown_at(9, left("reason"))
+        .with_text(move |row| {
+            if row.job.is_pending() {
+                reason(cluster, *row, &*queue_for_text).unwrap_or("").replace('_', " ")
+            } else {
+                states::shortfall(cluster, row.id)
+            }
+        })
         .searched_by_list(|row| state_words(cluster, row.job).into());
     columns
         .add("nodes", |row| tasks_by_node(cluster, row.id))
-        .shown_at(8, left("nodes"))
+        .shown_at(11, left("nodes"))
         .with_text(|row| states::job_nodes(cluster, row.id));
     columns.add("note", |row| json!(note_with_caveats(Ask::task(None, &row.job.spec))));
     columns.add("labels", |row| json!(row.job.spec.work.labels));
@@ -75,19 +88,19 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, JobRow<'_>> {
     columns.add("group", |row| json!(row.job.spec.group));
     columns
         .add("consumer", |row| json!(row.job.spec.consumer))
-        .shown_at(2, left(words.consumer))
+        .shown_at(3, left(words.consumer))
         .pane_heading(left(cluster.words().consumer))
         .in_pane(pane_position(1).drop_priority(6).muted())
         .searched_by(|row| row.job.spec.consumer.as_deref());
     columns
         .add("user", |row| json!(row.job.spec.user))
-        .shown_at(3, left("user"))
+        .shown_at(4, left("user"))
         .in_pane(pane_position(2).drop_priority(7).muted())
         .searched_by(|row| row.job.spec.user.as_deref());
     columns.add("shape", |row| json!(row.job.spec.shape));
     columns
         .add("cores", |row| values::milli(row.job.spec.cores))
-        .shown_at(4, left(words.each_task))
+        .shown_at(5, left(words.each_task))
         .with_text(|row| cluster.words().task_size(row.job.spec.request()));
     columns.add("memory", |row| json!(row.job.spec.memory));
     columns.add("gpus", |row| json!(row.job.spec.gpus));
@@ -101,9 +114,68 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, JobRow<'_>> {
     columns.add("autoscaler_min", move |row| json!(autoscaler(row.job).map(|found| found.min)));
     columns
         .add("autoscaler_max", move |row| json!(autoscaler(row.job).map(|found| found.max)))
-        .shown_at(6, right("autoscales"))
+        .shown_at(7, right("autoscales"))
         .with_text(|row| workloads::range(cluster, &row.job.name, &row.job.spec));
+    add_slurm_columns(&mut columns, cluster);
     columns
+}
+
+/// Adds the job's name, the time that it has waited, and what Slurm itself said of it.
+fn add_slurm_columns<'a>(columns: &mut Columns<'a, JobRow<'a>>, cluster: &'a Cluster) {
+    columns
+        .add("job_name", |row| json!(row.job.spec.job_name()))
+        .shown_at(2, left("name"))
+        .with_text(|row| job_name(row.job, MAX_NAME_WIDTH))
+        .searched_by(|row| row.job.spec.job_name().map(|name| &**name))
+        .shown_if(cluster.has_slurm());
+    let waited_column = columns
+        .add("waited", |row| json!(waited(cluster, row.job)))
+        .shown_at(8, right("waited"))
+        .with_text(|row| waited_text(cluster, row.job))
+        .shown_if(cluster.has_slurm());
+    if cluster.has_slurm() {
+        waited_column.sort_option_at(4, "waited", |row| {
+            SortKey::descending(waited(cluster, row.job).unwrap_or(0))
+        });
+    }
+    columns
+        .add("slurm_reason", |row| json!(row.job.state.slurm_reason))
+        .shown_at(10, left("Slurm says"))
+        .with_text(|row| cut_to(row.job.state.slurm_reason.as_deref(), MAX_NAME_WIDTH))
+        .in_pane(pane_position(3).drop_priority(8).muted())
+        .shown_if(cluster.has_slurm());
+    columns.add("slurm_start", |row| json!(row.job.state.slurm_start().map(write_clock)));
+}
+
+/// Makes a text safe to print, and no longer than `max_chars`.
+fn cut_to(text: Option<&str>, max_chars: usize) -> String {
+    let text = printable(text.unwrap_or(""));
+    if text.chars().count() <= max_chars {
+        return text.into_owned();
+    }
+    text.chars().take(max_chars.saturating_sub(1)).chain(['…']).collect()
+}
+
+/// The name that the job's user gave it, in at most `max_chars` characters.
+pub fn job_name(job: &Job, max_chars: usize) -> String {
+    cut_to(job.spec.job_name().map(|name| &**name), max_chars)
+}
+
+/// For how long a job that still waits has done so.
+fn waited(cluster: &Cluster, job: &Job) -> Option<Seconds> {
+    let since = job.state.submitted.or(job.spec.arrives).filter(|_| job.waiting() > 0)?;
+    cluster.now().checked_sub(since.now)
+}
+
+/// The time waited, rounded down to minutes, or from a day on to hours.
+pub fn waited_text(cluster: &Cluster, job: &Job) -> String {
+    let Some(seconds) = waited(cluster, job) else { return String::new() };
+    let unit = match seconds {
+        0..60 => 1,
+        60..DAY => 60,
+        _ => 3600,
+    };
+    write_duration(seconds / unit * unit)
 }
 
 /// The code of why a job waits, or `None` if none of its tasks wait.

@@ -19,6 +19,8 @@ pub mod refusal;
 pub mod rules;
 #[cfg(feature = "program")]
 pub mod safety;
+#[cfg(feature = "program")]
+pub mod slurm_job;
 pub mod states;
 pub mod unsure;
 pub mod waits;

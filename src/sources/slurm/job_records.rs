@@ -190,6 +190,7 @@ fn job(record: &Record<'_>, zone: &TimeZone) -> Result<Job, OutputError> {
     let time_limit = request.time.filter(|&limit| limit < FOR_EVER);
     let mut job = Job {
         id,
+        name: record.get("JobName").map(str::to_owned),
         account: record.get("Account").map(str::to_owned),
         user: record.get("UserId").map(|user| values::without_id(user).into()),
         partitions: record.list("Partition").map(str::to_owned).collect(),
@@ -213,7 +214,8 @@ fn job(record: &Record<'_>, zone: &TimeZone) -> Result<Job, OutputError> {
         requeues: !record.is("Requeue", "0") && !record.is("BatchFlag", "0"),
         suspended_on: Vec::new(),
         planned_nodes: Vec::new(),
-        planned_start: None,
+        expected_start: None,
+        submit_time: None,
         begin_time: None,
     };
     match phase {
@@ -229,9 +231,8 @@ fn job(record: &Record<'_>, zone: &TimeZone) -> Result<Job, OutputError> {
         }
         Phase::Pending => {
             job.planned_nodes = record.hosts("SchedNodeList")?;
-            if !job.planned_nodes.is_empty() {
-                job.planned_start = record.time("StartTime", zone);
-            }
+            job.expected_start = record.time("StartTime", zone);
+            job.submit_time = record.time("SubmitTime", zone);
             if record.is("Reason", "BeginTime") {
                 job.begin_time = record.time("EligibleTime", zone);
             }

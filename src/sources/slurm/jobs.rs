@@ -45,6 +45,8 @@ pub struct Job {
     /// The ID as squeue shows it: `12`, `5_3` for an element of an array, or `5_[4-20%3]` for the
     /// elements that are still pending.
     pub id: String,
+    /// The name that the job's user gave it.
+    pub name: Option<String>,
     pub account: Option<String>,
     pub user: Option<String>,
     pub partitions: Vec<String>,
@@ -77,7 +79,9 @@ pub struct Job {
     // These are known of a pending job.
     /// The nodes on which Slurm plans to start the job.
     pub planned_nodes: Vec<Name>,
-    pub planned_start: Option<Time>,
+    /// Slurm may estimate a start without planning any nodes.
+    pub expected_start: Option<Time>,
+    pub submit_time: Option<Time>,
     /// The time that `--begin` holds the job until.
     pub begin_time: Option<Time>,
 }

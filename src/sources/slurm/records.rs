@@ -87,9 +87,9 @@ impl<'a> Record<'a> {
         if let Some(name_start) = find_key(line, "JobName=") {
             let (before, from_name) = line.split_at(name_start);
             self.add_words(before);
-            if let Some(name_end) = from_name.rfind(" UserId=") {
-                self.add_words(&from_name[name_end..]);
-            }
+            let name_end = from_name.rfind(" UserId=").unwrap_or(from_name.len());
+            self.add("JobName", &from_name["JobName=".len()..name_end]);
+            self.add_words(&from_name[name_end..]);
         } else if !USER_TEXT_KEYS.iter().any(|key| line.starts_with(key)) {
             self.add_words(line);
         }

@@ -199,7 +199,7 @@ impl Site {
         for job in &mut self.jobs {
             let expected_end = now + job.time_left.unwrap_or(0);
             job.end_time = job.end_time.map(|end| zone.nearest_reading(end, expected_end));
-            job.planned_start = job.planned_start.map(still_to_come);
+            job.expected_start = job.expected_start.map(still_to_come);
             job.begin_time = job.begin_time.map(still_to_come);
         }
     }

@@ -127,6 +127,7 @@ fn common_spec(site: &Site, job: &Job) -> JobSpec {
     let usually_requeues = site.config.as_ref().is_none_or(|config| config.scheduler.requeues);
     let requeue = (preempts(site) && job.requeues != usually_requeues).then_some(job.requeues);
     spec.set_slurm(SlurmSpec {
+        job_name: job.name.as_deref().map(to_name),
         array: job.array_id().map(to_name),
         throttle: array.as_ref().and_then(|array| array.throttle),
         sbatch: Some(SbatchRequest { reservation: None, array, requeue, ..job.request.clone() }),
@@ -190,15 +191,20 @@ fn pending_job(site: &Site, job: &Job) -> JobEntry {
     {
         spec.arrives = Some(site.zone.clock(begin));
     }
-    spec.note = job.reason.as_ref().map(|reason| to_prose(&format!("Slurm's reason: {reason}")));
     let work = Arc::make_mut(&mut spec.work);
     work.resources = gres::with_totals(&job.request.gres);
     site.sized_gres.mark(&mut work.resources);
     work.unmodelled = applicable(&[(!is_wait_modelled(job), Caveat::Other)]);
+    let start = job.expected_start.map(|start| site.zone.clock(start));
+    let (planned_for, expected) =
+        if job.planned_nodes.is_empty() { (None, start) } else { (start, None) };
     let state = JobState {
         queued: !job.is_held(),
+        submitted: job.submit_time.map(|time| site.zone.clock(time)),
+        slurm_reason: job.reason.as_deref().map(to_prose),
+        expected,
         planned: job.planned_nodes.clone(),
-        planned_for: job.planned_start.map(|start| site.zone.clock(start)),
+        planned_for,
         ..JobState::default()
     };
     JobEntry { state, ..spec.into() }

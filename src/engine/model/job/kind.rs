@@ -136,6 +136,11 @@ impl JobSpec {
         self.slurm()?.sbatch.as_ref()
     }
 
+    /// The name that the user gave a Slurm job. The job itself is known by its ID.
+    pub fn job_name(&self) -> Option<&Name> {
+        self.slurm()?.job_name.as_ref()
+    }
+
     /// The name of the Slurm job array that the job belongs to.
     pub fn array(&self) -> Option<&Name> {
         self.slurm()?.array.as_ref()

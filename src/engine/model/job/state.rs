@@ -19,6 +19,12 @@ spec!(
         /// Whether the job was pending in a snapshot of Slurm. It then keeps its place in the queue
         /// while it is held.
         queued: bool = false,
+        /// When a job that was pending in a snapshot of Slurm had been submitted.
+        submitted: Option<Clock> = None,
+        /// Slurm's own reason why the job was pending.
+        slurm_reason: Option<Name> = None,
+        /// When Slurm expected the job to start, if it had planned no nodes for it.
+        expected: Option<Clock> = None,
         /// The nodes on which Slurm planned to start the job.
         planned: Vec<Name> = Vec::new(),
         /// When Slurm planned to start the job.
@@ -37,6 +43,11 @@ impl JobState {
     pub fn initial() -> &'static Arc<Self> {
         static INITIAL: LazyLock<Arc<JobState>> = LazyLock::new(Arc::default);
         &INITIAL
+    }
+
+    /// Slurm's own estimate of the job's start.
+    pub fn slurm_start(&self) -> Option<Clock> {
+        self.planned_for.or(self.expected)
     }
 
     /// Wraps the state for storing in a job. The initial state takes no new allocation.

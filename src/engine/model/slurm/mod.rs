@@ -63,6 +63,8 @@ spec!(
     SlurmOptions {
         /// The options that the job was submitted with.
         sbatch: Option<SbatchRequest> = None,
+        /// The name that the job's user gave it. Many jobs may have the same.
+        job_name: Option<Name> = None,
         /// The name of the job array that the job belongs to.
         array: Option<Name> = None,
         /// How many jobs of that array may run at once.

@@ -85,6 +85,11 @@ impl IndexRange {
 }
 
 impl Array {
+    /// The indexes of the array's jobs, in the order in which they start.
+    pub fn indexes(&self) -> impl Iterator<Item = u64> {
+        self.ranges.iter().copied().flat_map(IndexRange::indexes)
+    }
+
     pub fn highest_index(&self) -> u64 {
         self.ranges.iter().map(|range| range.last).max().unwrap_or(0)
     }

@@ -16,7 +16,7 @@ use crate::engine::timeline::start::{Decision, Start};
 use crate::engine::{CancelToken, Cluster, Outcome, Refusal};
 use crate::language::quantity::write_duration;
 use crate::language::sbatch;
-use crate::language::text::{counted, thousands};
+use crate::language::text::{counted, printable, thousands};
 use crate::plan::resume::preview_resume;
 use crate::plan::sbatch::start_caveats;
 use crate::report::answers::size::task_resource;
@@ -28,7 +28,7 @@ use crate::report::presentation::controller_kind;
 use crate::report::wording::node_causes::Detail;
 use crate::report::wording::notes::Notes;
 use crate::report::wording::{
-    events, node_causes, pool, preemption, refusal, rules, states, unsure, workloads,
+    events, node_causes, pool, preemption, refusal, rules, slurm_job, states, unsure, workloads,
 };
 
 /// Says where one pod is, and then explains its workload. `task` is `None` for a Pending pod.
@@ -56,6 +56,7 @@ pub fn job(cluster: &Cluster, id: JobId) -> Explanation {
     let mut notes = Notes::default();
     notes.add_work(cluster, WorkId::Job(id));
     let mut page = description(cluster, id);
+    page.append(slurm_job::array_progress(cluster, job));
     page.append(running_tasks(cluster, id, &mut notes));
 
     // For a job in Slurm's queue, the start time matters most, so it comes first.
@@ -68,6 +69,7 @@ pub fn job(cluster: &Cluster, id: JobId) -> Explanation {
 
     let waiting = waiting_tasks(cluster, id, &mut notes);
     page.append(waiting.page);
+    page.append(slurm_job::own_view(job));
     if let Some(consumer) = job.consumer.map(|id| &cluster.consumers[id]) {
         notes.add(&consumer.name, consumer.spec.note.as_ref());
     }
@@ -142,7 +144,8 @@ fn batch_heading(cluster: &Cluster, job: &Job) -> String {
     } else {
         "running".into()
     };
-    format!("{}: {request}; {state}.", job.name)
+    let called = spec.job_name().map(|name| format!(" ({})", printable(name))).unwrap_or_default();
+    format!("{}{called}: {request}; {state}.", job.name)
 }
 
 /// For example `a Deployment`, or `an older revision of shop/web`. `None` if the job is not pods.
@@ -234,6 +237,7 @@ fn place_in_queue(cluster: &Cluster, job: &Job, decision: &Decision) -> Explanat
         let names: Vec<_> = start.nodes.iter().map(|&id| &*cluster.nodes[id].name).collect();
         hosts(&names)
     };
+    let next = if slurm_job::stands_for_several(job) { job.next_to_start() } else { "It".into() };
     let obstacle = decision
         .wait()
         .map(|wait| Refusal::Waits(wait.clone(), Progress::none_of(job.next_start_size())));
@@ -243,7 +247,10 @@ fn place_in_queue(cluster: &Cluster, job: &Job, decision: &Decision) -> Explanat
         page.add_line(Tone::Warning, format!("{} is pending. {why}", job.name));
         if let Some(start) = decision.start() {
             let then = describe_time(cluster, start.at);
-            page.add_line(Tone::Plain, format!("It {probably}starts {then}, on {}.", nodes(start)));
+            page.add_line(
+                Tone::Plain,
+                format!("{next} {probably}starts {then}, on {}.", nodes(start)),
+            );
         }
     } else {
         let text = format!(
@@ -256,6 +263,7 @@ fn place_in_queue(cluster: &Cluster, job: &Job, decision: &Decision) -> Explanat
     if let Some(start) = decision.start() {
         page.append(preemption::page(cluster, &start.preemption));
     }
+    page.append(slurm_job::own_view(job));
     page.append(unsure::page(&caveats));
     Explanation { page, obstacle }
 }

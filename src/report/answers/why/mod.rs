@@ -25,7 +25,7 @@ use crate::report::columns::Rows;
 use crate::report::page::Page;
 use crate::report::values;
 use crate::report::view::View;
-use crate::report::wording::{pool, preemption, rules};
+use crate::report::wording::{pool, preemption, rules, slurm_job};
 use crate::workspace::Subject;
 
 /// A table of hosts, or of the work on a node, stops after this many rows.
@@ -65,6 +65,12 @@ impl<'a> View<'a> for WhyView<'a> {
             && let Some(start) = decision.start()
         {
             values::merge(&mut json, preemption::fields(self.cluster, &start.preemption));
+        }
+        if let Subject::Job(id) = self.subject {
+            values::merge(
+                &mut json,
+                slurm_job::own_view_fields(self.cluster, &self.cluster.jobs[*id]),
+            );
         }
         if matches!(self.subject, Subject::Refusal(_)) {
             json["fixes"] = self.fixes.iter().map(refused::fix_json).collect();
