@@ -37,8 +37,8 @@ const QUEUE_CHANGES: &[(u32, &str)] = &[
 const SLURM_CHANGES: &[(u32, &str)] = &[
     (
         8,
-        "sbatch --apply --uid {stars|student|genome} {-c 2|-c 7 --mem=9G|-N 2 -n 9|-N 2 --exclusive|-p gpu --gres=gpu:1}\
-        {| -t 30| -t 5:00:00}{||| --array=1-3%2}{|||| --hold| --dependency=afterok:102| --reservation=lab| -q short}",
+        "sbatch --apply --uid {stars|student|genome} {-c 2|-c 7 --mem=9G|-N 2 -n 9|-N 2 --exclusive|-p gpu --gres=gpu:1|-p gpu --gpus=3 --cpus-per-gpu=2|-p gpu --gpus=2 -n 5|-n 3 --ntasks-per-core=1}\
+        {| -t 30| -t 5:00:00}{||| --array=2-6:2%2}{|||| --hold| --dependency=afterok:102| --reservation=lab| -q short}",
     ),
     (6, "{delete|delete|finish|release|finish --count 1} {101|103|105|106|107|new1|new2|'*'}"),
     (
@@ -54,13 +54,16 @@ const SLURM_CHANGES: &[(u32, &str)] = &[
     ),
     (1, "reservation remove {lab|firmware}"),
     (2, "quota {add q --cores 200|add q --jobs 3|set teaching --cores 4|remove teaching}"),
-    (1, "partition set batch {--state down|--state up|--max-time 1h}"),
+    (
+        1,
+        "partition set batch {--state down|--state up|--max-time 1h|--state drain|--min-nodes 2|--max-memory 2G/cpu|--max-memory 8G/node}",
+    ),
     (1, "group set default --queueing {greedy|strict|backfill}"),
     (1, "consumer remove {teaching|science/biology}"),
     (3, "advance {10m|1h|3h}"),
 ];
 
-const QUESTIONS: &str = "{fit --cores 1|fit --cores 4 --count 2 --gang|sbatch --uid stars -c 2|when 105|when j1|why 106|\
+const QUESTIONS: &str = "{fit --cores 1|fit --cores 4 --count 2 --gang|sbatch --uid stars -c 2|when 105|when new1_4|why new1|when j1|why 106|\
     why j2|survive|show findings|show jobs|show quotas|show capabilities|roll|consolidate --dry-run}";
 
 /// Runs a line and words its answer, as the command line does.

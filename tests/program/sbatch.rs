@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Sandbox, fixture, fixture_text, row, rows};
+use crate::{Sandbox, fixture, fixture_text, row, rows, timeless};
 
 /// The snapshot, with each pair's first text replaced by its second.
 pub fn snapshot(edits: &[(&str, &str)]) -> Sandbox {
@@ -92,7 +92,7 @@ fn a_limit_rejects_only_where_it_is_enforced_at_submission() {
 fn what_is_not_modelled_or_was_not_read_is_unsure() {
     let sandbox = snapshot(&[("preempt/none", "preempt/other")]);
     let submissions = [
-        "cleo --contiguous",
+        "cleo --ntasks-per-socket=1",
         "cleo -d afterok:12",
         "cleo -N3 --exclusive",
         "cleo -c1",
@@ -152,15 +152,22 @@ fn a_script_is_read_up_to_its_first_command_and_the_line_overrides_it() {
     );
     assert_eq!(
         outcomes(&sandbox, &["cleo job.sh", "cleo -t 30 empty.sh"]),
-        ["rejected no_capacity script", "runs script"]
+        ["rejected invalid"; 2]
     );
-    sandbox
-        .write("bad.sh", "#!/bin/sh\n#SBATCH --time=soon")
-        .allot(&["run", "s.toml", "-c", "sbatch bad.sh"])
-        .complains("bad.sh: line 2: --time");
-    sandbox
-        .allot(&["run", "s.toml", "-c", "sbatch --partiton=gpu"])
-        .complains("did you mean `partition`");
+    sandbox.write("bad.sh", "#!/bin/sh\n#SBATCH --time=soon");
+    sandbox.write("dash.sh", "#!/bin/sh\n#SBATCH -t 5#five\n#SBATCH \u{2013}mem=1G\n");
+    for (options, cause) in [
+        ("bad.sh", "bad.sh: line 2: --time"),
+        ("dash.sh", "dash.sh: line 3: a word is neither"),
+        ("job.sh", "job.sh has DOS line ends"),
+        ("--wrap=x unix.sh", "--wrap and a job script"),
+        ("--partiton=gpu", "did you mean `partition`"),
+    ] {
+        let answer = &sandbox.ask("s.toml", &format!("sbatch {options}"))[0];
+        assert_eq!((&answer["outcome"], answer.get("unsure")), (&json!("rejected"), None));
+        assert!(answer["message"].as_str().unwrap().contains(cause), "{answer}");
+    }
+    sandbox.allot(&["run", "s.toml", "-c", "sbatch --apply bad.sh"]).complains("bad.sh: line 2");
 }
 
 #[test]
@@ -346,7 +353,11 @@ fn outputs_are_known_in_one_file_and_a_users_text_is_no_key() {
         "licenses",
     ];
     sandbox.write("all", names.map(|name| sandbox.read(&format!("saved/{name}.txt"))).concat());
-    assert_eq!(sandbox.allot(&["import", "slurm", "all"]).ok().out, snapshot(&[]).read("s.toml"));
+    let import = sandbox.allot(&["import", "slurm", "all"]).ok().out;
+    assert_eq!(
+        timeless(&import.replace("a JobState=COMPLETED Account=x", "work")),
+        timeless(&snapshot(&[]).read("s.toml"))
+    );
     sandbox
         .allot(&["import", "slurm", "all", "saved/nodes.txt"])
         .complains("import one snapshot of one cluster");
@@ -367,9 +378,7 @@ fn options_that_clash_are_rejected_and_those_that_may_are_unsure() {
     assert_eq!(outcomes(&sandbox, &clashing), ["rejected invalid"; 5]);
     assert_eq!(outcomes(&sandbox, &["ada -t 10 --mem=2G job.sh"]), ["runs"]);
     let entangled = [
-        "dev -p gpu --gpus=5",
-        "dev -p gpu --gpus-per-task=1",
-        "dev -p gpu --gres=gpu:1 --gpus-per-node=1",
+        "dev -p gpu --gpus-per-task=1 --gres=gpu:4 -n 2",
         "ada -n 1 -w cn03,cn04",
         "ada -N 2-4 -n 4 -w cn03,cn04",
         "ada -N 1-2",
@@ -421,9 +430,10 @@ fn under_cr_cpu_threads_that_a_job_leaves_idle_are_taken_but_not_counted() {
 #[test]
 fn no_output_repeats_the_value_of_an_option_that_is_not_modelled() {
     let sandbox = Sandbox::new();
-    sandbox.write("job.sh", "#!/bin/sh\n#SBATCH --container=hunter2 --site-token=hunter2\n");
+    sandbox.write("job.sh", "#!/bin/sh\n#SBATCH --container=hunter2 --mcs-label=hunter2\n");
     let commands = "sbatch --apply --uid nobody --export=TOKEN=hunter2 --wrap 'login hunter2';
-        sbatch --apply --uid stars --wckey hunter2 job.sh hunter2; submit j --user stars --sbatch '-c 2 --bb hunter2';
+        sbatch --apply --uid stars --wckey hunter2 job.sh hunter2; sbatch --site-token=hunter2;
+        sbatch --mail-type=hunter2; submit j --user stars --sbatch '-c 2 --bb hunter2';
         why; show events; report r.md; script s.allot; save c.toml";
     let mut outputs = Vec::new();
     for form in ["--strict", "--json"] {
@@ -436,7 +446,7 @@ fn no_output_repeats_the_value_of_an_option_that_is_not_modelled() {
     }
     assert!(
         sandbox.read("r.md").contains("--export=")
-            && sandbox.read("c.toml").contains("--wckey=...")
+            && sandbox.read("c.toml").contains("--mcs-label=...")
     );
     assert_eq!(sandbox.ask("slurm", &sandbox.read("s.allot"))[0]["ok"], true);
 }
