@@ -14,7 +14,7 @@ use std::sync::Arc;
 use imbl::{OrdMap, OrdSet};
 
 use crate::engine::model::ask::{Ask, WorkId};
-use crate::engine::model::census::anchors::SelectorIndex;
+use crate::engine::model::census::anchors::{MANY, SelectorIndex};
 use crate::engine::model::census::query::{CountQuery, Counted};
 use crate::engine::model::labels::Selector;
 use crate::engine::model::ledger::Delta;
@@ -65,6 +65,21 @@ impl Census {
     /// Whether some count changes when a node goes down or is cordoned.
     pub fn reads_states(&self) -> bool {
         self.node_counters.iter().any(|id| self.counters[id].query.reads_states())
+    }
+
+    /// The domains and jobs whose label `key` has one of these values.
+    fn work_with_any<'a>(
+        &'a self,
+        key: &'a Name,
+        values: &'a [Name],
+    ) -> impl Iterator<Item = WorkId> + use<'a> {
+        values.iter().flat_map(move |value| {
+            let first = (key.clone(), value.clone(), WorkId::Domain(DomainId::from_position(0)));
+            self.work_by_label
+                .range(first..)
+                .take_while(move |(other_key, other, _)| other_key == key && other == value)
+                .map(|&(.., id)| id)
+        })
     }
 
     /// The places in which a counter is above 0.
@@ -173,16 +188,12 @@ impl Census {
 impl Cluster {
     /// The domains and jobs that a selector matches, in the order of their ids.
     pub fn selected_work(&self, selector: &Selector) -> Vec<WorkId> {
-        let with_label = |key: &Name, value: &Name| {
-            let first = (key.clone(), value.clone(), WorkId::Domain(DomainId::from_position(0)));
-            let filed =
-                self.census.work_by_label.range(first..).take_while(
-                    |(other_key, other_value, _)| other_key == key && other_value == value,
-                );
-            filed.map(|&(.., id)| id).collect::<Vec<_>>()
-        };
-        let mut ids: Vec<_> = match selector.required_label_values().next() {
-            Some((key, values)) => values.iter().flat_map(|value| with_label(key, value)).collect(),
+        let with_any = |(key, values)| self.census.work_with_any(key, values);
+        let rarest = selector
+            .required_label_values()
+            .min_by_key(|&requirement| with_any(requirement).take(MANY).count());
+        let mut ids: Vec<_> = match rarest {
+            Some(requirement) => with_any(requirement).collect(),
             None => self.work_ids().collect(),
         };
         ids.sort_unstable();
