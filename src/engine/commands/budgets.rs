@@ -6,6 +6,7 @@ use wildmatch::WildMatch;
 
 use crate::engine::change::Change;
 use crate::engine::model::budgets::BudgetOptions;
+use crate::engine::model::catalog::CatalogEntry;
 use crate::engine::model::command::EditVerb;
 use crate::engine::model::event::EventKind;
 use crate::engine::model::refusal::Kind;
@@ -25,15 +26,15 @@ impl Change<'_> {
             EditVerb::Remove => EventKind::ObjectRemoved,
         };
         for name in self.budgets_to_edit(verb, pattern)? {
-            let budgets = &mut Arc::make_mut(&mut self.cluster.catalog).budgets;
-            let mut old = budgets.remove(&name).unwrap_or_default();
+            let catalog = Arc::make_mut(&mut self.cluster.catalog);
+            let mut old = catalog.remove_budget(&name).unwrap_or_default();
             // A budget has only one of these two keys, so stating either clears the other.
             if options.min_available.or(options.max_unavailable).flatten().is_some() {
                 old.min_available = None;
                 old.max_unavailable = None;
             }
             if verb != EditVerb::Remove {
-                budgets.insert(name.clone(), old.with(options));
+                catalog.insert(name.clone(), CatalogEntry::Budget(old.with(options)));
             }
             self.record_event(event, &name, None);
         }

@@ -108,8 +108,7 @@ pub enum EvictionBlock {
 impl Cluster {
     /// The named budgets that cover the work.
     pub fn budgets_of(&self, id: WorkId) -> impl Iterator<Item = (&Name, &BudgetSpec)> {
-        let labels = &self.ask(id).work.labels;
-        self.catalog.budgets.iter().filter(|(_, budget)| budget.of.selects(labels))
+        self.catalog.budgets_selecting(&self.ask(id).work.labels)
     }
 
     /// Works out a budget's figures as Kubernetes' disruption controller does.

@@ -5,9 +5,12 @@ use imbl::OrdMap;
 
 use crate::engine::Name;
 use crate::engine::model::budgets::BudgetSpec;
+use crate::engine::model::census::anchors::SelectorIndex;
 use crate::engine::model::kubernetes::autoscalers::AutoscalerSpec;
 use crate::engine::model::kubernetes::objects::{LimitRangeSpec, NamespaceSpec, PriorityClassSpec};
 use crate::engine::model::kubernetes::storage::{ClaimSpec, StorageClassSpec, VolumeSpec};
+use crate::engine::model::labels::Labels;
+use crate::engine::model::ledger::Delta;
 use crate::engine::model::node::NodeSpec;
 use crate::engine::model::reservation::ReservationSpec;
 use crate::engine::model::slurm::policy::{PartitionSpec, QosSpec, SchedulerSpec};
@@ -18,7 +21,11 @@ macro_rules! catalog {
     ($($table:ident: $variant:ident($spec:ty),)*) => {
         /// The objects of each kind, by name.
         #[derive(Clone, Debug, Default)]
-        pub struct Catalog { $(pub $table: OrdMap<Name, $spec>,)* }
+        pub struct Catalog {
+            $(pub $table: OrdMap<Name, $spec>,)*
+            /// The names of the budgets, by selector.
+            budget_selectors: SelectorIndex<Name>,
+        }
 
         /// One entry of the catalog, without its name.
         #[derive(Clone, Debug, PartialEq)]
@@ -28,6 +35,10 @@ macro_rules! catalog {
         impl Catalog {
             /// Adds an entry. Returns false if it replaced one of the same kind and name.
             pub fn insert(&mut self, name: Name, entry: CatalogEntry) -> bool {
+                if let CatalogEntry::Budget(budget) = &entry {
+                    self.unfile_budget(&name);
+                    self.budget_selectors.update(Delta::Add, &budget.of, name.clone());
+                }
                 match entry {
                     $(CatalogEntry::$variant(spec) => self.$table.insert(name, spec).is_none(),)*
                 }
@@ -67,6 +78,25 @@ catalog! {
 }
 
 impl Catalog {
+    fn unfile_budget(&mut self, name: &Name) {
+        if let Some(budget) = self.budgets.get(name) {
+            self.budget_selectors.update(Delta::Remove, &budget.of, name.clone());
+        }
+    }
+
+    pub fn remove_budget(&mut self, name: &Name) -> Option<BudgetSpec> {
+        self.unfile_budget(name);
+        self.budgets.remove(name)
+    }
+
+    /// The budgets that select work with these labels, in the order of their names.
+    pub fn budgets_selecting(&self, labels: &Labels) -> impl Iterator<Item = (&Name, &BudgetSpec)> {
+        let names = self.budget_selectors.candidates(labels).into_iter();
+        names
+            .filter_map(|name| self.budgets.get_key_value(&name))
+            .filter(|(_, budget)| budget.of.selects(labels))
+    }
+
     /// Whether the entry names a claim or a volume that is already bound. Applying such an entry
     /// again must not undo the binding.
     pub fn has_bound(&self, name: &Name, entry: &CatalogEntry) -> bool {
