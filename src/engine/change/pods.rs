@@ -16,7 +16,7 @@ use crate::engine::{Cluster, Name};
 
 impl Cluster {
     /// Whether any quota that selects the job is exceeded.
-    fn is_over_quota(&self, id: JobId) -> bool {
+    pub(in crate::engine) fn is_over_quota(&self, id: JobId) -> bool {
         let quotas = self.quotas_of(self.ask(WorkId::Job(id)));
         quotas.into_iter().any(|quota| self.quotas[quota].caps.iter().any(Cap::is_exceeded))
     }
@@ -54,6 +54,8 @@ impl Change<'_> {
     }
 
     pub fn name_pod(&mut self, task: TaskId, pod: Pod) {
+        let delta = if pod.health == PodHealth::Ready { Delta::Remove } else { Delta::Add };
+        delta.apply_to_set(&mut self.cluster.workloads.unready, task);
         self.cluster.workloads.pods.insert(task, pod);
     }
 
@@ -90,7 +92,10 @@ impl Change<'_> {
     /// Does what the pod's controller would do, after the pod has been counted off its node.
     pub(super) fn after_pod_stop(&mut self, id: TaskId, task: Task, reason: StopReason) {
         let Task { job, node, .. } = task;
-        self.cluster.workloads.pods.remove(&id);
+        if self.cluster.workloads.pods.remove(&id).is_some_and(|pod| pod.health != PodHealth::Ready)
+        {
+            self.cluster.workloads.unready.remove(&id);
+        }
         let workload = self.cluster.workload_of(job);
         let spec = &self.cluster.jobs[job].spec;
 

@@ -135,6 +135,8 @@ spec!(
 pub struct Workloads {
     /// The name and health of each running pod that has a name.
     pub(in crate::engine) pods: OrdMap<TaskId, pods::Pod>,
+    /// The running pods that are not ready.
+    pub(in crate::engine) unready: OrdSet<TaskId>,
     /// Each part, under the name of its workload.
     pub(in crate::engine) parts: OrdSet<(Name, JobId)>,
     /// The jobs that start a pod on every node that suits them.

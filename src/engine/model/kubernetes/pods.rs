@@ -50,10 +50,14 @@ impl Cluster {
 
     /// How many of the job's running tasks are ready.
     pub fn ready_task_count(&self, job: JobId) -> u64 {
-        if !self.jobs[job].spec.is_workload() {
-            return self.jobs[job].running;
-        }
-        self.tasks_of_job(job).filter(|&task| self.health(task) == PodHealth::Ready).count() as u64
+        let (running, unready) = (self.jobs[job].running, &self.workloads.unready);
+        // Every eviction under a budget asks this, so the shorter list is the one to read.
+        let unready_count = if (unready.len() as u64) < running {
+            unready.iter().filter(|&task| self.tasks[task].job == job).count()
+        } else {
+            self.tasks_of_job(job).filter(|task| unready.contains(task)).count()
+        };
+        running - unready_count as u64
     }
 
     /// Whether the workload should serve and has pods on nodes, but none that is ready. The pods
