@@ -1,6 +1,8 @@
 //! Imitates kube-scheduler's scoring, with some seeded noise. It is used only to learn whether an
 //! answer would change if the scheduler chose other nodes.
 
+use std::collections::BTreeMap;
+
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::ledger::Resource;
 use crate::engine::model::node::Node;
@@ -42,21 +44,22 @@ fn resource_score(node: &Node, spec: &JobSpec) -> u64 {
 }
 
 impl Placer<'_> {
-    /// How much the default topology spread counts against a node.
-    fn spread_penalty(&self, node: NodeId) -> u64 {
+    /// How much the default topology spread counts against each of these nodes.
+    fn spread_penalties(&self, nodes: &[NodeId]) -> Vec<u64> {
         let cluster = self.cluster;
         let zone_of = |id: NodeId| cluster.nodes[id].spec.zone.as_ref();
         let pods = self.ask.job().into_iter().flat_map(|job| cluster.tasks_of_job(job));
-        let mut penalty = BASE_PENALTY;
-        for host in pods.take(PODS_COUNTED).map(|pod| cluster.tasks[&pod].node) {
-            if host == node {
-                penalty += PENALTY_ON_NODE;
-            }
-            if zone_of(host).is_some() && zone_of(host) == zone_of(node) {
-                penalty += PENALTY_IN_ZONE;
-            }
+        let hosts: Vec<_> = pods.take(PODS_COUNTED).map(|pod| cluster.tasks[&pod].node).collect();
+        let mut pods_in_zone = BTreeMap::<_, u64>::new();
+        for zone in hosts.iter().filter_map(|&host| zone_of(host)) {
+            *pods_in_zone.entry(zone).or_default() += 1;
         }
-        penalty
+        let penalty = |&node: &NodeId| {
+            let on_node = hosts.iter().filter(|&&host| host == node).count() as u64;
+            let in_zone = zone_of(node).and_then(|zone| pods_in_zone.get(zone)).unwrap_or(&0);
+            BASE_PENALTY + PENALTY_ON_NODE * on_node + PENALTY_IN_ZONE * in_zone
+        };
+        nodes.iter().map(penalty).collect()
     }
 
     /// One node that kube-scheduler could choose for the pod. The same variation always gives the
@@ -77,8 +80,8 @@ impl Placer<'_> {
         // without it.
         let is_spread =
             spec.service && spec.work.even.is_empty() && !variation.draw(0).is_multiple_of(4);
-        let penalties: Vec<_> =
-            nodes.iter().map(|&id| if is_spread { self.spread_penalty(id) } else { 1 }).collect();
+        let penalties =
+            if is_spread { self.spread_penalties(&nodes) } else { vec![1; nodes.len()] };
         let lowest = *penalties.iter().min()?;
         let highest = *penalties.iter().max()?;
 

@@ -4,7 +4,8 @@
 //! line. A line that cannot start is not tried again in the same pass. If a later start could let
 //! it in, by preempting or by becoming its neighbour, settling makes another pass.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
 use crate::engine::change::Change;
 use crate::engine::model::job::spec::JobSpec;
@@ -107,16 +108,16 @@ impl Change<'_> {
     /// queue's.
     fn start_in_varied_order(&mut self, variation: Variation) {
         let heads = self.cluster.queue.heads.iter().filter(|(consumer, _)| consumer.is_none());
-        let mut ids: Vec<_> =
-            heads.map(|&(_, (_, id))| id).filter(|&id| self.is_greedy_candidate(id)).collect();
-        while !self.cancel.is_cancelled() {
-            let cluster = &self.cluster;
-            ids.retain(|&id| cluster.jobs.get(id).is_some_and(|job| job.line.is_some()));
-            let turn_of = |&id: &JobId| variation.turn(id, &cluster.jobs[id], cluster.next_task);
-            let Some(id) = ids.iter().copied().min_by_key(turn_of) else { return };
-            match cluster.next_placement(&cluster.jobs[id]) {
-                Some(placement) => self.start_placed(id, placement),
-                None => ids.retain(|&other| other != id),
+        let ids = heads.map(|&(_, (_, id))| id).filter(|&id| self.is_greedy_candidate(id));
+        let first_turn_of = |id| variation.turn(id, &self.cluster.jobs[id], self.cluster.next_task);
+        let mut turns: BinaryHeap<_> = ids.map(|id| Reverse((first_turn_of(id), id))).collect();
+        while let Some(Reverse((turn, id))) = turns.pop()
+            && !self.cancel.is_cancelled()
+        {
+            let job = self.cluster.jobs.get(id).filter(|job| job.line.is_some());
+            if let Some(placement) = job.and_then(|job| self.cluster.next_placement(job)) {
+                self.start_placed(id, placement);
+                turns.push(Reverse((variation.next_turn(turn, self.cluster.next_task), id)));
             }
         }
     }
