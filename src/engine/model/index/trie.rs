@@ -1,14 +1,15 @@
 //! A persistent binary trie of nodes, and the branch-and-bound search for the best nodes in it.
 
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
+use std::mem::replace;
 use std::sync::Arc;
 
 use crate::engine::model::index::bounds::NodeBounds;
 use crate::engine::model::node::Node;
 use crate::engine::model::table::{Id, NodeId};
 use crate::engine::model::units::{CORE, Decimal};
-use crate::sort::StableSort;
 
 /// The largest value of a 12-bit field of a key.
 const FIELD_MAX: u64 = 0xfff;
@@ -121,6 +122,35 @@ impl Trie {
     }
 }
 
+/// A place where a search may find its next node. Leads compare by their rank alone.
+#[derive(Clone, Copy)]
+struct Lead<'t, S> {
+    /// The best score that a node here may have, and the first of the nodes.
+    rank: (S, Reverse<NodeId>),
+    /// `None` for a single node that has passed, and whose score is exact.
+    branch: Option<&'t Branch>,
+}
+
+impl<S: Ord> Ord for Lead<'_, S> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.rank.cmp(&other.rank)
+    }
+}
+
+impl<S: Ord> PartialOrd for Lead<'_, S> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<S: Ord> PartialEq for Lead<'_, S> {
+    fn eq(&self, other: &Self) -> bool {
+        self.rank == other.rank
+    }
+}
+
+impl<S: Ord> Eq for Lead<'_, S> {}
+
 /// Finds the `count` nodes with the highest scores in some tries. They come best first, and in file
 /// order among equals.
 ///
@@ -132,34 +162,37 @@ pub fn best<'t, S: Ord + Copy>(
     upper_bound: impl Fn(&NodeBounds) -> Option<S>,
     exact: impl Fn(&NodeBounds) -> Option<S>,
 ) -> Vec<NodeId> {
-    if count == 0 {
-        return Vec::new();
-    }
-    let rate = |branch: &Branch| Some((upper_bound(&branch.bounds)?, Reverse(branch.bounds.first)));
-    // The best nodes so far, with the worst of them on top.
-    let mut found = BinaryHeap::new();
-    // The branches still to visit, with the most promising last.
-    let mut to_visit = Vec::with_capacity(64);
-    let roots = tries.into_iter().filter_map(|trie| trie.root.as_deref());
-    to_visit.extend(roots.filter_map(|root| Some((rate(root)?, root))));
-    to_visit.stable_sort_by_key(|&(score, _)| score);
-    while let Some((score, branch)) = to_visit.pop() {
-        if found.len() == count && found.peek().is_some_and(|Reverse(worst)| score <= *worst) {
-            continue;
-        }
-        if let Some(Fork { sides: [left, right], .. }) = &branch.fork {
-            let mut sides = [(rate(left), &**left), (rate(right), &**right)];
-            let [(left_score, _), (right_score, _)] = sides;
-            if left_score > right_score {
-                sides.swap(0, 1);
+    let lead = |branch: &'t Branch| {
+        let rank = (upper_bound(&branch.bounds)?, Reverse(branch.bounds.first));
+        Some(Lead { rank, branch: Some(branch) })
+    };
+    let mut leads = BinaryHeap::with_capacity(64);
+    leads.extend(tries.into_iter().filter_map(|trie| trie.root.as_deref()).filter_map(lead));
+    let mut found = Vec::new();
+    // The most promising lead is always followed next, so the nodes come out in order.
+    let mut next = leads.pop();
+    while let Some(Lead { rank: (_, Reverse(first)), branch }) = next
+        && found.len() < count
+    {
+        let better = match branch {
+            None => {
+                found.push(first);
+                None
             }
-            to_visit.extend(sides.into_iter().filter_map(|(score, side)| Some((score?, side))));
-        } else if let Some(score) = exact(&branch.bounds) {
-            found.push(Reverse((score, Reverse(branch.bounds.first))));
-            if found.len() > count {
-                found.pop();
+            Some(Branch { fork: None, bounds, .. }) => {
+                exact(bounds).map(|score| Lead { rank: (score, Reverse(first)), branch: None })
             }
-        }
+            Some(Branch { fork: Some(Fork { sides: [left, right], .. }), .. }) => {
+                let (left, right) = (lead(left), lead(right));
+                leads.extend(left.min(right));
+                left.max(right)
+            }
+        };
+        next = match (better, leads.peek_mut()) {
+            (Some(better), Some(mut top)) if *top > better => Some(replace(&mut *top, better)),
+            (Some(better), _) => Some(better),
+            (None, top) => top.map(PeekMut::pop),
+        };
     }
-    found.into_sorted_vec().into_iter().map(|Reverse((_, Reverse(id)))| id).collect()
+    found
 }
