@@ -16,7 +16,7 @@ use crate::engine::model::units::Fraction;
 use crate::engine::{CancelToken, Cluster, Name, Refusal, keywords};
 use crate::plan::autoscalers::{Ceiling, Ceilings};
 use crate::plan::rebalance::leaders::handovers;
-use crate::plan::survive::{Drill, Failure, named_zones};
+use crate::plan::survive::{Drill, Failure, named_zones, risky_failures};
 use crate::plan::trial::check_cancelled;
 use crate::sort::StableSort;
 
@@ -345,7 +345,11 @@ pub fn risks(cluster: &Cluster, drills: &Drills, cancel: &CancelToken) -> Vec<Fi
 /// All the findings, the worst first.
 pub fn findings(cluster: &Cluster, cancel: &CancelToken) -> Result<Vec<Finding>, Refusal> {
     let mut all = current_findings(cluster);
-    all.extend(risks(cluster, &Drills::run(cluster, cancel)?, cancel));
+    let drills = Drills {
+        nodes: risky_failures(cluster, false, cancel)?,
+        zones: risky_failures(cluster, true, cancel)?,
+    };
+    all.extend(risks(cluster, &drills, cancel));
     check_cancelled(cancel)?;
     Ok(worst_first(all))
 }

@@ -4,6 +4,7 @@
 use indexmap::IndexMap;
 use wildmatch::WildMatch;
 
+use crate::engine::kubernetes::loss_proof::{LossProof, RuledOut};
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::caveats::Unsure;
 use crate::engine::model::domain::Spread;
@@ -35,6 +36,13 @@ pub struct Failure {
     /// The caveats of the verdict. A rule that is not modelled can only make a failure worse, so a
     /// failure that hurts is unsure only about the order of placement.
     pub unsure: Unsure,
+}
+
+/// How many orders of scheduling a failure is tried in. Further orders only add a caveat.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Orders {
+    One,
+    Several,
 }
 
 /// A node or a zone that can fail, and its nodes.
@@ -82,13 +90,22 @@ impl Drill {
         &'a self,
         cluster: &'a Cluster,
         targets: Vec<FailureTarget>,
+        orders: Orders,
         cancel: &'a CancelToken,
     ) -> impl Iterator<Item = Result<Failure, Refusal>> {
         let globs: Vec<_> = self.ignore.iter().map(|pattern| WildMatch::new(pattern)).collect();
+        let tries_other_orders = orders == Orders::Several;
         let share_cache = ReallocationCache::default();
         let total = targets.len() as u64;
+        let mut proof = if tries_other_orders { LossProof::new(cluster) } else { None };
         (1..).zip(targets).map(move |(done, FailureTarget { name, nodes })| {
-            let outcome = cluster.fail_nodes(&nodes, &share_cache, cancel)?;
+            let is_harmless_in_any_order =
+                proof.as_mut().is_some_and(|proof| proof.rules_out(RuledOut::AnyHarm, &nodes));
+            let outcome = if tries_other_orders && !is_harmless_in_any_order {
+                cluster.fail_nodes(&nodes, &share_cache, cancel)?
+            } else {
+                cluster.fail_nodes_in_one_order(&nodes, &share_cache, cancel)?
+            };
             cancel.report_progress(done, total);
             let losses = Losses::between(cluster, &outcome);
             let is_ignored = |name: &str| globs.iter().any(|glob| glob.matches(name));
@@ -108,12 +125,14 @@ impl Drill {
     }
 
     pub fn run(&self, cluster: &Cluster, cancel: &CancelToken) -> Result<Vec<Failure>, Refusal> {
-        self.failures(cluster, failure_targets(cluster, self.zones), cancel).collect()
+        self.failures(cluster, failure_targets(cluster, self.zones), Orders::Several, cancel)
+            .collect()
     }
 
     /// Whether the cluster survives every failure. Stops at the first that it does not.
     pub fn passes(&self, cluster: &Cluster, cancel: &CancelToken) -> bool {
-        let mut failures = self.failures(cluster, failure_targets(cluster, self.zones), cancel);
+        let targets = failure_targets(cluster, self.zones);
+        let mut failures = self.failures(cluster, targets, Orders::One, cancel);
         failures.all(|failure| failure.is_ok_and(|failure| failure.survives))
     }
 
@@ -132,9 +151,33 @@ pub fn unsure_of(failures: &[Failure]) -> Unsure {
     failures.iter().map(|failure| &failure.unsure).collect()
 }
 
-/// Fails each real zone. Nodes without a zone are left out.
-pub fn named_zones(cluster: &Cluster, cancel: &CancelToken) -> Result<Vec<Failure>, Refusal> {
+/// The real zones that can fail. Nodes without a zone are left out.
+fn named_zone_targets(cluster: &Cluster) -> Vec<FailureTarget> {
     let mut targets = failure_targets(cluster, true);
     targets.retain(|target| is_named_zone(cluster, &target.nodes));
-    Drill { zones: true, ..Drill::default() }.failures(cluster, targets, cancel).collect()
+    targets
+}
+
+/// Fails each real zone.
+pub fn named_zones(cluster: &Cluster, cancel: &CancelToken) -> Result<Vec<Failure>, Refusal> {
+    let targets = named_zone_targets(cluster);
+    Drill::default().failures(cluster, targets, Orders::Several, cancel).collect()
+}
+
+/// Fails the nodes whose loss may do harm, or the real zones whose loss may be an outage. Only the
+/// usual order of scheduling is tried, so no result has the caveat `Order`.
+pub fn risky_failures(
+    cluster: &Cluster,
+    by_zone: bool,
+    cancel: &CancelToken,
+) -> Result<Vec<Failure>, Refusal> {
+    let (mut targets, harm) = if by_zone {
+        (named_zone_targets(cluster), RuledOut::Outage)
+    } else {
+        (failure_targets(cluster, false), RuledOut::AnyHarm)
+    };
+    if let Some(mut proof) = LossProof::new(cluster) {
+        targets.retain(|target| cancel.is_cancelled() || !proof.rules_out(harm, &target.nodes));
+    }
+    Drill::default().failures(cluster, targets, Orders::One, cancel).collect()
 }

@@ -7,6 +7,7 @@
 pub mod autoscaling;
 pub mod daemons;
 pub mod held_updates;
+pub mod loss_proof;
 pub mod rollout;
 
 use crate::engine::change::Change;

@@ -94,6 +94,12 @@ impl<'a> Placer<'a> {
         !self.rules.is_empty()
     }
 
+    /// The most nodes that the rules can bar, wherever the running work is moved to. `None` if some
+    /// rule knows no such bound.
+    pub fn most_nodes_barred(&self) -> Option<u64> {
+        self.rules.iter().map(Rule::most_nodes_barred).sum()
+    }
+
     /// Every cause for which the node fails.
     pub fn causes(&self, node: &Node) -> Vec<Cause> {
         let mut causes = Vec::new();

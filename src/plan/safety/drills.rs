@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use crate::engine::kubernetes::loss_proof::{LossProof, RuledOut};
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::losses::Losses;
 use crate::engine::model::shares::cache::ReallocationCache;
@@ -17,7 +18,8 @@ use crate::sort::StableSort;
 pub(super) enum Rigour {
     /// The work is placed again in one order, and losses that are sure to be harmless are skipped.
     Quick,
-    /// Every loss is drilled, in several orders, so that each outcome has all its caveats.
+    /// Every loss gets an outcome with all its caveats, for which it may be drilled in several
+    /// orders.
     WithCaveats,
 }
 
@@ -130,17 +132,24 @@ impl Safety<'_> {
         let losses = self.losses_to_drill(cluster, rigour);
         let total = losses.len() as u64;
         let share_cache = ReallocationCache::default();
-        (0..).zip(losses).map(move |(done, loss)| {
+        let mut proof = LossProof::new(cluster);
+        (0..).zip(losses).filter_map(move |(done, loss)| {
             self.cancel.report_progress(done, total);
-            let outcome = match rigour {
-                Rigour::Quick => {
-                    cluster.fail_nodes_in_one_order(&loss.nodes, &share_cache, self.cancel)?
-                }
-                Rigour::WithCaveats => {
-                    cluster.fail_nodes(&loss.nodes, &share_cache, self.cancel)?
-                }
+            let counts_only_outages = loss.is_zone && self.target.zones != Level::Any;
+            let harm = if counts_only_outages { RuledOut::Outage } else { RuledOut::AnyHarm };
+            let is_proved = proof.as_mut().is_some_and(|proof| proof.rules_out(harm, &loss.nodes));
+            let outcome = if self.cancel.is_cancelled() {
+                Err(Refusal::Cancelled)
+            } else if is_proved && rigour == Rigour::Quick {
+                return None;
+            } else if is_proved && let Some(unsure) = proof.as_ref()?.caveats(&loss.nodes) {
+                Ok(Outcome { unsure, ..Outcome::unchanged(cluster) })
+            } else if is_proved || rigour == Rigour::Quick {
+                cluster.fail_nodes_in_one_order(&loss.nodes, &share_cache, self.cancel)
+            } else {
+                cluster.fail_nodes(&loss.nodes, &share_cache, self.cancel)
             };
-            Ok(self.count_harm(cluster, loss, outcome))
+            Some(outcome.map(|outcome| self.count_harm(cluster, loss, outcome)))
         })
     }
 }

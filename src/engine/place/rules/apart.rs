@@ -6,7 +6,7 @@ use std::hash::Hash;
 use crate::engine::model::ask::Ask;
 use crate::engine::model::census::counts::Counts;
 use crate::engine::model::census::query::{CountQuery, Counted};
-use crate::engine::model::labels::means_zone;
+use crate::engine::model::labels::{means_node, means_zone};
 use crate::engine::model::node::{Node, Place};
 use crate::engine::model::work::{Cause, Neighbours};
 use crate::engine::place::room::Room;
@@ -65,5 +65,13 @@ impl<'a> Filter<'a> for Apart<'a> {
 
     fn is_coupled(&self) -> bool {
         self.avoids_itself
+    }
+
+    fn most_nodes_barred(&self) -> Option<u64> {
+        let barred_by = |counts: &Counts<'_>| {
+            let avoided = counts.places().map(|place| counts.at(place) as u64);
+            means_node(&counts.query.over).then(|| avoided.sum::<u64>())
+        };
+        self.avoided.iter().map(barred_by).sum()
     }
 }

@@ -97,6 +97,12 @@ trait Filter<'a>: Sized {
     fn is_coupled(&self) -> bool {
         false
     }
+
+    /// The most nodes that the rule can bar, wherever the running work is moved to. `None` if no
+    /// such bound is known.
+    fn most_nodes_barred(&self) -> Option<u64> {
+        None
+    }
 }
 
 /// The room under a rule that a node either passes or fails. `cause` is `None` if the node passes.
@@ -169,6 +175,10 @@ macro_rules! rules {
 
             pub fn is_coupled(&self) -> bool {
                 match self { $(Self::$name(filter) => filter.is_coupled(),)* }
+            }
+
+            pub fn most_nodes_barred(&self) -> Option<u64> {
+                match self { $(Self::$name(filter) => filter.most_nodes_barred(),)* }
             }
 
             pub fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {
