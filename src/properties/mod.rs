@@ -9,6 +9,7 @@ mod engine;
 mod findings;
 mod generate;
 mod index;
+mod losses;
 mod planner;
 mod plans;
 mod preemption;
