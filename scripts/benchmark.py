@@ -6,6 +6,7 @@ With arguments, runs only the measures whose names they give.
 
 import json
 import random
+import resource
 import statistics
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
+import dumps
 import queues
 from shapes import SHAPES
 from terminal import ALLOT, Terminal
@@ -231,13 +233,61 @@ def replay() -> None:
 def slurm() -> None:
     paths = {nodes: FOLDER / f"slurm-{nodes}.toml" for nodes in (LARGE, USUAL)}
     for nodes, path in paths.items():
-        path.write_text(queues.slurm(nodes))
+        path.write_text(queues.slurm(nodes, queues.ONE_NODE))
     for command in ["show partitions", "sbatch --uid u7 -c 8 --mem=8G -t 20", "sbatch --uid u7 -N 4 --exclusive -t 600", "fit --cores 8", "survive"]:
         large, usual = (run("run", path, "-c", command)[0] for path in paths.values())
         report(f"Slurm: `{command}`", large, usual, "s", None)
 
 
-MEASURES: list[Callable[[], None]] = [launch, idle, keys, opening, placing, survive, planners, growth, undo, shares, kubernetes, replay, slurm]
+def cpu_seconds(cluster: Path, command: str) -> tuple[float, dict[str, object]]:
+    """The least CPU time of up to three runs, and the answer. A run that takes over five seconds is not repeated."""
+    times: list[float] = []
+    while len(times) < 3 and max(times, default=0) < 5:
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        done = subprocess.run([ALLOT, "run", cluster, "--json", "-c", command], capture_output=True, check=False)
+        times.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
+        if done.returncode > 1:
+            raise RuntimeError(done.stderr.decode())
+    return min(times), json.loads(done.stdout)
+
+
+def questions(title: str, clusters: dict[int, Path], commands: list[str]) -> None:
+    """Each command on the larger cluster, beside the smaller and beside opening. `{last}` stands for the last job of a Slurm queue."""
+    (nodes, large), (fewer, _) = clusters.items()
+    opening = cpu_seconds(large, "show groups")[0]
+    for command in commands:
+        runs = [cpu_seconds(path, command.format(last=4 * count - 1)) for count, path in clusters.items()]
+        (seconds, answer), (on_fewer, _) = runs
+        name = f"{title}: `{command.replace(f'{FOLDER}/', '').format(last='JOB')}` on {nodes:,} nodes"
+        if command.startswith(("sbatch", "when")) and not answer.get("start"):
+            raise RuntimeError(f"{name} gives no start")
+        report(f"{name}, beside {fewer}", seconds, on_fewer, "s", 25)
+        report(f"{name}, beside opening", seconds, opening, "s", 15)
+
+
+def imports() -> None:
+    def imported(nodes: int) -> Path:
+        dump, cluster = FOLDER / "dump.json", FOLDER / f"kubernetes-{nodes}.toml"
+        dump.write_text(dumps.kubernetes(nodes))
+        run("import", "kubernetes", dump, "-o", cluster)
+        return cluster
+
+    def queue(nodes: int) -> Path:
+        cluster = FOLDER / f"queue-{nodes}.toml"
+        cluster.write_text(queues.slurm(nodes, queues.MIXED))
+        return cluster
+
+    manifest = FOLDER / "new.json"
+    manifest.write_text(json.dumps(dumps.controller("Deployment", "new", "team0", {"app": "new"}, dumps.pod_spec(500, 1024), 200)))
+    drills = ["show findings", "survive", "survive --zones"]
+    plans = ["consolidate --dry-run", "roll", "forecast", "rebalance --dry-run"]
+    changes = ["node drain node1", f"apply {manifest}", "fit --cores 1 --memory 2G"]
+    questions("Kubernetes", {nodes: imported(nodes) for nodes in (3000, 300)}, drills + plans + changes)
+    about_jobs = ["sbatch --uid u7 -c 32 -t 60 --nice=10000", "when {last}", "why {last}", "show findings"]
+    questions("Slurm", {nodes: queue(nodes) for nodes in (5000, 500)}, about_jobs)
+
+
+MEASURES: list[Callable[[], None]] = [launch, idle, keys, opening, placing, survive, planners, growth, undo, shares, kubernetes, replay, slurm, imports]
 
 if __name__ == "__main__":
     print("| Measure | allot | Beside | Ratio | Target |\n|---|--:|--:|--:|---|")
