@@ -14,7 +14,7 @@ use std::sync::Arc;
 use imbl::{OrdMap, OrdSet};
 
 use crate::engine::model::ask::{Ask, WorkId};
-use crate::engine::model::census::anchors::{MANY, SelectorIndex};
+use crate::engine::model::census::anchors::SelectorIndex;
 use crate::engine::model::census::query::{CountQuery, Counted};
 use crate::engine::model::labels::Selector;
 use crate::engine::model::ledger::Delta;
@@ -23,6 +23,9 @@ use crate::engine::model::table::{DomainId, Id, NodeId, QuotaId};
 use crate::engine::{Cluster, Name};
 
 type CounterId = u64;
+
+/// To find the rarest of some labels, the work that has each is counted only up to this number.
+const MANY: usize = 16;
 
 /// One query that the census keeps answered. Its figures are in [`Census::counts`].
 #[derive(Clone, Debug)]
