@@ -121,15 +121,19 @@ impl Cluster {
         let mut orders = 1;
         let mut number = 0;
         while number < orders && !cancel.is_cancelled() {
-            let mut change =
-                Change::new(Self { variation: Some(Variation(number)), ..self.clone() }, cancel);
+            let mut cluster = Self { variation: Some(Variation(number)), ..self.clone() };
+            let mut starts = 0;
             for command in commands {
-                if change.run_and_settle(&change.cluster.resolve(command)).is_err() {
+                let command = cluster.resolve(command);
+                let mut change = Change::new(cluster, cancel);
+                if change.run_and_settle(&command).is_err() {
                     caveats.note(&self.settings.name, Caveat::Order);
                     return caveats;
                 }
+                starts += change.starts;
+                cluster = change.cluster;
             }
-            orders = self.orders_to_try(change.starts);
+            orders = self.orders_to_try(starts);
             number += 1;
         }
         caveats

@@ -172,6 +172,11 @@ impl Cluster {
         tasks_of(&self.tasks_by_job, job)
     }
 
+    /// Whether any task has started since the cluster was as in `earlier`.
+    pub fn has_started_tasks_since(&self, earlier: &Self) -> bool {
+        self.next_task != earlier.next_task
+    }
+
     /// How many tasks would start if there were room. Held tasks do not count.
     pub fn waiting_tasks(&self) -> u64 {
         self.totals.tasks - self.totals.held_tasks - self.tasks.len() as u64

@@ -174,7 +174,9 @@ impl<'a> DraftPlan<'a> {
     pub fn finish(mut self) -> Result<Plan, Refusal> {
         self.drop_needless_uncordons();
         let Self { start, commands, mut outcome, cancel } = self;
-        outcome.unsure.extend(&start.order_caveat_of_commands(&commands, cancel));
+        if outcome.cluster.has_started_tasks_since(&start) {
+            outcome.unsure.extend(&start.order_caveat_of_commands(&commands, cancel));
+        }
         check_cancelled(cancel)?;
         Ok(Plan { commands, outcome })
     }
