@@ -34,7 +34,7 @@ use crate::engine::{CancelToken, Cluster, Name, Outcome};
 
 /// The things that a command has disturbed, which settling must look at. Waiting work is retried
 /// only when something has happened that could let it in.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Unsettled {
     /// Some node has gained room, so missing replicas must be retried.
     pub room: bool,
@@ -74,6 +74,7 @@ impl Unsettled {
 /// A copy of the cluster while one command works on it, with a record of what has happened so far.
 /// If the command is refused, the copy is thrown away, so a method that fails may leave it half
 /// changed.
+#[derive(Clone)]
 pub struct Change<'w> {
     pub cluster: Cluster,
     pub unsettled: Unsettled,

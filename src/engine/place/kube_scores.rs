@@ -14,6 +14,10 @@ use crate::engine::place::rank::Rank;
 
 /// Only this many of the least allocated nodes are scored.
 const NODES_SCORED: u64 = 24;
+/// A cluster with more nodes than this places far more pods in each order, and scores fewer nodes
+/// for each.
+const LARGE_CLUSTER: usize = 1000;
+const NODES_SCORED_IF_LARGE: u64 = 8;
 /// Only this many of the workload's own pods are counted for spreading.
 const PODS_COUNTED: usize = 200;
 
@@ -70,7 +74,9 @@ impl Placer<'_> {
         variation: Variation,
     ) -> Option<NodeId> {
         let cluster = self.cluster;
-        let mut nodes = self.best(Rank::Task(spec), NODES_SCORED);
+        let is_large = cluster.nodes.len() > LARGE_CLUSTER;
+        let scored = if is_large { NODES_SCORED_IF_LARGE } else { NODES_SCORED };
+        let mut nodes = self.best(Rank::Task(spec), scored);
         // A cordoned node is chosen only if no other node passes.
         if cluster.nodes[*nodes.first()?].is_up() {
             nodes.retain(|&id| cluster.nodes[id].is_up());

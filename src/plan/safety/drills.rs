@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use crate::engine::kubernetes::loss_proof::{LossProof, RuledOut};
 use crate::engine::model::ask::WorkId;
+use crate::engine::model::caveats::Caveat;
 use crate::engine::model::losses::Losses;
 use crate::engine::model::shares::cache::ReallocationCache;
 use crate::engine::{Cluster, Outcome, Refusal};
@@ -133,6 +134,8 @@ impl Safety<'_> {
         let total = losses.len() as u64;
         let share_cache = ReallocationCache::default();
         let mut proof = LossProof::new(cluster);
+        // Once one harmless loss has this caveat, further orders have nothing to add.
+        let mut depends_on_order = false;
         (0..).zip(losses).filter_map(move |(done, loss)| {
             self.cancel.report_progress(done, total);
             let counts_only_outages = loss.is_zone && self.target.zones != Level::Any;
@@ -144,12 +147,16 @@ impl Safety<'_> {
                 return None;
             } else if is_proved && let Some(unsure) = proof.as_ref()?.caveats(&loss.nodes) {
                 Ok(Outcome { unsure, ..Outcome::unchanged(cluster) })
-            } else if is_proved || rigour == Rigour::Quick {
+            } else if is_proved || rigour == Rigour::Quick || depends_on_order {
                 cluster.fail_nodes_in_one_order(&loss.nodes, &share_cache, self.cancel)
             } else {
                 cluster.fail_nodes(&loss.nodes, &share_cache, self.cancel)
             };
-            Some(outcome.map(|outcome| self.count_harm(cluster, loss, outcome)))
+            let result = outcome.map(|outcome| self.count_harm(cluster, loss, outcome));
+            depends_on_order |= result.as_ref().is_ok_and(|result| {
+                result.loss.hurt.is_empty() && result.outcome.unsure.has(Caveat::Order)
+            });
+            Some(result)
         })
     }
 }
