@@ -120,7 +120,8 @@ impl<'a> Growth<'a> {
     /// The packing of the cluster, or of a copy that has more nodes. All growing work is items,
     /// even if it may not move.
     pub fn packing<'p>(&'p self, cluster: &'p Cluster) -> BinPacking<'p> {
-        let mobility = |_, id, node| match Mobility::of(cluster, id, node) {
+        let usual_mobility = Mobility::in_cluster(cluster);
+        let mobility = |_, id, node| match usual_mobility(id, node) {
             Mobility::Fixed if self.work.contains(&id) => Mobility::Resizable,
             usual => usual,
         };

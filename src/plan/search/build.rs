@@ -201,8 +201,9 @@ impl<'a> BinPacking<'a> {
         immovable: &BTreeSet<WorkId>,
         cancel: &'a CancelToken,
     ) -> Self {
+        let usual = Mobility::in_cluster(cluster);
         let mobility = |_, id, node| {
-            if immovable.contains(&id) { Mobility::Fixed } else { Mobility::of(cluster, id, node) }
+            if immovable.contains(&id) { Mobility::Fixed } else { usual(id, node) }
         };
         let mut packing = Self::new(cluster, group, None, &mobility, cancel);
         packing.accept_overloads();

@@ -1,5 +1,7 @@
 //! Says which replicas and tasks a search may move.
 
+use std::cell::RefCell;
+
 use crate::engine::Cluster;
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::table::NodeId;
@@ -19,10 +21,28 @@ pub enum Mobility {
 impl Mobility {
     /// `Movable` if a plan may move this work off this node, and otherwise `Fixed`.
     pub fn of(cluster: &Cluster, id: WorkId, node: NodeId) -> Self {
-        if cluster.may_move(id) && !cluster.nodes[node].spec.keeps_its_work() {
+        Self::on_node(cluster, cluster.may_move(id), node)
+    }
+
+    fn on_node(cluster: &Cluster, may_move: bool, node: NodeId) -> Self {
+        if may_move && !cluster.nodes[node].spec.keeps_its_work() {
             Self::Movable
         } else {
             Self::Fixed
+        }
+    }
+
+    /// As [`Self::of`], for every resident of a cluster. It works out each job's budgets only once.
+    pub fn in_cluster(cluster: &Cluster) -> impl Fn(WorkId, NodeId) -> Self {
+        let known = RefCell::new(foldhash::HashMap::default());
+        move |id, node| {
+            let may_move = match id {
+                WorkId::Domain(_) => cluster.may_move(id),
+                WorkId::Job(job) => {
+                    *known.borrow_mut().entry(job).or_insert_with(|| cluster.may_move(id))
+                }
+            };
+            Self::on_node(cluster, may_move, node)
         }
     }
 

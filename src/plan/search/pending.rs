@@ -56,7 +56,8 @@ fn make_room_for<'a>(draft: &DraftPlan<'a>, id: WorkId, max_moves: usize) -> Opt
     let (cluster, cancel) = (draft.cluster(), draft.cancel);
     let ask = cluster.ask(id);
     let count = missing(cluster, id);
-    let mobility = |_, work, node| Mobility::of(cluster, work, node);
+    let usual = Mobility::in_cluster(cluster);
+    let mobility = |_, work, node| usual(work, node);
     let mut packing = BinPacking::new(cluster, Some(ask.group), Some(ask), &mobility, cancel);
     packing.accept_overloads();
     packing.max_displaced = max_moves;
