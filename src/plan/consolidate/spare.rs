@@ -22,6 +22,8 @@ use crate::sort::StableSort;
 const ONE_BY_ONE: u32 = 6;
 /// A large cluster starts with one extra spare for each this many nodes.
 const NODES_PER_EXTRA_SPARE: usize = 1000;
+/// A scheduler scatters the free room over all nodes, where less of it is of use.
+const NODES_PER_EXTRA_SPARE_IF_SCHEDULED: usize = 100;
 /// The drills that the trades may take. Each trial of a trade drills every node.
 const MAX_DRILLS: usize = 6000;
 
@@ -209,7 +211,12 @@ impl<'a> GroupSearch<'a> {
                 .iter()
                 .map(|bin| bin.room)
                 .fold(Load::default(), |a, b| a.zip(b, f64::max));
-            for _ in 0..packed.bins.len().div_ceil(NODES_PER_EXTRA_SPARE) {
+            let nodes_per_spare = if self.cluster.system().chooses_nodes() {
+                NODES_PER_EXTRA_SPARE_IF_SCHEDULED
+            } else {
+                NODES_PER_EXTRA_SPARE
+            };
+            for _ in 0..packed.bins.len().div_ceil(nodes_per_spare) {
                 if let Some(spare) = best_spare(packed, optional, largest, &|_| 0) {
                     packed.open(spare);
                 }
