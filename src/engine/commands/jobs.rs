@@ -202,8 +202,12 @@ impl Change<'_> {
         } else {
             old.running.min(spec.count)
         };
-        self.stop_tasks_for_edit(id, &spec);
-        self.swap_job_keys(id, spec, state)?;
+        let only_scales =
+            *options == JobOptions::default() && spec.hold == old.spec.hold && state == *old.state;
+        if !(only_scales && self.resize_in_place(id, &spec)) {
+            self.stop_tasks_for_edit(id, &spec);
+            self.swap_job_keys(id, spec, state)?;
+        }
         self.settle_and_require(id, must_run)
     }
 

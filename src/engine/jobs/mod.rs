@@ -4,6 +4,7 @@
 pub mod checks;
 pub mod configure;
 pub mod moves;
+mod resize;
 pub mod shapes;
 
 use crate::engine::change::Change;
