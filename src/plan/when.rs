@@ -57,6 +57,8 @@ pub struct When {
     pub was_cut_short: bool,
     /// The time is the one that Slurm would plan, and the clock was not run.
     pub is_plan: bool,
+    /// The job is too far back in the queue for Slurm to plan its start.
+    pub is_estimate: bool,
     pub unsure: Unsure,
 }
 
@@ -73,6 +75,7 @@ impl When {
             wait_reason: None,
             was_cut_short: false,
             is_plan: false,
+            is_estimate: false,
             unsure: Unsure::default(),
         }
     }
@@ -156,7 +159,8 @@ pub fn job(cluster: &Cluster, id: JobId, cancel: &CancelToken) -> Result<When, R
         when.time = Some(start.at);
         when.nodes = node_names(cluster, start.nodes.iter().copied().collect());
         when.preemption = start.preemption.clone();
-        when.is_plan = start.at > cluster.now();
+        when.is_plan = start.at > cluster.now() && !start.is_estimate;
+        when.is_estimate = start.is_estimate;
     } else if may_yet_start(&decision) {
         if is_too_large_to_simulate(cluster) {
             when.was_cut_short = true;

@@ -9,6 +9,7 @@ mod engine;
 mod findings;
 mod generate;
 mod index;
+mod long_queues;
 mod losses;
 mod planner;
 mod plans;

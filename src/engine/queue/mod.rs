@@ -5,6 +5,7 @@
 //! has to wait. A group's queue is ordered if its `queueing` is not greedy, or if Slurm's rules
 //! apply to it.
 
+mod estimate;
 mod greedy;
 pub mod obstacles;
 pub mod ordered;

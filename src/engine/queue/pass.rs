@@ -18,8 +18,8 @@ const MOST_PLANNED_OF_ARRAY: u64 = 20;
 
 /// The starts and plans that one pass has made so far. A pass never changes the cluster.
 pub struct QueuePass {
-    queueing: Queueing,
-    timeline: Timeline,
+    pub(super) queueing: Queueing,
+    pub(super) timeline: Timeline,
     /// `None` unless Slurm's rules apply to the group.
     pub slurm: Option<SlurmScheduler>,
     /// How many planned starts have room kept for them.
@@ -160,7 +160,7 @@ impl QueuePass {
         self.skip_wait_reasons(false);
     }
 
-    fn skip_wait_reasons(&mut self, skips: bool) {
+    pub(super) fn skip_wait_reasons(&mut self, skips: bool) {
         if let Some(slurm) = &mut self.slurm {
             slurm.skips_wait_reasons = skips;
         }

@@ -50,15 +50,15 @@ impl Cluster {
             return None;
         }
         let mut pass = self.slurm_pass(group);
-        let ahead =
-            self.queued_jobs_in_order(group, true).into_iter().take_while(|&other| other != id);
-        pass.simulate_jobs_ahead(self, ahead, cancel);
+        let queue = self.queued_jobs_in_order(group, true);
+        let ahead: Vec<_> = queue.into_iter().take_while(|&other| other != id).collect();
+        pass.simulate_jobs_ahead(self, ahead.iter().copied(), cancel);
         let decision = pass.decide_next_start(self, job);
         // A pass plans by sizes alone. It cannot tell when a port comes free or a neighbour leaves.
         if decision.wait() == Some(&Wait::Busy) && self.has_neighbour_rules(job.ask(Some(id))) {
             return None;
         }
-        Some(decision)
+        Some(pass.with_estimate(self, job, &ahead, decision, cancel))
     }
 
     /// The jobs that would be ahead of this one if it were submitted now.

@@ -60,7 +60,8 @@ impl SlurmScheduler {
         }
 
         let length = self.length_to_plan(cluster, &sized);
-        let search = NodeSearch::new(cluster, job, sized, self.choice);
+        let mut search = NodeSearch::new(cluster, job, sized, self.choice);
+        search.not_before = self.not_before.max(cluster.now());
         let (now, later) = self.find_start(&search, job, timeline, length);
         // The allocation can be larger than the request, so the limits are tested again.
         if let Some(start) = now.as_ref().or(later.as_ref()) {
@@ -234,7 +235,7 @@ impl SlurmScheduler {
         }
         // A reservation is the reason only if every node that the job may use is reserved.
         let mut reservations =
-            search.nodes.iter().map(|&(id, _)| first_other_reservation(search, &[id], now + 1));
+            search.usable_nodes().map(|(id, _)| first_other_reservation(search, &[id], now + 1));
         if let Some(Some(first)) = reservations.next()
             && reservations.all(|name| name.is_some())
         {

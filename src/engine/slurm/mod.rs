@@ -14,6 +14,7 @@ mod decide;
 mod eligibility;
 pub mod fair_share;
 pub mod limits;
+mod open_nodes;
 mod partitions;
 mod plain_jobs;
 mod preempt;
@@ -76,6 +77,8 @@ pub struct SlurmScheduler {
     pub skips_wait_reasons: bool,
     /// A job starts now only if it would still fit with this much more time.
     pub margin: Seconds,
+    /// The job that is decided next may not start before this time.
+    pub not_before: Time,
 }
 
 /// The job's allocation on each node of a start. A job with no `sbatch` request gets the size of
@@ -110,6 +113,7 @@ impl SlurmScheduler {
             choice: NodeChoice::First,
             skips_wait_reasons: false,
             margin: 0,
+            not_before: 0,
         }
     }
 
@@ -152,6 +156,27 @@ impl SlurmScheduler {
             }
         }
         self.usage.count_start(cluster, spec, partition, &Tres::allocated(spec, allocations));
+    }
+
+    /// Books the room that a later start will really take. A plan takes whole nodes instead.
+    pub fn book_estimate(
+        &mut self,
+        cluster: &Cluster,
+        timeline: &mut Timeline,
+        job: &Job,
+        start: &Start,
+    ) {
+        if start.preemption.grace > 0 {
+            return self.record_start(cluster, timeline, job, start);
+        }
+        let spec = &job.spec;
+        let Some(request) = spec.sbatch() else { return timeline.book_tasks(cluster, job, start) };
+        let partition = partition_of(cluster, spec, start);
+        let length = SizedRequest::new(&self.config, spec, request, partition).planned_length();
+        for (&node, allocation) in start.nodes.iter().zip(&start.allocations) {
+            let period = start.at..start.at + length;
+            timeline.book_allocation(cluster, node, &spec.reservation, period, allocation);
+        }
     }
 
     /// Records that a job waits for the nodes of a later start. If `reserves_nodes` is set and the

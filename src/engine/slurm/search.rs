@@ -2,22 +2,27 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
+use std::sync::Arc;
 
 use crate::engine::Cluster;
 use crate::engine::model::ask::Ask;
 use crate::engine::model::job::Job;
 use crate::engine::model::job::state::JobState;
 use crate::engine::model::node::Node;
+use crate::engine::model::signature::Signature;
 use crate::engine::model::slurm::policy::Partition;
 use crate::engine::model::slurm::tenants::Tenant;
 use crate::engine::model::table::NodeId;
 use crate::engine::model::units::{CORE, Seconds, Time};
+use crate::engine::place::placer::Placer;
 use crate::engine::place::rules::Concern;
 use crate::engine::slurm::NodeChoice;
-use crate::engine::slurm::sizing::SizedRequest;
+use crate::engine::slurm::open_nodes::OpenNodes;
+use crate::engine::slurm::sizing::{MinMax, SizedRequest};
 use crate::engine::timeline::Timeline;
 use crate::engine::timeline::node::{NodeTimeline, Opening};
 use crate::engine::timeline::start::Start;
+use crate::engine::timeline::vacancies::{Demand, Vacancies};
 
 /// The CPUs that the partition's jobs have on a node. They are counted only if the partition has
 /// `MaxCPUsPerNode`.
@@ -32,12 +37,38 @@ fn partition_cpus_on(cluster: &Cluster, (name, partition): Partition<'_>, id: No
 }
 
 /// A time at which one node gains or loses room for the job's tasks.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct RoomChange {
     time: Time,
-    /// The node's position in [`NodeSearch::nodes`].
-    position: usize,
+    /// The node's rank in [`Ranking`].
+    rank: usize,
     tasks: i64,
+}
+
+/// The order in which Slurm takes the nodes for a job: first the ones that the snapshot planned for
+/// it, and then the others. Each part is in the order of the vacancies' nodes.
+struct Ranking {
+    vacancies: Arc<Vacancies>,
+    /// The positions of the planned nodes, which are also their ranks.
+    planned: BTreeSet<usize>,
+}
+
+impl Ranking {
+    fn node(&self, rank: usize) -> NodeId {
+        let nodes = &self.vacancies.nodes;
+        nodes[rank % nodes.len()]
+    }
+
+    /// The ranks of the nodes that may have room for `length` seconds, in order of the times from
+    /// which they may. A node can come several times.
+    fn candidates(&self, earliest: Time, length: Seconds) -> impl Iterator<Item = (Time, usize)> {
+        let others = self
+            .vacancies
+            .starts(earliest, length)
+            .filter(|(_, position)| !self.planned.contains(position))
+            .map(|(time, position)| (time, self.vacancies.nodes.len() + position));
+        self.planned.iter().map(move |&rank| (earliest, rank)).chain(others)
+    }
 }
 
 /// The search for one job's nodes in one partition.
@@ -45,17 +76,16 @@ pub struct NodeSearch<'a> {
     pub cluster: &'a Cluster,
     job: &'a Job,
     pub sized: SizedRequest<'a>,
-    /// The nodes that the job may use, in the order in which Slurm takes them.
-    pub nodes: Vec<(NodeId, &'a Node)>,
-    /// Whether taking one node can rule out another, as under `apart`, `even` or a quota.
-    is_coupled: bool,
+    /// Says which nodes the job may use.
+    placer: Placer<'a>,
+    choice: NodeChoice,
+    /// The job may not start before this time, which is never in the past.
+    pub not_before: Time,
     /// `None` to search as if no job were exclusive to its user.
     pub tenant: Option<Tenant>,
 }
 
 impl<'a> NodeSearch<'a> {
-    /// Orders the nodes: first the ones that the snapshot planned for the job, and then by weight.
-    /// `choice` breaks ties.
     pub fn new(
         cluster: &'a Cluster,
         job: &'a Job,
@@ -64,18 +94,50 @@ impl<'a> NodeSearch<'a> {
     ) -> Self {
         let ask = Ask::task(cluster.jobs.id(&job.name), &job.spec);
         let placer = sized.placer(cluster, ask, Concern::ALL);
-        let mut nodes: Vec<_> =
-            cluster.nodes_of(&job.spec.group).filter(|(_, node)| placer.passes(node)).collect();
-        if choice == NodeChoice::Last {
-            nodes.reverse();
-        }
-        let planned: BTreeSet<_> =
-            job.state.planned.iter().filter_map(|name| cluster.nodes.id(name)).collect();
-        #[expect(clippy::disallowed_methods, reason = "every queued job sorts all its nodes")]
-        nodes.sort_by_key(|(id, node)| (!planned.contains(id), node.spec.weight));
         let on = sized.partition_name.map_or(&job.spec.on[..], std::slice::from_ref);
         let tenant = Some(Tenant::of(cluster, &job.spec, on));
-        Self { cluster, job, sized, nodes, is_coupled: placer.is_coupled(), tenant }
+        Self { cluster, job, sized, placer, choice, not_before: cluster.now(), tenant }
+    }
+
+    /// The nodes that the job may use, in file order.
+    pub fn usable_nodes(&self) -> impl Iterator<Item = (NodeId, &'a Node)> {
+        self.cluster.nodes_of(&self.job.spec.group).filter(|(_, node)| self.placer.passes(node))
+    }
+
+    /// Orders the nodes by weight, and `choice` breaks ties. Rules about other work are left for
+    /// later, since their verdict can change during a pass.
+    fn ranking(&self, timeline: &mut Timeline) -> Ranking {
+        const CONCERNS: &[Concern] = &[Concern::State, Concern::Machine];
+        let Self { cluster, job, sized, .. } = self;
+        let on = sized.partition_name.map_or(&job.spec.on[..], std::slice::from_ref);
+        let ask = Ask { on, ..Ask::task(None, &job.spec) };
+        let demand = Demand {
+            rules: Signature::ignoring_size(ask, CONCERNS),
+            reservation: job.spec.reservation.clone(),
+            amounts: sized.least_amounts_on_a_node(),
+        };
+        let vacancies = timeline.vacancies(cluster, &demand, &|| {
+            let placer = sized.placer(cluster, ask, CONCERNS);
+            let passing = cluster.nodes_of(ask.group).filter(|(_, node)| placer.passes(node));
+            let mut nodes: Vec<_> = passing.map(|(id, node)| (node.spec.weight, id)).collect();
+            if self.choice == NodeChoice::Last {
+                nodes.sort_unstable_by_key(|&(weight, id)| (weight, Reverse(id)));
+            } else {
+                nodes.sort_unstable();
+            }
+            nodes.into_iter().map(|(_, id)| id).collect()
+        });
+        let planned = job.state.planned.iter().filter_map(|name| cluster.nodes.id(name));
+        let planned = planned.filter_map(|id| vacancies.nodes.get_index_of(&id)).collect();
+        Ranking { vacancies, planned }
+    }
+
+    /// Whether the job gets the first nodes that are enough for it, so that the others need not be
+    /// looked at.
+    fn takes_first_nodes(&self) -> bool {
+        !self.placer.is_coupled()
+            && self.sized.request.required.is_empty()
+            && !self.sized.keeps_to_islands(self.cluster)
     }
 
     /// The time from which no other user's job keeps this one off the node.
@@ -124,7 +186,8 @@ impl<'a> NodeSearch<'a> {
         length: Seconds,
         mut rooms: Vec<(NodeId, u64)>,
     ) -> Option<Start> {
-        if !self.is_coupled {
+        timeline.steps += rooms.len() as u64;
+        if !self.placer.is_coupled() {
             return self.allocate(timeline, at, length, rooms);
         }
         loop {
@@ -157,12 +220,27 @@ impl<'a> NodeSearch<'a> {
     /// A start now, on nodes that stay free for `length` seconds.
     pub fn start_now(&self, timeline: &mut Timeline, length: Seconds) -> Option<Start> {
         let now = self.cluster.now();
+        if self.not_before > now {
+            return None;
+        }
+        let ranking = self.ranking(timeline);
+        let takes_first_nodes = self.takes_first_nodes();
         let mut rooms = Vec::new();
-        for &(id, node) in &self.nodes {
+        let mut total_room = 0;
+        for (_, rank) in ranking.candidates(now, length).take_while(|&(time, _)| time == now) {
+            let id = ranking.node(rank);
+            let node = &self.cluster.nodes[id];
             let node_timeline = timeline.of_node(self.cluster, id, &self.sized.spec.reservation);
             let room = node_timeline.room(now, now + length, self.room_on(id, node));
-            if room > 0 && self.open_from(node_timeline) <= now {
+            if room > 0 && self.open_from(node_timeline) <= now && self.placer.passes(node) {
                 rooms.push((id, room));
+                total_room += room;
+                let MinMax { min, max } = self.sized.nodes;
+                let is_enough =
+                    total_room >= self.sized.tasks && (min..=max).contains(&(rooms.len() as u64));
+                if takes_first_nodes && is_enough {
+                    break;
+                }
             }
         }
         self.start_within_rules(timeline, now, length, rooms)
@@ -171,7 +249,7 @@ impl<'a> NodeSearch<'a> {
     /// Whether any node but these has room for one of the job's tasks at this moment.
     pub fn has_room_outside(&self, timeline: &mut Timeline, nodes: &BTreeSet<NodeId>) -> bool {
         let now = self.cluster.now();
-        self.nodes.iter().filter(|(id, _)| !nodes.contains(id)).any(|&(id, node)| {
+        self.usable_nodes().filter(|(id, _)| !nodes.contains(id)).any(|(id, node)| {
             let node_timeline = timeline.of_node(self.cluster, id, &self.sized.spec.reservation);
             node_timeline.room(now, now + 1, self.room_on(id, node)) > 0
         })
@@ -182,8 +260,12 @@ impl<'a> NodeSearch<'a> {
     pub fn recorded_start(&self) -> Option<Start> {
         let state = &self.job.state;
         let at = state.planned_for?.now;
-        let planned = self.nodes.iter().take_while(|(_, node)| state.planned.contains(&node.name));
-        let nodes: Vec<_> = planned.map(|&(id, _)| id).collect();
+        let planned = state.planned.iter().filter_map(|name| self.cluster.nodes.id(name));
+        let is_usable = |&id: &NodeId| {
+            let node = &self.cluster.nodes[id];
+            node.spec.group == self.job.spec.group && self.placer.passes(node)
+        };
+        let nodes: Vec<_> = planned.filter(is_usable).collect();
         if at <= self.cluster.now() || nodes.len() != state.planned.len() {
             return None;
         }
@@ -198,65 +280,92 @@ impl<'a> NodeSearch<'a> {
         length: Seconds,
         slack: Seconds,
     ) -> Option<Start> {
-        let now = self.cluster.now();
         let shortened = length.saturating_sub(slack).max(1);
-        // Most starts are early, so a heap sorts the changes only as far as is needed.
-        let mut changes = self.room_changes(timeline, length, shortened);
-        let mut rooms = vec![0i64; self.nodes.len()];
-        let mut total_room = 0;
-        let mut nodes_with_room = 0;
-        while let Some(Reverse(RoomChange { time, position, tasks })) = changes.pop() {
-            let had_room = rooms[position] > 0;
-            rooms[position] += tasks;
-            total_room += tasks;
-            nodes_with_room += i64::from(rooms[position] > 0) - i64::from(had_room);
+        let ranking = self.ranking(timeline);
+        let takes_first_nodes = self.takes_first_nodes();
+        let mut candidates = ranking.candidates(self.not_before, shortened).peekable();
+        let mut seen = BTreeSet::new();
+        let mut changes = BinaryHeap::new();
+        // Takes the next change, if it is no later than `until`. A node's changes are worked out
+        // only when one of them may be the next.
+        let mut next_change = |timeline: &mut Timeline, until: (Time, usize)| loop {
+            let known = changes.peek().map(|&Reverse(RoomChange { time, rank, .. })| (time, rank));
+            let bound = known.map_or(until, |known| known.min(until));
+            let Some((_, rank)) = candidates.next_if(|&candidate| candidate <= bound) else {
+                known.filter(|&known| known <= until)?;
+                return changes.pop().map(|Reverse(change)| change);
+            };
+            if seen.insert(rank) {
+                let found =
+                    self.room_changes(timeline, ranking.node(rank), rank, length, shortened);
+                changes.extend(found.into_iter().map(Reverse));
+            }
+        };
 
-            let is_last_at_this_time = changes.peek().is_none_or(|Reverse(next)| next.time > time);
-            let may_fit = total_room >= self.sized.tasks as i64
-                && nodes_with_room >= self.sized.nodes.min as i64;
-            if is_last_at_this_time && time > now && may_fit {
-                let open = self
-                    .nodes
-                    .iter()
-                    .zip(&rooms)
-                    .filter(|(_, room)| **room > 0)
-                    .map(|(&(id, _), &room)| (id, room as u64));
-                if let Some(start) =
-                    self.start_within_rules(timeline, time, shortened, open.collect())
-                {
-                    return Some(start);
+        let mut open = OpenNodes::default();
+        let rooms_of = |(&rank, &room): (&usize, &u64)| (ranking.node(rank), room);
+        let mut next = next_change(timeline, (Time::MAX, usize::MAX));
+        while let Some(RoomChange { time, rank, tasks }) = next {
+            open.change(rank, tasks);
+            while let Some(change) = next_change(timeline, (time, rank)) {
+                open.change(rank, change.tasks);
+            }
+            let may_fit = time > self.cluster.now()
+                && open.rooms.len() as u64 >= self.sized.nodes.min
+                && open.most_tasks_on(self.sized.nodes.max) >= self.sized.tasks;
+            if may_fit && takes_first_nodes {
+                // Only nodes of a later rank can still change at this time.
+                let first = open.rooms.range(..=rank).take(self.sized.nodes.max as usize);
+                let rooms: Vec<_> = first.map(rooms_of).collect();
+                if self.sized.nodes_needed(&rooms).is_some() {
+                    return self.start_within_rules(timeline, time, shortened, rooms);
                 }
+            }
+            next = next_change(timeline, (time, usize::MAX));
+            if next.is_none() {
+                if may_fit {
+                    let rooms = open.rooms.iter().map(rooms_of).collect();
+                    if let Some(start) = self.start_within_rules(timeline, time, shortened, rooms) {
+                        return Some(start);
+                    }
+                }
+                next = next_change(timeline, (Time::MAX, usize::MAX));
             }
         }
         None
     }
 
-    /// Every change in how many tasks could start on each node, earliest first. The tasks need room
-    /// for `shortened` seconds, which is their `length` less the slack.
+    /// Every change in how many tasks could start on one node. The tasks need room for `shortened`
+    /// seconds, which is their `length` less the slack.
     fn room_changes(
         &self,
         timeline: &mut Timeline,
+        id: NodeId,
+        rank: usize,
         length: Seconds,
         shortened: Seconds,
-    ) -> BinaryHeap<Reverse<RoomChange>> {
+    ) -> Vec<RoomChange> {
+        let node = &self.cluster.nodes[id];
+        let node_timeline = timeline.of_node(self.cluster, id, &self.sized.spec.reservation);
         let mut changes = Vec::new();
-        for (position, &(id, node)) in self.nodes.iter().enumerate() {
-            let node_timeline = timeline.of_node(self.cluster, id, &self.sized.spec.reservation);
-            for Opening { from, mut to, tasks } in
-                node_timeline.openings(shortened, self.room_on(id, node))
-            {
-                let from = from.max(self.open_from(node_timeline));
-                // Room that is free already gets no slack, just as it gets none for a start now.
-                if from == self.cluster.now() {
-                    to = to.saturating_sub(length + 1 - shortened);
-                }
-                if to >= from {
-                    let tasks = tasks as i64;
-                    changes.push(Reverse(RoomChange { time: from, position, tasks }));
-                    changes.push(Reverse(RoomChange { time: to + 1, position, tasks: -tasks }));
-                }
+        if !self.placer.passes(node) {
+            return changes;
+        }
+        let earliest = self.not_before.max(self.open_from(node_timeline));
+        for Opening { from, mut to, tasks } in
+            node_timeline.openings(shortened, self.room_on(id, node))
+        {
+            let from = from.max(earliest);
+            // Room that is free already gets no slack, just as it gets none for a start now.
+            if from == self.cluster.now() {
+                to = to.saturating_sub(length + 1 - shortened);
+            }
+            if to >= from {
+                let tasks = tasks as i64;
+                changes.push(RoomChange { time: from, rank, tasks });
+                changes.push(RoomChange { time: to + 1, rank, tasks: -tasks });
             }
         }
-        changes.into()
+        changes
     }
 }

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 
 use crate::engine::model::ask::Ask;
 use crate::engine::model::job::spec::JobSpec;
-use crate::engine::model::ledger::Resource;
+use crate::engine::model::ledger::{Amounts, Resource};
 use crate::engine::model::limits;
 use crate::engine::model::node::Node;
 use crate::engine::model::quota::Measure;
@@ -147,6 +147,12 @@ fn memory_of(
         Some(Memory::PerCpu(0)) | None => Memory::PerNode(0),
         Some(memory) => memory,
     }
+}
+
+/// Keeps the two highest bits of an amount.
+fn rounded_down(amount: u64) -> u64 {
+    let low_bits = amount.max(2).ilog2() - 1;
+    amount >> low_bits << low_bits
 }
 
 impl<'a> SizedRequest<'a> {
@@ -398,6 +404,30 @@ impl<'a> SizedRequest<'a> {
         self.partition_spec.counts_memory.unwrap_or(self.scheduler.counts_memory)
     }
 
+    /// The fewest tasks that any of the job's nodes must take, if the others take their most.
+    pub fn fewest_tasks_on_a_node(&self) -> u64 {
+        let MinMax { min, max } = self.tasks_per_node;
+        self.tasks.saturating_sub(max.saturating_mul(self.nodes.max - 1)).min(max).max(min)
+    }
+
+    /// A lower bound on what the job takes of each of its nodes. `u64::MAX` is all that a node has.
+    /// Memory is rounded down, so that many requests have the same bound.
+    pub fn least_amounts_on_a_node(&self) -> Amounts {
+        let tasks = self.fewest_tasks_on_a_node();
+        let cpus =
+            self.real_tasks(tasks).saturating_mul(self.cpus_per_task).max(self.min_cpus_per_node);
+        let gpus = self.gpus(tasks);
+        let memory = match self.memory {
+            _ if !self.counts_memory() => 0,
+            Memory::PerNode(0) => u64::MAX,
+            Memory::PerNode(per_node) => rounded_down(per_node),
+            Memory::PerCpu(per_cpu) => rounded_down(per_cpu.saturating_mul(cpus)),
+            Memory::PerGpu(per_gpu) => rounded_down(per_gpu.saturating_mul(gpus)),
+        };
+        let threads = if self.is_exclusive() { u64::MAX } else { cpus.saturating_mul(CORE) };
+        Amounts { memory, threads, gpus, ..Amounts::default() }
+    }
+
     /// Whether this many tasks fit into `free`, and into the `allowed_cpus` that the partition has
     /// left on the node.
     fn fits(&self, node: &Node, free: &[i64], allowed_cpus: u64, tasks: u64) -> bool {
@@ -527,7 +557,7 @@ impl<'a> SizedRequest<'a> {
 
     /// How many nodes from the front of `rooms` the job needs. `None` if as many as it may have are
     /// not enough.
-    fn nodes_needed(&self, rooms: &[(NodeId, u64)]) -> Option<usize> {
+    pub fn nodes_needed(&self, rooms: &[(NodeId, u64)]) -> Option<usize> {
         let mut total_room = 0;
         for (count, &(_, room)) in (1..=self.nodes.max).zip(rooms) {
             total_room += room;

@@ -64,6 +64,7 @@ impl Timeline {
 
     fn count_running_job(&mut self, cluster: &Cluster, absence: Absence, delta: Delta) {
         for task in absence.tasks(cluster) {
+            self.note_changed_node(task.node);
             let reservations = cluster.reservations_on(&cluster.nodes[task.node]);
             for viewer in reservations.map(|(name, _)| Some(name.clone())).chain([None]) {
                 let (end, freed) = absence.freed(cluster, task, viewer.as_ref());

@@ -10,6 +10,7 @@ use crate::engine::model::reservation::ReservationSpec;
 use crate::engine::model::slurm::NodeAllocation;
 use crate::engine::model::slurm::request::GPU;
 use crate::engine::model::spec::Keyword;
+use crate::engine::model::units::CORE;
 use crate::engine::{Cluster, Name};
 
 /// The position of the threads in a list.
@@ -38,6 +39,14 @@ pub(super) fn allocation_figures(allocation: &NodeAllocation, node: &Node) -> Ve
 /// All of the node's common resources. Holding these keeps every task off the node.
 pub(super) fn whole_node_figures(node: &Node) -> Vec<u64> {
     figures(node, node.capacity, |_| 0)
+}
+
+/// The common `amounts`, each cut down to the most that a task can have of it on the node.
+pub(super) fn least_figures(amounts: Amounts, node: &Node) -> Vec<u64> {
+    let core = node.spec.cpus_per_core * CORE;
+    let threads = node.capacity.threads / core * core;
+    let all = Amounts { memory: node.usable_ram, threads, gpus: u64::MAX, ..node.capacity };
+    Resource::ALL.iter().map(|&resource| amounts[resource].min(all[resource])).collect()
 }
 
 /// The resources that a reservation keeps on one of its nodes.

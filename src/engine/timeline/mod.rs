@@ -10,6 +10,7 @@ pub mod figures;
 pub mod node;
 mod search;
 pub mod start;
+pub mod vacancies;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -27,6 +28,7 @@ use crate::engine::timeline::figures::{
 };
 use crate::engine::timeline::node::{NEVER, NodeTimeline};
 use crate::engine::timeline::start::Start;
+use crate::engine::timeline::vacancies::VacancyIndexes;
 use crate::engine::{Cluster, Name};
 
 /// A node, and the reservation whose jobs are looking at it. Jobs inside and outside a reservation
@@ -49,6 +51,9 @@ pub struct Timeline {
     spare_nodes: Option<(Name, Vec<NodeId>)>,
     /// The running jobs that are supposed for the moment to have been preempted.
     absences: Vec<Absence>,
+    vacancies: VacancyIndexes,
+    /// How often a node has been looked at or changed, as a measure of the effort so far.
+    pub steps: u64,
 }
 
 /// Which jobs lose cores to a booking, on a node where a reservation has only some of the cores.
@@ -76,6 +81,8 @@ impl Timeline {
                 .collect(),
             spare_nodes: None,
             absences: Vec::new(),
+            vacancies: VacancyIndexes::default(),
+            steps: 0,
         }
     }
 
@@ -86,6 +93,7 @@ impl Timeline {
         node: NodeId,
         reservation: &Option<Name>,
     ) -> &mut NodeTimeline {
+        self.steps += 1;
         self.views
             .entry((node, reservation.clone()))
             .or_insert_with(|| build_node_timeline(cluster, node, reservation.as_ref()))
@@ -147,6 +155,7 @@ impl Timeline {
         let is_split =
             reservations.iter().any(|(_, reservation)| reservation.cores_on(node).is_some());
         self.booked_nodes.insert(id);
+        self.note_changed_node(id);
         for viewer in reservations.into_iter().map(|(name, _)| Some(name.clone())).chain([None]) {
             let mut held = amounts.to_vec();
             if is_split && matches!(cores_from, CoresFrom::JobsIn(owner) if *owner != viewer) {

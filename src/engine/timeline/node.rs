@@ -141,6 +141,19 @@ impl NodeTimeline {
         start
     }
 
+    /// When each period begins and ends in which `need` stays free. `need` may leave out the last
+    /// resources of the list.
+    pub fn periods_with(&self, need: &[u64]) -> impl Iterator<Item = (Time, Time)> {
+        let has_need = move |step: &Step| {
+            step.free.iter().zip(need).all(|(&free, &need)| free.max(0) as u64 >= need)
+        };
+        let mut steps = self.steps.iter();
+        std::iter::from_fn(move || {
+            let from = steps.find(|step| has_need(step))?.from;
+            Some((from, steps.find(|step| !has_need(step)).map_or(Time::MAX, |step| step.from)))
+        })
+    }
+
     /// Every opening for tasks that run for `length` seconds. The openings that include a time add
     /// up to the number of tasks that could start at that time.
     pub fn openings(&self, length: u64, tasks_in: impl Fn(&[i64]) -> u64) -> Vec<Opening> {

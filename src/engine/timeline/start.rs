@@ -24,6 +24,8 @@ pub struct Start {
     pub victims: Vec<Resident>,
     /// The jobs that Slurm preempts for a job with an `sbatch` request.
     pub preemption: Preemption,
+    /// The job is too far back in the queue for Slurm to plan it, so this is only an estimate.
+    pub is_estimate: bool,
 }
 
 /// The outcome of a queue pass for the next tasks of one job.

@@ -65,6 +65,8 @@ pub struct Prediction {
     /// When the job starts and on which nodes, if that is known.
     pub start: Option<Time>,
     pub nodes: Vec<Name>,
+    /// The job is too far back in the queue for Slurm to plan its start.
+    pub is_estimate: bool,
     /// The jobs that are preempted for that start.
     pub preemption: Preemption,
     /// `None` if the submission is rejected.
@@ -154,15 +156,18 @@ impl Prediction {
         let ahead = cluster.jobs_queued_ahead_of(job);
         let decision = queue.decision(job, &ahead);
         self.outcome = if decision.wait().is_some() { Outcome::Waits } else { Outcome::Runs };
-        self.obstacle = decision.wait().cloned();
         self.unsure.extend(&outcome_caveats(queue, job, &ahead, &decision));
         // A magnetic reservation only gives a job more room.
         if self.outcome == Outcome::Runs && job.spec.reservation.is_none() {
             self.unsure.remove(Caveat::Flags);
         }
 
+        let cancel = queue.cancel;
+        let decision = queue.pass(&ahead).with_estimate(cluster, job, &ahead, decision, cancel);
+        self.obstacle = decision.wait().cloned();
         let mut spec = job.spec.clone();
         if let Some(start) = decision.start() {
+            self.is_estimate = start.is_estimate;
             self.start = Some(start.at);
             self.nodes = when::node_names(cluster, start.nodes.iter().copied().collect());
             self.preemption = start.preemption.clone();
@@ -198,6 +203,7 @@ pub fn sbatch(
         obstacle: None,
         start: None,
         nodes: Vec::new(),
+        is_estimate: false,
         preemption: Preemption::default(),
         job: None,
         unsure: submission.unsure.clone(),

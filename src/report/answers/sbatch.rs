@@ -118,7 +118,11 @@ impl SbatchView<'_> {
             }
             (Outcome::Rejected, _) => (Tone::Bad, format!("Slurm {probably}rejects it.")),
         };
-        Page::of_line(unsure::tone(&prediction.unsure, tone), text)
+        let mut page = Page::of_line(unsure::tone(&prediction.unsure, tone), text);
+        if prediction.is_estimate {
+            page.add_line(Tone::Muted, waits::ESTIMATED);
+        }
+        page
     }
 
     /// For example `with -t 20 it starts now`.

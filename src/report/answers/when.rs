@@ -93,6 +93,9 @@ impl<'a> View<'a> for WhenView<'a> {
             page.add_line(Tone::Plain, format!("{prefix}{}", obstacle.sentence));
         }
         page.append(preemption::page(self.cluster, &when.preemption));
+        if when.is_estimate {
+            page.add_line(Tone::Muted, waits::ESTIMATED);
+        }
         if when.is_plan {
             page.add_line(
                 Tone::Muted,

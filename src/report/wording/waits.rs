@@ -174,3 +174,7 @@ pub fn brief(wait: &Wait) -> String {
         other => other.code().replace('_', " "),
     }
 }
+
+/// Follows a start time that allot has estimated by itself.
+pub const ESTIMATED: &str = "Slurm plans no start so far back in its queue. This is an estimate \
+                             from the time limits of the jobs ahead, which may well end sooner.";

@@ -28,7 +28,8 @@ use crate::report::presentation::controller_kind;
 use crate::report::wording::node_causes::Detail;
 use crate::report::wording::notes::Notes;
 use crate::report::wording::{
-    events, node_causes, pool, preemption, refusal, rules, slurm_job, states, unsure, workloads,
+    events, node_causes, pool, preemption, refusal, rules, slurm_job, states, unsure, waits,
+    workloads,
 };
 
 /// Says where one pod is, and then explains its workload. `task` is `None` for a Pending pod.
@@ -251,6 +252,9 @@ fn place_in_queue(cluster: &Cluster, job: &Job, decision: &Decision) -> Explanat
                 Tone::Plain,
                 format!("{next} {probably}starts {then}, on {}.", nodes(start)),
             );
+            if start.is_estimate {
+                page.add_line(Tone::Muted, waits::ESTIMATED);
+            }
         }
     } else {
         let text = format!(
