@@ -10,6 +10,7 @@ use crate::engine::model::node::Node;
 use crate::engine::model::residents::Resident;
 use crate::engine::model::table::NodeId;
 use crate::engine::model::units::Time;
+use crate::engine::model::work::Cause;
 use crate::engine::place::placer::Placer;
 use crate::engine::place::preemption::{NODES_COMPARED, PreemptionCost};
 use crate::engine::{Cluster, Name};
@@ -147,6 +148,14 @@ impl<'a> Placer<'a> {
         Some(PodVictims { residents, over_budget })
     }
 
+    /// Whether the pod has `even` rules, and they count no pod that it may preempt.
+    fn has_fixed_spread(&self) -> bool {
+        let rules = &self.ask.work.even;
+        let selectors = rules.iter().filter_map(|rule| rule.of.as_ref());
+        let mut counted = selectors.flat_map(|of| self.cluster.selected_work(of));
+        !rules.is_empty() && counted.all(|id| self.cluster.ask(id).priority >= self.ask.priority)
+    }
+
     /// The node on which kube-scheduler would preempt for the pod, and the victims there.
     pub(super) fn best_pod_preemption(
         &mut self,
@@ -163,7 +172,13 @@ impl<'a> Placer<'a> {
         let mut budgets = BudgetFigures::default();
         let mut options = Vec::new();
         let mut has_option_within_budgets = false;
+        let has_fixed_spread = self.has_fixed_spread();
+        let is_uneven = |cause: &Cause| matches!(cause, Cause::Uneven { .. });
         for id in nodes {
+            // When a zone is lost, this spares a trial on every node of the others.
+            if has_fixed_spread && self.causes(&cluster.nodes[id]).iter().any(is_uneven) {
+                continue;
+            }
             if let Some((node, candidates)) = self.preemption_candidates(id, chosen)
                 && let Some(victims) = self.pod_victims(node, candidates, &mut budgets)
             {
