@@ -70,6 +70,7 @@ pub fn words(caveat: Caveat) -> &'static str {
         }
         Caveat::Pods => "not every pod was read, so more may have to move",
         Caveat::Order => "the answer is different if the same pods are scheduled in another order",
+        Caveat::OrdersUntried => "too many pods move for other orders of scheduling to be tried",
         Caveat::Policy => "not all of Slurm's settings, limits, reservations and jobs were read",
         Caveat::SubmitFilter => "assumes that the site's submit plugin accepts the job unchanged",
         Caveat::Option => "this option is not modelled",

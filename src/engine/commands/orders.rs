@@ -109,6 +109,12 @@ impl Cluster {
         (PODS_TRIED / starts.max(1)).clamp(FEWEST_ORDERS, most)
     }
 
+    /// Whether the order could matter to a plan that starts this many pods, and trying others would
+    /// take too long. The plan must then get the caveat `OrdersUntried`.
+    pub fn is_too_many_for_other_orders(&self, starts: u64) -> bool {
+        self.settings.packing == Packing::LeastAllocated && starts > PODS_TRIED
+    }
+
     /// The caveat `Order` if, in some other order of scheduling, one of these commands would be
     /// refused when they run in sequence. A command that is sure by itself may still put a pod
     /// where a later one needs the room.

@@ -58,6 +58,7 @@ keywords!(
         Webhooks = "webhooks",
         Pods = "pods",
         Order = "order",
+        OrdersUntried = "orders_untried",
         Policy = "slurm_policy",
         SubmitFilter = "submit_filter",
         Option = "option",
@@ -187,6 +188,7 @@ impl Caveat {
             | Self::Template
             | Self::CustomResource
             | Self::Order
+            | Self::OrdersUntried
             | Self::Policy
             | Self::SubmitFilter
             | Self::Option

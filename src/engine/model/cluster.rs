@@ -172,9 +172,9 @@ impl Cluster {
         tasks_of(&self.tasks_by_job, job)
     }
 
-    /// Whether any task has started since the cluster was as in `earlier`.
-    pub fn has_started_tasks_since(&self, earlier: &Self) -> bool {
-        self.next_task != earlier.next_task
+    /// How many tasks have started since the cluster was as in `earlier`.
+    pub fn tasks_started_since(&self, earlier: &Self) -> u64 {
+        self.next_task.saturating_sub(earlier.next_task)
     }
 
     /// How many tasks would start if there were room. Held tasks do not count.

@@ -7,11 +7,13 @@ use crate::engine::model::ask::WorkId;
 use crate::engine::model::caveats::Caveat;
 use crate::engine::model::losses::Losses;
 use crate::engine::model::shares::cache::ReallocationCache;
-use crate::engine::{Cluster, Outcome, Refusal};
+use crate::engine::model::table::NodeId;
+use crate::engine::{CancelToken, Cluster, Outcome, Refusal};
 use crate::plan::safety::headroom::Headroom;
 use crate::plan::safety::target::Level;
 use crate::plan::safety::{Loss, Safety};
 use crate::plan::survive::{FailureTarget, failure_targets, is_named_zone, is_short_by_design};
+use crate::plan::trial::check_cancelled;
 use crate::sort::StableSort;
 
 /// How thorough the drills are.
@@ -125,38 +127,75 @@ impl Safety<'_> {
     }
 
     /// Drills one loss after another, as the iterator is read.
-    pub(super) fn drills(
-        &self,
-        cluster: &Cluster,
+    pub(super) fn drills<'s>(
+        &'s self,
+        cluster: &'s Cluster,
         rigour: Rigour,
     ) -> impl Iterator<Item = Result<DrillResult, Refusal>> {
         let losses = self.losses_to_drill(cluster, rigour);
         let total = losses.len() as u64;
-        let share_cache = ReallocationCache::default();
-        let mut proof = LossProof::new(cluster);
-        // Once one harmless loss has this caveat, further orders have nothing to add.
-        let mut depends_on_order = false;
+        let mut driller = Driller {
+            cluster,
+            rigour,
+            proof: LossProof::new(cluster),
+            share_cache: ReallocationCache::default(),
+            unproved_pods: 0,
+            depends_on_order: false,
+            cancel: self.cancel,
+        };
         (0..).zip(losses).filter_map(move |(done, loss)| {
             self.cancel.report_progress(done, total);
             let counts_only_outages = loss.is_zone && self.target.zones != Level::Any;
             let harm = if counts_only_outages { RuledOut::Outage } else { RuledOut::AnyHarm };
-            let is_proved = proof.as_mut().is_some_and(|proof| proof.rules_out(harm, &loss.nodes));
-            let outcome = if self.cancel.is_cancelled() {
-                Err(Refusal::Cancelled)
-            } else if is_proved && rigour == Rigour::Quick {
-                return None;
-            } else if is_proved && let Some(unsure) = proof.as_ref()?.caveats(&loss.nodes) {
-                Ok(Outcome { unsure, ..Outcome::unchanged(cluster) })
-            } else if is_proved || rigour == Rigour::Quick || depends_on_order {
-                cluster.fail_nodes_in_one_order(&loss.nodes, &share_cache, self.cancel)
-            } else {
-                cluster.fail_nodes(&loss.nodes, &share_cache, self.cancel)
-            };
-            let result = outcome.map(|outcome| self.count_harm(cluster, loss, outcome));
-            depends_on_order |= result.as_ref().is_ok_and(|result| {
-                result.loss.hurt.is_empty() && result.outcome.unsure.has(Caveat::Order)
-            });
-            Some(result)
+            let outcome = driller.outcome(&loss.nodes, harm).transpose()?;
+            Some(outcome.map(|outcome| {
+                let result = self.count_harm(cluster, loss, outcome);
+                driller.depends_on_order |=
+                    result.loss.hurt.is_empty() && result.outcome.unsure.has(Caveat::Order);
+                result
+            }))
         })
+    }
+}
+
+/// Drills the losses of one cluster, each with no more effort than its result needs.
+struct Driller<'a> {
+    cluster: &'a Cluster,
+    rigour: Rigour,
+    proof: Option<LossProof<'a>>,
+    share_cache: ReallocationCache,
+    /// The pods on the lost nodes so far, where no proof was found.
+    unproved_pods: u64,
+    /// A harmless loss has the caveat `Order` already, so further orders have nothing to add.
+    depends_on_order: bool,
+    cancel: &'a CancelToken,
+}
+
+impl Driller<'_> {
+    /// `None` if the loss is sure not to do this harm, and its caveats are not wanted.
+    fn outcome(&mut self, nodes: &[NodeId], harm: RuledOut) -> Result<Option<Outcome>, Refusal> {
+        let Self { cluster, cancel, .. } = *self;
+        check_cancelled(cancel)?;
+        let is_proved = self.proof.as_mut().is_some_and(|proof| proof.rules_out(harm, nodes));
+        let in_one_order = || cluster.fail_nodes_in_one_order(nodes, &self.share_cache, cancel);
+        if self.rigour == Rigour::Quick {
+            return (!is_proved).then(in_one_order).transpose();
+        }
+        if is_proved
+            && let Some(unsure) = self.proof.as_ref().and_then(|proof| proof.caveats(nodes))
+        {
+            return Ok(Some(Outcome { unsure, ..Outcome::unchanged(cluster) }));
+        }
+        if is_proved || self.depends_on_order {
+            return in_one_order().map(Some);
+        }
+        let pods: u64 = nodes.iter().map(|&id| u64::from(cluster.nodes[id].ledger.tasks)).sum();
+        self.unproved_pods += pods;
+        if !cluster.is_too_many_for_other_orders(self.unproved_pods) {
+            return cluster.fail_nodes(nodes, &self.share_cache, cancel).map(Some);
+        }
+        let mut outcome = in_one_order()?;
+        outcome.unsure.note(&cluster.settings.name, Caveat::OrdersUntried);
+        Ok(Some(outcome))
     }
 }

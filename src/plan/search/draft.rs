@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 
 use crate::engine::model::ask::WorkId;
+use crate::engine::model::caveats::Caveat;
 use crate::engine::model::command::NodeVerb;
 use crate::engine::model::hostlist::compress;
 use crate::engine::model::losses::Losses;
@@ -174,7 +175,10 @@ impl<'a> DraftPlan<'a> {
     pub fn finish(mut self) -> Result<Plan, Refusal> {
         self.drop_needless_uncordons();
         let Self { start, commands, mut outcome, cancel } = self;
-        if outcome.cluster.has_started_tasks_since(&start) {
+        let starts = outcome.cluster.tasks_started_since(&start);
+        if start.is_too_many_for_other_orders(starts) {
+            outcome.unsure.note(&start.settings.name, Caveat::OrdersUntried);
+        } else if starts > 0 {
             outcome.unsure.extend(&start.order_caveat_of_commands(&commands, cancel));
         }
         check_cancelled(cancel)?;
