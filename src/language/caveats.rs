@@ -115,7 +115,9 @@ pub fn words(caveat: Caveat) -> &'static str {
             "the answer depends on how its minutes in use change, as jobs run and end"
         }
         Caveat::Victims => "assumes that Slurm preempts these jobs, though it may choose others",
-        Caveat::Suspended => "a suspended job takes its CPUs back when it resumes",
+        Caveat::Suspended => {
+            "a suspended job counts against limits, and takes its CPUs back when it resumes"
+        }
         Caveat::Other => "something about it is not modelled",
     }
 }

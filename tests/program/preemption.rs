@@ -139,6 +139,12 @@ fn an_import_reads_preemption_by_partition() {
 }
 
 #[test]
+fn a_suspended_job_in_a_snapshot_leaves_its_users_jobs_unsure() {
+    let sandbox = snapshot(&[("JobState=RUNNING", "JobState=SUSPENDED")]);
+    assert_eq!(outcomes(&sandbox, &["cleo -w cn05 -t 5"]), ["runs suspended"]);
+}
+
+#[test]
 fn gang_scheduling_lets_partitions_of_one_tier_share_cpus() {
     let outcome = |tier: u64| {
         let other = format!(

@@ -249,6 +249,9 @@ pub(super) fn outcome_caveats(
     let cluster = queue.cluster;
     let runs = decision.wait().is_none();
     let mut unsure = configuration_caveats(cluster, job, CaveatScope::Placing);
+    if !runs {
+        unsure.remove(Caveat::Suspended);
+    }
     unsure.extend(&unseen::of_outcome(cluster, job, decision));
     if unsure.has(Caveat::Groups) && has_shown_access(cluster, job) {
         unsure.remove(Caveat::Groups);

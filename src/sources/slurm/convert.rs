@@ -338,6 +338,9 @@ pub fn snapshot(outputs: &Outputs) -> Result<Snapshot, SlurmError> {
     let Specs { mut jobs, nodes, caveats } =
         Specs::of(site, network, outputs.has(OutputKind::Jobs));
     if let Some(tree) = &mut converter.tree {
+        for job in site.jobs.iter().filter(|job| !job.suspended_on.is_empty()) {
+            tree.note_suspended_job(job.account.as_deref(), job.user.as_deref());
+        }
         for (job, entry) in &mut jobs {
             entry.spec.consumer =
                 Some(tree.consumer_for(job.account.as_deref(), job.user.as_deref()));

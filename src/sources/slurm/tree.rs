@@ -231,6 +231,22 @@ impl AccountTree {
         names
     }
 
+    /// A suspended job is not in the model, but Slurm counts it against limits. So its user gets a
+    /// caveat, and so does each account above that has limits.
+    pub fn note_suspended_job(&mut self, account: Option<&str>, user: Option<&str>) {
+        let own = account.and_then(|account| self.find(account, user));
+        let mut next = own;
+        while let Some(index) = next {
+            let Member { path, spec, parent } = &mut self.members[index];
+            let has_limits =
+                self.quotas.iter().any(|quota| quota.consumer.as_ref() == Some(&*path));
+            if (next == own || has_limits) && !spec.unmodelled.contains(&Caveat::Suspended) {
+                spec.unmodelled.push(Caveat::Suspended);
+            }
+            next = *parent;
+        }
+    }
+
     /// The consumer that a job of this account and user draws on. If the user or the account was
     /// not listed, it is added.
     pub fn consumer_for(&mut self, account: Option<&str>, user: Option<&str>) -> Name {
