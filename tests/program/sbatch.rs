@@ -171,6 +171,23 @@ fn a_script_is_read_up_to_its_first_command_and_the_line_overrides_it() {
 }
 
 #[test]
+fn a_job_is_backfilled_up_to_the_later_time_that_slurm_planned_on_the_same_nodes() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "s.toml",
+        r#"node = [{ name = "n1", cores = 8, memory = "16G" }]
+        group = [{ name = "default", queueing = "conservative" }]
+        scheduler = [{ name = "default", default_memory = "1G/cpu" }]
+        job = [
+            { name = "1", cores = 4, duration = "1h", nodes = "n1" },
+            { name = "2", cores = 1, duration = "4h", nodes = "n1" },
+            { name = "3", sbatch = "-c 6 -t 60", cores = 6, duration = "1h", hold = true, queued = true, planned = "n1", planned_for = 2026-01-01T04:00:00Z },
+        ]"#,
+    );
+    assert_eq!(outcomes(&sandbox, &["cleo -t 120", "cleo -t 300"]), ["runs", "waits queued"]);
+}
+
+#[test]
 fn an_answer_is_unsure_if_slurms_own_plan_for_a_job_ahead_would_change_it() {
     let cluster = r#"format = 1
         cluster = { min_threads = 0, exact_fit = true, unmodelled = [] }

@@ -101,6 +101,23 @@ fn partition_of<'a>(cluster: &'a Cluster, spec: &JobSpec, start: &Start) -> Part
     cluster.partitions_for(&spec.group, names)[0]
 }
 
+/// The time from which Slurm keeps the nodes of a later start. Its backfill lets running jobs end
+/// in batches, so it may plan for the end of a job that is not in the way. The snapshot shows that
+/// as a later plan on the same nodes, which holds until the clock moves or that job is gone.
+fn time_in_slurms_plan(cluster: &Cluster, job: &Job, start: &Start) -> Time {
+    let Some(recorded) = job.state.planned_for.map(|time| time.now).filter(|&at| at > start.at)
+    else {
+        return start.at;
+    };
+    let planned = &job.state.planned;
+    let has_same_nodes = planned.len() == start.nodes.len()
+        && start.nodes.iter().all(|&id| planned.contains(&cluster.nodes[id].name));
+    let ends_then = cluster.task_ends.range((recorded, 0)..(recorded + 1, 0)).next();
+    let is_current =
+        ends_then.is_some_and(|(_, task)| cluster.tasks[task].started == cluster.now());
+    if has_same_nodes && is_current { recorded } else { start.at }
+}
+
 impl SlurmScheduler {
     pub fn new(cluster: &Cluster, group: &Name) -> Self {
         Self {
@@ -197,7 +214,8 @@ impl SlurmScheduler {
         let partition @ (partition_name, _) = partition_of(cluster, spec, start);
         self.first_waiting.entry(partition_name.cloned()).or_insert(job.name.clone());
         let is_unreserved = cluster.qos_of(spec).is_some_and(|(_, qos)| qos.no_reserve);
-        if !reserves_nodes || is_unreserved || start.at > cluster.now() + self.config.window {
+        let at = time_in_slurms_plan(cluster, job, start);
+        if !reserves_nodes || is_unreserved || at > cluster.now() + self.config.window {
             return;
         }
         let Some(request) = spec.sbatch() else {
@@ -207,12 +225,11 @@ impl SlurmScheduler {
         // Slurm's backfill plans whole nodes, and rounds both times down to its resolution.
         let resolution = self.config.resolution.max(1);
         let round_down = |time: Time| time / resolution * resolution;
-        let end =
-            start.at + SizedRequest::new(&self.config, spec, request, partition).planned_length();
-        let period = round_down(start.at).max(cluster.now())..round_down(end);
+        let end = at + SizedRequest::new(&self.config, spec, request, partition).planned_length();
+        let period = round_down(at).max(cluster.now())..round_down(end);
         for &node in &start.nodes {
             timeline.book_whole_node(cluster, node, period.clone());
-            self.planned_starts.entry(node).or_default().push((start.at, job.name.clone()));
+            self.planned_starts.entry(node).or_default().push((at, job.name.clone()));
         }
     }
 }
