@@ -1,6 +1,7 @@
 //! Explains the fair share of one Slurm account or user, from the root of the tree down.
 
 use crate::engine::Cluster;
+use crate::engine::model::caveats::Unsure;
 use crate::engine::model::quota::Quota;
 use crate::engine::model::shares::Consumer;
 use crate::engine::model::slurm::policy::FairShare;
@@ -12,7 +13,7 @@ use crate::report::figures::truncated_list;
 use crate::report::listings::shares;
 use crate::report::page::{Page, Tone};
 use crate::report::wording::notes::Notes;
-use crate::report::wording::{fair_share, quotas};
+use crate::report::wording::{fair_share, quotas, unsure};
 
 /// `None` if the consumer has no fair share, because Slurm does not schedule its group.
 pub fn page(cluster: &Cluster, id: ConsumerId) -> Option<Page> {
@@ -61,6 +62,7 @@ pub fn page(cluster: &Cluster, id: ConsumerId) -> Option<Page> {
         notes.add(&step.name, step.spec.note.as_ref());
     }
     page.append(notes.page());
+    page.append(unsure::page(&Unsure::of_fair_share(cluster)));
     Some(page)
 }
 
