@@ -389,6 +389,7 @@ fn limits_that_private_usage_hides_are_read_from_the_database_or_are_in_doubt() 
         ("ben -c 3", "waits over_quota"),
         ("eve", "rejected forbidden"),
     ]);
+    assert_eq!(caveats(&site.ask("show shares")[0]), ["hidden_usage"]);
     let why = &site.ask("why ben")[0];
     assert_eq!(caveats(why), ["hidden_usage"]);
     assert!(why["message"].as_str().unwrap().contains("so fair share is not known"));

@@ -30,6 +30,7 @@ use crate::report::columns::Rows;
 use crate::report::page::Page;
 use crate::report::view::View;
 use crate::report::wording::notes::Notes;
+use crate::report::wording::unsure;
 
 /// The view of a listing that is read straight from the cluster.
 pub fn view<'a>(listing: Listing, cluster: &'a Cluster) -> Box<dyn View<'a> + 'a> {
@@ -59,15 +60,26 @@ pub struct TableView<'a> {
     /// The sentence that replaces a table with no rows.
     when_empty: &'static str,
     notes: fn(&Cluster) -> Notes,
+    unsure: fn(&Cluster) -> Unsure,
 }
 
 impl<'a> TableView<'a> {
     fn new(cluster: &'a Cluster, rows: fn(&Cluster) -> Rows<'_>, when_empty: &'static str) -> Self {
-        Self { cluster, rows, when_empty, notes: |_| Notes::default() }
+        Self {
+            cluster,
+            rows,
+            when_empty,
+            notes: |_| Notes::default(),
+            unsure: |_| Unsure::default(),
+        }
     }
 
     fn with_notes(self, notes: fn(&Cluster) -> Notes) -> Self {
         Self { notes, ..self }
+    }
+
+    fn with_caveats(self, unsure: fn(&Cluster) -> Unsure) -> Self {
+        Self { unsure, ..self }
     }
 }
 
@@ -79,6 +91,7 @@ impl<'a> View<'a> for TableView<'a> {
     fn filtered_page(&self, rows: Rows<'a>) -> Page {
         let mut page = Page::of_table(rows.table(), self.when_empty);
         page.append(self.notes().page_with_caveats());
+        page.append(unsure::page(&self.unsure()));
         page
     }
 
@@ -91,7 +104,7 @@ impl<'a> View<'a> for TableView<'a> {
     }
 
     fn unsure(&self) -> Unsure {
-        Unsure::default()
+        (self.unsure)(self.cluster)
     }
 
     fn notes(&self) -> Notes {

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::engine::Cluster;
+use crate::engine::model::caveats::Unsure;
 use crate::engine::model::group::Group;
 use crate::engine::model::shares::allocation::ShareRow as Share;
 use crate::engine::model::shares::{Consumer, Policy};
@@ -54,7 +55,9 @@ pub fn view(cluster: &Cluster) -> TableView<'_> {
         ShareColumns::Allocation => "There are no consumers.",
         ShareColumns::FairShare => "No accounts were read.",
     };
-    TableView::new(cluster, rows, when_empty).with_notes(Notes::of_cluster)
+    TableView::new(cluster, rows, when_empty)
+        .with_notes(Notes::of_cluster)
+        .with_caveats(Unsure::of_fair_share)
 }
 
 fn rows(cluster: &Cluster) -> Rows<'_> {
