@@ -249,7 +249,14 @@ pub fn details(replay: &Replay) -> Page {
         100.0 * replay.usage
     );
     let mut page = unsure::page(&replay.unsure());
-    page.append(replay.far_from_record().map(mismatch_page).unwrap_or_default());
+    if let Some(mismatch) = replay.far_from_record() {
+        // On the log's own cluster, the headline has both figures already.
+        if (mismatch.processors, mismatch.replayed) == (replay.processors, replay.all.mean()) {
+            page.add_line(Tone::Unsure, likely_cause(mismatch));
+        } else {
+            page.append(mismatch_page(mismatch));
+        }
+    }
     page.add_line(Tone::Plain, summary);
     page.append(remarks_on_log(replay));
     if replay.merged_partitions {

@@ -38,7 +38,9 @@ pub enum JobLogError {
         .first.line, .first.cause, sacct::COMMAND
     )]
     Unreadable { origin: String, first: BadRow },
-    #[error("{origin}: it has no job with a run time and processors")]
+    #[error(
+        "{origin}: it has no job with a run time and processors; steps, such as 100.0, do not count"
+    )]
     NoJobs { origin: String },
 }
 
