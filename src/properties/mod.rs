@@ -9,6 +9,8 @@ mod engine;
 mod findings;
 mod generate;
 mod index;
+#[cfg(feature = "program")]
+mod job_logs;
 mod long_queues;
 mod losses;
 mod planner;
@@ -19,6 +21,7 @@ mod ruled;
 mod shares;
 mod signatures;
 mod slurm_nodes;
+mod time_zones;
 mod workloads;
 
 use proptest::prelude::*;

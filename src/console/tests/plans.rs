@@ -63,3 +63,13 @@ fn plans_are_drawn_at_any_size() {
         }
     }
 }
+
+#[test]
+fn the_plan_tab_shows_a_logs_own_waits_and_why_the_replay_differs() {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&log, "1 0 7200 60 1 -1 -1 1 60\n").unwrap();
+    let mut console = Console::sample("starter");
+    console.size = (160, 50);
+    console.press(&format!(":replay {}<Enter><Esc>6G", log.path().display()));
+    console.shows("recorded, 2h").shows("The log recorded 2h").shows("only 0% of the processors");
+}
