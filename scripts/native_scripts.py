@@ -188,10 +188,12 @@ def reservation() -> dict[str, str]:
 
 def reserve_on_slurm() -> None:
     day = datetime.now(UTC).date() + timedelta(days=2)
-    write_script("slurm", f"reservation add lab --nodes n[1-2] --from {day}T06:00:00Z --to {day}T08:00:00Z")
+    write_script("slurm", f"set time_zone Asia/Kolkata; reservation add lab --nodes n[1-2] --from {day}T11:30 --to {day}T08:00Z")
     expect_success("a new reservation", run_script())
     found = [reservation()[key] for key in ("Nodes", "Users", "StartTime", "Duration")]
     expect("its nodes, users, start and duration", found, ["n[1-2]", "root", f"{day}T06:00:00", "02:00:00"])
+    imported = output(f"env TZ=Asia/Tokyo SLURM_TIME_FORMAT=relative {ALLOT} import slurm --time-zone Asia/Kolkata")
+    expect("its start, imported in another time zone", re.findall(r"^from = (.*)", imported, re.MULTILINE), [f"{day}T11:30:00+05:30"])
     write_script("slurm", "reservation set lab --nodes n3")
     expect_success("a change to it", run_script())
     expect("its nodes and duration", [reservation()[key] for key in ("Nodes", "Duration")], ["n3", "02:00:00"])
