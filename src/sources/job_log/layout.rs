@@ -81,6 +81,8 @@ impl Column {
 #[derive(Clone, Copy, PartialEq)]
 enum Shape {
     Id,
+    /// A time that every job has.
+    SubmitTime,
     Time,
     /// A count, a size or a duration.
     Amount,
@@ -125,7 +127,8 @@ impl Shape {
         let capitals = title.to_ascii_uppercase();
         match Column::titled(title) {
             Some(JobId | JobIdRaw) => Self::Id,
-            Some(Submit | Eligible | Start | End) => Self::Time,
+            Some(Submit) => Self::SubmitTime,
+            Some(Eligible | Start | End) => Self::Time,
             Some(AllocTres | ReqTres) => Self::Resources,
             Some(Partition | AllocGres | ReqGres) => Self::List,
             Some(Cluster | Account) => Self::Word,
@@ -140,10 +143,12 @@ impl Shape {
         if self != Self::FreeText && cell.contains('\n') {
             return false;
         }
-        let Some(value) = present(cell) else { return self != Self::Id };
+        let Some(value) = present(cell) else {
+            return !matches!(self, Self::Id | Self::SubmitTime);
+        };
         match self {
             Self::Id => begins_with_digit(value),
-            Self::Time => is_time(value),
+            Self::SubmitTime | Self::Time => is_time(value),
             Self::Amount => {
                 begins_with_digit(value) || ["UNLIMITED", "Partition_Limit"].contains(&value)
             }
@@ -156,7 +161,7 @@ impl Shape {
         match self {
             Self::FreeText => true,
             Self::Resources | Self::List => separator == ",",
-            Self::Id | Self::Time | Self::Amount | Self::Word => false,
+            Self::Id | Self::SubmitTime | Self::Time | Self::Amount | Self::Word => false,
         }
     }
 }
@@ -308,7 +313,7 @@ impl<'a> Layout<'a> {
         let Some((first, _)) = line.split_once(self.separator) else { return false };
         match self.shapes[0] {
             Shape::Id => begins_with_digit(trimmed(first)) && !trimmed(first).contains(' '),
-            Shape::Time => is_time(trimmed(first)),
+            Shape::SubmitTime | Shape::Time => is_time(trimmed(first)),
             _ => line.split(self.separator).count() >= self.shapes.len(),
         }
     }
