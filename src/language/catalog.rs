@@ -83,6 +83,7 @@ static STORAGE_CLASS: Keys<StorageClassOptions> = key_table! {
     where_any: Alternatives = "the nodes for which it can make one",
     over: Maybe<Label> = "the node label that a new volume is tied by",
     default: Flag = "for claims that name none",
+    created: Maybe<Instant> = "of several defaults, the newest holds",
 };
 
 static VOLUME: Keys<VolumeOptions> = key_table! {
@@ -97,6 +98,7 @@ static VOLUME: Keys<VolumeOptions> = key_table! {
 
 static CLAIM: Keys<ClaimOptions> = key_table! {
     class: Maybe<Label> = "its storage class",
+    takes_default: Flag = "it names no class, so it has the default at the time it is made",
     size: Size = "the least that will do",
     access: Tags = "the access modes that it needs",
     block: Flag = "it wants no file system",

@@ -48,6 +48,7 @@ mod sifting;
 mod slurm;
 mod slurm_outputs;
 mod slurm_queue;
+mod storage_classes;
 mod templates;
 mod terminal;
 mod time_zones;

@@ -202,7 +202,11 @@ impl Change<'_> {
         if self.cluster.catalog.has(name, entry) || self.cluster.catalog.has_bound(name, entry) {
             return;
         }
-        let is_new = Arc::make_mut(&mut self.cluster.catalog).insert(name.clone(), entry.clone());
+        let catalog = Arc::make_mut(&mut self.cluster.catalog);
+        let is_new = catalog.insert(name.clone(), entry.clone());
+        if matches!(entry, CatalogEntry::StorageClass(_)) {
+            catalog.assign_default_class();
+        }
         // A new volume or storage class can let Pending pods start.
         self.unsettled.queue = true;
         self.has_gained_room = true;

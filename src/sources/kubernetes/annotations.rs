@@ -14,8 +14,10 @@ use crate::sources::kubernetes::api::Digest;
 pub const HELM_HOOK: &str = "helm.sh/hook";
 /// How many earlier pods have failed with this pod's index in its Job.
 pub const INDEX_FAILURES: &str = "batch.kubernetes.io/job-index-failure-count";
+/// The class of a claim or a volume, as it was stated before `storageClassName`.
+pub const STORAGE_CLASS: &str = "volume.beta.kubernetes.io/storage-class";
 
-const READ_AS_TEXT: [&str; 2] = [HELM_HOOK, INDEX_FAILURES];
+const READ_AS_TEXT: [&str; 3] = [STORAGE_CLASS, HELM_HOOK, INDEX_FAILURES];
 
 #[derive(Clone, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(from = "BTreeMap<String, Value>")]

@@ -85,6 +85,7 @@ impl ClusterObjects {
         all.bind_claims(dump);
         if knows_volumes {
             all.add_claim_templates(dump);
+            all.catalog.assign_default_class();
         }
         if guesses_classes {
             let Catalog { claims, storage_classes, .. } = &mut all.catalog;
@@ -141,18 +142,26 @@ impl ClusterObjects {
     /// free stay in the catalog.
     fn bind_claims(&mut self, dump: &Dump) {
         let Catalog { volumes, claims, .. } = &mut self.catalog;
-        for (name, claim) in claims.clone() {
-            if let Some(volume_name) = claim.volume.clone()
-                && let Some(volume) = volumes.get(&volume_name)
-                && volume.claim.as_ref().is_none_or(|owner| *owner == name)
+        for (name, mut claim) in claims.clone() {
+            let Some(volume_name) = claim.volume.clone() else { continue };
+            // A claim that has a volume is never given the default class later.
+            if claim.takes_default {
+                claim.class = None;
+            }
+            let item = dump.objects.get(&(Kind::PersistentVolumeClaim, name.to_string()));
+            let is_pending = item.is_some_and(|item| item.status.phase == "Pending");
+            if let Some(volume) = volumes.get(&volume_name)
+                && volume.claim.as_ref().map_or(!is_pending, |owner| *owner == name)
             {
-                let where_any = volume.where_any.clone();
-                claims.insert(name, ClaimSpec { bound: true, where_any, ..claim });
+                claim.bound = true;
+                claim.where_any.clone_from(&volume.where_any);
                 volumes.remove(&volume_name);
             }
+            claims.insert(name, claim);
         }
         for (_, item) in dump.objects_of(Kind::PersistentVolume) {
-            if ["Bound", "Released", "Failed"].contains(&&*item.status.phase) {
+            let is_being_deleted = !item.metadata.deletion_timestamp.is_empty();
+            if is_being_deleted || ["Bound", "Released", "Failed"].contains(&&*item.status.phase) {
                 volumes.remove(&to_name(&item.metadata.name));
             }
         }

@@ -164,7 +164,7 @@ pub fn claim_templates(
     let workload = &item.metadata.name;
     let entry = |name: String, claim: &Template| -> Result<_, FieldError> {
         let name = to_name(&format!("{}/{name}", item.metadata.namespace()));
-        Ok((name, storage::claim(&claim.spec, catalog)?))
+        Ok((name, storage::claim(&claim.metadata, &claim.spec, catalog)?))
     };
     let mut templates = Vec::new();
     for claim in &item.spec.volume_claim_templates {

@@ -250,6 +250,26 @@ fn workload(
     Ok(JobOptions { count, ..job.differences_from(&JobSpec::default()) })
 }
 
+/// Copies from the cluster's entry of the same name whatever applying a manifest leaves as it is.
+fn keep_unstated(name: &Name, entry: &mut CatalogEntry, catalog: &Catalog) {
+    match entry {
+        CatalogEntry::StorageClass(class) => {
+            let old = catalog.storage_classes.get(name);
+            class.created = old.and_then(|old| old.created);
+            // A class's topology was learned from its volumes.
+            if let Some(old) = old {
+                class.over.clone_from(&old.over);
+            }
+        }
+        CatalogEntry::Claim(claim) if claim.takes_default => {
+            if let Some(old) = catalog.claims.get(name).filter(|old| old.class.is_some()) {
+                claim.class.clone_from(&old.class);
+            }
+        }
+        _ => {}
+    }
+}
+
 /// Translates an object that is no workload. The entries of the catalog also go into `catalog`,
 /// where the manifest's later objects find them.
 fn other_object(
@@ -262,12 +282,7 @@ fn other_object(
     };
     match &mut object {
         Object::CatalogEntry(catalog_entry) => {
-            // A class's topology was learned from its volumes, and a manifest does not state it.
-            if let (CatalogEntry::StorageClass(class), Some(old)) =
-                (&mut *catalog_entry, catalog.storage_classes.get(&name))
-            {
-                class.over.clone_from(&old.over);
-            }
+            keep_unstated(&name, catalog_entry, catalog);
             if !catalog.has_bound(&name, catalog_entry) {
                 catalog.insert(name.clone(), catalog_entry.clone());
             }

@@ -209,7 +209,7 @@ fn translate_fields(
         Kind::HorizontalPodAutoscaler => namespaced(CatalogEntry::Autoscaler(autoscaler(item)?)),
         Kind::LimitRange => namespaced(CatalogEntry::LimitRange(limit_range(item)?)),
         Kind::PersistentVolumeClaim => {
-            namespaced(CatalogEntry::Claim(storage::claim(&item.spec, catalog)?))
+            namespaced(CatalogEntry::Claim(storage::claim(&item.metadata, &item.spec, catalog)?))
         }
         Kind::PersistentVolume => cluster_wide(CatalogEntry::Volume(storage::volume(item)?)),
         Kind::StorageClass => cluster_wide(CatalogEntry::StorageClass(storage::class(item)?)),

@@ -6,11 +6,19 @@ use crate::engine::model::kubernetes::storage::{
     ClaimSpec, EPHEMERAL, StorageClassSpec, VolumeSpec,
 };
 use crate::engine::model::labels::{LabelTest, NODE, Selector, TOPOLOGY_ZONE, means_node};
-use crate::sources::kubernetes::api::{Digest, Item, Resources, Spec, Topology};
+use crate::language::quantity;
+use crate::sources::kubernetes::annotations::STORAGE_CLASS;
+use crate::sources::kubernetes::api::{Digest, Item, Metadata, Resources, Spec, Topology};
 use crate::sources::kubernetes::error::FieldError;
 use crate::sources::kubernetes::selectors::{requirement, selector};
 use crate::sources::kubernetes::{node, requests, selectors};
 use crate::sources::names::to_name;
+
+/// The annotations that make a class the default.
+const IS_DEFAULT: [&str; 2] = [
+    "storageclass.kubernetes.io/is-default-class",
+    "storageclass.beta.kubernetes.io/is-default-class",
+];
 
 /// The names of the claims that a pod mounts, without their namespace.
 pub fn claim_names(spec: &Spec) -> impl Iterator<Item = &str> {
@@ -33,23 +41,24 @@ fn optional_name(text: &str) -> Option<Name> {
     if text.is_empty() { None } else { Some(to_name(text)) }
 }
 
-/// Translates a claim as it is before it is bound. A claim that names no class gets the default
+/// The class that a claim or a volume states. The old annotation wins over the field, and an empty
+/// text means that it has no class.
+fn stated_class<'a>(metadata: &'a Metadata, spec: &'a Spec) -> Option<&'a str> {
+    metadata.annotations.text(STORAGE_CLASS).or(spec.storage_class_name.as_deref())
+}
+
+/// Translates a claim as it is before it is bound. A claim that states no class gets the default
 /// one.
-pub fn claim(spec: &Spec, catalog: &Catalog) -> Result<ClaimSpec, FieldError> {
-    let default_class = || {
-        catalog
-            .storage_classes
-            .iter()
-            .find(|(_, class)| class.default)
-            .map(|(name, _)| name.clone())
-    };
+pub fn claim(metadata: &Metadata, spec: &Spec, catalog: &Catalog) -> Result<ClaimSpec, FieldError> {
+    let class = stated_class(metadata, spec);
     // A claim without a selector takes any volume.
     let requirements = match &spec.selector {
         Some(stated) => selectors::requirements(Some(stated), selectors::key)?,
         None => Vec::new(),
     };
     Ok(ClaimSpec {
-        class: spec.storage_class_name.as_deref().map_or_else(default_class, optional_name),
+        class: class.map_or_else(|| catalog.default_class().cloned(), optional_name),
+        takes_default: class.is_none(),
         size: size(&spec.resources.requests)?,
         access: spec.access_modes.iter().map(|mode| to_name(mode)).collect(),
         block: spec.volume_mode == "Block",
@@ -71,7 +80,7 @@ pub fn volume(item: &Item) -> Result<VolumeSpec, FieldError> {
         where_any.push(selector(vec![requirement(TOPOLOGY_ZONE, LabelTest::In(zones))]));
     }
     Ok(VolumeSpec {
-        class: spec.storage_class_name.as_deref().and_then(optional_name),
+        class: stated_class(&item.metadata, spec).and_then(optional_name),
         size: size(&spec.capacity)?,
         access: spec.access_modes.iter().map(|mode| to_name(mode)).collect(),
         block: spec.volume_mode == "Block",
@@ -102,13 +111,14 @@ pub fn class(item: &Item) -> Result<StorageClassSpec, FieldError> {
         tests.collect::<Result<_, _>>().map(selector)
     };
     let where_any = item.allowed_topologies.iter().map(term).collect::<Result<Vec<_>, _>>()?;
-    let is_default = item.metadata.annotations.get("storageclass.kubernetes.io/is-default-class");
+    let is_true = |key| item.metadata.annotations.get(key) == Some(&Digest::of("true"));
     Ok(StorageClassSpec {
         provisions: item.provisioner != "kubernetes.io/no-provisioner",
         immediate: item.volume_binding_mode != "WaitForFirstConsumer",
         over: topology_key(&where_any).or(Some(NODE.into())),
         where_any,
-        default: is_default == Some(&Digest::of("true")),
+        default: IS_DEFAULT.into_iter().any(is_true),
+        created: quantity::clock(&item.metadata.creation_timestamp).ok(),
     })
 }
 
@@ -119,7 +129,6 @@ pub fn placeholder_class() -> StorageClassSpec {
         provisions: true,
         immediate: true,
         over: Some(NODE.into()),
-        default: false,
-        where_any: Vec::new(),
+        ..StorageClassSpec::default()
     }
 }

@@ -1,13 +1,15 @@
 //! Persistent volume claims, the volumes that they can be bound to, and the nodes on which that
 //! lets a pod run.
 
+use std::cmp::Reverse;
+
 use crate::engine::model::catalog::Catalog;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::labels::{Labels, Selector};
 use crate::engine::model::node::Node;
 use crate::engine::model::spec::spec;
 use crate::engine::model::table::JobId;
-use crate::engine::model::units::Bytes;
+use crate::engine::model::units::{Bytes, Clock};
 use crate::engine::{Cluster, Name};
 use crate::sort::StableSort;
 
@@ -33,6 +35,8 @@ spec!(
     ClaimOptions {
         /// The storage class.
         class: Option<Name> = None,
+        /// Whether the claim names no class, and so has the one that is the default when it is made.
+        takes_default: bool = false,
         /// The smallest volume that will do.
         size: Bytes = 0,
         /// The access modes that the volume must have.
@@ -84,6 +88,9 @@ spec!(
         over: Option<Name> = None,
         /// Whether the class applies to the claims that name none.
         default: bool = false,
+        /// When the class was created. Of several defaults the newest applies, and a class that
+        /// does not say is newer than any that does.
+        created: Option<Clock> = None,
     }
 );
 
@@ -124,16 +131,47 @@ pub struct PodClaims<'a> {
 impl VolumeSpec {
     /// Whether Kubernetes could bind the claim to this volume.
     fn satisfies(&self, volume_name: &Name, claim_name: &Name, claim: &ClaimSpec) -> bool {
-        let is_reserved_for_claim =
-            self.claim.as_ref() == Some(claim_name) || claim.volume.as_ref() == Some(volume_name);
-        let is_free_match = self.claim.is_none()
-            && claim.volume.is_none()
-            && self.class == claim.class
-            && claim.of.selects(&self.labels);
+        let is_reserved_for_claim = self.claim.as_ref() == Some(claim_name);
+        let is_wanted = match &claim.volume {
+            Some(named) => named == volume_name,
+            None => claim.of.selects(&self.labels),
+        };
+        // Even a volume that the claim names must be of the claim's class.
+        let is_free_match = self.claim.is_none() && is_wanted && self.class == claim.class;
         (is_reserved_for_claim || is_free_match)
             && self.size >= claim.size
             && self.block == claim.block
             && claim.access.iter().all(|mode| self.access.contains(mode))
+    }
+}
+
+/// Whether a name is that of a template, from which each pod makes a claim of its own.
+pub fn is_template(claim: &str) -> bool {
+    claim.ends_with(NUMBERED) || claim.ends_with(EPHEMERAL)
+}
+
+impl Catalog {
+    /// The storage class of a new claim that names none: the newest default, and of equally new
+    /// ones the first by name.
+    pub fn default_class(&self) -> Option<&Name> {
+        let defaults = self.storage_classes.iter().filter(|(_, class)| class.default);
+        let (name, _) = defaults.min_by_key(|(_, class)| {
+            (class.created.is_some(), Reverse(class.created.map(|created| created.now)))
+        })?;
+        Some(name)
+    }
+
+    /// Gives today's default class to the templates that name no class, and to the claims that have
+    /// been waiting for a default.
+    pub fn assign_default_class(&mut self) {
+        let default = self.default_class().cloned();
+        for (name, claim) in &self.claims.clone() {
+            let is_waiting = claim.class.is_none() && !claim.bound && claim.volume.is_none();
+            if claim.takes_default && (is_template(name) || is_waiting) && claim.class != default {
+                let claim = ClaimSpec { class: default.clone(), ..claim.clone() };
+                self.claims.insert(name.clone(), claim);
+            }
+        }
     }
 }
 
