@@ -9,8 +9,8 @@ use crate::engine::model::catalog::{Catalog, CatalogEntry};
 use crate::engine::model::kubernetes::Controller;
 use crate::engine::model::kubernetes::autoscalers::{AutoscalerOptions, AutoscalerSpec};
 use crate::engine::model::kubernetes::objects::{
-    LimitRangeOptions, LimitRangeSpec, NamespaceOptions, NamespaceSpec, PriorityClassOptions,
-    PriorityClassSpec,
+    ApiServerOptions, ApiServerSpec, LimitRangeOptions, LimitRangeSpec, NamespaceOptions,
+    NamespaceSpec, PriorityClassOptions, PriorityClassSpec,
 };
 use crate::engine::model::kubernetes::storage::{
     ClaimOptions, ClaimSpec, StorageClassOptions, StorageClassSpec, VolumeOptions, VolumeSpec,
@@ -75,6 +75,10 @@ static PRIORITY_CLASS: Keys<PriorityClassOptions> = key_table! {
     priority: Priority = "of its pods",
     preempt: Flag = "its pods preempt",
     default: Flag = "for pods that name none",
+};
+
+static API_SERVER: Keys<ApiServerOptions> = key_table! {
+    version: Maybe<Count> = "the minor version, such as 34, which decides Pod Security's checks; by default, the latest",
 };
 
 static STORAGE_CLASS: Keys<StorageClassOptions> = key_table! {
@@ -149,6 +153,7 @@ kinds! {
     "priority_class": priority_classes, PriorityClass(PriorityClassSpec), PRIORITY_CLASS;
     "budget": budgets, Budget(BudgetSpec), BUDGET;
     "autoscaler": autoscalers, Autoscaler(AutoscalerSpec), AUTOSCALER;
+    "api_server": api_servers, ApiServer(ApiServerSpec), API_SERVER;
     "storage_class": storage_classes, StorageClass(StorageClassSpec), STORAGE_CLASS;
     "volume": volumes, Volume(VolumeSpec), VOLUME;
     "claim": claims, Claim(ClaimSpec), CLAIM;

@@ -5,6 +5,7 @@
 //! parses a line with those lists, `keys` declares every key, and `codec` reads and writes values.
 
 mod args;
+mod breaches;
 pub mod catalog;
 pub mod caveats;
 pub mod codec;

@@ -30,6 +30,7 @@ mod opt_outs;
 mod outputs;
 mod plans;
 mod pod_preemption;
+mod pod_security;
 mod preemption;
 mod pty;
 mod queues;

@@ -16,9 +16,15 @@ use crate::engine::{Cluster, Name};
 
 impl Cluster {
     /// Whether any quota that selects the job is exceeded.
-    pub(in crate::engine) fn is_over_quota(&self, id: JobId) -> bool {
+    fn is_over_quota(&self, id: JobId) -> bool {
         let quotas = self.quotas_of(self.ask(WorkId::Job(id)));
         quotas.into_iter().any(|quota| self.quotas[quota].caps.iter().any(Cap::is_exceeded))
+    }
+
+    /// Whether the job's newest pod could not have been created, because of a quota or Pod
+    /// Security.
+    pub(in crate::engine) fn is_past_admission(&self, id: JobId) -> bool {
+        self.is_over_quota(id) || self.security_denial(&self.jobs[id].spec).is_some()
     }
 }
 
@@ -80,8 +86,8 @@ impl Change<'_> {
         if state.pending + state.held > 0 {
             // One pod fewer waits, so an empty edit lowers both counts if they are now too high.
             self.edit_waiting_pods(job, |_| {});
-            // If a quota has no room for a new pod, the pod that started was a Pending one.
-            if self.cluster.is_over_quota(job) {
+            // If no new pod would be admitted, the pod that started was a Pending one.
+            if self.cluster.is_past_admission(job) {
                 self.edit_waiting_pods(job, |state| {
                     state.pending = state.pending.saturating_sub(1)
                 });
@@ -149,11 +155,11 @@ impl Change<'_> {
         }
     }
 
-    /// Creates a replacement as a Pending pod, which counts against quotas at once. If a quota has
-    /// no room, the pod is not created.
+    /// Creates a replacement as a Pending pod, which counts against quotas at once. A pod that
+    /// would not be admitted is not created.
     fn create_pending_pod(&mut self, id: JobId) {
         self.edit_waiting_pods(id, |state| state.pending += 1);
-        if self.cluster.is_over_quota(id) {
+        if self.cluster.is_past_admission(id) {
             self.edit_waiting_pods(id, |state| state.pending -= 1);
         }
     }

@@ -7,7 +7,9 @@ use crate::engine::Name;
 use crate::engine::model::budgets::BudgetSpec;
 use crate::engine::model::census::anchors::SelectorIndex;
 use crate::engine::model::kubernetes::autoscalers::AutoscalerSpec;
-use crate::engine::model::kubernetes::objects::{LimitRangeSpec, NamespaceSpec, PriorityClassSpec};
+use crate::engine::model::kubernetes::objects::{
+    API_SERVER, ApiServerSpec, LimitRangeSpec, NamespaceSpec, PriorityClassSpec,
+};
 use crate::engine::model::kubernetes::storage::{ClaimSpec, StorageClassSpec, VolumeSpec};
 use crate::engine::model::labels::Labels;
 use crate::engine::model::ledger::Delta;
@@ -67,6 +69,7 @@ catalog! {
     priority_classes: PriorityClass(PriorityClassSpec),
     budgets: Budget(BudgetSpec),
     autoscalers: Autoscaler(AutoscalerSpec),
+    api_servers: ApiServer(ApiServerSpec),
     storage_classes: StorageClass(StorageClassSpec),
     volumes: Volume(VolumeSpec),
     claims: Claim(ClaimSpec),
@@ -107,6 +110,10 @@ impl Catalog {
             }
             _ => false,
         }
+    }
+
+    pub fn api_server(&self) -> Option<&ApiServerSpec> {
+        self.api_servers.get(API_SERVER)
     }
 
     /// The limit ranges of a namespace. Each is named `namespace/name`.

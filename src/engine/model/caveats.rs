@@ -52,6 +52,7 @@ keywords!(
         Injected = "injected",
         RuntimeClass = "runtime_class",
         Attachment = "attachment",
+        SecurityExemption = "security_exemption",
         NoNamespace = "no_namespace",
         Template = "template",
         CustomResource = "custom_resource",
@@ -134,7 +135,14 @@ impl Caveat {
     /// such code lets the request through, says so, and stays sure. So it does with Slurm's choice
     /// of victims, which changes no outcome.
     pub fn is_assumption(self) -> bool {
-        matches!(self, Self::Webhooks | Self::SubmitFilter | Self::PluginOption | Self::Victims)
+        matches!(
+            self,
+            Self::SecurityExemption
+                | Self::Webhooks
+                | Self::SubmitFilter
+                | Self::PluginOption
+                | Self::Victims
+        )
     }
 
     /// The kind of action that this caveat makes unsure.
@@ -184,6 +192,7 @@ impl Caveat {
             | Self::Injected
             | Self::RuntimeClass
             | Self::Attachment
+            | Self::SecurityExemption
             | Self::NoNamespace
             | Self::Template
             | Self::CustomResource
@@ -314,6 +323,13 @@ impl Unsure {
         for caveat in [Caveat::PriorityClasses, Caveat::Namespaces, Caveat::OtherScheduler] {
             if ask.work.unmodelled.contains(&caveat) {
                 self.note(name, caveat);
+            }
+        }
+        if cluster.security_denial(spec).is_some() {
+            self.note(name, Caveat::SecurityExemption);
+            // The webhook that changed the earlier pods may make these pass.
+            if ask.work.unmodelled.contains(&Caveat::Injected) {
+                self.note(name, Caveat::Injected);
             }
         }
         let next_pods = cluster.next_pod_claims(cluster.jobs.id(name), spec);

@@ -214,7 +214,9 @@ impl Refusal {
             Self::TooFewPlaces { zones: true, .. } => "too_few_zones",
             Self::NoCapacity(shortage) if let Some(denial) = shortage.find_admission_denial() => {
                 match denial {
-                    AdmissionDenial::Stated(_) | AdmissionDenial::Awaits(_) => "forbidden",
+                    AdmissionDenial::Stated(_)
+                    | AdmissionDenial::Insecure { .. }
+                    | AdmissionDenial::Awaits(_) => "forbidden",
                     AdmissionDenial::Unstated { .. } => "over_quota",
                 }
             }

@@ -128,6 +128,8 @@ impl Shortage {
 
     /// Why the API server would not create the pod, if that is the reason for the shortage.
     pub fn find_admission_denial(&self) -> Option<AdmissionDenial> {
-        self.cluster.find_admission_denial(self.need.ask())
+        let ask = self.need.ask();
+        let state = self.need.id(&self.cluster).map_or(ask.state, |id| self.cluster.ask(id).state);
+        self.cluster.find_admission_denial(Ask { state, ..ask })
     }
 }

@@ -5,6 +5,7 @@ use crate::engine::model::job::spec::{JobOptions, JobType};
 use crate::engine::model::kubernetes::{Controller, Hook, Stage};
 use crate::engine::model::limits;
 use crate::engine::model::work::WorkOptions;
+use crate::language::breaches::BreachText;
 use crate::language::caveats::Caveats;
 use crate::language::codec::{
     Cores, Count, Flag, GroupName, Hosts, Instant, Label, LabelTable, Many, Maybe, NodeAllocations,
@@ -152,6 +153,7 @@ pub static JOB_ENTRY: Keys<JobOptions> = job_keys! {
     kind.workload.prefers: Flag = "it has preferences among nodes, so any that passes may be chosen",
     kind.workload.empty_dir: Flag = "its pods have an emptyDir volume, whose data is lost when they leave their node",
     kind.workload.unstated: Tags = "what some container does not state, as in limits.cpu",
+    kind.workload.breaches: Many<BreachText> = "the Pod Security checks that it fails, as in privileged:app; with @32, only before Kubernetes 1.32",
     kind.workload.forbidden: Maybe<Prose> = "why no new pod would be created",
     kind.workload.request: Maybe<Prose> = "how its request was worked out",
     state.queued: Flag = "Slurm had it pending; while it is held, it keeps its place in the queue",

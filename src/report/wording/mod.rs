@@ -1,6 +1,5 @@
 //! The sentences and phrases that several answers, the console and the library share.
 
-#[cfg(feature = "program")]
 pub mod attention;
 pub mod budgets;
 pub mod events;
@@ -11,6 +10,8 @@ pub mod findings;
 pub mod fixes;
 pub mod node_causes;
 pub mod notes;
+#[cfg(feature = "program")]
+mod pod_security;
 pub mod pool;
 #[cfg(feature = "program")]
 pub mod preemption;

@@ -9,6 +9,7 @@ use crate::engine::model::work::Quantity;
 use crate::language::quantity::write_duration;
 use crate::language::text::{shown, thousands};
 use crate::report::figures::{amount, quantity};
+use crate::report::wording::pod_security;
 
 /// An amount of the measure that a quota caps, with its unit.
 pub fn figure(measure: &Measure, value: u64) -> String {
@@ -69,6 +70,9 @@ pub fn excess(QuotaExcess { quota, cap, need }: &QuotaExcess) -> String {
 pub fn admission_denial(denial: &AdmissionDenial) -> String {
     match denial {
         AdmissionDenial::Awaits(pod) => format!("its pods start in order, and {pod} is not ready"),
+        AdmissionDenial::Insecure { namespace, level, breaches } => {
+            pod_security::denial(namespace, *level, breaches)
+        }
         AdmissionDenial::Stated(text) => text.to_string(),
         AdmissionDenial::Unstated { quota, what } => {
             format!("quota {} needs every container to state {what}", shown(quota))

@@ -16,7 +16,9 @@ use crate::report::figures::{sentence, truncated_list};
 use crate::report::page::{Page, Tone};
 use crate::report::wording::node_causes::Detail;
 use crate::report::wording::notes::Notes;
-use crate::report::wording::{budgets, events, node_causes, quotas, states, unsure, waits};
+use crate::report::wording::{
+    budgets, events, node_causes, pod_security, quotas, states, unsure, waits,
+};
 
 /// A refused drain explains only this many of the domains and jobs that stop it.
 const MAX_EXPLAINED: usize = 3;
@@ -196,7 +198,9 @@ pub fn details(refusal: &Refusal, detail: Detail) -> Page {
     match refusal {
         Refusal::NoCapacity(shortage) => {
             // If a quota refuses, the nodes do not matter, and the headline has said everything.
-            if shortage.excess.is_none() && shortage.find_admission_denial().is_none() {
+            if let Some(denial) = shortage.find_admission_denial() {
+                page.append(pod_security::further_breaches(&denial));
+            } else if shortage.excess.is_none() {
                 page.table(node_causes::table(shortage, detail));
             }
             page.append(events::surges(&shortage.surges, events::Rollout::Refused));
@@ -218,6 +222,12 @@ fn drain_details(after: &Cluster, losses: &Losses, blocked: &[WorkId], detail: D
     }
     for shortage in losses.shortages(after).take(MAX_EXPLAINED) {
         let name = shortage.need.name();
+        if let Some(denial) = shortage.find_admission_denial() {
+            let reason = quotas::admission_denial(&denial);
+            page.add_line(Tone::Plain, format!("{name} would get no new pod: {reason}."));
+            page.append(pod_security::further_breaches(&denial));
+            continue;
+        }
         let obstacle = match shortage.need {
             OwnedAsk::Task(..) => after.jobs.named(name).and_then(|job| after.obstacle(job)),
             OwnedAsk::Replica(_) => None,

@@ -14,6 +14,7 @@ use serde::Deserialize;
 use serde::de::{Deserializer, Error};
 use serde_json::Value;
 
+use crate::engine::model::kubernetes::security::Breach;
 use crate::file::digest;
 use crate::language::text::shown;
 use crate::sources::kubernetes::annotations::Annotations;
@@ -249,6 +250,14 @@ objects! {
         scale_target_ref: Option<Box<Owner>>,
         min_replicas: Option<u32>,
         max_replicas: u32,
+        // A Pod, for Pod Security
+        security_context: Option<Box<SecurityContext>>,
+        #[serde(rename = "hostPID")] host_pid: bool,
+        #[serde(rename = "hostIPC")] host_ipc: bool,
+        host_users: Option<bool>,
+        os: Named,
+        /// Stands for the fields that only Pod Security reads, once those have been dropped.
+        #[serde(skip)] breaches: Vec<Breach>,
     }
     Status {
         phase: String,
@@ -265,6 +274,8 @@ objects! {
         succeeded: u32,
         failed: u32,
         desired_number_scheduled: Option<u32>,
+        ;
+        node_info: NodeInfo,
     }
     /// An object of which only its presence matters.
     Unread {}
@@ -275,6 +286,12 @@ objects! {
         resources: Requirements,
         restart_policy: String,
         ports: Vec<Port>,
+        ;
+        security_context: Option<Box<SecurityContext>>,
+        liveness_probe: Option<Box<Handler>>,
+        readiness_probe: Option<Box<Handler>>,
+        startup_probe: Option<Box<Handler>>,
+        lifecycle: Lifecycle,
     }
     ContainerStatus { name: String, resources: Option<Requirements>, allocated_resources: Resources, }
     Requirements { requests: Resources, limits: Resources, }
@@ -285,6 +302,16 @@ objects! {
         ephemeral: Option<Ephemeral>,
         ;
         empty_dir: Option<Unread>,
+        host_path: Option<Unread>,
+        /// Any other source that the restricted level of Pod Security forbids.
+        #[serde(
+            rename = "nfs", alias = "awsElasticBlockStore", alias = "azureDisk", alias = "azureFile",
+            alias = "cephfs", alias = "cinder", alias = "fc", alias = "flexVolume", alias = "flocker",
+            alias = "gcePersistentDisk", alias = "gitRepo", alias = "glusterfs", alias = "iscsi",
+            alias = "photonPersistentDisk", alias = "portworxVolume", alias = "quobyte", alias = "rbd",
+            alias = "scaleIO", alias = "storageos", alias = "vsphereVolume"
+        )]
+        restricted_source: Option<Unread>,
     }
     ClaimSource { claim_name: String, }
     Ephemeral { volume_claim_template: Box<Template>, }
@@ -325,6 +352,30 @@ objects! {
     Toleration { key: String, operator: String, value: String, effect: String, toleration_seconds: Option<i64>, }
     Strategy { r#type: String, rolling_update: Rolling, }
     Rolling { max_surge: Option<IntOrString>, max_unavailable: Option<IntOrString>, ; partition: u32, }
+    /// The security context of a pod or of a container.
+    SecurityContext {
+        privileged: bool,
+        allow_privilege_escalation: Option<bool>,
+        run_as_non_root: Option<bool>,
+        run_as_user: Option<i64>,
+        proc_mount: String,
+        capabilities: Capabilities,
+        seccomp_profile: Option<Profile>,
+        app_armor_profile: Option<Profile>,
+        se_linux_options: SeLinux,
+        windows_options: WindowsOptions,
+        sysctls: Vec<Named>,
+    }
+    Capabilities { add: Vec<String>, drop: Vec<String>, }
+    Profile { r#type: String, }
+    SeLinux { user: String, role: String, r#type: String, }
+    WindowsOptions { host_process: bool, }
+    Named { name: String, }
+    Lifecycle { post_start: Option<Box<Handler>>, pre_stop: Option<Box<Handler>>, }
+    /// A probe or a lifecycle hook.
+    Handler { http_get: Target, tcp_socket: Target, }
+    Target { host: String, }
+    NodeInfo { kubelet_version: String, }
     Ordinals { start: u32, }
     FailurePolicy { rules: Vec<FailureRule>, }
     FailureRule { action: String, on_exit_codes: Option<ExitCodes>, on_pod_conditions: Vec<Condition>, }

@@ -7,7 +7,7 @@ use crate::engine::Name;
 use crate::engine::model::catalog::{Catalog, CatalogEntry};
 use crate::engine::model::caveats::Caveat;
 use crate::engine::model::kubernetes::manifest::Object;
-use crate::engine::model::kubernetes::objects::PriorityClassSpec;
+use crate::engine::model::kubernetes::objects::{API_SERVER, ApiServerSpec, PriorityClassSpec};
 use crate::engine::model::kubernetes::storage::{ClaimSpec, EPHEMERAL, NUMBERED, StorageClassSpec};
 use crate::engine::model::quota::QuotaSpec;
 use crate::sources::kubernetes::api::Volume;
@@ -77,6 +77,10 @@ impl ClusterObjects {
         if guesses_classes {
             let default_class = StorageClassSpec { default: true, ..storage::placeholder_class() };
             all.catalog.storage_classes.insert("default".into(), default_class);
+        }
+        let api_server = ApiServerSpec { version: dump.version };
+        if api_server != ApiServerSpec::default() {
+            all.catalog.api_servers.insert(API_SERVER.into(), api_server);
         }
         all.add_objects(dump)?;
         all.cluster_caveats.sort_unstable();

@@ -17,7 +17,7 @@ use crate::sources::kubernetes::api::{
 use crate::sources::kubernetes::error::FieldError;
 use crate::sources::kubernetes::kinds::Kind;
 use crate::sources::kubernetes::objects::count_or_percent;
-use crate::sources::kubernetes::{batch, opt_outs, storage};
+use crate::sources::kubernetes::{batch, opt_outs, pod_security, storage};
 use crate::sources::names::to_name;
 
 /// The label by which a Deployment marks the revision of a pod.
@@ -47,7 +47,9 @@ pub fn controller_of_kind(kind: &str) -> Controller {
 
 /// Drops the fields that do not bear on scheduling, and the defaults that the API server fills in,
 /// so that a template and the pods made from it compare as equal.
-pub fn keep_scheduling_fields(Template { metadata, spec }: &mut Template) {
+pub fn keep_scheduling_fields(template: &mut Template) {
+    pod_security::reduce_to_breaches(template);
+    let Template { metadata, spec } = template;
     let Metadata { labels, mut annotations, .. } = std::mem::take(metadata);
     annotations.retain(&|key| opt_outs::POD_ANNOTATIONS.contains(&key));
     *metadata = Metadata { labels, annotations, ..Metadata::default() };

@@ -13,6 +13,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::engine::Name;
 use crate::engine::model::kubernetes::pods::PodHealth;
+use crate::engine::model::kubernetes::security::minor_version;
 use crate::engine::model::kubernetes::storage::NUMBERED;
 use crate::engine::model::kubernetes::{Controller, Stage};
 use crate::engine::model::labels::Selector;
@@ -113,6 +114,8 @@ pub struct Dump {
     pub finished_pods: u64,
     /// When the dump was taken. For a saved dump, this is the newest time that an object states.
     pub time: Option<Time>,
+    /// The minor version of the newest kubelet. The API server is at least as new.
+    pub version: Option<u64>,
     pub caveats: CaveatCounts,
     /// The namespace of kubectl's context, which only a running cluster has.
     pub context_namespace: Option<Name>,
@@ -326,6 +329,7 @@ impl Dump {
             return Err(KubernetesError::RepeatedNode(name));
         }
         self.nodes.insert(name, spec);
+        self.version = self.version.max(minor_version(&item.status.node_info.kubelet_version));
         Ok(check_node_count(self.nodes.len())?)
     }
 

@@ -261,6 +261,11 @@ fn keep_unstated(name: &Name, entry: &mut CatalogEntry, catalog: &Catalog) {
                 class.over.clone_from(&old.over);
             }
         }
+        CatalogEntry::Namespace(namespace) => {
+            for (key, value) in catalog.namespaces.get(name).iter().flat_map(|old| &old.labels) {
+                namespace.labels.entry(key.clone()).or_insert_with(|| value.clone());
+            }
+        }
         CatalogEntry::Claim(claim) if claim.takes_default => {
             if let Some(old) = catalog.claims.get(name).filter(|old| old.class.is_some()) {
                 claim.class.clone_from(&old.class);

@@ -26,6 +26,7 @@ mod objects;
 mod opt_outs;
 mod paused;
 mod pod;
+mod pod_security;
 pub mod quantity;
 mod requests;
 mod rules;

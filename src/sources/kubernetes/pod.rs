@@ -182,6 +182,7 @@ impl PodContext<'_> {
             prefers: has_preferences(spec),
             empty_dir: spec.volumes.iter().any(|volume| volume.empty_dir.is_some()),
             unstated: unstated_resources(spec),
+            breaches: spec.breaches.clone(),
             // This field is an explanation for `why`, and not an amount.
             request: Some(to_prose(&requests::explain(spec))),
             ..WorkloadSpec::default()

@@ -84,6 +84,7 @@ fn apply_webhook_changes(template: &mut Template, real: &PodVariant, keeps_sizes
     let stated = &template.spec;
     let mut spec = real.template.spec.clone();
     let mut is_changed = spec.node_selector != stated.node_selector || !spec.overhead.is_empty();
+    is_changed |= stated.breaches.iter().any(|breach| !spec.breaches.contains(breach));
     for container in spec.all_containers_mut() {
         match stated.all_containers().find(|other| other.name == container.name) {
             Some(original) if keeps_sizes => {

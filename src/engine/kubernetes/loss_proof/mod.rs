@@ -169,7 +169,7 @@ impl<'a> LossProof<'a> {
                 is_plain: barred.is_some()
                     && replaces_its_pods(spec)
                     && !needs_devices(spec)
-                    && !cluster.is_over_quota(id),
+                    && !cluster.is_past_admission(id),
                 barred: barred.filter(|_| placer.has_rules()),
             }
         })

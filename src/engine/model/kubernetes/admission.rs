@@ -1,6 +1,7 @@
 //! The reasons why the API server would not create a pod, however much room there is.
 
 use crate::engine::model::ask::Ask;
+use crate::engine::model::kubernetes::security::{Breach, Level};
 use crate::engine::{Cluster, Name};
 
 /// Why the API server would not create a pod, however much room there is.
@@ -10,6 +11,8 @@ pub enum AdmissionDenial {
     Stated(Name),
     /// A quota requires every container to state `what`, such as `limits.cpu`, and one does not.
     Unstated { quota: Name, what: Name },
+    /// The namespace enforces a level of Pod Security, of which the pod fails these checks.
+    Insecure { namespace: Name, level: Level, breaches: Vec<Breach> },
     /// The workload starts its pods in order, and this earlier pod is not ready.
     Awaits(Name),
 }
@@ -17,9 +20,16 @@ pub enum AdmissionDenial {
 impl Cluster {
     /// Why the next pod of this work would not be created, if it would not.
     pub fn find_admission_denial(&self, ask: Ask<'_>) -> Option<AdmissionDenial> {
-        let workload = ask.workload()?.workload()?;
+        let spec = ask.workload()?;
+        let workload = spec.workload()?;
         if let Some(reason) = &workload.forbidden {
             return Some(AdmissionDenial::Stated(reason.clone()));
+        }
+        // A Pending pod was admitted when it was created.
+        if ask.state.pending == 0
+            && let Some(denial) = self.security_denial(spec)
+        {
+            return Some(denial);
         }
         for id in self.quotas_of(ask) {
             let quota = &self.quotas[id];

@@ -9,6 +9,7 @@ pub mod control_plane;
 pub mod manifest;
 pub mod objects;
 pub mod pods;
+pub mod security;
 pub mod storage;
 
 use imbl::{OrdMap, OrdSet};
@@ -123,6 +124,8 @@ spec!(
         empty_dir: bool = false,
         /// The requests and limits that some container does not state, such as `limits.cpu`.
         unstated: Vec<Name> = Vec::new(),
+        /// The checks of Pod Security that the pods fail, whether or not those are enforced.
+        breaches: Vec<security::Breach> = Vec::new(),
         /// The reason why no new pod would be created.
         forbidden: Option<Name> = None,
         /// Text that explains how the pod's request was worked out.
@@ -158,6 +161,11 @@ impl Controller {
 }
 
 impl JobSpec {
+    /// The namespace of a workload.
+    pub fn namespace(&self) -> Option<&Name> {
+        self.work.labels.get(NAMESPACE)
+    }
+
     /// Whether the job has one pod on each node that it selects.
     pub fn follows_nodes(&self) -> bool {
         self.controller().is_some_and(Controller::follows_nodes)

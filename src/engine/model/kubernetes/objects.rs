@@ -47,3 +47,15 @@ spec!(
         default: bool = false,
     }
 );
+
+/// The name of the one [`ApiServerSpec`] in a catalog.
+pub const API_SERVER: &str = "kubernetes";
+
+spec!(
+    /// What an import found out about the control plane.
+    ApiServerSpec,
+    ApiServerOptions {
+        /// The minor version of Kubernetes, such as 34, by the newest kubelet.
+        version: Option<u64> = None,
+    }
+);

@@ -23,7 +23,9 @@ impl<'a> Filter<'a> for Admitted {
         // The labels select the quotas, but are left out here so that changing them does not take a
         // running pod off its node. The quota rule has them as its inputs.
         let workload = ask.workload().and_then(|spec| spec.workload());
-        workload.map(|workload| (&workload.forbidden, &workload.unstated, workload.ordered))
+        workload.map(|workload| {
+            (&workload.forbidden, &workload.unstated, &workload.breaches, workload.ordered)
+        })
     }
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
