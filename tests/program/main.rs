@@ -24,6 +24,7 @@ mod library;
 mod manifests;
 mod manual;
 mod minutes;
+mod named_nodes;
 mod native;
 mod objects;
 mod opt_outs;

@@ -152,6 +152,7 @@ pub static JOB_ENTRY: Keys<JobOptions> = job_keys! {
     kind.workload.injected: Flag = "its pods have more than its template asks for",
     kind.workload.prefers: Flag = "it has preferences among nodes, so any that passes may be chosen",
     kind.workload.empty_dir: Flag = "its pods have an emptyDir volume, whose data is lost when they leave their node",
+    kind.workload.skips_scheduler: Flag = "its template names its node, so no `apart` rule or volume limit keeps it off",
     kind.workload.unstated: Tags = "what some container does not state, as in limits.cpu",
     kind.workload.breaches: Many<BreachText> = "the Pod Security checks that it fails, as in privileged:app; with @32, only before Kubernetes 1.32",
     kind.workload.forbidden: Maybe<Prose> = "why no new pod would be created",

@@ -258,6 +258,9 @@ impl RefusingNode<'_> {
                 ClaimFault::NoVolume => {
                     format!("no volume is free for {claim} here, and none can be made")
                 }
+                ClaimFault::NeedsScheduler => {
+                    format!("{claim} waits for the scheduler, which a pod with nodeName skips")
+                }
                 ClaimFault::InUse => format!("{claim} serves one pod, and has one"),
             },
             Cause::OverQuota(excess) => quotas::excess(excess),

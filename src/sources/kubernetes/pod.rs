@@ -106,7 +106,8 @@ impl PodContext<'_> {
     }
 
     fn caveats(self, spec: &Spec, work: &WorkSpec) -> Vec<Caveat> {
-        let has_other_scheduler = !["", "default-scheduler"].contains(&&*spec.scheduler_name);
+        let has_other_scheduler = spec.node_name.is_empty()
+            && !["", "default-scheduler"].contains(&&*spec.scheduler_name);
         let has_claims = storage::claim_names(spec).next().is_some();
         let reads_namespace_labels = pod_terms(spec)
             .filter_map(|term| term.namespace_selector.as_ref())
@@ -175,12 +176,18 @@ impl PodContext<'_> {
             preempt: spec.preemption_policy != "Never" && goes_through_scheduler,
             ..WorkSpec::default()
         };
+        // Its anti-affinity stays, because that still keeps other pods away from it.
+        if !goes_through_scheduler {
+            work.near.clear();
+            work.even.clear();
+        }
         work.unmodelled = self.caveats(spec, &work);
         work.labels = labels;
         let workload = WorkloadSpec {
             claims: self.claims(namespace, spec),
             prefers: has_preferences(spec),
             empty_dir: spec.volumes.iter().any(|volume| volume.empty_dir.is_some()),
+            skips_scheduler: !goes_through_scheduler,
             unstated: unstated_resources(spec),
             breaches: spec.breaches.clone(),
             // This field is an explanation for `why`, and not an amount.

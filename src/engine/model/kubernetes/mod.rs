@@ -122,6 +122,8 @@ spec!(
         prefers: bool = false,
         /// Whether the pods have an emptyDir volume, whose data is lost when they move.
         empty_dir: bool = false,
+        /// Whether the template names its node, so that only the kubelet tests the pods.
+        skips_scheduler: bool = false,
         /// The requests and limits that some container does not state, such as `limits.cpu`.
         unstated: Vec<Name> = Vec::new(),
         /// The checks of Pod Security that the pods fail, whether or not those are enforced.
@@ -175,6 +177,11 @@ impl JobSpec {
     /// not.
     pub fn is_daemon(&self) -> bool {
         self.follows_nodes() && self.stage() == Stage::Current
+    }
+
+    /// Whether the pods are bound to their node from the start, without the scheduler.
+    pub fn skips_scheduler(&self) -> bool {
+        self.workload().is_some_and(|workload| workload.skips_scheduler)
     }
 
     /// Whether a pod loses data when it is moved to another node.

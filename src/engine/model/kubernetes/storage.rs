@@ -105,6 +105,8 @@ pub enum ClaimFault {
     NoVolume,
     /// Only one pod may use the claim, and another pod does.
     InUse,
+    /// The claim waits for the scheduler to choose a node, and the pod skips the scheduler.
+    NeedsScheduler,
 }
 
 /// One claim of one pod, with the ways in which the claim could get a volume.
@@ -281,12 +283,26 @@ impl Cluster {
         Ok(claim)
     }
 
+    /// Whether the claim stays unbound until the scheduler has chosen a node for its pod.
+    fn waits_for_node(&self, name: &Name, claim: &ClaimSpec) -> bool {
+        let catalog = &self.catalog;
+        let class = claim.class.as_ref().and_then(|class| catalog.storage_classes.get(class));
+        !claim.bound
+            && claim.volume.is_none()
+            && class.is_some_and(|class| !class.immediate)
+            && catalog.volumes.values().all(|volume| volume.claim.as_ref() != Some(name))
+    }
+
     /// The claims of the pod with this ordinal, the smallest first.
     fn pod_claims(&self, spec: &JobSpec, ordinal: Option<u64>) -> PodClaims<'_> {
         let mut claims = Vec::new();
         for stated in spec.claims() {
             let name = claim_name(stated, ordinal);
-            let claim = self.usable_claim(&name, stated);
+            let mut claim = self.usable_claim(&name, stated);
+            if spec.skips_scheduler() && claim.is_ok_and(|claim| self.waits_for_node(&name, claim))
+            {
+                claim = Err(ClaimFault::NeedsScheduler);
+            }
             claims.push(WantedClaim::new(&self.catalog, name, claim));
         }
         claims.stable_sort_by_key(|wanted| wanted.spec.map(|claim| claim.size).ok());

@@ -6,6 +6,7 @@ use std::hash::Hash;
 use crate::engine::model::ask::Ask;
 use crate::engine::model::census::counts::Counts;
 use crate::engine::model::census::query::{CountQuery, Counted};
+use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::labels::{means_node, means_zone};
 use crate::engine::model::node::{Node, Place};
 use crate::engine::model::work::{Cause, Neighbours};
@@ -35,10 +36,13 @@ impl<'a> Filter<'a> for Apart<'a> {
     const CONCERN: Concern = Concern::Neighbours;
 
     fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
-        (&ask.work.apart, &ask.work.labels)
+        (&ask.work.apart, &ask.work.labels, ask.workload().is_some_and(JobSpec::skips_scheduler))
     }
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
+        if ask.workload().is_some_and(JobSpec::skips_scheduler) {
+            return None;
+        }
         let own = ask.work.apart.iter().map(|rule| cluster.counts(CountQuery::selected(rule)));
         let avoided: Vec<_> = own.chain(cluster.anti_affinity(ask)).collect();
         let avoids_itself = ask.work.apart.iter().any(|rule| rule.work.selects(&ask.work.labels));

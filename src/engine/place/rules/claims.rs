@@ -34,7 +34,8 @@ impl<'a> Filter<'a> for Claims<'a> {
     const CONCERN: Concern = Concern::Neighbours;
 
     fn inputs(ask: Ask<'a>) -> impl Hash + PartialEq {
-        ask.workload().map(|spec| spec.claims()).filter(|claims| !claims.is_empty())
+        let with_claims = ask.workload().filter(|spec| !spec.claims().is_empty());
+        with_claims.map(|spec| (spec.claims(), spec.skips_scheduler()))
     }
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
