@@ -79,10 +79,12 @@ static PRIORITY_CLASS: Keys<PriorityClassOptions> = key_table! {
 
 static API_SERVER: Keys<ApiServerOptions> = key_table! {
     version: Maybe<Count> = "the minor version, such as 34, which decides Pod Security's checks; by default, the latest",
+    volume_limits: Flag = "CSINodes were read, so a node that states no limit has none",
 };
 
 static STORAGE_CLASS: Keys<StorageClassOptions> = key_table! {
     provisions: Flag = "it makes a volume if none is free",
+    driver: Maybe<Label> = "what attaches those, as in a node's `volume_limits`",
     immediate: Flag = "a claim is bound before its pod has a node",
     where_any: Alternatives = "the nodes for which it can make one",
     over: Maybe<Label> = "the node label that a new volume is tied by",
@@ -97,6 +99,7 @@ static VOLUME: Keys<VolumeOptions> = key_table! {
     block: Flag = "it has no file system",
     labels: LabelTable = "what a claim's `of` reads",
     claim: Maybe<Label> = "the only claim that may take it",
+    driver: Maybe<Label> = "what attaches it",
     where_any: Alternatives = "the nodes that reach it",
 };
 
@@ -109,6 +112,7 @@ static CLAIM: Keys<ClaimOptions> = key_table! {
     of: SelectorText = "the volumes that will do",
     volume: Maybe<Label> = "the one that it has, or must have",
     bound: Flag = "it has its volume",
+    driver: Maybe<Label> = "what attaches that volume",
     where_any: Alternatives = "the nodes that reach that volume",
 };
 

@@ -54,6 +54,7 @@ mod storage_classes;
 mod templates;
 mod terminal;
 mod time_zones;
+mod volume_limits;
 mod workloads;
 mod yaml;
 

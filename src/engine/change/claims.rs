@@ -24,7 +24,9 @@ impl Change<'_> {
             return None;
         }
         let next_pods = cluster.next_pod_claims(Some(id), &job.spec);
-        let (pod, volumes) = next_pods.iter().find_map(|pod| Some((pod, pod.bind(node).ok()?)))?;
+        let pod =
+            next_pods.iter().find(|pod| cluster.obstacle_to_claims(pod, node, None).is_none())?;
+        let volumes = pod.bind(node).ok()?;
 
         let mut catalog = (*cluster.catalog).clone();
         for (wanted, volume_name) in pod.claims.iter().zip(volumes) {
@@ -33,15 +35,20 @@ impl Change<'_> {
             if is_ephemeral || !catalog.claims.contains_key(&wanted.name) {
                 self.unsure.add_for_new_object(cluster, id, Uncounted::Claims);
             }
-            let where_any = match volume_name.and_then(|name| catalog.volumes.remove(name)) {
-                Some(volume) => volume.where_any,
-                None => Vec::from_iter(affinity_of_new_volume(wanted.class, node)),
-            };
+            let (where_any, driver) =
+                match volume_name.and_then(|name| catalog.volumes.remove(name)) {
+                    Some(volume) => (volume.where_any, volume.driver),
+                    None => (
+                        Vec::from_iter(affinity_of_new_volume(wanted.class, node)),
+                        wanted.driver.cloned(),
+                    ),
+                };
             // An ephemeral claim goes with its pod, so it ties no later pod to these nodes.
             if !is_ephemeral {
                 let bound = ClaimSpec {
                     bound: true,
                     volume: volume_name.cloned(),
+                    driver,
                     where_any,
                     ..claim.clone()
                 };
@@ -58,6 +65,9 @@ impl Change<'_> {
             .any(|wanted| is_shared_by_pods(wanted) && cluster.is_attached_elsewhere(wanted, node))
         {
             self.unsure.note(&job.name, Caveat::Attachment);
+        }
+        if cluster.may_fail_to_attach(pod, node) {
+            self.unsure.note(&node.name, Caveat::VolumeLimit);
         }
         if pod.may_bind_anywhere() {
             self.unsure.note(&job.name, Caveat::ImmediateVolume);

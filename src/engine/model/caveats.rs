@@ -53,6 +53,7 @@ keywords!(
         RuntimeClass = "runtime_class",
         Attachment = "attachment",
         SecurityExemption = "security_exemption",
+        VolumeLimit = "volume_limit",
         NoNamespace = "no_namespace",
         Template = "template",
         CustomResource = "custom_resource",
@@ -193,6 +194,7 @@ impl Caveat {
             | Self::RuntimeClass
             | Self::Attachment
             | Self::SecurityExemption
+            | Self::VolumeLimit
             | Self::NoNamespace
             | Self::Template
             | Self::CustomResource

@@ -91,6 +91,8 @@ spec!(
         labels: Labels = Labels::new(),
         /// The named resources, such as FPGAs.
         resources: Resources = Resources::new(),
+        /// How many volumes of each storage driver the node can attach.
+        volume_limits: Resources = Resources::new(),
         taints: Vec<Taint> = Vec::new(),
         /// A task takes its threads in multiples of this, as Slurm hands out whole cores.
         cpus_per_core: u64 = 1,

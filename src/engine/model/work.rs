@@ -229,6 +229,13 @@ pub enum Cause {
         claim: Name,
         fault: ClaimFault,
     },
+    /// The pod would take the node past its limit on the attached volumes of one driver.
+    VolumeLimit {
+        driver: Name,
+        need: u64,
+        attached: u64,
+        limit: u64,
+    },
 }
 
 impl Cause {
@@ -252,6 +259,7 @@ impl Cause {
             Self::OverQuota(_) => "over_quota",
             Self::Forbidden(_) => "forbidden",
             Self::Claim { .. } => "volume",
+            Self::VolumeLimit { .. } => "volume_limit",
         }
     }
 
@@ -276,6 +284,7 @@ impl Cause {
             | Self::Uneven { .. }
             | Self::Forbidden(_)
             | Self::Claim { .. }
+            | Self::VolumeLimit { .. }
             | Self::OverQuota(_) => None,
         }
     }
@@ -295,7 +304,10 @@ impl Cause {
         self.need_and_free().is_some()
             || matches!(
                 self,
-                Self::PortTaken(_) | Self::KeptApart { .. } | Self::Uneven { here: Some(_), .. }
+                Self::PortTaken(_)
+                    | Self::VolumeLimit { .. }
+                    | Self::KeptApart { .. }
+                    | Self::Uneven { here: Some(_), .. }
             )
     }
 }

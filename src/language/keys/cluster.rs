@@ -68,6 +68,7 @@ pub static NODE: Keys<NodeOptions> = key_table! {
     exempt_from: Maybe<Word<Exemption>> = "`consolidate` keeps it; with `disruption`, no plan moves work off it either",
     labels: NodeLabels = "what `where` and `over` read, as in disk=ssd",
     resources: ResourceTable = "named counts or sizes, as in fpga=2,hugepages=4G",
+    volume_limits: ResourceTable = "how many volumes of each driver it can attach, as in ebs.csi.aws.com=25",
     taints: Many<TaintText> = "keep off work that does not tolerate them, as in gpu=true:NoSchedule",
     cpus_per_core: Positive<Count<1024>> = "a task takes its `cores` in multiples of this, as Slurm takes whole cores",
     weight: Weight = "Slurm takes lighter nodes first",

@@ -263,6 +263,12 @@ impl RefusingNode<'_> {
                 }
                 ClaimFault::InUse => format!("{claim} serves one pod, and has one"),
             },
+            Cause::VolumeLimit { driver, need, attached, limit } => format!(
+                "needs {} of {driver}, and {} of {} are attached",
+                thousands(*need),
+                thousands(*attached),
+                thousands(*limit)
+            ),
             Cause::OverQuota(excess) => quotas::excess(excess),
             Cause::Mode if self.is_alone => format!("takes only {} work", node.spec.mode.word()),
             Cause::Mode => "set aside for another type".into(),

@@ -258,6 +258,16 @@ objects! {
         os: Named,
         /// Stands for the fields that only Pod Security reads, once those have been dropped.
         #[serde(skip)] breaches: Vec<Breach>,
+        // A CSINode
+        drivers: Vec<Driver>,
+        // The sources of a volume that a driver attaches
+        csi: CsiSource,
+        aws_elastic_block_store: Option<Unread>,
+        azure_disk: Option<Unread>,
+        cinder: Option<Unread>,
+        gce_persistent_disk: Option<Unread>,
+        portworx_volume: Option<Unread>,
+        vsphere_volume: Option<Unread>,
     }
     Status {
         phase: String,
@@ -376,6 +386,9 @@ objects! {
     Handler { http_get: Target, tcp_socket: Target, }
     Target { host: String, }
     NodeInfo { kubelet_version: String, }
+    Driver { name: String, allocatable: VolumeCount, }
+    VolumeCount { count: Option<u32>, }
+    CsiSource { driver: String, }
     Ordinals { start: u32, }
     FailurePolicy { rules: Vec<FailureRule>, }
     FailureRule { action: String, on_exit_codes: Option<ExitCodes>, on_pod_conditions: Vec<Condition>, }

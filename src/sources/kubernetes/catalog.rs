@@ -19,7 +19,8 @@ use crate::sources::kubernetes::{controllers, objects, storage};
 use crate::sources::names::to_name;
 
 /// The kinds that go into the catalog or become quotas. Each refers only to kinds before it.
-pub const KINDS: [Kind; 9] = [
+pub const KINDS: [Kind; 10] = [
+    Kind::CSINode,
     Kind::Namespace,
     Kind::LimitRange,
     Kind::PriorityClass,
@@ -78,7 +79,8 @@ impl ClusterObjects {
             let default_class = StorageClassSpec { default: true, ..storage::placeholder_class() };
             all.catalog.storage_classes.insert("default".into(), default_class);
         }
-        let api_server = ApiServerSpec { version: dump.version };
+        let api_server =
+            ApiServerSpec { version: dump.version, volume_limits: dump.has_listed(Kind::CSINode) };
         if api_server != ApiServerSpec::default() {
             all.catalog.api_servers.insert(API_SERVER.into(), api_server);
         }
@@ -158,6 +160,7 @@ impl ClusterObjects {
                 && volume.claim.as_ref().map_or(!is_pending, |owner| *owner == name)
             {
                 claim.bound = true;
+                claim.driver.clone_from(&volume.driver);
                 claim.where_any.clone_from(&volume.where_any);
                 volumes.remove(&volume_name);
             }
@@ -186,6 +189,7 @@ impl ClusterObjects {
                         let unbound = ClaimSpec {
                             bound: false,
                             volume: None,
+                            driver: None,
                             where_any: Vec::new(),
                             ..claim.clone()
                         };

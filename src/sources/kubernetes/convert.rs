@@ -28,7 +28,7 @@ use crate::sources::kubernetes::kinds::Kind;
 use crate::sources::kubernetes::naming::JobNames;
 use crate::sources::kubernetes::pod::PodContext;
 use crate::sources::kubernetes::workloads::{SkippedPod, Workload, WorkloadJob};
-use crate::sources::kubernetes::{node, paused, selectors};
+use crate::sources::kubernetes::{drivers, node, paused, selectors};
 use crate::sources::names::to_prose;
 use crate::sources::snapshot::{Object, Snapshot, scheduler_settings};
 
@@ -293,6 +293,7 @@ fn default_profile(jobs: &[(Name, Box<JobEntry>)]) -> DomainOptions {
 pub fn snapshot(mut dump: Dump, context: Option<&str>) -> Result<Snapshot, KubernetesError> {
     let pod_count: usize = dump.pods.values().map(Vec::len).sum();
     remove_pods_on_unlisted_nodes(&mut dump);
+    drivers::add_csi_limits(&mut dump);
     disown_orphaned_daemon_pods(&mut dump);
     paused::restore_templates(&mut dump);
     dump.caveats.add(dump.finished_pods, "pod", "Succeeded or Failed, so skipped");

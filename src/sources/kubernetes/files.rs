@@ -75,7 +75,7 @@ pub fn read_dump(paths: &[PathBuf], cancel: &CancelToken) -> Result<Dump, Kubern
     // kubectl prints nothing for a kind that has no objects. Every cluster has namespaces and
     // priority classes, so a dump that has both is taken to come from the command for all kinds.
     if dump.has_listed(Kind::Namespace) && dump.has_listed(Kind::PriorityClass) {
-        dump.listed.extend(Kind::ALL);
+        dump.listed.extend(Kind::ALL.iter().filter(|kind| !kind.is_optional()));
     }
     Ok(dump)
 }

@@ -46,6 +46,7 @@ kinds! {
     PriorityClass = "scheduling.k8s.io" "priorityclasses",
     ResourceQuota = "" "resourcequotas",
     LimitRange = "" "limitranges",
+    CSINode = "storage.k8s.io" "csinodes",
 }
 
 impl Kind {
@@ -60,6 +61,11 @@ impl Kind {
         let is_meant =
             |kind: &Self| kind.name().eq_ignore_ascii_case(&letters) && kind.is_in(api_version);
         Self::ALL.iter().copied().find(is_meant)
+    }
+
+    /// Whether a dump that is whole in other ways may have left this kind out.
+    pub fn is_optional(self) -> bool {
+        matches!(self, Self::CSINode)
     }
 
     /// Other projects have kinds with the same names, but always in API groups that have a dot.

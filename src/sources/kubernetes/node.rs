@@ -7,7 +7,7 @@ use crate::engine::model::taints::{Effect, NOT_READY, Taint, UNREACHABLE, UNSCHE
 use crate::language::text;
 use crate::sources::kubernetes::api::{Item, Labels, Resources};
 use crate::sources::kubernetes::error::FieldError;
-use crate::sources::kubernetes::{opt_outs, requests, rules, selectors};
+use crate::sources::kubernetes::{drivers, opt_outs, requests, rules, selectors};
 use crate::sources::names::to_note;
 
 /// The note of a virtual-kubelet node has these words.
@@ -128,6 +128,7 @@ fn spec(item: &Item, is_ready_by_default: bool) -> Result<NodeSpec, FieldError> 
         note: to_note(&notes),
         labels,
         resources,
+        volume_limits: drivers::allocatable_limits(&allocatable(item)),
         taints,
         ..NodeSpec::default()
     })

@@ -215,6 +215,8 @@ fn translate_fields(
         Kind::StorageClass => cluster_wide(CatalogEntry::StorageClass(storage::class(item)?)),
         Kind::Namespace => cluster_wide(CatalogEntry::Namespace(namespace(item)?)),
         Kind::PriorityClass => cluster_wide(CatalogEntry::PriorityClass(priority_class(item))),
+        // Its limits go into its node.
+        Kind::CSINode => return Ok(None),
         Kind::Pod
         | Kind::ReplicaSet
         | Kind::Deployment

@@ -11,7 +11,7 @@ use crate::sources::kubernetes::annotations::STORAGE_CLASS;
 use crate::sources::kubernetes::api::{Digest, Item, Metadata, Resources, Spec, Topology};
 use crate::sources::kubernetes::error::FieldError;
 use crate::sources::kubernetes::selectors::{requirement, selector};
-use crate::sources::kubernetes::{node, requests, selectors};
+use crate::sources::kubernetes::{drivers, node, requests, selectors};
 use crate::sources::names::to_name;
 
 /// The annotations that make a class the default.
@@ -84,6 +84,7 @@ pub fn volume(item: &Item) -> Result<VolumeSpec, FieldError> {
         size: size(&spec.capacity)?,
         access: spec.access_modes.iter().map(|mode| to_name(mode)).collect(),
         block: spec.volume_mode == "Block",
+        driver: drivers::of_volume(spec),
         labels: selectors::labels(labels, selectors::key)?,
         claim: spec
             .claim_ref
@@ -114,6 +115,7 @@ pub fn class(item: &Item) -> Result<StorageClassSpec, FieldError> {
     let is_true = |key| item.metadata.annotations.get(key) == Some(&Digest::of("true"));
     Ok(StorageClassSpec {
         provisions: item.provisioner != "kubernetes.io/no-provisioner",
+        driver: drivers::of_provisioner(&item.provisioner),
         immediate: item.volume_binding_mode != "WaitForFirstConsumer",
         over: topology_key(&where_any).or(Some(NODE.into())),
         where_any,

@@ -4,6 +4,7 @@
 //! form jobs of their own, which are called the *parts* of the workload.
 
 pub mod admission;
+pub mod attachments;
 pub mod autoscalers;
 pub mod control_plane;
 pub mod manifest;

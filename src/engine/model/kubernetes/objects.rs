@@ -57,5 +57,7 @@ spec!(
     ApiServerOptions {
         /// The minor version of Kubernetes, such as 34, by the newest kubelet.
         version: Option<u64> = None,
+        /// Whether the nodes' limits on attached volumes were read.
+        volume_limits: bool = false,
     }
 );

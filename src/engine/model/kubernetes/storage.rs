@@ -5,11 +5,13 @@ use std::cmp::Reverse;
 
 use crate::engine::model::catalog::Catalog;
 use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::kubernetes::attachments::Attachments;
 use crate::engine::model::labels::{Labels, Selector};
 use crate::engine::model::node::Node;
 use crate::engine::model::spec::spec;
 use crate::engine::model::table::JobId;
 use crate::engine::model::units::{Bytes, Clock};
+use crate::engine::model::work::Cause;
 use crate::engine::{Cluster, Name};
 use crate::sort::StableSort;
 
@@ -49,6 +51,8 @@ spec!(
         volume: Option<Name> = None,
         /// Whether the claim already has its volume.
         bound: bool = false,
+        /// The storage driver of the bound volume.
+        driver: Option<Name> = None,
         /// The nodes that can reach the bound volume.
         where_any: Vec<Selector> = Vec::new(),
     }
@@ -69,6 +73,8 @@ spec!(
         labels: Labels = Labels::new(),
         /// The only claim that may take the volume.
         claim: Option<Name> = None,
+        /// The storage driver that attaches the volume.
+        driver: Option<Name> = None,
         /// The nodes that can reach the volume.
         where_any: Vec<Selector> = Vec::new(),
     }
@@ -80,6 +86,8 @@ spec!(
     StorageClassOptions {
         /// Whether the class makes a new volume when no free one will do.
         provisions: bool = false,
+        /// The storage driver that attaches the volumes which the class makes.
+        driver: Option<Name> = None,
         /// Whether a claim is bound before its pod has a node.
         immediate: bool = false,
         /// The nodes for which the class can make a volume.
@@ -116,6 +124,8 @@ pub struct WantedClaim<'a> {
     pub(in crate::engine) spec: Result<&'a ClaimSpec, ClaimFault>,
     /// The storage class, if it can make a new volume for the claim.
     pub(in crate::engine) class: Option<&'a StorageClassSpec>,
+    /// The storage driver whose limit the scheduler counts the claim against.
+    pub(in crate::engine) driver: Option<&'a Name>,
     /// The free volumes that would do. Those reserved for the claim come first, and then the
     /// smallest.
     volumes: Vec<(&'a Name, &'a VolumeSpec)>,
@@ -128,6 +138,7 @@ pub struct PodClaims<'a> {
     /// The pod's number, if it belongs to a StatefulSet.
     pub(in crate::engine) ordinal: Option<u64>,
     pub(in crate::engine) claims: Vec<WantedClaim<'a>>,
+    pub(in crate::engine) skips_scheduler: bool,
 }
 
 impl VolumeSpec {
@@ -153,6 +164,14 @@ pub fn is_template(claim: &str) -> bool {
 }
 
 impl Catalog {
+    /// The storage driver of a claim's volume, or else of its class.
+    pub(super) fn driver_of<'a>(&'a self, claim: &'a ClaimSpec) -> Option<&'a Name> {
+        if claim.bound {
+            return claim.driver.as_ref();
+        }
+        self.storage_classes.get(claim.class.as_ref()?)?.driver.as_ref()
+    }
+
     /// The storage class of a new claim that names none: the newest default, and of equally new
     /// ones the first by name.
     pub fn default_class(&self) -> Option<&Name> {
@@ -180,8 +199,10 @@ impl Catalog {
 impl<'a> WantedClaim<'a> {
     /// Finds the volumes and the class that an unbound claim could use.
     fn new(catalog: &'a Catalog, name: Name, spec: Result<&'a ClaimSpec, ClaimFault>) -> Self {
+        let mut driver = spec.ok().and_then(|claim| catalog.driver_of(claim));
         let Some(claim) = spec.ok().filter(|claim| !claim.bound) else {
-            return Self { name, spec, class: None, volumes: Vec::new(), may_bind_anywhere: false };
+            let volumes = Vec::new();
+            return Self { name, spec, class: None, driver, volumes, may_bind_anywhere: false };
         };
         let mut class = claim.class.as_ref().and_then(|class| catalog.storage_classes.get(class));
         let mut volumes: Vec<_> = catalog
@@ -200,6 +221,7 @@ impl<'a> WantedClaim<'a> {
                     .is_some_and(|(_, next)| next.claim == best.claim && next.size == best.size);
                 volumes.truncate(1);
                 class = None;
+                driver = best.driver.as_ref();
                 is_tied
             }
             Some(_) => false,
@@ -207,7 +229,7 @@ impl<'a> WantedClaim<'a> {
         };
         let takes_new_volume = claim.volume.is_none() && claim.of.is_empty();
         let class = class.filter(|class| class.provisions && takes_new_volume);
-        Self { name, spec, class, volumes, may_bind_anywhere }
+        Self { name, spec, class, driver, volumes, may_bind_anywhere }
     }
 
     /// The free volume that the claim would take on `node`. It is `None` if the claim is bound
@@ -262,7 +284,7 @@ impl<'a> PodClaims<'a> {
 }
 
 /// The name of one pod's claim: `data-#` becomes `data-2` for the pod with ordinal 2.
-fn claim_name(stated: &Name, ordinal: Option<u64>) -> Name {
+pub(super) fn claim_name(stated: &Name, ordinal: Option<u64>) -> Name {
     match (stated.strip_suffix(NUMBERED), ordinal) {
         (Some(stem), Some(ordinal)) => format!("{stem}{ordinal}").into(),
         _ => stated.clone(),
@@ -306,7 +328,21 @@ impl Cluster {
             claims.push(WantedClaim::new(&self.catalog, name, claim));
         }
         claims.stable_sort_by_key(|wanted| wanted.spec.map(|claim| claim.size).ok());
-        PodClaims { ordinal, claims }
+        PodClaims { ordinal, claims, skips_scheduler: spec.skips_scheduler() }
+    }
+
+    /// Why the pod's claims keep it off the node, if they do. `supposed` has the pods that are
+    /// taken to have come to the node or left it.
+    pub(in crate::engine) fn obstacle_to_claims<'a>(
+        &'a self,
+        pod: &PodClaims<'a>,
+        node: &Node,
+        supposed: Option<&Attachments<'a>>,
+    ) -> Option<Cause> {
+        if let Err((claim, fault)) = pod.bind(node) {
+            return Some(Cause::Claim { claim: claim.clone(), fault });
+        }
+        if pod.skips_scheduler { None } else { self.exceeded_volume_limit(pod, node, supposed) }
     }
 
     /// Whether only one node can attach the claim, and a pod on another node than `node` uses it.

@@ -1,9 +1,12 @@
-//! The volume rule: a pod runs only where each of its claims has a volume, or can get one.
+//! The volume rule: a pod runs only where each of its claims has a volume, or can get one, and
+//! where the node can attach that many volumes.
 
+use std::collections::BTreeMap;
 use std::hash::Hash;
 
 use crate::engine::model::ask::{Ask, Sizing};
 use crate::engine::model::index::directory::NodeAttribute;
+use crate::engine::model::kubernetes::attachments::Attachments;
 use crate::engine::model::kubernetes::storage::PodClaims;
 use crate::engine::model::labels::Selector;
 use crate::engine::model::node::Node;
@@ -19,6 +22,8 @@ pub struct Claims<'a> {
     next_pod_claims: Vec<PodClaims<'a>>,
     cluster: &'a Cluster,
     group: &'a Name,
+    /// By a node's name, the claims of the pods that the placer supposes to have come or gone.
+    supposed: BTreeMap<Name, Attachments<'a>>,
 }
 
 impl<'a> Claims<'a> {
@@ -44,19 +49,29 @@ impl<'a> Filter<'a> for Claims<'a> {
             next_pod_claims: cluster.next_pod_claims(ask.job(), spec),
             cluster,
             group: ask.group,
+            supposed: BTreeMap::new(),
         })
     }
 
     fn room(&self, node: &Node, report: &mut impl FnMut(Cause)) -> Room<'a> {
-        let mut first_fault = None;
+        let supposed = self.supposed.get(&node.name);
+        let mut first_cause = None;
         for pod in &self.next_pod_claims {
-            let Err(fault) = pod.bind(node) else { return Room::UNLIMITED };
-            first_fault.get_or_insert(fault);
+            let Some(cause) = self.cluster.obstacle_to_claims(pod, node, supposed) else {
+                return Room::UNLIMITED;
+            };
+            first_cause.get_or_insert(cause);
         }
-        pass_or_fail(
-            first_fault.map(|(claim, fault)| Cause::Claim { claim: claim.clone(), fault }),
-            report,
-        )
+        pass_or_fail(first_cause, report)
+    }
+
+    fn suppose(&mut self, work: Ask<'_>, node: &Node, by: i64) {
+        if let Some(spec) = work.workload()
+            && !node.spec.volume_limits.is_empty()
+        {
+            let supposed = self.supposed.entry(node.name.clone()).or_default();
+            supposed.add_pods(self.cluster, spec, None, by);
+        }
     }
 
     fn admits_zone(&self, zone: &Name) -> bool {

@@ -32,6 +32,14 @@ pub fn node(cluster: &Cluster, id: NodeId) -> Page {
     if !resources.is_empty() {
         page.add_line(Tone::Plain, format!("Resources in use: {}.", resources.join(", ")));
     }
+    let mut volumes = Vec::new();
+    for (driver, limit) in &node.spec.volume_limits {
+        let attached = cluster.attached_volumes(node, driver);
+        volumes.push(format!("{attached} of {} by {driver}", limit.value));
+    }
+    if !volumes.is_empty() {
+        page.add_line(Tone::Plain, format!("Volumes attached: {}.", volumes.join(", ")));
+    }
     page.table(ledger(cluster, id));
 
     let mut notes = Notes::default();
