@@ -10,7 +10,7 @@ use crate::engine::model::kubernetes::Controller;
 use crate::engine::model::kubernetes::autoscalers::{AutoscalerOptions, AutoscalerSpec};
 use crate::engine::model::kubernetes::objects::{
     ApiServerOptions, ApiServerSpec, LimitRangeOptions, LimitRangeSpec, NamespaceOptions,
-    NamespaceSpec, PriorityClassOptions, PriorityClassSpec,
+    NamespaceSpec, OtherObjectsOptions, OtherObjectsSpec, PriorityClassOptions, PriorityClassSpec,
 };
 use crate::engine::model::kubernetes::storage::{
     ClaimOptions, ClaimSpec, StorageClassOptions, StorageClassSpec, VolumeOptions, VolumeSpec,
@@ -22,8 +22,8 @@ use crate::engine::model::slurm::policy::{PartitionSpec, QosSpec, SchedulerSpec}
 use crate::engine::model::spec::Spec;
 use crate::language::caveats::Caveats;
 use crate::language::codec::{
-    Cores, Count, Flag, Hosts, Instant, Label, LabelTable, Maybe, Positive, Priority, Raw, Size,
-    Tags, TaskCounts, Word,
+    Cores, Count, Flag, Hosts, Instant, Label, LabelTable, Maybe, Positive, Priority, Raw,
+    ResourceTable, Size, Tags, TaskCounts, Word,
 };
 use crate::language::keys;
 use crate::language::keys::{Keys, NODE, key_table};
@@ -69,6 +69,8 @@ static LIMIT_RANGE: Keys<LimitRangeOptions> = key_table! {
     pod_min: LabelTable = "for each pod",
     pod_max: LabelTable = "for each pod",
     pod_max_ratio: LabelTable = "of a pod's limit to its request",
+    claim_min: Maybe<Size> = "for each new claim",
+    claim_max: Maybe<Size> = "for each new claim",
 };
 
 static PRIORITY_CLASS: Keys<PriorityClassOptions> = key_table! {
@@ -80,6 +82,10 @@ static PRIORITY_CLASS: Keys<PriorityClassOptions> = key_table! {
 static API_SERVER: Keys<ApiServerOptions> = key_table! {
     version: Maybe<Count> = "the minor version, such as 34, which decides Pod Security's checks; by default, the latest",
     volume_limits: Flag = "CSINodes were read, so a node that states no limit has none",
+};
+
+pub static OTHER_OBJECTS: Keys<OtherObjectsOptions> = key_table! {
+    used: ResourceTable = "what quotas count in this namespace beyond its jobs and claims, as in count/services=4",
 };
 
 static STORAGE_CLASS: Keys<StorageClassOptions> = key_table! {
@@ -158,6 +164,7 @@ kinds! {
     "budget": budgets, Budget(BudgetSpec), BUDGET;
     "autoscaler": autoscalers, Autoscaler(AutoscalerSpec), AUTOSCALER;
     "api_server": api_servers, ApiServer(ApiServerSpec), API_SERVER;
+    "other_objects": other_objects, OtherObjects(OtherObjectsSpec), OTHER_OBJECTS;
     "storage_class": storage_classes, StorageClass(StorageClassSpec), STORAGE_CLASS;
     "volume": volumes, Volume(VolumeSpec), VOLUME;
     "claim": claims, Claim(ClaimSpec), CLAIM;

@@ -68,6 +68,9 @@ pub fn words(caveat: Caveat) -> &'static str {
         Caveat::VolumeLimit => {
             "it may not be able to attach that many volumes; its CSINode has the limit"
         }
+        Caveat::ObjectCount => {
+            "the manifest's Services, Secrets or other objects may pass it, unless they exist already"
+        }
         Caveat::NoNamespace => "its namespace does not exist, so it must be created first",
         Caveat::Template => "its present template is not known, so it is taken to change",
         Caveat::CustomResource => "its operator may run or resize pods, which are not counted",

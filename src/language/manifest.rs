@@ -5,12 +5,13 @@
 
 use crate::engine::Name;
 use crate::engine::model::kubernetes::manifest::{Contents, Manifest, Object};
+use crate::engine::model::kubernetes::objects::OtherObjectsSpec;
 use crate::engine::model::limits;
 use crate::engine::model::node::NodeSpec;
 use crate::engine::model::quota::QuotaSpec;
 use crate::engine::model::spec::Spec;
 use crate::language::args::Args;
-use crate::language::catalog::CatalogKind;
+use crate::language::catalog::{CatalogKind, OTHER_OBJECTS};
 use crate::language::codec::{Codec, Count, Label, Raw};
 use crate::language::grammar::split_words;
 use crate::language::keys::{JOB_ENTRY, Keys, NODE, QUOTA, infos};
@@ -50,6 +51,9 @@ fn read_entry(entry: &str) -> Result<(Name, Object), ValueError> {
     let object = match &**kind {
         "job" => Object::Workload(read_options(JOB_ENTRY, words)?.into()),
         "node" => Object::Node(NodeSpec::default().with(&read_options(NODE, words)?).into()),
+        "counted" => {
+            Object::Counted(OtherObjectsSpec::default().with(&read_options(OTHER_OBJECTS, words)?))
+        }
         "quota" => Object::Quota(QuotaSpec::default().with(&read_options(QUOTA, words)?).into()),
         "custom_resource" if words.is_empty() => Object::CustomResource,
         _ => {
@@ -90,6 +94,7 @@ fn write_entry(name: &Name, object: &Object) -> String {
         Object::Quota(spec) => {
             ("quota", keys::stated(QUOTA, &spec.differences_from(&QuotaSpec::default())))
         }
+        Object::Counted(counts) => ("counted", keys::stated(OTHER_OBJECTS, &counts.options())),
         Object::CatalogEntry(catalog_entry) => catalog::stated(catalog_entry),
         Object::CustomResource => ("custom_resource", Vec::new()),
     };

@@ -1,6 +1,7 @@
 //! Property tests: random commands on random clusters, with a fixed seed. `PROPTEST_CASES` asks for
 //! more.
 
+mod admission;
 mod bounds;
 #[cfg(feature = "program")]
 mod controllers;

@@ -26,6 +26,7 @@ mod manual;
 mod minutes;
 mod named_nodes;
 mod native;
+mod object_quotas;
 mod objects;
 mod opt_outs;
 mod outputs;

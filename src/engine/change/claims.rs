@@ -32,7 +32,7 @@ impl Change<'_> {
         for (wanted, volume_name) in pod.claims.iter().zip(volumes) {
             let Some(claim) = wanted.spec.ok().filter(|claim| !claim.bound) else { continue };
             let is_ephemeral = wanted.name.ends_with(EPHEMERAL);
-            if is_ephemeral || !catalog.claims.contains_key(&wanted.name) {
+            if catalog.is_made_for_pod(&wanted.name) {
                 self.unsure.add_for_new_object(cluster, id, Uncounted::Claims);
             }
             let (where_any, driver) =

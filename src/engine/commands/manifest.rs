@@ -77,9 +77,11 @@ impl Change<'_> {
         }
 
         // The other objects go first, because the workloads may depend on them.
+        let earlier_catalog = self.cluster.catalog.clone();
         for (name, object) in objects.iter() {
             self.apply_object(name, object)?;
         }
+        self.admit_objects(manifest, &earlier_catalog)?;
         self.settle();
 
         self.try_hooks(manifest, Hook::Before, &[])?;
@@ -181,7 +183,7 @@ impl Change<'_> {
     /// Creates or updates an object, unless it is a workload.
     fn apply_object(&mut self, name: &Name, object: &Object) -> Result<(), Refusal> {
         match object {
-            Object::Workload(_) => {}
+            Object::Workload(_) | Object::Counted(_) => {}
             Object::Node(spec) if self.cluster.nodes.id(name).is_some() => {
                 self.set_nodes(name, &spec.options())?
             }

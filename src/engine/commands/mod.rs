@@ -14,6 +14,7 @@ pub mod jobs;
 pub mod machines;
 pub mod manifest;
 pub mod nodes;
+mod object_limits;
 pub mod orders;
 pub mod partitions;
 pub mod quotas;

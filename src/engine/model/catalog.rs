@@ -8,7 +8,7 @@ use crate::engine::model::budgets::BudgetSpec;
 use crate::engine::model::census::anchors::SelectorIndex;
 use crate::engine::model::kubernetes::autoscalers::AutoscalerSpec;
 use crate::engine::model::kubernetes::objects::{
-    API_SERVER, ApiServerSpec, LimitRangeSpec, NamespaceSpec, PriorityClassSpec,
+    API_SERVER, ApiServerSpec, LimitRangeSpec, NamespaceSpec, OtherObjectsSpec, PriorityClassSpec,
 };
 use crate::engine::model::kubernetes::storage::{ClaimSpec, StorageClassSpec, VolumeSpec};
 use crate::engine::model::labels::Labels;
@@ -70,6 +70,7 @@ catalog! {
     budgets: Budget(BudgetSpec),
     autoscalers: Autoscaler(AutoscalerSpec),
     api_servers: ApiServer(ApiServerSpec),
+    other_objects: OtherObjects(OtherObjectsSpec),
     storage_classes: StorageClass(StorageClassSpec),
     volumes: Volume(VolumeSpec),
     claims: Claim(ClaimSpec),

@@ -54,6 +54,7 @@ keywords!(
         Attachment = "attachment",
         SecurityExemption = "security_exemption",
         VolumeLimit = "volume_limit",
+        ObjectCount = "object_count",
         NoNamespace = "no_namespace",
         Template = "template",
         CustomResource = "custom_resource",
@@ -195,6 +196,7 @@ impl Caveat {
             | Self::Attachment
             | Self::SecurityExemption
             | Self::VolumeLimit
+            | Self::ObjectCount
             | Self::NoNamespace
             | Self::Template
             | Self::CustomResource

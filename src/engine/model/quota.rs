@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use crate::engine::model::ask::{Ask, Sizing, WorkId};
 use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::kubernetes::object_quotas::POD_COUNT;
 use crate::engine::model::labels::Selector;
 use crate::engine::model::ledger::{Amounts, Delta, Resource};
 use crate::engine::model::spec::{Keyword, keywords, spec};
@@ -34,6 +35,8 @@ spec!(
         storage: Option<Bytes> = None,
         slots: Option<u64> = None,
         resources: Resources = Resources::new(),
+        /// The pods that have finished, and that still count against a cap on `count/pods`.
+        finished: u64 = 0,
         /// The requests and limits that every container of a new pod must state.
         requires: Vec<Name> = Vec::new(),
         /// The kinds of object that the real quota also caps.
@@ -167,6 +170,7 @@ impl Measure {
             Self::Jobs | Self::Submitted | Self::Nodes | Self::Time => 0,
             Self::Minutes(_) | Self::RunMinutes(_) => 0,
             Self::Common(resource) => amounts[*resource],
+            Self::Named { name, .. } if &**name == POD_COUNT => ask.workload().is_some().into(),
             Self::Named { name, .. } => {
                 let quantity = ask.work.resources.get(name).or(ask.work.charges.get(name));
                 quantity.map_or(0, |quantity| quantity.value)
@@ -245,10 +249,10 @@ impl Quota {
         let named = spec.resources.iter().map(|(name, most)| {
             (Measure::Named { name: name.clone(), is_size: most.is_size }, Some(most.value))
         });
-        let caps = stated
-            .into_iter()
-            .chain(named)
-            .filter_map(|(measure, most)| Some(Cap { measure, most: most?, used: 0 }));
+        let caps = stated.into_iter().chain(named).filter_map(|(measure, most)| {
+            let used = if measure.word() == POD_COUNT { spec.finished.into() } else { 0 };
+            Some(Cap { measure, most: most?, used })
+        });
         let budgets = spec.minutes.iter().map(|(name, &most)| {
             let used = spec.used_minutes.get(name).copied().unwrap_or(0).into();
             Cap { measure: Measure::Minutes(name.clone()), most, used }

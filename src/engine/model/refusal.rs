@@ -9,6 +9,7 @@ use crate::engine::model::kubernetes::admission::AdmissionDenial;
 use crate::engine::model::limits::Limit;
 use crate::engine::model::losses::Losses;
 use crate::engine::model::queue::Wait;
+use crate::engine::model::quota::QuotaExcess;
 use crate::engine::model::shares::plan::PlanFault;
 use crate::engine::model::shortage::{Progress, Shortage};
 use crate::engine::model::spec::keywords;
@@ -67,6 +68,10 @@ pub enum Refusal {
     },
     /// Too few nodes pass the placement rules, or a quota stops the work.
     NoCapacity(Box<Shortage>),
+    /// The objects of a manifest would pass a quota's cap on objects or storage.
+    OverQuota(Box<QuotaExcess>),
+    /// The API server would reject an object of a manifest that is not a pod.
+    NotAdmitted(Box<AdmissionDenial>),
     /// The drain would hurt more than the command allows.
     CannotDrain {
         losses: Box<Losses>,
@@ -216,12 +221,15 @@ impl Refusal {
                 match denial {
                     AdmissionDenial::Stated(_)
                     | AdmissionDenial::Insecure { .. }
+                    | AdmissionDenial::ClaimSize { .. }
                     | AdmissionDenial::Awaits(_) => "forbidden",
                     AdmissionDenial::Unstated { .. } => "over_quota",
                 }
             }
             Self::NoCapacity(shortage) if shortage.excess.is_some() => "over_quota",
             Self::NoCapacity(_) => "no_capacity",
+            Self::OverQuota(_) => "over_quota",
+            Self::NotAdmitted(_) => "forbidden",
             Self::CannotDrain { .. } => "cannot_drain",
             Self::Waits(wait, _) => wait.code(),
             Self::UserLimit { .. } => "user_limit",
@@ -300,6 +308,8 @@ impl Refusal {
             | Self::Exists { .. }
             | Self::WrongState { .. }
             | Self::TooFewThreads { .. }
+            | Self::OverQuota(_)
+            | Self::NotAdmitted(_)
             | Self::Plan(_)
             | Self::Invalid(_)
             | Self::NothingToUndo

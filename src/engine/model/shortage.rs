@@ -129,7 +129,8 @@ impl Shortage {
     /// Why the API server would not create the pod, if that is the reason for the shortage.
     pub fn find_admission_denial(&self) -> Option<AdmissionDenial> {
         let ask = self.need.ask();
-        let state = self.need.id(&self.cluster).map_or(ask.state, |id| self.cluster.ask(id).state);
-        self.cluster.find_admission_denial(Ask { state, ..ask })
+        let id = self.need.id(&self.cluster);
+        let state = id.map_or(ask.state, |id| self.cluster.ask(id).state);
+        self.cluster.find_admission_denial(Ask { id, state, ..ask })
     }
 }

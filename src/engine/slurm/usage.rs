@@ -308,7 +308,7 @@ impl Cluster {
     /// each user or account separately shows the largest use.
     pub fn counted_quotas(&self) -> Vec<Quota> {
         let mut quotas: BTreeMap<_, _> =
-            self.quotas.iter().map(|(id, quota)| (id, quota.clone())).collect();
+            self.quotas.iter().map(|(id, quota)| (id, self.with_object_use(quota))).collect();
         for (applied, usage) in LimitUsage::new(self).by_quota {
             let Some(quota) = quotas.get_mut(&applied.quota) else { continue };
             for (cap, used) in quota.caps.iter_mut().zip(usage.used) {

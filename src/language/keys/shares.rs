@@ -25,6 +25,7 @@ pub static QUOTA: Keys<QuotaOptions> = key_table! {
     storage: Maybe<Size> = "in all",
     slots: Maybe<Count> = "in all",
     resources: ResourceTable = "named resources in all, as in fpga=4",
+    finished: Count = "pods that have ended, and still count against `count/pods` in `resources`",
     requires: Tags = "what every container of a new pod must state, as in limits.cpu",
     uncounted: Many<Word<Uncounted>> = "what it also caps, so that making one is unsure: claims, workloads",
     consumer: Maybe<Label> = "only jobs at or below this consumer; / is all",

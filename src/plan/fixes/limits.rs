@@ -145,6 +145,26 @@ impl FixSearch<'_> {
         self.before_request(Remedy::RaiseLimit, steps)
     }
 
+    /// Raises each cap on objects or storage that a manifest would pass.
+    fn raise_object_quotas(&self) -> Option<Vec<Command>> {
+        let mut steps = Vec::new();
+        let mut cluster = self.cluster.clone();
+        let mut refusal = self.refusal.clone();
+        while steps.len() < MAX_STEPS
+            && let Refusal::OverQuota(excess) = refusal
+        {
+            let total = excess.cap.used().saturating_add(excess.need);
+            let step = raise_cap(cluster.quotas.named(&excess.quota)?, &excess.cap.measure, total);
+            cluster = cluster.apply(&step, self.cancel).ok()?.cluster;
+            steps.push(step);
+            match cluster.apply(self.request, self.cancel) {
+                Ok(_) => return Some(steps),
+                Err(again) => refusal = again,
+            }
+        }
+        None
+    }
+
     fn raise_user_limit(&self, job_type: JobType, limit: u64) -> Vec<Candidate> {
         self.lowest_limit(limit + 1, limits::COUNT, &|value| {
             let mut options = SettingsOptions::default();
@@ -163,6 +183,9 @@ impl FixSearch<'_> {
             Refusal::UserLimit { kind, limit, .. } => self.raise_user_limit(*kind, *limit),
             Refusal::OverShare { consumer, group, .. } => self.raise_share(consumer, group),
             Refusal::NoCapacity(_) | Refusal::CannotDrain { .. } => self.raise_quotas(),
+            Refusal::OverQuota(_) => {
+                self.before_request(Remedy::RaiseLimit, self.raise_object_quotas())
+            }
             Refusal::Waits(wait, _) => {
                 let step = raise_slurm_limit(self.cluster, wait);
                 self.before_request(Remedy::RaiseLimit, step.map(|step| vec![step]))

@@ -8,7 +8,7 @@ use crate::engine::model::slurm::request::FOR_EVER;
 use crate::engine::model::work::Quantity;
 use crate::language::quantity::write_duration;
 use crate::language::text::{shown, thousands};
-use crate::report::figures::{amount, quantity};
+use crate::report::figures::{amount, quantity, size};
 use crate::report::wording::pod_security;
 
 /// An amount of the measure that a quota caps, with its unit.
@@ -56,11 +56,16 @@ pub fn usage(cluster: &Cluster, quota: &Quota) -> String {
 }
 
 /// Says which cap one more replica or task would exceed.
-pub fn excess(QuotaExcess { quota, cap, need }: &QuotaExcess) -> String {
+pub fn excess(excess: &QuotaExcess) -> String {
+    excess_of("the next", excess)
+}
+
+/// Says which cap would be exceeded by `addition`, such as `the manifest`.
+pub fn excess_of(addition: &str, QuotaExcess { quota, cap, need }: &QuotaExcess) -> String {
     let max = figure(&cap.measure, cap.most);
     let total = figure(&cap.measure, cap.used().saturating_add(*need));
     format!(
-        "quota {} caps {} at {max}, and the next would make {total}",
+        "quota {} caps {} at {max}, and {addition} would make {total}",
         shown(quota),
         cap.measure.word()
     )
@@ -73,6 +78,14 @@ pub fn admission_denial(denial: &AdmissionDenial) -> String {
         AdmissionDenial::Insecure { namespace, level, breaches } => {
             pod_security::denial(namespace, *level, breaches)
         }
+        AdmissionDenial::ClaimSize { claim, size: asked, range, bound } => format!(
+            "claim {} asks for {}, and limit range {} allows {} {}",
+            shown(claim),
+            size(*asked),
+            shown(range),
+            if asked > bound { "at most" } else { "no less than" },
+            size(*bound)
+        ),
         AdmissionDenial::Stated(text) => text.to_string(),
         AdmissionDenial::Unstated { quota, what } => {
             format!("quota {} needs every container to state {what}", shown(quota))

@@ -46,6 +46,8 @@ pub fn headline(cluster: &Cluster, refusal: &Refusal) -> String {
         }
         Refusal::NoCapacity(shortage) => no_capacity(shortage),
         Refusal::CannotDrain { losses, blocked, after, .. } => cannot_drain(after, losses, blocked),
+        Refusal::OverQuota(excess) => quotas::excess_of("the manifest", excess),
+        Refusal::NotAdmitted(denial) => quotas::admission_denial(denial),
         Refusal::Waits(wait, _) => waits::describe(cluster, wait),
         Refusal::UserLimit { user, kind, running, wanted, limit, .. } => format!(
             "user {} may run {} of {} work, and with {running} running, {wanted} more would pass \

@@ -156,7 +156,7 @@ pub fn page(cluster: &Cluster, id: WorkId) -> Page {
         page.add_line(Tone::Plain, format!("Budget {name} {allowance}."));
     }
     for quota in cluster.quotas_of(ask).into_iter().map(|id| &cluster.quotas[id]) {
-        let usage = quotas::usage(cluster, quota);
+        let usage = quotas::usage(cluster, &cluster.with_object_use(quota));
         page.add_line(Tone::Plain, format!("It counts against quota {}: {usage}.", quota.name));
     }
     page

@@ -286,6 +286,7 @@ objects! {
         desired_number_scheduled: Option<u32>,
         ;
         node_info: NodeInfo,
+        used: Resources,
     }
     /// An object of which only its presence matters.
     Unread {}
@@ -413,6 +414,11 @@ impl Metadata {
 }
 
 impl Spec {
+    /// Whether a ResourceQuota applies to only some of its namespace.
+    pub fn has_scopes(&self) -> bool {
+        !self.scopes.is_empty() || !self.scope_selector.match_expressions.is_empty()
+    }
+
     pub fn all_containers(&self) -> impl Iterator<Item = &Container> {
         self.init_containers.iter().chain(&self.containers)
     }

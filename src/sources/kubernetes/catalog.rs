@@ -122,7 +122,13 @@ impl ClusterObjects {
                         }
                         self.catalog.insert(name, catalog_entry);
                     }
-                    Some((_, Object::Node(_) | Object::Workload(_) | Object::CustomResource))
+                    Some((
+                        _,
+                        Object::Node(_)
+                        | Object::Workload(_)
+                        | Object::Counted(_)
+                        | Object::CustomResource,
+                    ))
                     | None => {}
                 }
             }
@@ -182,10 +188,11 @@ impl ClusterObjects {
             let namespace = workload.namespace();
             for pod in pods {
                 for volume in &pod.variant.template.spec.volumes {
-                    if let Some((template, claim)) = template_and_claim(volume, &pod.name)
-                        && let Some(claim) =
-                            self.catalog.claims.get(&*format!("{namespace}/{claim}"))
-                    {
+                    let Some((template, claim)) = template_and_claim(volume, &pod.name) else {
+                        continue;
+                    };
+                    let name = format!("{namespace}/{claim}");
+                    if let Some(claim) = self.catalog.claims.get(&*name) {
                         let unbound = ClaimSpec {
                             bound: false,
                             volume: None,
@@ -194,6 +201,10 @@ impl ClusterObjects {
                             ..claim.clone()
                         };
                         templates.insert(to_name(&format!("{namespace}/{template}")), unbound);
+                    }
+                    // The claim goes with its pod, so the template stands for it in quotas too.
+                    if template.ends_with(EPHEMERAL) {
+                        self.catalog.claims.remove(&*name);
                     }
                 }
             }

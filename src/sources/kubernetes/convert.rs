@@ -28,7 +28,7 @@ use crate::sources::kubernetes::kinds::Kind;
 use crate::sources::kubernetes::naming::JobNames;
 use crate::sources::kubernetes::pod::PodContext;
 use crate::sources::kubernetes::workloads::{SkippedPod, Workload, WorkloadJob};
-use crate::sources::kubernetes::{drivers, node, paused, selectors};
+use crate::sources::kubernetes::{drivers, node, object_counts, paused, selectors};
 use crate::sources::names::to_prose;
 use crate::sources::snapshot::{Object, Snapshot, scheduler_settings};
 
@@ -297,11 +297,12 @@ pub fn snapshot(mut dump: Dump, context: Option<&str>) -> Result<Snapshot, Kuber
     disown_orphaned_daemon_pods(&mut dump);
     paused::restore_templates(&mut dump);
     dump.caveats.add(dump.finished_pods, "pod", "Succeeded or Failed, so skipped");
-    let objects = ClusterObjects::of(&dump)?;
+    let mut objects = ClusterObjects::of(&dump)?;
     let mut snapshot = Snapshot::new(&settings(&mut dump, &objects.cluster_caveats, context));
     // This comes before the nodes are added, because it gives them labels and caveats.
     let jobs = take_all_jobs(&mut dump, objects.pod_context());
     check_job_count(jobs.len())?;
+    object_counts::add_other_objects(&dump, &mut objects, &jobs);
 
     let virtual_nodes = dump.nodes.values().filter(|spec| node::is_virtual(spec)).count();
     let remark = format!("{}, and swells the totals", node::VIRTUAL_NOTE);

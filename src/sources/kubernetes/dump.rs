@@ -12,6 +12,7 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 
 use crate::engine::Name;
+use crate::engine::model::kubernetes::object_quotas::{POD_COUNT, REPLICA_SET_COUNT};
 use crate::engine::model::kubernetes::pods::PodHealth;
 use crate::engine::model::kubernetes::security::minor_version;
 use crate::engine::model::kubernetes::storage::NUMBERED;
@@ -112,6 +113,9 @@ pub struct Dump {
     pub is_info_dump: bool,
     /// The number of pods that have succeeded or failed, and so hold nothing.
     pub finished_pods: u64,
+    /// How many finished pods and past revisions each namespace has, by the name under which a
+    /// quota counts them.
+    pub unkept_objects: BTreeMap<(String, &'static str), u64>,
     /// When the dump was taken. For a saved dump, this is the newest time that an object states.
     pub time: Option<Time>,
     /// The minor version of the newest kubelet. The API server is at least as new.
@@ -254,9 +258,14 @@ impl Dump {
         self.seen_pods.insert(hasher.finish())
     }
 
+    fn count_unkept(&mut self, item: &Item, name: &'static str) {
+        *self.unkept_objects.entry((item.metadata.namespace().into(), name)).or_default() += 1;
+    }
+
     fn add_pod(&mut self, item: Item) {
         if matches!(&*item.status.phase, "Succeeded" | "Failed") {
             self.finished_pods += 1;
+            self.count_unkept(&item, POD_COUNT);
             return;
         }
         let owner = PodOwner::of(&item);
@@ -354,7 +363,9 @@ impl Dump {
             if self.is_first_listing(&item) {
                 self.add_pod(*item);
             }
-        } else if !is_past_revision {
+        } else if is_past_revision {
+            self.count_unkept(&item, REPLICA_SET_COUNT);
+        } else {
             batch::unwrap_job_template(&mut item);
             self.objects.insert((kind, item.metadata.path()), item);
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use serde_json::Value;
 
 use crate::engine::model::catalog::{Catalog, CatalogEntry};
 use crate::engine::model::caveats::Caveat;
@@ -14,14 +15,17 @@ use crate::engine::model::kubernetes::{Controller, Stage};
 use crate::engine::model::spec::Spec;
 use crate::engine::{Cluster, Name};
 use crate::sources::caveats::applicable;
-use crate::sources::kubernetes::api::{Header, Item, Template};
+use crate::sources::kubernetes::api::{Header, Item, Metadata, Template};
 use crate::sources::kubernetes::controllers::{REVISION_HASH, TEMPLATE_HASH, controller_of_kind};
 use crate::sources::kubernetes::error::{FieldError, InvalidObject, KubernetesError};
 use crate::sources::kubernetes::hooks::{self, Release};
 use crate::sources::kubernetes::kinds::Kind;
+use crate::sources::kubernetes::object_counts::CountedObjects;
 use crate::sources::kubernetes::pod::PodContext;
 use crate::sources::kubernetes::stream::{OtherObject, Parsed};
-use crate::sources::kubernetes::{batch, catalog, controllers, custom_resources, objects, stream};
+use crate::sources::kubernetes::{
+    batch, catalog, controllers, custom_resources, object_counts, objects, stream,
+};
 use crate::sources::names::to_name;
 
 /// The labels by which a namespace asks a service mesh to add a container to each of its pods.
@@ -46,6 +50,7 @@ struct Items<'a> {
     hooks: Vec<(Kind, Box<Item>)>,
     /// The kinds of the objects that were skipped because allot does not read them.
     skipped_kinds: BTreeSet<Name>,
+    counted: CountedObjects,
     /// The skipped objects for which an operator may run pods, as `Kind/name`.
     custom_resources: BTreeSet<Name>,
 }
@@ -118,6 +123,27 @@ impl Items<'_> {
         }
     }
 
+    /// Counts an object of any kind, since a quota may.
+    fn count(&mut self, parsed: &Parsed) {
+        let (api_version, kind, namespace, name, spec) = match parsed {
+            Parsed::Object(kind, item) => {
+                let Metadata { namespace, name, .. } = &item.metadata;
+                (&item.api_version, kind.name(), namespace, name, &Value::Null)
+            }
+            Parsed::OtherKind(other) => {
+                let Header { api_version, kind, metadata } = &other.header;
+                (api_version, &**kind, &metadata.namespace, &metadata.name, &other.fields["spec"])
+            }
+            Parsed::Invalid(..) | Parsed::EndOfList(_) => return,
+        };
+        let namespace = if namespace.is_empty() {
+            self.default_namespace.unwrap_or("default")
+        } else {
+            namespace
+        };
+        self.counted.add(api_version, kind, (namespace, name), spec);
+    }
+
     fn read(
         &mut self,
         ManifestFile { origin, text }: &ManifestFile,
@@ -127,6 +153,7 @@ impl Items<'_> {
         let handle = &mut |parsed| {
             has_objects |=
                 !matches!(&parsed, Parsed::OtherKind(other) if other.header.kind.is_empty());
+            self.count(&parsed);
             match parsed {
                 Parsed::Object(kind, item) => self.insert(kind, item),
                 // Skipping a misspelt workload would say that the manifest fits.
@@ -295,7 +322,8 @@ fn other_object(
         Object::Node(spec) if spec.cores == 0 || spec.memory == 0 || spec.slots == Some(0) => {
             return Err(FieldError::NoAllocatable.of(kind, &name));
         }
-        Object::Node(_) | Object::Quota(_) | Object::Workload(_) | Object::CustomResource => {}
+        Object::Quota(quota) => quota.finished = object_counts::finished_pods(quota, catalog),
+        Object::Node(_) | Object::Counted(_) | Object::Workload(_) | Object::CustomResource => {}
     }
     Ok(Some((name, object)))
 }
@@ -312,7 +340,7 @@ pub fn read(
         found.read(file)?;
     }
     let release = found.add_hooks(cluster);
-    let Items { items, skipped_kinds, custom_resources, .. } = found;
+    let Items { items, skipped_kinds, counted, custom_resources, .. } = found;
     if let Some(((kind, _), _)) = items.iter().find(|(_, item)| item.metadata.name.is_empty()) {
         return Err(KubernetesError::UnnamedObject(*kind));
     }
@@ -338,6 +366,7 @@ pub fn read(
         objects.push((name, Object::Workload(options.into())));
     }
     objects.extend(custom_resources.into_iter().map(|name| (name, Object::CustomResource)));
+    objects.extend(counted.capped(cluster, &objects));
     Ok(Manifest {
         contents: Contents::Objects(objects.into()),
         ignored_object_kinds: skipped_kinds.into_iter().collect(),

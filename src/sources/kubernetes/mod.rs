@@ -23,6 +23,7 @@ mod live;
 pub mod manifest;
 mod naming;
 mod node;
+mod object_counts;
 mod objects;
 mod opt_outs;
 mod paused;

@@ -8,6 +8,7 @@ use crate::engine::model::catalog::{Catalog, CatalogEntry};
 use crate::engine::model::kubernetes::NAMESPACE;
 use crate::engine::model::kubernetes::autoscalers::AutoscalerSpec;
 use crate::engine::model::kubernetes::manifest::Object;
+use crate::engine::model::kubernetes::object_quotas::POD_COUNT;
 use crate::engine::model::kubernetes::objects::{LimitRangeSpec, NamespaceSpec, PriorityClassSpec};
 use crate::engine::model::labels::{LabelTest, Labels, Requirement};
 use crate::engine::model::ledger::Resource;
@@ -24,7 +25,7 @@ use crate::sources::kubernetes::selectors::{
     BEST_EFFORT, CROSS_NAMESPACE, DEADLINE, NAMESPACE_NAME_LABEL, PRIORITY_CLASS, equals,
     matches_nothing, requirement, selector,
 };
-use crate::sources::kubernetes::{node, requests, selectors, storage};
+use crate::sources::kubernetes::{node, object_counts, requests, selectors, storage};
 use crate::sources::names::to_name;
 
 /// Reads a field such as `maxSurge`, which is a count or a percentage.
@@ -90,13 +91,10 @@ fn scope(test: &Expression) -> Result<Requirement, FieldError> {
     })
 }
 
-/// Adds one entry of a ResourceQuota's `hard` table, such as `requests.cpu` or `count/pods`.
+/// Adds one entry of a ResourceQuota's `hard` table, such as `requests.cpu` or `pods`.
 fn add_cap(quota: &mut QuotaSpec, name: &str, amount: Quantity) -> Result<(), FieldError> {
     let caps_limits = name.starts_with("limits.");
-    let resource = match name {
-        "count/pods" => "pods",
-        _ => name.strip_prefix("limits.").or(name.strip_prefix("requests.")).unwrap_or(name),
-    };
+    let resource = name.strip_prefix("limits.").or(name.strip_prefix("requests.")).unwrap_or(name);
     // No cluster that allot can hold reaches a cap that is too large to represent.
     let Ok(cap) = requests::to_quantity(resource, amount) else { return Ok(()) };
     if ["cpu", "memory"].contains(&resource) {
@@ -115,10 +113,6 @@ fn add_cap(quota: &mut QuotaSpec, name: &str, amount: Quantity) -> Result<(), Fi
         };
         // A quota may have both `cpu` and `requests.cpu`, and then the lower applies.
         *key = Some(key.map_or(cap.value, |other| other.min(cap.value)));
-    } else if name.ends_with("requests.storage") || name.ends_with("persistentvolumeclaims") {
-        quota.uncounted.push(Uncounted::Claims);
-    } else if name.ends_with(".apps") || name == "count/jobs.batch" {
-        quota.uncounted.push(Uncounted::Workloads);
     } else if name.starts_with("requests.") || name.starts_with("hugepages-") {
         quota.resources.insert(selectors::key(resource)?, cap);
     }
@@ -127,6 +121,17 @@ fn add_cap(quota: &mut QuotaSpec, name: &str, amount: Quantity) -> Result<(), Fi
 
 fn quota(item: &Item) -> Result<QuotaSpec, FieldError> {
     let mut requirements = Vec::new();
+    // The model does not know the volume attributes class of a claim.
+    if item
+        .spec
+        .scope_selector
+        .match_expressions
+        .iter()
+        .any(|test| test.key == "VolumeAttributesClass")
+    {
+        let of = selector(vec![in_namespace_of(item)?]);
+        return Ok(QuotaSpec { of, uncounted: vec![Uncounted::Claims], ..QuotaSpec::default() });
+    }
     for name in &item.spec.scopes {
         let test = Expression { key: name.clone(), operator: "Exists".into(), values: Vec::new() };
         requirements.push(scope(&test)?);
@@ -137,10 +142,16 @@ fn quota(item: &Item) -> Result<QuotaSpec, FieldError> {
     requirements.push(in_namespace_of(item)?);
     let mut quota = QuotaSpec { of: selector(requirements), ..QuotaSpec::default() };
     for (name, &amount) in &item.spec.hard {
-        add_cap(&mut quota, name, amount)?;
+        match object_counts::entry(name, amount) {
+            // Only pods are in a scope.
+            Some((name, _)) if item.spec.has_scopes() && &*name != POD_COUNT => {}
+            Some((name, cap)) => {
+                let lowest = quota.resources.entry(name).or_insert(cap);
+                *lowest = cap.min(*lowest);
+            }
+            None => add_cap(&mut quota, name, amount)?,
+        }
     }
-    quota.uncounted.sort_unstable();
-    quota.uncounted.dedup();
     Ok(quota)
 }
 
@@ -165,6 +176,13 @@ fn limit_range(item: &Item) -> Result<LimitRangeSpec, FieldError> {
                 (&mut range.min, &mut range.max, &mut range.max_ratio)
             }
             "Pod" => (&mut range.pod_min, &mut range.pod_max, &mut range.pod_max_ratio),
+            "PersistentVolumeClaim" => {
+                let min = storage::stated_size(&limit.min)?;
+                let max = storage::stated_size(&limit.max)?;
+                range.claim_min = range.claim_min.max(min);
+                range.claim_max = range.claim_max.into_iter().chain(max).min();
+                continue;
+            }
             _ => continue,
         };
         fill_table(min, &[&limit.min])?;

@@ -32,9 +32,14 @@ pub fn ephemeral_template_name(workload: &str, volume: &str) -> String {
     format!("{workload}-{volume}-{EPHEMERAL}")
 }
 
+/// The bytes of `storage` among some resources.
+pub fn stated_size(resources: &Resources) -> Result<Option<u64>, FieldError> {
+    let Some(&size) = resources.get("storage") else { return Ok(None) };
+    Ok(Some(requests::to_quantity("storage", size)?.value))
+}
+
 fn size(resources: &Resources) -> Result<u64, FieldError> {
-    let Some(&size) = resources.get("storage") else { return Ok(0) };
-    Ok(requests::to_quantity("storage", size)?.value)
+    Ok(stated_size(resources)?.unwrap_or(0))
 }
 
 fn optional_name(text: &str) -> Option<Name> {

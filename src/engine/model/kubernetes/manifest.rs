@@ -6,6 +6,7 @@ use crate::engine::Name;
 use crate::engine::model::catalog::CatalogEntry;
 use crate::engine::model::job::spec::{JobOptions, JobSpec};
 use crate::engine::model::kubernetes::autoscalers::AutoscalerSpec;
+use crate::engine::model::kubernetes::objects::OtherObjectsSpec;
 use crate::engine::model::limits;
 use crate::engine::model::node::NodeSpec;
 use crate::engine::model::quota::QuotaSpec;
@@ -22,6 +23,9 @@ pub enum Object {
     Workload(Box<JobOptions>),
     Node(Box<NodeSpec>),
     Quota(Box<QuotaSpec>),
+    /// How many objects the manifest has in the namespace of this name, of the kinds that a quota
+    /// counts and the model leaves out.
+    Counted(OtherObjectsSpec),
     /// An object that belongs in the catalog, such as a budget or a claim.
     CatalogEntry(CatalogEntry),
     /// An object for which an operator may run pods that allot cannot know.

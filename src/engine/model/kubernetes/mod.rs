@@ -8,6 +8,7 @@ pub mod attachments;
 pub mod autoscalers;
 pub mod control_plane;
 pub mod manifest;
+pub mod object_quotas;
 pub mod objects;
 pub mod pods;
 pub mod security;

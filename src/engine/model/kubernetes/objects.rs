@@ -3,6 +3,8 @@
 
 use crate::engine::model::labels::Labels;
 use crate::engine::model::spec::spec;
+use crate::engine::model::units::Bytes;
+use crate::engine::model::work::Resources;
 
 spec!(
     /// A namespace. Its pods have each of its labels as `@namespace/KEY`.
@@ -13,8 +15,8 @@ spec!(
 );
 
 spec!(
-    /// A LimitRange, which only the pods of a manifest are held to. Each table maps Kubernetes'
-    /// name for a resource to a quantity, as text.
+    /// A LimitRange, which new claims and the pods of a manifest are held to. Each table maps
+    /// Kubernetes' name for a resource to a quantity, as text.
     LimitRangeSpec,
     LimitRangeOptions {
         /// The default requests of a container.
@@ -33,6 +35,10 @@ spec!(
         pod_max: Labels = Labels::new(),
         /// The highest ratio of a pod's limit to its request.
         pod_max_ratio: Labels = Labels::new(),
+        /// The least storage that a claim may ask for.
+        claim_min: Option<Bytes> = None,
+        /// The most storage that a claim may ask for.
+        claim_max: Option<Bytes> = None,
     }
 );
 
@@ -59,5 +65,15 @@ spec!(
         version: Option<u64> = None,
         /// Whether the nodes' limits on attached volumes were read.
         volume_limits: bool = false,
+    }
+);
+
+spec!(
+    /// The objects of one namespace that quotas count and that the model has no entries for, such
+    /// as Services and finished Jobs.
+    OtherObjectsSpec,
+    OtherObjectsOptions {
+        /// By the names under which quotas cap them, such as `count/services`.
+        used: Resources = Resources::new(),
     }
 );

@@ -5,9 +5,12 @@ use std::cmp::Reverse;
 
 use crate::engine::model::catalog::Catalog;
 use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::kubernetes::admission::AdmissionDenial;
 use crate::engine::model::kubernetes::attachments::Attachments;
+use crate::engine::model::kubernetes::object_quotas::ObjectUse;
 use crate::engine::model::labels::{Labels, Selector};
 use crate::engine::model::node::Node;
+use crate::engine::model::quota::QuotaExcess;
 use crate::engine::model::spec::spec;
 use crate::engine::model::table::JobId;
 use crate::engine::model::units::{Bytes, Clock};
@@ -139,6 +142,10 @@ pub struct PodClaims<'a> {
     pub(in crate::engine) ordinal: Option<u64>,
     pub(in crate::engine) claims: Vec<WantedClaim<'a>>,
     pub(in crate::engine) skips_scheduler: bool,
+    /// Why a limit range would reject one of the claims that are made for the pod.
+    pub(in crate::engine) denial: Option<AdmissionDenial>,
+    /// The quota that has no room for those claims.
+    excess: Option<QuotaExcess>,
 }
 
 impl VolumeSpec {
@@ -158,6 +165,11 @@ impl VolumeSpec {
     }
 }
 
+/// The namespace in a name such as `shop/data`.
+pub fn namespace_of(name: &str) -> &str {
+    name.split_once('/').map_or("", |(namespace, _)| namespace)
+}
+
 /// Whether a name is that of a template, from which each pod makes a claim of its own.
 pub fn is_template(claim: &str) -> bool {
     claim.ends_with(NUMBERED) || claim.ends_with(EPHEMERAL)
@@ -170,6 +182,11 @@ impl Catalog {
             return claim.driver.as_ref();
         }
         self.storage_classes.get(claim.class.as_ref()?)?.driver.as_ref()
+    }
+
+    /// Whether a pod's claim of this name does not exist yet, and is made from a template.
+    pub(in crate::engine) fn is_made_for_pod(&self, claim: &Name) -> bool {
+        is_template(claim) || !self.claims.contains_key(claim)
     }
 
     /// The storage class of a new claim that names none: the newest default, and of equally new
@@ -316,8 +333,10 @@ impl Cluster {
     }
 
     /// The claims of the pod with this ordinal, the smallest first.
-    fn pod_claims(&self, spec: &JobSpec, ordinal: Option<u64>) -> PodClaims<'_> {
+    fn pod_claims(&self, id: Option<JobId>, spec: &JobSpec, ordinal: Option<u64>) -> PodClaims<'_> {
         let mut claims = Vec::new();
+        let mut denial = None;
+        let mut needs = None;
         for stated in spec.claims() {
             let name = claim_name(stated, ordinal);
             let mut claim = self.usable_claim(&name, stated);
@@ -325,10 +344,19 @@ impl Cluster {
             {
                 claim = Err(ClaimFault::NeedsScheduler);
             }
+            if let Ok(claim) = claim
+                && self.catalog.is_made_for_pod(&name)
+            {
+                denial = denial.or_else(|| self.catalog.claim_size_denial(&name, claim));
+                needs.get_or_insert_with(ObjectUse::default).add_claim(claim, 1);
+            }
             claims.push(WantedClaim::new(&self.catalog, name, claim));
         }
         claims.stable_sort_by_key(|wanted| wanted.spec.map(|claim| claim.size).ok());
-        PodClaims { ordinal, claims, skips_scheduler: spec.skips_scheduler() }
+        let excess = needs.zip(spec.namespace()).and_then(|(needs, namespace)| {
+            self.object_caps(namespace, &needs, id).into_iter().find(QuotaExcess::is_over)
+        });
+        PodClaims { ordinal, claims, skips_scheduler: spec.skips_scheduler(), denial, excess }
     }
 
     /// Why the pod's claims keep it off the node, if they do. `supposed` has the pods that are
@@ -339,6 +367,12 @@ impl Cluster {
         node: &Node,
         supposed: Option<&Attachments<'a>>,
     ) -> Option<Cause> {
+        if let Some(denial) = &pod.denial {
+            return Some(Cause::Forbidden(denial.clone()));
+        }
+        if let Some(excess) = &pod.excess {
+            return Some(Cause::OverQuota(excess.clone().into()));
+        }
         if let Err((claim, fault)) = pod.bind(node) {
             return Some(Cause::Claim { claim: claim.clone(), fault });
         }
@@ -373,7 +407,7 @@ impl Cluster {
         spec: &JobSpec,
     ) -> Vec<PodClaims<'_>> {
         if !spec.is_numbered() {
-            return vec![self.pod_claims(spec, None)];
+            return vec![self.pod_claims(id, spec, None)];
         }
         let has_claims = |ordinal| {
             let mut templates = spec.claims().iter().filter(|claim| claim.ends_with(NUMBERED));
@@ -390,7 +424,7 @@ impl Cluster {
                 continue;
             }
             has_fresh_pod |= is_fresh;
-            pods.push(self.pod_claims(spec, Some(ordinal)));
+            pods.push(self.pod_claims(id, spec, Some(ordinal)));
         }
         pods
     }

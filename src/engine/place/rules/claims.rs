@@ -45,12 +45,13 @@ impl<'a> Filter<'a> for Claims<'a> {
 
     fn prepare(cluster: &'a Cluster, ask: Ask<'a>) -> Option<Self> {
         let Sizing::Task(spec) = ask.size else { return None };
-        (!spec.claims().is_empty()).then(|| Self {
-            next_pod_claims: cluster.next_pod_claims(ask.job(), spec),
-            cluster,
-            group: ask.group,
-            supposed: BTreeMap::new(),
-        })
+        if spec.claims().is_empty() {
+            return None;
+        }
+        let mut next_pod_claims = cluster.next_pod_claims(ask.job(), spec);
+        // If no pod is left, the admission rule gives the reason.
+        next_pod_claims.retain(|pod| pod.denial.is_none());
+        Some(Self { next_pod_claims, cluster, group: ask.group, supposed: BTreeMap::new() })
     }
 
     fn room(&self, node: &Node, report: &mut impl FnMut(Cause)) -> Room<'a> {
