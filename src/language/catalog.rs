@@ -11,6 +11,7 @@ use crate::engine::model::kubernetes::autoscalers::{AutoscalerOptions, Autoscale
 use crate::engine::model::kubernetes::objects::{
     ApiServerOptions, ApiServerSpec, LimitRangeOptions, LimitRangeSpec, NamespaceOptions,
     NamespaceSpec, OtherObjectsOptions, OtherObjectsSpec, PriorityClassOptions, PriorityClassSpec,
+    RuntimeClassOptions, RuntimeClassSpec,
 };
 use crate::engine::model::kubernetes::storage::{
     ClaimOptions, ClaimSpec, StorageClassOptions, StorageClassSpec, VolumeOptions, VolumeSpec,
@@ -22,13 +23,14 @@ use crate::engine::model::slurm::policy::{PartitionSpec, QosSpec, SchedulerSpec}
 use crate::engine::model::spec::Spec;
 use crate::language::caveats::Caveats;
 use crate::language::codec::{
-    Cores, Count, Flag, Hosts, Instant, Label, LabelTable, Maybe, Positive, Priority, Raw,
+    Cores, Count, Flag, Hosts, Instant, Label, LabelTable, Many, Maybe, Positive, Priority, Raw,
     ResourceTable, Size, Tags, TaskCounts, Word,
 };
 use crate::language::keys;
 use crate::language::keys::{Keys, NODE, key_table};
 use crate::language::rules::{Alternatives, Budget, SelectorText};
 use crate::language::slurm::{PARTITION, QOS, SCHEDULER};
+use crate::language::taints::TolerationText;
 
 pub static BUDGET: Keys<BudgetOptions> = key_table! {
     of: SelectorText = "the work that it protects, as in app=web; by default, all",
@@ -82,10 +84,17 @@ static PRIORITY_CLASS: Keys<PriorityClassOptions> = key_table! {
 static API_SERVER: Keys<ApiServerOptions> = key_table! {
     version: Maybe<Count> = "the minor version, such as 34, which decides Pod Security's checks; by default, the latest",
     volume_limits: Flag = "CSINodes were read, so a node that states no limit has none",
+    runtime_classes: Flag = "they were read, so a pod that names another is rejected",
 };
 
 pub static OTHER_OBJECTS: Keys<OtherObjectsOptions> = key_table! {
     used: ResourceTable = "what quotas count in this namespace beyond its jobs and claims, as in count/services=4",
+};
+
+static RUNTIME_CLASS: Keys<RuntimeClassOptions> = key_table! {
+    overhead: LabelTable = "added to the request of each of its pods, as in cpu=250m",
+    node_labels: LabelTable = "its pods run only on nodes that have these",
+    tolerates: Many<TolerationText> = "taints that do not keep its pods off",
 };
 
 static STORAGE_CLASS: Keys<StorageClassOptions> = key_table! {
@@ -165,6 +174,7 @@ kinds! {
     "autoscaler": autoscalers, Autoscaler(AutoscalerSpec), AUTOSCALER;
     "api_server": api_servers, ApiServer(ApiServerSpec), API_SERVER;
     "other_objects": other_objects, OtherObjects(OtherObjectsSpec), OTHER_OBJECTS;
+    "runtime_class": runtime_classes, RuntimeClass(RuntimeClassSpec), RUNTIME_CLASS;
     "storage_class": storage_classes, StorageClass(StorageClassSpec), STORAGE_CLASS;
     "volume": volumes, Volume(VolumeSpec), VOLUME;
     "claim": claims, Claim(ClaimSpec), CLAIM;

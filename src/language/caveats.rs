@@ -58,7 +58,7 @@ pub fn words(caveat: Caveat) -> &'static str {
         }
         Caveat::UncountedQuota => "it also caps claims or workloads, which are not counted",
         Caveat::Injected => "its pods may be given more than their template asks for",
-        Caveat::RuntimeClass => "runtime classes are not read, and may add overhead and rules",
+        Caveat::RuntimeClass => "its runtime class was not read, and may add overhead and rules",
         Caveat::Attachment => {
             "its claim is ReadWriteOnce, so a pod on a second node may not be able to attach it"
         }

@@ -41,6 +41,7 @@ mod recovery;
 mod reports;
 mod roll;
 mod rules;
+mod runtime_classes;
 mod safety;
 mod saving;
 mod sbatch;

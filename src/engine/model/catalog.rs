@@ -9,6 +9,7 @@ use crate::engine::model::census::anchors::SelectorIndex;
 use crate::engine::model::kubernetes::autoscalers::AutoscalerSpec;
 use crate::engine::model::kubernetes::objects::{
     API_SERVER, ApiServerSpec, LimitRangeSpec, NamespaceSpec, OtherObjectsSpec, PriorityClassSpec,
+    RuntimeClassSpec,
 };
 use crate::engine::model::kubernetes::storage::{ClaimSpec, StorageClassSpec, VolumeSpec};
 use crate::engine::model::labels::Labels;
@@ -71,6 +72,7 @@ catalog! {
     autoscalers: Autoscaler(AutoscalerSpec),
     api_servers: ApiServer(ApiServerSpec),
     other_objects: OtherObjects(OtherObjectsSpec),
+    runtime_classes: RuntimeClass(RuntimeClassSpec),
     storage_classes: StorageClass(StorageClassSpec),
     volumes: Volume(VolumeSpec),
     claims: Claim(ClaimSpec),

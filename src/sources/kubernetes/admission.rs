@@ -10,6 +10,7 @@ use crate::sources::kubernetes::quantity::thousandths;
 use crate::sources::kubernetes::requests::{
     fill_in_requests, pod_limits, pod_requests, write_amount, write_number,
 };
+use crate::sources::kubernetes::runtime_classes;
 
 /// The priority classes that every cluster has.
 const BUILT_IN_CLASSES: [(&str, i64); 2] =
@@ -25,8 +26,8 @@ pub struct Admission {
     pub lacks_priority_class: bool,
 }
 
-/// Parses a table of a limit range, which the catalog stores as text.
-fn amounts(table: &Labels) -> impl Iterator<Item = (&str, Quantity)> {
+/// Parses a table of amounts, which the catalog stores as text.
+pub fn amounts(table: &Labels) -> impl Iterator<Item = (&str, Quantity)> {
     table.iter().filter_map(|(name, text)| Some((&**name, Quantity(thousandths(text)?))))
 }
 
@@ -135,10 +136,12 @@ fn add_defaults(stated: &mut Resources, defaults: &Labels) -> bool {
     stated.len() > before
 }
 
-/// Applies the priority class and the namespace's limit ranges to `spec`, and checks the result.
+/// Applies the priority class, the runtime class and the namespace's limit ranges to `spec`, and
+/// checks the result.
 pub fn admit(spec: &mut Spec, namespace: &str, catalog: &Catalog) -> Admission {
     let lacks_priority_class = !assign_priority(spec, catalog);
     fill_in_requests(spec);
+    let by_runtime_class = runtime_classes::apply(spec, catalog);
     let mut defaulted_by = None;
     for (name, range) in catalog.limit_ranges_of(namespace) {
         for container in spec.all_containers_mut() {
@@ -148,10 +151,13 @@ pub fn admit(spec: &mut Spec, namespace: &str, catalog: &Catalog) -> Admission {
             }
         }
     }
-    let rejection = rejection_by_own_limit(spec).or_else(|| {
+    // A limit range does not count the overhead.
+    let overhead = std::mem::take(&mut spec.overhead);
+    let rejection = by_runtime_class.or_else(|| rejection_by_own_limit(spec)).or_else(|| {
         catalog
             .limit_ranges_of(namespace)
             .find_map(|(name, range)| rejection_by_range(spec, name, range))
     });
+    spec.overhead = overhead;
     Admission { defaulted_by, rejection, lacks_priority_class }
 }

@@ -168,6 +168,9 @@ objects! {
         provisioner: String,
         volume_binding_mode: String,
         allowed_topologies: Vec<Topology>,
+        // A RuntimeClass, whose `scheduling` has the same two fields as a pod
+        overhead: Overhead,
+        scheduling: Option<Box<Spec>>,
     }
     Metadata {
         name: String,
@@ -390,6 +393,7 @@ objects! {
     Driver { name: String, allocatable: VolumeCount, }
     VolumeCount { count: Option<u32>, }
     CsiSource { driver: String, }
+    Overhead { pod_fixed: Resources, }
     Ordinals { start: u32, }
     FailurePolicy { rules: Vec<FailureRule>, }
     FailureRule { action: String, on_exit_codes: Option<ExitCodes>, on_pod_conditions: Vec<Condition>, }

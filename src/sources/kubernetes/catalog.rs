@@ -19,7 +19,8 @@ use crate::sources::kubernetes::{controllers, objects, storage};
 use crate::sources::names::to_name;
 
 /// The kinds that go into the catalog or become quotas. Each refers only to kinds before it.
-pub const KINDS: [Kind; 10] = [
+pub const KINDS: [Kind; 11] = [
+    Kind::RuntimeClass,
     Kind::CSINode,
     Kind::Namespace,
     Kind::LimitRange,
@@ -79,8 +80,11 @@ impl ClusterObjects {
             let default_class = StorageClassSpec { default: true, ..storage::placeholder_class() };
             all.catalog.storage_classes.insert("default".into(), default_class);
         }
-        let api_server =
-            ApiServerSpec { version: dump.version, volume_limits: dump.has_listed(Kind::CSINode) };
+        let api_server = ApiServerSpec {
+            version: dump.version,
+            runtime_classes: dump.has_listed(Kind::RuntimeClass),
+            volume_limits: dump.has_listed(Kind::CSINode),
+        };
         if api_server != ApiServerSpec::default() {
             all.catalog.api_servers.insert(API_SERVER.into(), api_server);
         }

@@ -11,7 +11,7 @@ use crate::sources::input::OverLimit;
 use crate::sources::kubernetes::kinds::Kind;
 
 /// The command that prints every kind of object that allot reads.
-const DUMP_COMMAND: &str = "kubectl get -A -o json nodes,pods,deploy,rs,sts,ds,jobs,cj,rc,hpa,pv,pvc,sc,pdb,pc,quota,limits,ns,csinodes";
+const DUMP_COMMAND: &str = "kubectl get -A -o json nodes,pods,deploy,rs,sts,ds,jobs,cj,rc,hpa,pv,pvc,sc,pdb,pc,quota,limits,ns,csinodes,runtimeclasses";
 
 /// Maps and lists may be nested this deeply. The schemas of large operators reach about half of it.
 pub const MAX_DEPTH: usize = 100;

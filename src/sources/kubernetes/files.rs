@@ -76,6 +76,10 @@ pub fn read_dump(paths: &[PathBuf], cancel: &CancelToken) -> Result<Dump, Kubern
     // priority classes, so a dump that has both is taken to come from the command for all kinds.
     if dump.has_listed(Kind::Namespace) && dump.has_listed(Kind::PriorityClass) {
         dump.listed.extend(Kind::ALL.iter().filter(|kind| !kind.is_optional()));
+        // Every node has a CSINode, and the command that lists those lists runtime classes too.
+        if dump.has_listed(Kind::CSINode) {
+            dump.listed.insert(Kind::RuntimeClass);
+        }
     }
     Ok(dump)
 }

@@ -24,7 +24,7 @@ use crate::sources::kubernetes::object_counts::CountedObjects;
 use crate::sources::kubernetes::pod::PodContext;
 use crate::sources::kubernetes::stream::{OtherObject, Parsed};
 use crate::sources::kubernetes::{
-    batch, catalog, controllers, custom_resources, object_counts, objects, stream,
+    batch, catalog, controllers, custom_resources, object_counts, objects, runtime_classes, stream,
 };
 use crate::sources::names::to_name;
 
@@ -254,7 +254,7 @@ fn workload(
         return Err(FieldError::MisplacedSize { path });
     }
     add_controller_labels(&mut pod, kind, item);
-    let has_runtime_class = !pod.spec.runtime_class_name.is_empty();
+    let has_unknown_runtime = runtime_classes::is_unknown(&pod.spec, context.catalog);
     let mut job = context.new_pod(namespace, controller, pod)?;
     controllers::add_update_strategy(&mut job, kind, item)?;
     // Helm waits for a Job or a Pod to end. A hook of any other kind stays.
@@ -268,7 +268,7 @@ fn workload(
         values.any(|value| &**value != "disabled")
     });
     Arc::make_mut(&mut job.work).unmodelled.extend(applicable(&[
-        (has_runtime_class, Caveat::RuntimeClass),
+        (has_unknown_runtime, Caveat::RuntimeClass),
         (asks_for_injection, Caveat::Injected),
         (controller == Controller::Other, Caveat::Other),
         (!namespaces.is_empty() && !namespaces.contains_key(namespace), Caveat::NoNamespace),

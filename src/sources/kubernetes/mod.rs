@@ -32,6 +32,7 @@ mod pod_security;
 pub mod quantity;
 mod requests;
 mod rules;
+mod runtime_classes;
 mod selectors;
 mod storage;
 mod stream;

@@ -25,7 +25,9 @@ use crate::sources::kubernetes::selectors::{
     BEST_EFFORT, CROSS_NAMESPACE, DEADLINE, NAMESPACE_NAME_LABEL, PRIORITY_CLASS, equals,
     matches_nothing, requirement, selector,
 };
-use crate::sources::kubernetes::{node, object_counts, requests, selectors, storage};
+use crate::sources::kubernetes::{
+    node, object_counts, requests, runtime_classes, selectors, storage,
+};
 use crate::sources::names::to_name;
 
 /// Reads a field such as `maxSurge`, which is a count or a percentage.
@@ -156,7 +158,7 @@ fn quota(item: &Item) -> Result<QuotaSpec, FieldError> {
 }
 
 /// Adds to a table of a limit range each amount that it lacks, from the first source that has it.
-fn fill_table(table: &mut Labels, sources: &[&Resources]) -> Result<(), FieldError> {
+pub fn fill_table(table: &mut Labels, sources: &[&Resources]) -> Result<(), FieldError> {
     for (name, &amount) in sources.iter().copied().flatten() {
         let text = || requests::write_amount(name, amount).into();
         table.entry(selectors::key(name)?).or_insert_with(text);
@@ -231,6 +233,9 @@ fn translate_fields(
         }
         Kind::PersistentVolume => cluster_wide(CatalogEntry::Volume(storage::volume(item)?)),
         Kind::StorageClass => cluster_wide(CatalogEntry::StorageClass(storage::class(item)?)),
+        Kind::RuntimeClass => {
+            cluster_wide(CatalogEntry::RuntimeClass(runtime_classes::class(item)?))
+        }
         Kind::Namespace => cluster_wide(CatalogEntry::Namespace(namespace(item)?)),
         Kind::PriorityClass => cluster_wide(CatalogEntry::PriorityClass(priority_class(item))),
         // Its limits go into its node.

@@ -23,7 +23,7 @@ use crate::sources::kubernetes::error::{FieldError, InvalidObject};
 use crate::sources::kubernetes::kinds::Kind;
 use crate::sources::kubernetes::pod::PodContext;
 use crate::sources::kubernetes::requests::fill_in_requests;
-use crate::sources::kubernetes::{batch, paused};
+use crate::sources::kubernetes::{batch, paused, runtime_classes};
 use crate::sources::names::to_name;
 
 /// One workload of a dump, with everything that is needed to group its pods.
@@ -83,7 +83,8 @@ fn apply_webhook_changes(template: &mut Template, real: &PodVariant, keeps_sizes
     fill_in_requests(&mut template.spec);
     let stated = &template.spec;
     let mut spec = real.template.spec.clone();
-    let mut is_changed = spec.node_selector != stated.node_selector || !spec.overhead.is_empty();
+    let mut is_changed =
+        spec.node_selector != stated.node_selector || spec.overhead != stated.overhead;
     is_changed |= stated.breaches.iter().any(|breach| !spec.breaches.contains(breach));
     for container in spec.all_containers_mut() {
         match stated.all_containers().find(|other| other.name == container.name) {
@@ -178,6 +179,8 @@ impl Workload<'_> {
             }
             if self.is_up_to_date(typical) == Some(true) {
                 let keeps_sizes = typical.has_adjusted_requests || self.may_have_new_template();
+                // What its runtime class added to the pod is no webhook's doing.
+                runtime_classes::apply(&mut template.spec, self.context.catalog);
                 is_injected = apply_webhook_changes(&mut template, typical, keeps_sizes);
             }
         }

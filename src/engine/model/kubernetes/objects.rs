@@ -3,6 +3,7 @@
 
 use crate::engine::model::labels::Labels;
 use crate::engine::model::spec::spec;
+use crate::engine::model::taints::Toleration;
 use crate::engine::model::units::Bytes;
 use crate::engine::model::work::Resources;
 
@@ -65,6 +66,8 @@ spec!(
         version: Option<u64> = None,
         /// Whether the nodes' limits on attached volumes were read.
         volume_limits: bool = false,
+        /// Whether the runtime classes were read.
+        runtime_classes: bool = false,
     }
 );
 
@@ -75,5 +78,17 @@ spec!(
     OtherObjectsOptions {
         /// By the names under which quotas cap them, such as `count/services`.
         used: Resources = Resources::new(),
+    }
+);
+
+spec!(
+    /// A RuntimeClass, which adds to each pod that names it.
+    RuntimeClassSpec,
+    RuntimeClassOptions {
+        /// Maps Kubernetes' name for a resource to a quantity, as text.
+        overhead: Labels = Labels::new(),
+        /// The labels that a pod's node must have.
+        node_labels: Labels = Labels::new(),
+        tolerates: Vec<Toleration> = Vec::new(),
     }
 );
