@@ -9,9 +9,9 @@ use crate::engine::model::catalog::{Catalog, CatalogEntry};
 use crate::engine::model::kubernetes::Controller;
 use crate::engine::model::kubernetes::autoscalers::{AutoscalerOptions, AutoscalerSpec};
 use crate::engine::model::kubernetes::objects::{
-    ApiServerOptions, ApiServerSpec, LimitRangeOptions, LimitRangeSpec, NamespaceOptions,
-    NamespaceSpec, OtherObjectsOptions, OtherObjectsSpec, PriorityClassOptions, PriorityClassSpec,
-    RuntimeClassOptions, RuntimeClassSpec,
+    ApiServerOptions, ApiServerSpec, DeviceClassOptions, DeviceClassSpec, LimitRangeOptions,
+    LimitRangeSpec, NamespaceOptions, NamespaceSpec, OtherObjectsOptions, OtherObjectsSpec,
+    PriorityClassOptions, PriorityClassSpec, RuntimeClassOptions, RuntimeClassSpec,
 };
 use crate::engine::model::kubernetes::storage::{
     ClaimOptions, ClaimSpec, StorageClassOptions, StorageClassSpec, VolumeOptions, VolumeSpec,
@@ -97,6 +97,10 @@ static RUNTIME_CLASS: Keys<RuntimeClassOptions> = key_table! {
     tolerates: Many<TolerationText> = "taints that do not keep its pods off",
 };
 
+static DEVICE_CLASS: Keys<DeviceClassOptions> = key_table! {
+    resource: Maybe<Label> = "the named resource that it serves, of which nodes may have more than they state",
+};
+
 static STORAGE_CLASS: Keys<StorageClassOptions> = key_table! {
     provisions: Flag = "it makes a volume if none is free",
     driver: Maybe<Label> = "what attaches those, as in a node's `volume_limits`",
@@ -175,6 +179,7 @@ kinds! {
     "api_server": api_servers, ApiServer(ApiServerSpec), API_SERVER;
     "other_objects": other_objects, OtherObjects(OtherObjectsSpec), OTHER_OBJECTS;
     "runtime_class": runtime_classes, RuntimeClass(RuntimeClassSpec), RUNTIME_CLASS;
+    "device_class": device_classes, DeviceClass(DeviceClassSpec), DEVICE_CLASS;
     "storage_class": storage_classes, StorageClass(StorageClassSpec), STORAGE_CLASS;
     "volume": volumes, Volume(VolumeSpec), VOLUME;
     "claim": claims, Claim(ClaimSpec), CLAIM;

@@ -71,6 +71,7 @@ pub fn words(caveat: Caveat) -> &'static str {
         Caveat::ObjectCount => {
             "the manifest's Services, Secrets or other objects may pass it, unless they exist already"
         }
+        Caveat::Devices => "a device class serves it, from devices that are not counted",
         Caveat::NoNamespace => "its namespace does not exist, so it must be created first",
         Caveat::Template => "its present template is not known, so it is taken to change",
         Caveat::CustomResource => "its operator may run or resize pods, which are not counted",

@@ -34,7 +34,8 @@ pub struct Failure {
     pub losses: Losses,
     pub survives: bool,
     /// The caveats of the verdict. A rule that is not modelled can only make a failure worse, so a
-    /// failure that hurts is unsure only about the order of placement.
+    /// failure that hurts is unsure only about the order of placement, and about devices that are
+    /// not counted.
     pub unsure: Unsure,
 }
 
@@ -118,7 +119,11 @@ impl Drill {
             } else if losses.hurt().all(may_be_hurt) {
                 (true, outcome.unsure)
             } else {
-                (false, outcome.unsure.only_order_caveats())
+                let mut unsure = outcome.unsure.only_order_caveats();
+                for id in losses.hurt() {
+                    unsure.add_for_devices(&outcome.cluster, cluster.ask(id));
+                }
+                (false, unsure)
             };
             Ok(Failure { name, nodes, losses, survives, unsure })
         })

@@ -8,6 +8,7 @@ mod batch;
 mod caveats;
 mod command_line;
 mod custom_resources;
+mod devices;
 mod drain_filters;
 mod endeca;
 mod findings;

@@ -8,8 +8,8 @@ use crate::engine::model::budgets::BudgetSpec;
 use crate::engine::model::census::anchors::SelectorIndex;
 use crate::engine::model::kubernetes::autoscalers::AutoscalerSpec;
 use crate::engine::model::kubernetes::objects::{
-    API_SERVER, ApiServerSpec, LimitRangeSpec, NamespaceSpec, OtherObjectsSpec, PriorityClassSpec,
-    RuntimeClassSpec,
+    API_SERVER, ApiServerSpec, DeviceClassSpec, LimitRangeSpec, NamespaceSpec, OtherObjectsSpec,
+    PriorityClassSpec, RuntimeClassSpec,
 };
 use crate::engine::model::kubernetes::storage::{ClaimSpec, StorageClassSpec, VolumeSpec};
 use crate::engine::model::labels::Labels;
@@ -73,6 +73,7 @@ catalog! {
     api_servers: ApiServer(ApiServerSpec),
     other_objects: OtherObjects(OtherObjectsSpec),
     runtime_classes: RuntimeClass(RuntimeClassSpec),
+    device_classes: DeviceClass(DeviceClassSpec),
     storage_classes: StorageClass(StorageClassSpec),
     volumes: Volume(VolumeSpec),
     claims: Claim(ClaimSpec),
@@ -117,6 +118,13 @@ impl Catalog {
 
     pub fn api_server(&self) -> Option<&ApiServerSpec> {
         self.api_servers.get(API_SERVER)
+    }
+
+    /// Whether Dynamic Resource Allocation serves this extended resource. Each class also serves
+    /// one that is named after it.
+    pub fn has_device_class_for(&self, resource: &Name) -> bool {
+        resource.starts_with("deviceclass.resource.kubernetes.io/")
+            || self.device_classes.values().any(|class| class.resource.as_ref() == Some(resource))
     }
 
     /// The limit ranges of a namespace. Each is named `namespace/name`.

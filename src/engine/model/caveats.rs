@@ -55,6 +55,7 @@ keywords!(
         SecurityExemption = "security_exemption",
         VolumeLimit = "volume_limit",
         ObjectCount = "object_count",
+        Devices = "devices",
         NoNamespace = "no_namespace",
         Template = "template",
         CustomResource = "custom_resource",
@@ -197,6 +198,7 @@ impl Caveat {
             | Self::SecurityExemption
             | Self::VolumeLimit
             | Self::ObjectCount
+            | Self::Devices
             | Self::NoNamespace
             | Self::Template
             | Self::CustomResource
@@ -314,10 +316,34 @@ impl Unsure {
     /// Adds the caveats that apply when no node was found. There are few, because most of what the
     /// model leaves out could only make a refusal more certain.
     pub fn add_for_refusal(&mut self, cluster: &Cluster, ask: Ask<'_>) {
+        self.add_for_devices(cluster, ask);
         let settings = &cluster.settings;
         self.add(&settings.name, &settings.unmodelled, |scope| {
             scope == CaveatScope::Selecting && uses_labels_or_resources(ask)
         });
+    }
+
+    /// Adds a caveat for each resource of a refused pod that a device class serves, if some node
+    /// could take the pod otherwise.
+    pub fn add_for_devices(&mut self, cluster: &Cluster, ask: Ask<'_>) {
+        let Some(spec) = ask.workload() else { return };
+        let could_take_pod = |node: &Node| {
+            let free = node.free();
+            let has_room = free.ram.max(0) as u64 >= spec.memory
+                && free.all.threads.max(0) as u64 >= spec.cores;
+            node.is_up()
+                && node.suits(ask.work)
+                && node.untolerated(&ask.work.tolerates).next().is_none()
+                && (has_room || cluster.lowest_priority < Some(ask.priority))
+        };
+        for resource in ask.work.resources.keys() {
+            if cluster.catalog.has_device_class_for(resource)
+                && cluster.find_admission_denial(ask).is_none()
+                && cluster.nodes.values().any(could_take_pod)
+            {
+                self.note(resource, Caveat::Devices);
+            }
+        }
     }
 
     /// Adds the caveats under which a pod that found no node here might find one in the real

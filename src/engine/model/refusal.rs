@@ -276,6 +276,7 @@ impl Refusal {
             unsure.extend(doubt);
             for id in losses.hurt() {
                 unsure.add_for_refused_pod(after, after.work_name(id), after.ask(id));
+                unsure.add_for_devices(after, after.ask(id));
             }
         }
         unsure

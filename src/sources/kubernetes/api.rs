@@ -271,6 +271,8 @@ objects! {
         gce_persistent_disk: Option<Unread>,
         portworx_volume: Option<Unread>,
         vsphere_volume: Option<Unread>,
+        // A DeviceClass
+        extended_resource_name: String,
     }
     Status {
         phase: String,

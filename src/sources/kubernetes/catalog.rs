@@ -19,7 +19,8 @@ use crate::sources::kubernetes::{controllers, objects, storage};
 use crate::sources::names::to_name;
 
 /// The kinds that go into the catalog or become quotas. Each refers only to kinds before it.
-pub const KINDS: [Kind; 11] = [
+pub const KINDS: [Kind; 12] = [
+    Kind::DeviceClass,
     Kind::RuntimeClass,
     Kind::CSINode,
     Kind::Namespace,

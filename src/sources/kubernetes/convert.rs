@@ -28,7 +28,7 @@ use crate::sources::kubernetes::kinds::Kind;
 use crate::sources::kubernetes::naming::JobNames;
 use crate::sources::kubernetes::pod::PodContext;
 use crate::sources::kubernetes::workloads::{SkippedPod, Workload, WorkloadJob};
-use crate::sources::kubernetes::{drivers, node, object_counts, paused, selectors};
+use crate::sources::kubernetes::{devices, drivers, node, object_counts, paused, selectors};
 use crate::sources::names::to_prose;
 use crate::sources::snapshot::{Object, Snapshot, scheduler_settings};
 
@@ -302,6 +302,7 @@ pub fn snapshot(mut dump: Dump, context: Option<&str>) -> Result<Snapshot, Kuber
     // This comes before the nodes are added, because it gives them labels and caveats.
     let jobs = take_all_jobs(&mut dump, objects.pod_context());
     check_job_count(jobs.len())?;
+    devices::add_devices_in_use(&mut dump, &objects.catalog, &jobs);
     object_counts::add_other_objects(&dump, &mut objects, &jobs);
 
     let virtual_nodes = dump.nodes.values().filter(|spec| node::is_virtual(spec)).count();

@@ -46,6 +46,7 @@ kinds! {
     PriorityClass = "scheduling.k8s.io" "priorityclasses",
     ResourceQuota = "" "resourcequotas",
     LimitRange = "" "limitranges",
+    DeviceClass = "resource.k8s.io" "deviceclasses",
     RuntimeClass = "node.k8s.io" "runtimeclasses",
     CSINode = "storage.k8s.io" "csinodes",
 }
@@ -66,7 +67,7 @@ impl Kind {
 
     /// Whether a dump that is whole in other ways may have left this kind out.
     pub fn is_optional(self) -> bool {
-        matches!(self, Self::CSINode | Self::RuntimeClass)
+        matches!(self, Self::DeviceClass | Self::CSINode | Self::RuntimeClass)
     }
 
     /// Other projects have kinds with the same names, but always in API groups that have a dot.

@@ -222,6 +222,10 @@ impl<'a> Lister<'a> {
         loop {
             let output = match self.kubectl.run(&["get", "--raw", &path], may_prompt) {
                 Ok(output) => output,
+                // A cluster before 1.34 has no device classes, which is not worth a remark.
+                Err(error) if kind == Kind::DeviceClass && has_reason(&error, &[NOT_FOUND]) => {
+                    return Ok(());
+                }
                 Err(error) if may_be_unavailable && has_reason(&error, &[FORBIDDEN, NOT_FOUND]) => {
                     let remark = format!("{} may not be listed", kind.plural());
                     self.dump().caveats.add_everywhere(&remark);

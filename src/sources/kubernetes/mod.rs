@@ -12,6 +12,7 @@ mod catalog;
 mod controllers;
 mod convert;
 mod custom_resources;
+mod devices;
 mod drivers;
 mod dump;
 mod error;

@@ -26,7 +26,7 @@ use crate::sources::kubernetes::selectors::{
     matches_nothing, requirement, selector,
 };
 use crate::sources::kubernetes::{
-    node, object_counts, requests, runtime_classes, selectors, storage,
+    devices, node, object_counts, requests, runtime_classes, selectors, storage,
 };
 use crate::sources::names::to_name;
 
@@ -236,6 +236,7 @@ fn translate_fields(
         Kind::RuntimeClass => {
             cluster_wide(CatalogEntry::RuntimeClass(runtime_classes::class(item)?))
         }
+        Kind::DeviceClass => cluster_wide(CatalogEntry::DeviceClass(devices::class(item))),
         Kind::Namespace => cluster_wide(CatalogEntry::Namespace(namespace(item)?)),
         Kind::PriorityClass => cluster_wide(CatalogEntry::PriorityClass(priority_class(item))),
         // Its limits go into its node.

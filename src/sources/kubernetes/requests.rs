@@ -171,7 +171,7 @@ pub fn explain(spec: &Spec) -> String {
     clauses.join("; ")
 }
 
-fn is_gpu(resource: &str) -> bool {
+pub fn is_gpu(resource: &str) -> bool {
     let device = resource.rsplit_once('/').map_or("", |(_vendor, device)| device);
     device == "gpu"
         || device.starts_with("gpu.")

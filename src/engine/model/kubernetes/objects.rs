@@ -1,6 +1,7 @@
 //! Namespaces, limit ranges and priority classes, which decide how the pods of a manifest are
 //! admitted.
 
+use crate::engine::Name;
 use crate::engine::model::labels::Labels;
 use crate::engine::model::spec::spec;
 use crate::engine::model::taints::Toleration;
@@ -90,5 +91,14 @@ spec!(
         /// The labels that a pod's node must have.
         node_labels: Labels = Labels::new(),
         tolerates: Vec<Toleration> = Vec::new(),
+    }
+);
+
+spec!(
+    /// A DeviceClass of Dynamic Resource Allocation.
+    DeviceClassSpec,
+    DeviceClassOptions {
+        /// The extended resource that its devices serve on the nodes that do not advertise it.
+        resource: Option<Name> = None,
     }
 );
