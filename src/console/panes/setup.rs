@@ -34,6 +34,8 @@ pub struct SetupPane {
     purpose: &'static str,
     /// Builds the table, whose first column is the name.
     table: fn(&Cluster) -> Table,
+    /// How many columns stay in a narrow pane. The others are dropped from the right.
+    kept_columns: usize,
     add: Option<AddForm>,
     /// Builds the form that edits the definition with the given name.
     edit: fn(&Cluster, &Name) -> Option<Form>,
@@ -53,6 +55,7 @@ pub const PROFILES: SetupPane = SetupPane {
     title: "Profiles",
     purpose: "starting values for domains",
     table: |cluster| profiles::rows(cluster).console_table(),
+    kept_columns: 2,
     add: Some(AddForm {
         hint: "add profile",
         title: "Add profile",
@@ -71,6 +74,7 @@ pub const SHAPES: SetupPane = SetupPane {
     title: "Shapes",
     purpose: "named sizes of task",
     table: |cluster| shapes::rows(cluster).console_table(),
+    kept_columns: 2,
     add: Some(AddForm {
         hint: "add shape",
         title: "Add shape",
@@ -89,6 +93,7 @@ pub const GROUPS: SetupPane = SetupPane {
     title: "Groups",
     purpose: "nodes set apart for their own work",
     table: |cluster| groups::rows(cluster).console_table(),
+    kept_columns: 2,
     add: Some(AddForm {
         hint: "add group",
         title: "Add group",
@@ -104,6 +109,7 @@ pub const QUOTAS: SetupPane = SetupPane {
     title: "Quotas",
     purpose: "caps on what some work may take",
     table: |cluster| quotas::rows(cluster).console_table(),
+    kept_columns: 3,
     add: Some(AddForm {
         hint: "add quota",
         title: "Add quota",
@@ -122,6 +128,7 @@ pub const BUDGETS: SetupPane = SetupPane {
     title: "Budgets",
     purpose: "what a drain must leave ready",
     table: |cluster| budgets::rows(cluster).console_table(),
+    kept_columns: 2,
     add: Some(AddForm {
         hint: "add budget",
         title: "Add budget",
@@ -140,6 +147,7 @@ pub const PARTITIONS: SetupPane = SetupPane {
     title: "Partitions",
     purpose: "sets of nodes, with their limits",
     table: |cluster| partitions::rows(cluster).console_table(),
+    kept_columns: 2,
     add: None,
     edit: |cluster, name| Some(Form::edit(cluster, "partition set", name, &[])),
     remove: None,
@@ -149,6 +157,7 @@ pub const RESERVATIONS: SetupPane = SetupPane {
     title: "Reservations",
     purpose: "nodes kept for a time",
     table: |cluster| reservations::rows(cluster).console_table(),
+    kept_columns: 2,
     add: Some(AddForm {
         hint: "reserve",
         title: "Add reservation",
@@ -169,6 +178,7 @@ pub const MACHINES: SetupPane = SetupPane {
     title: "Machines",
     purpose: "kinds of node to buy",
     table: |cluster| machines::rows(cluster).console_table(),
+    kept_columns: 2,
     add: Some(AddForm {
         hint: "add machine",
         title: "Add machine",
@@ -187,6 +197,7 @@ pub const SETTINGS: SetupPane = SetupPane {
     title: "Settings",
     purpose: "of the whole cluster",
     table: settings_table,
+    kept_columns: 2,
     add: None,
     edit: |cluster, name| {
         let (key, value) = find_setting(cluster, name)?;
@@ -245,8 +256,7 @@ impl Pane for SetupPane {
         let headings = rows.all.first().map_or(&[][..], |row| &row.headings);
         let mut grid = rows.grid(|row| Some(&row.text));
         for (index, &heading) in headings.iter().enumerate() {
-            // The first two columns always stay, and the others are dropped from the right.
-            let drop_priority = index.saturating_sub(1) as u8;
+            let drop_priority = (index + 1).saturating_sub(self.kept_columns) as u8;
             grid.column(grid_column(heading).drop_priority(drop_priority), &|row| {
                 cell(printable(row.cell(index)), theme.tone(row.tone))
             });
