@@ -4,7 +4,13 @@
 use crate::engine::model::command::JobEdit;
 use crate::engine::model::job::Job;
 use crate::engine::model::table::JobId;
+use crate::engine::place::placer::Placer;
+use crate::engine::place::rules::Concern;
 use crate::engine::{CancelToken, Cluster, Command};
+
+/// A workload that is further than this from its maximum is judged by the nodes' free room alone,
+/// since placing so many pods for each autoscaler would take too long.
+const MAX_PODS_PLACED: u64 = 1_000;
 
 /// A workload whose autoscaler could not reach its maximum.
 #[derive(Clone, Copy, Debug)]
@@ -13,6 +19,8 @@ pub struct Ceiling {
     /// The most pods that would have a node.
     pub reachable: u64,
     pub max: u64,
+    /// `reachable` counts only free room. Other pods' rules may allow fewer, and preemption more.
+    pub is_estimate: bool,
 }
 
 impl Ceiling {
@@ -28,8 +36,7 @@ fn running_pods(cluster: &Cluster, id: JobId) -> u64 {
 
 /// How many more pods, up to `wanted`, the nodes take if they are filled one after another and
 /// nothing is preempted.
-fn room_by_filling(cluster: &Cluster, job: &Job, wanted: u64) -> u64 {
-    let mut placer = cluster.task_placer(&job.name, &job.spec);
+fn room_by_filling(cluster: &Cluster, job: &Job, mut placer: Placer<'_>, wanted: u64) -> u64 {
     let is_coupled = placer.is_coupled();
     if !is_coupled && wanted <= cluster.nodes.len() as u64 && placer.passes_on_at_least(wanted) {
         return wanted;
@@ -82,13 +89,15 @@ impl<'a> Ceilings<'a> {
             return None;
         }
         let running = running_pods(cluster, id);
-        let mut ceiling = Ceiling { job: id, reachable: running, max };
+        let mut ceiling = Ceiling { job: id, reachable: running, max, is_estimate: false };
+        let missing = max - running;
 
         // Placing the pods is slow, so it is done only where filling the nodes may be wrong. Each
         // pod may need its own volume or template, and preemption or another order may find more
         // room.
         if spec.claims().is_empty() && spec.not_updated() == 0 {
-            ceiling.reachable += room_by_filling(cluster, job, max - running);
+            let placer = cluster.task_placer(&job.name, spec);
+            ceiling.reachable += room_by_filling(cluster, job, placer, missing);
             let may_preempt = spec.work.preempt && spec.priority > self.lowest_priority;
             if ceiling.reachable == max {
                 return None;
@@ -97,7 +106,12 @@ impl<'a> Ceilings<'a> {
             }
         }
         let scale_up = cluster.job_command(&job.name, JobEdit::Rescale(max), Some(true));
-        if let Ok(outcome) = cluster.apply(&scale_up, self.cancel) {
+        if missing > MAX_PODS_PLACED {
+            let concerns = [Concern::State, Concern::Machine];
+            let placer = Placer::with_concerns(cluster, job.ask(Some(id)), &concerns);
+            ceiling.reachable = running + room_by_filling(cluster, job, placer, missing);
+            ceiling.is_estimate = true;
+        } else if let Ok(outcome) = cluster.apply(&scale_up, self.cancel) {
             ceiling.reachable = running_pods(&outcome.cluster, id);
         }
         (ceiling.reachable < max).then_some(ceiling)

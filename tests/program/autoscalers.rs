@@ -106,6 +106,10 @@ fn a_finding_says_where_an_autoscaler_would_stop() {
     assert_eq!(stops_at(autoscaled(2, 4, &[quota]), ""), at(3));
     assert_eq!(stops_at(autoscaled(2, 4, &filler), ""), None);
     assert_eq!(stops_at(autoscaled(2, 5, &filler), ""), at(4));
+    assert_eq!(
+        stops_at(autoscaled(2, 9000, &filler), "").as_deref(),
+        Some("the nodes have free room for 2 pods at most")
+    );
     assert_eq!(stops_at(autoscaled(2, 5, &[]), "rescale ns/web 0; "), None);
     assert_eq!(stops_at(autoscaled(2, 5, &[]), "node add b --like a; "), None);
 }

@@ -172,6 +172,9 @@ pub fn reason(cluster: &Cluster, finding: &Finding) -> String {
         Finding::NodeDown(id) => note_or(*id, "it holds nothing"),
         Finding::Cordoned(id) => note_or(*id, "it takes nothing new"),
         Finding::NoReadyPod(id) => workloads::unready_reason(cluster, *id),
+        Finding::CannotScale(ceiling) if ceiling.is_estimate => {
+            format!("the nodes have free room for {} at most", counted(ceiling.reachable, "pod"))
+        }
         Finding::CannotScale(ceiling) => {
             format!("it would stop at {}", counted(ceiling.reachable, "pod"))
         }
@@ -255,9 +258,9 @@ pub fn explanation(cluster: &Cluster, finding: &Finding) -> Page {
         | Finding::Waiting(id) => why::job(cluster, *id).page,
         Finding::CannotScale(ceiling) => {
             let text = format!(
-                "Its autoscaler may ask for {}, but it would stop at {}.",
+                "Its autoscaler may ask for {}, but {}.",
                 counted(ceiling.max, "pod"),
-                thousands(ceiling.reachable)
+                reason(cluster, finding)
             );
             let mut page = Page::of_line(Tone::Warning, text);
             if let Err(refused) = cluster.apply(&ceiling.command(cluster), &CancelToken::default())
