@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use proptest::collection::vec;
-use proptest::prelude::*;
 use proptest::sample::select;
 
 use crate::engine::{CancelToken, Cluster};
