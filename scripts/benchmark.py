@@ -266,9 +266,9 @@ def questions(title: str, clusters: dict[int, Path], commands: list[str]) -> Non
 
 
 def imports() -> None:
-    def imported(nodes: int) -> Path:
+    def imported(nodes: int, is_fragile: bool) -> Path:
         dump, cluster = FOLDER / "dump.json", FOLDER / f"kubernetes-{nodes}.toml"
-        dump.write_text(dumps.kubernetes(nodes))
+        dump.write_text(dumps.kubernetes(nodes, is_fragile))
         run("import", "kubernetes", dump, "-o", cluster)
         return cluster
 
@@ -282,9 +282,10 @@ def imports() -> None:
     drills = ["show findings", "survive", "survive --zones"]
     plans = ["consolidate --dry-run", "roll", "forecast", "rebalance --dry-run"]
     changes = ["node drain node1", f"apply {manifest}", "fit --cores 1 --memory 2G"]
-    questions("Kubernetes", {nodes: imported(nodes) for nodes in (3000, 300)}, drills + plans + changes)
     about_jobs = ["sbatch --uid u7 -c 32 -t 60 --nice=10000", "when {last}", "why {last}", "show findings"]
     questions("Slurm", {nodes: queue(nodes) for nodes in (5000, 500)}, about_jobs)
+    questions("Kubernetes", {nodes: imported(nodes, False) for nodes in (3000, 300)}, drills + plans + changes)
+    questions("Fragile Kubernetes", {nodes: imported(nodes, True) for nodes in (3000, 300)}, drills + plans)
 
 
 MEASURES: list[Callable[[], None]] = [launch, idle, keys, opening, placing, survive, planners, growth, undo, shares, kubernetes, replay, slurm, imports]

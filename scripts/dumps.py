@@ -1,7 +1,8 @@
 """A made-up Kubernetes cluster of any size, as `kubectl get -o json` prints it, for the benchmark.
 
 It has three zones, a pool for general work and a tainted one for databases, two DaemonSets, and about 30 pods on each node.
-Deployments have from 1 to 30 replicas. Some have a budget, a higher priority, anti-affinity or a spread over zones.
+Deployments have from 3 to 30 replicas, and some have a budget or anti-affinity. A *fragile* cluster also has Deployments
+of one or two replicas, some with a higher priority, and some with a required spread over zones.
 """
 
 import json
@@ -56,18 +57,18 @@ def pods(owner: Json, hosts: list[int]) -> Iterator[Json]:
         yield item("Pod", f"{metadata['name']}-{host}", metadata["namespace"], metadata["labels"], owner, spec=bound, status=status)
 
 
-def deployment(name: str, namespace: str, pool: str, hosts: list[int], chance: Random) -> Iterator[Json]:
+def deployment(name: str, namespace: str, pool: str, hosts: list[int], is_fragile: bool, chance: Random) -> Iterator[Json]:
     labels = {"app": name}
     selector = {"matchLabels": labels}
     spec = pod_spec(chance.choice([100, 250, 500, 1000, 2000]), chance.choice([256, 512, 1024, 2048, 4096]) * (4 if pool == "data" else 1))
     if pool == "data":
         spec |= {"nodeSelector": {"pool": pool}, "tolerations": [{"key": "data", "operator": "Exists"}]}
-    if chance.random() < 0.1:
+    if chance.random() < 0.1 and is_fragile:
         spec["priorityClassName"] = "high"
         spec["priority"] = 1000
     if chance.random() < 0.15:
         spec["affinity"] = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [{"topologyKey": HOST, "labelSelector": selector}]}}
-    if chance.random() < 0.05:
+    if chance.random() < 0.05 and is_fragile:
         spec["topologySpreadConstraints"] = [{"maxSkew": 1, "topologyKey": ZONE, "whenUnsatisfiable": "DoNotSchedule", "labelSelector": selector}]
     if len(hosts) > 1 and chance.random() < 0.3:
         yield item("PodDisruptionBudget", name, namespace, spec={"maxUnavailable": 1, "selector": selector})
@@ -76,7 +77,8 @@ def deployment(name: str, namespace: str, pool: str, hosts: list[int], chance: R
     yield from (parent, replica_set, *pods(replica_set, hosts))
 
 
-def kubernetes(nodes: int) -> str:
+def kubernetes(nodes: int, is_fragile: bool) -> str:
+    replicas = [1, 2, 3, 3, 6, 12, 30] if is_fragile else [3, 3, 6, 12, 30]
     chance, namespaces = Random(1), [f"team{number}" for number in range(nodes // NODES_PER_NAMESPACE)]
     items = [item("PriorityClass", "high", value=1000), *(item("Namespace", name) for name in ["system", *namespaces]), *map(node, range(nodes))]
     for name in ("logs", "network"):
@@ -87,7 +89,7 @@ def kubernetes(nodes: int) -> str:
         # Consecutive nodes are in different zones, so dealing the pods out in turn keeps every rule.
         turns, left = cycle(members), PODS_PER_NODE * len(members)
         while left > 0:
-            hosts = [next(turns) for _ in range(min(chance.choice([1, 2, 3, 3, 6, 12, 30]), len(members) // 2))]
-            items += deployment(f"{pool}{left}", chance.choice(namespaces), pool, hosts, chance)
+            hosts = [next(turns) for _ in range(min(chance.choice(replicas), len(members) // 2))]
+            items += deployment(f"{pool}{left}", chance.choice(namespaces), pool, hosts, is_fragile, chance)
             left -= len(hosts)
     return json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
