@@ -8,12 +8,13 @@ use crate::engine::Cluster;
 use crate::engine::model::ask::Ask;
 use crate::engine::model::job::Job;
 use crate::engine::model::job::state::JobState;
+use crate::engine::model::ledger::Amounts;
 use crate::engine::model::node::Node;
 use crate::engine::model::signature::Signature;
 use crate::engine::model::slurm::policy::Partition;
 use crate::engine::model::slurm::tenants::Tenant;
 use crate::engine::model::table::NodeId;
-use crate::engine::model::units::{CORE, Seconds, Time};
+use crate::engine::model::units::{CORE, Fraction, Seconds, Time};
 use crate::engine::place::placer::Placer;
 use crate::engine::place::rules::Concern;
 use crate::engine::slurm::NodeChoice;
@@ -111,10 +112,20 @@ impl<'a> NodeSearch<'a> {
         let Self { cluster, job, sized, .. } = self;
         let on = sized.partition_name.map_or(&job.spec.on[..], std::slice::from_ref);
         let ask = Ask { on, ..Ask::task(None, &job.spec) };
+        let mut amounts = sized.least_amounts_on_a_node();
+        // Where CPUs run out first, jobs that differ only in memory can share an index.
+        let capacity = cluster.totals.capacity.amounts();
+        let is_bound_by_cpus = |amounts: Amounts| {
+            Fraction::new(amounts.memory, capacity.memory)
+                <= Fraction::new(amounts.threads, capacity.threads)
+        };
+        if is_bound_by_cpus(amounts) && is_bound_by_cpus(cluster.totals.used.amounts()) {
+            amounts.memory = 0;
+        }
         let demand = Demand {
             rules: Signature::ignoring_size(ask, CONCERNS),
             reservation: job.spec.reservation.clone(),
-            amounts: sized.least_amounts_on_a_node(),
+            amounts,
         };
         let vacancies = timeline.vacancies(cluster, &demand, &|| {
             let placer = sized.placer(cluster, ask, CONCERNS);
