@@ -74,7 +74,9 @@ impl Answer {
                 Box::new(survive::SurviveView { cluster, failures })
             }
             Self::When(when, cluster) => Box::new(when::WhenView { cluster, when }),
-            Self::Why(subject, cluster) => Box::new(why::WhyView { cluster, subject, fixes }),
+            Self::Why(subject, cluster) => {
+                Box::new(why::WhyView { cluster, subject, fixes, decision: Default::default() })
+            }
 
             Self::Report(contents) => Box::new(ReportView { contents }),
             Self::Switched(switched) => Box::new(notices::switched(switched)),

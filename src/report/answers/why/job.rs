@@ -53,6 +53,11 @@ pub fn pod(cluster: &Cluster, name: &str, id: JobId, task: Option<TaskId>) -> Ex
 }
 
 pub fn job(cluster: &Cluster, id: JobId) -> Explanation {
+    with_decision(cluster, id, cluster.predict_next_start(id, &CancelToken::default()).as_ref())
+}
+
+/// As [`job`], given the decision of Slurm's queue about the job, if there is one.
+pub fn with_decision(cluster: &Cluster, id: JobId, decision: Option<&Decision>) -> Explanation {
     let job = &cluster.jobs[id];
     let mut notes = Notes::default();
     notes.add_work(cluster, WorkId::Job(id));
@@ -61,8 +66,8 @@ pub fn job(cluster: &Cluster, id: JobId) -> Explanation {
     page.append(running_tasks(cluster, id, &mut notes));
 
     // For a job in Slurm's queue, the start time matters most, so it comes first.
-    if let Some(decision) = cluster.predict_next_start(id, &CancelToken::default()) {
-        let mut explanation = place_in_queue(cluster, job, &decision);
+    if let Some(decision) = decision {
+        let mut explanation = place_in_queue(cluster, job, decision);
         explanation.page.append(page);
         explanation.page.append(notes.page_with_caveats());
         return explanation;

@@ -7,6 +7,8 @@ mod domain;
 mod job;
 pub mod node;
 
+use std::cell::OnceCell;
+
 pub use domain::domain;
 pub use job::job;
 pub use node::node;
@@ -16,6 +18,7 @@ use crate::engine::model::ask::WorkId;
 use crate::engine::model::caveats::Unsure;
 use crate::engine::model::shortage::OwnedAsk;
 use crate::engine::model::work::Cause;
+use crate::engine::timeline::start::Decision;
 use crate::engine::{CancelToken, Cluster, Refusal};
 use crate::plan::fixes::Fix;
 use crate::plan::resume::preview_resume;
@@ -42,11 +45,28 @@ pub struct WhyView<'a> {
     pub subject: &'a Subject,
     /// The fixes to offer, if the subject is an earlier refusal.
     pub fixes: &'a [Fix],
+    /// The decision of Slurm's queue about a job. It takes a whole pass, so it is made only once.
+    pub decision: OnceCell<Option<Decision>>,
+}
+
+impl WhyView<'_> {
+    fn decision(&self) -> Option<&Decision> {
+        let Subject::Job(id) = self.subject else { return None };
+        let predict = || self.cluster.predict_next_start(*id, &CancelToken::default());
+        self.decision.get_or_init(predict).as_ref()
+    }
+
+    fn explanation(&self) -> Explanation {
+        match self.subject {
+            Subject::Job(id) => job::with_decision(self.cluster, *id, self.decision()),
+            subject => explanation(self.cluster, subject, self.fixes),
+        }
+    }
 }
 
 impl<'a> View<'a> for WhyView<'a> {
     fn page(&self) -> Page {
-        explanation(self.cluster, self.subject, self.fixes).page
+        self.explanation().page
     }
 
     fn rows(&self) -> Option<Rows<'a>> {
@@ -54,16 +74,13 @@ impl<'a> View<'a> for WhyView<'a> {
     }
 
     fn json(&self) -> Value {
-        let Explanation { page, obstacle } = explanation(self.cluster, self.subject, self.fixes);
+        let Explanation { page, obstacle } = self.explanation();
         let code = obstacle.as_ref().map(Refusal::code);
         let mut json = json!({"message": page.to_string(), "obstacle": code});
         if let Some(obstacle) = &obstacle {
             values::merge(&mut json, refused::refusal_fields(obstacle));
         }
-        if let Subject::Job(id) = self.subject
-            && let Some(decision) = self.cluster.predict_next_start(*id, &CancelToken::default())
-            && let Some(start) = decision.start()
-        {
+        if let Some(start) = self.decision().and_then(Decision::start) {
             values::merge(&mut json, preemption::fields(self.cluster, &start.preemption));
         }
         if let Subject::Job(id) = self.subject {
@@ -88,11 +105,8 @@ impl<'a> View<'a> for WhyView<'a> {
                 let resumed = preview_resume(cluster, WorkId::Domain(*id));
                 resumed.map(|outcome| outcome.unsure).unwrap_or_default()
             }
-            Subject::Job(id)
-                if let Some(decision) =
-                    cluster.predict_next_start(*id, &CancelToken::default()) =>
-            {
-                start_caveats(cluster, &cluster.jobs[*id], &decision)
+            Subject::Job(id) if let Some(decision) = self.decision() => {
+                start_caveats(cluster, &cluster.jobs[*id], decision)
             }
             Subject::Job(id) | Subject::Pod(_, id, _) => {
                 match preview_resume(cluster, WorkId::Job(*id)) {
