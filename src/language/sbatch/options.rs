@@ -6,7 +6,7 @@ use crate::engine::Name;
 use crate::engine::model::slurm::request::{ExclusiveTo, Memory, SbatchRequest};
 use crate::language::sbatch::redact::HIDDEN;
 use crate::language::sbatch::values::{
-    array, count, gpus, hosts, names, positive, range, resources, size, time,
+    array, count, gpus, hosts, names, nice, positive, range, resources, size, time,
 };
 use crate::language::text::{name, nearest, shown};
 use crate::language::{ValueError, text};
@@ -199,14 +199,7 @@ const OTHERS: &[(&str, Takes, Effect)] = &[
     (
         "nice",
         Takes::OptionalValue,
-        Effect::Sets(|request, text| {
-            let nice = match text.strip_prefix('-') {
-                Some(below_zero) => count(below_zero).map(|nice| -(nice as i64)),
-                None if text.is_empty() => Ok(100),
-                None => count(text).map(|nice| nice as i64),
-            };
-            set(&mut request.nice, nice)
-        }),
+        Effect::Sets(|request, text| set(&mut request.nice, nice(text))),
     ),
 ];
 

@@ -181,6 +181,21 @@ pub fn write_gpus((name, count): &(Name, u64)) -> String {
     name.split_once(':').map_or(count.to_string(), |(_, kind)| format!("{kind}:{count}"))
 }
 
+/// Reads the value of `--nice`. As in Slurm, the digits that it begins with count, and a value that
+/// begins with none is 0.
+pub fn nice(text: &str) -> Result<i64, ValueError> {
+    const WITHOUT_VALUE: i64 = 100;
+    if text.is_empty() {
+        return Ok(WITHOUT_VALUE);
+    }
+    let sign = if text.starts_with('-') { -1 } else { 1 };
+    let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
+    match unsigned.split(|c: char| !c.is_ascii_digit()).next() {
+        None | Some("") => Ok(0),
+        Some(digits) => count(digits).map(|nice| sign * nice as i64),
+    }
+}
+
 /// Reads one range of an array's indexes, such as `3`, `4-20` or `10-20:5`.
 fn index_range(text: &str) -> Option<IndexRange> {
     let number =
