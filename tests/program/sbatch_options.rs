@@ -55,6 +55,11 @@ fn every_outcome_is_the_one_that_slurm_gave_however_it_enforces_limits() {
 }
 
 #[test]
+fn a_start_is_unsure_beside_a_partition_that_needs_a_reservation() {
+    assert_outcomes(&idle(&[("= ANY", "= NO")]), &[("-p resv,batch", "runs --partition")]);
+}
+
+#[test]
 fn a_job_gets_the_cpus_and_memory_that_slurm_gave_it() {
     let text = fixture_text("slurm-idle-submissions.txt");
     let sandbox = idle(&[]);

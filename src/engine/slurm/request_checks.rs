@@ -60,6 +60,11 @@ impl Cluster {
         if index >= scheduler.max_array {
             return Err(SlurmReason::ArrayIndex { index, limit: scheduler.max_array });
         }
+        if let Some(range) =
+            array.ranges.iter().find(|range| range.step > 1 && range.step >= scheduler.max_array)
+        {
+            return Err(SlurmReason::ArrayStep { step: range.step, limit: scheduler.max_array });
+        }
         if let Some(most) = scheduler.max_array_tasks.filter(|&most| array.size > most) {
             return Err(SlurmReason::ArrayTooLarge(most));
         }

@@ -19,6 +19,7 @@ fn is_rejected_whatever_its_size(outcome: Outcome, obstacle: Option<&Wait>) -> b
                 | SlurmReason::NoAssociation { .. }
                 | SlurmReason::Closed { .. }
                 | SlurmReason::ArrayIndex { .. }
+                | SlurmReason::ArrayStep { .. }
                 | SlurmReason::ArrayTooLarge(_)
         )
 }
@@ -71,6 +72,16 @@ fn may_divide_gpus_better(
     }
 }
 
+/// Whether the job names several partitions, the first of which needs a reservation that the job
+/// lacks. Slurm may then leave the job pending, although another of its partitions has room.
+fn starts_with_a_reserved_partition(cluster: &Cluster, request: &SbatchRequest) -> bool {
+    let partitions = &cluster.catalog.partitions;
+    let needs_reservation = |name| partitions.get(name).is_some_and(|spec| spec.needs_reservation);
+    request.partitions.len() > 1
+        && request.reservation.is_none()
+        && request.partitions.first().is_some_and(needs_reservation)
+}
+
 /// The caveats of the request's own options, given the outcome that the model predicts.
 pub(super) fn option_caveats(
     queue: &mut TrialQueue<'_>,
@@ -93,6 +104,9 @@ pub(super) fn option_caveats(
         }
         if request.min_time.is_some() && outcome == Outcome::Waits {
             options.push("--time-min");
+        }
+        if outcome == Outcome::Runs && starts_with_a_reserved_partition(queue.cluster, request) {
+            options.push("--partition");
         }
         if may_divide_gpus_better(queue, request, outcome) {
             options.push("--gpus");

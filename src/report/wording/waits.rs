@@ -122,6 +122,11 @@ fn objection(cluster: &Cluster, objection: &SlurmReason) -> String {
         SlurmReason::ArrayTooLarge(most) => {
             format!("an array may have {} at most", counted(*most, "job"))
         }
+        SlurmReason::ArrayStep { step, limit } => format!(
+            "the step of an array must be below {} (MaxArraySize), and it is {}",
+            thousands(*limit),
+            thousands(*step)
+        ),
         SlurmReason::ArrayIndex { limit: 0, .. } => "the site allows no arrays".into(),
         SlurmReason::ArrayIndex { index, limit } => format!(
             "the indexes of an array must be below {} (MaxArraySize), and its highest is {}",

@@ -42,6 +42,8 @@ pub enum SlurmReason {
     ArrayTooLarge(u64),
     /// The array has an index that is not below this limit.
     ArrayIndex { index: u64, limit: u64 },
+    /// The step of an array's range is not below `MaxArraySize`.
+    ArrayStep { step: u64, limit: u64 },
     /// With this submission the controller would have too many jobs.
     TooManyJobs { limit: u64, present: u64 },
     /// The array already runs as many jobs as this throttle allows.
@@ -69,6 +71,7 @@ impl SlurmReason {
             | Self::Throttle(_)
             | Self::ArrayTooLarge(_)
             | Self::ArrayIndex { .. }
+            | Self::ArrayStep { .. }
             | Self::TooManyJobs { .. } => "over_quota",
             Self::TooSmall { .. } => "under_minimum",
             Self::Grace => "grace",
