@@ -104,7 +104,7 @@ spec!(
         /// span. A node that states none can be part of any.
         islands: Vec<Name> = Vec::new(),
         /// The user to whom Slurm has given the node, for jobs that are outside the model.
-        owner: Option<Name> = None,
+        slurm_owner: Option<Name> = None,
         unmodelled: Vec<Caveat> = Vec::new(),
     }
 );
@@ -120,7 +120,7 @@ impl NodeSpec {
             unmodelled: Vec::new(),
             protected: false,
             exempt_from: None,
-            owner: None,
+            slurm_owner: None,
             tags,
             ..self.clone()
         };

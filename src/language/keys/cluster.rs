@@ -74,6 +74,6 @@ pub static NODE: Keys<NodeOptions> = key_table! {
     weight: Weight = "Slurm takes lighter nodes first",
     unconsumed: Tags = "named resources that Slurm's jobs need but do not use up",
     islands: Tags = "the top switches or the block that it is in; with none, it joins any Slurm job",
-    owner: Maybe<Label> = "only this user's Slurm jobs may run here",
+    slurm_owner: Maybe<Label> = "only this user's Slurm jobs may run here",
     unmodelled: Caveats = "what the model leaves out; makes answers that rest on it unsure",
 };

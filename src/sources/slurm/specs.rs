@@ -300,7 +300,7 @@ fn node(
         resources: node.resources.clone(),
         reserved_resources: usage.unexplained_resources.clone(),
         unconsumed: node.unconsumed.clone(),
-        owner: if is_owner_listed { None } else { node.owner.clone() },
+        slurm_owner: if is_owner_listed { None } else { node.owner.clone() },
         islands: network.islands.get(&index).cloned().unwrap_or_default(),
         cpus_per_core: node.cpus_per_core,
         weight: node.weight,

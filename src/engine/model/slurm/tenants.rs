@@ -35,7 +35,7 @@ impl Tenant {
     /// The jobs on a node that are outside the model. Unless the node names an owner, their user is
     /// not known.
     pub fn unlisted_on(node: &Node) -> Option<Self> {
-        let owner = &node.spec.owner;
+        let owner = &node.spec.slurm_owner;
         let exists = owner.is_some() || node.spec.reserved_threads > 0;
         exists.then(|| Self { user: owner.clone(), is_owner: owner.is_some() })
     }

@@ -70,7 +70,7 @@ pub fn description(cluster: &Cluster, node: &Node) -> (Tone, String) {
     if !spec.islands.is_empty() {
         parts.push(format!("in island {}", spec.islands.join(", ")));
     }
-    if let Some(owner) = &spec.owner {
+    if let Some(owner) = &spec.slurm_owner {
         parts.push(format!("kept for {owner}"));
     }
     if spec.protected {
