@@ -165,7 +165,10 @@ pub fn invalid(invalid: &Invalid) -> String {
         }
         Invalid::Stalled(name) => format!("the update of {} would stall", shown(name)),
         Invalid::NoPods(file) => {
-            format!("{} has no pods to count, other than a DaemonSet's", shown(file))
+            format!(
+                "{} has no pods to count; those of DaemonSets, CronJobs and hooks are left out",
+                shown(file)
+            )
         }
         Invalid::NotForPods { key } => {
             format!("`{key}` is not for this workload, whose controller starts and keeps each pod")

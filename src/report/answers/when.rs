@@ -99,8 +99,8 @@ impl<'a> View<'a> for WhenView<'a> {
         if when.is_plan {
             page.add_line(
                 Tone::Muted,
-                "That is Slurm's plan. It may start sooner, if jobs end early or leave part of a \
-                 node free.",
+                "That is if every job runs to its time limit. It may start sooner, if jobs end \
+                 early or leave part of a node free.",
             );
         }
         if let Some(job) = when.job.map(|id| &self.cluster.jobs[id]) {
