@@ -65,6 +65,9 @@ pub fn words(caveat: Caveat) -> &'static str {
         Caveat::SecurityExemption => {
             "assumes that the API server does not exempt it from Pod Security"
         }
+        Caveat::PodSecurity => {
+            "Pod Security's baseline forbids it, and its namespace's labels were not read"
+        }
         Caveat::VolumeLimit => {
             "it may not be able to attach that many volumes; its CSINode has the limit"
         }

@@ -170,3 +170,14 @@ fn a_pending_pod_was_admitted_already() {
     assert_eq!(sandbox.verdict("rescale ns/web 1"), "yes");
     assert!(sandbox.verdict("rescale ns/web 3").starts_with("no"));
 }
+
+#[test]
+fn a_pod_below_the_baseline_is_unsure_if_namespaces_were_not_read() {
+    let sandbox = imported(&[node("a", 64)]);
+    for (spec, is_doubted) in [(in_container(json!({"privileged": true})), true), (cpu("1"), false)]
+    {
+        sandbox.write("new.yaml", controller("Deployment", "web", 1, &spec).to_string());
+        let answers = sandbox.ask("k.toml", "apply new.yaml");
+        assert_eq!(answers[0]["unsure"].to_string().contains("pod_security"), is_doubted);
+    }
+}

@@ -53,6 +53,7 @@ keywords!(
         RuntimeClass = "runtime_class",
         Attachment = "attachment",
         SecurityExemption = "security_exemption",
+        PodSecurity = "pod_security",
         VolumeLimit = "volume_limit",
         ObjectCount = "object_count",
         Devices = "devices",
@@ -196,6 +197,7 @@ impl Caveat {
             | Self::RuntimeClass
             | Self::Attachment
             | Self::SecurityExemption
+            | Self::PodSecurity
             | Self::VolumeLimit
             | Self::ObjectCount
             | Self::Devices

@@ -11,6 +11,7 @@ use crate::engine::model::caveats::Caveat;
 use crate::engine::model::job::Job;
 use crate::engine::model::job::spec::{JobOptions, JobSpec};
 use crate::engine::model::kubernetes::manifest::{Contents, Manifest, Object};
+use crate::engine::model::kubernetes::security::Breach;
 use crate::engine::model::kubernetes::{Controller, Stage};
 use crate::engine::model::spec::Spec;
 use crate::engine::{Cluster, Name};
@@ -267,7 +268,11 @@ fn workload(
         let mut values = INJECTION_LABELS.iter().filter_map(|key| namespace.labels.get(*key));
         values.any(|value| &**value != "disabled")
     });
+    let may_be_forbidden = context.cluster_caveats.contains(&Caveat::Namespaces)
+        && !namespaces.contains_key(namespace)
+        && job.workload().is_some_and(|it| it.breaches.iter().any(Breach::is_below_baseline));
     Arc::make_mut(&mut job.work).unmodelled.extend(applicable(&[
+        (may_be_forbidden, Caveat::PodSecurity),
         (has_unknown_runtime, Caveat::RuntimeClass),
         (asks_for_injection, Caveat::Injected),
         (controller == Controller::Other, Caveat::Other),

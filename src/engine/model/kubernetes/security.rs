@@ -91,6 +91,11 @@ pub struct Breach {
 }
 
 impl Breach {
+    /// Whether even the baseline level forbids this, in the newest Kubernetes.
+    pub fn is_below_baseline(&self) -> bool {
+        self.is_forbidden(Level::Baseline, u64::MAX)
+    }
+
     fn is_forbidden(&self, level: Level, version: u64) -> bool {
         let (lowest_level, since) = self.check.introduced();
         level >= lowest_level
