@@ -145,3 +145,12 @@ fn a_failed_job_stops_all_its_pods_whether_drained_or_preempted() {
     assert_eq!(sandbox.applying(&[controller("Deployment", "web", 1, &urgent)]), "yes");
     assert_eq!(event_counts(&sandbox.ask("k.toml", "apply new.yaml")[0], "job_failed"), [1]);
 }
+
+#[test]
+fn cron_jobs_run_together_however_their_schedule_is_spelt() {
+    let at = |name, schedule| {
+        cron_job(name, "3", json!({})).with(json!({"spec": {"schedule": schedule}}))
+    };
+    let sandbox = whole(&[&[node("a", 4)]]);
+    assert_eq!(sandbox.applying(&[at("one", "@daily"), at("two", "0  0 * * *")]), "no, 1 fit");
+}

@@ -99,7 +99,21 @@ pub fn add_keys(job: &mut JobSpec, item: &Item) {
     job.edit_workload(|workload| {
         workload.retries = retries(item);
         workload.fails_if_evicted = fails_if_evicted;
-        workload.schedule = (!spec.schedule.is_empty()).then(|| to_prose(&spec.schedule));
+        workload.schedule =
+            (!spec.schedule.is_empty()).then(|| to_prose(&plain_schedule(&spec.schedule)));
         workload.one_run = ["Forbid", "Replace"].contains(&&*spec.concurrency_policy);
     });
+}
+
+/// A schedule as five fields with single spaces, so that two spellings of it compare as equal.
+fn plain_schedule(schedule: &str) -> String {
+    let fields = match schedule.trim() {
+        "@yearly" | "@annually" => "0 0 1 1 *",
+        "@monthly" => "0 0 1 * *",
+        "@weekly" => "0 0 * * 0",
+        "@daily" | "@midnight" => "0 0 * * *",
+        "@hourly" => "0 * * * *",
+        fields => fields,
+    };
+    fields.split_whitespace().collect::<Vec<_>>().join(" ")
 }
