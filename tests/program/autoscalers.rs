@@ -113,3 +113,14 @@ fn a_finding_says_where_an_autoscaler_would_stop() {
     assert_eq!(stops_at(autoscaled(2, 5, &[]), "rescale ns/web 0; "), None);
     assert_eq!(stops_at(autoscaled(2, 5, &[]), "node add b --like a; "), None);
 }
+
+#[test]
+fn an_autoscaler_whose_workload_does_not_exist_gets_a_warning() {
+    let sandbox = autoscaled(2, 3, &[]);
+    for (kind, warnings) in [("StatefulSet", 1), ("Deployment", 0)] {
+        assert_eq!(sandbox.applying(&[autoscaler(kind, 2, 4)]), "yes");
+        let answers = sandbox.ask("k.toml", "apply new.yaml");
+        assert_eq!(event_counts(&answers[0], "no_target").len(), warnings);
+        assert_eq!(event_counts(&answers[0], "autoscaler_applied").len(), 1);
+    }
+}

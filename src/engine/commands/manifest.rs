@@ -117,6 +117,7 @@ impl Change<'_> {
             let is_target = |job: &&Job| autoscaler.scales(own_name, &job.name, &job.spec);
             let Some(Job { name, spec, .. }) = self.cluster.jobs.values().find(is_target).cloned()
             else {
+                self.record_event(EventKind::NoTarget, own_name, None);
                 continue;
             };
             let is_stated = manifest
@@ -212,7 +213,14 @@ impl Change<'_> {
         // A new volume or storage class can let Pending pods start.
         self.unsettled.queue = true;
         self.has_gained_room = true;
-        let event = if is_new { EventKind::ObjectAdded } else { EventKind::ObjectChanged };
+        // An autoscaler usually has its workload's name, so its event must say which is meant.
+        let event = if matches!(entry, CatalogEntry::Autoscaler(_)) {
+            EventKind::AutoscalerApplied
+        } else if is_new {
+            EventKind::ObjectAdded
+        } else {
+            EventKind::ObjectChanged
+        };
         self.record_event(event, name, None);
     }
 

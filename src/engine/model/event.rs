@@ -53,6 +53,10 @@ keywords!(
         ObjectRemoved = "object_removed",
         /// A Job has lost a pod, and had no retry left.
         JobFailed = "job_failed",
+        /// An autoscaler was added or changed.
+        AutoscalerApplied = "autoscaler_applied",
+        /// An autoscaler names a workload that does not exist.
+        NoTarget = "no_target",
         /// An autoscaler gives the workload `count` pods, and not the number that was asked for.
         Autoscaled = "autoscaled",
         /// The workload was scaled out of its autoscaler's range, whose nearest end is `count`.

@@ -54,6 +54,11 @@ pub fn words(event: &Event, task: &str) -> (Tone, String) {
         Kind::JobFailed => {
             (Tone::Bad, format!("{name} failed: it had no retry left for a lost pod"))
         }
+        Kind::AutoscalerApplied => (Tone::Plain, format!("autoscaler {name} applied")),
+        Kind::NoTarget => (
+            Tone::Warning,
+            format!("autoscaler {name} scales nothing: its workload does not exist"),
+        ),
         Kind::Autoscaled => about(Tone::Plain, format!("its autoscaler sets it to {tasks}")),
         Kind::OutOfRange => {
             about(Tone::Warning, format!("its autoscaler would undo this, and set it to {tasks}"))
