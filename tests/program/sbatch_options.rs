@@ -207,3 +207,13 @@ fn submit_and_fit_keep_every_limit_of_a_partition() {
     let pinned = "submit x --cores 2 --on short --duration 11m --nodes n1";
     assert_eq!(sandbox.ask("s.toml", pinned)[0]["reason"], "partition_limit");
 }
+
+#[test]
+fn options_after_the_script_go_to_the_script_with_a_warning() {
+    let sandbox = idle(&[]);
+    sandbox.write("job.sh", "#!/bin/sh\ntrue\n");
+    let answers = sandbox.ask("s.toml", "sbatch job.sh -p nope; sbatch job.sh input.txt");
+    let warns = |answer: &Value| answer["message"].to_string().contains("Put options before it");
+    assert_eq!(answers[0]["outcome"], "runs");
+    assert_eq!([warns(&answers[0]), warns(&answers[1])], [true, false]);
+}

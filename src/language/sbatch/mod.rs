@@ -109,8 +109,12 @@ impl Sbatch {
         reader.read(&self.words)?;
         reader.check_exclusions()?;
 
-        let mut submission =
-            Submission { user: reader.user.clone(), variables, ..Default::default() };
+        let mut submission = Submission {
+            user: reader.user.clone(),
+            variables,
+            has_options_after_script: typed.has_options_after_script,
+            ..Default::default()
+        };
         // Slurm also translates the directives of two other schedulers.
         for directive in ["#PBS", "#BSUB"] {
             let has_it = |script: &JobScript<'_>| {

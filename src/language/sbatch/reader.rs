@@ -29,6 +29,8 @@ pub struct Reader {
     pub redacted: Vec<String>,
     /// Whether `redacted` leaves out anything that was typed.
     pub hides_values: bool,
+    /// Whether an argument of the job script looks like an option.
+    pub has_options_after_script: bool,
 }
 
 /// A directive without its comment, which begins at any `#` that is neither quoted nor escaped.
@@ -71,9 +73,10 @@ impl Reader {
         while let Some(argument) = parser.next().map_err(syntax_error)? {
             let (typed, known) = match argument {
                 Arg::Value(word) => {
-                    let has_script_arguments =
-                        parser.raw_args().is_ok_and(|mut rest| rest.next().is_some());
-                    self.hides_values |= has_script_arguments;
+                    let rest: Vec<_> = parser.raw_args().into_iter().flatten().collect();
+                    self.hides_values |= !rest.is_empty();
+                    self.has_options_after_script |=
+                        rest.iter().any(|word| word.to_string_lossy().starts_with('-'));
                     return Ok(Some(word.to_string_lossy().into_owned()));
                 }
                 Arg::Long(name) => (format!("--{name}"), options::long(name)?),

@@ -49,6 +49,8 @@ pub struct Submission {
     pub request: SbatchRequest,
     /// The environment variables that gave the request an option.
     pub variables: Vec<&'static str>,
+    /// Whether an argument of the job script looks like an option, and so may be misplaced.
+    pub has_options_after_script: bool,
     /// Why `sbatch` cannot read the options or the script, if it cannot.
     pub fault: Option<Name>,
     /// The caveats of the batch script that the request was read from.

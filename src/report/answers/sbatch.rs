@@ -37,6 +37,12 @@ impl<'a> View<'a> for SbatchView<'a> {
             page.add_line(tone, sentence(&self.summary(alternative)));
         }
         let submission = &prediction.submission;
+        if submission.has_options_after_script {
+            page.add_line(
+                Tone::Warning,
+                "As in Slurm, the words after the script go to the script. Put options before it.",
+            );
+        }
         page.append(variables(&submission.variables));
         if let Some(user) = submission.user.as_ref().filter(|_| submission.is_by_caller) {
             page.add_line(
