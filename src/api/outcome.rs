@@ -62,6 +62,13 @@ impl Outcome {
     pub fn unsure(&self) -> Vec<Caveat> {
         caveats(&self.outcome.unsure)
     }
+
+    /// What the outcome assumes of code that cannot be read, such as a site's submit plugin. The
+    /// outcome is certain all the same.
+    pub fn assumes(&self) -> Vec<Caveat> {
+        let assumptions = self.outcome.unsure.assumptions();
+        assumptions.map(|(name, rule)| Caveat { name: name.clone(), rule }).collect()
+    }
 }
 
 impl Caveat {

@@ -322,3 +322,12 @@ fn every_share_figure_can_be_read() {
     );
     assert!(b.ratio() == 3.0 && b.borrow_from().eq([("a", 3)]) && a.lend_to().eq([("b", 3)]));
 }
+
+#[test]
+fn an_assumption_is_told_apart_from_a_doubt() {
+    let cluster = applied(&Cluster::default(), "set unmodelled submit_filter");
+    let cluster = applied(&cluster, "node add n1 --cores 4 --memory 8GiB");
+    let outcome =
+        cluster.change(&"submit j --cores 1".parse().unwrap(), &Default::default()).unwrap();
+    assert_eq!((outcome.unsure().len(), outcome.assumes().len()), (0, 1));
+}
