@@ -69,13 +69,21 @@ impl Occupancy {
 
     fn from_slurm_plan(cluster: &Cluster, cancel: &CancelToken) -> Self {
         let mut occupancy = Self::default();
-        for &id in cluster.tasks.keys() {
-            occupancy.add_task(cluster, id, false);
+        let mut running = BTreeMap::<JobId, Vec<OpenSpan>>::new();
+        for (&id, task) in &cluster.tasks {
+            running.entry(task.job).or_default().push(occupancy.add_task(cluster, id, false));
         }
         occupancy.decisions = cluster.predict_all_starts(cancel);
         for (&id, decisions) in &occupancy.decisions {
             let job = &cluster.jobs[id];
             for start in decisions.iter().filter_map(Decision::start) {
+                let victims = start.preemption.victims.iter();
+                for preempted in victims.filter_map(|victim| running.get(&victim.job)).flatten() {
+                    occupancy.spans.entry(preempted.node).and_modify(|spans| {
+                        let span = &mut spans[preempted.index];
+                        span.to = span.to.min(start.at);
+                    });
+                }
                 let span = TaskSpan {
                     job: job.name.clone(),
                     from: start.at,
@@ -113,5 +121,35 @@ impl Occupancy {
                 return Ok(occupancy);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::properties::{load, play};
+
+    #[test]
+    fn a_job_is_drawn_only_until_it_is_preempted() {
+        let cluster = load(
+            r#"
+            node = [{ name = "n1", cores = 4, memory = "8G", tags = ["high", "low"] }]
+            group = [{ name = "default", queueing = "conservative" }]
+            scheduler = [{ name = "default", default_memory = "1G/cpu", preempt_by = "partition" }]
+            partition = [
+                { name = "high", tier = 2, default = true },
+                { name = "low", preempt_mode = "cancel" },
+            ]
+            "#,
+        );
+        let lines = [
+            "submit first --sbatch '-c 2 -t 30'",
+            "submit victim --sbatch '-p low -c 2 -t 600'",
+            "submit wide --sbatch '-c 4 -t 60' --queue",
+        ];
+        let cluster = play(cluster, &lines.map(String::from));
+        let occupancy = Occupancy::from_slurm_plan(&cluster, &CancelToken::default());
+        let span = |job| occupancy.spans.values().flatten().find(|span| &*span.job == job).unwrap();
+        assert_eq!(span("victim").to, span("wide").from);
     }
 }

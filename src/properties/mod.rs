@@ -69,7 +69,7 @@ fn apply(cluster: &Cluster, text: &str) -> Result<Outcome, Refusal> {
 }
 
 /// Applies each line in turn, and skips the lines that are refused.
-fn play(mut cluster: Cluster, lines: &[String]) -> Cluster {
+pub fn play(mut cluster: Cluster, lines: &[String]) -> Cluster {
     for line in lines {
         if let Ok(outcome) = apply(&cluster, line) {
             cluster = outcome.cluster;
