@@ -27,7 +27,8 @@ use crate::report::figures::time_of_day;
 use crate::workspace::Subject;
 
 const HOUR: Seconds = 3600;
-const MAX_NAME_WIDTH: usize = 16;
+/// Names may take a quarter of the pane's width, and in a narrow pane this much.
+const NARROW_NAME_WIDTH: usize = 16;
 
 pub struct TimelinePane;
 
@@ -110,6 +111,14 @@ fn strip_cell(context: &Context<'_>, node: &Node, tasks: &[TaskSpan], time: Time
     }
 }
 
+/// Cuts a long name from its start, since the names of nodes mostly differ at their end.
+fn end_of_name(name: &str, max_chars: usize) -> String {
+    match name.chars().count().saturating_sub(max_chars) {
+        0 => name.to_owned(),
+        excess => std::iter::once('…').chain(name.chars().skip(excess + 1)).collect(),
+    }
+}
+
 /// Joins the cells. A run of cells with the same occupant begins with its name, if there is room.
 fn strip_line(cells: &[StripCell]) -> Line<'static> {
     let mut line = Line::default();
@@ -172,13 +181,11 @@ impl Pane for TimelinePane {
             .map(|(_, node)| node.name.width())
             .max()
             .unwrap_or(0)
-            .clamp(4, MAX_NAME_WIDTH);
+            .clamp(4, NARROW_NAME_WIDTH.max(usize::from(width) / 4));
         let axis =
             TimeAxis::new(cluster, schedule, usize::from(width).saturating_sub(name_width + 2));
 
-        grid.column(left("node"), &|(_, node)| {
-            plain(node.name.chars().take(MAX_NAME_WIDTH).collect::<String>())
-        });
+        grid.column(left("node"), &|(_, node)| plain(end_of_name(&node.name, name_width)));
         grid.column(left(&axis.title(cluster)), &|(id, node)| {
             let tasks = schedule.spans.get(id).map_or(&[][..], Vec::as_slice);
             let cells: Vec<_> = (0..axis.columns)
