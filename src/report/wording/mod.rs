@@ -10,8 +10,8 @@ pub mod findings;
 pub mod fixes;
 pub mod node_causes;
 pub mod notes;
-#[cfg(feature = "program")]
 mod pod_security;
+#[cfg(feature = "program")]
 pub mod pool;
 #[cfg(feature = "program")]
 pub mod preemption;
