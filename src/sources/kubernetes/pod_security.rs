@@ -98,7 +98,11 @@ impl Inspection<'_> {
     fn add(&mut self, check: Check, place: &str, allowed_from: Option<u64>) {
         let is_same = |other: &Breach| other.check == check && other.allowed_from == allowed_from;
         if allowed_from != Some(0) && !self.found.iter().any(is_same) {
-            self.found.push(Breach { check, allowed_from, place: selectors::key(place).ok() });
+            // Nearly every pod has several breaches in one container, so they share its name.
+            let mut earlier = self.found.iter().filter_map(|other| other.place.as_ref());
+            let shared = earlier.find(|name| ***name == *place).cloned();
+            let place = shared.or_else(|| selectors::key(place).ok());
+            self.found.push(Breach { check, allowed_from, place });
         }
     }
 
