@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::kubernetes::Stage;
+use crate::engine::model::kubernetes::pods::StartTime;
 use crate::engine::model::node::Node;
 use crate::engine::model::residents::Resident;
 use crate::engine::model::table::NodeId;
@@ -63,7 +64,7 @@ fn is_nominated(cluster: &Cluster, resident: Resident) -> bool {
 /// A pod with no start time in the snapshot, or one that started since, counts as the newest.
 fn start_time(cluster: &Cluster, resident: Resident) -> Time {
     let Resident::Task(task) = resident else { return Time::MAX };
-    cluster.pod(task).and_then(|pod| pod.started).unwrap_or(Time::MAX)
+    cluster.pod(task).and_then(|pod| pod.started).map_or(Time::MAX, StartTime::time)
 }
 
 /// Remembers the figures of budgets during one search, since each takes a walk over its pods.

@@ -13,7 +13,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::engine::Name;
 use crate::engine::model::kubernetes::object_quotas::{POD_COUNT, REPLICA_SET_COUNT};
-use crate::engine::model::kubernetes::pods::PodHealth;
+use crate::engine::model::kubernetes::pods::{PodHealth, StartTime};
 use crate::engine::model::kubernetes::security::minor_version;
 use crate::engine::model::kubernetes::storage::NUMBERED;
 use crate::engine::model::kubernetes::{Controller, Stage};
@@ -92,7 +92,7 @@ pub struct Pod {
     pub node: Option<u32>,
     pub stage: Stage,
     pub health: PodHealth,
-    pub started: Option<Time>,
+    pub started: Option<StartTime>,
     /// How many earlier pods have failed with this pod's index in its Job.
     pub index_failures: u32,
 }
@@ -318,7 +318,7 @@ impl Dump {
         } else {
             Some(self.bound_nodes.insert_full(node_name.into()).0 as u32)
         };
-        let started = time(&status.start_time);
+        let started = time(&status.start_time).and_then(StartTime::new);
         let pod = Pod {
             name: name.into(),
             variant,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::engine::model::job::spec::{JobOptions, JobSpec};
 use crate::engine::model::job::state::JobState;
-use crate::engine::model::kubernetes::pods::{Pod, PodHealth};
+use crate::engine::model::kubernetes::pods::{Pod, PodHealth, StartTime};
 use crate::engine::model::spec::{Spec, spec};
 use crate::engine::model::table::JobId;
 use crate::engine::model::units::Time;
@@ -65,7 +65,7 @@ impl PodList {
             } else {
                 PodHealth::Ready
             };
-            let started = start_times.get(name).copied().filter(|&time| time > 0);
+            let started = start_times.get(name).copied().and_then(StartTime::new);
             let pod = Pod { name: name.clone(), health, started };
             by_node.entry(node.clone()).or_default().push(pod);
         }
@@ -76,8 +76,10 @@ impl PodList {
     pub fn of(pods: Vec<(Pod, Option<Name>)>) -> Self {
         let mut list = Self::default();
         if pods.iter().any(|(pod, _)| pod.started.is_some()) {
-            let by_name: BTreeMap<_, _> =
-                pods.iter().map(|(pod, _)| (&pod.name, pod.started.unwrap_or(0))).collect();
+            let by_name: BTreeMap<_, _> = pods
+                .iter()
+                .map(|(pod, _)| (&pod.name, pod.started.map_or(0, StartTime::time)))
+                .collect();
             list.start_times = by_name.into_values().collect();
         }
         list.pods.reserve_exact(pods.len());

@@ -2,6 +2,7 @@
 //! StatefulSet, its ordinal.
 
 use std::collections::BTreeSet;
+use std::num::NonZeroU32;
 
 use crate::engine::model::job::TaskId;
 use crate::engine::model::job::spec::JobSpec;
@@ -27,7 +28,22 @@ pub struct Pod {
     pub name: Name,
     pub health: PodHealth,
     /// When the real pod started, if the snapshot says so.
-    pub started: Option<Time>,
+    pub started: Option<StartTime>,
+}
+
+/// The start of a pod. It has only four bytes, because a large cluster has 150,000 pods.
+#[derive(Clone, Copy, Debug)]
+pub struct StartTime(NonZeroU32);
+
+impl StartTime {
+    /// `None` for the time 0, which stands for an unknown start, and for a time after 2105.
+    pub fn new(time: Time) -> Option<Self> {
+        NonZeroU32::new(u32::try_from(time).ok()?).map(Self)
+    }
+
+    pub fn time(self) -> Time {
+        self.0.get().into()
+    }
 }
 
 /// The number at the end of the name of a StatefulSet's pod, such as 2 in `db-2`.
