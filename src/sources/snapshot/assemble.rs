@@ -8,6 +8,7 @@ use crate::engine::model::quota::QuotaSpec;
 use crate::engine::model::settings::Settings;
 use crate::engine::model::shares::ConsumerSpec;
 use crate::engine::model::spec::Spec;
+use crate::engine::model::timers::Timers;
 use crate::engine::{CancelToken, Cluster, Name, Refusal};
 use crate::sources::input::OverLimit;
 use crate::sources::snapshot::{Object, Snapshot, SnapshotError};
@@ -18,6 +19,7 @@ enum Pass {
     Definitions,
     Nodes,
     Consumers,
+    Domains,
     Jobs,
 }
 
@@ -29,6 +31,7 @@ impl Object {
             }
             Self::Node(_) => Pass::Nodes,
             Self::Consumer(_) => Pass::Consumers,
+            Self::Domain(_) => Pass::Domains,
             Self::Job(_) => Pass::Jobs,
         }
     }
@@ -46,6 +49,10 @@ impl Object {
             }
             Self::CatalogEntry(catalog_entry) => {
                 builder.add_catalog_entry(name, (**catalog_entry).clone());
+            }
+            Self::Domain(options) => {
+                let spec = builder.cluster().domain_spec(options)?;
+                builder.domain(name, spec, Timers::starting(builder.cluster().now()))?;
             }
             Self::Job(job) => {
                 // A snapshot does not say when tasks started, so they all start now, in its order.
@@ -72,7 +79,7 @@ impl Snapshot {
     pub fn cluster(&self, cancel: &CancelToken) -> Result<Cluster, SnapshotError> {
         self.check_task_count()?;
         let mut builder = ClusterBuilder::new(Settings::default().with(&self.settings), cancel);
-        for pass in [Pass::Definitions, Pass::Nodes, Pass::Consumers, Pass::Jobs] {
+        for pass in [Pass::Definitions, Pass::Nodes, Pass::Consumers, Pass::Domains, Pass::Jobs] {
             for (name, object) in self.objects().filter(|(_, object)| object.pass() == pass) {
                 object.add_to(&mut builder, name).map_err(|refusal| SnapshotError::Refused {
                     name: name.clone(),

@@ -48,6 +48,8 @@ pub enum Object {
     /// keys.
     Node(Arc<NodeOptions>),
     Profile(Box<DomainOptions>),
+    /// A domain's `nodes` key says where its replicas are.
+    Domain(Box<DomainOptions>),
     Job(Box<JobEntry>),
     Group(GroupSpec),
     Consumer(Box<ConsumerSpec>),

@@ -24,6 +24,7 @@ impl Object {
         match self {
             Self::Node(options) => ("node", keys::stated(keys::NODE, options)),
             Self::Profile(options) => ("profile", keys::stated(keys::PROFILE, options)),
+            Self::Domain(options) => ("domain", keys::stated(keys::DOMAIN, options)),
             Self::Job(job) => {
                 ("job", keys::stated(keys::JOB_ENTRY, &job.differences_from(&JobEntry::default())))
             }
