@@ -54,6 +54,8 @@ spec!(
     NodeSpec,
     NodeOptions {
         cores: Milli = 0,
+        /// The hardware threads of a host, which are the most vCPUs that one VM can have there.
+        logical_cpus: Option<Milli> = None,
         memory: Bytes = 0,
         /// Adds to the memory that replicas may use. Tasks never use swap.
         swap: Bytes = 0,

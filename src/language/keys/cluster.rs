@@ -42,6 +42,7 @@ pub static LIMITS: Keys<SettingsOptions> = key_table! {
 /// The keys of a node, and of a machine that could be bought.
 pub static NODE: Keys<NodeOptions> = key_table! {
     cores: Cores = "CPU cores; may be fractional",
+    logical_cpus: Maybe<Cores> = "the most threads that one replica may have here; in an estate, by default `cores`",
     memory: Size = "RAM",
     swap: Size = "adds to the memory that replicas may use",
     cgroup_limit: Maybe<Size> = "caps memory and swap together",
