@@ -45,6 +45,9 @@ pub fn words(caveat: Caveat) -> &'static str {
             "holds more than its jobs account for; that is reserved, and does not move if it fails"
         }
         Caveat::Load => "what already runs on the nodes is unknown",
+        Caveat::Hypervisor => {
+            "assumes that datastores, networks and affinity rules let a VM run anywhere in its cluster"
+        }
         Caveat::Cgroups => "cgroups may leave less memory than the nodes have",
         Caveat::Budgets => "disruption budgets were not read, and may stop an eviction",
         Caveat::Quotas => "quotas and limits were not read, and may stop work from growing",

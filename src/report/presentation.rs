@@ -322,7 +322,7 @@ impl Cluster {
     pub fn presentation(&self) -> &'static Presentation {
         let has_domains = !self.domains.is_empty();
         match self.system() {
-            System::Allot | System::Inventory | System::Host => {
+            System::Allot | System::Inventory | System::Estate | System::Host => {
                 match (self.has_slurm(), has_domains) {
                     (false, _) => &ALLOT,
                     (true, false) => &ALLOT_WITH_SCHEDULER,

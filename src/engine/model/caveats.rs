@@ -39,6 +39,7 @@ keywords!(
         GpusInUse = "gpus_in_use",
         UnexplainedLoad = "unexplained_load",
         Load = "load",
+        Hypervisor = "hypervisor",
         Cgroups = "cgroups",
         Budgets = "budgets",
         Quotas = "quotas",
@@ -135,13 +136,14 @@ pub enum CaveatScope {
 }
 
 impl Caveat {
-    /// Whether this names code at the site that no import can ever read. An answer assumes that
-    /// such code lets the request through, says so, and stays sure. So it does with Slurm's choice
+    /// Whether this names code or rules at the site that no import reads. An answer assumes that
+    /// they let the request through, says so, and stays sure. So it does with Slurm's choice
     /// of victims, which changes no outcome.
     pub fn is_assumption(self) -> bool {
         matches!(
             self,
             Self::SecurityExemption
+                | Self::Hypervisor
                 | Self::Webhooks
                 | Self::SubmitFilter
                 | Self::PluginOption
@@ -189,6 +191,7 @@ impl Caveat {
             | Self::Array
             | Self::Planned
             | Self::Load
+            | Self::Hypervisor
             | Self::Cgroups
             | Self::ImmediateVolume
             | Self::Limits

@@ -12,13 +12,15 @@ pub enum System {
     Slurm,
     /// A spreadsheet that lists nodes.
     Inventory,
+    /// Hosts and their virtual machines, which are domains.
+    Estate,
     /// The machine that allot runs on.
     Host,
 }
 
 impl System {
-    const ALL: [Self; 5] =
-        [Self::Allot, Self::Kubernetes, Self::Slurm, Self::Inventory, Self::Host];
+    const ALL: [Self; 6] =
+        [Self::Allot, Self::Kubernetes, Self::Slurm, Self::Inventory, Self::Estate, Self::Host];
 
     /// The value of the `source` setting in a cluster that was read from this system.
     pub fn source(self) -> Option<&'static str> {
@@ -27,6 +29,7 @@ impl System {
             Self::Kubernetes => Some("kubernetes"),
             Self::Slurm => Some("slurm"),
             Self::Inventory => Some("csv"),
+            Self::Estate => Some("estate"),
             Self::Host => Some("host"),
         }
     }
@@ -41,7 +44,7 @@ impl System {
     pub fn chooses_nodes(self) -> bool {
         match self {
             Self::Kubernetes | Self::Slurm => true,
-            Self::Allot | Self::Inventory | Self::Host => false,
+            Self::Allot | Self::Inventory | Self::Estate | Self::Host => false,
         }
     }
 }
