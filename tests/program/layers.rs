@@ -134,7 +134,7 @@ fn no_floor_of_the_console_imports_from_a_later_one() {
     check_imports("console/", CONSOLE_FLOORS);
 }
 
-/// How a system is shown is in one table, `report/presentation.rs`.
+/// How a system is shown is in one table, `report/presentation`.
 #[test]
 fn the_console_never_asks_which_system_it_shows() {
     for source in sources_of("console") {

@@ -1,5 +1,5 @@
 //! Says which panes each tab has. Where that depends on the cluster's system, it follows the table
-//! in `report/presentation.rs`.
+//! in `report/presentation`.
 
 use crate::console::basics::tab::Tab;
 use crate::console::panes::PaneId;

@@ -5,6 +5,11 @@
 //! stands for. All other code reads a field of the table. Commands, keys and JSON fields are never
 //! translated, because scripts depend on them.
 
+mod terms;
+
+use terms::{ALLOT_TERMS, ESTATE_TERMS};
+pub use terms::{Terms, capitalised};
+
 use crate::engine::model::kubernetes::Controller;
 use crate::engine::model::ledger::{Amounts, Resource};
 use crate::engine::model::refusal::Kind;
@@ -23,6 +28,7 @@ pub struct Presentation {
 
 /// A system's own name for each of allot's terms. [`ALLOT_WORDS`] shows how each is used.
 pub struct Words {
+    pub terms: &'static Terms,
     pub job: &'static str,
     pub jobs_title: &'static str,
     pub task: &'static str,
@@ -166,6 +172,7 @@ pub enum Backlog {
 }
 
 const ALLOT_WORDS: Words = Words {
+    terms: &ALLOT_TERMS,
     job: "job",
     jobs_title: "Jobs",
     task: "task",
@@ -317,11 +324,21 @@ const ALLOT_WITH_SCHEDULER: Presentation = Presentation {
 const ALLOT_WITH_SCHEDULER_AND_DOMAINS: Presentation =
     Presentation { tabs: SLURM_WITH_DOMAINS.tabs, ..ALLOT_WITH_SCHEDULER };
 
+const ESTATE_WORDS: Words =
+    Words { terms: &ESTATE_TERMS, replica: "VM", threads: "vCPUs", ..ALLOT_WORDS };
+
+const ESTATE: Presentation = Presentation {
+    words: &ESTATE_WORDS,
+    columns: ColumnSets { headings: &ESTATE_WORDS, ..ALLOT.columns },
+    ..ALLOT
+};
+
 impl Cluster {
     /// Returns the presentation for this cluster's system.
     pub fn presentation(&self) -> &'static Presentation {
         let has_domains = !self.domains.is_empty();
         match self.system() {
+            System::Estate if !self.has_slurm() => &ESTATE,
             System::Allot | System::Inventory | System::Estate | System::Host => {
                 match (self.has_slurm(), has_domains) {
                     (false, _) => &ALLOT,
@@ -340,6 +357,11 @@ impl Cluster {
     /// The terminology of this cluster's system.
     pub fn words(&self) -> &'static Words {
         self.presentation().words
+    }
+
+    /// The names that this cluster's system has for nodes, domains and their parts.
+    pub fn terms(&self) -> &'static Terms {
+        self.words().terms
     }
 }
 
@@ -365,6 +387,9 @@ impl Words {
         match kind {
             Kind::Job => self.job,
             Kind::Consumer => self.consumer,
+            Kind::Node => self.terms.node,
+            Kind::Domain => self.terms.domain,
+            Kind::Group => self.terms.group,
             other => other.word(),
         }
     }
