@@ -20,6 +20,7 @@ pub const SAMPLES: &[Sample] = samples![
     "zones",
     "growing",
     "services",
+    "estate",
     "kubernetes",
     "slurm",
     "endeca",
