@@ -113,7 +113,7 @@ impl Event {
 
 impl fmt::Display for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (_, text) = report::wording::events::words(&self.0, "task");
+        let (_, text) = report::wording::events::words(&self.0, &report::presentation::ALLOT_WORDS);
         f.write_str(&text)
     }
 }

@@ -56,7 +56,10 @@ pub fn run(args: &RunArgs) -> Result<Status, CliError> {
     if args.strict
         && let Some(work) = unplaced_work(runner.workspace.cluster())
     {
-        strict_failures.push(format!("the cluster is left with {work}"));
+        strict_failures.push(format!(
+            "the {} is left with {work}",
+            runner.workspace.cluster().terms().cluster
+        ));
     }
     for failure in &strict_failures {
         print_to_stderr(&format!("--strict: {failure}"));

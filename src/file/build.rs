@@ -19,6 +19,7 @@ use crate::file::diagnostics::Problems;
 use crate::file::document::{Document, Entry, Spans};
 use crate::file::migrate;
 use crate::file::scenarios::{MAIN, ScenarioSpec, Stored};
+use crate::language::terms::ALLOT_TERMS;
 use crate::language::text::{printable, shown};
 use crate::language::{catalog, faults};
 
@@ -125,7 +126,7 @@ fn without_repeats<'a, O>(
         if names.insert(&entry.name) {
             firsts.push(entry);
         } else {
-            problems.add(entry.spans.of("name"), faults::exists(kind, &entry.name));
+            problems.add(entry.spans.of("name"), faults::exists(&ALLOT_TERMS, kind, &entry.name));
         }
     }
     firsts
@@ -144,13 +145,15 @@ impl Loader<'_> {
         let cluster = self.builder.cluster();
         self.problems.add_with(spans.of(offending_key(&refusal)), &|| {
             let cause = match &refusal {
-                Refusal::Exists { kind, name } => return faults::exists(*kind, name),
-                Refusal::NotFound { kind, name } => faults::not_found(cluster, *kind, name),
+                Refusal::Exists { kind, name } => return faults::exists(&ALLOT_TERMS, *kind, name),
+                Refusal::NotFound { kind, name } => {
+                    faults::not_found(cluster, &ALLOT_TERMS, *kind, name)
+                }
                 Refusal::TooFewThreads { threads, minimum, .. } => {
-                    faults::too_few_threads(*threads, *minimum)
+                    faults::too_few_threads(&ALLOT_TERMS, *threads, *minimum)
                 }
                 Refusal::Plan(plan_error) => faults::plan(plan_error),
-                Refusal::Invalid(invalid) => faults::invalid(invalid),
+                Refusal::Invalid(invalid) => faults::invalid(&ALLOT_TERMS, invalid),
                 other => other.code().to_owned(),
             };
             format!("{} {}: {cause}", kind.word(), shown(name))

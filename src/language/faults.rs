@@ -6,10 +6,10 @@ use crate::engine::model::limits;
 use crate::engine::model::limits::Limit;
 use crate::engine::model::refusal::{Invalid, Kind, PinFault};
 use crate::engine::model::shares::plan::PlanFault;
-use crate::engine::model::spec::Keyword;
 use crate::engine::model::units::{Milli, Seconds};
 use crate::engine::{Cluster, Name};
 use crate::language::quantity::{write_milli, write_time_of_day};
+use crate::language::terms::Terms;
 use crate::language::text::{counted, hint, shown, thousands};
 
 pub fn limit(limit: Limit) -> String {
@@ -64,12 +64,13 @@ pub fn names_of(cluster: &Cluster, kind: Kind) -> Box<dyn Iterator<Item = &Name>
 
 /// Formats the message that there is no such object, and suggests the nearest name that `cluster`
 /// has.
-pub fn not_found(cluster: &Cluster, kind: Kind, name: &Name) -> String {
+pub fn not_found(cluster: &Cluster, terms: &Terms, kind: Kind, name: &Name) -> String {
     let shown_name = shown(name);
     if kind == Kind::Consumer {
         if let Some(consumer) = cluster.consumers.values().find(|consumer| consumer.name == *name) {
             return format!(
-                "consumer {shown_name} is in group {}, not this one",
+                "consumer {shown_name} is in {} {}, not this one",
+                terms.group,
                 shown(&consumer.spec.group)
             );
         }
@@ -80,44 +81,47 @@ pub fn not_found(cluster: &Cluster, kind: Kind, name: &Name) -> String {
     }
     if kind == Kind::Domain && cluster.jobs.id(name).is_some() {
         return format!(
-            "{shown_name} is a job, and this command or one of its options is only for domains"
+            "{shown_name} is a job, and this command or one of its options is only for {}",
+            terms.domains
         );
     }
     if &**name == "*" && names_of(cluster, kind).next().is_none() {
-        return format!("there is no {} at all", kind.word());
+        return format!("there is no {} at all", terms.kind(kind));
     }
     let hint = hint(name, names_of(cluster, kind).map(|name| &**name));
-    format!("there is no {} {shown_name}{hint}", kind.word())
+    format!("there is no {} {shown_name}{hint}", terms.kind(kind))
 }
 
-pub fn exists(kind: Kind, name: &str) -> String {
-    format!("there is already a {} {}", kind.word(), shown(name))
+pub fn exists(terms: &Terms, kind: Kind, name: &str) -> String {
+    format!("there is already a {} {}", terms.kind(kind), shown(name))
 }
 
-pub fn too_few_threads(threads: Milli, minimum: Milli) -> String {
+pub fn too_few_threads(terms: &Terms, threads: Milli, minimum: Milli) -> String {
     format!(
-        "a domain needs at least {} threads here (min_threads), not {}",
+        "a {} needs at least {} {} here (min_threads), not {}",
+        terms.domain,
         write_milli(minimum),
+        terms.threads,
         write_milli(threads)
     )
 }
 
 /// Describes what is wrong with a `nodes` key, which pins work to nodes.
-fn pins(fault: &PinFault) -> String {
+fn pins(terms: &Terms, fault: &PinFault) -> String {
     match fault {
-        PinFault::Unknown(node) => format!("there is no node {}", shown(node)),
+        PinFault::Unknown(node) => format!("there is no {} {}", terms.node, shown(node)),
         PinFault::Twice(node) => format!("`nodes` names {} twice", shown(node)),
         PinFault::Down(node) => {
             format!("`nodes` names {}, which is down and holds nothing", shown(node))
         }
         PinFault::OtherGroup(node) => {
-            format!("`nodes` names {}, which is in another group", shown(node))
+            format!("`nodes` names {}, which is in another {}", shown(node), terms.group)
         }
         PinFault::TooMany { pinned, wanted } => {
             format!("`nodes` places {pinned}, but it has only {wanted}")
         }
         PinFault::NotRunning => {
-            "`nodes` says where it runs, but it is idle, disabled or held".into()
+            format!("`nodes` says where it runs, but it is {}, disabled or held", terms.idle)
         }
         PinFault::PartOfGang => {
             "a gang runs whole, one task a node, so `nodes` must name `count` nodes or none".into()
@@ -125,12 +129,12 @@ fn pins(fault: &PinFault) -> String {
     }
 }
 
-pub fn invalid(invalid: &Invalid) -> String {
+pub fn invalid(terms: &Terms, invalid: &Invalid) -> String {
     match invalid {
         Invalid::Limit(which) => limit(*which),
         Invalid::HostList(error) => host_list(error),
         Invalid::NotAHost { domain, node } => {
-            format!("{} has no replica on {}", shown(domain), shown(node))
+            format!("{} has no {} on {}", shown(domain), terms.replica, shown(node))
         }
         Invalid::NoTaskThere { job, node } => {
             format!("{} has no task on {}", shown(job), shown(node))
@@ -139,15 +143,15 @@ pub fn invalid(invalid: &Invalid) -> String {
             format!("{} is read-only, so it has no leader", shown(domain))
         }
         Invalid::OtherGroup { node, group } => {
-            format!("{} is not in group {}", shown(node), shown(group))
+            format!("{} is not in {} {}", shown(node), terms.group, shown(group))
         }
         Invalid::HoldsWork { node } => {
-            format!("{} holds work of its present group; drain it first", shown(node))
+            format!("{} holds work of its present {}; drain it first", shown(node), terms.group)
         }
         Invalid::InUse { kind, name, by } => {
-            format!("{} {} is in use by {}", kind.word(), shown(name), shown(by))
+            format!("{} {} is in use by {}", terms.kind(*kind), shown(name), shown(by))
         }
-        Invalid::Pins(fault) => pins(fault),
+        Invalid::Pins(fault) => pins(terms, fault),
         Invalid::Unread { cause: Some(cause), .. } => cause.to_string(),
         Invalid::Unread { file, cause: None } => {
             format!(
@@ -157,7 +161,7 @@ pub fn invalid(invalid: &Invalid) -> String {
         }
         Invalid::OtherObject { kind, name } => format!(
             "it would now act on {} {}, which it was not made for",
-            kind.word(),
+            terms.kind(*kind),
             shown(name)
         ),
         Invalid::CannotMerge { cause } => {
@@ -174,7 +178,7 @@ pub fn invalid(invalid: &Invalid) -> String {
             format!("`{key}` is not for this workload, whose controller starts and keeps each pod")
         }
         Invalid::EmptyReservation => {
-            "a reservation needs nodes, and an end that is after its beginning".into()
+            format!("a reservation needs {}, and an end that is after its beginning", terms.nodes)
         }
         Invalid::NeedsSlurm => "this needs Slurm's partitions and settings; import them with \
             `allot import slurm`, or try the sample `slurm`"

@@ -29,6 +29,7 @@ pub mod script;
 pub mod selector;
 pub mod slurm;
 pub mod taints;
+pub mod terms;
 pub mod text;
 mod value_error;
 mod verbs;

@@ -11,6 +11,7 @@ use crate::engine::model::units::{Bytes, CORE, Clock, Decimal, Milli, narrow};
 use crate::engine::model::work::Quantity;
 use crate::language::number::write_scaled;
 use crate::language::quantity::{write_decimal, write_local, write_milli, write_time_of_day};
+use crate::language::terms::Terms;
 use crate::language::text::{counted, thousands};
 
 const UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
@@ -79,12 +80,12 @@ pub fn named_part(node: &Node, name: &str) -> String {
 }
 
 /// The first resource that is overcommitted on the node, such as `memory 9/8 GiB`.
-pub fn overcommitment(node: &Node, exact_fit: bool) -> Option<String> {
+pub fn overcommitment(terms: &Terms, node: &Node, exact_fit: bool) -> Option<String> {
     let Some(resource) = node.overcommitted_common_resource(exact_fit) else {
         return node.overcommitted_named_resource().map(|name| named_part(node, name));
     };
     let usage = part_of(resource, node.used()[resource], node.capacity[resource]);
-    Some(format!("{} {usage}", resource.word()))
+    Some(format!("{} {usage}", terms.limit(resource.word())))
 }
 
 /// Use and capacity, such as `26/64 GiB` or `8/16`. A dash if both are 0.

@@ -1,5 +1,9 @@
 //! The glossary that the console's help and the manual show.
 
+use std::borrow::Cow;
+
+use crate::engine::Cluster;
+
 /// Each term and its meaning, in alphabetical order.
 pub const GLOSSARY: &[(&str, &str)] = &[
     ("backfill", "letting a job go ahead where that does not delay those before it"),
@@ -57,3 +61,32 @@ pub const GLOSSARY: &[(&str, &str)] = &[
     ("work, workload", "a domain or a job; from Kubernetes, a job whose tasks are pods"),
     ("zone", "nodes that fail together"),
 ];
+
+/// The terms of an estate, each with the word that commands and files have for it.
+pub const ESTATE_GLOSSARY: &[(&str, &str)] = &[
+    ("cluster", "hosts among which VMs can move; `group` in commands"),
+    ("estate", "all the hosts and VMs that are open; `[cluster]` in a file"),
+    ("host", "a machine that runs VMs; `node` in commands"),
+    ("off", "a VM that holds nothing; `idle` powers a VM off, and `wake` powers it on"),
+    ("profile", "starting values for a new VM; its memory is `cache` in commands"),
+    ("service", "equal VMs, each on its own host; their number is `replicas` in commands"),
+    ("vCPU", "CPU as a VM asks for it, several to a core; `threads` in commands"),
+    ("VM", "a virtual machine; `domain` in commands"),
+];
+
+/// The entries of [`GLOSSARY`] that [`ESTATE_GLOSSARY`] replaces.
+const NOT_FOR_ESTATES: [&str; 4] = ["domain", "group", "profile, shape", "threads"];
+
+/// The glossary in the terms of a cluster's system, with that system's own terms first.
+pub fn of(cluster: &Cluster) -> Vec<(&'static str, Cow<'static, str>)> {
+    let mut entries = Vec::new();
+    if cluster.shows_vms() {
+        entries.extend(ESTATE_GLOSSARY.iter().map(|&(term, meaning)| (term, meaning.into())));
+    }
+    for &(term, meaning) in GLOSSARY {
+        if !(cluster.shows_vms() && NOT_FOR_ESTATES.contains(&term)) {
+            entries.push((term, cluster.terms().translate(meaning)));
+        }
+    }
+    entries
+}

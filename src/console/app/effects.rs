@@ -44,7 +44,7 @@ impl App {
                 if form.is_for_planner() {
                     self.clock.pause();
                 }
-                self.dialog = Some(Dialog::Form(form));
+                self.dialog = Some(Dialog::Form(form.in_terms_of(self.cluster())));
             }
             Effect::OpenPrompt(text) => self.dialog = Some(Dialog::Prompt(Prompt::with(&text))),
             Effect::Open(opening) => self.open(opening),

@@ -163,7 +163,8 @@ impl App {
             Action::Copy => self.copy(),
             Action::Theme => self.next_theme(),
             Action::Help => {
-                self.popup = Some(Popup::new("Help", help_page(&self.config.keymap).lines()))
+                self.popup =
+                    Some(Popup::new("Help", help_page(self.cluster(), &self.config.keymap).lines()))
             }
             Action::Suspend => self.exit = Some(Exit::Suspend),
             Action::Quit => self.exit = Some(Exit::Quit),
@@ -241,7 +242,9 @@ impl App {
             }
             None => self.show_message(
                 Tone::Warning,
-                "Nothing is due: no task ends, no domain idles or wakes, and no window opens.",
+                self.cluster().terms().translate(
+                    "Nothing is due: no task ends, no domain idles or wakes, and no window opens.",
+                ),
             ),
         }
     }

@@ -1,5 +1,7 @@
 //! One field of a form, and the values that it offers.
 
+use std::borrow::Cow;
+
 use tui_input::Input;
 
 use crate::console::basics::direction::Direction;
@@ -13,6 +15,8 @@ pub struct Field {
     /// The name of the option that the field sets.
     pub key: &'static str,
     pub help: &'static str,
+    /// The system's own name for the key, if it has one.
+    pub(super) own_label: Option<&'static str>,
     pub input: Input,
     /// The values that the arrow keys and Space cycle through.
     choices: Vec<String>,
@@ -30,7 +34,7 @@ impl Field {
         help: &'static str,
         choices: Vec<String>,
     ) -> Self {
-        Self { key, help, input: Input::default(), choices, is_preset: false }
+        Self { key, help, own_label: None, input: Input::default(), choices, is_preset: false }
     }
 
     pub(super) fn preset(&mut self, value: &str) {
@@ -39,7 +43,12 @@ impl Field {
     }
 
     pub fn label(&self) -> String {
-        self.key.replace('_', " ")
+        self.own_label.map_or_else(|| self.key.replace('_', " "), str::to_owned)
+    }
+
+    /// The help, in the terms of the cluster's system.
+    pub fn help(&self, cluster: &Cluster) -> Cow<'static, str> {
+        cluster.terms().translate(self.help)
     }
 
     /// The trimmed text, unless that is empty.

@@ -121,6 +121,23 @@ impl Form {
         self.with("group", group.map(|group| &**group).filter(|&group| group != DEFAULT))
     }
 
+    /// Labels the fields as the cluster's system names them, and leaves out the empty fields that
+    /// mean nothing there.
+    pub fn in_terms_of(mut self, cluster: &Cluster) -> Self {
+        let forms = &cluster.presentation().forms;
+        // A profile has no key `memory`, so there the cache stands for a VM's memory.
+        let hides_cache =
+            cluster.shows_vms() && self.fields.iter().any(|field| field.key == "memory");
+        self.fields.retain(|field| {
+            let is_offered = forms.offers(field.key) && !(hides_cache && field.key == "cache");
+            is_offered || field.value().is_some()
+        });
+        for field in self.fields.iter_mut().filter(|field| !(hides_cache && field.key == "cache")) {
+            field.own_label = forms.label(field.key);
+        }
+        self
+    }
+
     /// Makes the form change `others` too.
     pub fn also_for(mut self, others: &[Name]) -> Self {
         self.other_subjects.extend_from_slice(others);

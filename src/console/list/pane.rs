@@ -29,8 +29,8 @@ pub trait Pane: 'static {
 
     /// The title on the screen, in the terms of the cluster's system, such as `Pods` for
     /// Kubernetes.
-    fn display_title(&self, _: &Cluster) -> &'static str {
-        self.title()
+    fn display_title(&self, cluster: &Cluster) -> &'static str {
+        cluster.terms().reword(self.title())
     }
 
     /// The names of the sort orders that the sort key cycles through.

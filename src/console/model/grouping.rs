@@ -41,10 +41,10 @@ impl Grouping {
         has_several.then_some(Self::Pool)
     }
 
-    pub fn name(&self) -> &str {
+    pub fn name(&self, cluster: &Cluster) -> &str {
         match self {
             Self::Zone => "zone",
-            Self::Group => "group",
+            Self::Group => cluster.terms().group,
             Self::Pool => "pool",
             Self::Label(key) => key,
         }

@@ -128,11 +128,12 @@ impl PlanAnswer {
                 Self::new(headline.tone, winner, headline.text, details)
             }
             _ => {
-                let headline = "The fewest nodes of each kind alone:";
+                let headline =
+                    workspace.cluster().terms().translate("The fewest nodes of each kind alone:");
                 Self::new(
                     unsure::tone(&answer.unsure(), Tone::Plain),
-                    headline.into(),
-                    headline.into(),
+                    headline.to_string(),
+                    headline.to_string(),
                     answer.page(text, &[]).lines(),
                 )
             }

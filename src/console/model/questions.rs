@@ -25,7 +25,7 @@ pub const PLAN_QUESTIONS: [PlanQuestion; 7] = [
 
 impl PlanQuestion {
     pub fn form(&self, workspace: &Workspace) -> Form {
-        Form::plan(workspace, self.text, self.verb)
+        Form::plan(workspace, &workspace.cluster().terms().translate(self.text), self.verb)
     }
 }
 

@@ -42,7 +42,7 @@ pub fn draw_drawer(
             VerdictView { form: Some(form), ..view }.draw(canvas, right, "Verdict");
         }
         Dialog::Prompt(prompt) if has_nothing_to_judge => {
-            prompt.draw_guide(canvas, area, verdict.state())
+            prompt.draw_guide(canvas, area, context.cluster, verdict.state())
         }
         Dialog::Prompt(_) | Dialog::Refusal(_) => view.draw(canvas, area, "Verdict"),
         Dialog::Confirm { question, .. } => view.draw(canvas, area, question),

@@ -26,7 +26,7 @@ pub fn draw_finding(canvas: &mut Canvas<'_>, area: Rect, view: &VerdictView<'_>)
         view.fix_lines(inner.width.into(), usize::from(inner.height).saturating_sub(kept_rows));
     if fixes.is_empty() {
         let text = "No fix was found among moves, more replicas, higher limits and more nodes.";
-        fixes.push(styled(text, canvas.theme.muted));
+        fixes.push(styled(view.context.cluster.terms().translate(text), canvas.theme.muted));
     }
     if !is_side_by_side {
         return view.draw_details(canvas, area, inner, explanation, fixes);

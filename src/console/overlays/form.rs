@@ -29,7 +29,7 @@ pub fn draw_form(
     let top = (form.focus + 1).saturating_sub(field_rows);
     let shown = top..form.fields.len().min(top + field_rows);
     let label_width =
-        form.fields[shown.clone()].iter().map(|field| field.key.len()).max().unwrap_or(0) + 2;
+        form.fields[shown.clone()].iter().map(|field| field.label().len()).max().unwrap_or(0) + 2;
     let placeholders = form.placeholders(cluster);
 
     for (row, index) in shown.enumerate() {
@@ -51,7 +51,7 @@ pub fn draw_form(
         }
     }
 
-    let help: Vec<_> = wrap(form.focused().help, inner.width.into())
+    let help: Vec<_> = wrap(&form.focused().help(cluster), inner.width.into())
         .iter()
         .map(|text| styled(text.trim_end(), theme.muted.italic()))
         .collect();

@@ -10,11 +10,16 @@ use crate::report::figures::{natural_cmp, truncated_list};
 use crate::sort::StableSort;
 
 /// A choice whose summary names a few of the sections that `grouping` would make.
-fn choice(grouping: Grouping, kind: &'static str, sections: HashSet<&Name>) -> Choice {
+fn choice(
+    cluster: &Cluster,
+    grouping: Grouping,
+    kind: &'static str,
+    sections: HashSet<&Name>,
+) -> Choice {
     let mut sections = Vec::from_iter(sections);
     sections.stable_sort_by(|a, b| natural_cmp(a, b));
     Choice {
-        name: grouping.name().into(),
+        name: grouping.name(cluster).into(),
         kind,
         summary: truncated_list(sections, 4),
         effect: Effect::GroupNodes(Some(grouping)),
@@ -27,7 +32,7 @@ pub fn grouping_picker(cluster: &Cluster) -> Picker {
     {
         let sections =
             cluster.nodes.values().filter_map(|node| grouping.section_of(node)).collect();
-        choices.push(choice(grouping, "", sections));
+        choices.push(choice(cluster, grouping, "", sections));
     }
 
     let mut values_by_label = BTreeMap::<_, HashSet<_>>::new();
@@ -35,7 +40,7 @@ pub fn grouping_picker(cluster: &Cluster) -> Picker {
         values_by_label.entry(key).or_default().insert(value);
     }
     for (key, values) in values_by_label {
-        choices.push(choice(Grouping::Label(key.clone()), "label", values));
+        choices.push(choice(cluster, Grouping::Label(key.clone()), "label", values));
     }
 
     choices.push(Choice {
@@ -44,5 +49,5 @@ pub fn grouping_picker(cluster: &Cluster) -> Picker {
         summary: "one plain list".into(),
         effect: Effect::GroupNodes(None),
     });
-    Picker::new("Group the nodes by", choices)
+    Picker::new(cluster.terms().reword("Group the nodes by"), choices)
 }

@@ -5,8 +5,10 @@ use tui_input::Input;
 
 use crate::console::basics::direction::Direction;
 use crate::console::overlays::completion::PartialCommand;
+use crate::console::overlays::help::is_offered;
 use crate::console::overlays::verdict::state::{InvalidCommand, VerdictState};
 use crate::console::widgets::canvas::Canvas;
+use crate::engine::Cluster;
 use crate::language::ParseError;
 use crate::language::grammar::option_name;
 use crate::report::page::{Page, Table, Tone};
@@ -95,7 +97,13 @@ impl Prompt {
 
     /// Lists the commands that the line could become. The list fills the area below the panes until
     /// the line is a valid command with a result to preview.
-    pub fn draw_guide(&self, canvas: &mut Canvas<'_>, area: Rect, verdict: &VerdictState) {
+    pub fn draw_guide(
+        &self,
+        canvas: &mut Canvas<'_>,
+        area: Rect,
+        cluster: &Cluster,
+        verdict: &VerdictState,
+    ) {
         let verbs = PartialCommand::of(self.input.value()).possible_verbs();
         let mut page = Page::default();
         if let Some(completion) = &self.completion {
@@ -112,13 +120,14 @@ impl Prompt {
             if is_unknown_command && verbs.len() == 1 {
                 page.add_line(Tone::Warning, "Tab completes it.");
             } else {
-                page.add_line(Tone::Warning, error.to_string());
+                page.add_line(Tone::Warning, cluster.terms().reword(&error.to_string()));
             }
         }
 
         let mut table = Table::without_headings(2);
-        for verb in &verbs {
-            table.row(Tone::Plain, vec![verb.usage.into(), verb.summary.into()]);
+        for verb in verbs.iter().filter(|verb| verbs.len() == 1 || is_offered(cluster, verb)) {
+            let summary = cluster.terms().translate(verb.summary);
+            table.row(Tone::Plain, vec![verb.usage.into(), summary.into()]);
         }
         page.table(table);
         if let [verb] = verbs[..] {

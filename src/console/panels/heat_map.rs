@@ -80,9 +80,10 @@ pub fn draw_heat_map(
         });
     }
 
+    let terms = context.cluster.terms();
     let scale = match nodes_per_cell {
-        1 => "a cell is a node".into(),
-        count => format!("a cell is the worst of {count} nodes"),
+        1 => format!("a cell is a {}", terms.node),
+        count => format!("a cell is the worst of {count} {}", terms.nodes),
     };
     let mut legend = vec![styled(scale, theme.muted)];
     for (heat, meaning) in [

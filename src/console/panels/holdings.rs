@@ -46,7 +46,7 @@ fn formula_lines(cluster: &Cluster, node: &Node) -> Vec<Line<'static>> {
         Line::from(format!(
             "{:8} {}",
             words.resource(resource),
-            free_amount_formula(node, resource, "reserved", words.tasks)
+            free_amount_formula(node, resource, "reserved", words.terms.replicas, words.tasks)
         ))
     };
     Resource::ALL.iter().copied().filter(|&resource| matters(resource)).map(line).collect()

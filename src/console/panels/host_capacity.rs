@@ -25,7 +25,7 @@ pub fn draw_host_capacity(canvas: &mut Canvas<'_>, context: &Context<'_>, area: 
         && let Some(node) = host_fit.node()
     {
         for resource in [Resource::Memory, Resource::Threads] {
-            let formula = free_amount_formula(node, resource, "in use", "tasks");
+            let formula = free_amount_formula(node, resource, "in use", "replicas", "tasks");
             page.add_line(Tone::Heading, format!("{:8} {formula}", resource.word()));
         }
         // The simulated cluster may have placed its own replicas or tasks on this machine.

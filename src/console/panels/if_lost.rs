@@ -28,18 +28,20 @@ pub fn draw_if_lost(
     area: Rect,
     selected: Option<&NodeRow>,
 ) {
+    let terms = context.cluster.terms();
+    let any_node = terms.translate("a node");
     let name = match selected {
         Some(NodeRow::Node(id, _)) => &*context.cluster.nodes[*id].name,
         Some(NodeRow::Section(section)) => &section.label,
-        None => "a node",
+        None => &any_node,
     };
     let inner = canvas.panel(area, &format!("If {name} is lost"));
     let Some(drills) = context.model.drills() else {
-        return canvas.placeholder(inner, "Losing each node in turn…");
+        return canvas.placeholder(inner, &terms.translate("Losing each node in turn…"));
     };
     if let Some(failure) = selected.and_then(|row| drill_for(drills, row)) {
         canvas.text(inner, &loss(context.cluster, failure).lines(), " the Plan tab shows all");
     } else {
-        canvas.placeholder(inner, "Select a node that is not down, or a zone.");
+        canvas.placeholder(inner, &terms.translate("Select a node that is not down, or a zone."));
     }
 }

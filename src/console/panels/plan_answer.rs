@@ -33,7 +33,8 @@ pub fn draw_question_answer(
         context.progress_message("Planning", analysis.progress())
     } else {
         let key = context.key_name(Action::Explain);
-        format!("On a cluster of this size, a question waits to be asked. {key} asks it.")
+        let here = context.cluster.terms().reword("On a cluster of this size");
+        format!("{here}, a question waits to be asked. {key} asks it.")
     };
     let inner = canvas.panel(area, PLAN_QUESTIONS[index].verb);
     canvas.placeholder(inner, &message);

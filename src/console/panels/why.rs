@@ -70,7 +70,9 @@ impl Details {
         } else {
             canvas.placeholder(
                 inner,
-                "Select a node, domain, job, consumer or failure to have it explained.",
+                &context.cluster.terms().translate(
+                    "Select a node, domain, job, consumer or failure to have it explained.",
+                ),
             );
         }
     }

@@ -56,7 +56,7 @@ impl Pane for CapabilitiesPane {
         });
         let has_several_groups = cluster.groups_with_share_tree().len() > 1;
         if has_several_groups {
-            grid.column(left("group").drop_priority(1), &|row| {
+            grid.column(left(context.cluster.terms().group).drop_priority(1), &|row| {
                 cell(&*cluster.consumers[row.leaf].spec.group, theme.muted)
             });
         }

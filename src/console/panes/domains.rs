@@ -12,7 +12,7 @@ use crate::console::list::contents::Contents;
 use crate::console::list::context::{Context, Previewed};
 use crate::console::list::effect::{Effect, KeyEffect};
 use crate::console::list::listing::{
-    ListingRow, add_listing_columns, filter_by_listing, sort_by_listing,
+    FULL_TITLES_WIDTH, ListingRow, add_listing_columns, filter_by_listing, sort_by_listing,
 };
 use crate::console::list::pane::Pane;
 use crate::console::list::rows::Rows;
@@ -22,6 +22,7 @@ use crate::console::panes::replica_matrix::Matrix;
 use crate::console::panes::roll_up::{
     MemberTotals, RollUp, RollUpRow, add_rolled_up_rows, namespace, rolled_up_grid,
 };
+use crate::console::panes::vm_columns::add_vm_columns;
 use crate::console::widgets::columns::{Cell, blank, cell, left, plain, right};
 use crate::console::widgets::grid_builder::GridBuilder;
 use crate::console::widgets::text::{legend_entry, span};
@@ -36,6 +37,7 @@ use crate::language::text::{counted, thousands};
 use crate::report::figures::{hosts, size};
 use crate::report::listings;
 use crate::report::wording::states::{domain_state, replicas};
+use crate::report::wording::vms;
 use crate::workspace::Subject;
 
 /// A list of hosts is made from at most this many followers.
@@ -46,7 +48,7 @@ const WIDE: u16 = 60;
 pub struct DomainsPane;
 
 type Row = RollUpRow<DomainId>;
-type DomainGrid<'a> = GridBuilder<Previewed<&'a Domain>, Arc<RollUp>>;
+pub(super) type DomainGrid<'a> = GridBuilder<Previewed<&'a Domain>, Arc<RollUp>>;
 
 impl Pane for DomainsPane {
     type Row = Row;
@@ -90,11 +92,19 @@ impl Pane for DomainsPane {
         });
         grid.flag_changed(&|domain| context.is_changed(&domain.shown.name));
         let domains: Vec<_> = grid.items().map(|domain| domain.shown).collect();
-        let matrix = Matrix::new(previewed, &domains, room_for_matrix(&domains, width));
+        let matrix = if cluster.shows_vms() {
+            None
+        } else {
+            Matrix::new(previewed, &domains, room_for_matrix(&domains, width))
+        };
 
         add_name_and_state_columns(&mut grid, context, width);
-        add_placement_columns(&mut grid, context, width, matrix.as_ref());
-        add_size_columns(&mut grid, context);
+        if cluster.shows_vms() {
+            add_vm_columns(&mut grid, context, width);
+        } else {
+            add_placement_columns(&mut grid, context, width, matrix.as_ref());
+            add_size_columns(&mut grid, context);
+        }
         add_listing_columns(&mut grid, context, width, listings::domains::columns, &|domain| {
             ListingRow::from(domain)
         });
@@ -104,9 +114,12 @@ impl Pane for DomainsPane {
             legend.push(legend_entry(span("★", theme.leader), "leader", theme));
             legend.push(legend_entry(span("●", theme.replica), "follower", theme));
         }
-        let if_empty =
-            format!("No domains yet. Press {} to create one.", context.key_name(Action::Create));
-        Contents::table(self.title(), grid.build(), &if_empty).with_footnotes(legend)
+        let if_empty = format!(
+            "No {} yet. Press {} to create one.",
+            cluster.terms().domains,
+            context.key_name(Action::Create)
+        );
+        Contents::table(self.display_title(cluster), grid.build(), &if_empty).with_footnotes(legend)
     }
 
     fn row_name(&self, model: &Model, row: &Row) -> Option<Name> {
@@ -126,14 +139,21 @@ impl Pane for DomainsPane {
 
     fn on_key(&self, model: &Model, row: &Row, action: Action) -> Option<KeyEffect> {
         let Domain { name, spec, .. } = model.cluster().domains.get(row.id()?)?;
-        let apply =
-            |verb: DomainVerb| Effect::run(Command::domain(verb, name)).with_hint(verb.word());
+        let terms = model.cluster().terms();
+        let apply = |verb: DomainVerb| {
+            let hint = match verb {
+                DomainVerb::Idle => terms.to_idle,
+                DomainVerb::Wake => terms.to_wake,
+                other => other.word(),
+            };
+            Effect::run(Command::domain(verb, name)).with_hint(hint)
+        };
         let rescale = |replicas| Effect::run(Command::Rescale { name: name.clone(), replicas });
         Some(match action {
             Action::Rescale => {
                 Effect::OpenForm(Form::rescale_domain(name, spec.replicas)).with_hint("rescale")
             }
-            Action::More => rescale(spec.replicas + 1).with_hint("replica"),
+            Action::More => rescale(spec.replicas + 1).with_hint(terms.replica),
             Action::Fewer if spec.replicas > 1 => rescale(spec.replicas - 1).with_hint(""),
             Action::Idle if spec.state == DomainState::Active => apply(DomainVerb::Idle),
             Action::Wake if spec.state == DomainState::Idle => apply(DomainVerb::Wake),
@@ -144,7 +164,8 @@ impl Pane for DomainsPane {
             }
             Action::Delete => {
                 let delete = Command::domain(DomainVerb::Delete, name);
-                Effect::confirm(format!("Delete domain {name}?"), delete).with_hint("delete")
+                let noun = vms::noun(model.cluster(), spec);
+                Effect::confirm(format!("Delete {noun} {name}?"), delete).with_hint("delete")
             }
             _ => return None,
         })
@@ -152,7 +173,12 @@ impl Pane for DomainsPane {
 
     fn on_create(&self, model: &Model, _: Option<&Row>) -> Option<KeyEffect> {
         let first = ["profile", "replicas", "index", "threads", "cache", "memory", "spread"];
-        let form = Form::create(model.cluster(), "Create domain", "create", &first);
+        let form = Form::create(
+            model.cluster(),
+            &model.cluster().terms().translate("Create domain"),
+            "create",
+            &first,
+        );
         Some(Effect::OpenForm(form).with_hint("create"))
     }
 }
@@ -166,14 +192,17 @@ fn room_for_matrix(domains: &[&Domain], width: u16) -> usize {
 
 fn add_name_and_state_columns(grid: &mut DomainGrid<'_>, context: &Context<'_>, width: u16) {
     let theme = context.theme;
-    grid.column(left("domain"), &|domain| cell(&*domain.shown.name, domain.name_style(theme)))
+    let terms = context.cluster.terms();
+    grid.column(left(terms.domain), &|domain| cell(&*domain.shown.name, domain.name_style(theme)))
         .in_headings(&|roll_up| roll_up.name_cell(theme));
 
+    // The host of a VM matters more than the words for its state.
+    let wide = if context.cluster.shows_vms() { FULL_TITLES_WIDTH } else { WIDE };
     grid.column(left("state"), &|domain| match domain.after {
-        Some(domain) => state_cell(context, domain, width >= WIDE),
+        Some(domain) => state_cell(context, domain, width >= wide),
         None => cell("deleted", theme.ghost),
     })
-    .in_headings(&|roll_up| cell(counted(roll_up.members, "domain"), theme.muted));
+    .in_headings(&|roll_up| cell(counted(roll_up.members, terms.domain), theme.muted));
 }
 
 /// Adds the count of replicas, and their nodes as a matrix or else as a list.
@@ -221,6 +250,7 @@ fn add_size_columns(grid: &mut DomainGrid<'_>, context: &Context<'_>) {
 /// whether there is room to wake it.
 fn state_cell(context: &Context<'_>, domain: &Domain, is_wide: bool) -> Cell {
     let theme = context.theme;
+    let terms = context.cluster.terms();
     if let Some(due) = domain.due
         && domain.health() == Some(Health::Ok)
     {
@@ -229,16 +259,18 @@ fn state_cell(context: &Context<'_>, domain: &Domain, is_wide: bool) -> Cell {
         return cell(format!("idles {}", write_duration(rounded)), theme.muted);
     }
     if domain.spec.state == DomainState::Idle {
-        let (sign, words, style) = if context.previewed.admit_domain(domain).is_ok() {
-            ("✓", "can wake", theme.good)
+        let (sign, can, style) = if context.previewed.admit_domain(domain).is_ok() {
+            ("✓", "can", theme.good)
         } else {
-            ("✗", "cannot wake", theme.warning)
+            ("✗", "cannot", theme.warning)
         };
-        let text = if is_wide { format!("{sign} {words}") } else { sign.into() };
-        return Cell::Text(vec![span("idle ", theme.muted), span(text, style)].into());
+        let text = if is_wide { format!("{sign} {can} {}", terms.to_wake) } else { sign.into() };
+        return Cell::Text(
+            vec![span(format!("{} ", terms.idle), theme.muted), span(text, style)].into(),
+        );
     }
     let (tone, word) = domain_state(domain);
-    cell(word, theme.tone(tone))
+    cell(terms.state(word), theme.tone(tone))
 }
 
 /// The leader's name, and then the followers as a host list.

@@ -106,8 +106,10 @@ impl Pane for FailuresPane {
     fn contents(&self, context: &Context<'_>, rows: &Rows<'_, FailureRow>, width: u16) -> Contents {
         let Context { model, cluster, theme, .. } = *context;
         let Some(summary) = model.survival() else {
-            let message = context
-                .progress_message("Losing each node in turn", model.analyses.checkup.progress());
+            let message = context.progress_message(
+                &cluster.terms().translate("Losing each node in turn"),
+                model.analyses.checkup.progress(),
+            );
             return Contents::message(self.title(), &message);
         };
         let max_names = if width > 100 { 3 } else { 2 };
@@ -115,7 +117,7 @@ impl Pane for FailuresPane {
             |work, style| cell(truncated_list(work_names(cluster, work), max_names), style);
 
         let mut grid = rows.grid(|row| Some((row.name(model)?, row.failure(model)?)));
-        grid.column(left("node or zone"), &|(name, _)| plain(&**name));
+        grid.column(left(&cluster.terms().translate("node or zone")), &|(name, _)| plain(&**name));
         grid.column(left("result"), &|(_, failure)| result_cell(failure, theme));
         grid.column(left("down"), &|(_, failure)| work_cell(&failure.losses.down, theme.bad));
         grid.column(left("degraded"), &|(_, failure)| {
@@ -132,8 +134,10 @@ impl Pane for FailuresPane {
                 failure.unsure.iter().map(|(_, caveat)| caveat.word().replace('_', " ")).collect();
             cell(truncated_list(caveats, max_names), theme.unsure)
         });
-        let footnote =
-            vec![span("Nodes: ", theme.muted), span(&summary.text, theme.tone(summary.tone))];
+        let footnote = vec![
+            span(cluster.terms().translate("Nodes: "), theme.muted),
+            span(&summary.text, theme.tone(summary.tone)),
+        ];
         Contents::table(self.title(), grid.build(), &summary.text)
             .with_footnotes(vec![footnote.into()])
     }

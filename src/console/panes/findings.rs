@@ -65,8 +65,13 @@ fn footnotes(context: &Context<'_>, checkup: &Checkup) -> Vec<Line<'static>> {
     let mut notes = Vec::new();
     if checkup.drills.is_none() {
         let steps = context.model.analyses.checkup.progress();
-        notes
-            .push(styled(context.progress_message("Losing each node in turn", steps), theme.muted));
+        notes.push(styled(
+            context.progress_message(
+                &context.cluster.terms().translate("Losing each node in turn"),
+                steps,
+            ),
+            theme.muted,
+        ));
     }
     for (tone, label) in
         [(Tone::Bad, "serious"), (Tone::Warning, "to watch"), (Tone::Plain, "minor")]
@@ -100,7 +105,7 @@ impl Pane for FindingsPane {
             indexes.retain(|&index| {
                 options.filter.matches(&[
                     &headline(cluster, &findings[index]),
-                    findings[index].kind().heading(),
+                    &findings[index].kind().heading(cluster.terms()),
                 ])
             });
         }
@@ -132,7 +137,11 @@ impl Pane for FindingsPane {
             let data = match row {
                 FindingRow::Finding(index) => checkup.findings.get(index).map(RowData::Item),
                 FindingRow::More { kind, count, is_open } => {
-                    let text = format!("{}: {} more", kind.heading(), thousands(count as u64));
+                    let text = format!(
+                        "{}: {} more",
+                        kind.heading(context.cluster.terms()),
+                        thousands(count as u64)
+                    );
                     Some(RowData::Heading(Line::from(vec![
                         span(fold_arrow(is_open), theme.muted),
                         span(text, theme.muted),
@@ -152,7 +161,7 @@ impl Pane for FindingsPane {
         let if_empty = match context.model.survival() {
             None => "Checking…".into(),
             Some(_) if checkup.has_unknown_load => {
-                "Unsure: what already runs on the nodes is unknown, so a problem may not show here."
+                context.cluster.terms().translate("Unsure: what already runs on the nodes is unknown, so a problem may not show here.")
                     .into()
             }
             Some(survival) => format!("Nothing is wrong, or close to it. {}", survival.text),
@@ -214,7 +223,7 @@ impl Pane for FindingsPane {
                 let mut page = Page::default();
                 page.add_line(
                     kind.tone(),
-                    format!("{}: {}.", kind.heading(), truncated_list(names, 100)),
+                    format!("{}: {}.", kind.heading(cluster.terms()), truncated_list(names, 100)),
                 );
                 Some(explain_with(page))
             }

@@ -60,7 +60,7 @@ fn row_line(context: &Context<'_>, row: &LogRow) -> Option<Line<'static>> {
         }
         (Ok(caused), Part::Event(index)) => {
             let event = caused.list.get(index)?;
-            let (tone, text) = events::words(event, cluster.words().task);
+            let (tone, text) = events::words(event, cluster.words());
             vec![time(event.at), span("  ", theme.muted), span(text, theme.tone(tone))]
         }
         (Ok(_), Part::More) => {
@@ -84,7 +84,10 @@ fn first_steps(context: &Context<'_>) -> String {
         (MainWork::Jobs, NewJob::Submit) => {
             format!("Press {create} and type to see whether a job fits")
         }
-        (MainWork::Domains, _) => format!("Press {create} and type to see whether a domain fits"),
+        (MainWork::Domains, _) => format!(
+            "Press {create} and type to see whether a {} fits",
+            context.cluster.terms().domain
+        ),
     };
     format!(
         "{suggestion}. No real machine is changed. {clock} runs the clock, \
@@ -140,7 +143,7 @@ impl Pane for LogPane {
         Some(match &entry.outcome {
             Ok(caused) => Effect::ShowPage {
                 title: entry.text.clone(),
-                page: events::page(caused, usize::MAX, model.cluster().words().task),
+                page: events::page(caused, usize::MAX, model.cluster().words()),
             },
             Err(_) => Effect::ShowRefusal(entry.text.clone()),
         })

@@ -28,6 +28,7 @@ pub mod slots;
 pub mod tabs;
 pub mod tasks;
 pub mod timeline;
+mod vm_columns;
 
 use std::ops::{Index, IndexMut};
 

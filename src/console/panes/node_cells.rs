@@ -55,7 +55,7 @@ fn judge_node(shortage: &Shortage, placer: &Placer<'_>, id: NodeId) -> Option<No
     let node =
         shortage.cluster.nodes.get(id).filter(|node| node.spec.group == *shortage.need.group())?;
     Some(match shortage.causes(placer, id).first() {
-        Some(cause) => NodeVerdict::Refused(cause_name(cause)),
+        Some(cause) => NodeVerdict::Refused(cause_name(shortage.cluster.terms(), cause)),
         None => NodeVerdict::Fits(placer.size_on(node)),
     })
 }
@@ -87,7 +87,7 @@ pub fn node_grid<'a>(context: &Context<'a>, rows: &Rows<'_, NodeRow>) -> NodeGri
         }
     }
     grid.flag_changed(&|view| context.is_changed(&view.node.shown.name));
-    grid.column(left("node"), &|view| view.name_cell(context))
+    grid.column(left(cluster.terms().node), &|view| view.name_cell(context))
         .in_headings(&|section| section_name_cell(section, context.theme));
     grid
 }
@@ -231,7 +231,7 @@ pub fn gauge_legend(context: &Context<'_>, has_reserved: bool) -> Vec<Line<'stat
         legend.push(Fill::Added.legend(theme, "would land"));
     }
     if !cluster.domains.is_empty() {
-        legend.push(Fill::Primary.legend(theme, "replicas"));
+        legend.push(Fill::Primary.legend(theme, cluster.terms().replicas));
     }
     if !cluster.jobs.is_empty() {
         legend.push(Fill::Secondary.legend(theme, cluster.words().tasks));
@@ -245,7 +245,8 @@ pub fn gauge_legend(context: &Context<'_>, has_reserved: bool) -> Vec<Line<'stat
 /// The message of a list of nodes that is empty.
 pub fn how_to_add_nodes(context: &Context<'_>) -> String {
     format!(
-        "No nodes. Press {} and then {} to add one.",
+        "No {}. Press {} and then {} to add one.",
+        context.cluster.terms().nodes,
         context.key_name(Action::Nodes),
         context.key_name(Action::Create)
     )

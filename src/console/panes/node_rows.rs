@@ -102,6 +102,7 @@ pub struct Section {
     pub is_open: bool,
     pub nodes_up: u64,
     pub leaders: u64,
+    pub replicas: u64,
     reserved: Sum,
     by_replicas: Sum,
     by_tasks: Sum,
@@ -112,6 +113,7 @@ impl Section {
     fn add(&mut self, id: NodeId, node: &Node) {
         self.nodes.push(id);
         self.leaders += u64::from(node.ledger.leaders);
+        self.replicas += u64::from(node.ledger.replicas);
         if node.is_up() {
             self.nodes_up += 1;
             self.capacity.update(Delta::Add, node.capacity);
@@ -137,7 +139,7 @@ impl Section {
     /// Lists the section's nodes, and its totals for each resource.
     pub fn page(&self, cluster: &Cluster) -> Page {
         let mut page = Page::default();
-        let count = counted(self.nodes.len() as u64, "node");
+        let count = counted(self.nodes.len() as u64, cluster.terms().node);
         page.heading(format!("{}: {count}, {} up.", self.label, thousands(self.nodes_up)));
         page.add_line(
             Tone::Muted,
@@ -157,7 +159,7 @@ impl Section {
         for &resource in Resource::ALL {
             let used = self.used(resource);
             let capacity = self.capacity(resource);
-            if capacity > 0 {
+            if capacity > 0 && cluster.shows_resource(resource) {
                 let cells = vec![
                     cluster.words().resource(resource).into(),
                     amount(resource, used),
@@ -204,8 +206,8 @@ pub fn add_node_rows(
 
     for value in values.into_iter().map(Some).chain([None]) {
         let Some(section) = sections.swap_remove(&value) else { continue };
-        let label = value.map_or(format!("no {}", grouping.name()), Name::to_string);
-        let key = consumer_key(grouping.name(), &label);
+        let label = value.map_or(format!("no {}", grouping.name(cluster)), Name::to_string);
+        let key = consumer_key(grouping.name(cluster), &label);
         let starts_open = ids.len() <= MAX_UNFOLDED_NODES;
         let is_open = starts_open != options.toggled.contains(&key);
         let section = Arc::new(Section { label, key, is_open, ..section });
@@ -219,7 +221,7 @@ pub fn add_node_rows(
 /// A pane's title, with the grouping if there is one.
 pub fn title_with_grouping(title: &str, model: &Model) -> String {
     match &model.grouping {
-        Some(grouping) => format!("{title} by {}", grouping.name()),
+        Some(grouping) => format!("{title} by {}", grouping.name(model.cluster())),
         None => title.into(),
     }
 }

@@ -73,11 +73,11 @@ impl Pane for NodesPane {
         let has_reserved =
             grid.items().any(|view| view.node.shown.spec.reserved() != Amounts::default());
         let mut footnotes = gauge_legend(context, has_reserved);
-        if cluster.presentation().tabs.main_work == MainWork::Domains {
+        if cluster.presentation().tabs.main_work == MainWork::Domains && !cluster.shows_vms() {
             footnotes.push(legend_entry(span("★", theme.leader), "leaders", theme));
         }
         footnotes.push(styled(cluster_totals(cluster), theme.muted));
-        let title = title_with_grouping(self.title(), context.model);
+        let title = title_with_grouping(self.display_title(cluster), context.model);
         Contents::table(&title, grid.build(), &how_to_add_nodes(context)).with_footnotes(footnotes)
     }
 
@@ -118,14 +118,18 @@ impl Pane for NodesPane {
     fn on_create(&self, model: &Model, selected: Option<&NodeRow>) -> Option<KeyEffect> {
         let cluster = model.cluster();
         let like = selected.and_then(|row| cluster.nodes.get(row.id()?)).map(|node| &*node.name);
-        let form =
-            Form::create(cluster, "Add node", "node add", &["cores", "memory", "zone", "like"]);
+        let form = Form::create(
+            cluster,
+            &cluster.terms().translate("Add node"),
+            "node add",
+            &["cores", "memory", "zone", "like"],
+        );
         Some(Effect::OpenForm(form.with("like", like)).with_hint("add node"))
     }
 }
 
-/// Adds the bars and figures of memory and threads, and the counts of GPUs and leaders. A section's
-/// heading has the totals of all of these.
+/// Adds the bars and figures of memory and threads, and the counts of GPUs and of leaders or VMs. A
+/// section's heading has the totals of all of these.
 fn add_usage_columns(grid: &mut NodeGrid<'_>, context: &Context<'_>, width: u16) {
     let Context { cluster, theme, .. } = *context;
     let is_narrow = width < 60;
@@ -152,6 +156,13 @@ fn add_usage_columns(grid: &mut NodeGrid<'_>, context: &Context<'_>, width: u16)
         gpu_cell(section.used(Resource::Gpus), section.capacity(Resource::Gpus))
     });
 
+    if cluster.shows_vms() {
+        grid.column(right(cluster.terms().replicas).drop_priority(4).needs_width(60), &|view| {
+            plain(blank_zero(view.node.shown.ledger.replicas.into()))
+        })
+        .in_headings(&|section| plain(blank_zero(section.replicas)));
+        return;
+    }
     grid.column(right("★").drop_priority(4), &|view| {
         cell(blank_zero(view.node.shown.ledger.leaders.into()), theme.leader)
     })
@@ -179,7 +190,8 @@ fn cluster_totals(cluster: &Cluster) -> String {
         part_of(resource, narrow(totals.used[resource]), narrow(totals.capacity[resource]))
     };
     format!(
-        "up nodes: {}, {} {}",
+        "up {}: {}, {} {}",
+        cluster.terms().nodes,
         usage(Resource::Memory),
         usage(Resource::Threads),
         cluster.words().threads

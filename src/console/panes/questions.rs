@@ -25,9 +25,12 @@ impl Pane for QuestionsPane {
         "Questions"
     }
 
-    fn list(&self, _: &Model, options: &ListOptions<'_>, rows: &mut Vec<usize>) {
+    fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<usize>) {
         for (index, question) in PLAN_QUESTIONS.iter().enumerate() {
-            if options.filter.matches(&[question.text, question.verb]) {
+            if options
+                .filter
+                .matches(&[&model.cluster().terms().translate(question.text), question.verb])
+            {
                 rows.push(index);
             }
         }
@@ -38,7 +41,9 @@ impl Pane for QuestionsPane {
         let analysis = &context.model.analyses.questions;
         let mut grid =
             rows.grid(|&index| Some((&PLAN_QUESTIONS[index], analysis.value.get(index))));
-        grid.column(untitled(), &|(question, _)| plain(question.text));
+        grid.column(untitled(), &|(question, _)| {
+            plain(context.cluster.terms().translate(question.text))
+        });
         grid.column(untitled(), &|(_, answered)| match answered.map(|answered| &answered.answer) {
             Some(answer) if answer.tone == Tone::Unsure => {
                 cell(format!("≈ {}", answer.summary), theme.unsure)

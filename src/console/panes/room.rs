@@ -19,7 +19,7 @@ use crate::console::widgets::text::{abbreviate, bold, styled};
 use crate::engine::Name;
 use crate::language::Question;
 use crate::plan::fit::{Fit, Unit};
-use crate::report::answers::fit::{fit_count, fit_limit, stranded, unit_size};
+use crate::report::answers::fit::{fit_count, fit_limit, is_shown, stranded_in, unit_size};
 use crate::report::listings::shapes::meaning;
 
 pub struct RoomPane;
@@ -35,7 +35,9 @@ pub fn headroom_caveats(context: &Context<'_>) -> Vec<Line<'static>> {
     if counts.iter().any(|count| !count.fit.unsure.is_empty()) {
         notes.push(styled("≈ probably", context.theme.unsure));
     }
-    if counts.iter().any(|count| count.unit.ignores_shares(context.cluster)) {
+    if counts.iter().any(|count| {
+        is_shown(context.cluster, &count.unit) && count.unit.ignores_shares(context.cluster)
+    }) {
         notes.push(styled("shares may allow fewer tasks", context.theme.muted));
     }
     notes
@@ -68,7 +70,9 @@ impl Pane for RoomPane {
     fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<usize>) {
         let counts = counts(model);
         rows.extend(
-            (0..counts.len()).filter(|&index| options.filter.matches(&[&counts[index].name])),
+            (0..counts.len())
+                .filter(|&index| is_shown(model.cluster(), &counts[index].unit))
+                .filter(|&index| options.filter.matches(&[&counts[index].name])),
         );
     }
 
@@ -79,14 +83,18 @@ impl Pane for RoomPane {
             return Contents::message(self.title(), &message);
         };
         let with_spare_node = &model.analyses.headroom_with_spare_node;
-        let title = |full, narrow| if width >= 90 { full } else { narrow };
+        let terms = cluster.terms();
+        let title = |full, narrow| terms.translate(if width >= 90 { full } else { narrow });
 
         let mut grid =
             rows.grid(|&index| Some((counts.get(index)?, with_spare_node.value.get(index))));
-        grid.column(left(title("how many more of", "more of")), &|(count, _)| plain(&*count.name));
+        grid.column(left(&title("how many more of", "more of")), &|(count, _)| plain(&*count.name));
         grid.column(untitled().drop_priority(2), &|(count, _)| {
-            let text =
-                if matches!(count.unit, Unit::Job(_)) { meaning(&count.name) } else { "a domain" };
+            let text = if matches!(count.unit, Unit::Job(_)) {
+                meaning(&count.name).into()
+            } else {
+                format!("a {}", terms.domain)
+            };
             cell(text, theme.muted)
         });
         grid.column(left("each"), &|(count, _)| {
@@ -97,18 +105,21 @@ impl Pane for RoomPane {
             )
         });
         grid.column(right("now"), &|(count, _)| fit_cell(&count.fit, theme));
-        grid.column(right(title("with a node lost", "node lost")), &|(_, spare)| {
+        grid.column(right(&title("with a node lost", "node lost")), &|(_, spare)| {
             spare.map_or(cell("…", theme.muted), |fit| fit_cell(fit, theme))
         });
         grid.column(left("runs out of").drop_priority(1), &|(count, _)| {
             plain(cluster.words().limit(&fit_limit(&count.fit)))
         });
         grid.column(left("then left unusable").drop_priority(3), &|(count, _)| {
-            cell(stranded(&count.fit), theme.muted)
+            cell(stranded_in(cluster, &count.fit), theme.muted)
         });
 
-        let contents =
-            Contents::table(self.title(), grid.build(), "There are no nodes, so there is no room.");
+        let contents = Contents::table(
+            self.title(),
+            grid.build(),
+            &terms.translate("There are no nodes, so there is no room."),
+        );
         if with_spare_node.is_running() {
             contents.with_footnote(
                 &context.progress_message("Trying each count", with_spare_node.progress()),

@@ -219,8 +219,11 @@ fn find_setting(cluster: &Cluster, name: &str) -> Option<(KeyInfo, String)> {
 fn settings_table(cluster: &Cluster) -> Table {
     let mut table = Table::new(&["setting", "value", "meaning"].map(page::left));
     for name in setting_names() {
-        if let Some((key, value)) = find_setting(cluster, &name) {
-            table.row(Tone::Plain, vec![name, value.chars().take(24).collect(), key.help.into()]);
+        if let Some((key, value)) = find_setting(cluster, &name)
+            && cluster.presentation().forms.offers(&name)
+        {
+            let help = cluster.terms().translate(key.help);
+            table.row(Tone::Plain, vec![name, value.chars().take(24).collect(), help.into()]);
         }
     }
     table
@@ -262,8 +265,8 @@ impl Pane for SetupPane {
             });
         }
         let if_empty = format!("None yet. Here, {} makes one.", context.key_name(Action::Create));
-        Contents::table(self.title, grid.build(), &if_empty)
-            .with_footnote(self.purpose, theme.muted)
+        Contents::table(self.display_title(context.cluster), grid.build(), &if_empty)
+            .with_footnote(&context.cluster.terms().translate(self.purpose), theme.muted)
     }
 
     fn row_name(&self, _: &Model, row: &SetupRow) -> Option<Name> {
@@ -280,12 +283,16 @@ impl Pane for SetupPane {
 
     /// Lists each key of the definition, with its value and its meaning.
     fn details(&self, model: &Model, row: &SetupRow) -> Option<Explainer> {
-        let form = (self.edit)(model.cluster(), &row.name)?;
+        let form = (self.edit)(model.cluster(), &row.name)?.in_terms_of(model.cluster());
         let mut table = Table::without_headings(3);
         for (field, value) in form.fields.iter().zip(form.placeholders(model.cluster())) {
             table.row(
                 Tone::Plain,
-                vec![field.label(), printable(&value).into_owned(), field.help.into()],
+                vec![
+                    field.label(),
+                    printable(&value).into_owned(),
+                    field.help(model.cluster()).into(),
+                ],
             );
         }
         let mut page = Page::default();
@@ -310,7 +317,12 @@ impl Pane for SetupPane {
 
     fn on_create(&self, model: &Model, _: Option<&SetupRow>) -> Option<KeyEffect> {
         let add = self.add.as_ref()?;
-        let form = Form::create(model.cluster(), add.title, add.verb, add.first_fields);
+        let form = Form::create(
+            model.cluster(),
+            &model.cluster().terms().translate(add.title),
+            add.verb,
+            add.first_fields,
+        );
         Some(Effect::OpenForm(form).with_hint(add.hint))
     }
 }

@@ -109,9 +109,10 @@ impl Pane for SlotsPane {
             cell(next_task_note(context.previewed, view), theme.good)
         });
         if context.previewed.groups.len() > 1 {
-            grid.column(left("group").drop_priority(7).needs_width(60), &|view| {
-                cell(&*view.node.shown.spec.group, theme.muted)
-            });
+            grid.column(
+                left(context.cluster.terms().group).drop_priority(7).needs_width(60),
+                &|view| cell(&*view.node.shown.spec.group, theme.muted),
+            );
         }
 
         let legend = if context.has_verdict {
@@ -190,7 +191,7 @@ fn holder_legend(context: &Context<'_>, grid: &NodeGrid<'_>) -> Vec<Line<'static
     let work: BTreeSet<WorkId> = holders.map(|holder| holder.work).collect();
     let mut legend = Vec::from_iter(highlight_legend(context));
     if work.iter().any(|work| matches!(work, WorkId::Domain(_))) {
-        legend.push(Fill::Primary.legend(context.theme, "replicas"));
+        legend.push(Fill::Primary.legend(context.theme, context.cluster.terms().replicas));
     }
     let jobs = work
         .into_iter()

@@ -16,7 +16,7 @@ pub fn tab_title(tab: Tab, cluster: &Cluster) -> &'static str {
     let tabs = &cluster.presentation().tabs;
     match tab {
         Tab::Domains => match tabs.work {
-            WorkTab::Domains => "Domains",
+            WorkTab::Domains => cluster.terms().reword("Domains"),
             WorkTab::Workloads => "Workloads",
         },
         Tab::Slots => match tabs.tasks {
@@ -24,8 +24,13 @@ pub fn tab_title(tab: Tab, cluster: &Cluster) -> &'static str {
             TasksTab::Pods => "Pods",
             TasksTab::Queue => "Queue",
         },
-        other => other.word(),
+        other => cluster.terms().reword(other.word()),
     }
+}
+
+/// Whether the tab bar lists `tab`. The key of a tab that is not listed still opens it.
+pub fn is_listed(tab: Tab, cluster: &Cluster) -> bool {
+    cluster.presentation().shows_slots || !matches!(tab, Tab::Slots | Tab::Shares)
 }
 
 /// The panes of `tab`, in the order in which they take the focus. There is always at least one.
@@ -47,11 +52,23 @@ pub fn panes_of_tab(tab: Tab, cluster: &Cluster) -> Vec<PaneId> {
         Tab::Plan => vec![Questions, Scenarios, Failures, Room],
         Tab::Host => vec![HostRoom, Processes],
         Tab::Setup => match presentation.tabs.setup {
-            SetupTab::Templates if cluster.catalog.budgets.is_empty() => {
-                vec![Profiles, Shapes, Groups, Quotas, Machines, Settings, Reservations]
-            }
             SetupTab::Templates => {
-                vec![Profiles, Shapes, Groups, Quotas, Budgets, Machines, Settings, Reservations]
+                let mut panes = vec![
+                    Profiles,
+                    Shapes,
+                    Groups,
+                    Quotas,
+                    Budgets,
+                    Machines,
+                    Settings,
+                    Reservations,
+                ];
+                panes.retain(|pane| match pane {
+                    Shapes => presentation.shows_slots,
+                    Budgets => !cluster.catalog.budgets.is_empty(),
+                    _ => true,
+                });
+                panes
             }
             SetupTab::Budgets => vec![Budgets, Quotas, Machines, Settings],
             SetupTab::Partitions => vec![Partitions, Quotas, Reservations, Machines, Settings],

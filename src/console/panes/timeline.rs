@@ -185,7 +185,9 @@ impl Pane for TimelinePane {
         let axis =
             TimeAxis::new(cluster, schedule, usize::from(width).saturating_sub(name_width + 2));
 
-        grid.column(left("node"), &|(_, node)| plain(end_of_name(&node.name, name_width)));
+        grid.column(left(context.cluster.terms().node), &|(_, node)| {
+            plain(end_of_name(&node.name, name_width))
+        });
         grid.column(left(&axis.title(cluster)), &|(id, node)| {
             let tasks = schedule.spans.get(id).map_or(&[][..], Vec::as_slice);
             let cells: Vec<_> = (0..axis.columns)
@@ -193,8 +195,12 @@ impl Pane for TimelinePane {
                 .collect();
             Cell::Text(strip_line(&cells))
         });
-        Contents::table(self.title(), grid.build(), "There are no nodes.")
-            .with_footnotes(footnotes(schedule, context.theme))
+        Contents::table(
+            self.title(),
+            grid.build(),
+            &context.cluster.terms().translate("There are no nodes."),
+        )
+        .with_footnotes(footnotes(schedule, context.theme))
     }
 
     fn row_name(&self, model: &Model, &id: &NodeId) -> Option<Name> {

@@ -20,7 +20,7 @@ use crate::language::codec::Form;
 use crate::language::grammar::{Verb, option_name, verbs};
 use crate::language::keys::Keys;
 use crate::language::{catalog, keys};
-use crate::report::glossary::GLOSSARY;
+use crate::report::glossary::{ESTATE_GLOSSARY, GLOSSARY};
 
 /// Checks that the generated `part` of `page` is `content`, or with `INSTA_UPDATE` makes it so.
 #[track_caller]
@@ -165,4 +165,6 @@ fn the_console_page_lists_every_key() {
 fn the_glossary_is_the_one_in_help() {
     let rows = GLOSSARY.iter().map(|&(word, meaning)| vec![word.into(), meaning.into()]);
     check("docs/glossary.md", "words", &table(&["Word", "Means"], rows));
+    let rows = ESTATE_GLOSSARY.iter().map(|&(word, meaning)| vec![word.into(), meaning.into()]);
+    check("docs/glossary.md", "estate", &table(&["Word", "Means"], rows));
 }

@@ -5,6 +5,7 @@ mod behaviour;
 mod charts;
 mod clipboard;
 mod config;
+mod estate;
 mod findings;
 mod forms;
 mod host;

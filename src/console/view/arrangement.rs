@@ -173,7 +173,9 @@ impl Arranger<'_> {
         // Other panes get only the height that is left once every node is visible.
         let spare = usize::from(self.area.height).saturating_sub(self.full_height(Nodes) + 13);
         if spare >= 8 {
-            let work = match self.app.cluster().presentation().tabs.work {
+            let presentation = self.app.cluster().presentation();
+            let work = match presentation.tabs.work {
+                WorkTab::Domains if !presentation.shows_slots => self.list(Domains, 8),
                 WorkTab::Domains => self.lists(&[(Domains, 11), (Jobs, 9)], 8),
                 WorkTab::Workloads => self.list(Jobs, 8),
             };
@@ -187,11 +189,15 @@ impl Arranger<'_> {
 
     fn domains(&self) -> Vec<Band> {
         let domains = self.list(Domains, 8);
-        let details = [(Why, 3), (Panel::Leaders, 1)];
-        if self.is_large() {
-            vec![domains, Band::new(&details, 7, 11), self.some_nodes(), Self::findings_and_log()]
+        let details: &[_] = if self.app.cluster().shows_vms() {
+            &[(Why, 1)]
         } else {
-            vec![domains, Band::new(&details, 7, 10)]
+            &[(Why, 3), (Panel::Leaders, 1)]
+        };
+        if self.is_large() {
+            vec![domains, Band::new(details, 7, 11), self.some_nodes(), Self::findings_and_log()]
+        } else {
+            vec![domains, Band::new(details, 7, 10)]
         }
     }
 

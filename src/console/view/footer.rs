@@ -131,7 +131,7 @@ impl Footer<'_> {
     fn add_row_hints(&mut self) {
         let app = self.app;
         if let Some(create) = app.create_effect() {
-            self.add_action(1, Action::Create, create.hint);
+            self.add_action(1, Action::Create, app.cluster().terms().reword(create.hint));
         }
         if let Some(list) = app.focused_list() {
             self.add_action(2, Action::Explain, list.enter_hint());

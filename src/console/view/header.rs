@@ -9,7 +9,7 @@ use crate::console::app::{App, ClickTarget};
 use crate::console::basics::tab::Tab;
 use crate::console::basics::theme::Theme;
 use crate::console::list::context::Context;
-use crate::console::panes::tabs::tab_title;
+use crate::console::panes::tabs::{is_listed, tab_title};
 use crate::console::widgets::canvas::{Canvas, split_left};
 use crate::console::widgets::text::{CollapsibleLine, bold, ellipsize, span, styled, tone_glyph};
 use crate::engine::Cluster;
@@ -18,7 +18,7 @@ use crate::engine::model::spec::Keyword;
 use crate::language::quantity::write_duration;
 use crate::language::text::counted;
 use crate::report::figures::{date_and_time, percent, time_of_day};
-use crate::report::wording::findings;
+use crate::report::wording::{findings, vms};
 use crate::workspace::Workspace;
 
 /// The simulated time, and whether it runs.
@@ -84,17 +84,20 @@ pub fn draw_header(canvas: &mut Canvas<'_>, area: Rect, app: &App) {
         );
     }
     for (drop_priority, count, noun) in [
-        (4, cluster.nodes.len(), "node"),
-        (6, cluster.domains.len(), "domain"),
-        (7, cluster.jobs.len(), words.job),
+        (4, cluster.nodes.len() as u64, words.terms.node),
+        (6, vms::count(cluster), words.terms.domain),
+        (7, cluster.jobs.len() as u64, words.job),
     ] {
         if count > 0 {
-            line.push(drop_priority, counted(count as u64, noun));
+            line.push(drop_priority, counted(count, noun));
         }
     }
     for (drop_priority, resource) in
         [(2, Resource::Memory), (3, Resource::Threads), (5, Resource::Slots)]
     {
+        if !cluster.shows_resource(resource) {
+            continue;
+        }
         let utilisation = |cluster: &Cluster| {
             percent(cluster.totals.used[resource], cluster.totals.capacity[resource])
         };
@@ -127,6 +130,9 @@ pub fn draw_tab_bar(
     let mut targets = Vec::new();
     let mut x = area.x;
     for &tab in Tab::ALL {
+        if tab != context.tab && !is_listed(tab, context.cluster) {
+            continue;
+        }
         let key = context.key_name(tab.action());
         let title = tab_title(tab, context.cluster);
         let label = if tab == context.tab {

@@ -89,7 +89,7 @@ fn health(app: &App) -> Vec<(Tone, String)> {
         } else {
             "All nodes are up."
         };
-        points.push((Tone::Muted, text.into()));
+        points.push((Tone::Muted, cluster.terms().translate(text).into()));
     }
     points
 }

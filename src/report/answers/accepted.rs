@@ -124,7 +124,7 @@ pub fn effects(accepted: &Accepted, max_lines: usize) -> Page {
     {
         page.add_line(Tone::Plain, truncated_list(commands, 3));
     } else {
-        page.append(events::page(&accepted.events, max_lines, accepted.after.words().task));
+        page.append(events::page(&accepted.events, max_lines, accepted.after.words()));
     }
     page.append(when::drains(&accepted.after, &accepted.events));
     if let Some(kinds) = &accepted.ignored_kinds {

@@ -12,7 +12,7 @@ use crate::language::text::{counted, thousands};
 use crate::plan::findings::{Finding, check_findings};
 use crate::report::columns::{Columns, Rows};
 use crate::report::page::{Page, Tone, left};
-use crate::report::wording::{attention, findings, states, unsure};
+use crate::report::wording::{attention, findings, states, unsure, vms};
 
 /// The page lists at most this many problems.
 const MAX_ROWS: usize = 100;
@@ -51,7 +51,7 @@ impl Problem {
         {
             let domain = &cluster.domains[id];
             let health = domain.health().map_or("", Keyword::word);
-            let replicas = counted(domain.spec.replicas, "replica");
+            let replicas = counted(domain.spec.replicas, cluster.terms().replica);
             problem(
                 "domain",
                 health,
@@ -99,7 +99,10 @@ impl<'a> CheckResult<'a> {
     fn rows(&self) -> Rows<'_> {
         let mut columns = Columns::<&Problem>::new();
         columns.add("name", |problem| json!(problem.name)).shown_at(2, left(""));
-        columns.add("kind", |problem| json!(problem.kind)).shown_at(1, left(""));
+        columns
+            .add("kind", |problem| json!(problem.kind))
+            .shown_at(1, left(""))
+            .with_text(|problem| self.cluster.terms().reword(problem.kind).into());
         columns.add("problem", |problem| json!(problem.code));
         columns.add("message", |problem| json!(problem.message)).shown_at(3, left(""));
         columns.rows(&self.problems)
@@ -121,14 +124,17 @@ impl<'a> CheckResult<'a> {
 
     fn passed_page(&self) -> Page {
         let cluster = self.cluster;
+        let terms = cluster.terms();
         let verdict = format!(
-            "{} is valid, with {}, {}, {}: {}no replica is missing, no job stuck, no node \
+            "{} is valid, with {}, {}, {}: {}no {} is missing, no job stuck, no {} \
              overcommitted.",
             cluster.settings.name,
-            counted(cluster.nodes.len() as u64, "node"),
-            counted(cluster.domains.len() as u64, "domain"),
+            counted(cluster.nodes.len() as u64, terms.node),
+            counted(vms::count(cluster), terms.domain),
             counted(cluster.jobs.len() as u64, "job"),
-            unsure::probably(&self.caveats)
+            unsure::probably(&self.caveats),
+            terms.replica,
+            terms.node
         );
         let mut page = Page::of_line(unsure::tone(&self.caveats, Tone::Good), verdict);
         page.append(unsure::page(&self.caveats));

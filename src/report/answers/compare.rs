@@ -16,6 +16,7 @@ use crate::report::answers::replay::{format_wait, likely_cause, mismatch_page, r
 use crate::report::columns::{Columns, Rows};
 use crate::report::figures::{money, percent};
 use crate::report::page::{Page, Tone, left, right};
+use crate::report::presentation::{ALLOT_WORDS, Words};
 use crate::report::values;
 use crate::report::view::View;
 use crate::report::wording::{attention, safety, unsure};
@@ -52,6 +53,10 @@ impl<'a> View<'a> for CompareView<'a> {
     }
 }
 
+fn words(comparison: &Comparison) -> &'static Words {
+    comparison.summaries.first().map_or(&ALLOT_WORDS, |first| first.scenario.cluster.words())
+}
+
 fn caveats(comparison: &Comparison) -> Unsure {
     comparison.summaries.iter().map(|summary| &summary.unsure).collect()
 }
@@ -74,8 +79,7 @@ pub fn page(comparison: &Comparison) -> Page {
 pub fn rows(comparison: &Comparison) -> Rows<'_> {
     use Resource::{Memory, Threads};
     let forecast = &comparison.asked.forecast;
-    let first = comparison.summaries.first();
-    let threads = first.map_or("threads", |first| first.scenario.cluster.words().threads);
+    let Words { terms, threads, .. } = *words(comparison);
     let best = comparison.best().map(|best| &best.scenario.name);
     let mut columns = Columns::<&ScenarioSummary>::new();
     columns.set_tone(
@@ -85,7 +89,7 @@ pub fn rows(comparison: &Comparison) -> Rows<'_> {
     columns.add("current", |row| json!(row.scenario.is_current));
     columns
         .add("node_count", |row| json!(row.scenario.cluster.nodes.len()))
-        .shown_at(2, right("nodes"))
+        .shown_at(2, right(terms.nodes))
         .with_text(|row| thousands(row.scenario.cluster.nodes.len() as u64));
     columns
         .add("price", |row| json!(row.price.map(values::decimal)))
@@ -111,7 +115,7 @@ pub fn rows(comparison: &Comparison) -> Rows<'_> {
     columns.add("shortfall", |row| json!(row.shortfall()));
     columns
         .add("node_losses", |row| json!(row.node_losses.harmful))
-        .shown_at(8, right("node losses"))
+        .shown_at(8, right(terms.reword("node losses")))
         .with_text(|row| harmful(row.node_losses));
     columns
         .add("zone_losses", |row| json!(row.zone_losses.harmful))
@@ -195,7 +199,11 @@ fn problems(summary: &ScenarioSummary) -> String {
     for (count, noun, state) in [
         (summary.shortfall(), "thing", "without room"),
         (summary.unsafe_zones.len() as u64, "zone", "unsafe to lose"),
-        (attention::nodes_without_zone(&scenario.cluster), "node", "in no zone"),
+        (
+            attention::nodes_without_zone(&scenario.cluster),
+            scenario.cluster.terms().node,
+            "in no zone",
+        ),
         (summary.too_wide, "logged job", "too wide"),
         (scenario.refused_commands.len() as u64, "stored command", "refused"),
     ] {
@@ -222,7 +230,7 @@ pub fn recommendation(comparison: &Comparison) -> Option<(Tone, String)> {
     let text = format!(
         "Choose {}: {}it {}{merit}.{}",
         best.scenario.name,
-        shortlist(comparison, best),
+        words(comparison).terms.translate(shortlist(comparison, best)),
         unsure::probably(&best.unsure),
         shorter_wait(comparison, best).unwrap_or_default()
     );
@@ -269,12 +277,14 @@ pub fn legend(comparison: &Comparison) -> Page {
         }
         _ => String::new(),
     };
+    let terms = words(comparison).terms;
     let meanings = format!(
-        "Fullest is the fullest node. {room}Losses are those that would hurt. Growth is {}.",
+        "Fullest is the fullest {}. {room}Losses are those that would hurt. Growth is {}.",
+        terms.node,
         growth(&comparison.asked.forecast)
     );
     let mut page = Page::of_line(Tone::Muted, meanings);
-    page.append(safety::target_line(comparison.target, &safety::target(comparison.target)));
+    page.append(safety::target_line(comparison.target, &safety::target(terms, comparison.target)));
     page.append(unsure::page(&caveats(comparison)));
     if let Some(replay) = &comparison.replay {
         if let Some(mismatch) = replay.far_from_record() {

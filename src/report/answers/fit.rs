@@ -10,7 +10,6 @@ use crate::engine::Cluster;
 use crate::engine::model::caveats::Unsure;
 use crate::engine::model::domain::{DomainSpec, Spread};
 use crate::engine::model::shortage::OwnedAsk;
-use crate::language::quantity::write_milli;
 use crate::language::text::{counted, thousands};
 use crate::plan::fit::{Fit, FitQuery, Unit};
 use crate::report::columns::{Columns, Rows};
@@ -19,7 +18,7 @@ use crate::report::page::{Page, Table, Tone, left, right};
 use crate::report::values;
 use crate::report::view::View;
 use crate::report::wording::notes::Notes;
-use crate::report::wording::{rules, unsure};
+use crate::report::wording::{rules, unsure, vms};
 
 pub const FAILS_ALREADY: &str = "Some loss hurts already; `survive` says which.";
 
@@ -93,7 +92,7 @@ fn headline(cluster: &Cluster, query: &FitQuery, fit: &Fit) -> String {
         text += &format!(" ({})", counted(count * manifest.pods(), "pod"));
     }
     if query.survive {
-        text += " with a node to spare";
+        text += &format!(" with a {} to spare", cluster.terms().node);
     }
     if let Some(wanted) = query.at_least
         && count < wanted
@@ -115,7 +114,7 @@ pub fn page(cluster: &Cluster, query: &FitQuery, fit: &Fit) -> Page {
     if fit.fails_already {
         page.add_line(Tone::Warning, FAILS_ALREADY);
     }
-    let stranded = stranded(fit);
+    let stranded = stranded_in(cluster, fit);
     if !stranded.is_empty() {
         page.add_line(
             Tone::Plain,
@@ -149,25 +148,42 @@ pub fn stranded(fit: &Fit) -> String {
     }
 }
 
+/// The same as [`stranded`], but where domains are VMs it counts vCPUs.
+pub fn stranded_in(cluster: &Cluster, fit: &Fit) -> String {
+    match fit.stranded {
+        Some((milli, bytes)) if cluster.shows_vms() && (milli, bytes) != (0, 0) => {
+            let memory = if bytes == 0 { "no memory".into() } else { size(bytes) };
+            format!("{}, {memory}", vms::threads(cluster, milli))
+        }
+        _ => stranded(fit),
+    }
+}
+
+/// Whether a list of the room for each profile and shape has a row for `unit`.
+pub fn is_shown(cluster: &Cluster, unit: &Unit) -> bool {
+    cluster.presentation().shows_slots || !matches!(unit, Unit::Job(_))
+}
+
 /// The size of one copy, such as `3 × 6 GiB index, 4 threads`.
 pub fn unit_size(cluster: &Cluster, unit: &Unit) -> String {
     match unit.need(cluster) {
-        Ok(OwnedAsk::Replica(domain)) => domain_size(&domain.spec),
+        Ok(OwnedAsk::Replica(domain)) => domain_size(cluster, &domain.spec),
         Ok(OwnedAsk::Task(_, spec)) => task_size(spec.request()),
         Err(_) => String::new(),
     }
 }
 
-fn domain_size(spec: &DomainSpec) -> String {
+fn domain_size(cluster: &Cluster, spec: &DomainSpec) -> String {
     let mut memory = match (spec.memory, spec.index) {
         (Some(memory), _) => size(memory),
+        (None, _) if cluster.shows_vms() => size(vms::memory(cluster, spec)),
         (None, 0) => "no index".into(),
         (None, index) => format!("{} index", size(index)),
     };
     if spec.replicas > 1 {
         memory = format!("{} × {memory}", spec.replicas);
     }
-    let mut parts = vec![memory, format!("{} threads", write_milli(spec.threads))];
+    let mut parts = vec![memory, vms::threads(cluster, spec.threads)];
     if spec.gpus > 0 {
         parts.push(counted(spec.gpus, "GPU"));
     }
@@ -185,21 +201,25 @@ fn domain_size(spec: &DomainSpec) -> String {
 pub fn room_by_node(cluster: &Cluster, unit: &Unit) -> Table {
     const MAX_ROWS: usize = 50;
     let Ok(need) = unit.need(cluster) else { return Table::default() };
+    let terms = cluster.terms();
     let placer = need.placer(cluster);
     let mut nodes_by_result = BTreeMap::<_, Vec<&str>>::new();
     for (_, node) in cluster.nodes_of(need.group()) {
         let room = placer.room(node);
         let limit = match placer.causes(node).first() {
-            Some(cause) => rules::cause_name(cause),
-            None => room.limiting_resource.map(|code| code.replace('_', " ")).unwrap_or_default(),
+            Some(cause) => rules::cause_name(terms, cause),
+            None => room
+                .limiting_resource
+                .map(|code| terms.limit(&code.replace('_', " ")).to_owned())
+                .unwrap_or_default(),
         };
         nodes_by_result.entry((Reverse(room.count), limit)).or_default().push(&node.name);
     }
     let each = match need {
         OwnedAsk::Task(..) => "tasks each",
-        OwnedAsk::Replica(_) => "replicas each",
+        OwnedAsk::Replica(_) => terms.reword("replicas each"),
     };
-    let mut table = Table::new(&[left("nodes"), right(each), left("then")]);
+    let mut table = Table::new(&[left(terms.nodes), right(each), left("then")]);
     for ((Reverse(count), limit), nodes) in nodes_by_result.into_iter().take(MAX_ROWS) {
         let tone = if count == 0 { Tone::Muted } else { Tone::Plain };
         let count = if count == u64::MAX { "no limit".into() } else { thousands(count) };

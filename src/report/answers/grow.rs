@@ -11,6 +11,7 @@ use crate::plan::purchase::Obstacle;
 use crate::report::columns::{Columns, Rows};
 use crate::report::figures::price;
 use crate::report::page::{Page, Tone, left, right};
+use crate::report::presentation::Terms;
 use crate::report::values;
 use crate::report::view::View;
 use crate::report::wording::notes::Notes;
@@ -24,15 +25,15 @@ pub struct GrowView<'a> {
 impl<'a> View<'a> for GrowView<'a> {
     fn page(&self) -> Page {
         let mut page = Page::default();
-        page.table(rows(self.purchases).table());
-        page.append(safety::page(&self.purchases.assurance));
+        page.table(rows(self.cluster.terms(), self.purchases).table());
+        page.append(safety::page(self.cluster.terms(), &self.purchases.assurance));
         page.append(unsure::page(&self.unsure()));
         page.append(self.notes().page());
         page
     }
 
     fn rows(&self) -> Option<Rows<'a>> {
-        Some(rows(self.purchases))
+        Some(rows(self.cluster.terms(), self.purchases))
     }
 
     fn json(&self) -> Value {
@@ -57,13 +58,13 @@ impl<'a> View<'a> for GrowView<'a> {
     }
 }
 
-fn rows(purchases: &Purchases) -> Rows<'_> {
+fn rows<'a>(terms: &Terms, purchases: &'a Purchases) -> Rows<'a> {
     let mut columns = Columns::<&Purchase>::new();
     columns.set_tone(|purchase| how(purchase).0);
     columns.add("name", |purchase| json!(purchase.like)).shown_at(1, left("like"));
     columns
         .add("count", |purchase| json!(purchase.count))
-        .shown_at(2, right("nodes"))
+        .shown_at(2, right(terms.nodes))
         .with_text(|purchase| purchase.count.map_or("-".into(), thousands));
     columns
         .add("price", |purchase| json!(purchase.price.map(values::decimal)))

@@ -50,7 +50,7 @@ pub fn task_resource(resource: Resource) -> &'static str {
 pub fn rows<'a>(cluster: &'a Cluster, spec: &'a JobSpec) -> Rows<'a> {
     let mut columns = Columns::<GrantRow<'_>>::new();
     columns.set_tone(|row| if row.grant.is_some() { Tone::Plain } else { Tone::Muted });
-    columns.add("name", |row| json!(row.node.name)).shown_at(1, left("node"));
+    columns.add("name", |row| json!(row.node.name)).shown_at(1, left(cluster.terms().node));
     columns.add("fits", |row| json!(row.grant.is_some()));
     columns
         .add("factor", |row| row.value(|grant| json!(grant.factor.to_f64())))
@@ -94,7 +94,10 @@ pub fn rows<'a>(cluster: &'a Cluster, spec: &'a JobSpec) -> Rows<'a> {
 
 impl<'a> View<'a> for SizeView<'a> {
     fn page(&self) -> Page {
-        Page::of_table(rows(self.cluster, self.spec).table(), "There are no nodes.")
+        Page::of_table(
+            rows(self.cluster, self.spec).table(),
+            &self.cluster.terms().translate("There are no nodes."),
+        )
     }
 
     fn rows(&self) -> Option<Rows<'a>> {

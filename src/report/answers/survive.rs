@@ -116,7 +116,10 @@ fn is_doubtful(failure: &Failure) -> bool {
 /// How many of the failures would be harmful, as a sentence or two.
 pub fn headline(cluster: &Cluster, failures: &[Failure]) -> (Tone, String) {
     if failures.is_empty() {
-        return (Tone::Muted, "No node is up, so there is none to lose.".into());
+        return (
+            Tone::Muted,
+            cluster.terms().translate("No node is up, so there is none to lose.").into(),
+        );
     }
     let all = counted(failures.len() as u64, "failure");
     let harmful = failures.iter().filter(|failure| !failure.survives).count() as u64;
@@ -130,7 +133,7 @@ pub fn headline(cluster: &Cluster, failures: &[Failure]) -> (Tone, String) {
     }
     let caveats = unsure_of(failures);
     let (tone, exception) = if !cluster.incomplete_domains.is_empty() {
-        (Tone::Warning, ", but is already short of replicas")
+        (Tone::Warning, cluster.terms().reword(", but is already short of replicas"))
     } else if cluster.totals.overcommitted > 0 {
         (Tone::Warning, ", but is already overcommitted")
     } else {
@@ -185,7 +188,11 @@ pub fn failure(cluster: &Cluster, failure: &Failure) -> Page {
         if !ids.is_empty() {
             page.add_line(
                 tone,
-                format!("{effect}: {}.", truncated_list(states::work_names(cluster, ids), 100)),
+                format!(
+                    "{}: {}.",
+                    cluster.terms().translate(effect),
+                    truncated_list(states::work_names(cluster, ids), 100)
+                ),
             );
         }
     }

@@ -47,7 +47,9 @@ fn recommended_plan(contents: &ReportContents, advice: &Advice) -> Page {
         if runs_out_soon(contents) {
             return Page::of_line(
                 Tone::Plain,
-                "Keep all nodes: some could go now, but growth would soon need them.",
+                contents.after.terms().translate(
+                    "Keep all nodes: some could go now, but growth would soon need them.",
+                ),
             );
         }
     }

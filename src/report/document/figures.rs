@@ -10,11 +10,11 @@ use crate::engine::{Cluster, Name};
 use crate::language::text::counted;
 use crate::plan::findings::Drills;
 use crate::plan::survive::Failure;
-use crate::report::answers::fit::{fit_count, fit_limit, unit_size};
+use crate::report::answers::fit::{fit_count, fit_limit, is_shown, unit_size};
 use crate::report::document::{Part, Section};
 use crate::report::figures::{date_and_time, part_of, percent, price};
 use crate::report::page::{Page, Table, Tone, left, right};
-use crate::report::wording::unsure;
+use crate::report::wording::{unsure, vms};
 use crate::sort::StableSort;
 use crate::workspace::ReportContents;
 
@@ -78,10 +78,11 @@ fn usage(resource: Resource, used: u64, capacity: u64) -> String {
 /// The totals of the cluster, before and after.
 pub fn summary(contents: &ReportContents) -> Page {
     let ReportContents { before, after, .. } = contents;
+    let terms = after.terms();
     let subject = if contents.script.is_empty() {
-        "The cluster as it stands".into()
+        format!("The {} as it stands", terms.cluster)
     } else {
-        format!("The cluster after {}", counted(contents.script.len() as u64, "change"))
+        format!("The {} after {}", terms.cluster, counted(contents.script.len() as u64, "change"))
     };
     let time = date_and_time(after.settings.clock);
     let mut page = Page::of_line(
@@ -90,9 +91,9 @@ pub fn summary(contents: &ReportContents) -> Page {
     );
 
     let mut table = Table::new(&[left(""), right("before"), right("after")]);
-    let mut row = |label: &str, figure: &dyn Fn(&Cluster, &Drills) -> String| {
+    let mut row = |label: &'static str, figure: &dyn Fn(&Cluster, &Drills) -> String| {
         let cells = vec![
-            label.into(),
+            terms.translate(label).into(),
             figure(before, &contents.drills_before),
             figure(after, &contents.drills_after),
         ];
@@ -106,13 +107,18 @@ pub fn summary(contents: &ReportContents) -> Page {
         ("Threads in use", Resource::Threads),
         ("Slots in use", Resource::Slots),
     ] {
+        if !after.shows_resource(resource) {
+            continue;
+        }
         row(label, &|cluster, _| {
             let totals = &cluster.totals;
             usage(resource, narrow(totals.used[resource]), narrow(totals.capacity[resource]))
         });
     }
-    row("Domains missing replicas", &|cluster, _| cluster.incomplete_domains.len().to_string());
-    row("Tasks waiting", &|cluster, _| cluster.waiting_tasks().to_string());
+    row("Domains missing replicas", &|cluster, _| vms::count_incomplete(cluster).to_string());
+    if after.presentation().shows_slots {
+        row("Tasks waiting", &|cluster, _| cluster.waiting_tasks().to_string());
+    }
     let both_drills = [&contents.drills_before, &contents.drills_after];
     if both_drills.iter().any(|drills| !drills.nodes.is_empty()) {
         row("Nodes whose loss would hurt", &|_, drills| count_harmful(&drills.nodes));
@@ -173,20 +179,21 @@ pub fn room(contents: &ReportContents) -> Page {
         right("after"),
         left("what runs out"),
     ]);
-    for room in &contents.room {
+    let cluster = &contents.after;
+    for room in contents.room.iter().filter(|room| is_shown(cluster, &room.unit)) {
         let cells = vec![
             room.name.to_string(),
-            unit_size(&contents.after, &room.unit),
+            unit_size(cluster, &room.unit),
             room.before.as_ref().map_or("-".into(), fit_count),
             fit_count(&room.after),
-            fit_limit(&room.after),
+            cluster.terms().limit(&fit_limit(&room.after)).into(),
         ];
         table.row(Tone::Plain, cells);
     }
     let mut page = Page::of_line(
         Tone::Muted,
-        "Each line stands alone: they draw on the same room. A profile is counted at the median \
-         size of its domains.",
+        cluster.terms().translate("Each line stands alone: they draw on the same room. A profile is counted at the median \
+         size of its domains."),
     );
     page.table(table);
     page.append(unsure::page(&contents.room.iter().map(|room| &room.after.unsure).collect()));

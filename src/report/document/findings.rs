@@ -26,12 +26,15 @@ pub fn findings(contents: &ReportContents) -> Page {
     let mut page = current_problems(cluster);
     let caveats = Unsure::of_unknown_load(cluster);
     if page.is_empty() {
-        let text =
-            format!("All nodes are up, and everything {}has a place.", unsure::probably(&caveats));
+        let text = format!(
+            "All {} are up, and everything {}has a place.",
+            cluster.terms().nodes,
+            unsure::probably(&caveats)
+        );
         page.add_line(unsure::tone(&caveats, Tone::Good), text);
     }
     page.append(unsure::page(&caveats));
-    page.append(failure_risks(cluster, &contents.drills_after.nodes, "node"));
+    page.append(failure_risks(cluster, &contents.drills_after.nodes, cluster.terms().node));
     page.append(failure_risks(cluster, &contents.drills_after.zones, "zone"));
     let refused = contents.refusals.len() as u64 + contents.earlier_refusals;
     if refused > 0 {
@@ -66,7 +69,7 @@ fn current_problems(cluster: &Cluster) -> Page {
     for alike in all.chunk_by(|a, b| a.kind() == b.kind()) {
         let kind = alike[0].kind();
         let names = truncated_list(alike.iter().map(|finding| finding.name(cluster)), MAX_NAMES);
-        page.add_line(kind.tone(), format!("{}: {names}.", kind.heading()));
+        page.add_line(kind.tone(), format!("{}: {names}.", kind.heading(cluster.terms())));
     }
     page
 }
@@ -94,7 +97,7 @@ fn failure_risks(cluster: &Cluster, failures: &[Failure], place: &str) -> Page {
             (affected_work(cluster, &lesser, |losses| &losses.waiting), "with tasks waiting"),
         ] {
             if !names.is_empty() {
-                harms.push(format!("{names} {harm}"));
+                harms.push(format!("{names} {}", cluster.terms().translate(harm)));
             }
         }
         page.add_line(

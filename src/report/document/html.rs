@@ -3,11 +3,12 @@
 use crate::report::document::figures::{Bar, NodeBars};
 use crate::report::document::{Document, Part, Section, svg};
 use crate::report::page::{Block, Heading, Table, Tone};
+use crate::report::presentation::Terms;
 
 pub(super) fn render(document: &Document) -> String {
     let title = escape(&document.title);
     let style = include_str!("report.css");
-    let body: String = document.sections.iter().map(section).collect();
+    let body: String = document.sections.iter().map(|each| section(document.terms, each)).collect();
     format!(
         r#"<!doctype html>
 <html lang="en">
@@ -44,15 +45,15 @@ pub fn class(tone: Tone) -> &'static str {
     }
 }
 
-fn section(section: &Section) -> String {
-    let body: String = section.parts.iter().map(part).collect();
-    format!("<section>\n<h2>{}</h2>\n{body}</section>\n", section.title)
+fn section(terms: &Terms, section: &Section) -> String {
+    let body: String = section.parts.iter().map(|each| part(terms, each)).collect();
+    format!("<section>\n<h2>{}</h2>\n{body}</section>\n", terms.translate(section.title))
 }
 
-fn part(part: &Part) -> String {
+fn part(terms: &Terms, part: &Part) -> String {
     match part {
         Part::Text(page) => page.blocks.iter().map(block).collect(),
-        Part::Bars(nodes) => bars(nodes),
+        Part::Bars(nodes) => bars(terms, nodes),
         Part::Chart(chart) => svg::figure(chart),
         Part::Commands(lines) => format!("<pre>{}</pre>\n", escape(&lines.join("\n"))),
     }
@@ -83,9 +84,12 @@ fn table(table: &Table) -> String {
     html + "</table>\n"
 }
 
-fn bars(nodes: &[NodeBars]) -> String {
+fn bars(terms: &Terms, nodes: &[NodeBars]) -> String {
     let pair = |[before, after]: [Bar; 2]| bar("before", before) + &bar("after", after);
-    let mut html = "<table>\n<tr><th>node</th><th>memory</th><th>threads</th></tr>\n".to_owned();
+    let mut html = format!(
+        "<table>\n<tr><th>{}</th><th>memory</th><th>{}</th></tr>\n",
+        terms.node, terms.threads
+    );
     for node in nodes {
         let name = escape(&node.name);
         let memory = pair(node.memory);

@@ -5,6 +5,7 @@ use crate::report::chart::{Chart, StepChart, Timeline};
 use crate::report::document::figures::{Bar, NodeBars};
 use crate::report::document::{Document, Part};
 use crate::report::page::{Block, Heading, Table, Tone, left};
+use crate::report::presentation::Terms;
 
 /// The length of a chart's longest bar, in characters.
 const CHART_WIDTH: u64 = 40;
@@ -14,17 +15,17 @@ const BAR_WIDTH: u64 = 10;
 pub(super) fn render(document: &Document) -> String {
     let mut all = vec![format!("# {}\n", escape(&document.title))];
     for section in &document.sections {
-        all.push(format!("## {}\n", section.title));
-        all.extend(section.parts.iter().flat_map(paragraphs));
+        all.push(format!("## {}\n", document.terms.translate(section.title)));
+        all.extend(section.parts.iter().flat_map(|part| paragraphs(document.terms, part)));
     }
     all.join("\n")
 }
 
-fn paragraphs(part: &Part) -> Vec<String> {
+fn paragraphs(terms: &Terms, part: &Part) -> Vec<String> {
     match part {
         Part::Text(page) => page.blocks.iter().map(block).collect(),
         Part::Bars(nodes) if nodes.is_empty() => Vec::new(),
-        Part::Bars(nodes) => vec![table(&bars(nodes))],
+        Part::Bars(nodes) => vec![table(&bars(terms, nodes))],
         Part::Chart(chart) => vec![code_block(&chart_lines(chart))],
         Part::Commands(lines) => vec![code_block(lines)],
     }
@@ -71,9 +72,9 @@ fn table(table: &Table) -> String {
     text
 }
 
-fn bars(nodes: &[NodeBars]) -> Table {
+fn bars(terms: &Terms, nodes: &[NodeBars]) -> Table {
     let headings = ["node", "memory before", "memory after", "threads before", "threads after"];
-    let mut table = Table::new(&headings.map(left));
+    let mut table = Table::new(&headings.map(|text| left(terms.reword(text))));
     for node in nodes {
         let mut cells = vec![node.name.clone()];
         cells.extend(node.memory.into_iter().chain(node.threads).map(bar));

@@ -18,12 +18,14 @@ use crate::report::chart::Chart;
 use crate::report::columns::Rows;
 use crate::report::document::figures::NodeBars;
 use crate::report::page::Page;
+use crate::report::presentation::Terms;
 use crate::report::view::{AnswerError, View};
 use crate::workspace::ReportContents;
 
 /// A report's content, in no particular format.
 struct Document {
     title: String,
+    terms: &'static Terms,
     sections: Vec<Section>,
 }
 
@@ -84,7 +86,11 @@ impl Document {
             let parts = vec![Part::Commands(contents.script.clone())];
             sections.push(Section { title: "The commands", parts });
         }
-        Self { title: format!("Capacity report: {}", after.settings.name), sections }
+        Self {
+            title: format!("Capacity report: {}", after.settings.name),
+            terms: after.terms(),
+            sections,
+        }
     }
 }
 

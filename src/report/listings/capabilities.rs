@@ -36,7 +36,7 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, &Capability> {
         .searched_by(move |row| Some(&*leaf(row).name));
     columns
         .add("group", move |row| json!(leaf(row).spec.group))
-        .shown_at(2, left("group"))
+        .shown_at(2, left(cluster.terms().group))
         .with_text(move |row| states::group(&leaf(row).spec.group))
         .searched_by(move |row| Some(&*leaf(row).spec.group));
     columns

@@ -30,7 +30,7 @@ struct LogRow<'a> {
 
 impl<'a> LogRow<'a> {
     fn of_event(cluster: &Cluster, command: &'a str, event: &'a Event) -> Self {
-        let (tone, message) = events::words(event, cluster.words().task);
+        let (tone, message) = events::words(event, cluster.words());
         Self { time: event.at, command, event: Some(event), tone, message }
     }
 

@@ -80,7 +80,7 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, JobRow<'_>> {
         .searched_by_list(|row| state_words(cluster, row.job).into());
     columns
         .add("nodes", |row| tasks_by_node(cluster, row.id))
-        .shown_at(11, left("nodes"))
+        .shown_at(11, left(cluster.terms().nodes))
         .with_text(|row| states::job_nodes(cluster, row.id));
     columns.add("note", |row| json!(note_with_caveats(Ask::task(None, &row.job.spec))));
     columns.add("labels", |row| json!(row.job.spec.work.labels));

@@ -24,13 +24,14 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use crate::engine::model::caveats::Unsure;
+use crate::engine::model::domain::Domain;
 use crate::engine::{Cluster, Name};
 use crate::language::Listing;
 use crate::report::columns::Rows;
 use crate::report::page::Page;
 use crate::report::view::View;
 use crate::report::wording::notes::Notes;
-use crate::report::wording::unsure;
+use crate::report::wording::{unsure, vms};
 
 /// The view of a listing that is read straight from the cluster.
 pub fn view<'a>(listing: Listing, cluster: &'a Cluster) -> Box<dyn View<'a> + 'a> {
@@ -89,7 +90,8 @@ impl<'a> View<'a> for TableView<'a> {
     }
 
     fn filtered_page(&self, rows: Rows<'a>) -> Page {
-        let mut page = Page::of_table(rows.table(), self.when_empty);
+        let mut page =
+            Page::of_table(rows.table(), &self.cluster.terms().translate(self.when_empty));
         page.append(self.notes().page_with_caveats());
         page.append(unsure::page(&self.unsure()));
         page
@@ -120,6 +122,15 @@ impl<'a> Tally<'a> {
         let mut counts = HashMap::new();
         for name in names {
             *counts.entry(name).or_default() += 1;
+        }
+        Self(counts)
+    }
+
+    /// Counts domains, or VMs, by the name that `key` gives for each.
+    fn of_domains(cluster: &'a Cluster, key: fn(&Domain) -> &Name) -> Self {
+        let mut counts = HashMap::new();
+        for domain in cluster.domains.values() {
+            *counts.entry(key(domain)).or_default() += vms::count_of(cluster, domain);
         }
         Self(counts)
     }

@@ -31,11 +31,12 @@ fn rows(cluster: &Cluster) -> Rows<'_> {
 pub fn columns(cluster: &Cluster) -> Columns<'_, &Node> {
     use Resource::{Gpus, Memory, Slots, Storage, Threads};
     let words = cluster.presentation().columns.headings;
+    let terms = words.terms;
     let mut columns = Columns::<&Node>::new();
     columns.set_tone(|node| states::node_state(cluster, node).0);
     columns
         .add("name", |node| json!(node.name))
-        .shown_at(1, left("node"))
+        .shown_at(1, left(terms.node))
         .sort_option_at(1, "name", |node| SortKey::name(&node.name))
         .searched_by(|node| Some(&*node.name));
     columns
@@ -52,7 +53,7 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, &Node> {
         });
     columns
         .add("group", |node| json!(node.spec.group))
-        .shown_at(3, left("group"))
+        .shown_at(3, left(terms.group))
         .with_text(|node| states::group(&node.spec.group))
         .in_pane(pane_position(4).drop_priority(9).needs_width(100).muted())
         .searched_by(|node| Some(&*node.spec.group));
@@ -75,7 +76,7 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, &Node> {
         .add("threads_capacity", |node| values::milli(node.capacity.threads))
         .shown_at(7, right(words.threads))
         .with_text(|node| usage(node, Threads))
-        .sort_option_at(3, "threads", |node| fullest_first(node, Threads));
+        .sort_option_at(3, terms.threads, |node| fullest_first(node, Threads));
     columns.add("threads_used", |node| values::milli(node.used().threads));
     columns
         .add("gpus", |node| json!(node.capacity.gpus))
@@ -90,17 +91,20 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, &Node> {
     columns
         .add("slots", |node| json!(node.capacity.slots))
         .shown_at(8, right(words.slots))
-        .with_text(|node| usage(node, Slots));
+        .with_text(|node| usage(node, Slots))
+        .shown_if(cluster.shows_resource(Slots));
     columns.add("slots_used", |node| json!(node.used().slots));
     columns
         .add("replicas", |node| json!(node.ledger.replicas))
-        .shown_at(11, right("replicas"))
+        .shown_at(11, right(terms.replicas))
         .with_text(|node| blank_zero(node.ledger.replicas.into()));
-    columns
-        .add("leaders", |node| json!(node.ledger.leaders))
-        .shown_at(12, right("leaders"))
-        .with_text(|node| blank_zero(node.ledger.leaders.into()))
-        .sort_option_at(4, "leaders", |node| SortKey::descending(node.ledger.leaders));
+    let leaders = columns.add("leaders", |node| json!(node.ledger.leaders));
+    if !cluster.shows_vms() {
+        leaders
+            .shown_at(12, right("leaders"))
+            .with_text(|node| blank_zero(node.ledger.leaders.into()))
+            .sort_option_at(4, "leaders", |node| SortKey::descending(node.ledger.leaders));
+    }
     columns.add("overcommitted", |node| json!(cluster.overcommitted(node)));
     columns
         .add("tags", |node| json!(node.spec.tags))

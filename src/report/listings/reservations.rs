@@ -32,7 +32,7 @@ pub fn rows(cluster: &Cluster) -> Rows<'_> {
     columns.add("name", |row| json!(row.name)).shown_at(1, left("reservation"));
     columns
         .add("nodes", |row| json!(row.spec.nodes))
-        .shown_at(2, left("nodes"))
+        .shown_at(2, left(cluster.terms().nodes))
         .with_text(|row| host_list(&row.spec.nodes));
     columns
         .add("from", |row| json!(row.from.map(write_clock)))

@@ -92,7 +92,7 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, ShareRow<'_>> {
         .searched_by(|row| Some(&*row.consumer.name));
     columns
         .add("group", |row| json!(row.consumer.spec.group))
-        .shown_at(2, left("group"))
+        .shown_at(2, left(cluster.terms().group))
         .with_text(|row| states::group(&row.consumer.spec.group))
         .shown_if(for_allocation);
     columns

@@ -108,9 +108,11 @@ pub fn columns(cluster: &Cluster) -> Columns<'_, RunningTask<'_>> {
         .searched_by(|task| task.job.spec.consumer.as_deref());
     columns
         .add("node", |task| json!(task.node.name))
-        .shown_at(5, left("node"))
+        .shown_at(5, left(cluster.terms().node))
         .in_pane(pane_position(5).colour(PaneColour::Task))
-        .sort_option_at(1, "node", |task| SortKey::ascending(task.node_id.position() as u64))
+        .sort_option_at(1, cluster.terms().node, |task| {
+            SortKey::ascending(task.node_id.position() as u64)
+        })
         .searched_by(|task| Some(&*task.node.name));
     columns
         .add("slots", |task| json!(task.job.spec.task_slots()))

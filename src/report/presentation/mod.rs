@@ -5,23 +5,28 @@
 //! stands for. All other code reads a field of the table. Commands, keys and JSON fields are never
 //! translated, because scripts depend on them.
 
-mod terms;
+mod estate;
 
-use terms::{ALLOT_TERMS, ESTATE_TERMS};
-pub use terms::{Terms, capitalised};
+use estate::{ESTATE, ESTATE_WITH_JOBS};
 
 use crate::engine::model::kubernetes::Controller;
 use crate::engine::model::ledger::{Amounts, Resource};
 use crate::engine::model::refusal::Kind;
 use crate::engine::model::spec::Keyword;
 use crate::engine::{Cluster, System};
+use crate::language::terms::ALLOT_TERMS;
+pub use crate::language::terms::{Terms, capitalised};
 use crate::language::text::counted;
 use crate::report::figures;
 
 /// Everything about showing a cluster that depends on its system.
 pub struct Presentation {
     pub words: &'static Words,
+    pub domains: DomainStyle,
+    /// Whether slots and shapes are shown, with the tabs that are about them.
+    pub shows_slots: bool,
     pub tabs: Tabs,
+    pub forms: Forms,
     pub columns: ColumnSets,
     pub explanations: Explanations,
 }
@@ -51,6 +56,24 @@ pub struct Words {
     pub finish: &'static str,
     /// The noun for a step of a plan that takes work off a node.
     pub relocation: &'static str,
+}
+
+/// How a domain is shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DomainStyle {
+    /// A leader and its followers, whose memory comes from an index and a cache.
+    Replicated,
+    /// A VM, or a service of equal VMs.
+    Vms,
+}
+
+/// The fields of the console's forms.
+pub struct Forms {
+    /// The label of each key whose field is not simply labelled with the key.
+    pub labels: &'static [(&'static str, &'static str)],
+    /// The keys and commands that mean nothing in this system. They still work, but forms, help
+    /// and the list of settings do not offer them.
+    pub hidden: &'static [&'static str],
 }
 
 /// The console's tabs and defaults.
@@ -171,7 +194,7 @@ pub enum Backlog {
     Jobs,
 }
 
-const ALLOT_WORDS: Words = Words {
+pub const ALLOT_WORDS: Words = Words {
     terms: &ALLOT_TERMS,
     job: "job",
     jobs_title: "Jobs",
@@ -195,6 +218,9 @@ const ALLOT_WORDS: Words = Words {
 
 const ALLOT: Presentation = Presentation {
     words: &ALLOT_WORDS,
+    domains: DomainStyle::Replicated,
+    shows_slots: true,
+    forms: Forms { labels: &[], hidden: &[] },
     tabs: Tabs {
         work: WorkTab::Domains,
         tasks: TasksTab::Slots,
@@ -260,6 +286,7 @@ const KUBERNETES: Presentation = Presentation {
         more_left_waiting: "More pods left Pending",
         ..ALLOT.explanations
     },
+    ..ALLOT
 };
 
 /// Once a user adds a domain to an import, the domain needs allot's own tabs.
@@ -302,6 +329,7 @@ const SLURM: Presentation = Presentation {
         shares_not_counted: "No account's limits are counted without --consumer.",
         ..ALLOT.explanations
     },
+    ..ALLOT
 };
 
 const SLURM_WITH_DOMAINS: Presentation =
@@ -324,21 +352,18 @@ const ALLOT_WITH_SCHEDULER: Presentation = Presentation {
 const ALLOT_WITH_SCHEDULER_AND_DOMAINS: Presentation =
     Presentation { tabs: SLURM_WITH_DOMAINS.tabs, ..ALLOT_WITH_SCHEDULER };
 
-const ESTATE_WORDS: Words =
-    Words { terms: &ESTATE_TERMS, replica: "VM", threads: "vCPUs", ..ALLOT_WORDS };
-
-const ESTATE: Presentation = Presentation {
-    words: &ESTATE_WORDS,
-    columns: ColumnSets { headings: &ESTATE_WORDS, ..ALLOT.columns },
-    ..ALLOT
-};
-
 impl Cluster {
     /// Returns the presentation for this cluster's system.
     pub fn presentation(&self) -> &'static Presentation {
         let has_domains = !self.domains.is_empty();
         match self.system() {
-            System::Estate if !self.has_slurm() => &ESTATE,
+            System::Estate if !self.has_slurm() => {
+                if self.jobs.is_empty() && self.consumers.is_empty() {
+                    &ESTATE
+                } else {
+                    &ESTATE_WITH_JOBS
+                }
+            }
             System::Allot | System::Inventory | System::Estate | System::Host => {
                 match (self.has_slurm(), has_domains) {
                     (false, _) => &ALLOT,
@@ -363,6 +388,27 @@ impl Cluster {
     pub fn terms(&self) -> &'static Terms {
         self.words().terms
     }
+
+    /// Whether a domain is shown as a VM, or as a service of several.
+    pub fn shows_vms(&self) -> bool {
+        self.presentation().domains == DomainStyle::Vms
+    }
+
+    /// Whether totals and ledgers have a figure for `resource`.
+    pub fn shows_resource(&self, resource: Resource) -> bool {
+        resource != Resource::Slots || self.presentation().shows_slots
+    }
+}
+
+impl Forms {
+    pub fn label(&self, key: &str) -> Option<&'static str> {
+        self.labels.iter().find(|(labelled, _)| *labelled == key).map(|&(_, label)| label)
+    }
+
+    /// Whether a key or a command's verb is offered.
+    pub fn offers(&self, word: &str) -> bool {
+        !self.hidden.contains(&word)
+    }
 }
 
 impl Words {
@@ -379,7 +425,7 @@ impl Words {
     pub fn limit<'a>(&self, code: &'a str) -> &'a str {
         match Resource::ALL.iter().find(|resource| resource.word() == code) {
             Some(&resource) => self.resource(resource),
-            None => code,
+            None => self.terms.limit(code),
         }
     }
 
@@ -387,10 +433,7 @@ impl Words {
         match kind {
             Kind::Job => self.job,
             Kind::Consumer => self.consumer,
-            Kind::Node => self.terms.node,
-            Kind::Domain => self.terms.domain,
-            Kind::Group => self.terms.group,
-            other => other.word(),
+            other => self.terms.kind(other),
         }
     }
 

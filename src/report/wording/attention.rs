@@ -4,22 +4,24 @@ use crate::engine::{Cluster, Name};
 use crate::language::text::counted;
 use crate::report::page::Tone;
 use crate::report::presentation::Backlog;
+use crate::report::wording::vms;
 
 /// Each kind of problem that the cluster has, the most serious first.
 pub fn attention(cluster: &Cluster) -> Vec<(Tone, String)> {
     let totals = &cluster.totals;
     let words = cluster.words();
+    let terms = words.terms;
     let mut points = Vec::new();
     let mut add = |tone, count: u64, noun: &str, state: &str| {
         if count > 0 {
             points.push((tone, format!("{} {state}", counted(count, noun))));
         }
     };
-    add(Tone::Bad, totals.down, "node", "down");
-    add(Tone::Bad, cluster.incomplete_domains.len() as u64, "domain", "missing replicas");
-    add(Tone::Bad, totals.overcommitted, "node", "overcommitted");
+    add(Tone::Bad, totals.down, terms.node, "down");
+    add(Tone::Bad, vms::count_incomplete(cluster), terms.domain, terms.reword("missing replicas"));
+    add(Tone::Bad, totals.overcommitted, terms.node, "overcommitted");
     add(Tone::Warning, cluster.quotas_over_cap().count() as u64, "quota", "exceeded");
-    add(Tone::Warning, totals.cordoned, "node", "cordoned");
+    add(Tone::Warning, totals.cordoned, terms.node, "cordoned");
     match cluster.presentation().explanations.backlog {
         Backlog::WaitingAndHeldTasks => {
             add(Tone::Warning, cluster.waiting_tasks(), words.task, words.waiting);
@@ -48,7 +50,7 @@ pub fn unplaced_work(cluster: &Cluster) -> Option<String> {
     let missing = cluster.incomplete_domains.iter().map(|&id| cluster.domains[id].missing()).sum();
     let mut parts = Vec::new();
     for (count, noun) in [
-        (missing, "missing replica"),
+        (missing, &*cluster.terms().translate("missing replica")),
         (cluster.waiting_tasks(), "waiting task"),
         (cluster.totals.held_tasks, "held task"),
     ] {
@@ -62,6 +64,7 @@ pub fn unplaced_work(cluster: &Cluster) -> Option<String> {
 /// Lists the problems that an accepted change has added, so that "accepted" is not read as "all is
 /// well".
 pub fn worsened(before: &Cluster, after: &Cluster) -> Option<String> {
+    let terms = after.terms();
     let mut parts = Vec::new();
     let mut compare = |count: fn(&Cluster) -> u64, noun: &str, state: &str| {
         let rise = count(after).saturating_sub(count(before));
@@ -69,12 +72,12 @@ pub fn worsened(before: &Cluster, after: &Cluster) -> Option<String> {
             parts.push(format!("{} {state}", counted(rise, &format!("more {noun}"))));
         }
     };
-    compare(|cluster| cluster.totals.overcommitted, "node", "overcommitted");
-    compare(|cluster| cluster.incomplete_domains.len() as u64, "domain", "missing replicas");
+    compare(|cluster| cluster.totals.overcommitted, terms.node, "overcommitted");
+    compare(vms::count_incomplete, terms.domain, terms.reword("missing replicas"));
     compare(Cluster::waiting_tasks, after.words().task, after.words().waiting);
     compare(|cluster| cluster.quotas_over_cap().count() as u64, "quota", "exceeded");
     if after.nodes.len() > before.nodes.len() {
-        compare(nodes_without_zone, "node", "in no zone");
+        compare(nodes_without_zone, terms.node, "in no zone");
     }
     if parts.is_empty() { None } else { Some(format!("leaves {}", parts.join(", "))) }
 }

@@ -8,9 +8,10 @@ use crate::engine::model::outcome::Surge;
 use crate::language::text::counted;
 use crate::report::figures::truncated_list;
 use crate::report::page::{Page, Tone};
+use crate::report::presentation::Words;
 
-/// One event as a line. `task` is the system's word for a task.
-pub fn words(event: &Event, task: &str) -> (Tone, String) {
+/// One event as a line, in a system's `words`.
+pub fn words(event: &Event, words: &Words) -> (Tone, String) {
     use EventKind as Kind;
     // An event keeps only its first nodes, so a full list may be incomplete.
     let nodes = if event.nodes.len() < Event::NODES {
@@ -19,7 +20,9 @@ pub fn words(event: &Event, task: &str) -> (Tone, String) {
         format!("{} and perhaps more", event.nodes[..3].join(", "))
     };
     let name = &event.subject;
-    let tasks = counted(event.count, task);
+    let tasks = words.count_tasks(event.count);
+    let terms = words.terms;
+    let replica = terms.replica;
     let plain = |what: &str| (Tone::Plain, format!("{name} {what}"));
     let about = |tone, what: String| (tone, format!("{name}: {what}"));
     match event.kind {
@@ -39,9 +42,11 @@ pub fn words(event: &Event, task: &str) -> (Tone, String) {
         }
         Kind::DomainCreated => plain("created"),
         Kind::DomainDeleted => plain("deleted"),
-        Kind::Idled => plain("idled"),
-        Kind::Woken => plain("woke"),
-        Kind::WakeRefused => (Tone::Bad, format!("{name} was queried but could not wake")),
+        Kind::Idled => plain(terms.reword("idled")),
+        Kind::Woken => plain(terms.reword("woke")),
+        Kind::WakeRefused => {
+            (Tone::Bad, format!("{name} {}", terms.reword("was queried but could not wake")))
+        }
         Kind::Disabled => plain("disabled"),
         Kind::Enabled => plain("enabled"),
         Kind::Queried => plain("queried"),
@@ -74,18 +79,18 @@ pub fn words(event: &Event, task: &str) -> (Tone, String) {
         }
         Kind::RunFits => about(Tone::Plain, format!("there is room for one run of {tasks}")),
         Kind::LeaderPlaced => about(Tone::Plain, format!("leader placed on {nodes}")),
-        Kind::ReplicaPlaced => about(Tone::Plain, format!("replica placed on {nodes}")),
-        Kind::ReplicaRemoved => about(Tone::Plain, format!("replica left {nodes}")),
+        Kind::ReplicaPlaced => about(Tone::Plain, format!("{replica} placed on {nodes}")),
+        Kind::ReplicaRemoved => about(Tone::Plain, format!("{replica} left {nodes}")),
         Kind::LeaderLost => about(Tone::Warning, format!("leader lost on {nodes}")),
-        Kind::ReplicaLost => about(Tone::Warning, format!("replica lost on {nodes}")),
+        Kind::ReplicaLost => about(Tone::Warning, format!("{replica} lost on {nodes}")),
         Kind::ReplicaMissing => {
-            about(Tone::Bad, format!("no room for {}", counted(event.count, "replica")))
+            about(Tone::Bad, format!("no room for {}", counted(event.count, replica)))
         }
         Kind::Promoted => about(Tone::Plain, format!("follower on {nodes} promoted")),
         Kind::TasksStarted => about(Tone::Plain, format!("{tasks} started on {nodes}")),
         Kind::TasksEnded => about(Tone::Plain, format!("{tasks} ended")),
         Kind::TasksPutBack => about(Tone::Warning, format!("{tasks} put back from {nodes}")),
-        Kind::ReplicaPreempted => about(Tone::Warning, format!("replica preempted on {nodes}")),
+        Kind::ReplicaPreempted => about(Tone::Warning, format!("{replica} preempted on {nodes}")),
         Kind::TasksPreempted => about(Tone::Warning, format!("{tasks} preempted on {nodes}")),
         Kind::TasksReclaimed => about(Tone::Warning, format!("{tasks} reclaimed")),
     }
@@ -93,8 +98,8 @@ pub fn words(event: &Event, task: &str) -> (Tone, String) {
 
 /// The events in order, in at most `max_lines` lines. If some must be left out, events with a bad
 /// tone are kept first.
-pub fn page(events: &Events, max_lines: usize, task: &str) -> Page {
-    let lines: Vec<_> = events.list.iter().map(|event| words(event, task)).collect();
+pub fn page(events: &Events, max_lines: usize, system: &Words) -> Page {
+    let lines: Vec<_> = events.list.iter().map(|event| words(event, system)).collect();
     let needs_last_line = lines.len() > max_lines || events.omitted > 0;
     let room = if needs_last_line { max_lines.saturating_sub(1) } else { max_lines };
     let left_out = lines.len().saturating_sub(room) as u64 + events.omitted;

@@ -1,5 +1,7 @@
 //! Describes a finding: its headline, its reason, and the full explanation that the console shows.
 
+use std::borrow::Cow;
+
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::ledger::Resource;
 use crate::engine::model::losses::Losses;
@@ -15,6 +17,7 @@ use crate::plan::survive::Failure;
 use crate::report::answers::{survive, why};
 use crate::report::figures::{overcommitment, part_of, percent, truncated_list};
 use crate::report::page::{Page, Tone};
+use crate::report::presentation::{Terms, capitalised};
 use crate::report::wording::node_causes::Detail;
 use crate::report::wording::{fixes, pool, quotas, refusal, states, workloads};
 
@@ -53,8 +56,8 @@ impl FindingKind {
     }
 
     /// The heading of a list of the names with this kind of finding.
-    pub fn heading(self) -> &'static str {
-        match self {
+    pub fn heading(self, terms: &Terms) -> Cow<'static, str> {
+        terms.translate(match self {
             Self::NotServing => "Not serving now",
             Self::ShortOfReplicas => "Short of replicas now",
             Self::Overcommitted => "Overcommitted",
@@ -71,7 +74,7 @@ impl FindingKind {
             Self::DeadSlots => "Groups with unusable slots",
             Self::Cordoned => "Cordoned",
             Self::UnevenLeaders => "Uneven leaders",
-        }
+        })
     }
 }
 
@@ -120,7 +123,7 @@ pub fn headline(cluster: &Cluster, finding: &Finding) -> String {
                 words.waiting
             )
         }
-        Finding::CannotWake(_) => format!("{name} could not wake"),
+        Finding::CannotWake(_) => format!("{name} could not {}", words.terms.to_wake),
         Finding::NoSpare(failure) => match &failure.losses.degraded[..] {
             [] => format!("Losing {name} delays {}", first_of(&failure.losses.waiting)),
             degraded => format!("Losing {name} degrades {}", first_of(degraded)),
@@ -131,7 +134,9 @@ pub fn headline(cluster: &Cluster, finding: &Finding) -> String {
             let used = percent(node.used()[resource].into(), node.capacity[resource].into());
             format!("{name} is {used} full")
         }
-        Finding::DeadSlots(_) => format!("Group {name} shares unusable slots"),
+        Finding::DeadSlots(_) => {
+            format!("{} {name} shares unusable slots", capitalised(words.terms.group))
+        }
         Finding::Cordoned(_) => format!("{name} is cordoned"),
         Finding::UnevenLeaders(_) => "Leaders are uneven".into(),
     }
@@ -150,7 +155,7 @@ fn why_unplaced(cluster: &Cluster, id: WorkId) -> String {
         WorkId::Domain(_) => None,
     };
     match code {
-        None | Some("no_capacity") => "no node takes another".into(),
+        None | Some("no_capacity") => cluster.terms().translate("no node takes another").into(),
         Some("over_share") => "its consumer's share is used up".into(),
         Some("over_quota") => "a quota is used up".into(),
         Some("user_limit") => "its user is at the limit".into(),
@@ -167,7 +172,8 @@ pub fn reason(cluster: &Cluster, finding: &Finding) -> String {
         Finding::NotServing(id) | Finding::ShortOfReplicas(id) => why_unplaced(cluster, *id),
         Finding::Waiting(id) => why_unplaced(cluster, WorkId::Job(*id)),
         Finding::Overcommitted(id) => {
-            overcommitment(&cluster.nodes[*id], cluster.settings.exact_fit).unwrap_or_default()
+            overcommitment(cluster.terms(), &cluster.nodes[*id], cluster.settings.exact_fit)
+                .unwrap_or_default()
         }
         Finding::NodeDown(id) => note_or(*id, "it holds nothing"),
         Finding::Cordoned(id) => note_or(*id, "it takes nothing new"),
@@ -183,8 +189,8 @@ pub fn reason(cluster: &Cluster, finding: &Finding) -> String {
         {
             "the Job has no retries left".into()
         }
-        Finding::NodeOutage(_) => "no replica or room elsewhere".into(),
-        Finding::ZoneOutage(_) => "no replica or room outside it".into(),
+        Finding::NodeOutage(_) => cluster.terms().translate("no replica or room elsewhere").into(),
+        Finding::ZoneOutage(_) => cluster.terms().translate("no replica or room outside it").into(),
         Finding::OneZone(_) => "its loss stops it until it restarts".into(),
         Finding::NoSpare(_) => cluster.presentation().explanations.no_spare_room.into(),
         Finding::QuotaExceeded(name) => cluster
@@ -192,7 +198,9 @@ pub fn reason(cluster: &Cluster, finding: &Finding) -> String {
             .named(name)
             .map(|quota| quotas::usage(cluster, quota))
             .unwrap_or_default(),
-        Finding::CannotWake(_) => "it is idle, and its room is gone".into(),
+        Finding::CannotWake(_) => {
+            cluster.terms().translate("it is idle, and its room is gone").into()
+        }
         Finding::NearlyFull(id) => {
             let node = &cluster.nodes[*id];
             let resource = tightest(node);
@@ -280,8 +288,10 @@ pub fn explanation(cluster: &Cluster, finding: &Finding) -> Page {
         Finding::OneZone(id) => {
             let mut page = Page::of_line(
                 Tone::Warning,
-                "Losing that zone takes every replica at once. There is room to start again \
-                 elsewhere.",
+                cluster.terms().translate(
+                    "Losing that zone takes every replica at once. There is room to start again \
+                     elsewhere.",
+                ),
             );
             page.append(why::domain(cluster, *id).page);
             page

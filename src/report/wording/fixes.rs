@@ -1,22 +1,24 @@
 //! Describes a fix: a short summary of its commands, and what it costs.
 
 use crate::engine::model::command::JobEdit;
-use crate::engine::{Command, Name};
-use crate::language::quantity::write_milli;
+use crate::engine::{Cluster, Command, Name};
 use crate::language::text::counted;
 use crate::plan::fixes::{Fix, Reduced, Remedy};
 use crate::report::figures;
 use crate::report::figures::{cores, size, truncated_list};
 use crate::report::page::Tone;
+use crate::report::presentation::Terms;
+use crate::report::wording::vms;
 
 /// The fix in a few words, such as `add 2 nodes like n1`.
 pub fn summary(fix: &Fix) -> String {
     // The last command is the request that was refused. The steps before it prepare the way.
     let steps = fix.commands.split_last().map_or(&[][..], |(_, steps)| steps);
+    let cluster = &fix.outcome.cluster;
+    let terms = cluster.terms();
     match &fix.remedy {
         Remedy::Smaller(figures) => {
-            let task = fix.outcome.cluster.words().task;
-            figures.iter().map(|figure| reduced(figure, task)).collect::<Vec<_>>().join(", ")
+            figures.iter().map(|figure| reduced(cluster, figure)).collect::<Vec<_>>().join(", ")
         }
         Remedy::Oversubscribe => "oversubscribe".into(),
         Remedy::Move { .. } => moves(fix, steps),
@@ -28,7 +30,7 @@ pub fn summary(fix: &Fix) -> String {
             truncated_list(steps.iter().map(|step| step.to_string().replace(" --job", "")), 2)
         }
         Remedy::Preempt => format!("preempt {}", truncated_list(&fix.outcome.victims, 2)),
-        Remedy::Idle => format!("idle {}", subjects(steps)),
+        Remedy::Idle => format!("{} {}", terms.to_idle, subjects(steps)),
         Remedy::Reopen if steps.len() > 1 => format!("bring back {}", subjects(steps)),
         Remedy::AddNodes { count, like, further_zones } => {
             let zones = match further_zones {
@@ -36,10 +38,10 @@ pub fn summary(fix: &Fix) -> String {
                 1 => ", with a further zone".into(),
                 zones => format!(", with {zones} further zones"),
             };
-            add_nodes(*count, like.as_ref()) + &zones
+            add_nodes(terms, *count, like.as_ref()) + &zones
         }
         #[cfg(feature = "program")]
-        Remedy::ResolveFinding => all_steps(&fix.commands),
+        Remedy::ResolveFinding => all_steps(terms, &fix.commands),
         Remedy::Queue => "wait in the queue".into(),
         Remedy::Prepare | Remedy::Reopen | Remedy::RaiseLimit => {
             fix.commands.first().map(without_noun).unwrap_or_default()
@@ -47,14 +49,15 @@ pub fn summary(fix: &Fix) -> String {
     }
 }
 
-fn reduced(figure: &Reduced, task: &str) -> String {
+fn reduced(cluster: &Cluster, figure: &Reduced) -> String {
+    let terms = cluster.terms();
     match *figure {
-        Reduced::Replicas(count) => counted(count, "replica"),
-        Reduced::Tasks(count) => counted(count, task),
+        Reduced::Replicas(count) => counted(count, terms.replica),
+        Reduced::Tasks(count) => cluster.words().count_tasks(count),
         Reduced::Index(bytes) => format!("{} index", size(bytes)),
         Reduced::Memory(bytes) => format!("{} memory", size(bytes)),
-        Reduced::Cache(bytes) => format!("{} cache", size(bytes)),
-        Reduced::Threads(milli) => format!("{} threads", write_milli(milli)),
+        Reduced::Cache(bytes) => format!("{} {}", size(bytes), terms.reword("cache")),
+        Reduced::Threads(milli) => vms::threads(cluster, milli),
         Reduced::Cores(milli) => cores(milli),
         Reduced::Gpus(count) => counted(count, "GPU"),
         Reduced::Storage(bytes) => format!("{} storage", size(bytes)),
@@ -71,9 +74,9 @@ fn is_configure(step: &Command) -> bool {
     matches!(step, Command::Configure { .. } | Command::Job { edit: JobEdit::Configure(_), .. })
 }
 
-fn add_nodes(count: u64, like: Option<&Name>) -> String {
+fn add_nodes(terms: &Terms, count: u64, like: Option<&Name>) -> String {
     let like = like.map(|like| format!(" like {like}")).unwrap_or_default();
-    format!("add {}{like}", counted(count, "node"))
+    format!("add {}{like}", counted(count, terms.node))
 }
 
 fn moves(fix: &Fix, steps: &[Command]) -> String {
@@ -89,7 +92,7 @@ fn moves(fix: &Fix, steps: &[Command]) -> String {
     if fix.cost.tasks_moved > 0 {
         format!("make {}", counted(steps.len() as u64, "move"))
     } else {
-        format!("move {}", counted(steps.len() as u64, "replica"))
+        format!("move {}", counted(steps.len() as u64, fix.outcome.cluster.terms().replica))
     }
 }
 
@@ -106,7 +109,7 @@ fn evictions(steps: &[Command]) -> Option<String> {
 
 /// Describes each run of similar steps, as in `add 2 nodes like n1, make 3 moves`.
 #[cfg(feature = "program")]
-fn all_steps(steps: &[Command]) -> String {
+fn all_steps(terms: &Terms, steps: &[Command]) -> String {
     use std::mem::discriminant;
     let mut steps = steps.to_vec();
     if evictions(&steps).is_some() {
@@ -114,11 +117,11 @@ fn all_steps(steps: &[Command]) -> String {
         steps.retain(|step| !matches!(step, Command::Node { .. }));
     }
     let runs = steps.chunk_by(|a, b| discriminant(a) == discriminant(b));
-    runs.map(similar_steps).collect::<Vec<_>>().join(", ")
+    runs.map(|run| similar_steps(terms, run)).collect::<Vec<_>>().join(", ")
 }
 
 #[cfg(feature = "program")]
-fn similar_steps(steps: &[Command]) -> String {
+fn similar_steps(terms: &Terms, steps: &[Command]) -> String {
     use crate::engine::model::hostlist::HostList;
     let count = steps.len() as u64;
     match steps {
@@ -127,14 +130,14 @@ fn similar_steps(steps: &[Command]) -> String {
         [Command::Evict { .. }, ..] => evictions(steps).unwrap_or_default(),
         [Command::Promote { .. }, ..] => format!("make {}", counted(count, "handover")),
         [Command::Rescale { replicas, .. }, ..] => {
-            format!("give {} {}", subjects(steps), counted(*replicas, "replica"))
+            format!("give {} {}", subjects(steps), counted(*replicas, terms.replica))
         }
         [Command::Configure { .. }, ..] => format!("spread {} over zones", subjects(steps)),
         [Command::AddNode { name, like, options, .. }] => {
             let nodes = HostList::of_name(name).map_or(1, |hosts| hosts.count());
             match &options.zone {
-                Some(Some(zone)) => format!("{} in {zone}", add_nodes(nodes, like.as_ref())),
-                _ => add_nodes(nodes, like.as_ref()),
+                Some(Some(zone)) => format!("{} in {zone}", add_nodes(terms, nodes, like.as_ref())),
+                _ => add_nodes(terms, nodes, like.as_ref()),
             }
         }
         _ => truncated_list(steps.iter().map(without_noun), 2),
@@ -177,9 +180,14 @@ pub fn cost(fix: &Fix) -> (Tone, String) {
 fn harms(fix: &Fix) -> Vec<String> {
     let cost = &fix.cost;
     let task = fix.outcome.cluster.words().task;
+    let terms = fix.outcome.cluster.terms();
     let harms = [
         names_with_verb(&cost.stopped, "stops serving", "stop serving"),
-        names_with_verb(&cost.reduced, "has fewer replicas", "have fewer replicas"),
+        names_with_verb(
+            &cost.reduced,
+            &terms.translate("has fewer replicas"),
+            &terms.translate("have fewer replicas"),
+        ),
         names_with_verb(&cost.shrunk, "gets less", "get less"),
         count_with_verb(cost.tasks_stopped, task, "stop"),
         count_with_verb(cost.tasks_restarted, task, "restart"),
@@ -191,13 +199,14 @@ fn harms(fix: &Fix) -> Vec<String> {
 /// The costs that harm no running work: a compromise, money and moves.
 fn other_costs(fix: &Fix) -> Vec<String> {
     let cost = &fix.cost;
+    let terms = fix.outcome.cluster.terms();
     let mut parts = Vec::new();
     parts.extend(compromise(fix));
     parts.extend(price(fix));
     if cost.unpriced_nodes > 0 {
-        parts.push(counted(cost.unpriced_nodes, "more node"));
+        parts.push(counted(cost.unpriced_nodes, &terms.translate("more node")));
     }
-    parts.extend(count_with_verb(cost.replicas_moved, "replica", "move"));
+    parts.extend(count_with_verb(cost.replicas_moved, terms.replica, "move"));
     parts.extend(count_with_verb(cost.tasks_moved, fix.outcome.cluster.words().task, "move"));
     if let Remedy::Move { bound } = fix.remedy {
         // Neither cordons nor the refused request itself are moves.
@@ -213,7 +222,9 @@ fn other_costs(fix: &Fix) -> Vec<String> {
 fn compromise(fix: &Fix) -> Option<String> {
     match fix.remedy {
         Remedy::Smaller(_) if fix.commands.len() == 1 => Some("less than was asked".into()),
-        Remedy::Oversubscribe => Some("its threads are shared".into()),
+        Remedy::Oversubscribe => {
+            Some(fix.outcome.cluster.terms().translate("its threads are shared").into())
+        }
         Remedy::LoosenBudget => Some("less is kept running".into()),
         Remedy::Queue => Some("it starts later, if at all".into()),
         Remedy::AddNodes { further_zones: 1, .. } => Some("needs a further zone".into()),

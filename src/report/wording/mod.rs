@@ -24,5 +24,6 @@ pub mod safety;
 pub mod slurm_job;
 pub mod states;
 pub mod unsure;
+pub mod vms;
 pub mod waits;
 pub mod workloads;

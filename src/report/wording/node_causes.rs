@@ -97,7 +97,7 @@ fn add_causes(table: &mut Table, shortage: &Shortage, group: &[&Verdict], is_bri
             Cause::Short { resource, .. } => {
                 shortage.cluster.words().resource(*resource).to_owned()
             }
-            other => rules::cause_name(other),
+            other => rules::cause_name(shortage.cluster.terms(), other),
         };
         let mut detail = node.explain(cause);
         let has_figures = cause.need_and_free().is_some() || matches!(cause, Cause::Uneven { .. });

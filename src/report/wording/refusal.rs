@@ -25,9 +25,10 @@ const MAX_EXPLAINED: usize = 3;
 
 /// The refusal as one sentence. `cluster` is the cluster that refused.
 pub fn headline(cluster: &Cluster, refusal: &Refusal) -> String {
+    let terms = cluster.terms();
     let text = match refusal {
-        Refusal::NotFound { kind, name } => faults::not_found(cluster, *kind, name),
-        Refusal::Exists { kind, name } => faults::exists(*kind, name),
+        Refusal::NotFound { kind, name } => faults::not_found(cluster, terms, *kind, name),
+        Refusal::Exists { kind, name } => faults::exists(terms, *kind, name),
         Refusal::WrongState { kind, name, state } => {
             let advice = match (kind, *state) {
                 (Kind::Domain, "disabled") => "; `enable` brings it back",
@@ -35,10 +36,11 @@ pub fn headline(cluster: &Cluster, refusal: &Refusal) -> String {
                 (Kind::Node, "down") => "; `node recover` brings it back",
                 _ => "",
             };
+            let state = terms.state(state);
             format!("{} {} is {state}{advice}", cluster.words().kind(*kind), shown(name))
         }
         Refusal::TooFewThreads { threads, minimum, .. } => {
-            faults::too_few_threads(*threads, *minimum)
+            faults::too_few_threads(terms, *threads, *minimum)
         }
         Refusal::TooFewPlaces { zones, has, shortage } => {
             let spread = if *zones { Spread::Zone } else { Spread::Node };
@@ -68,7 +70,7 @@ pub fn headline(cluster: &Cluster, refusal: &Refusal) -> String {
             thousands(*used)
         ),
         Refusal::Plan(fault) => faults::plan(fault),
-        Refusal::Invalid(invalid) => faults::invalid(invalid),
+        Refusal::Invalid(invalid) => faults::invalid(terms, invalid),
         Refusal::NothingToUndo => "there is nothing to undo".into(),
         Refusal::NothingToRedo => "there is nothing to redo".into(),
         Refusal::Cancelled => "it was cancelled".into(),
@@ -87,19 +89,21 @@ pub fn headline_for(cluster: &Cluster, refusal: &Refusal, member: Option<&Name>)
 }
 
 fn too_few_places(cluster: &Cluster, spread: Spread, places: u64, shortage: &Shortage) -> String {
-    let place = spread.word();
+    let terms = cluster.terms();
+    let place = terms.reword(spread.word());
     let group = shortage.need.group();
     let whole = if &**group == DEFAULT && cluster.groups.len() <= 1 {
-        "the cluster".into()
+        format!("the {}", terms.cluster)
     } else {
-        format!("group {}", shown(group))
+        format!("{} {}", terms.group, shown(group))
     };
     let replicas = match &shortage.need {
         OwnedAsk::Replica(domain) => domain.spec.replicas,
         OwnedAsk::Task(..) => shortage.progress.wanted,
     };
     format!(
-        "each replica needs its own {place}; {whole} has {}, not {}",
+        "each {} needs its own {place}; {whole} has {}, not {}",
+        terms.replica,
         counted(places, place),
         thousands(replicas)
     )
@@ -107,8 +111,10 @@ fn too_few_places(cluster: &Cluster, spread: Spread, places: u64, shortage: &Sho
 
 fn no_capacity(shortage: &Shortage) -> String {
     let Progress { wanted, fit } = shortage.progress;
+    let terms = shortage.cluster.terms();
+    let node = terms.node;
     let noun = match shortage.need {
-        OwnedAsk::Replica(_) => "replica",
+        OwnedAsk::Replica(_) => terms.replica,
         OwnedAsk::Task(..) => shortage.cluster.words().task,
     };
     // These form phrases such as "2 of the 3 tasks fit".
@@ -125,7 +131,7 @@ fn no_capacity(shortage: &Shortage) -> String {
         return if wanted > 1 { format!("{some} {noun}s {fits}: {excess}") } else { excess };
     }
     match (&shortage.scope, &shortage.need) {
-        (Candidates::Named(_), _) => format!("that node cannot take the {noun}"),
+        (Candidates::Named(_), _) => format!("that {node} cannot take the {noun}"),
         (Candidates::InPlace { .. }, _) if wanted == 1 => {
             format!("the {noun} cannot grow where it stands")
         }
@@ -133,20 +139,20 @@ fn no_capacity(shortage: &Shortage) -> String {
             format!("{} of the {wanted} {noun}s cannot grow where they stand", wanted - fit)
         }
         (_, OwnedAsk::Replica(domain)) => {
-            let place = domain.spec.spread.word();
+            let place = terms.reword(domain.spec.spread.word());
             let is_new = domain.hosts.is_empty();
             match (wanted, is_new) {
-                (1, true) => "no node can take the replica".into(),
-                (1, false) => "no node can take another replica".into(),
-                (_, true) => format!("each replica needs its own {place}; {some} {fits}"),
-                (_, false) => format!("each replica needs its own {place}; {some} new ones {fits}"),
+                (1, true) => format!("no {node} can take the {noun}"),
+                (1, false) => format!("no {node} can take another {noun}"),
+                (_, true) => format!("each {noun} needs its own {place}; {some} {fits}"),
+                (_, false) => format!("each {noun} needs its own {place}; {some} new ones {fits}"),
             }
         }
         (_, OwnedAsk::Task(_, spec)) => {
             if wanted == 1 {
-                format!("no node can take the {noun}")
+                format!("no {node} can take the {noun}")
             } else if spec.gang {
-                format!("a gang starts whole, each task on its own node; {some} {fits}")
+                format!("a gang starts whole, each task on its own {node}; {some} {fits}")
             } else if spec.together {
                 format!("its {noun}s start together; {some} {fits}")
             } else if wanted < spec.count {

@@ -22,6 +22,7 @@ use crate::language::taints::{PortText, TaintText, TolerationText};
 use crate::language::text::thousands;
 use crate::report::figures::{amount, cores, quantity, sentence, size, truncated_list};
 use crate::report::page::{Page, Tone};
+use crate::report::presentation::Terms;
 use crate::report::wording::{budgets, quotas};
 
 /// For example `app=web, canary`.
@@ -52,9 +53,9 @@ pub fn selected_work(selector: &Selector) -> String {
 }
 
 /// The noun for the topology domains of a label, such as `zone`.
-fn place(label: &str) -> &str {
+fn place<'a>(terms: &Terms, label: &'a str) -> &'a str {
     match label {
-        HOSTNAME => NODE,
+        HOSTNAME | NODE => terms.node,
         TOPOLOGY_ZONE => ZONE,
         other => other,
     }
@@ -65,13 +66,14 @@ fn any_of(selectors: &[Selector]) -> String {
 }
 
 /// For example `in the same zone as app=web`.
-fn beside(rule: &Neighbours) -> String {
+fn beside(terms: &Terms, rule: &Neighbours) -> String {
     let preposition = if means_node(&rule.over) { "on" } else { "in" };
-    format!("{preposition} the same {} as {}", place(&rule.over), selected_work(&rule.work))
+    format!("{preposition} the same {} as {}", place(terms, &rule.over), selected_work(&rule.work))
 }
 
-fn even_spread(rule: &Even) -> String {
-    let mut text = format!("even by {} to within {}", place(&rule.over), thousands(rule.skew));
+fn even_spread(terms: &Terms, rule: &Even) -> String {
+    let mut text =
+        format!("even by {} to within {}", place(terms, &rule.over), thousands(rule.skew));
     if rule.min_place_count > 1 {
         text += &format!(" over at least {}", thousands(rule.min_place_count));
     }
@@ -83,7 +85,7 @@ fn even_spread(rule: &Even) -> String {
 }
 
 /// A phrase for each placement rule that the work has.
-fn placement_rules(ask: Ask<'_>) -> Vec<String> {
+fn placement_rules(terms: &Terms, ask: Ask<'_>) -> Vec<String> {
     // Every key is named, so that a new key does not compile until it is described here.
     let WorkSpec {
         resources,
@@ -120,9 +122,9 @@ fn placement_rules(ask: Ask<'_>) -> Vec<String> {
         let ports = ports.iter().map(|port| PortText::write(port).typed());
         rules.push(format!("holds port {}", truncated_list(ports, 4)));
     }
-    rules.extend(apart.iter().map(|rule| format!("never {}", beside(rule))));
-    rules.extend(near.iter().map(|rule| format!("only {}", beside(rule))));
-    rules.extend(even.iter().map(even_spread));
+    rules.extend(apart.iter().map(|rule| format!("never {}", beside(terms, rule))));
+    rules.extend(near.iter().map(|rule| format!("only {}", beside(terms, rule))));
+    rules.extend(even.iter().map(|rule| even_spread(terms, rule)));
     // Pods preempt by default, so for a pod that alone is not worth saying.
     let has_chosen_to_preempt = *preempt && ask.workload().is_none();
     if has_chosen_to_preempt || ask.priority != 0 {
@@ -139,7 +141,7 @@ pub fn page(cluster: &Cluster, id: WorkId) -> Page {
     if !ask.work.labels.is_empty() {
         page.add_line(Tone::Plain, format!("Labels: {}.", labels(&ask.work.labels)));
     }
-    let rules = placement_rules(ask);
+    let rules = placement_rules(cluster.terms(), ask);
     if !rules.is_empty() {
         page.add_line(Tone::Plain, format!("Rules: {}.", rules.join("; ")));
     }
@@ -163,9 +165,9 @@ pub fn page(cluster: &Cluster, id: WorkId) -> Page {
 }
 
 /// How a replica's memory is calculated, such as `2 × 6 GiB index + 6.4 GiB cache`. `None` if the
-/// domain states its memory.
-pub fn memory_formula(spec: &DomainSpec, node: &Node) -> Option<String> {
-    if spec.memory.is_some() {
+/// domain states its memory, or is a VM that has the memory of its profile.
+pub fn memory_formula(cluster: &Cluster, spec: &DomainSpec, node: &Node) -> Option<String> {
+    if spec.memory.is_some() || (cluster.shows_vms() && spec.index == 0) {
         return None;
     }
     let cache = format!("{} cache", size(spec.cache_on(node.usable_ram)));
@@ -176,11 +178,11 @@ pub fn memory_formula(spec: &DomainSpec, node: &Node) -> Option<String> {
 }
 
 /// A cause's code, with spaces for underscores. The name of a named resource is left unchanged.
-pub fn cause_name(cause: &Cause) -> String {
+pub fn cause_name(terms: &Terms, cause: &Cause) -> String {
     if matches!(cause, Cause::Lacks { .. }) {
         cause.code().into()
     } else {
-        cause.code().replace('_', " ")
+        terms.limit(&cause.code().replace('_', " ")).into()
     }
 }
 
@@ -199,6 +201,7 @@ impl RefusingNode<'_> {
     /// The detail that follows the name of a cause. Empty if the name says everything.
     pub fn explain(&self, cause: &Cause) -> String {
         let node = self.node();
+        let terms = self.cluster().terms();
         match cause {
             Cause::Down | Cause::Cordoned | Cause::HasReplica => String::new(),
             &Cause::Short {
@@ -224,31 +227,35 @@ impl RefusingNode<'_> {
             }
             Cause::PortTaken(port) => format!("{} is taken", PortText::write(port).typed()),
             Cause::KeptApart { rule, is_own: true } => {
-                format!("{} has {}", its_place(&rule.over), selected_work(&rule.work))
+                format!("{} has {}", its_place(terms, &rule.over), selected_work(&rule.work))
             }
             Cause::KeptApart { rule, is_own: false } => format!(
                 "{} has work that keeps apart from {}",
-                its_place(&rule.over),
+                its_place(terms, &rule.over),
                 selected_work(&rule.work)
             ),
             Cause::NotNear(rule) if self.is_alone && node.place(&rule.over).is_none() => {
                 format!("it has no label {}", rule.over)
             }
             Cause::NotNear(rule) => {
-                format!("{} has none of {}", its_place(&rule.over), selected_work(&rule.work))
+                format!(
+                    "{} has none of {}",
+                    its_place(terms, &rule.over),
+                    selected_work(&rule.work)
+                )
             }
             Cause::Uneven { over, here: None, .. } => format!("it has no label {over}"),
             Cause::Uneven { over, here: Some(here), lacks_places: true, .. } => format!(
                 "{} has {}, and the rule asks for more {}s than there are",
-                its_place(over),
+                its_place(terms, over),
                 thousands(*here),
-                place(over)
+                place(terms, over)
             ),
             Cause::Uneven { over, here: Some(here), emptiest, .. } => format!(
                 "{} has {}, and the emptiest {} {}",
-                its_place(over),
+                its_place(terms, over),
                 thousands(*here),
-                place(over),
+                place(terms, over),
                 thousands(*emptiest)
             ),
             Cause::Forbidden(denial) => quotas::admission_denial(denial),
@@ -272,7 +279,7 @@ impl RefusingNode<'_> {
             Cause::OverQuota(excess) => quotas::excess(excess),
             Cause::Mode if self.is_alone => format!("takes only {} work", node.spec.mode.word()),
             Cause::Mode => "set aside for another type".into(),
-            Cause::ZoneTaken => "another node of the zone has a replica".into(),
+            Cause::ZoneTaken => terms.translate("another node of the zone has a replica").into(),
         }
     }
 
@@ -300,7 +307,7 @@ impl RefusingNode<'_> {
         }
         let formula = match (&self.shortage.need, resource) {
             (OwnedAsk::Replica(domain), Resource::Memory) => {
-                memory_formula(&domain.spec, self.node())
+                memory_formula(self.cluster(), &domain.spec, self.node())
             }
             _ => None,
         };
@@ -337,8 +344,9 @@ impl RefusingNode<'_> {
     fn short_of_named(&self, resource: &Name, need: Quantity, free: u64) -> String {
         match self.cluster().in_other_unit(resource, need) {
             Some(has) => format!(
-                "needs {}, where a node has {}: one is a count and one a size",
+                "needs {}, where a {} has {}: one is a count and one a size",
                 quantity(need),
+                self.cluster().terms().node,
                 quantity(has)
             ),
             None => {
@@ -375,7 +383,11 @@ impl RefusingNode<'_> {
             .iter()
             .find(|part| !part.check.passes(None) && is_unknown(&part.key))
         {
-            Some(requirement) => self.aside(&format!("no node has the label {}", requirement.key)),
+            Some(requirement) => self.aside(&format!(
+                "no {} has the label {}",
+                self.cluster().terms().node,
+                requirement.key
+            )),
             None => String::new(),
         };
         format!("its labels do not match {unmet}{hint}")
@@ -383,6 +395,6 @@ impl RefusingNode<'_> {
 }
 
 /// The subject of a sentence about a node's place: `it` for the node itself, or as in `its zone`.
-fn its_place(label: &str) -> String {
-    if means_node(label) { "it".into() } else { format!("its {}", place(label)) }
+fn its_place(terms: &Terms, label: &str) -> String {
+    if means_node(label) { "it".into() } else { format!("its {}", place(terms, label)) }
 }

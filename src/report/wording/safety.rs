@@ -7,6 +7,7 @@ use crate::engine::model::spec::Keyword;
 use crate::plan::safety::{Assurance, Breach, Level, Loss, Target};
 use crate::report::figures::truncated_list;
 use crate::report::page::{Page, Tone};
+use crate::report::presentation::Terms;
 
 /// With more excused failures than this, each is named without the work that it would hurt.
 const MAX_SPELLED_OUT: usize = 2;
@@ -31,7 +32,7 @@ pub fn breach(breach: &Breach) -> String {
 }
 
 /// The guarantee of a target, as part of a sentence.
-pub fn target(target: Target) -> String {
+pub fn target(terms: &Terms, target: Target) -> String {
     let nodes = match target.nodes {
         Level::Off => None,
         Level::AsToday => Some("no node's loss starts to hurt"),
@@ -42,7 +43,8 @@ pub fn target(target: Target) -> String {
         Level::AsToday => Some("no zone's loss becomes an outage"),
         Level::Any => Some("any one zone can be lost"),
     };
-    let promises: Vec<_> = nodes.into_iter().chain(zones).collect();
+    let promises: Vec<_> =
+        nodes.into_iter().chain(zones).map(|promise| terms.translate(promise)).collect();
     if promises.is_empty() {
         "none; no room is kept for a failure".into()
     } else {
@@ -57,19 +59,19 @@ pub fn target_line(target: Target, promise: &str) -> Page {
 }
 
 /// The line that says whether a plan keeps the `promise` of its target.
-pub fn result_line(assurance: &Assurance, promise: &str) -> Page {
+pub fn result_line(terms: &Terms, assurance: &Assurance, promise: &str) -> Page {
     if assurance.is_met {
         target_line(assurance.target, promise)
     } else {
         Page::of_line(
             Tone::Warning,
-            format!("Safety: the cluster misses the target that {promise}."),
+            format!("Safety: the {} misses the target that {promise}.", terms.cluster),
         )
     }
 }
 
 /// Warns of the failures that a plan does not survive, and of the work that it leaves pending.
-pub fn excused(assurance: &Assurance) -> Page {
+pub fn excused(terms: &Terms, assurance: &Assurance) -> Page {
     let mut page = Page::default();
     for (level, why) in [
         (Level::Any, "since this plan cannot cure it"),
@@ -88,16 +90,16 @@ pub fn excused(assurance: &Assurance) -> Page {
         let names = truncated_list(&assurance.left_pending, 6);
         page.add_line(
             Tone::Warning,
-            format!("Still pending, for want of another kind of node: {names}."),
+            format!("Still pending, for want of another kind of {}: {names}.", terms.node),
         );
     }
     page
 }
 
 /// The target of a plan, and its exceptions.
-pub fn page(assurance: &Assurance) -> Page {
-    let mut page = result_line(assurance, &target(assurance.target));
-    page.append(excused(assurance));
+pub fn page(terms: &Terms, assurance: &Assurance) -> Page {
+    let mut page = result_line(terms, assurance, &target(terms, assurance.target));
+    page.append(excused(terms, assurance));
     page
 }
 

@@ -8,10 +8,11 @@ use crate::engine::model::node::{Node, NodeState};
 use crate::engine::model::settings::DEFAULT;
 use crate::engine::model::shares::allocation::ShareRow as Share;
 use crate::engine::model::spec::Keyword;
-use crate::engine::model::table::JobId;
+use crate::engine::model::table::{JobId, NodeId};
 use crate::language::text::thousands;
 use crate::report::figures::truncated_list;
 use crate::report::page::Tone;
+use crate::report::presentation::Terms;
 use crate::report::wording::workloads;
 
 /// Empty for the default group, so that a cluster with no other group has no such column.
@@ -37,6 +38,18 @@ pub fn domain_state(domain: &Domain) -> (Tone, &'static str) {
         Some(Health::Down) => (Tone::Bad, "down"),
         None => (Tone::Muted, domain.spec.state.word()),
     }
+}
+
+/// The word of [`domain_state`], in a system's terms.
+pub fn domain_state_in(terms: &Terms, domain: &Domain) -> &'static str {
+    let (_, state) = domain_state(domain);
+    terms.state(state)
+}
+
+/// The role of a domain's replica on `host`. A VM has none.
+pub fn role(cluster: &Cluster, domain: &Domain, host: NodeId) -> Option<&'static str> {
+    let role = if domain.leader == Some(host) { "leader" } else { "follower" };
+    (!cluster.shows_vms()).then_some(role)
 }
 
 /// Placed and wanted replicas, such as `2/3`; or `-/3` for a domain that is not active.

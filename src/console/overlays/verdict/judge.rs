@@ -111,7 +111,7 @@ fn propose(before: &Cluster, (tone, cost): (Tone, String), fix: Fix) -> Proposed
     if let Some(warning) = attention::worsened(before, after) {
         page.add_line(Tone::Warning, warning);
     }
-    page.append(events::page(&outcome.events, MAX_EVENTS, after.words().task));
+    page.append(events::page(&outcome.events, MAX_EVENTS, after.words()));
     let preview = Preview {
         after: after.clone(),
         events: outcome.events.clone(),
@@ -195,7 +195,11 @@ fn count_fit(
     if wants_spare_count && let Ok(fit) = with_spare_node.run(cluster, progress.cancel) {
         page.add_line(
             Tone::Plain,
-            format!("With room to lose any one node: {}.", fit::fit_count(&fit)),
+            format!(
+                "With room to lose any one {}: {}.",
+                cluster.terms().node,
+                fit::fit_count(&fit)
+            ),
         );
         if fit.fails_already {
             page.add_line(Tone::Muted, fit::FAILS_ALREADY);

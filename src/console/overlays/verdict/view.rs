@@ -65,7 +65,8 @@ impl VerdictView<'_> {
             return page::Line { tone: preview.tone(), text };
         }
         if let VerdictState::Invalid(error) = self.verdict.state() {
-            return page::Line { tone: Tone::Warning, text: error.to_string() };
+            let text = self.context.cluster.terms().reword(&error.to_string()).to_owned();
+            return page::Line { tone: Tone::Warning, text };
         }
         self.verdict.state().headline().unwrap_or_else(|| {
             let steps = self.verdict.progress().map(progress).unwrap_or_default();

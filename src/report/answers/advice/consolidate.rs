@@ -16,6 +16,7 @@ use crate::report::chart::{Chart, Mark, Step, StepChart, round_ticks};
 use crate::report::columns::{Columns, Rows};
 use crate::report::figures::{hosts, money, natural_cmp, truncated_list};
 use crate::report::page::{Page, Table, Tone, left, right};
+use crate::report::presentation::Terms;
 use crate::report::values;
 use crate::report::wording::safety;
 use crate::sort::StableSort;
@@ -27,10 +28,12 @@ const MAX_REASONS: usize = 12;
 /// Describes the plan. `probably` is "probably " if the plan has caveats, and is otherwise empty.
 pub fn describe(advice: &Advice, saving: &Saving, probably: &str) -> PlanDescription {
     let cluster = &advice.before;
+    let terms = cluster.terms();
+    let node = terms.node;
     let is_safe = saving.assurance.target.is_on();
     let safely = if is_safe { " safely" } else { "" };
     let bound = if saving.bound > saving.total() {
-        format!("No plan saves more than {}.", with_unit(saving, saving.bound))
+        format!("No plan saves more than {}.", with_unit(terms, saving, saving.bound))
     } else {
         "No plan saves more.".into()
     };
@@ -39,25 +42,25 @@ pub fn describe(advice: &Advice, saving: &Saving, probably: &str) -> PlanDescrip
         headline: String::new(),
         tone: Tone::Plain,
         details: details(cluster, saving),
-        chart: if saving.stages.is_empty() { None } else { Some(chart(saving)) },
+        chart: if saving.stages.is_empty() { None } else { Some(chart(terms, saving)) },
         json: json(saving),
     };
     if let Some(breach) = &saving.fails_already {
         description.summary = "none: a loss hurts already".into();
-        description.headline = format!("No node can go: already {}.", safety::breach(breach));
+        description.headline = format!("No {node} can go: already {}.", safety::breach(breach));
         description.tone = Tone::Warning;
     } else if saving.stages.is_empty() && saving.bound == Decimal(0) {
-        description.headline = format!("No node can{safely} go.");
+        description.headline = format!("No {node} can{safely} go.");
     } else if saving.stages.is_empty() {
-        description.headline = format!("No way was found to remove a node{safely}. {bound}");
+        description.headline = format!("No way was found to remove a {node}{safely}. {bound}");
     } else {
         let removed = thousands(saving.stages.len() as u64);
-        let nodes = format!("{removed} of {}", counted(cluster.nodes.len() as u64, "node"));
+        let nodes = format!("{removed} of {}", counted(cluster.nodes.len() as u64, node));
         description.headline =
             format!("{nodes} can {probably}go after {}", counted(saving.moves(), "move"));
         description.summary = nodes;
         if saving.by_price {
-            let total = with_unit(saving, saving.total());
+            let total = with_unit(terms, saving, saving.total());
             description.headline += &format!(", and save {total}");
             description.summary += &format!(", saving {total}");
         }
@@ -75,11 +78,11 @@ fn figure(saving: &Saving, amount: Decimal) -> String {
     if saving.by_price { money(amount) } else { thousands(amount.0 / Decimal::SCALE) }
 }
 
-fn with_unit(saving: &Saving, amount: Decimal) -> String {
+fn with_unit(terms: &Terms, saving: &Saving, amount: Decimal) -> String {
     if saving.by_price {
         format!("{} an hour", money(amount))
     } else {
-        counted(amount.0 / Decimal::SCALE, "node")
+        counted(amount.0 / Decimal::SCALE, terms.node)
     }
 }
 
@@ -109,7 +112,9 @@ fn why_kept(cluster: &Cluster, reason: &KeepReason) -> (&'static str, String) {
             ("needed", format!("the others would run out of {}", cluster.words().limit(resource)))
         }
         KeepReason::Replicas(count) => {
-            ("replicas", format!("the replicas of one domain need {}", counted(*count, "node")))
+            let terms = cluster.terms();
+            let replicas = terms.reword("the replicas of one domain");
+            ("replicas", format!("{replicas} need {}", counted(*count, terms.node)))
         }
         KeepReason::Shares => ("shares", "the share plan needs its slots".into()),
         KeepReason::Spare => ("spare", "it is the room to survive a failure".into()),
@@ -121,7 +126,7 @@ fn why_kept(cluster: &Cluster, reason: &KeepReason) -> (&'static str, String) {
 }
 
 /// The saving against the number of moves made.
-fn chart(saving: &Saving) -> Chart {
+fn chart(terms: &Terms, saving: &Saving) -> Chart {
     let mut top = saving.bound.max(saving.total()).0;
     if !saving.by_price {
         // The label halfway up must be a whole number of nodes.
@@ -131,7 +136,7 @@ fn chart(saving: &Saving) -> Chart {
     let measure = if saving.by_price { "Saving an hour" } else { "Nodes removed" };
     let step = |stage: &Stage| Step { x: stage.moves, y: stage.saving.0, tone: Tone::Good };
     Chart::Steps(StepChart {
-        title: format!("{measure}, against moves"),
+        title: format!("{}, against moves", terms.translate(measure)),
         columns: saving.stages.iter().map(step).collect(),
         end,
         top,
@@ -143,8 +148,8 @@ fn chart(saving: &Saving) -> Chart {
 }
 
 /// A row for each point at which the plan can be stopped. A long plan has several points to a row.
-fn stages(saving: &Saving) -> Table {
-    let saved = if saving.by_price { "saves an hour" } else { "nodes gone" };
+fn stages(terms: &Terms, saving: &Saving) -> Table {
+    let saved = if saving.by_price { "saves an hour" } else { terms.reword("nodes gone") };
     let mut table = Table::new(&[right("after moves"), right(saved), left("by removing")]);
     let stops: Vec<_> = saving.stages.chunk_by(|a, b| a.moves == b.moves || !a.may_stop).collect();
     let stops_per_row = stops.len().div_ceil(MAX_STAGES).max(1);
@@ -182,7 +187,10 @@ fn warnings(cluster: &Cluster, saving: &Saving) -> Page {
         (Tone::Warning, "Still pending for lack of room", pending(saving, Room::StillLacking)),
     ] {
         if !names.is_empty() {
-            page.add_line(tone, format!("{prefix}: {}.", truncated_list(names, 6)));
+            page.add_line(
+                tone,
+                format!("{}: {}.", cluster.terms().translate(prefix), truncated_list(names, 6)),
+            );
         }
     }
     if saving.stages.is_empty() {
@@ -198,8 +206,10 @@ fn warnings(cluster: &Cluster, saving: &Saving) -> Page {
     if saving.assurance.target.zones == Level::Any {
         page.add_line(
             Tone::Plain,
-            "A domain with a replica in every zone would then be one short, which \
+            cluster.terms().translate(
+                "A domain with a replica in every zone would then be one short, which \
              `survive --zones` counts.",
+            ),
         );
     }
     page
@@ -207,7 +217,7 @@ fn warnings(cluster: &Cluster, saving: &Saving) -> Page {
 
 fn details(cluster: &Cluster, saving: &Saving) -> Page {
     let mut page = warnings(cluster, saving);
-    page.table(stages(saving));
+    page.table(stages(cluster.terms(), saving));
     let mut nodes_by_reason = IndexMap::<_, Vec<&str>>::new();
     for (name, reason) in &saving.kept {
         let (_, text) = why_kept(cluster, reason);

@@ -172,7 +172,7 @@ fn what_to_buy(cluster: &Cluster, forecast: &Forecast, outlook: &Outlook) -> Pag
 fn purchase_page(cluster: &Cluster, forecast: &Forecast, purchase: &Purchase) -> Page {
     let end = forecast.end_of(cluster, purchase.steps);
     let until = end.map(|end| format!(" until {}", date(forecast, end))).unwrap_or_default();
-    let nodes = format!("{} like {}", counted(purchase.count, "node"), purchase.like);
+    let nodes = format!("{} like {}", counted(purchase.count, cluster.terms().node), purchase.like);
     let cost =
         purchase.price.map(|sum| format!(", for {} an hour", price(sum))).unwrap_or_default();
     let moves = counted(count_moves(&purchase.plan.commands), "move");
@@ -184,10 +184,10 @@ fn purchase_page(cluster: &Cluster, forecast: &Forecast, purchase: &Purchase) ->
     if assurance.target.is_on() {
         page.add_line(
             Tone::Plain,
-            format!("With that purchase, {}.", safety::target(assurance.target)),
+            format!("With that purchase, {}.", safety::target(cluster.terms(), assurance.target)),
         );
     }
-    page.nest(&safety::excused(assurance));
+    page.nest(&safety::excused(cluster.terms(), assurance));
     page
 }
 

@@ -22,8 +22,9 @@ pub fn describe(advice: &Advice, mix: &Mix, probably: &str) -> PlanDescription {
     let (mut summary, headline) = if count == 0 {
         ("nothing".into(), format!("It {probably}fits with nothing bought."))
     } else {
+        let node = advice.before.terms().node;
         let lots =
-            mix.lots.iter().map(|lot| format!("{} like {}", counted(lot.count, "node"), lot.like));
+            mix.lots.iter().map(|lot| format!("{} like {}", counted(lot.count, node), lot.like));
         let nodes = lots.collect::<Vec<_>>().join(" and ");
         let cost = mix.price.map(|sum| format!(", for {} an hour", price(sum))).unwrap_or_default();
         let headline = format!("It {probably}fits with {nodes}{cost}. {}", bound(mix, count));

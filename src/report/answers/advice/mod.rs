@@ -71,10 +71,11 @@ pub struct PlanDescription {
 pub fn describe(advice: &Advice) -> PlanDescription {
     let caveats = advice.unsure();
     let probably = unsure::probably(&caveats);
+    let terms = advice.before.terms();
     let mut description = match &advice.found {
         Found::Even(evenness) => rebalance::describe(advice, evenness, probably),
         Found::Saving(saving) => consolidate::describe(advice, saving, probably),
-        Found::Schedule(roll, schedule) => roll::describe(roll, schedule, probably),
+        Found::Schedule(roll, schedule) => roll::describe(terms, roll, schedule, probably),
         Found::Blocked(blocked) => roll::blocked(advice, blocked),
         Found::Outlook(forecast, outlook) => {
             forecast::describe(advice, forecast, outlook, probably)
@@ -84,12 +85,12 @@ pub fn describe(advice: &Advice) -> PlanDescription {
     };
     if let Some(assurance) = advice.assurance() {
         let promise = if let Found::Schedule(_, schedule) = &advice.found {
-            roll::promise(schedule)
+            roll::promise(terms, schedule)
         } else {
-            safety::target(assurance.target)
+            safety::target(terms, assurance.target)
         };
-        let mut details = safety::result_line(assurance, &promise);
-        details.append(safety::excused(assurance));
+        let mut details = safety::result_line(terms, assurance, &promise);
+        details.append(safety::excused(terms, assurance));
         details.append(description.details);
         description.details = details;
         description.json["safety"] = safety::json(assurance);
@@ -143,7 +144,7 @@ pub fn json(advice: &Advice) -> Value {
 pub fn rows(advice: &Advice) -> Option<Rows<'_>> {
     match &advice.found {
         Found::Saving(saving) => Some(consolidate::rows(&advice.before, saving)),
-        Found::Schedule(roll, schedule) => Some(roll::rows(roll, schedule)),
+        Found::Schedule(roll, schedule) => Some(roll::rows(advice.before.terms(), roll, schedule)),
         Found::Outlook(forecast, outlook) => {
             Some(forecast::rows(&advice.before, forecast, outlook))
         }

@@ -29,17 +29,19 @@ pub fn describe(advice: &Advice, evenness: &Evenness, probably: &str) -> PlanDes
     let limit = bound.map(|bound| describe_bound(fullest_after, bound)).unwrap_or_default();
 
     let steps = steps(after, commands);
+    let node = after.terms().node;
     let (summary, headline) = if steps.is_empty() {
-        ("no".to_owned(), "No handover or move would even anything out.".into())
+        let step = if after.shows_vms() { "move" } else { "handover or move" };
+        ("no".to_owned(), format!("No {step} would even anything out."))
     } else if from == to {
         let headline = format!(
-            "With {steps} it is {probably}more even. The fullest node stays at {to}.{limit}"
+            "With {steps} it is {probably}more even. The fullest {node} stays at {to}.{limit}"
         );
         (steps, headline)
     } else {
         (
             format!("fullest {from} → {to}, with {steps}"),
-            format!("With {steps}, the fullest node {probably}goes from {from} to {to}.{limit}"),
+            format!("With {steps}, the fullest {node} {probably}goes from {from} to {to}.{limit}"),
         )
     };
     let mut details = Page::default();
@@ -101,7 +103,7 @@ fn chart(fullest_before: Fraction, after: &Cluster) -> Chart {
     let columns =
         (0..).zip(levels.into_iter().rev()).map(|(x, y)| Step { x, y, tone: Tone::Plain });
     Chart::Steps(StepChart {
-        title: "Nodes afterwards, the fullest first".into(),
+        title: after.terms().translate("Nodes afterwards, the fullest first").into(),
         columns: columns.collect(),
         end,
         top: WHOLE,

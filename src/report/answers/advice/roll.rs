@@ -19,6 +19,7 @@ use crate::report::chart::{Chart, Timeline, TimelineWave};
 use crate::report::columns::{Columns, Rows};
 use crate::report::figures::{host_list, hosts, truncated_list};
 use crate::report::page::{Page, Tone, left, right};
+use crate::report::presentation::Terms;
 use crate::report::wording::node_causes::Detail;
 use crate::report::wording::{refusal, safety};
 
@@ -27,23 +28,28 @@ const MAX_WAVES: usize = 30;
 const MAX_REASONS: usize = 4;
 
 /// Describes the plan. `probably` is "probably " if the plan has caveats, and is otherwise empty.
-pub fn describe(roll: &Roll, schedule: &Schedule, probably: &str) -> PlanDescription {
+pub fn describe(
+    terms: &Terms,
+    roll: &Roll,
+    schedule: &Schedule,
+    probably: &str,
+) -> PlanDescription {
     let waves = &schedule.waves;
     let duration = roll.ends(waves).last().unwrap_or(0);
     let wave_count = counted(waves.len() as u64, "wave");
     let total_time = elapsed(duration);
     let headline = if waves.is_empty() {
-        "There is no node to take out.".into()
+        terms.translate("There is no node to take out.").into()
     } else {
-        let nodes = counted(waves.iter().map(|wave| wave.nodes.len() as u64).sum(), "node");
+        let nodes = counted(waves.iter().map(|wave| wave.nodes.len() as u64).sum(), terms.node);
         format!(
             "{nodes} can {probably}be taken out and brought back in {wave_count}, and {total_time} \
              in all. {}",
             bound(schedule)
         )
     };
-    let mut details = warnings(schedule);
-    details.table(rows(roll, schedule).table_of_first(MAX_WAVES));
+    let mut details = warnings(terms, schedule);
+    details.table(rows(terms, roll, schedule).table_of_first(MAX_WAVES));
     details.and_more(waves.len().saturating_sub(MAX_WAVES));
     PlanDescription {
         summary: format!("{wave_count}, {total_time}"),
@@ -72,7 +78,7 @@ fn bound(schedule: &Schedule) -> String {
 }
 
 /// The safety guarantee of the schedule, as part of a sentence.
-pub fn promise(schedule: &Schedule) -> String {
+pub fn promise(terms: &Terms, schedule: &Schedule) -> String {
     let mut target = schedule.assurance.target;
     if target.zones == Level::AsToday {
         target.zones = Level::Off;
@@ -82,9 +88,9 @@ pub fn promise(schedule: &Schedule) -> String {
         parts.push("a wave stays in one zone".to_owned());
     }
     if target.is_on() {
-        parts.push(format!("while a wave is out {}", safety::target(target)));
+        parts.push(format!("while a wave is out {}", safety::target(terms, target)));
     }
-    if parts.is_empty() { safety::target(target) } else { parts.join(", and ") }
+    if parts.is_empty() { safety::target(terms, target) } else { parts.join(", and ") }
 }
 
 /// Why a node is in no wave: the code for JSON, and the message for the user.
@@ -107,7 +113,7 @@ fn short_of_replicas(schedule: &Schedule) -> Vec<Name> {
 }
 
 /// The risks and costs of the schedule, and the nodes that it leaves out.
-fn warnings(schedule: &Schedule) -> Page {
+fn warnings(terms: &Terms, schedule: &Schedule) -> Page {
     let mut page = Page::default();
     let mut warn = |text: String| page.add_line(Tone::Warning, text);
     let exposed: Vec<_> = schedule
@@ -125,7 +131,7 @@ fn warnings(schedule: &Schedule) -> Page {
     }
     if schedule.lacks_load {
         warn(
-            "One at a time, since what runs on the nodes is unknown; --at-once allows more.".into(),
+            terms.translate("One at a time, since what runs on the nodes is unknown; --at-once allows more.").into(),
         );
     }
     if let Some(loss) = &schedule.gives_up {
@@ -139,7 +145,7 @@ fn warnings(schedule: &Schedule) -> Page {
         (&schedule.disturbs, "Protected, but disturbed since its node was named"),
     ] {
         if !names.is_empty() {
-            warn(format!("{prefix}: {}.", truncated_list(names, 6)));
+            warn(format!("{}: {}.", terms.translate(prefix), truncated_list(names, 6)));
         }
     }
     let mut nodes_by_reason = IndexMap::<_, Vec<_>>::new();
@@ -173,7 +179,7 @@ fn wave_rows<'a>(roll: &'a Roll, schedule: &'a Schedule) -> impl Iterator<Item =
     numbered.map(|((number, wave), starts_after)| WaveRow { number, starts_after, wave })
 }
 
-pub fn rows<'a>(roll: &'a Roll, schedule: &'a Schedule) -> Rows<'a> {
+pub fn rows<'a>(terms: &Terms, roll: &'a Roll, schedule: &'a Schedule) -> Rows<'a> {
     let mut columns = Columns::<WaveRow<'_>>::new();
     columns.add("wave", |row| json!(row.number)).shown_at(1, right("wave"));
     columns
@@ -182,7 +188,7 @@ pub fn rows<'a>(roll: &'a Roll, schedule: &'a Schedule) -> Rows<'a> {
         .with_text(|row| elapsed(row.starts_after));
     columns
         .add("nodes", |row| json!(row.wave.nodes))
-        .shown_at(4, left("nodes"))
+        .shown_at(4, left(terms.nodes))
         .with_text(|row| host_list(&row.wave.nodes));
     columns
         .add("moves", |row| json!(row.wave.moved))
@@ -236,18 +242,19 @@ pub fn blocked(advice: &Advice, blocked: &Blocked) -> PlanDescription {
             (format!("taken out safely, even alone: {}", safety::harm(loss)), Page::default())
         }
     };
+    let terms = advice.before.terms();
     let spare_count = spares.as_ref().map(|spares| spares.len() as u64);
     let mut summary = format!("{node} blocks it");
     let remedy = match spare_count {
         Some(count) => {
-            let spares = counted(count, "spare node");
+            let spares = counted(count, &terms.translate("spare node"));
             summary += &format!("; needs {spares}");
             format!("{spares} would do.")
         }
         None if blocker.is_about_room() => {
-            format!("No cure was found with up to {MAX_SPARES} spare nodes.")
+            format!("No cure was found with up to {MAX_SPARES} spare {}.", terms.nodes)
         }
-        None => "Spare nodes alone would not do.".into(),
+        None => terms.translate("Spare nodes alone would not do.").into(),
     };
     if !others.is_empty() {
         details.add_line(

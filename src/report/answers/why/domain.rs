@@ -16,11 +16,12 @@ use crate::report::figures::{hosts, size, task_size};
 use crate::report::page::{Page, Table, Tone, left, right};
 use crate::report::wording::node_causes::Detail;
 use crate::report::wording::notes::Notes;
-use crate::report::wording::{events, refusal, rules, states, unsure};
+use crate::report::wording::{events, refusal, rules, states, unsure, vms};
 
 pub fn domain(cluster: &Cluster, id: DomainId) -> Explanation {
     let domain = &cluster.domains[id];
-    let mut page = headline(domain);
+    let terms = cluster.terms();
+    let mut page = headline(cluster, domain);
     if let Some(line) = idle_timer(cluster, domain) {
         page.add_line(Tone::Plain, line);
     }
@@ -44,9 +45,9 @@ pub fn domain(cluster: &Cluster, id: DomainId) -> Explanation {
     };
     if let Some(obstacle) = &obstacle {
         let prefix = if domain.is_active() {
-            format!("{} missing.", counted(domain.missing(), "replica"))
+            format!("{} missing.", counted(domain.missing(), terms.replica))
         } else {
-            "It could not come back now.".into()
+            format!("It could not {} now.", come_back(cluster))
         };
         page.add_line(Tone::Bad, format!("{prefix} {}", refusal::headline(cluster, obstacle)));
         page.nest(&refusal::details(obstacle, Detail::Full));
@@ -59,15 +60,20 @@ pub fn domain(cluster: &Cluster, id: DomainId) -> Explanation {
 }
 
 /// The domain's state and size.
-fn headline(domain: &Domain) -> Page {
+fn headline(cluster: &Cluster, domain: &Domain) -> Page {
     let spec = &domain.spec;
     let (tone, state) = states::domain_state(domain);
+    let state = cluster.terms().state(state);
     let shared = if spec.oversubscribe { " shared" } else { "" };
-    let mut size = format!(
-        "{} of {}{shared} threads",
-        counted(spec.replicas, "replica"),
-        write_milli(spec.threads)
-    );
+    let mut size = if cluster.shows_vms() {
+        vm_size(cluster, domain)
+    } else {
+        format!(
+            "{} of {}{shared} threads",
+            counted(spec.replicas, "replica"),
+            write_milli(spec.threads)
+        )
+    };
     if spec.gpus > 0 || spec.storage > 0 {
         let extras = Amounts { gpus: spec.gpus, storage: spec.storage, ..Amounts::default() };
         size += &format!(", {}", task_size(extras));
@@ -77,6 +83,27 @@ fn headline(domain: &Domain) -> Page {
     }
     let tone = if tone == Tone::Plain { Tone::Heading } else { tone };
     Page::of_line(tone, format!("{} is {state}: {size}.", domain.name))
+}
+
+/// For example `a VM in cluster prod, with 4 vCPUs, 16 GiB`.
+fn vm_size(cluster: &Cluster, domain: &Domain) -> String {
+    let spec = &domain.spec;
+    let place = match states::group(&spec.group).as_str() {
+        "" => String::new(),
+        group => format!(" in {} {group}", cluster.terms().group),
+    };
+    let shared = if spec.oversubscribe { " (shared)" } else { "" };
+    let threads = vms::threads(cluster, spec.threads);
+    let each = format!("{threads}{shared}, {}", size(vms::memory(cluster, spec)));
+    match spec.replicas {
+        1 => format!("a VM{place}, with {each}"),
+        count => format!("a service of {}{place}, each with {each}", counted(count, "VM")),
+    }
+}
+
+/// The verb for placing an idle or disabled domain again.
+fn come_back(cluster: &Cluster) -> &'static str {
+    if cluster.shows_vms() { cluster.terms().to_wake } else { "come back" }
 }
 
 /// Says when the domain will idle or wake by itself, or that its traffic keeps it awake.
@@ -100,10 +127,11 @@ fn idle_timer(cluster: &Cluster, domain: &Domain) -> Option<String> {
 /// A table of the domain's replicas, and the rules by which their memory and nodes were chosen.
 fn placed_replicas(cluster: &Cluster, id: DomainId) -> Page {
     let domain = &cluster.domains[id];
-    let mut table = Table::new(&[left("node"), left("role"), right("memory"), left("why there")]);
+    let mut table =
+        Table::new(&[left(cluster.terms().node), left("role"), right("memory"), left("why there")]);
     for host in domain.hosts_from_leader().take(MAX_ROWS) {
         let node = &cluster.nodes[host];
-        let role = if domain.leader == Some(host) { "leader" } else { "follower" };
+        let role = states::role(cluster, domain, host).unwrap_or_default();
         let memory = size(domain.spec.holds(node, &cluster.settings).memory);
         let (tone, why) = why_on_host(cluster, id, host);
         table.row(tone, vec![node.name.to_string(), role.into(), memory, why]);
@@ -113,7 +141,7 @@ fn placed_replicas(cluster: &Cluster, id: DomainId) -> Page {
 
     let nodes = domain.hosts.iter().take(MAX_ROWS).map(|&host| &cluster.nodes[host]);
     let formulas: BTreeSet<_> =
-        nodes.filter_map(|node| rules::memory_formula(&domain.spec, node)).collect();
+        nodes.filter_map(|node| rules::memory_formula(cluster, &domain.spec, node)).collect();
     if !formulas.is_empty() {
         page.add_line(
             Tone::Plain,
@@ -121,7 +149,9 @@ fn placed_replicas(cluster: &Cluster, id: DomainId) -> Page {
         );
     }
     if !domain.hosts.is_empty() && domain.missing() == 0 {
-        let subject = if domain.spec.read_only {
+        let subject = if cluster.shows_vms() {
+            "A new VM"
+        } else if domain.spec.read_only {
             "Each replica"
         } else {
             "A leader goes where there are fewest leaders; a follower"
@@ -140,7 +170,9 @@ fn why_on_host(cluster: &Cluster, id: DomainId, host: NodeId) -> (Tone, String) 
     let without = cluster.without_replica(id, host);
     let domain = &without.domains[id];
     let placer = without.replica_placer(domain);
-    if let Some(warning) = misplacement_warning(&placer.causes(&without.nodes[host])) {
+    if let Some(warning) =
+        misplacement_warning(cluster.terms(), &placer.causes(&without.nodes[host]))
+    {
         return (Tone::Warning, warning);
     }
     // These are the scores by which nodes are ranked.
@@ -150,7 +182,7 @@ fn why_on_host(cluster: &Cluster, id: DomainId, host: NodeId) -> (Tone, String) 
             u64::MAX => "room for any number".into(),
             count => format!("room for {}", thousands(count)),
         };
-        if is_leader {
+        if is_leader && !cluster.shows_vms() {
             format!("{}, {room}", counted(node.ledger.leaders.into(), "leader"))
         } else {
             room
@@ -176,8 +208,9 @@ fn if_resumed(cluster: &Cluster, id: DomainId, notes: &mut Notes) -> Page {
     }
     notes.add_cluster(cluster);
     let text = format!(
-        "It could {}come back now, on {}.",
+        "It could {}{} now, on {}.",
         unsure::probably(&resumed.unsure),
+        come_back(cluster),
         hosts(&names)
     );
     let mut page = Page::of_line(unsure::tone(&resumed.unsure, Tone::Good), text);

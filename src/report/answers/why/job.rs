@@ -175,7 +175,7 @@ fn running_tasks(cluster: &Cluster, id: JobId, notes: &mut Notes) -> Page {
     let presentation = cluster.presentation();
     let is_placed_by_mode = !spec.is_workload() && !presentation.explanations.has_batch_requests;
     let mut table = Table::new(&[
-        left("node"),
+        left(cluster.terms().node),
         left("mode"),
         right(presentation.columns.headings.tasks),
         left("granted"),
@@ -220,7 +220,10 @@ fn running_tasks(cluster: &Cluster, id: JobId, notes: &mut Notes) -> Page {
         };
         page.add_line(
             Tone::Muted,
-            format!("A task goes to a node of its own mode before a mixed one, and there {best}."),
+            format!(
+                "A task goes to a {} of its own mode before a mixed one, and there {best}.",
+                cluster.terms().node
+            ),
         );
     }
     page
@@ -232,7 +235,7 @@ fn broken_rules(cluster: &Cluster, id: JobId, node: NodeId) -> Option<String> {
     let mut placer =
         Placer::with_concerns(cluster, cluster.ask(WorkId::Job(id)), &[Concern::Neighbours]);
     placer.vacate(node);
-    misplacement_warning(&placer.causes(&cluster.nodes[node]))
+    misplacement_warning(cluster.terms(), &placer.causes(&cluster.nodes[node]))
 }
 
 /// Says why a job in Slurm's queue is pending, and when it starts.
@@ -294,7 +297,7 @@ fn waiting_tasks(cluster: &Cluster, id: JobId, notes: &mut Notes) -> Explanation
             format!("{state}{condition} {}", refusal::headline(judged, obstacle)),
         );
         if !matches!(obstacle, Refusal::NoCapacity(_)) {
-            page.add_line(Tone::Muted, "Apart from that, the nodes:");
+            page.add_line(Tone::Muted, cluster.terms().translate("Apart from that, the nodes:"));
         }
         let need = OwnedAsk::Task(job.name.clone(), job.spec.clone());
         let shortage = Shortage::after_finding(judged, need, 1, Vec::new());

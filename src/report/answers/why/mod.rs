@@ -26,6 +26,7 @@ use crate::plan::sbatch::start_caveats;
 use crate::report::answers::refused;
 use crate::report::columns::Rows;
 use crate::report::page::Page;
+use crate::report::presentation::Terms;
 use crate::report::values;
 use crate::report::view::View;
 use crate::report::wording::{pool, preemption, rules, slurm_job};
@@ -144,10 +145,10 @@ pub fn explanation(cluster: &Cluster, subject: &Subject, fixes: &[Fix]) -> Expla
 
 /// The warning for a replica or task whose node would now refuse it for these `causes`. `None` if
 /// there are no causes.
-fn misplacement_warning(causes: &[Cause]) -> Option<String> {
+fn misplacement_warning(terms: &Terms, causes: &[Cause]) -> Option<String> {
     if causes.is_empty() {
         return None;
     }
-    let causes: Vec<_> = causes.iter().map(rules::cause_name).collect();
+    let causes: Vec<_> = causes.iter().map(|cause| rules::cause_name(terms, cause)).collect();
     Some(format!("stays, but would not be placed here now: {}", causes.join(", ")))
 }

@@ -56,7 +56,10 @@ pub fn node(cluster: &Cluster, id: NodeId) -> Page {
 pub fn description(cluster: &Cluster, node: &Node) -> (Tone, String) {
     let spec = &node.spec;
     let (tone, state) = states::node_state(cluster, node);
-    let mut parts = vec![format!("{} is {state}", node.name), format!("group {}", spec.group)];
+    let mut parts = vec![
+        format!("{} is {state}", node.name),
+        format!("{} {}", cluster.terms().group, spec.group),
+    ];
     if let Some(zone) = &spec.zone {
         parts.push(format!("zone {zone}"));
     }
@@ -104,21 +107,22 @@ pub fn capacity(cluster: &Cluster, node: &Node) -> String {
         memory += &format!(", within a cgroup limit of {}", size(limit));
     }
     let per_core = write_decimal(node.threads_per_core);
-    format!("{memory}; {} × {per_core} = {threads} threads.", cores(spec.cores))
+    format!("{memory}; {} × {per_core} = {threads} {}.", cores(spec.cores), cluster.terms().threads)
 }
 
 /// For example `64 GiB − 2 GiB reserved − 22 GiB replicas = 40 GiB free`. The labels name the
-/// reserved amount and the amount that tasks hold.
+/// reserved amount, and the amounts that replicas and tasks hold.
 pub fn free_amount_formula(
     node: &Node,
     resource: Resource,
     reserved_label: &str,
+    replicas_label: &str,
     tasks_label: &str,
 ) -> String {
     let mut text = amount(resource, node.capacity[resource]);
     for (held, holder) in [
         (node.spec.reserved()[resource], reserved_label),
-        (narrow(node.ledger.by_replicas[resource]), "replicas"),
+        (narrow(node.ledger.by_replicas[resource]), replicas_label),
         (narrow(node.ledger.by_tasks[resource]), tasks_label),
     ] {
         if held > 0 {
@@ -140,12 +144,11 @@ pub fn free_amount_formula(
 pub fn how_held(cluster: &Cluster, node: NodeId, holder: &WorkOnNode) -> String {
     let WorkId::Domain(id) = holder.work else { return cluster.words().count_tasks(holder.count) };
     let domain = &cluster.domains[id];
-    let role = if domain.leader == Some(node) { "leader" } else { "follower" };
-    let mut parts = vec![role.to_owned()];
+    let mut parts = Vec::from_iter(states::role(cluster, domain, node).map(str::to_owned));
     if domain.spec.oversubscribe {
-        parts.push("shares threads".into());
+        parts.push(cluster.terms().translate("shares threads").into());
     }
-    parts.extend(rules::memory_formula(&domain.spec, &cluster.nodes[node]));
+    parts.extend(rules::memory_formula(cluster, &domain.spec, &cluster.nodes[node]));
     parts.join(", ")
 }
 
@@ -190,7 +193,11 @@ fn ledger(cluster: &Cluster, id: NodeId) -> Table {
         let mut cells = vec![name.to_owned()];
         for &resource in Resource::ALL {
             let is_absent = node.capacity[resource] == 0 && node.used()[resource] == 0;
-            cells.push(if is_absent { String::new() } else { figure(resource) });
+            cells.push(if is_absent || !cluster.shows_resource(resource) {
+                String::new()
+            } else {
+                figure(resource)
+            });
         }
         cells.push(remark.to_owned());
         cells
