@@ -67,6 +67,7 @@ impl KeyChange<'_> {
     fn is_to_blame(self, cause: &Cause, node: &Node) -> bool {
         match cause {
             Cause::Short { resource, .. } => self.grows_in(*resource, node),
+            Cause::TooFewCpus { .. } => self.grows_in(Resource::Threads, node),
             Cause::Lacks { resource, .. } => self.grows_in_named(resource),
             Cause::OverQuota(excess) => {
                 let quota = self.cluster.quotas.named(&excess.quota);

@@ -15,6 +15,7 @@ fn ledger_inputs(settings: &Settings) -> impl PartialEq + use<> {
         settings.exact_fit,
         settings.replica_slots,
         settings.drf_rounding,
+        settings.source.clone(),
     )
 }
 

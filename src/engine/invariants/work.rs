@@ -196,6 +196,11 @@ impl<'a> Work<'a> {
             return 0;
         }
         let needs = self.holds(cluster, node);
+        let is_estate = cluster.settings.source.as_deref() == Some("estate");
+        let cpus = node.spec.logical_cpus.or(is_estate.then_some(node.spec.cores));
+        if !self.is_job() && cpus.is_some_and(|cpus| needs[THREADS] > cpus.into()) {
+            return 0;
+        }
         let used = self.used_by_others(cluster, node, hosted);
         let mut capacity = capacity(cluster, node);
         if self.is_job() {

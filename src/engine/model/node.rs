@@ -9,6 +9,7 @@ use crate::engine::model::labels::{HOSTNAME, Labels, NODE, Selector, TOPOLOGY_ZO
 use crate::engine::model::ledger::{Amounts, Delta, Ledger, PerResource};
 use crate::engine::model::settings::{DEFAULT, Settings};
 use crate::engine::model::spec::{keywords, spec};
+use crate::engine::model::system::System;
 use crate::engine::model::taints::Taint;
 use crate::engine::model::units::{Bytes, CORE, Decimal, Milli};
 use crate::engine::model::work::{Resources, WorkSpec};
@@ -185,6 +186,8 @@ pub struct Node {
     pub usable_ram: Bytes,
     pub memory_ratio: Decimal,
     pub threads_per_core: Decimal,
+    /// The most threads that one replica may have here, if there is such a limit.
+    pub logical_cpus: Option<Milli>,
     pub ledger: Ledger,
 }
 
@@ -209,6 +212,7 @@ impl Node {
     pub fn new(name: Name, spec: Arc<NodeSpec>, settings: &Settings) -> Self {
         let limit = spec.cgroup_limit.unwrap_or(u64::MAX);
         let threads_per_core = spec.threads_per_core.unwrap_or(settings.threads_per_core);
+        let runs_vms = System::from_source(settings.source.as_deref()).runs_vms();
         Self {
             name,
             capacity: Amounts {
@@ -221,6 +225,7 @@ impl Node {
             usable_ram: spec.memory.min(limit),
             memory_ratio: spec.memory_ratio.unwrap_or(settings.memory_ratio),
             threads_per_core,
+            logical_cpus: spec.logical_cpus.or(runs_vms.then_some(spec.cores)),
             ledger: Ledger::default(),
             spec,
         }

@@ -47,6 +47,12 @@ impl System {
             Self::Allot | Self::Inventory | Self::Estate | Self::Host => false,
         }
     }
+
+    /// Whether the domains are virtual machines. They migrate while they run, and each group
+    /// restarts its own after a failure.
+    pub fn runs_vms(self) -> bool {
+        self == Self::Estate
+    }
 }
 
 impl Cluster {

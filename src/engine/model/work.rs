@@ -13,6 +13,7 @@ use crate::engine::model::quota::QuotaExcess;
 use crate::engine::model::slurm::tenants::Tenant;
 use crate::engine::model::spec::{Keyword, keywords, spec};
 use crate::engine::model::taints::{Taint, Toleration};
+use crate::engine::model::units::Milli;
 
 /// An amount of a named resource. A count never satisfies a need for a size, nor the reverse.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -214,6 +215,11 @@ pub enum Cause {
         need: u64,
         free: u64,
     },
+    /// The replica has more threads than the node has logical CPUs, however empty the node is.
+    TooFewCpus {
+        need: Milli,
+        has: Milli,
+    },
     /// The node has too little of a named resource.
     Lacks {
         resource: Name,
@@ -255,6 +261,7 @@ impl Cause {
             Self::NotNear(_) => "not_near",
             Self::Uneven { .. } => "uneven",
             Self::Short { resource, .. } => resource.word(),
+            Self::TooFewCpus { .. } => "logical_cpus",
             Self::Lacks { resource, .. } => resource,
             Self::OverQuota(_) => "over_quota",
             Self::Forbidden(_) => "forbidden",
@@ -282,6 +289,7 @@ impl Cause {
             | Self::KeptApart { .. }
             | Self::NotNear(_)
             | Self::Uneven { .. }
+            | Self::TooFewCpus { .. }
             | Self::Forbidden(_)
             | Self::Claim { .. }
             | Self::VolumeLimit { .. }
@@ -296,6 +304,11 @@ impl Cause {
 
     /// Whether asking for less could remove the cause.
     pub fn is_about_size(&self) -> bool {
+        self.is_about_room() || matches!(self, Self::TooFewCpus { .. })
+    }
+
+    /// Whether the cause is a lack of free room, on the node or under a quota.
+    pub fn is_about_room(&self) -> bool {
         self.need_and_free().is_some() || self.excess().is_some()
     }
 

@@ -153,7 +153,7 @@ impl<'a> GroupSearch<'a> {
             let node = &cluster.nodes[packing.bins[bin].node];
             let suits_hurt_work = placer
                 .as_ref()
-                .is_none_or(|placer| placer.causes(node).iter().all(Cause::is_about_size));
+                .is_none_or(|placer| placer.causes(node).iter().all(Cause::is_about_room));
             // The work of a lost node may have to stay in its zone, and the work of a lost zone
             // cannot.
             let is_in_lost_zone = lost_zone == Some(&node.spec.zone);

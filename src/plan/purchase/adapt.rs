@@ -77,6 +77,13 @@ impl MachineOffer {
             }
             Cause::Mode => self.changes.mode = Some(Mode::Mixed),
             Cause::Short { resource, .. } => self.enlarge(resource, node),
+            Cause::TooFewCpus { .. } => {
+                self.enlarge(Resource::Threads, node);
+                if let Some(cpus) = node.spec.logical_cpus {
+                    self.changes.logical_cpus =
+                        Some(Some(doubled(cpus, CORE, limits::COUNT * CORE)));
+                }
+            }
             Cause::Lacks { resource, need, .. } => {
                 self.add_resource(resource, need, node, cluster)?
             }

@@ -75,7 +75,9 @@ impl<'a> NodeTest<'a> {
 
 /// Whether two specs make no difference to this work.
 fn are_interchangeable(a: &NodeSpec, b: &NodeSpec, need: Option<&OwnedAsk>) -> bool {
-    let hardware = |spec: &NodeSpec| (spec.cores, spec.memory, spec.gpus, spec.slots, spec.mode);
+    let hardware = |spec: &NodeSpec| {
+        (spec.cores, spec.logical_cpus, spec.memory, spec.gpus, spec.slots, spec.mode)
+    };
     let zone_matters = need.is_some_and(|need| {
         let work = need.ask().work;
         zones::is_spread_by_zone(need) || work.has_near_or_even_rule() || !work.apart.is_empty()

@@ -4,6 +4,7 @@
 //! A rule that fits neither form is replaced by a stricter one that does, so that the engine seldom
 //! refuses a move.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -15,6 +16,7 @@ use crate::engine::model::domain::Spread;
 use crate::engine::model::labels::{NODE, TOPOLOGY_ZONE, ZONE, means_node};
 use crate::engine::model::node::Node;
 use crate::engine::model::signature::Signature;
+use crate::engine::model::units::Milli;
 use crate::engine::model::work::{Cause, Neighbours, Resources, WorkSpec};
 use crate::engine::place::placer::Placer;
 use crate::engine::place::rules::Concern;
@@ -30,8 +32,11 @@ pub(super) struct RuleTables {
     /// The labels that the packing's conflicts have a table of places for.
     labels: IndexSet<Name>,
     conflict_rules: u32,
-    /// The index of a bin list, by the rules that it was made for.
-    list_by_rules: BTreeMap<Signature, usize>,
+    /// The index of a bin list, by the rules that it was made for, and by the threads of a replica
+    /// if some bin has fewer logical CPUs than that.
+    list_by_rules: BTreeMap<(Signature, Option<Milli>), usize>,
+    /// The fewest logical CPUs that any bin has.
+    fewest_cpus: OnceCell<Milli>,
     /// The index of a bin list, by the list that it is a part of and the places that it is cut
     /// down to.
     list_by_places: BTreeMap<(usize, Places), usize>,
@@ -168,7 +173,15 @@ impl<'a> Builder<'a> {
 
     /// The list of the bins whose nodes suit this work, whatever is on them.
     pub fn suitable_list(&mut self, ask: Ask<'a>) -> usize {
-        let rules = Signature::ignoring_size(ask, &[Concern::Machine]);
+        let fewest_cpus = *self.rules.fewest_cpus.get_or_init(|| {
+            let cpus = (0..self.packing.bins.len()).filter_map(|bin| self.node(bin).logical_cpus);
+            cpus.min().unwrap_or(Milli::MAX)
+        });
+        let threads = match ask.size {
+            Sizing::Replica(spec) if spec.threads > fewest_cpus => Some(spec.threads),
+            Sizing::Replica(_) | Sizing::Task(_) => None,
+        };
+        let rules = (Signature::ignoring_size(ask, &[Concern::Machine]), threads);
         if let Some(&known) = self.rules.list_by_rules.get(&rules) {
             return known;
         }
@@ -180,7 +193,7 @@ impl<'a> Builder<'a> {
             Ask { work: &without_resources, ..ask },
             &[Concern::Machine],
         );
-        let list = self.add_list_passing(&placer, ask.group, Cause::is_about_size);
+        let list = self.add_list_passing(&placer, ask.group, Cause::is_about_room);
         self.rules.list_by_rules.insert(rules, list);
         list
     }
@@ -193,7 +206,7 @@ impl<'a> Builder<'a> {
             &[Concern::Machine, Concern::Neighbours],
         );
         let moves_can_cure = |cause: &Cause| {
-            cause.is_about_size() || matches!(cause, Cause::Uneven { here: Some(_), .. })
+            cause.is_about_room() || matches!(cause, Cause::Uneven { here: Some(_), .. })
         };
         self.add_list_passing(&placer, ask.group, moves_can_cure);
     }

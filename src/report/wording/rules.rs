@@ -211,6 +211,12 @@ impl RefusingNode<'_> {
             } => self.short_of_bytes(resource, need, free),
             &Cause::Short { resource, need, free } => self.short_of_count(resource, need, free),
             Cause::Lacks { resource, need, free } => self.short_of_named(resource, *need, *free),
+            &Cause::TooFewCpus { need, has } => format!(
+                "needs {}, and the {} has {}",
+                amount(Resource::Threads, need),
+                self.cluster().terms().node,
+                amount(Resource::Threads, has)
+            ),
             Cause::LacksHardware(option) => format!("has too little for {option}"),
             Cause::OtherUser(tenant) => {
                 let user = tenant.user.as_deref().unwrap_or("another user");

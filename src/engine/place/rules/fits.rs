@@ -1,4 +1,5 @@
-//! The size rule: a node must have enough free memory, threads, slots, GPUs and storage.
+//! The size rule: a node must have enough free memory, threads, slots, GPUs and storage. It
+//! must also have a logical CPU for each thread of a replica.
 
 use std::hash::Hash;
 
@@ -74,6 +75,12 @@ impl<'a> Filter<'a> for Fits<'a> {
 
     fn room(&self, node: &Node, report: &mut impl FnMut(Cause)) -> Room<'a> {
         let need = self.ask.holds(node, self.settings);
+        if let (Sizing::Replica(_), Some(has)) = (self.ask.size, node.logical_cpus)
+            && need.threads > has
+        {
+            report(Cause::TooFewCpus { need: need.threads, has });
+            return Room::NONE;
+        }
         let mut free = self.available(&node.free());
         let order = match self.ask.size {
             Sizing::Replica(_) => Resource::ALL,
