@@ -116,6 +116,13 @@ impl Workspace {
         cancel: &CancelToken,
     ) -> Result<Accepted, Arc<Refused>> {
         let before = self.cluster().clone();
+        let chosen_group =
+            commands.iter().find_map(|command| match before.with_usual_group(command)? {
+                Command::Create { options, .. } if options.nodes.is_none() => options.group,
+                Command::Submit { options, .. } => options.group,
+                Command::AddNode { options, .. } => options.group,
+                _ => None,
+            });
         let commands: Vec<_> = commands.iter().map(|command| self.resolve(command)).collect();
         let outcome =
             run_commands(&before, text, &commands, Cluster::apply_in_every_order, cancel)?;
@@ -124,7 +131,7 @@ impl Workspace {
             _ => None,
         });
         self.push(commands, outcome.cluster.clone());
-        Ok(Accepted { ignored_kinds, ..Accepted::new(&before, outcome) })
+        Ok(Accepted { ignored_kinds, chosen_group, ..Accepted::new(&before, outcome) })
     }
 
     fn apply_plan(

@@ -77,7 +77,8 @@ impl Workspace {
     }
 
     /// Replaces `--like host` with this machine's size, and reads the command's manifest. If either
-    /// fails, the command stays as it is, and the engine refuses it.
+    /// fails, the command stays as it is, and the engine refuses it. The usual group is stated too,
+    /// so that a replay does not choose another.
     pub(super) fn resolve(&self, command: &Command) -> Command {
         if let Command::AddNode { name, like: Some(like), options, zones } = command
             && self.means_this_machine(like)
@@ -90,6 +91,9 @@ impl Workspace {
                 options,
                 zones: zones.clone(),
             };
+        }
+        if let Some(in_group) = self.cluster().with_usual_group(command) {
+            return in_group;
         }
         self.read_command(command).unwrap_or_else(|_| command.clone())
     }

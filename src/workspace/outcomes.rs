@@ -26,6 +26,8 @@ pub struct Accepted {
     pub ignored_kinds: Option<Vec<Name>>,
     /// The environment variables that gave `sbatch --apply` an option.
     pub variables: Vec<&'static str>,
+    /// The group that was chosen for a command that named none.
+    pub chosen_group: Option<Name>,
     pub dry_run: bool,
     /// The plan, if a planner chose the commands.
     pub advice: Option<Arc<Advice>>,
@@ -44,6 +46,7 @@ impl Accepted {
             surges: outcome.surges,
             ignored_kinds: None,
             variables: Vec::new(),
+            chosen_group: None,
             dry_run: false,
             advice: None,
             undone_or_redone: None,

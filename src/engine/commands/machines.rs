@@ -20,7 +20,8 @@ impl Cluster {
             .named(like)
             .map(|node| &*node.spec)
             .or_else(|| self.catalog.machines.get(like));
-        spec.map(NodeSpec::template).ok_or_else(|| Refusal::not_found(Kind::Node, like))
+        let spec = spec.ok_or_else(|| Refusal::not_found(Kind::Node, like))?;
+        Ok(NodeSpec { group: self.group_of_copies(spec).clone(), ..spec.template() })
     }
 }
 

@@ -24,6 +24,7 @@ pub mod runs;
 pub mod settings;
 pub mod settle;
 pub mod stateful_sets;
+mod usual_group;
 
 use crate::engine::change::Change;
 use crate::engine::commands::orders::Success;

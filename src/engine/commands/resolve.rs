@@ -129,8 +129,8 @@ impl Cluster {
         }
     }
 
-    /// The command as a [`Command::Job`] if its name matches some job and no domain. Any other
-    /// command is returned as it is.
+    /// The command as a [`Command::Job`] if its name matches some job and no domain, or with
+    /// the [usual group](Self::usual_group) if it needs that. Any other is returned as it is.
     pub fn resolve<'c>(&self, command: &'c Command) -> Cow<'c, Command> {
         if let Some((name, edit)) = command.as_job_edit()
             && !self.matches_domain(name)
@@ -138,6 +138,6 @@ impl Cluster {
         {
             return Cow::Owned(Command::Job { name: name.clone(), edit, queue: None });
         }
-        Cow::Borrowed(command)
+        self.with_usual_group(command).map_or(Cow::Borrowed(command), Cow::Owned)
     }
 }

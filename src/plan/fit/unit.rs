@@ -8,7 +8,7 @@ use crate::engine::model::kubernetes::manifest::Manifest;
 use crate::engine::model::refusal::Invalid;
 use crate::engine::model::shortage::OwnedAsk;
 use crate::engine::model::timers::Timers;
-use crate::engine::{CancelToken, Cluster, Command, Refusal};
+use crate::engine::{CancelToken, Cluster, Command, Name, Refusal};
 use crate::plan::trial::trial_name;
 
 /// A domain, job or manifest that is added again and again.
@@ -43,16 +43,29 @@ impl Unit {
         }
     }
 
+    /// The group that the question names.
+    pub fn stated_group(&self) -> Option<&Name> {
+        match self {
+            Self::Domain(options) => options.group.as_ref(),
+            Self::Job(options) => options.group.as_ref(),
+            Self::Manifest(_) => None,
+        }
+    }
+
     /// One replica or task of the unit. For a manifest, that is a pod of its first workload.
     pub fn need(&self, cluster: &Cluster) -> Result<OwnedAsk, Refusal> {
         let name = trial_name(u64::MAX);
+        let group = self.stated_group().or_else(|| cluster.usual_group()).cloned();
         Ok(match self {
             Self::Domain(options) => OwnedAsk::Replica(Domain::unplaced(
                 name,
-                cluster.domain_spec(options)?,
+                cluster.domain_spec(&DomainOptions { group, ..options.clone() })?,
                 Timers::starting(0),
             )),
-            Self::Job(options) => OwnedAsk::Task(name, cluster.submitted_job_spec(options)?),
+            Self::Job(options) => {
+                let options = JobOptions { group, ..options.clone() };
+                OwnedAsk::Task(name, cluster.submitted_job_spec(&options)?)
+            }
             Self::Manifest(manifest) => match manifest.workloads().next() {
                 Some((_, options)) if manifest.pods() > 0 => {
                     OwnedAsk::Task(name, cluster.job_spec(&options)?)

@@ -1,8 +1,8 @@
-//! The fixes that need no search: wake the domain first, preempt, or queue.
+//! The fixes that need no search: wake the domain first, preempt, choose another group, or queue.
 
 use crate::engine::model::command::{DomainVerb, JobEdit};
 use crate::engine::model::refusal::Kind;
-use crate::engine::{Command, Refusal};
+use crate::engine::{Command, Name, Refusal};
 use crate::plan::fixes::Remedy;
 use crate::plan::fixes::search::{Candidate, FixSearch};
 
@@ -37,6 +37,24 @@ impl FixSearch<'_> {
         };
         work.get_or_insert_default().preempt = Some(true);
         vec![Candidate { remedy: Remedy::Preempt, steps: Vec::new(), request }]
+    }
+
+    /// Takes a `create` to the largest other groups that accept it. This is only for imports that
+    /// bring their own groups, since the groups of any other cluster may be for other kinds of
+    /// work.
+    pub(super) fn other_groups(&self) -> Vec<Candidate> {
+        const MAX_GROUPS: usize = 2;
+        if self.cluster.usual_group().is_none() || self.refusal.progress().is_none() {
+            return Vec::new();
+        }
+        let candidate = |group: &Name| {
+            let mut request = self.request.clone();
+            let Command::Create { options, .. } = &mut request else { return None };
+            options.group = Some(group.clone());
+            let remedy = Remedy::OtherGroup(group.clone());
+            self.accepts(&[], &request).then_some(Candidate { remedy, steps: Vec::new(), request })
+        };
+        self.cluster.groups_by_size().into_iter().filter_map(candidate).take(MAX_GROUPS).collect()
     }
 
     /// Adds `--queue` to a request that adds tasks.

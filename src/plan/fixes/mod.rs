@@ -63,6 +63,8 @@ pub enum Remedy {
         /// How many new zones they are in.
         further_zones: u64,
     },
+    /// Create the domain in this group instead.
+    OtherGroup(Name),
     /// Let the job's tasks wait.
     Queue,
     /// Steps that end a finding. There is no request.
@@ -122,6 +124,7 @@ pub fn fixes(
         FixSearch::raise_limit,
         FixSearch::preempt,
         FixSearch::add_nodes,
+        FixSearch::other_groups,
         FixSearch::queue,
     ];
     let resolved = &*cluster.resolve(request);

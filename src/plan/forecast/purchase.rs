@@ -90,7 +90,7 @@ impl Growth<'_> {
         let mut seen = BTreeSet::new();
         let mut all = Vec::new();
         for (name, spec) in cluster.catalog.machines.iter().chain(nodes) {
-            if self.groups.contains(&spec.group)
+            if self.groups.contains(cluster.group_of_copies(spec))
                 && seen.insert((&spec.group, spec.cores, spec.memory, spec.gpus, spec.price))
             {
                 let room = packing.axes.capacity(&empty_node(cluster, spec.clone()));

@@ -98,7 +98,7 @@ pub fn grow(
     margin: Margin,
     cancel: &CancelToken,
 ) -> Result<Purchases, Refusal> {
-    let offers = MachineOffer::matching(cluster, likes)?;
+    let offers = MachineOffer::for_script(cluster, likes, script)?;
     let safety =
         &Safety::new(margin.target(&cluster.settings), cluster, cancel)?.with_purchase(&offers);
     let demand = Demand { cluster, script, safety, cancel };

@@ -52,9 +52,13 @@ impl Mix {
 }
 
 /// The offers that `likes` selects, with each machine only once.
-fn distinct_offers(cluster: &Cluster, likes: &[Name]) -> Result<Vec<MachineOffer>, Refusal> {
+fn distinct_offers(
+    cluster: &Cluster,
+    likes: &[Name],
+    script: &[Command],
+) -> Result<Vec<MachineOffer>, Refusal> {
     let mut offers: Vec<MachineOffer> = Vec::new();
-    for offer in MachineOffer::matching(cluster, likes)? {
+    for offer in MachineOffer::for_script(cluster, likes, script)? {
         if !offers.iter().any(|other| other.has_same_machine(&offer)) {
             offers.push(offer);
         }
@@ -74,7 +78,7 @@ pub fn mix(
     margin: Margin,
     cancel: &CancelToken,
 ) -> Result<Result<(Plan, Mix), Obstacle>, Refusal> {
-    let offers = distinct_offers(cluster, likes)?;
+    let offers = distinct_offers(cluster, likes, script)?;
     let by_price = offers.iter().all(|offer| offer.spec.price.is_some());
     let safety =
         &Safety::new(margin.target(&cluster.settings), cluster, cancel)?.with_purchase(&offers);

@@ -1,10 +1,11 @@
 //! A kind of node that can be bought, and the command that adds such nodes.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use wildmatch::WildMatch;
 
 use crate::engine::model::hostlist::HostList;
 use crate::engine::model::node::{Node, NodeOptions, NodeSpec};
+use crate::engine::model::settings::DEFAULT;
 use crate::engine::model::spec::Spec;
 use crate::engine::model::units::Decimal;
 use crate::engine::{Cluster, Command, Name, Refusal};
@@ -46,6 +47,40 @@ fn split_if_it_names_a_machine(cluster: &Cluster, pattern: &Name) -> Vec<Name> {
     }
 }
 
+/// The zones of the spec's group. The zone with fewest nodes comes first, and among equals the
+/// spec's own.
+fn zones_to_fill(cluster: &Cluster, spec: &NodeSpec) -> Vec<Name> {
+    let mut nodes_by_zone = IndexMap::<_, u64>::new();
+    for zone in cluster.nodes_of(&spec.group).filter_map(|(_, node)| node.spec.zone.as_ref()) {
+        *nodes_by_zone.entry(zone).or_default() += 1;
+    }
+    nodes_by_zone.sort_by_key(|&zone, nodes| (*nodes, spec.zone.as_ref() != Some(zone)));
+    nodes_by_zone.into_keys().cloned().collect()
+}
+
+/// The groups of the domains that a command creates or changes.
+fn groups_of_domains(cluster: &Cluster, command: &Command) -> Vec<Name> {
+    match &*cluster.resolve(command) {
+        Command::Create { options, .. } => {
+            vec![options.group.clone().unwrap_or_else(|| DEFAULT.into())]
+        }
+        Command::Configure { options, .. } | Command::Resize { options, .. }
+            if let Some(group) = &options.group =>
+        {
+            vec![group.clone()]
+        }
+        Command::Clone { name, .. }
+        | Command::Rescale { name, .. }
+        | Command::Resize { name, .. }
+        | Command::Configure { name, .. }
+        | Command::Domain { name, .. } => {
+            let ids = cluster.select_domains(name, |_| Ok(())).unwrap_or_default();
+            ids.into_iter().map(|id| cluster.domains[id].spec.group.clone()).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
 impl MachineOffer {
     /// Copies of a node, in that node's zone.
     pub fn copy_of(node: &Node) -> Self {
@@ -57,16 +92,10 @@ impl MachineOffer {
         }
     }
 
-    /// Copies of the node or machine with this name, spread over the zones of its group. The zone
-    /// with fewest nodes comes first, and among equals its own.
+    /// Copies of the node or machine with this name, spread over the zones of its group.
     pub fn named(cluster: &Cluster, name: &Name) -> Result<Self, Refusal> {
         let spec = cluster.spec_of_node_or_machine(name)?;
-        let mut nodes_by_zone = IndexMap::<_, u64>::new();
-        for zone in cluster.nodes_of(&spec.group).filter_map(|(_, node)| node.spec.zone.as_ref()) {
-            *nodes_by_zone.entry(zone).or_default() += 1;
-        }
-        nodes_by_zone.sort_by_key(|&zone, nodes| (*nodes, spec.zone.as_ref() != Some(zone)));
-        let zones = nodes_by_zone.into_keys().cloned().collect();
+        let zones = zones_to_fill(cluster, &spec);
         Ok(Self { like: Some(name.clone()), spec, changes: NodeOptions::default(), zones })
     }
 
@@ -84,6 +113,41 @@ impl MachineOffer {
             names.extend(nodes.into_iter().map(|id| &cluster.nodes[id].name).chain(machines));
         }
         names.into_iter().map(|name| Self::named(cluster, name)).collect()
+    }
+
+    /// The [matching](Self::matching) offers that are worth buying for a script. An estate's groups
+    /// are bought for one by one, so only the hosts of the script's groups are offered, each kind
+    /// once. A machine that states no group joins the first of those groups.
+    pub fn for_script(
+        cluster: &Cluster,
+        patterns: &[Name],
+        script: &[Command],
+    ) -> Result<Vec<Self>, Refusal> {
+        let offers = Self::matching(cluster, patterns)?;
+        if !cluster.system().runs_vms() {
+            return Ok(offers);
+        }
+        let groups: IndexSet<_> =
+            script.iter().flat_map(|command| groups_of_domains(cluster, command)).collect();
+        let mut distinct: Vec<Self> = Vec::new();
+        for mut offer in offers {
+            let machine = cluster.catalog.machines.get(&offer.name());
+            if let (Some(machine), Some(group)) = (machine, groups.first())
+                && &*machine.group == DEFAULT
+                && offer.spec.group != *group
+            {
+                offer.spec.group = group.clone();
+                offer.changes.group = Some(group.clone());
+                offer.zones = zones_to_fill(cluster, &offer.spec);
+            }
+            if machine.is_some() || !distinct.iter().any(|other| other.has_same_machine(&offer)) {
+                distinct.push(offer);
+            }
+        }
+        if distinct.iter().any(|offer| groups.contains(&offer.spec.group)) {
+            distinct.retain(|offer| groups.contains(&offer.spec.group));
+        }
+        Ok(distinct)
     }
 
     /// The name of the node or machine that is copied, or an empty name.

@@ -13,7 +13,7 @@ use crate::report::figures::truncated_list;
 use crate::report::page::{Page, Tone};
 use crate::report::view::View;
 use crate::report::wording::notes::Notes;
-use crate::report::wording::{attention, events, unsure};
+use crate::report::wording::{attention, events, groups, unsure};
 use crate::report::{listings, values};
 use crate::workspace::Accepted;
 
@@ -68,6 +68,9 @@ impl<'a> View<'a> for AcceptedView<'a> {
         if !accepted.variables.is_empty() {
             json["environment"] = json!(accepted.variables);
         }
+        if let Some(group) = &accepted.chosen_group {
+            json["group"] = json!(group);
+        }
         if accepted.dry_run {
             json["dry_run"] = json!(true);
         }
@@ -110,6 +113,7 @@ pub fn effects(accepted: &Accepted, max_lines: usize) -> Page {
     if accepted.advice.is_none() {
         page.append(unsure::doubts(&accepted.unsure));
     }
+    page.append(groups::chosen(&accepted.before, accepted.chosen_group.as_ref()));
     if let Some(text) = attention::worsened(&accepted.before, &accepted.after) {
         page.add_line(Tone::Warning, text);
     }

@@ -18,7 +18,7 @@ use crate::report::page::{Page, Table, Tone, left, right};
 use crate::report::values;
 use crate::report::view::View;
 use crate::report::wording::notes::Notes;
-use crate::report::wording::{rules, unsure, vms};
+use crate::report::wording::{groups, rules, unsure, vms};
 
 pub const FAILS_ALREADY: &str = "Some loss hurts already; `survive` says which.";
 
@@ -111,6 +111,9 @@ pub fn page(cluster: &Cluster, query: &FitQuery, fit: &Fit) -> Page {
     let is_enough = fit.count.is_none_or(|count| count >= query.at_least.unwrap_or(1));
     let tone = if is_enough { unsure::tone(&fit.unsure, Tone::Good) } else { Tone::Bad };
     let mut page = Page::of_line(tone, headline(cluster, query, fit));
+    if query.unit.stated_group().is_none() {
+        page.append(groups::chosen(cluster, cluster.usual_group()));
+    }
     if fit.fails_already {
         page.add_line(Tone::Warning, FAILS_ALREADY);
     }

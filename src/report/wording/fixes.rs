@@ -42,6 +42,7 @@ pub fn summary(fix: &Fix) -> String {
         }
         #[cfg(feature = "program")]
         Remedy::ResolveFinding => all_steps(terms, &fix.commands),
+        Remedy::OtherGroup(group) => format!("use {} {group}", terms.group),
         Remedy::Queue => "wait in the queue".into(),
         Remedy::Prepare | Remedy::Reopen | Remedy::RaiseLimit => {
             fix.commands.first().map(without_noun).unwrap_or_default()
@@ -226,6 +227,7 @@ fn compromise(fix: &Fix) -> Option<String> {
             Some(fix.outcome.cluster.terms().translate("its threads are shared").into())
         }
         Remedy::LoosenBudget => Some("less is kept running".into()),
+        Remedy::OtherGroup(_) => Some(format!("in another {}", fix.outcome.cluster.terms().group)),
         Remedy::Queue => Some("it starts later, if at all".into()),
         Remedy::AddNodes { further_zones: 1, .. } => Some("needs a further zone".into()),
         Remedy::AddNodes { further_zones: zones @ 2.., .. } => {

@@ -8,6 +8,7 @@ pub mod fair_share;
 #[cfg(feature = "program")]
 pub mod findings;
 pub mod fixes;
+pub mod groups;
 pub mod node_causes;
 pub mod notes;
 mod pod_security;

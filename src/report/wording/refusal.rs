@@ -17,7 +17,7 @@ use crate::report::page::{Page, Tone};
 use crate::report::wording::node_causes::Detail;
 use crate::report::wording::notes::Notes;
 use crate::report::wording::{
-    budgets, events, node_causes, pod_security, quotas, states, unsure, waits,
+    budgets, events, groups, node_causes, pod_security, quotas, states, unsure, waits,
 };
 
 /// A refused drain explains only this many of the domains and jobs that stop it.
@@ -209,6 +209,9 @@ pub fn details(refusal: &Refusal, detail: Detail) -> Page {
             if let Some(denial) = shortage.find_admission_denial() {
                 page.append(pod_security::further_breaches(&denial));
             } else if shortage.excess.is_none() {
+                if shortage.scope == Candidates::Group {
+                    page.append(groups::tried(&shortage.cluster, shortage.need.group()));
+                }
                 page.table(node_causes::table(shortage, detail));
             }
             page.append(events::surges(&shortage.surges, events::Rollout::Refused));

@@ -39,7 +39,7 @@ fn edit_command(name: &Name, options: DomainOptions) -> Command {
 impl FixSearch<'_> {
     /// The name and spec that the domain would have if the request were accepted.
     fn wanted_domain(&self) -> Option<(Name, DomainSpec)> {
-        if let Command::Create { name, options } = self.request {
+        if let Command::Create { name, options } = self.resolved {
             return Some((name.clone(), self.cluster.domain_spec(options).ok()?));
         }
         match shortage_of(self.refusal)?.need {
