@@ -256,7 +256,7 @@ impl DomainBuilder {
 
     /// Returns the command, or an error if some value is not valid for its key.
     pub fn build(self) -> Result<Command, Error> {
-        checked(engine::Command::Create { name: self.name, options: self.options })
+        checked(engine::Command::Create { name: self.name, count: 1, options: self.options })
     }
 }
 

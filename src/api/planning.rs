@@ -137,7 +137,7 @@ impl Cluster {
         cancel: &CancelToken,
     ) -> Result<Fit, Error> {
         let unit = match &work.0 {
-            engine::Command::Create { options, .. }
+            engine::Command::Create { options, count: 1, .. }
                 if options.nodes.is_none() && options.state.is_none() =>
             {
                 Unit::Domain(options.clone())

@@ -94,9 +94,9 @@ impl Line {
 
     fn of(command: &Command, with_manifest_objects: bool) -> Self {
         match command {
-            Command::Create { name, options } => {
-                Self::new("create", &[name]).options(stated(DOMAIN, options))
-            }
+            Command::Create { name, count, options } => Self::new("create", &[name])
+                .optional("count", (*count > 1).then(|| Raw::Bare(count.to_string())))
+                .options(stated(DOMAIN, options)),
             Command::Clone { name, new } => Self::new("clone", &[name, new]),
             Command::Rescale { name, replicas } => {
                 Self::new("rescale", &[name, &replicas.to_string()])

@@ -63,14 +63,13 @@ pub fn verbs() -> impl Iterator<Item = &'static Verb> + Clone {
 
 /// The commands that change the cluster or its history.
 const CHANGES: &[Verb] = &[
-    verb(
-        "create NAME",
-        "create a domain",
-        Build::Command(|args| {
-            Ok(Command::Create { name: args.name(0)?, options: args.options(DOMAIN)? })
-        }),
-    )
-    .keys(|| infos(DOMAIN)),
+    verb("create NAME", "create a domain", Build::Command(work_args::create))
+        .keys(|| infos(DOMAIN))
+        .extras(&[option(
+            "count",
+            Form::One,
+            "create so many, numbered NAME-1 and up; all or none",
+        )]),
     verb("clone WORK NEW", "create a domain or job like another", Build::Command(work_args::clone))
         .extras(&[AS_JOB, QUEUE]),
     verb("rescale WORK COUNT", "add or drop replicas or tasks", Build::Command(work_args::rescale))

@@ -4,13 +4,13 @@
 //! domain's, and the engine still applies it to a job if the name matches no domain.
 
 use crate::engine::Command;
-use crate::engine::model::command::{DomainVerb, JobEdit};
+use crate::engine::model::command::{DomainVerb, JobEdit, numbered_names};
 use crate::engine::model::limits;
 use crate::engine::model::units::Scale;
 use crate::language::args::Args;
 use crate::language::codec::{Count, Flag, Positive};
 use crate::language::keys::{DOMAIN, JOB, KeyInfo, Replicas, Tasks, infos};
-use crate::language::{ParseError, keys, quantity};
+use crate::language::{ParseError, keys, quantity, text};
 
 /// The keys of a domain, followed by those that only a job has.
 pub fn all_keys() -> Vec<KeyInfo> {
@@ -49,6 +49,16 @@ pub fn means_job(args: &Args) -> Result<bool, ParseError> {
 
 fn job_command(args: &Args, edit: JobEdit) -> Result<Command, ParseError> {
     Ok(Command::Job { name: args.name(0)?, edit, queue: args.value::<Flag>("queue")? })
+}
+
+pub fn create(args: &Args) -> Result<Command, ParseError> {
+    let name = args.name(0)?;
+    let count = args.value::<Positive<Count<{ limits::DOMAINS }>>>("count")?.unwrap_or(1);
+    // All the numbered names are equally long, so the first shows whether they are too long.
+    if let Some(first) = numbered_names(&name, count).next() {
+        text::name(&first)?;
+    }
+    Ok(Command::Create { name, count, options: args.options(DOMAIN)? })
 }
 
 pub fn clone(args: &Args) -> Result<Command, ParseError> {

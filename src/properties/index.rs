@@ -42,7 +42,7 @@ fn named(line: &str, number: usize) -> String {
 /// Asserts that the index and the scan agree on this command. Returns whether they found any node.
 fn compare_with_scan(cluster: &Cluster, probe: &str) -> bool {
     let (found, scanned) = match command(probe) {
-        Command::Create { name, options } => {
+        Command::Create { name, options, .. } => {
             let domain =
                 Domain::unplaced(name, cluster.domain_spec(&options).unwrap(), Timers::starting(0));
             (

@@ -130,8 +130,12 @@ impl Workspace {
             Command::Apply(manifest) => Some(manifest.ignored_object_kinds.clone()),
             _ => None,
         });
+        let created = match &commands[..] {
+            [Command::Create { name, count, .. }] => Some((name.clone(), *count)),
+            _ => None,
+        };
         self.push(commands, outcome.cluster.clone());
-        Ok(Accepted { ignored_kinds, chosen_group, ..Accepted::new(&before, outcome) })
+        Ok(Accepted { ignored_kinds, chosen_group, created, ..Accepted::new(&before, outcome) })
     }
 
     fn apply_plan(

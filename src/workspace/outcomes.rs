@@ -28,6 +28,8 @@ pub struct Accepted {
     pub variables: Vec<&'static str>,
     /// The group that was chosen for a command that named none.
     pub chosen_group: Option<Name>,
+    /// The name and the count of the `create`, if the change is just that.
+    pub created: Option<(Name, u64)>,
     pub dry_run: bool,
     /// The plan, if a planner chose the commands.
     pub advice: Option<Arc<Advice>>,
@@ -47,6 +49,7 @@ impl Accepted {
             ignored_kinds: None,
             variables: Vec::new(),
             chosen_group: None,
+            created: None,
             dry_run: false,
             advice: None,
             undone_or_redone: None,

@@ -96,8 +96,8 @@ impl Change<'_> {
 
     fn run(&mut self, command: &Command) -> Result<(), Refusal> {
         match command {
-            Command::Create { name, options } => {
-                self.create_domain(name, self.cluster.domain_spec(options)?)
+            Command::Create { name, count, options } => {
+                self.create_domains(name, *count, &self.cluster.domain_spec(options)?)
             }
             Command::Clone { name, new } => self.clone_domain(name, new),
             Command::Rescale { name, replicas } => self.configure_domains(

@@ -6,7 +6,7 @@ pub mod profiles;
 
 use crate::engine::change::Change;
 use crate::engine::model::ask::WorkId;
-use crate::engine::model::command::DomainVerb;
+use crate::engine::model::command::{DomainVerb, numbered_names};
 use crate::engine::model::domain::{Domain, DomainSpec, DomainState, Spread};
 use crate::engine::model::event::EventKind;
 use crate::engine::model::ledger::Delta;
@@ -127,6 +127,29 @@ impl Change<'_> {
         self.edit_domain(id, |_| {});
         self.record_event(EventKind::DomainCreated, name, None);
         Ok(id)
+    }
+
+    /// Creates `count` equal domains. If one finds no room, the refusal counts the replicas of all.
+    pub fn create_domains(
+        &mut self,
+        name: &Name,
+        count: u64,
+        spec: &DomainSpec,
+    ) -> Result<(), Refusal> {
+        for (created, name) in (0..).zip(numbered_names(name, count)) {
+            if self.cancel.is_cancelled() {
+                return Err(Refusal::Cancelled);
+            }
+            let mut result = self.create_domain(&name, spec.clone());
+            if let Err(Refusal::NoCapacity(shortage)) = &mut result
+                && count > 1
+            {
+                shortage.progress.wanted = count * spec.replicas;
+                shortage.progress.fit += created * spec.replicas;
+            }
+            result?;
+        }
+        Ok(())
     }
 
     /// Adds a domain and places all its replicas, first on the nodes that its `nodes` key names.

@@ -76,9 +76,10 @@ pub enum JobEdit {
 /// also a host list.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
-    /// Creates a domain.
+    /// Creates a domain, or several equal ones. See [`numbered_names`] for their names.
     Create {
         name: Name,
+        count: u64,
         options: DomainOptions,
     },
     /// Creates a copy of a domain under the name `new`.
@@ -220,6 +221,15 @@ pub enum Command {
     Set(SettingsOptions),
     /// Moves the simulated clock forward.
     Advance(Seconds),
+}
+
+/// The names of the domains that one `create` makes. Several are numbered, as in `web-01` to
+/// `web-12`.
+pub fn numbered_names(name: &Name, count: u64) -> impl Iterator<Item = Name> {
+    let width = count.to_string().len();
+    (1..=count).map(move |number| {
+        if count == 1 { name.clone() } else { format!("{name}-{number:0width$}").into() }
+    })
 }
 
 /// How much a drain may hurt the work on its nodes before the drain is refused.

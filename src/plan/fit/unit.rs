@@ -35,7 +35,7 @@ impl Unit {
     pub fn command(&self, number: u64) -> Command {
         let name = trial_name(number);
         match self {
-            Self::Domain(options) => Command::Create { name, options: options.clone() },
+            Self::Domain(options) => Command::Create { name, count: 1, options: options.clone() },
             Self::Job(options) => {
                 Command::Submit { name, options: options.clone(), queue: Some(false) }
             }

@@ -75,6 +75,7 @@ pub enum Remedy {
 /// A key of the request, with the smaller value that fits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reduced {
+    Domains(u64),
     Replicas(u64),
     Tasks(u64),
     Index(u64),

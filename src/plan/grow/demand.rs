@@ -21,8 +21,8 @@ pub struct Demand<'a> {
 /// The number of replicas, tasks or slots that a command asks for.
 fn units_asked_for(cluster: &Cluster, command: &Command) -> u64 {
     match command {
-        Command::Create { options, .. } => match cluster.domain_spec(options) {
-            Ok(spec) => spec.replicas,
+        Command::Create { options, count, .. } => match cluster.domain_spec(options) {
+            Ok(spec) => count * spec.replicas,
             Err(_) => options.replicas.unwrap_or(0),
         },
         Command::Configure { options, .. } | Command::Profile { options, .. } => {

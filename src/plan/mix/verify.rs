@@ -40,7 +40,7 @@ fn pinned(
 ) -> Option<Command> {
     let mut command = command.clone();
     match &mut command {
-        Command::Create { name, options } if options.nodes.is_none() => {
+        Command::Create { name, count: 1, options } if options.nodes.is_none() => {
             let mut hosts: Vec<_> =
                 pins.domains.get(name)?.iter().map(name_of).collect::<Option<_>>()?;
             // The first node gets the leader, so it should be the one with fewest.

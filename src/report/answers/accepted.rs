@@ -13,7 +13,7 @@ use crate::report::figures::truncated_list;
 use crate::report::page::{Page, Tone};
 use crate::report::view::View;
 use crate::report::wording::notes::Notes;
-use crate::report::wording::{attention, events, groups, unsure};
+use crate::report::wording::{attention, creation, events, groups, unsure};
 use crate::report::{listings, values};
 use crate::workspace::Accepted;
 
@@ -113,6 +113,9 @@ pub fn effects(accepted: &Accepted, max_lines: usize) -> Page {
     if accepted.advice.is_none() {
         page.append(unsure::doubts(&accepted.unsure));
     }
+    if let Some((name, 1)) = &accepted.created {
+        page.append(creation::name_like_a_list(&accepted.after, name));
+    }
     page.append(groups::chosen(&accepted.before, accepted.chosen_group.as_ref()));
     if let Some(text) = attention::worsened(&accepted.before, &accepted.after) {
         page.add_line(Tone::Warning, text);
@@ -127,6 +130,8 @@ pub fn effects(accepted: &Accepted, max_lines: usize) -> Page {
         && !commands.is_empty()
     {
         page.add_line(Tone::Plain, truncated_list(commands, 3));
+    } else if let Some((name, count @ 2..)) = &accepted.created {
+        page.append(creation::of_many(&accepted.after, name, *count));
     } else {
         page.append(events::page(&accepted.events, max_lines, accepted.after.words()));
     }

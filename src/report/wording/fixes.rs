@@ -53,6 +53,7 @@ pub fn summary(fix: &Fix) -> String {
 fn reduced(cluster: &Cluster, figure: &Reduced) -> String {
     let terms = cluster.terms();
     match *figure {
+        Reduced::Domains(count) => counted(count, terms.domain),
         Reduced::Replicas(count) => counted(count, terms.replica),
         Reduced::Tasks(count) => cluster.words().count_tasks(count),
         Reduced::Index(bytes) => format!("{} index", size(bytes)),

@@ -2,6 +2,7 @@
 
 pub mod attention;
 pub mod budgets;
+pub mod creation;
 pub mod events;
 #[cfg(feature = "program")]
 pub mod fair_share;

@@ -138,6 +138,10 @@ fn no_capacity(shortage: &Shortage) -> String {
         (Candidates::InPlace { .. }, _) => {
             format!("{} of the {wanted} {noun}s cannot grow where they stand", wanted - fit)
         }
+        // One command creates several domains.
+        (_, OwnedAsk::Replica(domain)) if wanted > domain.spec.replicas => {
+            format!("{some} {noun}s {fits}")
+        }
         (_, OwnedAsk::Replica(domain)) => {
             let place = terms.reword(domain.spec.spread.word());
             let is_new = domain.hosts.is_empty();

@@ -197,7 +197,7 @@ mod tests {
         let cluster = snapshot.cluster(&CancelToken::default()).unwrap();
         cluster
             .apply(
-                &Command::Create { name: "d".into(), options: Default::default() },
+                &Command::Create { name: "d".into(), count: 1, options: Default::default() },
                 &CancelToken::default(),
             )
             .is_ok()

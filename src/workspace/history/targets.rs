@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use wildmatch::WildMatch;
 
-use crate::engine::model::command::{EditVerb, JobEdit};
+use crate::engine::model::command::{EditVerb, JobEdit, numbered_names};
 use crate::engine::model::hostlist::HostList;
 use crate::engine::model::refusal::Kind;
 use crate::engine::{Cluster, Command, Name};
@@ -129,7 +129,9 @@ fn named_by(command: &Command, cluster: &Cluster) -> Vec<Object> {
 /// The objects that a command creates, if it is accepted.
 fn created_by(command: &Command) -> Vec<Object> {
     match command {
-        Command::Create { name, .. } => vec![(Kind::Domain, name.clone())],
+        Command::Create { name, count, .. } => {
+            numbered_names(name, *count).map(|name| (Kind::Domain, name)).collect()
+        }
         Command::Submit { name, .. } | Command::Job { edit: JobEdit::Clone { new: name }, .. } => {
             vec![(Kind::Job, name.clone())]
         }

@@ -19,7 +19,7 @@ fn with_reduced(mut options: DomainOptions, values: &[Reduced]) -> DomainOptions
             Reduced::Threads(threads) => options.threads = Some(threads),
             Reduced::Gpus(count) => options.gpus = Some(count),
             Reduced::Storage(bytes) => options.storage = Some(bytes),
-            Reduced::Tasks(_) | Reduced::Cores(_) | Reduced::Slots(_) => {}
+            Reduced::Domains(_) | Reduced::Tasks(_) | Reduced::Cores(_) | Reduced::Slots(_) => {}
         }
     }
     options
@@ -39,7 +39,7 @@ fn edit_command(name: &Name, options: DomainOptions) -> Command {
 impl FixSearch<'_> {
     /// The name and spec that the domain would have if the request were accepted.
     fn wanted_domain(&self) -> Option<(Name, DomainSpec)> {
-        if let Command::Create { name, options } = self.resolved {
+        if let Command::Create { name, options, .. } = self.resolved {
             return Some((name.clone(), self.cluster.domain_spec(options).ok()?));
         }
         match shortage_of(self.refusal)?.need {
@@ -69,8 +69,8 @@ impl FixSearch<'_> {
         let changes_only_sizes =
             changed_keys.replicas.is_none() && changed_keys.oversubscribe.is_none();
         Some(match self.request.clone() {
-            Command::Create { name, options } => {
-                Rewritten::request(Command::Create { name, options: change(options) })
+            Command::Create { name, count, options } => {
+                Rewritten::request(Command::Create { name, count, options: change(options) })
             }
             Command::Configure { name, options } => {
                 Rewritten::request(Command::Configure { name, options: change(options) })
@@ -97,6 +97,7 @@ impl FixSearch<'_> {
             }
             Command::Clone { name, new } => Rewritten::request(Command::Create {
                 name: new,
+                count: 1,
                 options: change(self.options_of_clone(&name)?),
             }),
             Command::Domain { verb: DomainVerb::Delete, .. } => return None,
@@ -123,7 +124,16 @@ impl FixSearch<'_> {
                 Reducible { key, min, asked, units }
             };
 
-        let mut keys = vec![reducible(Reduced::Replicas, Units::Count, 1, |spec| spec.replicas)];
+        let mut keys = Vec::new();
+        if let Command::Create { count, .. } = *self.request {
+            keys.push(Reducible {
+                key: Reduced::Domains,
+                min: 1,
+                asked: count,
+                units: Units::Count,
+            });
+        }
+        keys.push(reducible(Reduced::Replicas, Units::Count, 1, |spec| spec.replicas));
         if wanted.memory.is_some() {
             keys.push(reducible(Reduced::Memory, Units::Bytes, 1, |spec| spec.memory.unwrap_or(0)));
         } else {
@@ -145,7 +155,14 @@ impl FixSearch<'_> {
         shortage_of(self.refusal)?;
         let (name, wanted) = self.wanted_domain()?;
         let rewrite = |values: &[Reduced]| {
-            self.with_domain_keys(&name, &|options| with_reduced(options, values))
+            let mut smaller =
+                self.with_domain_keys(&name, &|options| with_reduced(options, values))?;
+            if let (Command::Create { count, .. }, Some(&Reduced::Domains(fewer))) =
+                (&mut smaller.request, values.first())
+            {
+                *count = fewer;
+            }
+            Some(smaller)
         };
         Some(self.reduce(self.reducible_domain_keys(&wanted), &rewrite))
     }
