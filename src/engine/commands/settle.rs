@@ -67,7 +67,8 @@ impl Change<'_> {
         may_now_fit && !self.cluster.incomplete_domains.is_empty()
     }
 
-    /// Places the missing replicas that may now fit, by priority and then in file order.
+    /// Places the missing replicas that may now fit, by priority and then in file order. Among
+    /// virtual machines the largest go first, before the small ones have split up the free room.
     fn place_missing_replicas(&mut self) {
         let cluster = &self.cluster;
         let newly_incomplete = take(&mut self.unsettled.domains);
@@ -81,7 +82,13 @@ impl Change<'_> {
                 .filter(|id| cluster.incomplete_domains.contains(id))
                 .collect()
         };
-        ids.stable_sort_by_key(|&id| Reverse(cluster.domains[id].spec.priority));
+        let by_size = cluster.system().runs_vms();
+        ids.stable_sort_by_key(|&id| {
+            let spec = &cluster.domains[id].spec;
+            let size =
+                by_size.then(|| (spec.footprint(cluster.settings.memory_ratio, 0), spec.threads));
+            Reverse((spec.priority, size))
+        });
         for id in ids {
             if self.cancel.is_cancelled() {
                 return;
