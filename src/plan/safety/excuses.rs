@@ -6,6 +6,8 @@
 //!   excused. The means are moves, or the nodes that are for sale.
 //! - If a loss is harmless today, existing work has no excuse. New work is excused only if no node
 //!   could ever take it.
+//!
+//! Each group is judged apart. A zone's loss that hurts one group today is no excuse for another.
 
 use std::cell::OnceCell;
 
@@ -15,7 +17,7 @@ use crate::engine::{Cluster, Refusal};
 use crate::plan::safety::drills::DrillResult;
 use crate::plan::safety::for_sale::Alternatives;
 use crate::plan::safety::target::Level;
-use crate::plan::safety::{Loss, Safety};
+use crate::plan::safety::{HarmToday, Loss, Safety};
 use crate::plan::search::PossibleHosts;
 use crate::plan::trial::empty_node;
 
@@ -68,13 +70,23 @@ impl<'a> Excuses<'a> {
             )
     }
 
-    /// Whether the plan has no means to save this work from the drilled loss.
+    /// Whether the level `AsToday` lets a loss that hurts today hurt as it does in this drill.
+    fn is_tolerated(&self, drill: &DrillResult, today: &HarmToday) -> bool {
+        let is_no_worse =
+            drill.harm.missing <= today.harm.missing && drill.harm.down <= today.harm.down;
+        self.safety.target.level(drill.loss.is_zone) == Level::AsToday
+            && (is_no_worse || self.safety.adds_load)
+    }
+
+    /// Whether the drilled loss may hurt this work, or the plan has no means to save it.
     fn is_excused(&self, drill: &DrillResult, id: WorkId) -> bool {
         let (safety, loss) = (self.safety, &drill.loss);
         let after_loss = &drill.outcome.cluster;
         let is_outside_loss =
             |node: &Node| !loss.is_zone || node.spec.zone.as_ref() != Some(&loss.name);
-        match safety.harm_today.get(&loss.key()) {
+        let group = self.proposed.ask(id).group;
+        match safety.harm_today.get(&loss.key()).filter(|today| today.groups.contains(group)) {
+            Some(today) if self.is_tolerated(drill, today) => true,
             // The plan may have removed the very node that could save the work, so today's cluster
             // decides.
             Some(today) if !safety.adds_load => today.incurable.contains(&id),
@@ -99,16 +111,7 @@ impl<'a> Excuses<'a> {
     /// The drilled loss, with only the hurt work that has no excuse. `None` if there is no such
     /// work.
     pub fn unexcused(&self, drill: &DrillResult) -> Option<Loss> {
-        let (safety, loss) = (self.safety, &drill.loss);
-        if safety.target.level(loss.is_zone) == Level::AsToday
-            && let Some(today) = safety.harm_today.get(&loss.key())
-        {
-            let is_no_worse =
-                drill.harm.missing <= today.harm.missing && drill.harm.down <= today.harm.down;
-            if is_no_worse || safety.adds_load {
-                return None;
-            }
-        }
+        let loss = &drill.loss;
         let hurt: Vec<_> =
             loss.hurt.iter().filter(|&&(id, _)| !self.is_excused(drill, id)).cloned().collect();
         (!hurt.is_empty()).then(|| Loss { hurt, ..loss.clone() })

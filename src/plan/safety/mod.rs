@@ -83,6 +83,8 @@ pub struct Assurance {
 #[derive(Clone, Debug)]
 struct HarmToday {
     harm: Harm,
+    /// The groups of the hurt work. The loss is harmless to every other group.
+    groups: BTreeSet<Name>,
     /// The hurt work that no move could save. It is only worked out where the level is `Any`.
     incurable: BTreeSet<WorkId>,
 }
@@ -144,7 +146,8 @@ impl<'a> Safety<'a> {
                         .filter(|&id| !moves_could_save(&outcome.cluster, id)),
                 );
             }
-            harm_today.insert(loss.key(), HarmToday { harm, incurable });
+            let groups = loss.hurt.iter().map(|&(id, _)| today.ask(id).group.clone()).collect();
+            harm_today.insert(loss.key(), HarmToday { harm, groups, incurable });
         }
         safety.harm_today = harm_today.into();
         Ok(safety)
@@ -168,7 +171,11 @@ impl<'a> Safety<'a> {
 
     /// Treats the losses that hurt in another cluster as if they hurt in this one today.
     pub fn excuse_losses_of(&mut self, other: &Safety<'_>) {
-        Arc::make_mut(&mut self.harm_today).extend(BTreeMap::clone(&other.harm_today));
+        let own = Arc::make_mut(&mut self.harm_today);
+        for (loss, mut harm) in BTreeMap::clone(&other.harm_today) {
+            harm.groups.extend(own.remove(&loss).into_iter().flat_map(|own| own.groups));
+            own.insert(loss, harm);
+        }
     }
 
     /// The pending work that some node for sale could take.
