@@ -16,7 +16,7 @@ use crate::engine::model::units::Fraction;
 use crate::engine::{CancelToken, Cluster, Name, Refusal, keywords};
 use crate::plan::autoscalers::{Ceiling, Ceilings};
 use crate::plan::rebalance::leaders::handovers;
-use crate::plan::survive::{Drill, Failure, named_zones, risky_failures};
+use crate::plan::survive::{Drill, Failure, is_confined_to_zone, named_zones, risky_failures};
 use crate::plan::trial::check_cancelled;
 use crate::sort::StableSort;
 
@@ -316,15 +316,20 @@ pub fn risks(cluster: &Cluster, drills: &Drills, cancel: &CancelToken) -> Vec<Fi
     let is_outage = |failure: &Arc<Failure>| !failure.losses.down.is_empty();
     let mut all = Vec::new();
     for failure in harmful(&drills.nodes) {
-        all.push(if is_outage(&failure) {
-            Finding::NodeOutage(failure)
-        } else {
-            Finding::NoSpare(failure)
-        });
+        if is_outage(&failure) {
+            all.push(Finding::NodeOutage(failure));
+        } else if failure.lacks_room(cluster) {
+            all.push(Finding::NoSpare(failure));
+        }
     }
     // Fewer replicas after the loss of a zone are no finding. With one replica in each zone, that
     // is the design.
-    all.extend(harmful(&drills.zones).into_iter().filter(is_outage).map(Finding::ZoneOutage));
+    let zones = harmful(&drills.zones).into_iter().map(|mut failure| {
+        let Failure { name, losses, .. } = Arc::make_mut(&mut failure);
+        losses.down.retain(|&id| !is_confined_to_zone(cluster, id, name));
+        failure
+    });
+    all.extend(zones.filter(is_outage).map(Finding::ZoneOutage));
     all.extend(one_zone_findings(cluster, drills));
     for (id, domain) in cluster.domains.iter() {
         if domain.spec.state == DomainState::Idle

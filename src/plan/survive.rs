@@ -85,6 +85,40 @@ pub(super) fn is_short_by_design(cluster: &Cluster, losses: &Losses, id: WorkId)
     losses.degraded.contains(&id) && is_in_every_zone(cluster, id)
 }
 
+/// Whether the work is a service of an estate that has a VM on every host that is up in its group.
+/// The VMs of a service keep to separate hosts, so it runs one short while any host is out.
+pub(super) fn is_on_every_host(cluster: &Cluster, id: WorkId) -> bool {
+    let WorkId::Domain(id) = id else { return false };
+    let domain = &cluster.domains[id];
+    cluster.system().runs_vms()
+        && domain.hosts.len() > 1
+        && cluster.nodes_of(&domain.spec.group).all(|(id, node)| !node.is_up() || domain.is_on(id))
+}
+
+/// Whether the work is a VM whose whole group lies in this zone. Such a group was never built to
+/// survive the zone's loss.
+#[cfg(feature = "program")]
+pub(super) fn is_confined_to_zone(cluster: &Cluster, id: WorkId, zone: &Name) -> bool {
+    let mut nodes = cluster.nodes_of(cluster.ask(id).group);
+    cluster.system().runs_vms() && nodes.all(|(_, node)| node.spec.zone.as_ref() == Some(zone))
+}
+
+/// Whether a group of an estate has room to lose any one of its hosts.
+pub(super) fn has_spare_host(cluster: &Cluster, group: &Name, cancel: &CancelToken) -> bool {
+    let mut targets = failure_targets(cluster, false);
+    targets.retain(|target| cluster.nodes[target.nodes[0]].spec.group == *group);
+    Drill::default()
+        .failures(cluster, targets, Orders::One, cancel)
+        .all(|failure| failure.is_ok_and(|failure| !failure.lacks_room(cluster)))
+}
+
+impl Failure {
+    /// Whether the loss hurts work that more room on the other nodes could have saved.
+    pub(super) fn lacks_room(&self, cluster: &Cluster) -> bool {
+        !self.losses.hurt().all(|id| is_on_every_host(cluster, id))
+    }
+}
+
 impl Drill {
     /// Fails one target after another, as the iterator is read.
     fn failures<'a>(

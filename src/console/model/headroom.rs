@@ -31,7 +31,8 @@ pub fn count(cluster: &Cluster, updater: &Updater<'_, Option<Vec<Headroom>>>) {
 /// These are slow, so each is sent as soon as it is known.
 pub fn count_with_spare_node(cluster: &Cluster, updater: &Updater<'_, Vec<Fit>>) {
     // If the cluster already fails to survive a loss, every count is zero and needs no more drills.
-    let survives = Drill::default().passes(cluster, updater.cancel);
+    // The groups of an estate are judged one by one.
+    let survives = cluster.system().runs_vms() || Drill::default().passes(cluster, updater.cancel);
     for (_, unit) in standard_units(cluster) {
         let query = FitQuery { survive: true, ..plain_fit_query(&unit) };
         let fit =

@@ -9,7 +9,7 @@ use crate::plan::fit::formula::task_room;
 use crate::plan::fit::limit::limit_of_refusal;
 use crate::plan::fit::unit::Unit;
 use crate::plan::search::CountRange;
-use crate::plan::survive::Drill;
+use crate::plan::survive::{Drill, has_spare_host};
 
 /// The code of the limit where one more copy fits, but the cluster would then not survive the loss
 /// of a node.
@@ -18,8 +18,12 @@ pub(super) const SURVIVE: &str = "survive";
 /// this. Beyond that, the count is found by bisection.
 const MAX_DRILLS_ONE_BY_ONE: u64 = 20_000;
 
-/// Whether the cluster survives the loss of any one node.
-pub(super) fn survives(cluster: &Cluster, cancel: &CancelToken) -> bool {
+/// Whether the cluster survives the loss of any one node. In an estate, only the unit's own group
+/// counts.
+pub(super) fn survives(cluster: &Cluster, unit: &Unit, cancel: &CancelToken) -> bool {
+    if cluster.system().runs_vms() {
+        return unit.need(cluster).is_ok_and(|need| has_spare_host(cluster, need.group(), cancel));
+    }
     Drill::default().passes(cluster, cancel)
 }
 
@@ -50,7 +54,7 @@ pub(super) fn count_tasks_of_one_job(
         let job = Unit::Job(JobOptions { count: Some(count), ..options.clone() });
         match cluster.apply(&job.command(0), cancel) {
             Err(refusal) => Some(limit_of_refusal(&refusal)),
-            Ok(outcome) if must_survive && !survives(&outcome.cluster, cancel) => {
+            Ok(outcome) if must_survive && !survives(&outcome.cluster, &job, cancel) => {
                 Some(SURVIVE.into())
             }
             Ok(_) => None,
@@ -70,7 +74,7 @@ fn bisect_surviving(cluster: &Cluster, unit: &Unit, mut max: u64, cancel: &Cance
     while safe_count < max && !cancel.is_cancelled() {
         let count = (max - (max - safe_count) / 2).min(2 * safe_count + 64);
         let trial = unit.add_copies(&safe, safe_count..count, &|_| true, cancel);
-        if trial.count == count && survives(&trial.cluster, cancel) {
+        if trial.count == count && survives(&trial.cluster, unit, cancel) {
             safe = trial.cluster;
             safe_count = count;
         } else {
@@ -88,10 +92,10 @@ pub(super) fn limit_to_surviving(
     cancel: &CancelToken,
 ) -> Fit {
     let max = fit.count.unwrap_or(u64::MAX).min(limits::DOMAINS);
-    let count = if max == 0 || !survives(cluster, cancel) {
+    let count = if max == 0 || !survives(cluster, unit, cancel) {
         0
     } else if max.saturating_mul(cluster.nodes.len() as u64) <= MAX_DRILLS_ONE_BY_ONE {
-        unit.add_copies(cluster, 0..max, &|after| survives(after, cancel), cancel).count
+        unit.add_copies(cluster, 0..max, &|after| survives(after, unit, cancel), cancel).count
     } else if fit.count.is_none() {
         // The unit takes no room, so one copy stands for any number.
         bisect_surviving(cluster, unit, 1, cancel)

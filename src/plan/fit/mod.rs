@@ -144,7 +144,7 @@ impl FitQuery {
             }
         };
         let none_survives = fit.count == Some(0) && fit.limited_by.as_deref() == Some(SURVIVE);
-        fit.fails_already = none_survives && !survives(cluster, cancel);
+        fit.fails_already = none_survives && !survives(cluster, unit, cancel);
         fit.unsure = self.caveats(cluster, need, &fit, cancel);
         check_cancelled(cancel)?;
         Ok(fit)

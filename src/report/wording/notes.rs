@@ -52,6 +52,12 @@ fn written_note(work: Ask<'_>) -> Option<&Name> {
     }
 }
 
+/// In an estate a note describes its VM or lists the members of its service, and warns of nothing.
+/// So it is not repeated whenever the VM moves or stops.
+fn repeats_notes_of_domains(cluster: &Cluster) -> bool {
+    !cluster.system().runs_vms()
+}
+
 /// A warning for a pod that behaves worse after the loss of its node than `survive` assumes.
 fn failure_warning(spec: &JobSpec) -> Option<&'static str> {
     if spec.controller()? == Controller::Static {
@@ -123,7 +129,9 @@ impl Notes {
 
     /// Adds the notes of every domain, job, node and consumer that has this name.
     pub fn add_named(&mut self, cluster: &Cluster, name: &Name) {
-        if let Some(id) = cluster.domains.id(name) {
+        if let Some(id) = cluster.domains.id(name)
+            && repeats_notes_of_domains(cluster)
+        {
             self.add_work(cluster, WorkId::Domain(id));
         }
         if let Some(id) = cluster.jobs.id(name) {
@@ -141,6 +149,9 @@ impl Notes {
 
     /// Adds the notes of the work that is hurt or restarted.
     pub fn add_losses(&mut self, cluster: &Cluster, losses: &Losses) {
+        if !repeats_notes_of_domains(cluster) {
+            return;
+        }
         for id in
             losses.hurt().chain(losses.restarted.iter().copied()).filter(|&id| cluster.has_work(id))
         {

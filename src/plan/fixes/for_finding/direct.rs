@@ -164,6 +164,10 @@ pub(super) fn steps(
 ) -> Option<Vec<Command>> {
     let mut draft = DraftPlan::new(cluster, cancel);
     match finding {
+        // A second copy of a virtual machine would not take over from the first.
+        Finding::NodeOutage(_) | Finding::ZoneOutage(_) if cluster.system().runs_vms() => {
+            return None;
+        }
         Finding::NodeOutage(failure) => replicate(&mut draft, failure, false)?,
         Finding::ZoneOutage(failure) => {
             // The rule is better, since it lasts through later changes. But it allows only one

@@ -20,6 +20,7 @@ use crate::plan::findings::{
 use crate::plan::fixes::cost::Cost;
 use crate::plan::fixes::{Fix, MAX_FIXES, Remedy};
 use crate::plan::rebalance::leaders::handovers;
+use crate::plan::survive::is_confined_to_zone;
 use crate::sort::StableSort;
 
 /// In a larger cluster, failures are not drilled again to find a fix's new findings.
@@ -78,7 +79,8 @@ impl FindingSearch<'_> {
                 let is_in_zone =
                     |&id: &NodeId| after.nodes[id].spec.zone.as_ref() == Some(&failure.name);
                 let zone: Vec<_> = after.nodes.ids().filter(is_in_zone).collect();
-                drill(&zone).is_some_and(|losses| losses.down.is_empty())
+                let is_by_design = |&id: &WorkId| is_confined_to_zone(after, id, &failure.name);
+                drill(&zone).is_some_and(|losses| losses.down.iter().all(is_by_design))
             }
             Finding::CannotWake(id) => {
                 after.domains[*id].is_active() || after.admit_domain(&after.domains[*id]).is_ok()

@@ -4,6 +4,7 @@ use crate::engine::model::command::DomainVerb;
 use crate::engine::model::domain::{DomainOptions, DomainSpec, DomainState};
 use crate::engine::model::shortage::OwnedAsk;
 use crate::engine::model::spec::Spec;
+use crate::engine::model::units::CORE;
 use crate::engine::{Command, Name};
 use crate::plan::fixes::search::{Candidate, FixSearch, shortage_of};
 use crate::plan::fixes::smaller::{Reducible, Rewritten, Units};
@@ -144,7 +145,8 @@ impl FixSearch<'_> {
             let cache = reducible(Reduced::Cache, Units::Bytes, 1, |spec| spec.cache);
             keys.push(Reducible { asked: wanted.cache_on(max_ram), ..cache });
         }
-        let min_threads = cluster.settings.min_threads.max(10);
+        let fewest = if cluster.system().runs_vms() { CORE } else { 10 };
+        let min_threads = cluster.settings.min_threads.max(fewest);
         keys.push(reducible(Reduced::Threads, Units::Cores, min_threads, |spec| spec.threads));
         keys.push(reducible(Reduced::Gpus, Units::Count, 1, |spec| spec.gpus));
         keys.push(reducible(Reduced::Storage, Units::Bytes, 1, |spec| spec.storage));
@@ -166,8 +168,12 @@ impl FixSearch<'_> {
         };
         Some(self.reduce(self.reducible_domain_keys(&wanted), &rewrite))
     }
-    /// Lets the domain share its threads with other domains that oversubscribe.
+    /// Lets the domain share its threads with other domains that oversubscribe. A virtual machine
+    /// shares its host's cores already, as far as `threads_per_core` allows.
     pub(in crate::plan::fixes) fn oversubscribe(&self) -> Vec<Candidate> {
+        if self.cluster.system().runs_vms() {
+            return Vec::new();
+        }
         let Some((name, _)) = self.wanted_domain().filter(|(_, spec)| !spec.oversubscribe) else {
             return Vec::new();
         };
