@@ -37,6 +37,8 @@ pub struct Failure {
     /// failure that hurts is unsure only about the order of placement, and about devices that are
     /// not counted.
     pub unsure: Unsure,
+    /// How many domains and jobs the same loss hurt before the user's changes, if that was asked.
+    pub hurt_before: Option<usize>,
 }
 
 /// How many orders of scheduling a failure is tried in. Further orders only add a caveat.
@@ -159,13 +161,34 @@ impl Drill {
                 }
                 (false, unsure)
             };
-            Ok(Failure { name, nodes, losses, survives, unsure })
+            Ok(Failure { name, nodes, losses, survives, unsure, hurt_before: None })
         })
     }
 
     pub fn run(&self, cluster: &Cluster, cancel: &CancelToken) -> Result<Vec<Failure>, Refusal> {
         self.failures(cluster, failure_targets(cluster, self.zones), Orders::Several, cancel)
             .collect()
+    }
+
+    /// As [`Self::run`], but each failure that hurts is also tried on the cluster `before`.
+    #[cfg(feature = "program")]
+    pub fn run_and_compare(
+        &self,
+        cluster: &Cluster,
+        before: &Cluster,
+        cancel: &CancelToken,
+    ) -> Result<Vec<Failure>, Refusal> {
+        let mut failures = self.run(cluster, cancel)?;
+        let harmful = failures.iter_mut().filter(|failure| !failure.survives);
+        let mut harmful: IndexMap<_, _> =
+            harmful.map(|failure| (failure.name.clone(), failure)).collect();
+        let mut targets = failure_targets(before, self.zones);
+        targets.retain(|target| harmful.contains_key(&target.name));
+        for earlier in self.failures(before, targets, Orders::One, cancel) {
+            let Failure { name, losses, survives, .. } = earlier?;
+            harmful[&name].hurt_before = Some(if survives { 0 } else { losses.hurt().count() });
+        }
+        Ok(failures)
     }
 
     /// Whether the cluster survives every failure. Stops at the first that it does not.

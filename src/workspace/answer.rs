@@ -162,7 +162,13 @@ impl Workspace {
                 cluster.job_spec(options).map(|spec| Answer::Size(spec.into(), cluster))
             }
             Question::Survive(drill) => {
-                drill.run(&cluster, cancel).map(|failures| Answer::Survive(failures, cluster))
+                let has_changes = self.state().working_steps().next().is_some();
+                let failures = if has_changes && cluster.system().runs_vms() {
+                    drill.run_and_compare(&cluster, &self.base.cluster, cancel)
+                } else {
+                    drill.run(&cluster, cancel)
+                };
+                failures.map(|failures| Answer::Survive(failures, cluster))
             }
             Question::When { kind, name } => {
                 self.when(*kind, name, cancel).map(|when| Answer::When(when.into(), cluster))

@@ -35,7 +35,13 @@ impl<'a> View<'a> for SurviveView<'a> {
 
     fn json(&self) -> Value {
         let (_, message) = headline(self.cluster, self.failures);
-        json!({"message": message})
+        let mut json = json!({"message": message});
+        for failure in self.failures {
+            if let Some(count) = failure.hurt_before {
+                json["hurt_before"][&*failure.name] = json!(count);
+            }
+        }
+        json
     }
 
     fn unsure(&self) -> Unsure {
@@ -146,6 +152,33 @@ pub fn headline(cluster: &Cluster, failures: &[Failure]) -> (Tone, String) {
     (tone, text)
 }
 
+/// Says which of the harmful failures the user's changes are to blame for.
+fn blame(failures: &[Failure]) -> Page {
+    let (mut caused, mut worsened, mut old) = (Vec::new(), Vec::new(), Vec::new());
+    for failure in failures {
+        let now = failure.losses.hurt().count();
+        match failure.hurt_before {
+            Some(0) => caused.push(failure.name.to_string()),
+            Some(before) if before < now => {
+                worsened.push(format!("{} (from {before} hurt to {now})", failure.name));
+            }
+            Some(_) => old.push(failure.name.to_string()),
+            None => {}
+        }
+    }
+    let mut page = Page::default();
+    for (tone, start, names) in [
+        (Tone::Warning, "Your changes are the cause. Before them it survived the loss of", caused),
+        (Tone::Warning, "Your changes add to the harm of losing", worsened),
+        (Tone::Plain, "Your changes are not to blame for the harm of losing", old),
+    ] {
+        if !names.is_empty() {
+            page.add_line(tone, format!("{start} {}.", truncated_list(names, 4)));
+        }
+    }
+    page
+}
+
 fn notes(cluster: &Cluster, failures: &[Failure]) -> Notes {
     let mut notes = Notes::of_failures(cluster, failures);
     notes.add_cluster(cluster);
@@ -162,6 +195,7 @@ pub fn page(cluster: &Cluster, failures: &[Failure]) -> Page {
     let left_out = listed.len().saturating_sub(MAX_ROWS);
     let (tone, headline) = headline(cluster, failures);
     let mut page = Page::of_line(tone, headline);
+    page.append(blame(failures));
     page.table(rows(cluster, listed).table_of_first(MAX_ROWS));
     page.and_more(left_out);
     page.append(unsure::page(&unsure_of(failures)));
