@@ -8,7 +8,7 @@ use crate::engine::model::table::NodeId;
 use crate::engine::{Cluster, Name, Refusal};
 use crate::plan::trial::work_on;
 
-/// The reason why a node is not rolled. The last three do not apply to a node that the user has
+/// The reason why a node is not rolled. The last four do not apply to a node that the user has
 /// named.
 #[derive(Clone, Debug, PartialEq)]
 pub enum LeftOut {
@@ -20,6 +20,8 @@ pub enum LeftOut {
     Exempt,
     /// This protected work is on the node.
     HoldsProtected(Name),
+    /// The VMs of this host have nowhere to go in its group.
+    NoRoom,
 }
 
 /// The nodes that a pattern selects, divided into those to roll and the rest.

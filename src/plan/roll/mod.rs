@@ -19,6 +19,7 @@ pub use left_out::LeftOut;
 pub use wave::Blocker;
 
 use crate::engine::model::ask::WorkId;
+use crate::engine::model::table::NodeId;
 use crate::engine::model::units::Seconds;
 use crate::engine::{CancelToken, Cluster, Name, Refusal};
 use crate::plan::roll::left_out::{Selection, protected_work};
@@ -66,6 +67,8 @@ pub struct Schedule {
     pub waves: Vec<Wave>,
     /// No schedule with the same limits on a wave has fewer waves than this.
     pub bound: u64,
+    /// The work on the nodes is virtual machines, so none restarts.
+    pub migrates_live: bool,
     /// The work that stops for a moment, because it has only one replica or is not a service.
     pub restarts: Vec<Name>,
     pub left_out: Vec<(Name, LeftOut)>,
@@ -99,6 +102,24 @@ fn restore_safety(draft: &mut DraftPlan<'_>, safety: &Safety<'_>) -> Result<Opti
     Ok(None)
 }
 
+/// Divides an estate's hosts into those that can be emptied and those that cannot, so that a
+/// standalone host or a full group does not hold up the other groups. `None` if every group has a
+/// host that is stuck.
+fn split_off_stuck_hosts(
+    search: &WaveSearch<'_>,
+    nodes: &[NodeId],
+) -> Option<(Vec<NodeId>, Vec<NodeId>)> {
+    let cluster = search.cluster;
+    if !cluster.system().runs_vms() {
+        return None;
+    }
+    let (free, stuck): (Vec<_>, Vec<_>) = nodes.iter().partition(|&&id| search.can_go_alone(id));
+    let group = |&id: &NodeId| &cluster.nodes[id].spec.group;
+    let held_up: BTreeSet<_> = stuck.iter().map(group).collect();
+    let has_free_group = free.iter().any(|id| !held_up.contains(group(id)));
+    (has_free_group && !stuck.is_empty()).then_some((free, stuck))
+}
+
 impl Roll {
     /// For each of these waves, the time from the start of the roll until the wave is over.
     pub fn ends<'a>(&'a self, waves: &'a [Wave]) -> impl Iterator<Item = Seconds> + 'a {
@@ -114,9 +135,20 @@ impl Roll {
         cluster: &Cluster,
         cancel: &CancelToken,
     ) -> Result<Result<(Plan, Schedule), Box<Blocked>>, Refusal> {
-        let Selection { nodes, left_out } = Selection::new(cluster, self.nodes.as_ref())?;
+        let Selection { mut nodes, mut left_out } = Selection::new(cluster, self.nodes.as_ref())?;
         let search = WaveSearch::new(self, cluster, cancel)?;
-        let Waves { mut draft, waves, bound } = match search.run(&nodes) {
+        let mut found = search.run(&nodes);
+        if found.is_err()
+            && self.nodes.is_none()
+            && let Some((free, stuck)) = split_off_stuck_hosts(&search, &nodes)
+            && let Ok(waves) = search.run(&free)
+        {
+            found = Ok(waves);
+            nodes = free;
+            let name = |id| cluster.nodes[id].name.clone();
+            left_out.extend(stuck.into_iter().map(|id| (name(id), LeftOut::NoRoom)));
+        }
+        let Waves { mut draft, waves, bound } = match found {
             Ok(found) => found,
             Err(stuck) => {
                 let blocked = Blocked::explain(self, &search, &nodes, *stuck);
@@ -130,6 +162,7 @@ impl Roll {
 
         let is_interrupted = |&id: &WorkId| {
             cluster.has_work(id)
+                && !cluster.system().runs_vms()
                 && (!cluster.ask(id).is_service() || cluster.serving_count(id) == 1)
         };
         let restarts = plan
@@ -144,6 +177,7 @@ impl Roll {
         let schedule = Schedule {
             waves,
             bound: bound as u64,
+            migrates_live: cluster.system().runs_vms(),
             restarts,
             left_out,
             overruled: rolled()

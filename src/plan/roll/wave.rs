@@ -15,6 +15,7 @@ use crate::engine::place::placer::Placer;
 use crate::engine::{CancelToken, Cluster, Command, Refusal};
 use crate::plan::safety::Loss;
 use crate::plan::search::{BinPacking, DraftPlan, Mobility, Move};
+use crate::plan::survive::is_on_every_host;
 use crate::sort::StableSort;
 
 /// A wave may lose one in this many of its nodes to a later wave. If more get stuck, the wave is
@@ -236,11 +237,13 @@ impl<'a> EmptiedWave<'a> {
         Losses::between(&self.draft.start, &self.draft.outcome).degraded
     }
 
-    /// Whether all the work that is short has a budget, which the drain has kept to, and is
-    /// complete again once the wave is back.
+    /// Whether all the work that is short is complete again once the wave is back, and has a
+    /// budget, which the drain has kept to, or is a service that has a VM on every host.
     pub fn is_within_budgets(&self) -> bool {
         let mut back = self.draft.clone();
-        self.short_work().into_iter().all(|id| self.cluster().has_budget(id))
+        let may_be_short =
+            |id| self.cluster().has_budget(id) || is_on_every_host(&self.draft.start, id);
+        self.short_work().into_iter().all(may_be_short)
             && back.apply_to_nodes(NodeVerb::Uncordon, &self.cordoned).is_ok()
             && Losses::between(&back.start, &back.outcome).degraded.is_empty()
     }

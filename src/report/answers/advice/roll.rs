@@ -100,6 +100,10 @@ fn why_left_out(reason: &LeftOut) -> (&'static str, String) {
         LeftOut::Quorum(other) => {
             ("quorum", format!("since etcd could lose its quorum while {other} is out too"))
         }
+        LeftOut::NoRoom => (
+            "no_room",
+            "since its VMs have nowhere to go (`roll HOST` says what would help)".into(),
+        ),
         LeftOut::Protected => ("protected", "being protected".into()),
         LeftOut::Exempt => ("exempt", "being exempt from disruption".into()),
         LeftOut::HoldsProtected(work) => ("holds_protected", format!("since {work} is protected")),
@@ -138,8 +142,13 @@ fn warnings(terms: &Terms, schedule: &Schedule) -> Page {
         let harm = safety::harm(loss);
         warn(format!("The work cannot be moved back after the last wave, and then {harm}."));
     }
+    let short = if schedule.migrates_live {
+        "One VM short on the way, as a service keeps its VMs on separate hosts"
+    } else {
+        "Short of replicas on the way, as its budget allows"
+    };
     for (names, prefix) in [
-        (&short_of_replicas(schedule), "Short of replicas on the way, as its budget allows"),
+        (&short_of_replicas(schedule), short),
         (&schedule.restarts, "Restarts on the way, having one replica or being no service"),
         (&schedule.overruled, "Asks to be left alone, but is taken out since it was named"),
         (&schedule.disturbs, "Protected, but disturbed since its node was named"),
