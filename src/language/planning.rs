@@ -3,7 +3,7 @@
 use crate::engine::Command;
 use crate::engine::model::units::Decimal;
 use crate::language::args::Args;
-use crate::language::codec::{Count, Flag, Label, Positive, Span};
+use crate::language::codec::{Count, Flag, GroupName, Label, Positive, Span};
 use crate::language::edit_args::hosts;
 use crate::language::request::{Change, Request, Switch};
 use crate::language::script::parse_line;
@@ -61,6 +61,7 @@ fn growth(args: &Args) -> Result<Forecast, ParseError> {
         },
         every: args.value::<Positive<Span>>("every")?.unwrap_or(usual.every),
         of: args.value::<Label>("of")?,
+        group: args.value::<GroupName>("group")?,
         margin: margin(args)?,
         lasts: args.value::<Positive<Span>>("lasts")?,
     })

@@ -219,6 +219,7 @@ pub(super) const VERBS: &[Verb] = &[
         EVERY,
         option("lasts", Form::One, "how long a purchase must last; by default, one more step"),
         OF,
+        option("group", Form::One, "answer for this group alone"),
         SURVIVE,
         ZONES,
     ]),

@@ -101,6 +101,7 @@ const CHANGES: &[Verb] = &[
              cores and memory",
         ),
         option("times", Form::One, "with --by: so many times over"),
+        option("group", Form::One, "only the domains of this group"),
         AS_JOB,
     ]),
     verb("configure WORK", "change any other key", Build::Command(work_args::configure))

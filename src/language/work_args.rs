@@ -97,11 +97,14 @@ pub fn resize(args: &Args) -> Result<Command, ParseError> {
         return Err(ParseError::TimesWithoutBy);
     }
     let scale = by.map(|by| Scale { by, times: times.unwrap_or(1) });
-    let states_sizes = stated_keys(args).next().is_some();
+    let states_sizes = stated_keys(args).any(|key| key != "group");
     if scale.is_some() == states_sizes {
         return Err(ParseError::ResizeNeedsOneMethod);
     }
     if means_job(args)? {
+        if args.has("group") {
+            return Err(ParseError::JobAndDomainOptions { job_key: "job", domain_key: "group" });
+        }
         job_command(args, JobEdit::Resize { options: args.options(JOB)?, scale })
     } else {
         Ok(Command::Resize { name: args.name(0)?, options: args.options(DOMAIN)?, scale })

@@ -49,6 +49,7 @@ use crate::language::{Question, Request};
 use crate::plan::advice::{Advice, Planner};
 use crate::plan::compare;
 use crate::plan::compare::Compare;
+use crate::plan::forecast::Forecast;
 use crate::plan::replay::Log;
 use crate::workspace::history::State;
 use crate::workspace::scenarios::Scenarios;
@@ -242,7 +243,8 @@ impl Workspace {
     /// write the plan if the cluster has not changed since.
     pub fn remember_advice(&mut self, revision: u64, advice: Arc<Advice>) {
         if let Planner::Forecast(forecast) = &advice.planner {
-            self.comparing.forecast = forecast.clone();
+            // A comparison is always about the whole cluster.
+            self.comparing.forecast = Forecast { group: None, ..forecast.clone() };
         }
         self.advice.retain(|(_, old)| !old.planner.is_like(&advice.planner));
         self.advice.push((revision, advice));

@@ -103,12 +103,9 @@ impl Change<'_> {
             Command::Rescale { name, replicas } => self.configure_domains(
                 name,
                 &DomainOptions { replicas: Some(*replicas), ..Default::default() },
-                None,
             ),
-            Command::Resize { name, options, scale } => {
-                self.configure_domains(name, options, *scale)
-            }
-            Command::Configure { name, options } => self.configure_domains(name, options, None),
+            Command::Resize { name, options, scale } => self.resize_domains(name, options, *scale),
+            Command::Configure { name, options } => self.configure_domains(name, options),
             Command::Domain { verb, name } => self.act_on_domains(*verb, name),
             Command::Move { name, from, to } => self.move_replicas(name, from, to),
             Command::Evict { name, node, is_job } => {

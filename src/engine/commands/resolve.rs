@@ -39,6 +39,7 @@ impl Command {
         Some(match self {
             Self::Clone { name, new } => (name, JobEdit::Clone { new: new.clone() }),
             Self::Rescale { name, replicas } => (name, JobEdit::Rescale(*replicas)),
+            Self::Resize { options, .. } if options.group.is_some() => return None,
             Self::Resize { name, options, scale } => {
                 (name, JobEdit::Resize { options: as_job_options(options)?, scale: *scale })
             }

@@ -17,14 +17,35 @@ use crate::engine::{Name, Refusal};
 use crate::sort::StableSort;
 
 impl Change<'_> {
-    /// Applies the options, and then the scale, to each domain that the name or glob picks out.
+    /// Applies the options to each domain that the name or glob picks out.
     pub fn configure_domains(
+        &mut self,
+        pattern: &Name,
+        options: &DomainOptions,
+    ) -> Result<(), Refusal> {
+        let ids = self.cluster.select_domains(pattern, |_| Ok(()))?;
+        self.change_domains(ids, options, None)
+    }
+
+    /// Runs `resize`. A group among the options narrows the glob to the domains of that group.
+    pub fn resize_domains(
         &mut self,
         pattern: &Name,
         options: &DomainOptions,
         scale: Option<Scale>,
     ) -> Result<(), Refusal> {
-        for id in self.cluster.select_domains(pattern, |_| Ok(()))? {
+        let ids = self.cluster.select_domains_in(pattern, options.group.as_ref())?;
+        self.change_domains(ids, options, scale)
+    }
+
+    /// Applies the options, and then the scale, to each of these domains.
+    fn change_domains(
+        &mut self,
+        ids: Vec<DomainId>,
+        options: &DomainOptions,
+        scale: Option<Scale>,
+    ) -> Result<(), Refusal> {
+        for id in ids {
             let old = &self.cluster.domains[id].spec;
             let mut spec = match &options.profile {
                 Some(profile) => old.on_profile(self.cluster.profile(profile)?).with(options),

@@ -61,6 +61,22 @@ impl Cluster {
         select(&self.domains, Kind::Domain, pattern, |domain| &domain.name, check)
     }
 
+    /// The domains that a name or a glob stands for, in one group or in all.
+    pub fn select_domains_in(
+        &self,
+        pattern: &Name,
+        group: Option<&Name>,
+    ) -> Result<Vec<DomainId>, Refusal> {
+        let mut ids = self.select_domains(pattern, |_| Ok(()))?;
+        if let Some(group) = group {
+            if !self.groups.contains_key(group) {
+                return Err(Refusal::not_found(Kind::Group, group));
+            }
+            ids.retain(|&id| self.domains[id].spec.group == *group);
+        }
+        Ok(ids)
+    }
+
     /// The jobs that a name or a glob stands for.
     pub fn select_jobs(&self, pattern: &Name) -> Result<Vec<JobId>, Refusal> {
         select(&self.jobs, Kind::Job, pattern, |job| &job.name, |_| Ok(()))

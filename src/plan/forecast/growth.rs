@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::command::JobEdit;
-use crate::engine::model::domain::Domain;
+use crate::engine::model::domain::{Domain, DomainOptions};
 use crate::engine::model::refusal::Kind;
 use crate::engine::model::shortage::OwnedAsk;
 use crate::engine::model::table::JobId;
@@ -24,6 +24,8 @@ pub(super) struct Growth<'a> {
     pub safety: Safety<'a>,
     /// The names or globs that the `resize` commands use, for domains and for jobs.
     pub domain_pattern: Option<Name>,
+    /// The only group whose work grows, if the question is about one group.
+    pub only_group: Option<&'a Name>,
     pub job_patterns: Vec<Name>,
     /// The work that grows, and the groups that it is in.
     pub work: BTreeSet<WorkId>,
@@ -40,10 +42,18 @@ impl<'a> Growth<'a> {
         cancel: &'a CancelToken,
     ) -> Result<Self, Refusal> {
         let pattern = forecast.of.clone().unwrap_or_else(|| "*".into());
-        let domains = cluster.select_domains(&pattern, |_| Ok(())).unwrap_or_default();
+        let only_group = match &forecast.group {
+            Some(group) => {
+                let known = cluster.groups.get_key_value(group);
+                Some(known.ok_or_else(|| Refusal::not_found(Kind::Group, group))?.0)
+            }
+            None => None,
+        };
+        let domains = cluster.select_domains_in(&pattern, only_group).unwrap_or_default();
         let mut jobs = cluster.select_jobs(&pattern).unwrap_or_default();
         jobs.retain(|&id| cluster.jobs[id].check_editable(None).is_ok());
         let matching_jobs = jobs.len();
+        jobs.retain(|&id| only_group.is_none_or(|group| cluster.jobs[id].spec.group == *group));
         let is_service = |&id: &JobId| cluster.jobs[id].spec.service;
         if forecast.of.is_some() {
             if !domains.is_empty() {
@@ -70,9 +80,15 @@ impl<'a> Growth<'a> {
         Ok(Self {
             cluster,
             factor: forecast.growth,
-            safety: Safety::new(forecast.margin.target(&cluster.settings), cluster, cancel)?
-                .with_more_load(),
+            safety: Safety::in_group(
+                forecast.margin.target(&cluster.settings),
+                cluster,
+                only_group,
+                cancel,
+            )?
+            .with_more_load(),
             domain_pattern: (!domains.is_empty()).then_some(pattern),
+            only_group,
             job_patterns,
             groups: work.iter().map(|&id| cluster.ask(id).group.clone()).collect(),
             work,
@@ -89,7 +105,7 @@ impl<'a> Growth<'a> {
         let scale = Some(Scale { by: self.factor, times: steps });
         let resize_domains = |name: &Name| Command::Resize {
             name: name.clone(),
-            options: Default::default(),
+            options: DomainOptions { group: self.only_group.cloned(), ..Default::default() },
             scale,
         };
         let resize_jobs = |name: &Name| Command::Job {
@@ -127,7 +143,13 @@ impl<'a> Growth<'a> {
         };
         let only_group = if self.groups.len() == 1 { self.groups.first() } else { None };
         let mut packing = BinPacking::new(cluster, only_group, None, &mobility, self.cancel);
-        packing.accept_overloads();
+        // No VM can grow on a host whose memory is overcommitted, so moves must cure that first.
+        packing.accept_overloads_except(&|id| {
+            let node = &cluster.nodes[id];
+            cluster.system().runs_vms()
+                && node.free().all.memory < 0
+                && self.groups.contains(&node.spec.group)
+        });
         packing
     }
 

@@ -21,6 +21,7 @@ use crate::plan::forecast::growth::Growth;
 use crate::plan::safety::{Assurance, Breach, Margin, Safety};
 use crate::plan::search::Plan;
 use crate::plan::trial::check_cancelled;
+use crate::sort::StableSort;
 
 /// The question, as the user asked it.
 #[derive(Clone, Debug, PartialEq)]
@@ -31,6 +32,8 @@ pub struct Forecast {
     pub every: Seconds,
     /// A name or glob for the work that grows. By default, all domains and services grow.
     pub of: Option<Name>,
+    /// The only group whose work grows, and whose failures count.
+    pub group: Option<Name>,
     pub margin: Margin,
     /// How long the cluster should last. Without it, a purchase is for one more step.
     pub lasts: Option<Seconds>,
@@ -42,6 +45,7 @@ impl Default for Forecast {
             growth: Decimal(Decimal::SCALE / 100 * 105),
             every: 30 * DAY,
             of: None,
+            group: None,
             margin: Margin::default(),
             lasts: None,
         }
@@ -80,6 +84,16 @@ pub struct Outlook {
     /// Memory and threads. The one that runs out first comes first.
     pub trends: Vec<Trend>,
     pub purchase: Option<Purchase>,
+    /// In an estate of several groups, the outlook of each. The first to run out comes first.
+    pub groups: Vec<GroupOutlook>,
+}
+
+/// How long one group lasts by itself, with its work left where it is.
+#[derive(Clone, Debug)]
+pub struct GroupOutlook {
+    pub name: Name,
+    pub steps: u64,
+    pub limit: Option<Limit>,
 }
 
 impl Limit {
@@ -167,13 +181,20 @@ impl Forecast {
     pub fn run(&self, cluster: &Cluster, cancel: &CancelToken) -> Result<(Plan, Outlook), Refusal> {
         let growth = Growth::new(self, cluster, cancel)?;
         let (plan, mut outlook) = growth.outlook()?;
+        if cluster.system().runs_vms() && growth.groups.len() > 1 {
+            for name in &growth.groups {
+                let alone = Self { group: Some(name.clone()), ..self.clone() };
+                outlook.groups.push(Growth::new(&alone, cluster, cancel)?.group_outlook(name)?);
+            }
+            outlook.groups.stable_sort_by_key(|group| group.steps);
+        }
         let nodes_may_help = outlook.limit.as_ref().is_some_and(Limit::is_about_room)
             && outlook.steps_with_moves < RESIZES;
         let lasts_as_asked = self.lasts.is_some() && outlook.lasts(self);
         if nodes_may_help && !lasts_as_asked {
             let steps_asked_for = self.lasts.map_or(0, |lasts| lasts / self.every);
-            outlook.purchase =
-                growth.purchase(steps_asked_for.clamp(outlook.steps_with_moves + 1, RESIZES + 1));
+            let steps = steps_asked_for.clamp(outlook.steps_with_moves + 1, RESIZES + 1);
+            outlook.purchase = growth.purchase(steps, &outlook.groups);
         }
         check_cancelled(cancel)?;
         Ok((plan, outlook))

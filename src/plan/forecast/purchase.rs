@@ -10,6 +10,7 @@ use crate::engine::model::limits;
 use crate::engine::model::node::{Node, NodeSpec};
 use crate::engine::model::table::NodeId;
 use crate::engine::model::units::Decimal;
+use crate::plan::forecast::GroupOutlook;
 use crate::plan::forecast::growth::Growth;
 use crate::plan::purchase::{MachineOffer, Order, PurchaseSearch, ZoneLayouts};
 use crate::plan::safety::Assurance;
@@ -69,8 +70,14 @@ impl Growth<'_> {
     }
 
     /// The kinds of node to try: the cheapest few, the largest, and the cheapest that could take
-    /// pending work.
-    fn shortlist(&self, packing: &BinPacking<'_>, lacking: Load) -> Vec<Estimate<'_>> {
+    /// pending work. If it is known which groups are `short`, only their kinds are tried, in that
+    /// order.
+    fn shortlist(
+        &self,
+        packing: &BinPacking<'_>,
+        lacking: Load,
+        short: &[&Name],
+    ) -> Vec<Estimate<'_>> {
         let cluster = self.cluster;
         let pending: Vec<_> =
             pending_work(cluster).into_iter().map(|id| PossibleHosts::of(cluster, id)).collect();
@@ -87,10 +94,14 @@ impl Growth<'_> {
             .filter(is_worth_copying)
             .map(|(_, node)| (&node.name, &*node.spec));
 
+        let urgency = |spec: &NodeSpec| {
+            short.iter().position(|&group| group == cluster.group_of_copies(spec))
+        };
         let mut seen = BTreeSet::new();
         let mut all = Vec::new();
         for (name, spec) in cluster.catalog.machines.iter().chain(nodes) {
             if self.groups.contains(cluster.group_of_copies(spec))
+                && (short.is_empty() || urgency(spec).is_some())
                 && seen.insert((&spec.group, spec.cores, spec.memory, spec.gpus, spec.price))
             {
                 let room = packing.axes.capacity(&empty_node(cluster, spec.clone()));
@@ -100,6 +111,7 @@ impl Growth<'_> {
         }
         all.stable_sort_by_key(|kind| {
             (
+                urgency(kind.spec),
                 kind.spec.price.map_or(u64::MAX, |price| price.0.saturating_mul(kind.count)),
                 kind.count,
             )
@@ -130,13 +142,15 @@ impl Growth<'_> {
 
     /// The best purchase that was found with which this many steps fit. A large cluster settles for
     /// the first.
-    pub(super) fn purchase(&self, steps: u64) -> Option<Purchase> {
+    pub(super) fn purchase(&self, steps: u64, groups: &[GroupOutlook]) -> Option<Purchase> {
         let mut packing = self.packing(self.cluster);
         let lacking = self.lacking_room(&mut packing, steps);
         let pending = pending_work(self.cluster).len();
+        let short: Vec<_> =
+            groups.iter().filter(|group| group.steps < steps).map(|group| &group.name).collect();
         let mut best_rank = None;
         let mut best = None;
-        for kind in self.shortlist(&packing, lacking) {
+        for kind in self.shortlist(&packing, lacking, &short) {
             let Ok(offer) = MachineOffer::named(self.cluster, kind.name) else { continue };
             let buying = Growth {
                 safety: self.safety.with_purchase(std::slice::from_ref(&offer)),

@@ -1,9 +1,9 @@
 //! Counts the steps of growth that fit, and puts the forecast's answer together.
 
-use crate::engine::Refusal;
 use crate::engine::model::limits::RESIZES;
+use crate::engine::{Name, Refusal};
 use crate::plan::forecast::growth::Growth;
-use crate::plan::forecast::{Limit, Outlook};
+use crate::plan::forecast::{GroupOutlook, Limit, Outlook};
 use crate::plan::safety::Breach;
 use crate::plan::search::pending::{make_room_for_pending, pending_work};
 use crate::plan::search::{BinPacking, DraftPlan, Plan, largest_by_doubling};
@@ -44,6 +44,12 @@ impl<'a> Growth<'a> {
         }
         check_cancelled(self.cancel)?;
         Ok(best)
+    }
+
+    /// The outlook of the one group whose work grows.
+    pub fn group_outlook(&self, name: &Name) -> Result<GroupOutlook, Refusal> {
+        let InPlace { steps, limit, .. } = self.steps_in_place(0)?;
+        Ok(GroupOutlook { name: name.clone(), steps, limit })
     }
 
     /// The most steps, from `known` up, after which the resized packing passes the test.
@@ -100,6 +106,7 @@ impl<'a> Growth<'a> {
             assurance: self.safety.assurance(draft.cluster())?,
             trends: self.trends(&mut scratch, steps_with_moves),
             purchase: None,
+            groups: Vec::new(),
         };
         Ok((draft, outlook))
     }

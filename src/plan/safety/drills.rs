@@ -68,8 +68,14 @@ impl Safety<'_> {
     /// zones, and then the nodes that hold most.
     fn losses_to_drill(&self, cluster: &Cluster, rigour: Rigour) -> Vec<Loss> {
         let losses = |is_zone| {
-            let targets = failure_targets(cluster, is_zone).into_iter();
-            targets.map(move |FailureTarget { name, nodes }| Loss {
+            let mut targets = failure_targets(cluster, is_zone);
+            if let Some(group) = self.group {
+                targets.retain_mut(|target| {
+                    target.nodes.retain(|&id| cluster.nodes[id].spec.group == *group);
+                    !target.nodes.is_empty()
+                });
+            }
+            targets.into_iter().map(move |FailureTarget { name, nodes }| Loss {
                 name,
                 is_zone,
                 nodes,

@@ -94,6 +94,8 @@ struct HarmToday {
 pub struct Safety<'a> {
     pub target: Target,
     today: &'a Cluster,
+    /// The only group whose nodes are lost in a drill, if the question is about one group.
+    group: Option<&'a Name>,
     /// The losses that hurt today.
     harm_today: Arc<BTreeMap<LossKey, HarmToday>>,
     /// The plan adds load, so a loss that hurts today cannot be kept from hurting more.
@@ -112,8 +114,18 @@ impl<'a> Safety<'a> {
     /// Drills today's cluster. The result suits a plan that moves work and takes nodes away, but
     /// adds no load.
     pub fn new(
+        target: Target,
+        today: &'a Cluster,
+        cancel: &'a CancelToken,
+    ) -> Result<Self, Refusal> {
+        Self::in_group(target, today, None, cancel)
+    }
+
+    /// As [`Self::new`], for the nodes of one group or of all.
+    pub fn in_group(
         mut target: Target,
         today: &'a Cluster,
+        group: Option<&'a Name>,
         cancel: &'a CancelToken,
     ) -> Result<Self, Refusal> {
         let zones: BTreeSet<_> = today.nodes.values().map(|node| &node.spec.zone).collect();
@@ -124,6 +136,7 @@ impl<'a> Safety<'a> {
         let mut safety = Self {
             target,
             today,
+            group,
             harm_today: Arc::default(),
             adds_load: false,
             for_sale: ForSale::default(),

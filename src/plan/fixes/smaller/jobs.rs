@@ -18,7 +18,11 @@ fn with_reduced(mut options: JobOptions, values: &[Reduced]) -> JobOptions {
             Reduced::Gpus(count) => options.gpus = Some(count),
             Reduced::Storage(bytes) => options.storage = Some(bytes),
             Reduced::Slots(count) => options.slots = Some(Some(count)),
-            Reduced::Domains(_) | Reduced::Replicas(_) | Reduced::Index(_) | Reduced::Cache(_) | Reduced::Threads(_) => {}
+            Reduced::Domains(_)
+            | Reduced::Replicas(_)
+            | Reduced::Index(_)
+            | Reduced::Cache(_)
+            | Reduced::Threads(_) => {}
         }
     }
     options

@@ -10,13 +10,13 @@ use crate::language::quantity::{write_clock, write_duration};
 use crate::language::text::{counted, thousands};
 use crate::language::write_percent;
 use crate::plan::advice::Advice;
-use crate::plan::forecast::{Forecast, Limit, Outlook, Purchase, Trend};
+use crate::plan::forecast::{Forecast, GroupOutlook, Limit, Outlook, Purchase, Trend};
 use crate::plan::safety::Breach;
 use crate::report::answers::advice::{PlanDescription, command_lines, count_moves, refusal_clause};
 use crate::report::chart::{Chart, Mark, Step, StepChart, round_ticks};
 use crate::report::columns::{Columns, Rows};
 use crate::report::figures::{date_and_time, percent, price};
-use crate::report::page::{Page, Tone};
+use crate::report::page::{Page, Table, Tone, left};
 use crate::report::values;
 use crate::report::wording::safety;
 
@@ -108,6 +108,7 @@ pub fn describe(
         details.add_line(Tone::Plain, bound(outlook));
     }
     details.append(what_to_buy(cluster, forecast, outlook));
+    details.append(by_group(cluster, forecast, &outlook.groups));
 
     let chart = match (outlook.trends.first(), end) {
         (Some(trend), Some(_)) => Some(chart(cluster, forecast, outlook, trend)),
@@ -123,6 +124,31 @@ pub fn describe(
         chart,
         json: json(advice, forecast, outlook),
     }
+}
+
+/// When each group runs out by itself, without moves.
+fn by_group(cluster: &Cluster, forecast: &Forecast, groups: &[GroupOutlook]) -> Page {
+    const MAX_ROWS: usize = 12;
+    let mut page = Page::default();
+    if groups.is_empty() {
+        return page;
+    }
+    let term = cluster.terms().group;
+    let mut table = Table::new(&[left(term), left("runs out"), left("because")]);
+    for group in groups.iter().take(MAX_ROWS) {
+        let (day, why) = match forecast.end_of(cluster, group.steps).zip(group.limit.as_ref()) {
+            Some((end, limit)) => (date(forecast, end), describe_limit(cluster, limit)),
+            None => ("not in sight".into(), String::new()),
+        };
+        table.row(Tone::Plain, vec![group.name.to_string(), day, why]);
+    }
+    page.table(table);
+    page.and_more(groups.len().saturating_sub(MAX_ROWS));
+    page.add_line(
+        Tone::Muted,
+        format!("`forecast --group NAME` gives the moves and the purchase for one {term}."),
+    );
+    page
 }
 
 /// Says whether other moves could make the capacity last longer.
@@ -203,7 +229,7 @@ fn json(advice: &Advice, forecast: &Forecast, outlook: &Outlook) -> Value {
             "safety": safety::json(&purchase.assurance),
         })
     });
-    json!({
+    let mut json = json!({
         "steps": outlook.steps,
         "steps_with_moves": outlook.steps_with_moves,
         "bound": outlook.bound,
@@ -212,7 +238,19 @@ fn json(advice: &Advice, forecast: &Forecast, outlook: &Outlook) -> Value {
         "runs_out_with_moves": end_with_moves.map(write_clock),
         "limited_by": outlook.limit.as_ref().map(limit_code),
         "buy": buy,
-    })
+    });
+    if !outlook.groups.is_empty() {
+        let object = |group: &GroupOutlook| {
+            json!({
+                "name": group.name,
+                "steps": group.steps,
+                "runs_out": forecast.end_of(&advice.before, group.steps).map(write_clock),
+                "limited_by": group.limit.as_ref().map(limit_code),
+            })
+        };
+        json["groups"] = outlook.groups.iter().map(object).collect();
+    }
+    json
 }
 
 /// The chart and the rows go a little beyond the last step that fits.
