@@ -22,7 +22,14 @@ impl Form {
     /// value in a form that edits, and a default otherwise. The text is empty where there is no
     /// such value.
     pub fn placeholders(&self, cluster: &Cluster) -> Vec<String> {
-        let values = self.values_if_empty(cluster).unwrap_or_default();
+        let mut values = self.values_if_empty(cluster).unwrap_or_default();
+        let is_new = ["create", "fit", "submit", "node add"].contains(&self.verb);
+        if let Some(group) = cluster.usual_group()
+            && is_new
+            && self.value("like").is_none()
+        {
+            values.insert(0, ("group", Raw::text(group)));
+        }
         let placeholder = |field: &Field| {
             let value = values
                 .iter()
@@ -46,7 +53,16 @@ impl Form {
             "create" | "fit" => {
                 let options =
                     DomainOptions { profile: self.value("profile"), ..Default::default() };
-                stated(keys::DOMAIN, &cluster.domain_spec(&options).ok()?.options())
+                let mut spec = cluster.domain_spec(&options).ok()?;
+                if cluster.system().runs_vms() && spec.cache > 0 {
+                    // A VM has no index, so the profile's cache is all its memory.
+                    spec.memory = Some(spec.cache);
+                }
+                let mut values = stated(keys::DOMAIN, &spec.options());
+                if self.verb == "create" {
+                    values.push(("count", Raw::text("1")));
+                }
+                values
             }
             "configure" | "rescale" if self.is_for_job => {
                 stated(keys::JOB, &cluster.jobs.named(subject)?.spec.options())

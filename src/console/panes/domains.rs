@@ -27,13 +27,14 @@ use crate::console::widgets::columns::{Cell, blank, cell, left, plain, right};
 use crate::console::widgets::grid_builder::GridBuilder;
 use crate::console::widgets::text::{legend_entry, span};
 use crate::engine::model::command::DomainVerb;
-use crate::engine::model::domain::{Domain, DomainState, Health};
+use crate::engine::model::domain::{Domain, DomainOptions, DomainState, Health};
 use crate::engine::model::spec::Keyword;
 use crate::engine::model::table::{DomainId, NodeId};
 use crate::engine::model::units::narrow;
 use crate::engine::{Cluster, Command, Name};
 use crate::language::quantity::{write_duration, write_milli};
 use crate::language::text::{counted, thousands};
+use crate::plan::fit::Unit;
 use crate::report::figures::{hosts, size};
 use crate::report::listings;
 use crate::report::wording::states::{domain_state, replicas};
@@ -159,6 +160,15 @@ impl Pane for DomainsPane {
             Action::Wake if spec.state == DomainState::Idle => apply(DomainVerb::Wake),
             Action::Enable if spec.state == DomainState::Disabled => apply(DomainVerb::Enable),
             Action::Enable => apply(DomainVerb::Disable),
+            Action::Fit if model.cluster().system().runs_vms() => {
+                let like = Unit::Domain(DomainOptions {
+                    threads: Some(spec.threads),
+                    memory: Some(spec.memory),
+                    group: Some(spec.group.clone()),
+                    ..Default::default()
+                });
+                Effect::OpenForm(Form::fit(model.cluster(), Some(&like))).with_hint("fit")
+            }
             Action::Edit => {
                 Effect::OpenForm(Form::edit_domain(model.cluster(), name)).with_hint("edit")
             }
@@ -171,14 +181,10 @@ impl Pane for DomainsPane {
         })
     }
 
-    fn on_create(&self, model: &Model, _: Option<&Row>) -> Option<KeyEffect> {
-        let first = ["profile", "replicas", "index", "threads", "cache", "memory", "spread"];
-        let form = Form::create(
-            model.cluster(),
-            &model.cluster().terms().translate("Create domain"),
-            "create",
-            &first,
-        );
+    fn on_create(&self, model: &Model, selected: Option<&Row>) -> Option<KeyEffect> {
+        let cluster = model.cluster();
+        let form =
+            Form::create_domain(cluster, selected.and_then(|row| cluster.domains.get(row.id()?)));
         Some(Effect::OpenForm(form).with_hint("create"))
     }
 }
