@@ -30,6 +30,13 @@ pub struct ImportArgs {
     pub(super) columns: Vec<ChosenColumn>,
 }
 
+impl ImportArgs {
+    /// Whether `--sheet` leaves the sheet of this name to be read.
+    pub(super) fn allows_sheet(&self, name: &str) -> bool {
+        self.sheet.as_ref().is_none_or(|wanted| name.eq_ignore_ascii_case(wanted))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum DecimalMark {
     Point,

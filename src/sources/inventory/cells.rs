@@ -5,6 +5,10 @@ use crate::language::quantity::{milli, size, split_unit, write_milli, write_size
 use crate::sources::inventory::args::DecimalMark;
 use crate::sources::inventory::error::RowError;
 
+/// The text of a cell that has a formula, but no value since no spreadsheet program has worked it
+/// out.
+pub const UNCOMPUTED: &str = "(formula)";
+
 const SIZE_KEYS: [&str; 6] =
     ["memory", "swap", "cgroup_limit", "storage", "reserved_memory", "reserved_storage"];
 pub const CORE_KEYS: [&str; 2] = ["cores", "reserved_threads"];

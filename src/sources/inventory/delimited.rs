@@ -2,7 +2,8 @@
 
 use crate::sources::inventory::error::SheetError;
 use crate::sources::inventory::header::{Header, ROWS_SEARCHED};
-use crate::sources::inventory::{ImportArgs, MAX_ROWS, Row, Sheet, cells};
+use crate::sources::inventory::table::{MAX_ROWS, Row, Table};
+use crate::sources::inventory::{ImportArgs, cells};
 
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 
@@ -81,14 +82,12 @@ fn separator_and_header(text: &str, args: &ImportArgs) -> Result<(u8, Header), S
         .ok_or(SheetError::Empty)
 }
 
-pub fn sheet(text: &str, args: &ImportArgs) -> Result<Sheet, SheetError> {
+pub fn table(text: &str, args: &ImportArgs) -> Result<Table, SheetError> {
     let (separator, header) = separator_and_header(text, args)?;
-    header.check()?;
     let rows = rows(text, separator, MAX_ROWS + 1);
     if let Some(row) = find_unclosed_quote(&rows, &header, separator) {
         return Err(SheetError::UnclosedQuote { line: row.line });
     }
     // Countries that write decimal commas do not also separate cells with commas.
-    let has_decimal_points = separator == b',';
-    Ok(Sheet { header, rows, has_decimal_points, name: None, other_sheets: Vec::new() })
+    Ok(Table { rows, has_decimal_points: separator == b',', ..Table::default() })
 }

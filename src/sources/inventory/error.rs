@@ -1,8 +1,6 @@
 //! The errors of reading an inventory. Where a file could be read in two ways, the error names the
 //! option that chooses between them.
 
-use std::collections::BTreeMap;
-
 use crate::engine::Name;
 use crate::engine::model::limits;
 use crate::file::FileError;
@@ -22,9 +20,9 @@ pub enum InventoryError {
     OverLimit(#[from] OverLimit),
     #[error("{origin}: {cause}")]
     InvalidSheet { origin: String, cause: SheetError },
-    /// `errors` has each row's error by its line.
-    #[error("{}", list_row_errors(.origin, .errors))]
-    InvalidRows { origin: String, errors: BTreeMap<u64, RowError> },
+    /// The place of each row, with its error.
+    #[error("{}", list_row_errors(.0))]
+    InvalidRows(Vec<(String, RowError)>),
     /// `skipped_rows` says why the rows that the file does have were skipped.
     #[error("{origin} has a header but no nodes; add one row for each{}", indented(.skipped_rows))]
     NoNodes { origin: String, skipped_rows: Vec<String> },
@@ -59,27 +57,16 @@ pub enum SheetError {
     UnclosedQuote { line: u64 },
 
     // Workbooks.
-    #[error("it is an .xls or a locked workbook; save it as .xlsx with no password, or as CSV")]
-    OldOrLockedWorkbook,
-    #[error(
-        "it is not an .xlsx workbook that can be read ({}); save it again as .xlsx or CSV",
-        shown(&.0.to_string())
-    )]
-    DamagedWorkbook(Box<calamine::XlsxError>),
+    #[error("it is a locked workbook; save it with no password, or as CSV")]
+    LockedWorkbook,
+    #[error("it is not a workbook that can be read ({}); save it again as .xlsx or CSV", shown(.0))]
+    DamagedWorkbook(String),
     #[error("sheet {} has more than the limit of {} cells", shown(.sheet), thousands(*.limit))]
     TooManyCells { sheet: String, limit: u64 },
     #[error("the sheets {} could each be the nodes; choose with --sheet NAME", list_names(.0))]
     AmbiguousSheet(Vec<String>),
     #[error("no sheet {} has anything in it; the sheets are {}", shown(.wanted), list_names(.sheets))]
     NoSuchSheet { wanted: String, sheets: Vec<String> },
-    #[error("sheet {}: {cause}", shown(.sheet))]
-    InSheet { sheet: String, cause: Box<Self> },
-}
-
-impl From<calamine::XlsxError> for SheetError {
-    fn from(error: calamine::XlsxError) -> Self {
-        Self::DamagedWorkbook(error.into())
-    }
 }
 
 /// The reason why one row cannot be read. `title` is that of a column, and `cell` is a cell's text.
@@ -99,6 +86,9 @@ pub enum RowError {
         .title.as_deref().map_or("the count of cores".into(), shown)
     )]
     EmptyCell { title: Option<String> },
+
+    #[error("it is a formula with no value; open the workbook in a spreadsheet program and save it")]
+    Uncomputed,
 
     // Figures.
     #[error("{} could be a decimal or thousands; choose with --decimal point or --decimal comma", shown(.cell))]
@@ -131,9 +121,8 @@ pub enum RowError {
     RepeatedNode { name: Name, first_line: u64 },
 }
 
-fn list_row_errors(origin: &str, errors: &BTreeMap<u64, RowError>) -> String {
-    let located =
-        errors.iter().take(MAX_ROW_ERRORS).map(|(line, error)| format!("{origin}:{line}: {error}"));
+fn list_row_errors(errors: &[(String, RowError)]) -> String {
+    let located = errors.iter().map(|(place, error)| format!("{place}: {error}"));
     located.collect::<Vec<_>>().join("\n")
 }
 

@@ -4,7 +4,8 @@ use crate::language::quantity::size_unit;
 use crate::sources::inventory::cells::has_digit;
 use crate::sources::inventory::error::SheetError;
 use crate::sources::inventory::titles::{Confidence, Title, without_milli};
-use crate::sources::inventory::{ImportArgs, Row};
+use crate::sources::inventory::ImportArgs;
+use crate::sources::inventory::table::Row;
 
 const REQUIRED_KEYS: [&str; 3] = ["name", "cores", "memory"];
 /// The header must be among this many first rows.
@@ -83,6 +84,11 @@ impl Header {
             header.take_units(next);
         }
         Some(header)
+    }
+
+    /// Whether one of the early rows has a column for every required key.
+    pub fn is_usable_among(rows: &[Row], args: &ImportArgs) -> bool {
+        Self::find(rows, args).is_some_and(|header| header.missing_keys().is_empty())
     }
 
     fn parse(Row { line, cells }: &Row, args: &ImportArgs) -> Self {

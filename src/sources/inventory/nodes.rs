@@ -1,21 +1,19 @@
 //! Goes through the rows of a sheet and returns their nodes. Rows that are skipped, doubtful or
 //! wrong are recorded in a log.
 
-use std::collections::{BTreeMap, HashMap};
-
-use indexmap::IndexMap;
+use std::collections::HashMap;
 
 use crate::engine::Name;
 use crate::engine::model::node::NodeOptions;
-use crate::sources::caveats::CaveatCounts;
+use crate::sources::inventory::log::{HIDDEN, RowLog};
+use crate::sources::inventory::sheets::Sheet;
+use crate::sources::inventory::table::Row;
 use crate::sources::input::{OverLimit, check_node_count};
 use crate::sources::inventory::error::{MAX_ROW_ERRORS, RowError};
 use crate::sources::inventory::other_rows::{self, SumRow};
 use crate::sources::inventory::row::{RowReader, RowValues};
-use crate::sources::inventory::{ImportArgs, Row, Sheet, names, zones};
+use crate::sources::inventory::{ImportArgs, names, zones};
 
-/// A remark lists no more than this many of the lines that it applies to.
-const MAX_LINES_LISTED: usize = 20;
 const IN_ANOTHER_PARTITION: &str =
     "a node that is listed for another partition too, so counted once";
 const LIKE_A_TOTAL: &str =
@@ -36,42 +34,12 @@ pub struct NodeBatch {
     pub options: NodeOptions,
 }
 
-/// The remarks and errors that the rows have given.
-#[derive(Default)]
-pub struct RowLog {
-    /// The lines that each remark applies to.
-    remarks: IndexMap<&'static str, Vec<u64>>,
-    /// The error of each line that has one.
-    pub errors: BTreeMap<u64, RowError>,
-}
-
-impl RowLog {
-    pub fn remark(&mut self, line: u64, remark: &'static str) {
-        self.remarks.entry(remark).or_default().push(line);
-    }
-
-    pub fn caveats(&self) -> CaveatCounts {
-        let mut caveats = CaveatCounts::default();
-        for (remark, lines) in &self.remarks {
-            let listed: Vec<_> = lines.iter().take(MAX_LINES_LISTED).map(u64::to_string).collect();
-            let noun = if lines.len() > 1 { "lines" } else { "line" };
-            let more = if lines.len() > listed.len() { " and more" } else { "" };
-            caveats.add(
-                lines.len() as u64,
-                "row",
-                &format!("{remark} ({noun} {}{more})", listed.join(", ")),
-            );
-        }
-        caveats
-    }
-}
-
 /// Reads the values of the rows that stand for nodes.
 fn node_rows<'a>(sheet: &'a Sheet, args: &ImportArgs, log: &mut RowLog) -> Vec<NodeRow<'a>> {
     let header = &sheet.header;
     let reader = RowReader::new(sheet, args);
     let mut rows = Vec::new();
-    for row @ &Row { line, ref cells } in &sheet.rows {
+    for row @ &Row { line, ref cells } in &sheet.table.rows {
         if line == header.line || line == header.last_line {
             continue;
         }
@@ -89,6 +57,9 @@ fn node_rows<'a>(sheet: &'a Sheet, args: &ImportArgs, log: &mut RowLog) -> Vec<N
             Ok(mut values) => {
                 if begins_with_hash {
                     values.remarks.push("read as a node, though it begins with #");
+                }
+                if sheet.table.hides(line) {
+                    values.remarks.push(HIDDEN);
                 }
                 rows.push(NodeRow { line, cells, name: header.cell(cells, "name"), values });
             }

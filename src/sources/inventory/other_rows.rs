@@ -1,6 +1,6 @@
 //! Recognises the rows of a sheet that are not nodes: titles, totals, remarks and comments.
 
-use crate::sources::inventory::Row;
+use crate::sources::inventory::table::Row;
 use crate::sources::inventory::cells::has_digit;
 use crate::sources::inventory::header::Header;
 use crate::sources::inventory::nodes::NodeRow;

@@ -9,12 +9,16 @@ use crate::sources::inventory::args::CpuUnit;
 use crate::sources::inventory::cells::{self, NumberFormat};
 use crate::sources::inventory::error::RowError;
 use crate::sources::inventory::header::{Column, Header};
-use crate::sources::inventory::{ImportArgs, Sheet, states};
+use crate::sources::inventory::sheets::Sheet;
+use crate::sources::inventory::{ImportArgs, states};
 
 const MAYBE_SOCKETS: &str =
     "so few CPUs for so much memory that they may be sockets; if so, add a column `Cores per CPU`";
 const CORES_OF_WHOLE_NODE: &str = "cores read as those of the whole node; if they are of each socket, give --column cores_per_socket=HEADER";
 const TOO_MUCH_MEMORY: &str = "over 1 TiB of memory a core, so its unit may be wrong";
+const UNCOMPUTED: &str = "has a formula with no value, which is read as an empty cell";
+/// Without one of these keys, a node takes no more work than it would with it.
+const HARMLESS_IF_EMPTY: [&str; 5] = ["gpus", "storage", "swap", "price", "note"];
 const NOT_YES_OR_NO: &str = "neither yes nor no under maintenance, so read as no";
 
 /// Everything that a row says about its nodes, except their names.
@@ -44,7 +48,7 @@ pub struct RowReader<'a> {
 impl<'a> RowReader<'a> {
     pub fn new(sheet: &'a Sheet, args: &'a ImportArgs) -> Self {
         let header = &sheet.header;
-        let rows = || sheet.rows.iter().filter(|row| row.line > header.last_line);
+        let rows = || sheet.table.rows.iter().filter(|row| row.line > header.last_line);
         let numeric_columns: Vec<_> =
             header.columns.iter().filter(|column| cells::is_numeric_key(column.key)).collect();
         let numeric_cells = rows().flat_map(|row| {
@@ -55,7 +59,7 @@ impl<'a> RowReader<'a> {
             args,
             number_format: NumberFormat::infer(
                 args.decimal,
-                sheet.has_decimal_points,
+                sheet.table.has_decimal_points,
                 numeric_cells,
             ),
             has_slurm_states: rows()
@@ -89,7 +93,7 @@ impl<'a> RowReader<'a> {
     ) -> Result<Option<T>, RowError> {
         let Some(column) = self.header.column(key) else { return Ok(None) };
         let cell = self.header.cell(cells, key);
-        if cells::is_blank(cell) {
+        if cells::is_blank(cell) || cell == cells::UNCOMPUTED {
             return Ok(None);
         }
         let value = cells::value(key, cell, self.unit(column), &self.number_format).and_then(parse);
@@ -160,6 +164,15 @@ impl<'a> RowReader<'a> {
         if cells.iter().skip(header.cells.len()).any(|cell| !cell.is_empty()) {
             return Err(RowError::TooManyCells);
         }
+        let mut remarks = Vec::new();
+        for column in &header.columns {
+            if header.cell(cells, column.key) == cells::UNCOMPUTED {
+                if !HARMLESS_IF_EMPTY.contains(&column.key) {
+                    return Err(self.in_column(column, RowError::Uncomputed));
+                }
+                remarks = vec![UNCOMPUTED];
+            }
+        }
         let count =
             self.count(cells, "count").map_err(|cause| RowError::InvalidCount(cause.into()))?;
         if count > Some(1)
@@ -167,7 +180,7 @@ impl<'a> RowReader<'a> {
         {
             return Err(RowError::MaybeRowTotal { title: header.text_of(column), key: column.key });
         }
-        let mut values = RowValues { count, ..RowValues::default() };
+        let mut values = RowValues { count, remarks, ..RowValues::default() };
         for key in keys::NODE.iter().filter(|key| key.info.name != "state") {
             self.read(cells, key.info.name, |text| {
                 Ok((key.set)(&mut values.options, &Raw::Text(text))?)

@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use crate::engine::Name;
 use crate::sources::inventory::header::Header;
-use crate::sources::inventory::nodes::{NodeRow, RowLog};
+use crate::sources::inventory::log::RowLog;
+use crate::sources::inventory::nodes::NodeRow;
 use crate::sources::names::to_name;
 
 const SITE_TITLES: &str = "site datacenter datacentre";

@@ -53,7 +53,7 @@ impl Snapshot {
     /// The comment at the top of the file: the summary, and the list of things that are not
     /// modelled.
     fn heading(&self) -> Vec<String> {
-        let mut lines = vec![self.summary.clone()];
+        let mut lines: Vec<_> = self.summary.lines().map(str::to_owned).collect();
         let caveats = self.caveats.lines();
         if !caveats.is_empty() {
             lines.extend([String::new(), "Not modelled:".into()]);
