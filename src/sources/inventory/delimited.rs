@@ -37,6 +37,11 @@ fn line_of(record: &csv::StringRecord, text: &str) -> u64 {
     position.line() + from_position.iter().take_while(|&&byte| byte == b'\n').count() as u64
 }
 
+/// Programs draw rules such as `+----+---+` between the rows of a table.
+fn is_empty_or_rule(row: &Row) -> bool {
+    row.cells.iter().all(|cell| cell.chars().all(|c| "-+=:".contains(c)))
+}
+
 /// The first `limit` rows that are not empty.
 fn rows(text: &str, separator: u8, limit: usize) -> Vec<Row> {
     let reader = csv::ReaderBuilder::new()
@@ -48,7 +53,7 @@ fn rows(text: &str, separator: u8, limit: usize) -> Vec<Row> {
     let records = reader.into_records().flatten();
     records
         .map(|record| Row { line: line_of(&record, text), cells: cells_of(&record, separator) })
-        .filter(|row| row.cells.iter().any(|cell| !cell.is_empty()))
+        .filter(|row| !is_empty_or_rule(row))
         .take(limit)
         .collect()
 }
@@ -78,7 +83,12 @@ fn separator_and_header(text: &str, args: &ImportArgs) -> Result<(u8, Header), S
     }
     candidates
         .into_iter()
-        .min_by_key(|(_, header)| header.missing_keys().len())
+        .min_by_key(|(_, header)| {
+            // A quote is left in a title if the separator stood inside a quoted cell.
+            let splits_quoted_cell = header.cells.iter().any(|title| title.contains('"'));
+            let missing_keys = header.missing_keys().len();
+            (missing_keys > 0 && splits_quoted_cell, missing_keys)
+        })
         .ok_or(SheetError::Empty)
 }
 
