@@ -47,6 +47,10 @@ pub enum SheetError {
     MissingColumn { line: u64, key: &'static str },
     #[error("both {} and {} could be `{key}`; choose with --column {key}=HEADER", shown(.first), shown(.second))]
     AmbiguousColumn { key: &'static str, first: String, second: String },
+    #[error(
+        "its figures are what `kubectl top` shows in use, not the nodes' sizes; use `allot import kubernetes`"
+    )]
+    ListsUse,
 
     // Text.
     #[error("more than one separator gives a header; choose with --separator")]
@@ -104,6 +108,10 @@ pub enum RowError {
         "so many cores for so little memory look like millicores; choose with --cpu-unit millicores or --cpu-unit cores"
     )]
     MaybeMillicores,
+    #[error(
+        "under one core for so much memory looks like use, not the node's size; name the column of its cores with --column cores=HEADER"
+    )]
+    MaybeUse,
     #[error(
         "{} could be that of each node or of the whole row; if of each, give --column {key}=HEADER, and otherwise add a column for each node's",
         shown(.title)

@@ -39,7 +39,16 @@ impl Column {
     /// Whether the column may hold the total of all the row's nodes. `Total cores` is that of one
     /// node in most sheets, but beside a count of nodes it may not be.
     pub fn may_be_row_total(&self) -> bool {
-        self.title.has_word_total() && self.confidence != Confidence::Chosen
+        self.title.has_word_total() && !self.is_chosen()
+    }
+
+    /// Whether the column may hold how much of a node is in use, and not its size.
+    pub fn may_be_use(&self) -> bool {
+        self.title.may_be_use() && !self.is_chosen()
+    }
+
+    fn is_chosen(&self) -> bool {
+        self.confidence == Confidence::Chosen
     }
 }
 
@@ -104,6 +113,7 @@ impl Header {
         };
         header.read_cpus_as_sockets();
         header.drop_row_totals();
+        header.drop_columns_of_use();
         header.drop_weaker_columns();
         header
     }
@@ -146,6 +156,24 @@ impl Header {
         let is_needed =
             |column: &&Column| !column.may_be_row_total() || !is_given_per_node(column.key);
         self.columns = self.columns.iter().filter(is_needed).cloned().collect();
+    }
+
+    /// Beside a column such as `maxmem` or `Memory capacity`, a column `mem` or `Memory` is use.
+    fn drop_columns_of_use(&mut self) {
+        let has_capacity_column = |key| {
+            let is_capacity = |other: &Column| other.confidence == Confidence::Fallback;
+            self.columns.iter().any(|other| other.key == key && is_capacity(other))
+        };
+        let is_use = |column: &Column| column.may_be_use() && has_capacity_column(column.key);
+        self.columns = self.columns.iter().filter(|column| !is_use(column)).cloned().collect();
+    }
+
+    /// Whether the sizes have the titles under which `kubectl top nodes` prints use.
+    fn has_titles_of_kubectl_top(&self) -> bool {
+        [("cores", "CPU(cores)"), ("memory", "MEMORY(bytes)")].into_iter().all(|(key, title)| {
+            self.column(key)
+                .is_some_and(|column| !column.is_chosen() && self.text_of(column) == title)
+        })
     }
 
     /// Of two columns for one key, whether `other` should be read and `column` dropped. If neither
@@ -199,6 +227,9 @@ impl Header {
             [] => {}
             [key] | [key, _] => return Err(SheetError::MissingColumn { line: self.line, key }),
             _ => return Err(SheetError::NoHeader),
+        }
+        if self.has_titles_of_kubectl_top() {
+            return Err(SheetError::ListsUse);
         }
         for (position, second) in self.columns.iter().enumerate() {
             if let Some(first) =

@@ -122,6 +122,10 @@ impl<'a> RowReader<'a> {
         if looks_like_millicores && self.args.cpu_unit.is_none() {
             return Err(self.in_column(column, RowError::MaybeMillicores));
         }
+        let looks_like_use = stated < CORE && values.options.memory > Some(8 * GIB);
+        if looks_like_use && column.may_be_use() {
+            return Err(self.in_column(column, RowError::MaybeUse));
+        }
         let may_be_sockets = column.title.may_be_sockets();
         let looks_like_sockets = stated <= 4 * CORE && memory_per_core >= Some(48 * GIB);
         // The cores are stated, so an error in these other columns does not matter.

@@ -47,10 +47,13 @@ const SYNONYMS: &[(&str, &str)] = &[
 /// These titles stand for a key only if no other column does.
 const FALLBACK_TITLES: &[(&str, &str)] = &[
     ("name", "nodelist hostlist hostnames nodenames"),
-    ("cores", "cpucapacity cpuallocatable"),
-    ("memory", "memorycapacity memoryallocatable memorytotal"),
+    ("cores", "cpucapacity cpuallocatable maxcpu"),
+    ("memory", "memorycapacity memoryallocatable memorytotal memtotal ramtotal maxmem"),
     ("count", "nodes hosts servers"),
 ];
+
+/// These titles are a node's size in most sheets, and its present use in those of monitoring tools.
+const SIZE_OR_USE_TITLES: &str = "cpu mem memory ram";
 
 /// These words in a title do not change what it stands for.
 const FILLER_WORDS: [&str; 8] = ["", "in", "of", "number", "no", "usd", "eur", "gbp"];
@@ -147,6 +150,10 @@ impl Title {
         };
         look_up(SYNONYMS, Confidence::Synonym)
             .or_else(|| look_up(FALLBACK_TITLES, Confidence::Fallback))
+    }
+
+    pub fn may_be_use(&self) -> bool {
+        self.is_among(SIZE_OR_USE_TITLES)
     }
 
     pub fn may_be_sockets(&self) -> bool {
