@@ -14,6 +14,9 @@ const SIZE_KEYS: [&str; 6] =
 pub const CORE_KEYS: [&str; 2] = ["cores", "reserved_threads"];
 const TEXT_KEYS: &[&str] = &[
     "maintenance",
+    "disabled",
+    "enabled",
+    "status",
     "connection",
     "power",
     "name",

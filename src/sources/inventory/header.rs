@@ -114,6 +114,7 @@ impl Header {
         header.read_cpus_as_sockets();
         header.drop_row_totals();
         header.drop_columns_of_use();
+        header.keep_status_beside_state();
         header.drop_weaker_columns();
         header
     }
@@ -166,6 +167,19 @@ impl Header {
         };
         let is_use = |column: &Column| column.may_be_use() && has_capacity_column(column.key);
         self.columns = self.columns.iter().filter(|column| !is_use(column)).cloned().collect();
+    }
+
+    /// OpenStack says under `State` whether a host is alive, and under `Status` whether it may take
+    /// work.
+    fn keep_status_beside_state(&mut self) {
+        let is_state = |column: &Column| column.title.is_among("state");
+        if self.columns.iter().any(is_state) {
+            for column in &mut self.columns {
+                if column.title.is_among("status") && !column.is_chosen() {
+                    column.key = "status";
+                }
+            }
+        }
     }
 
     /// Whether the sizes have the titles under which `kubectl top nodes` prints use.

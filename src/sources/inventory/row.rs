@@ -19,7 +19,12 @@ const TOO_MUCH_MEMORY: &str = "over 1 TiB of memory a core, so its unit may be w
 const UNCOMPUTED: &str = "has a formula with no value, which is read as an empty cell";
 /// Without one of these keys, a node takes no more work than it would with it.
 const HARMLESS_IF_EMPTY: [&str; 5] = ["gpus", "storage", "swap", "price", "note"];
-const NOT_YES_OR_NO: &str = "neither yes nor no under maintenance, so read as no";
+const NOT_YES_OR_NO: &str = 
+    "neither yes nor no under a title such as Maintenance or Enabled, so the cell is ignored";
+const UNKNOWN_STATUS: &str = "its status is not a state that allot knows, so only its state is read";
+/// Each key whose cells say yes or no, with the answer that cordons a node.
+const CORDONING_ANSWERS: [(&str, bool); 3] =
+    [("maintenance", true), ("disabled", true), ("enabled", false)];
 
 /// Everything that a row says about its nodes, except their names.
 #[derive(Default)]
@@ -147,18 +152,23 @@ impl<'a> RowReader<'a> {
 
     /// Several columns may say something of a node's state. The worst state wins.
     fn resolve_state(&self, cells: &[String], values: &mut RowValues) -> Result<(), RowError> {
-        let maintenance = self.header.cell(cells, "maintenance");
-        if !cells::is_blank(maintenance) {
-            match states::yes_or_no(maintenance) {
-                Some(true) => values.options.state = Some(NodeState::Cordoned),
-                Some(false) => {}
-                None => values.remarks.push(NOT_YES_OR_NO),
+        for (key, cordoning_answer) in CORDONING_ANSWERS {
+            let cell = self.header.cell(cells, key);
+            match states::yes_or_no(cell) {
+                Some(answer) if answer == cordoning_answer => {
+                    values.options.state = Some(NodeState::Cordoned);
+                }
+                None if !cells::is_blank(cell) => values.remarks.push(NOT_YES_OR_NO),
+                Some(_) | None => {}
             }
         }
-        for key in ["state", "connection", "power"] {
-            let state =
-                self.read(cells, key, |text| states::parse(&text, self.has_slurm_states))?;
-            values.options.state = values.options.state.max(state);
+        for key in ["state", "status", "connection", "power"] {
+            match self.read(cells, key, |text| states::parse(&text, self.has_slurm_states)) {
+                Ok(state) => values.options.state = values.options.state.max(state),
+                // Beside a state, a status may be anything, such as `Production`.
+                Err(_) if key == "status" => values.remarks.push(UNKNOWN_STATUS),
+                Err(error) => return Err(error),
+            }
         }
         Ok(())
     }

@@ -17,7 +17,7 @@ const STATE_WORDS: &[(NodeState, &str)] = &[
     (Up, SLURM_ONLY_WORDS),
     (
         Up,
-        "up active online ready running ok inservice connected poweredon on normal green warning yellow",
+        "up active online ready running ok inservice connected poweredon on enabled normal green warning yellow",
     ),
     (Up, "plnd cloud dynamic dynamicnorm poweringup powup"),
     (
@@ -28,10 +28,11 @@ const STATE_WORDS: &[(NodeState, &str)] = &[
         Cordoned,
         "drain draining drained drng fail failing failg reserved resv blocked perfctrs npc unknown unk",
     ),
+    (Cordoned, "disabled unschedulable quarantine quarantined outofservice"),
     (Cordoned, "boot reboot rebootissued rebootrequested powerdown poweringdown powdn"),
     (
         Down,
-        "down offline failed off stopped retired decommissioned notready notresponding noresp inval invalidreg",
+        "down offline inactive failed off stopped retired decommissioned notready notresponding noresp inval invalidreg",
     ),
     (
         Down,

@@ -4,7 +4,8 @@ use crate::language::keys;
 use crate::language::quantity::size_unit;
 
 /// The keys that `--column` takes besides those of a node.
-pub const OTHER_KEYS: [&str; 5] = ["name", "count", "sockets", "cores_per_socket", "maintenance"];
+pub const OTHER_KEYS: [&str; 7] =
+    ["name", "count", "sockets", "cores_per_socket", "maintenance", "disabled", "enabled"];
 
 /// Titles that count cores in one sheet and sockets in another.
 const CPU_TITLES: &str = "cpu cpus cpucount ncpu ncpus numcpu numcpus processors";
@@ -14,7 +15,7 @@ const CPU_TITLES: &str = "cpu cpus cpucount ncpu ncpus numcpu numcpus processors
 const SYNONYMS: &[(&str, &str)] = &[
     (
         "name",
-        "host hostname node nodename server servername machine machinename computer computername fqdn vm vmname",
+        "host hostname hypervisorhostname node nodename server servername machine machinename computer computername fqdn vm vmname",
     ),
     ("cores", CPU_TITLES),
     ("cores", "vcpu vcpus vcores core cpucores corecount totalcores corespernode"),
@@ -40,6 +41,8 @@ const SYNONYMS: &[(&str, &str)] = &[
         "corepersocket coressocket corespercpu corepercpu corescpu coresperprocessor",
     ),
     ("maintenance", "maintenancemode"),
+    ("disabled", "cordoned unschedulable drained quarantined quarantinemode"),
+    ("enabled", "schedulable"),
     ("connection", "connectionstate"),
     ("power", "powerstate"),
 ];
