@@ -15,6 +15,7 @@ mod markdown;
 mod names;
 mod nodes;
 mod other_rows;
+mod reader;
 mod row;
 mod sheets;
 mod states;

@@ -4,11 +4,11 @@ use crate::engine::model::limits;
 use crate::engine::model::node::{NodeOptions, NodeState};
 use crate::engine::model::units::{CORE, GIB, MIB};
 use crate::language::codec::Raw;
-use crate::language::{keys, quantity};
-use crate::sources::inventory::args::CpuUnit;
-use crate::sources::inventory::cells::{self, NumberFormat};
+use crate::language::keys;
+use crate::sources::inventory::cells;
+use crate::sources::inventory::reader::CellReader;
 use crate::sources::inventory::error::RowError;
-use crate::sources::inventory::header::{Column, Header};
+use crate::sources::inventory::header::Header;
 use crate::sources::inventory::sheets::Sheet;
 use crate::sources::inventory::{ImportArgs, states};
 
@@ -17,8 +17,6 @@ const MAYBE_SOCKETS: &str =
 const CORES_OF_WHOLE_NODE: &str = "cores read as those of the whole node; if they are of each socket, give --column cores_per_socket=HEADER";
 const TOO_MUCH_MEMORY: &str = "over 1 TiB of memory a core, so its unit may be wrong";
 const UNCOMPUTED: &str = "has a formula with no value, which is read as an empty cell";
-/// Without one of these keys, a node takes no more work than it would with it.
-const HARMLESS_IF_EMPTY: [&str; 5] = ["gpus", "storage", "swap", "price", "note"];
 const NOT_YES_OR_NO: &str = 
     "neither yes nor no under a title such as Maintenance or Enabled, so the cell is ignored";
 const UNKNOWN_STATUS: &str = "its status is not a state that allot knows, so only its state is read";
@@ -45,7 +43,7 @@ impl RowValues {
 pub struct RowReader<'a> {
     header: &'a Header,
     args: &'a ImportArgs,
-    number_format: NumberFormat,
+    reader: CellReader<'a>,
     /// Whether the sheet has Slurm's words for states, some of which mean other things elsewhere.
     has_slurm_states: bool,
 }
@@ -53,67 +51,17 @@ pub struct RowReader<'a> {
 impl<'a> RowReader<'a> {
     pub fn new(sheet: &'a Sheet, args: &'a ImportArgs) -> Self {
         let header = &sheet.header;
-        let rows = || sheet.table.rows.iter().filter(|row| row.line > header.last_line);
-        let numeric_columns: Vec<_> =
-            header.columns.iter().filter(|column| cells::is_numeric_key(column.key)).collect();
-        let numeric_cells = rows().flat_map(|row| {
-            numeric_columns.iter().filter_map(|column| row.cells.get(column.index))
-        });
-        Self {
-            header,
-            args,
-            number_format: NumberFormat::infer(
-                args.decimal,
-                sheet.table.has_decimal_points,
-                numeric_cells,
-            ),
-            has_slurm_states: rows()
-                .any(|row| states::is_from_slurm(header.cell(&row.cells, "state"))),
-        }
-    }
-
-    /// The unit of a column's numbers, where they have none of their own.
-    fn unit(&self, column: &'a Column) -> Option<&'a str> {
-        let of_title = column.title.unit.as_deref();
-        if !cells::CORE_KEYS.contains(&column.key) {
-            return of_title.or(self.args.unit.as_deref());
-        }
-        match self.args.cpu_unit {
-            Some(CpuUnit::Millicores) => Some("m"),
-            Some(CpuUnit::Cores) => None,
-            None => of_title,
-        }
-    }
-
-    fn in_column(&self, column: &Column, cause: RowError) -> RowError {
-        RowError::InColumn { title: self.header.text_of(column), cause: cause.into() }
-    }
-
-    /// Parses a row's value for a key. It is `None` if the key has no column, or its cell is blank.
-    fn read<T>(
-        &self,
-        cells: &[String],
-        key: &str,
-        parse: impl FnOnce(String) -> Result<T, RowError>,
-    ) -> Result<Option<T>, RowError> {
-        let Some(column) = self.header.column(key) else { return Ok(None) };
-        let cell = self.header.cell(cells, key);
-        if cells::is_blank(cell) || cell == cells::UNCOMPUTED {
-            return Ok(None);
-        }
-        let value = cells::value(key, cell, self.unit(column), &self.number_format).and_then(parse);
-        value.map(Some).map_err(|cause| self.in_column(column, cause))
-    }
-
-    fn count(&self, cells: &[String], key: &str) -> Result<Option<u64>, RowError> {
-        self.read(cells, key, |text| Ok(quantity::count(&text, limits::NODES)?))
+        let has_slurm_states = sheet
+            .rows_under_header()
+            .any(|row| states::is_from_slurm(header.cell(&row.cells, "state")));
+        Self { header, args, reader: CellReader::new(sheet, args), has_slurm_states }
     }
 
     /// Works out the cores from the sockets if they are not stated. If they are, it checks whether
     /// the figure may count sockets or millicores instead.
     fn resolve_cores(&self, cells: &[String], values: &mut RowValues) -> Result<(), RowError> {
-        let sockets = self.count(cells, "sockets");
-        let cores_per_socket = self.count(cells, "cores_per_socket");
+        let sockets = self.reader.count(cells, "sockets");
+        let cores_per_socket = self.reader.count(cells, "cores_per_socket");
         let (Some(stated), Some(column)) = (values.options.cores, self.header.column("cores"))
         else {
             if let (Some(sockets), Some(cores_per_socket)) = (sockets?, cores_per_socket?) {
@@ -125,11 +73,11 @@ impl<'a> RowReader<'a> {
         let looks_like_millicores =
             stated >= 1000 * CORE && memory_per_core.is_some_and(|memory| memory < 64 * MIB);
         if looks_like_millicores && self.args.cpu_unit.is_none() {
-            return Err(self.in_column(column, RowError::MaybeMillicores));
+            return Err(self.reader.in_column(column, RowError::MaybeMillicores));
         }
         let looks_like_use = stated < CORE && values.options.memory > Some(8 * GIB);
         if looks_like_use && column.may_be_use() {
-            return Err(self.in_column(column, RowError::MaybeUse));
+            return Err(self.reader.in_column(column, RowError::MaybeUse));
         }
         let may_be_sockets = column.title.may_be_sockets();
         let looks_like_sockets = stated <= 4 * CORE && memory_per_core >= Some(48 * GIB);
@@ -163,7 +111,7 @@ impl<'a> RowReader<'a> {
             }
         }
         for key in ["state", "status", "connection", "power"] {
-            match self.read(cells, key, |text| states::parse(&text, self.has_slurm_states)) {
+            match self.reader.read(cells, key, |text| states::parse(&text, self.has_slurm_states)) {
                 Ok(state) => values.options.state = values.options.state.max(state),
                 // Beside a state, a status may be anything, such as `Production`.
                 Err(_) if key == "status" => values.remarks.push(UNKNOWN_STATUS),
@@ -175,20 +123,9 @@ impl<'a> RowReader<'a> {
 
     pub fn values(&self, cells: &[String]) -> Result<RowValues, RowError> {
         let header = self.header;
-        if cells.iter().skip(header.cells.len()).any(|cell| !cell.is_empty()) {
-            return Err(RowError::TooManyCells);
-        }
-        let mut remarks = Vec::new();
-        for column in &header.columns {
-            if header.cell(cells, column.key) == cells::UNCOMPUTED {
-                if !HARMLESS_IF_EMPTY.contains(&column.key) {
-                    return Err(self.in_column(column, RowError::Uncomputed));
-                }
-                remarks = vec![UNCOMPUTED];
-            }
-        }
+        let remarks = if self.reader.check(cells)? { vec![UNCOMPUTED] } else { Vec::new() };
         let count =
-            self.count(cells, "count").map_err(|cause| RowError::InvalidCount(cause.into()))?;
+            self.reader.count(cells, "count").map_err(|cause| RowError::InvalidCount(cause.into()))?;
         if count > Some(1)
             && let Some(column) = header.columns.iter().find(|column| column.may_be_row_total())
         {
@@ -196,7 +133,7 @@ impl<'a> RowReader<'a> {
         }
         let mut values = RowValues { count, remarks, ..RowValues::default() };
         for key in keys::NODE.iter().filter(|key| key.info.name != "state") {
-            self.read(cells, key.info.name, |text| {
+            self.reader.read(cells, key.info.name, |text| {
                 Ok((key.set)(&mut values.options, &Raw::Text(text))?)
             })?;
         }

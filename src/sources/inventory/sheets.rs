@@ -2,7 +2,7 @@
 
 use crate::sources::inventory::error::SheetError;
 use crate::sources::inventory::header::Header;
-use crate::sources::inventory::table::{self, MAX_ROWS, Table};
+use crate::sources::inventory::table::{self, MAX_ROWS, Row, Table};
 use crate::sources::inventory::{ImportArgs, InventoryError};
 
 /// If several sheets could list the nodes, one with such a name is chosen.
@@ -24,6 +24,9 @@ struct Unlikeliness {
 }
 
 impl Sheet {
+    pub fn rows_under_header(&self) -> impl Iterator<Item = &Row> {
+        self.table.rows.iter().filter(|row| row.line > self.header.last_line)
+    }
     fn unlikeliness(&self) -> Unlikeliness {
         let name = self.table.name.as_deref().unwrap_or("").trim().to_lowercase();
         Unlikeliness {
