@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 
 use crate::engine::model::caveats::Caveat;
 use crate::language::caveats::words;
-use crate::language::text::{counted, printable};
+use crate::language::text::{counted, printable, thousands};
+
+/// A remark lists no more than this many of the things that it concerns.
+const MAX_LISTED: usize = 20;
 
 /// The part of the cluster that one line of the list concerns.
 #[derive(Clone, Copy, Debug)]
@@ -41,6 +44,11 @@ impl CaveatCounts {
         }
     }
 
+    /// Adds a remark that ends with the names of the things that it concerns, if there are any.
+    pub fn add_named(&mut self, noun: &'static str, remark: &str, names: &[String]) {
+        self.add(names.len() as u64, noun, &format!("{remark}: {}", listed(names)));
+    }
+
     /// Adds a remark that concerns the whole cluster.
     pub fn add_everywhere(&mut self, remark: &str) {
         self.0.entry(remark.to_owned()).or_insert(Extent::WholeCluster);
@@ -61,6 +69,15 @@ impl CaveatCounts {
             printable(&line).into_owned()
         };
         self.0.iter().map(line).collect()
+    }
+}
+
+/// Joins the first names with commas, and counts the others.
+pub fn listed(names: &[String]) -> String {
+    let (first, others) = names.split_at(names.len().min(MAX_LISTED));
+    match others.len() {
+        0 => first.join(", "),
+        count => format!("{} and {} more", first.join(", "), thousands(count as u64)),
     }
 }
 

@@ -12,6 +12,7 @@ pub mod slurm;
 
 mod caveats;
 mod client;
+mod estate;
 mod input;
 pub mod job_log;
 mod live;
@@ -33,7 +34,7 @@ pub enum Import {
     Kubernetes(kubernetes::ImportArgs),
     /// From the output of scontrol, sacctmgr and sshare; with no files, runs them
     Slurm(slurm::ImportArgs),
-    /// From a node inventory, as CSV or an .xlsx workbook
+    /// From spreadsheets of hosts and their VMs, such as an RVTools export, or of nodes alone
     #[command(visible_alias = "xlsx")]
     Csv(inventory::ImportArgs),
     /// From EndecaServer.properties and *.profile, laid over a cluster file

@@ -4,6 +4,7 @@
 //! new snapshot. So a name comes only from the object itself, and never from its place in a list.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 use crate::engine::Name;
 use crate::engine::model::limits;
@@ -18,6 +19,12 @@ pub fn to_name(text: &str) -> Name {
     let text = printable(text);
     let text = text[..text.floor_char_boundary(MAX_BYTES)].trim();
     if text.is_empty() { "unnamed".into() } else { text.into() }
+}
+
+/// The name of a cluster that is read from a file. `default` is for standard input.
+pub fn name_of_file(path: &Path, default: &str) -> String {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    if stem == "-" { default.to_owned() } else { stem.into_owned() }
 }
 
 /// Makes any text safe to store and print as the value of a key.

@@ -40,6 +40,7 @@ keywords!(
         UnexplainedLoad = "unexplained_load",
         Load = "load",
         Hypervisor = "hypervisor",
+        ClusterRule = "cluster_rule",
         Cgroups = "cgroups",
         Budgets = "budgets",
         Quotas = "quotas",
@@ -192,6 +193,7 @@ impl Caveat {
             | Self::Planned
             | Self::Load
             | Self::Hypervisor
+            | Self::ClusterRule
             | Self::Cgroups
             | Self::ImmediateVolume
             | Self::Limits

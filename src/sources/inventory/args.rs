@@ -4,15 +4,18 @@
 use std::path::PathBuf;
 
 use crate::language::quantity;
+use crate::language::text::same_word;
+use crate::sources::inventory::vm_titles;
 use crate::sources::inventory::titles::{OTHER_KEYS, key_named};
 
 #[derive(clap::Args)]
 pub struct ImportArgs {
-    /// The file, or - for standard input
-    pub(super) file: PathBuf,
-    /// The sheet of a workbook that has the nodes
-    #[arg(long, value_name = "NAME")]
-    pub(super) sheet: Option<String>,
+    /// CSV, .xlsx, .xls, .ods or Markdown, or - for standard input
+    #[arg(value_name = "FILE", required = true)]
+    pub(super) files: Vec<PathBuf>,
+    /// Read only this sheet of a workbook; may be repeated
+    #[arg(long = "sheet", value_name = "NAME")]
+    pub(super) sheets: Vec<String>,
     /// One character, or `tab`
     #[arg(long, value_parser = separator)]
     pub(super) separator: Option<u8>,
@@ -25,15 +28,18 @@ pub struct ImportArgs {
     /// What the figures under cores count
     #[arg(long, value_name = "UNIT", ignore_case = true)]
     pub(super) cpu_unit: Option<CpuUnit>,
-    /// The column that holds a key, as in cores=vCPUs; may be repeated
+    /// The column that holds a key of the nodes, as in cores=CPUs; may be repeated
     #[arg(long = "column", value_name = "KEY=HEADER", value_parser = column)]
     pub(super) columns: Vec<ChosenColumn>,
+    /// The same for the VMs, as in host=ESX or service=Application
+    #[arg(long = "vm-column", value_name = "KEY=HEADER", value_parser = vm_column)]
+    pub(super) vm_columns: Vec<ChosenColumn>,
 }
 
 impl ImportArgs {
     /// Whether `--sheet` leaves the sheet of this name to be read.
     pub(super) fn allows_sheet(&self, name: &str) -> bool {
-        self.sheet.as_ref().is_none_or(|wanted| name.eq_ignore_ascii_case(wanted))
+        self.sheets.is_empty() || self.sheets.iter().any(|wanted| name.eq_ignore_ascii_case(wanted))
     }
 }
 
@@ -66,6 +72,8 @@ enum ArgumentError {
     NoEqualsSign,
     #[error("KEY is a key of a node, or one of {}", OTHER_KEYS.join(", "))]
     UnknownKey,
+    #[error("KEY is one of {}", vm_titles::KEYS.join(", "))]
+    UnknownVmKey,
 }
 
 fn separator(text: &str) -> Result<u8, ArgumentError> {
@@ -79,6 +87,12 @@ fn separator(text: &str) -> Result<u8, ArgumentError> {
 fn unit(text: &str) -> Result<String, ArgumentError> {
     quantity::size_unit(text).ok_or(ArgumentError::NotAUnit)?;
     Ok(text.to_owned())
+}
+
+fn vm_column(text: &str) -> Result<ChosenColumn, ArgumentError> {
+    let (key, title) = text.split_once('=').ok_or(ArgumentError::NoEqualsSign)?;
+    let known = vm_titles::KEYS.into_iter().find(|known| same_word(known, key.trim()));
+    Ok(ChosenColumn { key: known.ok_or(ArgumentError::UnknownVmKey)?, title: title.trim().to_owned() })
 }
 
 fn column(text: &str) -> Result<ChosenColumn, ArgumentError> {

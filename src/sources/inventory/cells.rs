@@ -14,6 +14,16 @@ const SIZE_KEYS: [&str; 6] =
 pub const CORE_KEYS: [&str; 2] = ["cores", "reserved_threads"];
 const TEXT_KEYS: &[&str] = &[
     "maintenance",
+    "site",
+    "fault_domain",
+    "hyperthreading",
+    "vm_count",
+    "host",
+    "service",
+    "id",
+    "template",
+    "placeholder",
+    "rules",
     "disabled",
     "enabled",
     "status",
@@ -128,6 +138,17 @@ impl NumberFormat {
         }
         Ok(digits.replace(thousands_mark, "").replace(mark, "."))
     }
+}
+
+/// The whole part of a number, where a mark that may separate thousands is taken to do so.
+pub fn rough_size(cell: &str) -> Option<f64> {
+    let digits = digits(cell);
+    let whole = match evident_mark(&digits) {
+        Some(DecimalMark::Point) => digits.split('.').next()?,
+        Some(DecimalMark::Comma) => digits.split(',').next()?,
+        None => &digits,
+    };
+    whole.replace(['.', ','], "").parse().ok()
 }
 
 /// Splits a product such as `2x48` into its factor and the rest.

@@ -2,9 +2,10 @@
 //! option that chooses between them.
 
 use crate::engine::Name;
-use crate::engine::model::limits;
+use crate::sources::inventory::header::Subject;
+use crate::sources::inventory::table::MAX_ROWS;
 use crate::file::FileError;
-use crate::language::ValueError;
+use crate::language::{ValueError, quote};
 use crate::language::text::{counted, shown, thousands};
 use crate::sources::input::OverLimit;
 
@@ -23,6 +24,12 @@ pub enum InventoryError {
     /// The place of each row, with its error.
     #[error("{}", list_row_errors(.0))]
     InvalidRows(Vec<(String, RowError)>),
+    /// `name_title` is the title of the column that names the VMs.
+    #[error(
+        "{origin} lists VMs, but their hosts are missing; give a list of the hosts too, as in `allot import csv hosts.csv vms.csv`. If these VMs are themselves the nodes, give --column {}",
+        quote(&format!("name={name_title}"))
+    )]
+    NoHosts { origin: String, name_title: String },
     /// `skipped_rows` says why the rows that the file does have were skipped.
     #[error("{origin} has a header but no nodes; add one row for each{}", indented(.skipped_rows))]
     NoNodes { origin: String, skipped_rows: Vec<String> },
@@ -33,7 +40,7 @@ pub enum InventoryError {
 pub enum SheetError {
     #[error("it is empty; it needs a header, and one node a row")]
     Empty,
-    #[error("it has more rows than the limit of {} nodes allows", thousands(limits::NODES))]
+    #[error("it has more than the limit of {} rows", thousands(MAX_ROWS as u64))]
     TooManyRows,
 
     // The header.
@@ -42,11 +49,12 @@ pub enum SheetError {
     )]
     NoHeader,
     #[error(
-        "the header on line {line} has no column for `{key}`; name it with --column {key}=HEADER"
+        "the header on line {line} has no column for `{key}`; name it with {} {key}=HEADER",
+        .subject.option()
     )]
-    MissingColumn { line: u64, key: &'static str },
-    #[error("both {} and {} could be `{key}`; choose with --column {key}=HEADER", shown(.first), shown(.second))]
-    AmbiguousColumn { key: &'static str, first: String, second: String },
+    MissingColumn { subject: Subject, line: u64, key: &'static str },
+    #[error("both {} and {} could be `{key}`; choose with {} {key}=HEADER", shown(.first), shown(.second), .subject.option())]
+    AmbiguousColumn { subject: Subject, key: &'static str, first: String, second: String },
     #[error(
         "its figures are what `kubectl top` shows in use, not the nodes' sizes; use `allot import kubernetes`"
     )]
@@ -67,8 +75,8 @@ pub enum SheetError {
     DamagedWorkbook(String),
     #[error("sheet {} has more than the limit of {} cells", shown(.sheet), thousands(*.limit))]
     TooManyCells { sheet: String, limit: u64 },
-    #[error("the sheets {} could each be the nodes; choose with --sheet NAME", list_names(.0))]
-    AmbiguousSheet(Vec<String>),
+    #[error("the sheets {} could each be the {}; choose with --sheet NAME, once for each sheet to read", list_names(.names), .subject.noun())]
+    AmbiguousSheet { subject: Subject, names: Vec<String> },
     #[error("no sheet {} has anything in it; the sheets are {}", shown(.wanted), list_names(.sheets))]
     NoSuchSheet { wanted: String, sheets: Vec<String> },
 }
@@ -109,9 +117,10 @@ pub enum RowError {
     )]
     MaybeMillicores,
     #[error(
-        "under one core for so much memory looks like use, not the node's size; name the column of its cores with --column cores=HEADER"
+        "under one core for so much memory looks like use, not the size; name the column of the cores with {} cores=HEADER",
+        .0.option()
     )]
-    MaybeUse,
+    MaybeUse(Subject),
     #[error(
         "{} could be that of each node or of the whole row; if of each, give --column {key}=HEADER, and otherwise add a column for each node's",
         shown(.title)
@@ -119,14 +128,18 @@ pub enum RowError {
     MaybeRowTotal { title: String, key: &'static str },
     #[error("{} is not a state that allot knows; write up, cordoned or down", shown(.cell))]
     UnknownState { cell: String },
+    #[error("{} is not a state of a VM that allot knows; write running, stopped or template", shown(.cell))]
+    UnknownPower { cell: String },
 
     // The names and number of the row's nodes.
     #[error("{0}; if it does not count nodes, give --column count=")]
     InvalidCount(Box<Self>),
     #[error("{} names {}, but the row's count is {count}", shown(.cell), counted(*.named, "node"))]
     CountMismatch { cell: String, named: u64, count: u64 },
-    #[error("{} is on line {first_line} too", shown(.name))]
-    RepeatedNode { name: Name, first_line: u64 },
+    #[error("{} is on {first_place} too", shown(.name))]
+    RepeatedNode { name: Name, first_place: String },
+    #[error("the VMs so far are more than the limit of {}", thousands(MAX_ROWS as u64))]
+    TooManyVms,
 }
 
 fn list_row_errors(errors: &[(String, RowError)]) -> String {

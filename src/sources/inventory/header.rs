@@ -4,12 +4,40 @@ use crate::language::quantity::size_unit;
 use crate::sources::inventory::cells::has_digit;
 use crate::sources::inventory::error::SheetError;
 use crate::sources::inventory::titles::{Confidence, Title, without_milli};
-use crate::sources::inventory::ImportArgs;
+use crate::sources::inventory::args::ChosenColumn;
+use crate::sources::inventory::{ImportArgs, rvtools, vm_titles};
 use crate::sources::inventory::table::Row;
 
 const REQUIRED_KEYS: [&str; 3] = ["name", "cores", "memory"];
+const ZONE_KEYS: [&str; 2] = ["site", "fault_domain"];
 /// The header must be among this many first rows.
 pub const ROWS_SEARCHED: usize = 50;
+
+/// What the rows of a sheet stand for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Subject {
+    Nodes,
+    Vms,
+}
+
+impl Subject {
+    /// The key that a title stands for in a sheet about this subject.
+    pub fn meaning(self, title: &Title) -> Option<(&'static str, Confidence)> {
+        match self {
+            Self::Nodes => title.meaning(),
+            Self::Vms => vm_titles::meaning(title),
+        }
+    }
+
+    pub fn noun(self) -> &'static str {
+        if self == Self::Nodes { "nodes" } else { "VMs" }
+    }
+
+    /// The option that chooses a column in a sheet about this subject.
+    pub fn option(self) -> &'static str {
+        if self == Self::Nodes { "--column" } else { "--vm-column" }
+    }
+}
 
 /// A column that holds a key.
 #[derive(Clone)]
@@ -18,22 +46,35 @@ pub struct Column {
     pub index: usize,
     pub key: &'static str,
     pub title: Title,
-    confidence: Confidence,
+    pub confidence: Confidence,
 }
 
 impl Column {
-    /// The column at `index` whose title is `text`, if it holds a key.
-    fn recognise(index: usize, text: &str, args: &ImportArgs) -> Option<Self> {
+    /// The column at `index` of a header that is being read, if it holds a key.
+    fn recognise(header: &Header, index: usize, chosen_columns: &[ChosenColumn]) -> Option<Self> {
+        let text = &header.cells[index];
         let title = Title::parse(text);
-        let chosen = args.columns.iter().find(|chosen| chosen.title.eq_ignore_ascii_case(text));
+        let chosen = chosen_columns.iter().find(|chosen| chosen.title.eq_ignore_ascii_case(text));
         if let Some(chosen) = chosen
             && !text.is_empty()
         {
             return Some(Self { index, key: chosen.key, title, confidence: Confidence::Chosen });
         }
-        let (key, confidence) = title.meaning()?;
-        let has_chosen_column = args.columns.iter().any(|chosen| chosen.key == key);
-        if has_chosen_column { None } else { Some(Self { index, key, title, confidence }) }
+        let (key, confidence) = if header.is_from_rvtools {
+            rvtools::meaning(header.subject, &title)?
+        } else {
+            header.subject.meaning(&title)?
+        };
+        // The site and the fault domain stand in for a zone, so they go with its column.
+        let is_replaced = |chosen: &ChosenColumn| {
+            chosen.key == key
+                || (chosen.key == "zone" && chosen.title.is_empty() && ZONE_KEYS.contains(&key))
+        };
+        if chosen_columns.iter().any(is_replaced) {
+            None
+        } else {
+            Some(Self { index, key, title, confidence })
+        }
     }
 
     /// Whether the column may hold the total of all the row's nodes. `Total cores` is that of one
@@ -52,11 +93,19 @@ impl Column {
     }
 }
 
-/// A column that holds no key but affects how rows are read, such as `Site`. The sheet may lack it.
+/// A column that holds no key but affects how rows are read, such as `Partition`. The sheet may lack it.
 #[derive(Clone, Copy)]
 pub struct ExtraColumn(Option<usize>);
 
 impl ExtraColumn {
+    /// The first column that has one of these titles, which have spaces between them.
+    pub fn find(header: &[String], titles: &str) -> Self {
+        Self(header.iter().position(|text| Title::parse(text).is_among(titles)))
+    }
+
+    pub fn exists(self) -> bool {
+        self.0.is_some()
+    }
     /// A row's cell in this column, unless it is empty or there is no such column.
     pub fn cell(self, cells: &[String]) -> Option<&str> {
         cells.get(self.0?).map(String::as_str).filter(|cell| !cell.is_empty())
@@ -64,12 +113,18 @@ impl ExtraColumn {
 }
 
 pub struct Header {
+    pub subject: Subject,
+    pub is_from_rvtools: bool,
     pub line: u64,
     /// The line of the row of units under the header if there is one, and otherwise the same as
     /// `line`.
     pub last_line: u64,
     pub cells: Vec<String>,
     pub columns: Vec<Column>,
+    /// Slurm's partition of each row.
+    pub partition: ExtraColumn,
+    /// The vCenter that each row of an RVTools export is from.
+    pub vcenter: ExtraColumn,
 }
 
 /// The unit that a cell in a row of units states, such as `(GB)` or `millicores`.
@@ -85,9 +140,26 @@ fn stated_unit(cell: &str) -> Option<&str> {
 }
 
 impl Header {
-    /// Takes as the header the first of the early rows that lacks the fewest required keys.
+    /// Takes as the header the first of the early rows that lacks the fewest required keys. It is
+    /// one of nodes unless its titles rule that out.
     pub fn find(rows: &[Row], args: &ImportArgs) -> Option<Self> {
-        let candidates = rows.iter().take(ROWS_SEARCHED).map(|row| Self::parse(row, args));
+        Self::best(rows, &|row| {
+            let of_vms = Self::parse(Subject::Vms, row, args);
+            if vm_titles::is_surely_of_vms(&of_vms) {
+                of_vms
+            } else {
+                Self::parse(Subject::Nodes, row, args)
+            }
+        })
+    }
+
+    /// Finds the header of a sheet whose subject is known.
+    pub fn find_of(subject: Subject, rows: &[Row], args: &ImportArgs) -> Option<Self> {
+        Self::best(rows, &|row| Self::parse(subject, row, args))
+    }
+
+    fn best(rows: &[Row], parse: &dyn Fn(&Row) -> Self) -> Option<Self> {
+        let candidates = rows.iter().take(ROWS_SEARCHED).map(parse);
         let mut header = candidates.min_by_key(|header| header.missing_keys().len())?;
         if let Some(next) = rows.iter().find(|row| row.line > header.line) {
             header.take_units(next);
@@ -95,28 +167,47 @@ impl Header {
         Some(header)
     }
 
-    /// Whether one of the early rows has a column for every required key.
+    /// Whether one of the early rows has a column for every required key, of nodes or of VMs.
     pub fn is_usable_among(rows: &[Row], args: &ImportArgs) -> bool {
-        Self::find(rows, args).is_some_and(|header| header.missing_keys().is_empty())
+        [Subject::Nodes, Subject::Vms].into_iter().any(|subject| {
+            Self::find_of(subject, rows, args).is_some_and(|header| header.missing_keys().is_empty())
+        })
     }
 
-    fn parse(Row { line, cells }: &Row, args: &ImportArgs) -> Self {
-        let columns = cells
-            .iter()
-            .enumerate()
-            .filter_map(|(index, text)| Column::recognise(index, text, args));
+    fn parse(subject: Subject, Row { line, cells }: &Row, args: &ImportArgs) -> Self {
         let mut header = Self {
+            subject,
+            is_from_rvtools: rvtools::is_header(subject, cells),
             line: *line,
             last_line: *line,
             cells: cells.clone(),
-            columns: columns.collect(),
+            columns: Vec::new(),
+            partition: ExtraColumn::find(cells, "partition"),
+            vcenter: ExtraColumn::find(cells, "visdkserver vhostvisdkserver"),
         };
-        header.read_cpus_as_sockets();
+        let chosen = if subject == Subject::Nodes { &args.columns } else { &args.vm_columns };
+        header.columns =
+            (0..cells.len()).filter_map(|index| Column::recognise(&header, index, chosen)).collect();
+        match subject {
+            Subject::Nodes => {
+                header.read_cpus_as_sockets();
+                header.keep_status_beside_state();
+            }
+            Subject::Vms => vm_titles::read_second_name_as_host(&mut header.columns),
+        }
         header.drop_row_totals();
         header.drop_columns_of_use();
-        header.keep_status_beside_state();
         header.drop_weaker_columns();
         header
+    }
+
+    pub fn has_column(&self, key: &str) -> bool {
+        self.column(key).is_some()
+    }
+
+    /// The title of a key's column, as the file has it.
+    pub fn title_of(&self, key: &str) -> Option<String> {
+        self.column(key).map(|column| self.text_of(column))
     }
 
     pub fn column(&self, key: &str) -> Option<&Column> {
@@ -139,9 +230,11 @@ impl Header {
 
     /// Whether the key can be worked out from other columns, as cores can from sockets.
     fn can_derive(&self, key: &str) -> bool {
-        key == "cores"
-            && self.column("sockets").is_some()
-            && self.column("cores_per_socket").is_some()
+        match key {
+            "cores" => self.has_column("sockets") && self.has_column("cores_per_socket"),
+            "name" => self.has_column("service"),
+            _ => false,
+        }
     }
 
     /// In a sheet that counts nodes, drops a column such as `Total cores` if the figure for each
@@ -162,8 +255,7 @@ impl Header {
     /// Beside a column such as `maxmem` or `Memory capacity`, a column `mem` or `Memory` is use.
     fn drop_columns_of_use(&mut self) {
         let has_capacity_column = |key| {
-            let is_capacity = |other: &Column| other.confidence == Confidence::Fallback;
-            self.columns.iter().any(|other| other.key == key && is_capacity(other))
+            self.columns.iter().any(|other| other.key == key && other.title.is_capacity())
         };
         let is_use = |column: &Column| column.may_be_use() && has_capacity_column(column.key);
         self.columns = self.columns.iter().filter(|column| !is_use(column)).cloned().collect();
@@ -193,13 +285,16 @@ impl Header {
     /// Of two columns for one key, whether `other` should be read and `column` dropped. If neither
     /// is dropped, the user must choose.
     fn prefers(&self, other: &Column, column: &Column) -> bool {
-        // No answer depends on a note, so of two equally good ones the first will do.
-        if column.key == "note" && other.confidence == column.confidence {
+        // No answer depends on a note, so of two equally good ones the first will do. In an
+        // RVTools export, the second is a custom attribute.
+        if (column.key == "note" || self.is_from_rvtools) && other.confidence == column.confidence {
             return other.index < column.index;
         }
         // Of `Zone` and `Rack`, the key's own name is meant. But of `Cores` and `CPUs` either may
         // be, and a wrong guess at a required key would change every answer.
-        let needs_certainty = REQUIRED_KEYS.contains(&column.key) && !self.can_derive(column.key);
+        let needs_certainty = self.subject == Subject::Nodes
+            && REQUIRED_KEYS.contains(&column.key)
+            && !self.can_derive(column.key);
         other.confidence > column.confidence
             && (!needs_certainty || column.confidence == Confidence::Fallback)
     }
@@ -239,7 +334,9 @@ impl Header {
     pub fn check(&self) -> Result<(), SheetError> {
         match self.missing_keys()[..] {
             [] => {}
-            [key] | [key, _] => return Err(SheetError::MissingColumn { line: self.line, key }),
+            [key] | [key, _] => {
+                return Err(SheetError::MissingColumn { subject: self.subject, line: self.line, key });
+            }
             _ => return Err(SheetError::NoHeader),
         }
         if self.has_titles_of_kubectl_top() {
@@ -250,6 +347,7 @@ impl Header {
                 self.columns[..position].iter().find(|first| first.key == second.key)
             {
                 return Err(SheetError::AmbiguousColumn {
+                    subject: self.subject,
                     key: second.key,
                     first: self.text_of(first),
                     second: self.text_of(second),
@@ -267,11 +365,6 @@ impl Header {
     /// A row's cell for a key. It is empty if the key has no column.
     pub fn cell<'a>(&self, cells: &'a [String], key: &str) -> &'a str {
         self.column(key).and_then(|column| cells.get(column.index)).map_or("", String::as_str)
-    }
-
-    /// The first column that has one of these titles, which have spaces between them.
-    pub fn extra_column(&self, titles: &str) -> ExtraColumn {
-        ExtraColumn(self.cells.iter().position(|text| Title::parse(text).is_among(titles)))
     }
 
     /// The titles of the columns that hold no key.

@@ -4,13 +4,11 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 
-use crate::sources::caveats::CaveatCounts;
+use crate::sources::caveats::{CaveatCounts, listed};
 use crate::sources::inventory::InventoryError;
 use crate::sources::inventory::error::{MAX_ROW_ERRORS, RowError};
 use crate::sources::inventory::table::Table;
 
-/// A remark lists no more than this many of the lines that it applies to.
-const MAX_LINES_LISTED: usize = 20;
 pub const HIDDEN: &str = "hidden or filtered out in the workbook, but read like the others";
 
 #[derive(Default)]
@@ -26,19 +24,34 @@ impl RowLog {
         self.remarks.entry(remark).or_default().push(line);
     }
 
-    /// Fails with the first errors if there are any, and otherwise adds the remarks to `caveats`.
-    pub fn finish(self, table: &Table, caveats: &mut CaveatCounts) -> Result<(), InventoryError> {
-        if !self.errors.is_empty() {
-            let errors = self.errors.into_iter().take(MAX_ROW_ERRORS);
+}
+
+/// Gathers the logs of all the tables of an import.
+pub struct Logs<'a> {
+    /// Whether a remark must say which table its lines are in.
+    has_several_tables: bool,
+    caveats: &'a mut CaveatCounts,
+}
+
+impl<'a> Logs<'a> {
+    pub fn new(has_several_tables: bool, caveats: &'a mut CaveatCounts) -> Self {
+        Self { has_several_tables, caveats }
+    }
+
+    /// Fails with a table's first errors if it has any, and otherwise keeps its remarks.
+    pub fn finish(&mut self, log: RowLog, table: &Table) -> Result<(), InventoryError> {
+        if !log.errors.is_empty() {
+            let errors = log.errors.into_iter().take(MAX_ROW_ERRORS);
             let errors = errors.map(|(line, error)| (table.place_of(line), error)).collect();
             return Err(InventoryError::InvalidRows(errors));
         }
-        for (remark, lines) in &self.remarks {
-            let listed: Vec<_> = lines.iter().take(MAX_LINES_LISTED).map(u64::to_string).collect();
+        let within =
+            if self.has_several_tables { format!(" of {}", table.label()) } else { String::new() };
+        for (remark, lines) in &log.remarks {
+            let numbers: Vec<_> = lines.iter().map(u64::to_string).collect();
             let noun = if lines.len() > 1 { "lines" } else { "line" };
-            let more = if lines.len() > listed.len() { " and more" } else { "" };
-            let remark = format!("{remark} ({noun} {}{more})", listed.join(", "));
-            caveats.add(lines.len() as u64, "row", &remark);
+            let remark = format!("{remark} ({noun} {}{within})", listed(&numbers));
+            self.caveats.add(lines.len() as u64, "row", &remark);
         }
         Ok(())
     }

@@ -1,8 +1,8 @@
-//! Reads an inventory of nodes from a spreadsheet.
+//! Reads spreadsheets that list nodes, and perhaps the VMs on them.
 //!
-//! `table` reads a file of any format as rows of text, and `sheets` chooses a table and finds its
-//! `header`. `nodes` then goes through the rows. Each row becomes nodes, an error, or a remark that
-//! says why it was skipped.
+//! `table` reads a file of any format as rows of text. `sheets` finds each table's `header`, and
+//! chooses the tables to read. `nodes` and `vms` then go through the rows. Each row becomes nodes or
+//! VMs, an error, or a remark that says why it was skipped.
 
 mod args;
 mod cells;
@@ -17,14 +17,16 @@ mod nodes;
 mod other_rows;
 mod reader;
 mod row;
+mod rvtools;
 mod sheets;
 mod states;
 mod table;
 mod titles;
+mod vm_titles;
+mod vms;
 mod workbook;
 mod zones;
 
-use std::path::Path;
 use std::sync::Arc;
 
 pub use args::ImportArgs;
@@ -34,8 +36,12 @@ use crate::engine::System;
 use crate::engine::model::caveats::Caveat;
 use crate::engine::model::settings::Settings;
 use crate::language::text::{counted, shown};
-use crate::sources::caveats::CaveatCounts;
-use crate::sources::inventory::log::RowLog;
+use indexmap::IndexSet;
+use crate::sources::caveats::{CaveatCounts, listed};
+use crate::sources::estate::{Estate, Host};
+use crate::sources::inventory::log::{Logs, RowLog};
+use crate::sources::inventory::sheets::{Chosen, Sheet};
+use crate::sources::names::name_of_file;
 use crate::sources::inventory::nodes::NodeBatch;
 use crate::sources::snapshot::{Object, Snapshot, base_settings};
 
@@ -53,47 +59,80 @@ fn ignored(noun: &str, names: &[&String]) -> String {
     format!("\nIgnored {count}{joint} {}.", named.join(", "))
 }
 
-/// The cluster is named after its file.
-fn settings(path: &Path) -> Settings {
-    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    Settings {
+/// Names the sheets that were read, for the summary.
+fn describe(sheets: &[&Sheet]) -> String {
+    match sheets {
+        _ if sheets.iter().all(|sheet| sheet.header.is_from_rvtools) => "an RVTools export".into(),
+        [only] if !only.table.is_in_workbook => "a spreadsheet".into(),
+        _ => {
+            let mut labels: Vec<_> = sheets.iter().map(|sheet| sheet.table.label()).collect();
+            let last = labels.pop().unwrap_or_default();
+            if labels.is_empty() { last } else { format!("{} and {last}", listed(&labels)) }
+        }
+    }
+}
+
+/// A list of nodes alone, which does not say what runs on them.
+fn empty_nodes(name: &str, source: &str, batches: Vec<NodeBatch>, caveats: CaveatCounts) -> Snapshot {
+    let mut snapshot = Snapshot::new(&Settings {
         note: Some("from an inventory, which does not say what runs on its nodes".into()),
         unmodelled: vec![Caveat::Load],
-        ..base_settings(System::Inventory, if stem == "-" { "inventory" } else { &stem })
+        ..base_settings(System::Inventory, name)
+    });
+    let node_count = batches.iter().map(|batch| batch.names.len() as u64).sum();
+    snapshot.summary = format!("Imported {} from {source}.", counted(node_count, "node"));
+    snapshot.caveats = caveats;
+    let remark = "shown empty but for what is reserved, since an inventory does not say what runs";
+    snapshot.caveats.add(node_count, "node", remark);
+    for NodeBatch { names, options, .. } in batches {
+        let options = Arc::new(options);
+        for name in names {
+            snapshot.insert(name, Object::Node(options.clone()));
+        }
     }
+    snapshot
+}
+
+fn hosts(batches: Vec<NodeBatch>) -> Vec<Host> {
+    let mut hosts = Vec::new();
+    for NodeBatch { names, options, vm_count } in batches {
+        // Beside several hosts, the figure may be that of each or of all.
+        let vm_count = vm_count.filter(|_| names.len() == 1);
+        hosts.extend(names.into_iter().map(|name| Host { name, options: options.clone(), vm_count }));
+    }
+    hosts
 }
 
 impl ImportArgs {
     pub(super) fn snapshot(&self) -> Result<Snapshot, InventoryError> {
-        let (sheet, other_sheets) = sheets::choose(self)?;
-        let mut log = RowLog::default();
-        let batches = nodes::read(&sheet, self, &mut log)?;
+        let Chosen { of_nodes, of_vms, ignored: ignored_sheets } = sheets::choose(self)?;
+        let sheets: Vec<_> = of_nodes.iter().chain(&of_vms).collect();
         let mut caveats = CaveatCounts::default();
-        log.finish(&sheet.table, &mut caveats)?;
-        let node_count = batches.iter().map(|batch| batch.names.len() as u64).sum();
-        if node_count == 0 {
-            let origin = sheet.table.origin();
+        let mut logs = Logs::new(sheets.len() > 1, &mut caveats);
+        let batches = nodes::read(&of_nodes, self, &mut logs)?;
+        let mut vms = Vec::new();
+        for sheet in &of_vms {
+            let mut log = RowLog::default();
+            vms::read(sheet, self, &mut vms, &mut log);
+            logs.finish(log, &sheet.table)?;
+        }
+        let first_table = &sheets[0].table;
+        if batches.iter().all(|batch| batch.names.is_empty()) {
+            let origin = first_table.origin();
             return Err(InventoryError::NoNodes { origin, skipped_rows: caveats.lines() });
         }
-        let remark =
-            "shown empty but for what is reserved, since an inventory does not say what runs";
-        caveats.add(node_count, "node", remark);
 
-        let mut snapshot = Snapshot::new(&settings(&self.file));
-        snapshot.caveats = caveats;
-        let source = match &sheet.table.name {
-            Some(name) if sheet.table.is_in_workbook => format!("the sheet {}", shown(name)),
-            Some(_) | None => "a spreadsheet".into(),
+        let name = name_of_file(&self.files[sheets[0].file_index], "inventory");
+        let source = describe(&sheets);
+        let mut snapshot = if of_vms.is_empty() {
+            empty_nodes(&name, &source, batches, caveats)
+        } else {
+            Estate { name, source, hosts: hosts(batches), vms, caveats }.snapshot()
         };
-        snapshot.summary = format!("Imported {} from {source}.", counted(node_count, "node"));
-        snapshot.summary += &ignored("column", &sheet.header.unused_titles().collect::<Vec<_>>());
-        snapshot.summary += &ignored("sheet", &other_sheets.iter().collect::<Vec<_>>());
-        for NodeBatch { names, options } in batches {
-            let options = Arc::new(options);
-            for name in names {
-                snapshot.insert(name, Object::Node(options.clone()));
-            }
-        }
+        let columns: IndexSet<_> =
+            sheets.iter().flat_map(|sheet| sheet.header.unused_titles()).collect();
+        snapshot.summary += &ignored("column", &Vec::from_iter(columns));
+        snapshot.summary += &ignored("sheet", &Vec::from_iter(&ignored_sheets));
         Ok(snapshot)
     }
 }

@@ -101,6 +101,16 @@ fn resembles_range(cell: &str) -> bool {
         && cell.split('-').all(ends_in_two_digits)
 }
 
+/// The hosts that a cell in a list of VMs names. That of a service may name several.
+pub fn hosts_of_vm(cell: &str) -> Result<Vec<String>, RowError> {
+    if cell.contains('[') {
+        return Ok(expand_as_list(cell)?.iter().map(Name::to_string).collect());
+    }
+    let items = list_items(cell);
+    let is_list = items.iter().all(|item| !item.contains(' '));
+    Ok(if is_list { items.into_iter().map(str::to_owned).collect() } else { vec![cell.to_owned()] })
+}
+
 /// `count` is the row's number of nodes, if a column gives it. `is_host_list` says that the
 /// column's title calls it a list, as `NodeList` does.
 pub fn of_row(cell: &str, count: Option<u64>, is_host_list: bool) -> Result<RowNames, RowError> {

@@ -6,6 +6,7 @@ use crate::sources::inventory::header::Header;
 use crate::sources::inventory::nodes::NodeRow;
 
 pub const TOTAL: &str = "a total, so skipped";
+pub const NO_COUNT: &str = "a count of 0, so skipped";
 pub const COMMENT: &str = "a comment, since it begins with #, so skipped";
 
 const TOTAL_WORDS: [&str; 12] = [

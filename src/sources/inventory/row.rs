@@ -6,7 +6,7 @@ use crate::engine::model::units::{CORE, GIB, MIB};
 use crate::language::codec::Raw;
 use crate::language::keys;
 use crate::sources::inventory::cells;
-use crate::sources::inventory::reader::CellReader;
+use crate::sources::inventory::reader::{CellReader, UNCOMPUTED_REMARK};
 use crate::sources::inventory::error::RowError;
 use crate::sources::inventory::header::Header;
 use crate::sources::inventory::sheets::Sheet;
@@ -16,7 +16,6 @@ const MAYBE_SOCKETS: &str =
     "so few CPUs for so much memory that they may be sockets; if so, add a column `Cores per CPU`";
 const CORES_OF_WHOLE_NODE: &str = "cores read as those of the whole node; if they are of each socket, give --column cores_per_socket=HEADER";
 const TOO_MUCH_MEMORY: &str = "over 1 TiB of memory a core, so its unit may be wrong";
-const UNCOMPUTED: &str = "has a formula with no value, which is read as an empty cell";
 const NOT_YES_OR_NO: &str = 
     "neither yes nor no under a title such as Maintenance or Enabled, so the cell is ignored";
 const UNKNOWN_STATUS: &str = "its status is not a state that allot knows, so only its state is read";
@@ -30,6 +29,8 @@ pub struct RowValues {
     pub options: NodeOptions,
     /// The number of nodes that the row stands for, if a column gives it.
     pub count: Option<u64>,
+    /// The number of VMs on the row's node, if a column gives it.
+    pub vm_count: Option<u64>,
     /// Remarks for the user about how the row was read.
     pub remarks: Vec<&'static str>,
 }
@@ -75,10 +76,7 @@ impl<'a> RowReader<'a> {
         if looks_like_millicores && self.args.cpu_unit.is_none() {
             return Err(self.reader.in_column(column, RowError::MaybeMillicores));
         }
-        let looks_like_use = stated < CORE && values.options.memory > Some(8 * GIB);
-        if looks_like_use && column.may_be_use() {
-            return Err(self.reader.in_column(column, RowError::MaybeUse));
-        }
+        self.reader.check_is_not_use(stated, values.options.memory.unwrap_or(0))?;
         let may_be_sockets = column.title.may_be_sockets();
         let looks_like_sockets = stated <= 4 * CORE && memory_per_core >= Some(48 * GIB);
         // The cores are stated, so an error in these other columns does not matter.
@@ -123,7 +121,7 @@ impl<'a> RowReader<'a> {
 
     pub fn values(&self, cells: &[String]) -> Result<RowValues, RowError> {
         let header = self.header;
-        let remarks = if self.reader.check(cells)? { vec![UNCOMPUTED] } else { Vec::new() };
+        let remarks = if self.reader.check(cells)? { vec![UNCOMPUTED_REMARK] } else { Vec::new() };
         let count =
             self.reader.count(cells, "count").map_err(|cause| RowError::InvalidCount(cause.into()))?;
         if count > Some(1)
@@ -141,11 +139,14 @@ impl<'a> RowReader<'a> {
         self.resolve_state(cells, &mut values)?;
         for (key, value) in [("cores", values.options.cores), ("memory", values.options.memory)] {
             if value.is_none() {
-                return Err(RowError::EmptyCell {
-                    title: header.column(key).map(|column| header.text_of(column)),
-                });
+                return Err(self.reader.empty_cell(key));
             }
         }
+        if let Some(is_on) = states::yes_or_no(header.cell(cells, "hyperthreading")) {
+            let threads = values.options.cores.map(|cores| if is_on { 2 * cores } else { cores });
+            values.options.logical_cpus.get_or_insert(threads);
+        }
+        values.vm_count = header.cell(cells, "vm_count").parse().ok();
         if values.memory_per_core() > Some(1024 * GIB) {
             values.remarks.push(TOO_MUCH_MEMORY);
         }

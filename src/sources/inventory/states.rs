@@ -3,6 +3,7 @@
 
 use crate::engine::model::node::NodeState;
 use crate::engine::model::node::NodeState::{Cordoned, Down, Up};
+use crate::sources::estate::Power;
 use crate::sources::inventory::error::RowError;
 
 /// Only Slurm has these states, so they show that a sheet comes from Slurm.
@@ -38,6 +39,18 @@ const STATE_WORDS: &[(NodeState, &str)] = &[
         Down,
         "future futr planned staged inventory paused disconnected poweredoff powereddown standby suspended",
     ),
+];
+
+/// The words of vSphere, Proxmox, libvirt, Hyper-V and OpenStack for the state of a VM. A paused VM
+/// keeps its memory, and a suspended one does not.
+const POWER_WORDS: &[(Power, &str)] = &[
+    (Power::On, "running poweredon on up active online started paused migrating yes true 1"),
+    (Power::On, "normal ok warning alert green yellow red"),
+    (
+        Power::Off,
+        "stopped poweredoff off down inactive offline shutoff shutdown halted suspended saved deallocated shelved shelvedoffloaded no false 0",
+    ),
+    (Power::Template, "template"),
 ];
 
 /// The marks that `sinfo` puts after a state.
@@ -81,11 +94,16 @@ pub fn parse(cell: &str, is_slurm: bool) -> Result<NodeState, RowError> {
     Ok(worst)
 }
 
+pub fn power(cell: &str) -> Result<Power, RowError> {
+    let found = POWER_WORDS.iter().find(|(_, words)| is_among(cell, words));
+    found.map(|&(power, _)| power).ok_or_else(|| RowError::UnknownPower { cell: cell.to_owned() })
+}
+
 /// Reads a cell such as `yes`, `x` or `0`. It is `None` if the cell says neither yes nor no.
 pub fn yes_or_no(cell: &str) -> Option<bool> {
-    if is_among(cell, "true yes y 1 x on") {
+    if is_among(cell, "true yes y 1 x on wahr vrai verdadero vero waar") {
         Some(true)
-    } else if is_among(cell, "false no n 0 off") {
+    } else if is_among(cell, "false no n 0 off falsch faux falso onwaar") {
         Some(false)
     } else {
         None

@@ -51,6 +51,15 @@ impl Table {
         }
     }
 
+    /// Tells the table from the others of an import.
+    pub fn label(&self) -> String {
+        match &self.name {
+            Some(name) if self.is_in_workbook => format!("the sheet {}", shown(name)),
+            Some(name) => format!("the table {}", shown(name)),
+            None => self.file.clone(),
+        }
+    }
+
     /// The place of one row, for the start of an error.
     pub fn place_of(&self, line: u64) -> String {
         if self.is_in_workbook {

@@ -4,8 +4,9 @@ use crate::language::keys;
 use crate::language::quantity::size_unit;
 
 /// The keys that `--column` takes besides those of a node.
-pub const OTHER_KEYS: [&str; 7] =
-    ["name", "count", "sockets", "cores_per_socket", "maintenance", "disabled", "enabled"];
+pub const OTHER_KEYS: [&str; 9] = [
+    "name", "count", "sockets", "cores_per_socket", "maintenance", "disabled", "enabled", "site", "fault_domain",
+];
 
 /// Titles that count cores in one sheet and sockets in another.
 const CPU_TITLES: &str = "cpu cpus cpucount ncpu ncpus numcpu numcpus processors";
@@ -27,6 +28,11 @@ const SYNONYMS: &[(&str, &str)] = &[
     ("storage", "disk disksize diskspace localdisk localstorage scratch"),
     ("zone", "az availabilityzone rack failuredomain"),
     ("group", "pool nodepool nodegroup resourcegroup"),
+    ("site", "datacenter datacentre"),
+    ("fault_domain", "vsanfaultdomain vsanfaultdomainname"),
+    ("logical_cpus", "logicalprocessors logicalcores cputhreads"),
+    ("hyperthreading", "hyperthreading hyperthreadingactive htactive"),
+    ("vm_count", "vms"),
     ("state", "status"),
     (
         "price",
@@ -53,6 +59,8 @@ const FALLBACK_TITLES: &[(&str, &str)] = &[
     ("cores", "cpucapacity cpuallocatable maxcpu"),
     ("memory", "memorycapacity memoryallocatable memorytotal memtotal ramtotal maxmem"),
     ("count", "nodes hosts servers"),
+    ("group", "cluster clustername"),
+    ("site", "dc"),
 ];
 
 /// These titles are a node's size in most sheets, and its present use in those of monitoring tools.
@@ -81,6 +89,7 @@ pub struct Title {
     /// The unit of a size, or `m` for thousandths of a core.
     pub unit: Option<String>,
     is_percentage: bool,
+    is_count: bool,
 }
 
 /// Finds the key that has this name, whatever its letter case, dashes and underscores.
@@ -109,6 +118,7 @@ impl Title {
             letters,
             unit: unit.map(str::to_owned),
             is_percentage: text.contains('%'),
+            is_count: ["#", "no.", "no ", "number "].iter().any(|start| text.starts_with(start)),
         };
         let mut words: Vec<_> = text
             .split(|c: char| !c.is_alphanumeric())
@@ -147,12 +157,29 @@ impl Title {
         if let Some(key) = key_named(&self.letters) {
             return Some((key, Confidence::OwnName));
         }
-        let look_up = |table: &[(&'static str, &str)], confidence| {
-            let &(key, _) = table.iter().find(|(_, titles)| self.is_among(titles))?;
-            Some((key, confidence))
-        };
-        look_up(SYNONYMS, Confidence::Synonym)
-            .or_else(|| look_up(FALLBACK_TITLES, Confidence::Fallback))
+        let synonym = self.look_up(SYNONYMS).map(|key| (key, Confidence::Synonym));
+        synonym.or_else(|| Some((self.look_up(FALLBACK_TITLES)?, Confidence::Fallback)))
+    }
+
+    /// Finds the title's key in a table of keys and their titles. A percentage has none.
+    pub fn look_up(&self, table: &[(&'static str, &str)]) -> Option<&'static str> {
+        let &(key, _) = table.iter().find(|(_, titles)| self.is_among(titles))?;
+        if self.is_percentage { None } else { Some(key) }
+    }
+
+    pub fn without_prefix(&self, prefixes: &[&str]) -> Self {
+        let rest = prefixes.iter().find_map(|prefix| self.letters.strip_prefix(prefix));
+        Self { letters: rest.unwrap_or(&self.letters).to_owned(), ..self.clone() }
+    }
+
+    /// Whether the title begins with `#` or `Number of`.
+    pub fn is_count(&self) -> bool {
+        self.is_count
+    }
+
+    /// Whether the title says that it is the whole size, as `maxmem` does.
+    pub fn is_capacity(&self) -> bool {
+        matches!(self.look_up(FALLBACK_TITLES), Some("cores" | "memory"))
     }
 
     pub fn may_be_use(&self) -> bool {
