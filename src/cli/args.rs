@@ -37,7 +37,9 @@ Examples:
   allot import kubernetes -o cluster.toml
   allot import kubernetes nodes.json pods.yaml dump/
   allot import slurm nodes.txt partitions.txt jobs.txt
-  allot import csv nodes.csv --unit GB
+  allot import csv export.xlsx -o estate.toml
+  allot import csv hosts.csv vms.csv --unit GB
+  allot import proxmox resources.json
   allot import endeca EndecaServer.properties ha.profile --into cluster.toml -o cluster.toml";
 
 const RUN_EXAMPLES: &str = "\
@@ -149,7 +151,7 @@ pub enum Subcommand {
         #[arg(long)]
         endeca: bool,
     },
-    /// Write a cluster file from Kubernetes, Slurm, a spreadsheet or Endeca's settings
+    /// Write a cluster file from Kubernetes, Slurm, Proxmox, spreadsheets or Endeca's settings
     #[command(after_help = IMPORT_EXAMPLES)]
     Import {
         #[command(subcommand)]

@@ -8,6 +8,7 @@ pub mod endeca;
 pub mod host;
 pub mod inventory;
 pub mod kubernetes;
+pub mod proxmox;
 pub mod slurm;
 
 mod caveats;
@@ -37,6 +38,8 @@ pub enum Import {
     /// From spreadsheets of hosts and their VMs, such as an RVTools export, or of nodes alone
     #[command(visible_alias = "xlsx")]
     Csv(inventory::ImportArgs),
+    /// From what `pvesh get /cluster/resources --output-format json` saved
+    Proxmox(proxmox::ImportArgs),
     /// From EndecaServer.properties and *.profile, laid over a cluster file
     Endeca(endeca::ImportArgs),
 }
@@ -47,6 +50,7 @@ impl Import {
             Self::Kubernetes(args) => args.snapshot(cancel)?,
             Self::Slurm(args) => args.snapshot(cancel)?,
             Self::Csv(args) => args.snapshot()?,
+            Self::Proxmox(args) => args.snapshot()?,
             Self::Endeca(args) => args.snapshot()?,
         })
     }
@@ -90,6 +94,8 @@ pub enum SourceError {
     Inventory(#[from] inventory::InventoryError),
     #[error(transparent)]
     Kubernetes(#[from] kubernetes::KubernetesError),
+    #[error(transparent)]
+    Proxmox(#[from] proxmox::ProxmoxError),
     #[error(transparent)]
     Slurm(#[from] slurm::SlurmError),
     #[error(transparent)]

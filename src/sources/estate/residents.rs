@@ -105,6 +105,11 @@ pub fn find<'a>(hosts: &[Host], vms: &'a [Vm], caveats: &mut CaveatCounts) -> Fo
     }
     // If no VM is on a listed host, the two lists probably have different names for the same hosts.
     found.misses_load |= !strays.is_empty() && found.listed_on.iter().all(|&vms| vms == 0);
+    // With no VM at all, the source probably leaves them out, or its user may not see them.
+    if vms.is_empty() {
+        found.misses_load = true;
+        caveats.add_everywhere("no VM is listed, so every answer that places one is unsure");
+    }
     caveats.add_named("VM", "left out, since the host is not listed", &strays);
     caveats.add_named("VM", "left out, since the size is not stated", &of_unknown_size);
     found
