@@ -17,6 +17,7 @@ pub const EXAMPLES: &str = "\
 Examples:
   allot                                  the console, on the built-in demo
   allot cluster.toml                     the console, on your own file
+  allot export.xlsx                      the console, on an RVTools export or another spreadsheet
   allot --new cluster.toml               the console, on an empty cluster
   allot --from kubernetes                the console, on a snapshot of your cluster
   allot apply web.yaml --from kubernetes would this manifest fit?
@@ -62,8 +63,8 @@ pub fn run_help() -> String {
 #[derive(Parser)]
 #[command(name = "allot", version, after_help = EXAMPLES, args_conflicts_with_subcommands = true)]
 pub struct Cli {
-    /// A cluster file or a sample's name; by default, the demo
-    pub cluster: Option<PathBuf>,
+    /// A cluster file, a sample's name, or spreadsheets to import; by default, the demo
+    pub cluster: Vec<PathBuf>,
     /// Start an empty cluster in this new file
     #[arg(long, value_name = "FILE", value_parser = output_path())]
     #[arg(conflicts_with_all = ["cluster", "from"])]

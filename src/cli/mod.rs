@@ -89,6 +89,9 @@ fn open(origin: Origin) -> Result<Workspace, CliError> {
         progress::with_progress_after_prompts("opening", origin.may_prompt(), |cancel| {
             Workspace::open(origin, cancel)
         })?;
+    if !workspace.source.summary.is_empty() {
+        print_to_stderr(&workspace.source.summary);
+    }
     import::print_caveats(&workspace.source.caveats);
     Ok(workspace)
 }
@@ -97,7 +100,11 @@ fn open_console(cli: Cli) -> Result<(), CliError> {
     console::require_terminal()?;
     let origin = match &cli.new {
         Some(path) => Origin::create(path)?,
-        None => cli.live.origin(cli.cluster.as_deref())?.unwrap_or(Origin::Sample(DEMO)),
+        None if cli.cluster.len() > 1 && !cli.live.is_given() => Origin::named(&cli.cluster)?,
+        None => {
+            let cluster = cli.cluster.first().map(|path| path.as_path());
+            cli.live.origin(cluster)?.unwrap_or(Origin::Sample(DEMO))
+        }
     };
     let tour = None;
     Ok(console::run(open(origin)?, tour, &cli.appearance.into())?)

@@ -145,6 +145,11 @@ impl Args {
         at_home(self.word(index).into())
     }
 
+    /// All the arguments as paths.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        (0..self.words.len()).map(|index| self.path(index)).collect()
+    }
+
     /// The first argument as a path, if there is one.
     pub fn optional_path(&self) -> Option<PathBuf> {
         if self.words.is_empty() { None } else { Some(self.path(0)) }

@@ -66,7 +66,8 @@ pub enum Switch {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Opening {
     New(Option<PathBuf>),
-    Cluster(Option<PathBuf>),
+    /// One cluster, or several spreadsheets that make up one.
+    Cluster(Vec<PathBuf>),
     Tour(Option<PathBuf>),
 }
 

@@ -447,9 +447,9 @@ const FILE_COMMANDS: &[Verb] = &[
         Build::Other(|args| Ok(Request::Open(Opening::New(args.optional_path())))),
     ),
     verb(
-        "open [CLUSTER]",
-        "in the console: open a file or a sample",
-        Build::Other(|args| Ok(Request::Open(Opening::Cluster(args.optional_path())))),
+        "open [CLUSTER...]",
+        "in the console: open a file, a sample or spreadsheets",
+        Build::Other(|args| Ok(Request::Open(Opening::Cluster(args.paths())))),
     ),
     verb(
         "tour [TOUR]",

@@ -1,6 +1,7 @@
 //! The interface to a running system, which `--from` opens and `refresh` reads again.
 
 use std::fmt::Debug;
+use std::path::PathBuf;
 
 use crate::engine::model::time_zone::TimeZone;
 use crate::engine::{CancelToken, System};
@@ -16,6 +17,11 @@ pub trait LiveSource: Debug + Send + Sync {
     /// The value of `--context`, if the user chose one of several clusters with it.
     fn context(&self) -> Option<&str> {
         None
+    }
+
+    /// The files that each snapshot is read from, if it comes from files and not from a system.
+    fn files(&self) -> &[PathBuf] {
+        &[]
     }
 
     /// Whether the next snapshot may ask for a login on the terminal.

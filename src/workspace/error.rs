@@ -45,6 +45,8 @@ pub enum WorkspaceError {
     NoSuchCluster { cause: FileError, similar_sample: Option<&'static str> },
     #[error("{} exists; open it, or choose another name", shown_path(.0))]
     AlreadyExists(PathBuf),
+    #[error("{} is not a spreadsheet, and only spreadsheets can be opened together; put quotes around a path that has spaces", shown_path(.0))]
+    NotASpreadsheet(PathBuf),
     #[error("cannot write {}: {cause}", shown_path(.path))]
     CannotCreate { path: PathBuf, cause: std::io::Error },
     #[error("a script cannot open another cluster")]

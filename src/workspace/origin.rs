@@ -12,6 +12,7 @@ use crate::file::samples::{SAMPLES, Sample};
 use crate::file::{MAX_BYTES, TextFile, wall_clock};
 use crate::language::quantity::write_clock;
 use crate::language::text::nearest;
+use crate::sources::inventory::{Spreadsheets, is_spreadsheet};
 use crate::sources::{LiveSource, SourceError};
 use crate::workspace::WorkspaceError;
 
@@ -19,12 +20,15 @@ use crate::workspace::WorkspaceError;
 pub enum Origin {
     File(PathBuf),
     Sample(&'static str),
-    /// A running system, from which each opening takes a new snapshot.
+    /// A running system or spreadsheets, from which each opening takes a new snapshot.
     Live(Arc<dyn LiveSource>),
 }
 
 /// The file that has this name, or if there is none, the sample that has it.
 pub fn sample_or_file(name: &Path) -> Origin {
+    if is_spreadsheet(name) {
+        return Origin::spreadsheets(vec![name.to_owned()]);
+    }
     let is_file = name.metadata().is_ok_and(|found| !found.is_dir());
     match name.to_str().and_then(Sample::named) {
         Some(sample) if !is_file => Origin::Sample(sample.name),
@@ -33,6 +37,28 @@ pub fn sample_or_file(name: &Path) -> Origin {
 }
 
 impl Origin {
+    fn spreadsheets(paths: Vec<PathBuf>) -> Self {
+        Self::Live(Arc::new(Spreadsheets(paths)))
+    }
+
+    /// The origin that the user has named. Only spreadsheets can be opened together.
+    pub fn named(names: &[PathBuf]) -> Result<Self, WorkspaceError> {
+        match names {
+            [name] => Ok(sample_or_file(name)),
+            _ => match names.iter().find(|name| !is_spreadsheet(name)) {
+                Some(name) => Err(WorkspaceError::NotASpreadsheet(name.clone())),
+                None => Ok(Self::spreadsheets(names.to_vec())),
+            },
+        }
+    }
+
+    /// The spreadsheets that the cluster is imported from each time that it is read, if any.
+    pub fn imported_files(&self) -> &[PathBuf] {
+        match self {
+            Self::Live(live) => live.files(),
+            Self::File(_) | Self::Sample(_) => &[],
+        }
+    }
     /// Creates a file with an empty cluster whose clock starts now. Fails if the file exists.
     pub fn create(path: &Path) -> Result<Self, WorkspaceError> {
         let text = format!(
@@ -72,7 +98,10 @@ impl Origin {
         match self {
             Self::File(path) => shown_path(path),
             Self::Sample(name) => (*name).to_owned(),
-            Self::Live(live) => live.system().source().unwrap_or_default().to_owned(),
+            Self::Live(live) => match live.files() {
+                [] => live.system().source().unwrap_or_default().to_owned(),
+                files => files.iter().map(|path| shown_path(path)).collect::<Vec<_>>().join(", "),
+            },
         }
     }
 

@@ -28,6 +28,8 @@ pub struct Source {
     pub taken: SystemTime,
     /// The remarks of a snapshot about the things that the model leaves out.
     pub caveats: Vec<String>,
+    /// Says what was read from spreadsheets, and what the import chose. Empty for other origins.
+    pub summary: String,
 }
 
 /// The result of reading an origin.
@@ -35,6 +37,7 @@ struct Contents {
     loaded: Loaded,
     file: TextFile,
     caveats: Vec<String>,
+    summary: String,
 }
 
 impl Contents {
@@ -42,7 +45,7 @@ impl Contents {
         let file = origin.read(cancel)?;
 
         let loaded = file::load_all(&file.text, &origin.label(), &origin.cluster_name(), cancel)?;
-        Ok(Self { loaded, file, caveats: Vec::new() })
+        Ok(Self { loaded, file, caveats: Vec::new(), summary: String::new() })
     }
 
     fn of_snapshot(live: &dyn LiveSource, cancel: &CancelToken) -> Result<Self, SourceError> {
@@ -53,7 +56,9 @@ impl Contents {
             scenarios: Vec::new(),
             states_clock: true,
         };
-        Ok(Self { loaded, file, caveats: snapshot.remarks() })
+        let caveats = snapshot.remarks();
+        let summary = if live.files().is_empty() { String::new() } else { snapshot.summary };
+        Ok(Self { loaded, file, caveats, summary })
     }
 }
 
@@ -63,7 +68,7 @@ impl Source {
         origin: Origin,
         cancel: &CancelToken,
     ) -> Result<(Self, Cluster, Vec<Stored>), WorkspaceError> {
-        let Contents { loaded: Loaded { mut cluster, scenarios, states_clock }, file, caveats } =
+        let Contents { loaded: Loaded { mut cluster, scenarios, states_clock }, file, caveats, summary } =
             match &origin {
                 Origin::Live(live) => Contents::of_snapshot(&**live, cancel)?,
                 Origin::File(_) | Origin::Sample(_) => Contents::of_text(&origin, cancel)?,
@@ -88,7 +93,7 @@ impl Source {
         if !states_clock {
             cluster.clock_lag = wall_clock::now().now.saturating_sub(cluster.now());
         }
-        Ok((Self { origin, saved_to, file, written, taken, caveats }, cluster, scenarios))
+        Ok((Self { origin, saved_to, file, written, taken, caveats, summary }, cluster, scenarios))
     }
 
     /// The cluster's own file, which `save` writes.
@@ -111,6 +116,7 @@ impl Source {
             saved_to: Some(path.to_owned()),
             file,
             caveats: self.caveats.clone(),
+            summary: self.summary.clone(),
             ..*self
         }
     }
@@ -119,6 +125,10 @@ impl Source {
     pub(super) fn identity(&self) -> String {
         match (self.path(), &self.origin) {
             (Some(path), _) => resolve(path).to_string_lossy().into_owned(),
+            (None, origin) if !origin.imported_files().is_empty() => {
+                let paths = origin.imported_files().iter().map(|path| resolve(path));
+                paths.map(|path| path.to_string_lossy().into_owned()).collect::<Vec<_>>().join(", ")
+            }
             (None, origin @ Origin::Live(live)) if let Some(context) = live.context() => {
                 format!("{}:{context}", origin.label())
             }

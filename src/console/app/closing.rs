@@ -71,6 +71,9 @@ fn reopening_arguments(workspace: &Workspace) -> String {
     if let Some(path) = workspace.source.path() {
         return quote(&shown_path(path));
     }
+    if let files @ [_, ..] = workspace.source.origin.imported_files() {
+        return files.iter().map(|path| quote(&shown_path(path))).collect::<Vec<_>>().join(" ");
+    }
     let name = workspace.source.origin.label();
     let Origin::Live(live) = &workspace.source.origin else { return quote(&name) };
     match live.context() {

@@ -159,7 +159,7 @@ impl App {
                 self.dialog = Some(Dialog::Confirm { question: "Rebalance?".into(), command });
             }
             Action::Save => self.save(),
-            Action::Open => self.open(Opening::Cluster(None)),
+            Action::Open => self.open(Opening::Cluster(Vec::new())),
             Action::Copy => self.copy(),
             Action::Theme => self.next_theme(),
             Action::Help => {

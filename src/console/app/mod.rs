@@ -156,6 +156,7 @@ impl App {
             exit: None,
         };
         app.look_for_unsaved_changes();
+        app.show_import_summary();
         app.follow_tour_directives();
         app
     }

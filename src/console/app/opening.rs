@@ -10,8 +10,9 @@ use crate::console::overlays::open_picker::{cluster_picker, tour_picker};
 use crate::console::overlays::tour::Tour;
 use crate::file::samples::EMPTY;
 use crate::language::request::Opening;
-use crate::report::page::Tone;
-use crate::workspace::{Origin, Workspace, WorkspaceError, sample_or_file};
+use crate::console::overlays::popup::Popup;
+use crate::report::page::{Line, Tone};
+use crate::workspace::{Origin, Source, Workspace, WorkspaceError};
 
 /// A cluster that is being read. The open one stays on the screen until this one is ready.
 pub(super) struct PendingOpen {
@@ -38,8 +39,13 @@ impl App {
             return self.show_message(Tone::Warning, reason);
         }
         match opening {
-            Opening::Cluster(None) => self.dialog = Some(Dialog::Picker(cluster_picker())),
-            Opening::Cluster(Some(name)) => self.start_opening(sample_or_file(&name), None),
+            Opening::Cluster(names) if names.is_empty() => {
+                self.dialog = Some(Dialog::Picker(cluster_picker()));
+            }
+            Opening::Cluster(names) => match Origin::named(&names) {
+                Ok(origin) => self.start_opening(origin, None),
+                Err(error) => self.show_error(&error),
+            },
             Opening::Tour(None) => self.dialog = Some(Dialog::Picker(tour_picker())),
             Opening::Tour(Some(name)) => match Tour::find(&name) {
                 Ok((tour, origin)) => self.start_opening(origin, Some(tour)),
@@ -75,6 +81,20 @@ impl App {
             }
         }
         true
+    }
+
+    /// Says what was imported from the spreadsheets that the cluster was opened from, if it was.
+    pub(super) fn show_import_summary(&mut self) {
+        let Source { summary, caveats, .. } = &*self.model.workspace.source;
+        if summary.is_empty() {
+            return;
+        }
+        let mut lines: Vec<_> =
+            summary.lines().map(|text| Line { tone: Tone::Plain, text: text.to_owned() }).collect();
+        lines.extend(caveats.iter().map(|text| Line { tone: Tone::Warning, text: text.clone() }));
+        let advice = "The spreadsheet is only read. `:save FILE.toml` keeps your changes.";
+        lines.push(Line { tone: Tone::Muted, text: advice.into() });
+        self.popup = Some(Popup::new("Imported", lines));
     }
 
     /// Starts afresh on `workspace`. Only the settings and the history of the `:` line carry over.

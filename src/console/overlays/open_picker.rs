@@ -9,6 +9,7 @@ use crate::file::samples::{EMPTY, SAMPLES};
 use crate::language::request::Opening;
 use crate::report::figures::natural_cmp;
 use crate::sort::StableSort;
+use crate::sources::inventory::is_spreadsheet;
 
 const MAX_FILES: usize = 50;
 
@@ -25,18 +26,21 @@ fn tour_choices() -> Vec<Choice> {
         .collect()
 }
 
-/// The TOML files in the working folder.
+/// The cluster files and spreadsheets in the working folder.
 fn file_choices() -> Vec<Choice> {
     let Ok(entries) = std::fs::read_dir(".") else { return Vec::new() };
     let mut choices = Vec::new();
     for entry in entries.flatten() {
         let path = PathBuf::from(entry.file_name());
-        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) {
+        let has_extension =
+            |wanted| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(wanted));
+        // Most Markdown files are not about a cluster.
+        if has_extension("toml") || (is_spreadsheet(&path) && !has_extension("md")) {
             choices.push(choice(
                 &path.to_string_lossy(),
                 "file",
                 "",
-                Opening::Cluster(Some(path.clone())),
+                Opening::Cluster(vec![path.clone()]),
             ));
         }
     }
@@ -62,7 +66,7 @@ pub fn cluster_picker() -> Picker {
     ];
     choices.extend(file_choices());
     for sample in SAMPLES.iter().filter(|sample| sample.name != EMPTY) {
-        let opening = Opening::Cluster(Some(sample.name.into()));
+        let opening = Opening::Cluster(vec![sample.name.into()]);
         choices.push(choice(sample.name, "sample", sample.summary(), opening));
     }
     choices.extend(tour_choices());

@@ -8,7 +8,7 @@ use crate::language::text::same_word;
 use crate::sources::inventory::vm_titles;
 use crate::sources::inventory::titles::{OTHER_KEYS, key_named};
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 pub struct ImportArgs {
     /// CSV, .xlsx, .xls, .ods or Markdown, or - for standard input
     #[arg(value_name = "FILE", required = true)]

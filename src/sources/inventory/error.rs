@@ -24,6 +24,9 @@ pub enum InventoryError {
     /// The place of each row, with its error.
     #[error("{}", list_row_errors(.0))]
     InvalidRows(Vec<(String, RowError)>),
+    /// The error names an option, but the file was opened in a way that takes none.
+    #[error("{0}\nTo give an option, import the file first: allot import csv FILE OPTION -o cluster.toml")]
+    NeedsOption(Box<Self>),
     /// `name_title` is the title of the column that names the VMs.
     #[error(
         "{origin} lists VMs, but their hosts are missing; give a list of the hosts too, as in `allot import csv hosts.csv vms.csv`. If these VMs are themselves the nodes, give --column {}",

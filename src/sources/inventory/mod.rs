@@ -14,6 +14,7 @@ mod log;
 mod markdown;
 mod names;
 mod nodes;
+mod opened;
 mod other_rows;
 mod reader;
 mod row;
@@ -31,6 +32,7 @@ use std::sync::Arc;
 
 pub use args::ImportArgs;
 pub use error::InventoryError;
+pub use opened::{Spreadsheets, is_spreadsheet};
 
 use crate::engine::System;
 use crate::engine::model::caveats::Caveat;
