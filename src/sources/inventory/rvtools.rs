@@ -64,9 +64,9 @@ pub fn is_header(subject: Subject, cells: &[String]) -> bool {
     }
 }
 
-/// Whether a row is the header of any sheet of an export. Each names its vCenter.
-pub fn is_any_header(cells: &[String]) -> bool {
-    cells.iter().any(|cell| cell.replace(' ', "").ends_with("VISDKServer"))
+/// Whether a file is one of the dozens that an export to CSV consists of.
+pub fn is_exported_tab(file: &str) -> bool {
+    file.contains("RVTools_tab")
 }
 
 pub fn meaning(subject: Subject, title: &Title) -> Option<(&'static str, Confidence)> {

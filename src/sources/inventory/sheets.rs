@@ -137,12 +137,9 @@ impl Chosen {
         };
         let (wanted, others): (Vec<_>, Vec<_>) = sheets.into_iter().partition(is_wanted);
 
-        let is_other_tab = |sheet: &Sheet| {
-            args.files.len() > 1 && sheet.table.rows.iter().any(|row| rvtools::is_any_header(&row.cells))
-        };
         if wanted.is_empty()
             && let Some(closest) = others.iter().min_by_key(|sheet| sheet.unlikeliness())
-            && !is_other_tab(closest)
+            && !(args.files.len() > 1 && rvtools::is_exported_tab(&closest.table.file))
         {
             closest.check()?;
         }
@@ -171,7 +168,12 @@ pub fn choose(args: &ImportArgs) -> Result<Chosen, InventoryError> {
     let mut sheets = Vec::new();
     let mut names = Vec::new();
     for (file_index, path) in args.files.iter().enumerate() {
-        for table in table::read(path, args)? {
+        let tables = table::read(path, args)?;
+        if args.sheets.is_empty() && tables.iter().all(|table| table.rows.is_empty()) {
+            let origin = shown_path(path);
+            return Err(InventoryError::InvalidSheet { origin, cause: SheetError::Empty });
+        }
+        for table in tables {
             names.extend(table.name.clone());
             match &table.name {
                 Some(name) if !args.allows_sheet(name) => chosen.ignored.push(name.clone()),
