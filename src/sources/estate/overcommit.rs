@@ -52,8 +52,8 @@ impl ClusterLoad {
 }
 
 pub struct Overcommit {
-    /// The ratio of the cluster that needs the least.
-    lowest: u64,
+    /// The setting for the whole estate.
+    common: u64,
     /// The clusters that need more, each with its own ratio.
     higher: BTreeMap<Name, u64>,
     /// The vCPUs for each core on the host that has the most.
@@ -61,8 +61,8 @@ pub struct Overcommit {
 }
 
 impl Overcommit {
-    /// Chooses a ratio for each cluster, so that a dense one does not loosen the others. The hosts
-    /// of a cluster that needs more than the setting get their own, unless they state one.
+    /// Chooses one ratio for the estate. A cluster that needs over twice as much as another must not
+    /// loosen the others, so its hosts get their own ratio, unless they state one.
     pub fn choose(hosts: &mut [Host], residents: &[Resident<'_>]) -> Self {
         let mut loads = HashMap::<Name, ClusterLoad>::new();
         let mut vcpus_on = vec![0.0; hosts.len()];
@@ -86,24 +86,26 @@ impl Overcommit {
         let mut higher: BTreeMap<_, _> =
             loads.iter().map(|(group, load)| (group.clone(), load.ratio())).collect();
         let lowest = higher.values().copied().min().unwrap_or(USUAL);
-        higher.retain(|_, ratio| *ratio > lowest);
+        let alike = higher.values().copied().filter(|&ratio| ratio <= 2 * lowest);
+        let common = alike.max().unwrap_or(USUAL);
+        higher.retain(|_, ratio| *ratio > common);
         for host in hosts {
             if let Some(&ratio) = higher.get(&host.group()) {
                 host.options.threads_per_core.get_or_insert(Some(Decimal::whole(ratio)));
             }
         }
-        Self { lowest, higher, busiest }
+        Self { common, higher, busiest }
     }
 
     pub fn threads_per_core(&self) -> Decimal {
-        Decimal::whole(self.lowest)
+        Decimal::whole(self.common)
     }
 
     /// The lines of the summary that say what was chosen.
     pub fn explanation(&self) -> String {
-        let Self { lowest, higher, busiest } = self;
+        let Self { common, higher, busiest } = self;
         let mut text = format!(
-            "Chose threads_per_core = {lowest}: up to {lowest} vCPUs on each core. The busiest host has {busiest:.1}."
+            "Chose threads_per_core = {common}: up to {common} vCPUs on each core. The busiest host has {busiest:.1}."
         );
         if !higher.is_empty() {
             let ratios: Vec<_> =
