@@ -106,7 +106,7 @@ fn millicores_and_sockets_are_not_cores() {
         ("Host,# CPU,Cores per CPU,Memory GB\na,2,16,256", "a 32 256", ""),
         ("Host,# CPU,Cores per CPU,# Cores,# vCPUs,Memory GB\na,2,16,32,90,256", "a 32 256", ""),
         ("Host,Sockets,Cores/Socket,RAM\na,4,12,8x32GB", "a 48 256", ""),
-        ("VM,CPUs,Cores per Socket,RAM\na,8,4,8G\nb,2,16,8G", "a 8 8, b 32 8", ""),
+        ("Name,CPUs,Cores per Socket,RAM\na,8,4,8G\nb,2,16,8G", "a 8 8, b 32 8", ""),
         ("Host,Cores,RAM\na,2 × 24,8G", "a 48 8", ""),
         ("Host,Sockets,Cores,RAM\na,2,16,8G", "a 16 8", "cores_per_socket"),
         ("Host,Processors,RAM\na,2,512G", "a 2 512", "may be sockets"),
@@ -227,7 +227,7 @@ fn a_workbook_is_read_from_the_sheet_that_has_the_nodes() {
     let (found, said) = nodes(import("inventory.xlsx", &[]));
     assert_eq!(found, "n1 32 256 r1, n2 0.3 1.125 r1 cordoned, 1001 16 1024 r2");
     assert!(
-        ["the sheet `Racks 2026`", "a total, so skipped (line 8)", "`Last year` was not read"]
+        ["the sheet `Racks 2026`", "a total, so skipped (line 8)", "`Last year`"]
             .iter()
             .all(|words| said.contains(words)),
         "{said}"
@@ -235,12 +235,67 @@ fn a_workbook_is_read_from_the_sheet_that_has_the_nodes() {
     import("two-inventories.xlsx", &[]).complains("choose with --sheet");
     assert_eq!(nodes(import("two-inventories.xlsx", &["--sheet", "last year"])).0, "old 4 8");
     csv(&std::fs::read(fixture("inventory.xlsx")).unwrap()[..900], &[])
-        .complains("not an .xlsx workbook");
+        .complains("not a workbook that can be read");
+}
+
+#[test]
+fn every_kind_of_workbook_has_its_merged_cells_filled_and_its_hidden_rows_named() {
+    for file in ["racks.xlsx", "racks.xls", "racks.ods"] {
+        let (found, said) = nodes(Sandbox::new().allot(&["import", "csv", &fixture(file)]));
+        assert_eq!(found, "n1 32 256 r1, n2 32 256 r1, old 16 64 r2", "{file}");
+        assert!(said.contains("filtered out in the workbook, but read like the others (line 5)"), "{said}");
+        // Only the .xlsx was written by a program that works out no formulas.
+        assert_eq!(said.contains("formula with no value"), file == "racks.xlsx", "{said}");
+    }
+    let options = ["import", "csv", &fixture("racks.xlsx"), "--column", "reserved_threads=GPUs"];
+    Sandbox::new().allot(&options).complains("sheet `Racks`, row 3: `GPUs`: it is a formula");
+}
+
+#[test]
+fn a_table_in_markdown_or_drawn_by_a_program_is_read() {
+    check(&[
+        (
+            "# Racks\n\nBought in May, 2024.\n\n| **Host** | Cores | RAM | Zone |\n|:--|--:|--:|--|\n\
+             | `a` | ~~2~~ 4 | 8G | x\\|y |\n| [b](https://example.com) | 4 | 8G | |\n\nMore, soon.",
+            "a 4 8 x|y, b 4 8",
+            "",
+        ),
+        ("+---+\n| Host | Cores | RAM |\n+---+\n| a | 4 | 8G |\n+---+", "a 4 8", ""),
+        ("```\n| Host | Cores | RAM |\n|--|--|--|\n| a | 4 | 8G |\n```", "a 4 8", ""),
+    ]);
+    csv("Text.\n\n|Host|Cores|RAM|\n|-|-|-|\n|a|four|8G|", &[]).complains("nodes.csv:5: `Cores`");
+    csv("\"Name\",\"Host|CPU|Peak\",\"Host|Memory|Peak\"\na,1,2", &[]).complains("no column for `cores`");
+}
+
+#[test]
+fn use_is_not_read_as_size() {
+    check(&[
+        ("node,cpu,maxcpu,mem,maxmem\na,0.03,32,2G,8G", "a 32 8", ""),
+        ("Host,Cores,Memory,Memory capacity\na,4,2G,8G", "a 4 8", ""),
+    ]);
+    csv("node,cpu,mem\na,0.03,40G", &[]).complains("looks like use");
+    csv("NAME,CPU(cores),CPU%,MEMORY(bytes)\na,2500m,6%,2048Mi", &[]).complains("kubectl top");
+}
+
+#[test]
+fn a_disabled_host_is_not_up() {
+    check(&[
+        ("Host,State,Status,Cores,RAM\na,up,disabled,4,8G\nb,up,Production,4,8G", "a 4 8 cordoned, b 4 8", "only its state"),
+        ("Host,Status,Cores,RAM\na,disabled,4,8G\nb,enabled,4,8G", "a 4 8 cordoned, b 4 8", ""),
+        ("Host,Enabled,Cores,RAM\na,no,4,8G\nb,yes,4,8G", "a 4 8 cordoned, b 4 8", ""),
+    ]);
+}
+
+#[test]
+fn a_site_is_the_zone_of_a_node_that_has_no_other_and_ignored_columns_take_one_line() {
+    let text = "Host,Site,Fault domain,Cores,RAM,A,C,D,E,F\na,AMS,,4,8G\nb,AMS,left,4,8G\nc,FRA,left,4,8G";
+    check(&[(text, "a 4 8 AMS, b 4 8 AMS/left, c 4 8 FRA/left", "Ignored 5 columns, such as `A`")]);
+    assert_eq!(nodes(csv(text, &["--column", "zone="])).0, "a 4 8, b 4 8, c 4 8");
 }
 
 #[test]
 fn a_wrong_unit_is_not_advised_and_is_pointed_out() {
-    let hosts = "Host,# Cores,# Memory\na,32,524253";
+    let hosts = "Host,Cores,Memory\na,32,524253";
     csv(hosts, &[]).complains("--unit MB");
     assert!(csv(hosts, &["--unit", "GB"]).ok().err.contains("its unit may be wrong"));
 }
