@@ -7,6 +7,8 @@ mod bounds;
 mod controllers;
 mod engine;
 #[cfg(feature = "program")]
+mod estates;
+#[cfg(feature = "program")]
 mod findings;
 mod generate;
 mod index;

@@ -11,6 +11,7 @@ mod custom_resources;
 mod devices;
 mod drain_filters;
 mod endeca;
+mod estates;
 mod findings;
 mod fixes;
 mod formats;
