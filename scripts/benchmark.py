@@ -17,6 +17,7 @@ from functools import cache
 from pathlib import Path
 
 import dumps
+import estates
 import queues
 from shapes import SHAPES
 from terminal import ALLOT, Terminal
@@ -221,6 +222,13 @@ def kubernetes() -> None:
         print(f"| Opening that in the console | {seconds:.2f} s, {terminal.resident_mib():.0f} MiB | | | |")
 
 
+def estate() -> None:
+    for kind, write in (("CSV files", estates.write_csv), ("an RVTools workbook", estates.write_rvtools)):
+        large, tenth = (best("import", "csv", *write(FOLDER, hosts)) for hosts in (2000, 200))
+        report(f"Importing 2,000 hosts and 50,000 VMs from {kind}, beside a tenth", large[0], tenth[0], "s", 15)
+        report("Its peak memory", large[1], tenth[1], "MiB", 15)
+
+
 def replay() -> None:
     cluster, log, times = FOLDER / "pool.toml", FOLDER / "log.swf", []
     cluster.write_text('node = [{ name = "n", cores = 100, memory = "1T" }]\ngroup = [{ name = "default", queueing = "backfill" }]')
@@ -288,7 +296,7 @@ def imports() -> None:
     questions("Fragile Kubernetes", {nodes: imported(nodes, True) for nodes in (3000, 300)}, drills + plans)
 
 
-MEASURES: list[Callable[[], None]] = [launch, idle, keys, opening, placing, survive, planners, growth, undo, shares, kubernetes, replay, slurm, imports]
+MEASURES: list[Callable[[], None]] = [launch, idle, keys, opening, placing, survive, planners, growth, undo, shares, kubernetes, estate, replay, slurm, imports]
 
 if __name__ == "__main__":
     print("| Measure | allot | Beside | Ratio | Target |\n|---|--:|--:|--:|---|")
