@@ -1,11 +1,14 @@
 //! Finds the words that could complete a half-typed command.
 
+use std::path::PathBuf;
+
 use crate::console::forms::field::option_choices;
 use crate::console::overlays::tour::TOURS;
 use crate::engine::Cluster;
 use crate::file::samples::SAMPLES;
 use crate::language::grammar::{Verb, find_verb, option_name, setting_names, split_words, verbs};
-use crate::language::{codec, quote};
+use crate::language::text::is_unprintable;
+use crate::language::{at_home, codec, quote};
 use crate::workspace::Workspace;
 
 /// The maximum number of names that are offered for an argument.
@@ -83,6 +86,26 @@ impl<'a> PartialCommand<'a> {
         self.matching(names).into_iter().take(MAX_NAMES).map(quote).collect()
     }
 
+    /// The files and folders that the word being typed could name. A folder ends in `/`.
+    fn complete_path(&self) -> Vec<String> {
+        let typed = self.last_word.trim_matches(['\'', '"']);
+        let (folder, start) = typed.split_at(typed.rfind('/').map_or(0, |slash| slash + 1));
+        let path = at_home(PathBuf::from(if folder.is_empty() { "." } else { folder }));
+        let mut paths = Vec::new();
+        for entry in path.read_dir().into_iter().flatten().flatten() {
+            if let Some(name) = entry.file_name().to_str()
+                && name.starts_with(start)
+                && (!name.starts_with('.') || !start.is_empty())
+                && !name.contains(is_unprintable)
+            {
+                let slash = if entry.path().is_dir() { "/" } else { "" };
+                paths.push(format!("{folder}{name}{slash}"));
+            }
+        }
+        paths.sort_unstable();
+        paths.iter().take(MAX_NAMES).map(|path| quote(path)).collect()
+    }
+
     /// The words that could replace the one being typed, quoted where they need to be.
     pub fn completions(&self, workspace: &Workspace) -> Vec<String> {
         let cluster = workspace.cluster();
@@ -112,6 +135,7 @@ impl<'a> PartialCommand<'a> {
                 &workspace.scenario_names().map(|name| name.to_string()).collect::<Vec<_>>(),
             ),
             (Some(&key), _) => self.complete_word(&option_choices(cluster, key)),
+            (None, Some("FILE" | "[FILE]")) => self.complete_path(),
             (None, Some("KEY")) => self.complete_word(&setting_names()),
             (None, Some("NAME")) if verb.words().eq(["when"]) => {
                 self.complete_name([names_for(cluster, "JOB"), names_for(cluster, "NODE")].concat())

@@ -64,6 +64,10 @@ impl Prompt {
         };
         match completion.candidates.as_slice() {
             [] => {}
+            // A folder is not yet a whole path.
+            [only] if only.trim_end_matches('\'').ends_with('/') => {
+                self.input = Input::new(format!("{}{only}", completion.stem));
+            }
             [only] => self.input = Input::new(format!("{}{only} ", completion.stem)),
             several => {
                 self.input =
