@@ -34,7 +34,8 @@ pub enum Question {
     Filtered(Box<Question>, RowFilter),
 
     Compare(Compare),
-    Diff,
+    /// Compares with an older file, or else with the cluster as it was opened.
+    Diff(Option<PathBuf>),
     Fit(Box<FitQuery>),
     Grow {
         /// The coming work is the changes in this file, followed by `work`.
@@ -260,5 +261,9 @@ pub(super) const VERBS: &[Verb] = &[
         SURVIVE,
         ZONES,
     ]),
-    verb("diff", "what has changed since opening", Build::Question(|_| Ok(Question::Diff))),
+    verb(
+        "diff [FILE]",
+        "what has changed since opening, or since an older file",
+        Build::Question(|args| Ok(Question::Diff(args.optional_path()))),
+    ),
 ];

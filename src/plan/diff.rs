@@ -53,7 +53,7 @@ pub fn host_names<'a>(cluster: &'a Cluster, domain: &'a Domain) -> impl Iterator
 }
 
 /// The name of each node that runs tasks of the job, with their number.
-fn task_counts(cluster: &Cluster, job: JobId) -> Vec<(&Name, usize)> {
+pub fn task_counts(cluster: &Cluster, job: JobId) -> Vec<(&Name, usize)> {
     cluster
         .tasks_by_node(job)
         .into_iter()

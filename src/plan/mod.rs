@@ -32,5 +32,6 @@ mod search;
 mod simulation;
 pub mod survive;
 pub mod timeline;
+pub mod trends;
 mod trial;
 pub mod when;

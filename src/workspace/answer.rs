@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::{CancelToken, Cluster};
+use crate::file::disk::shown_path;
 use crate::language::row_filter::RowFilter;
 use crate::language::{Listing, Question};
 use crate::plan::advice::{Advice, Planner};
@@ -44,6 +45,8 @@ pub enum Answer {
     Compare(Box<Comparison>),
     /// The cluster as it was opened, and as it is now.
     Diff(Box<Cluster>, Cluster),
+    /// The name of an older file, its cluster, and the cluster as it is now.
+    DiffWithFile(String, Box<Cluster>, Cluster),
     Fit(Box<FitQuery>, Fit, Cluster),
     Grow(Purchases, Cluster),
     GrowForLog(Vec<PurchaseForWait>),
@@ -127,7 +130,11 @@ impl Workspace {
                 let comparison = compare.run(self.scenarios(), self.job_log.as_ref(), cancel);
                 comparison.map(|comparison| Answer::Compare(comparison.into()))
             }
-            Question::Diff => Ok(Answer::Diff(self.base.cluster.clone().into(), cluster)),
+            Question::Diff(None) => Ok(Answer::Diff(self.base.cluster.clone().into(), cluster)),
+            Question::Diff(Some(path)) => {
+                let older = self.read_older_cluster(path, cancel)?;
+                Ok(Answer::DiffWithFile(shown_path(path), older.into(), cluster))
+            }
             Question::Fit(query) => {
                 let query = Box::new(self.read_query(query)?);
                 query.run(&cluster, cancel).map(|fit| Answer::Fit(query, fit, cluster))

@@ -1,9 +1,10 @@
-//! Reads the files that questions name: a log of jobs, and the script of coming work for `grow`.
+//! Reads the files that questions name: a log of jobs, an older cluster for `diff`, and the script
+//! of coming work for `grow`.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::engine::{Cluster, Command};
+use crate::engine::{CancelToken, Cluster, Command};
 use crate::file;
 use crate::file::disk::shown_path;
 use crate::file::{MAX_BYTES, TextFile};
@@ -12,7 +13,7 @@ use crate::language::request::Change;
 use crate::language::script::parse_script;
 use crate::plan::replay::Log;
 use crate::sources::job_log;
-use crate::workspace::{Workspace, WorkspaceError};
+use crate::workspace::{Workspace, WorkspaceError, sample_or_file};
 
 impl Workspace {
     /// Refuses standard input and devices in the console, where reading them would consume the
@@ -29,6 +30,18 @@ impl Workspace {
     /// The log is taken to come from the cluster as it was opened, before any change.
     pub(super) fn read_job_log(&self, path: &Path) -> Result<Arc<Log>, WorkspaceError> {
         Ok(Arc::new(job_log::read(self.readable(path)?, &self.base.cluster)?))
+    }
+
+    pub(super) fn read_older_cluster(
+        &self,
+        path: &Path,
+        cancel: &CancelToken,
+    ) -> Result<Cluster, WorkspaceError> {
+        let origin = sample_or_file(self.readable(path)?);
+        // A file that states no name is not reported as renamed.
+        let name = &self.cluster().settings.name;
+        let cluster = file::load(&origin.read(cancel)?.text, &origin.label(), name, cancel)?;
+        if cancel.is_cancelled() { Err(WorkspaceError::Cancelled) } else { Ok(cluster) }
     }
 
     /// The commands that `grow` must make room for: those of the script, and then the `typed` ones.

@@ -54,3 +54,13 @@ fn a_file_that_cannot_be_read_leaves_the_open_cluster_as_it_is() {
     console.press(":create late<Enter>:open nowhere.toml<Enter>").shows("cannot read nowhere.toml");
     console.press("<Esc>").shows("late");
 }
+
+#[test]
+fn diff_completes_the_name_of_an_older_file_and_shows_what_changed_since() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::create_dir(folder.path().join("march")).unwrap();
+    let folder = folder.path().display();
+    let mut console = Console::sample("starter");
+    console.press(&format!(":save {folder}/march/older.toml<Enter>:create newer<Enter>"));
+    console.press(&format!(":diff {folder}/m<Tab>o<Tab><Enter>")).shows("1 domain came: newer");
+}

@@ -1,6 +1,9 @@
 //! The answer of `diff`: everything that was added, removed or changed between two clusters.
 
-use imbl::OrdMap;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
 use crate::engine::model::caveats::Unsure;
@@ -12,15 +15,17 @@ use crate::engine::model::quota::Quota;
 use crate::engine::model::shares::{Consumer, GroupSpec};
 use crate::engine::model::spec::{Keyword, Spec};
 use crate::engine::{Cluster, Name, keywords};
+use crate::language::codec::Raw;
 use crate::language::keys::Keys;
 use crate::language::text::thousands;
 use crate::language::{catalog, keys};
-use crate::plan::diff::{Pair, diff, host_names};
+use crate::plan::diff::{Diff, Pair, diff, host_names};
 use crate::report::columns::{Columns, Rows};
 use crate::report::figures::{amount, date_and_time, truncated_list};
 use crate::report::page::{Page, Tone, left};
+use crate::report::presentation::Terms;
 use crate::report::view::View;
-use crate::report::wording::{quotas, states};
+use crate::report::wording::{quotas, states, vms};
 
 const MAX_ROWS: usize = 300;
 
@@ -47,24 +52,55 @@ impl<'a> View<'a> for DiffView<'a> {
     }
 }
 
-fn columns<'a>() -> Columns<'a, Difference> {
+/// The cluster's own word for a kind of entry, such as `host` for `node`.
+pub fn noun(cluster: &Cluster, kind: &'static str) -> &'static str {
+    let terms = cluster.terms();
+    match kind {
+        "cluster" => terms.cluster,
+        "node" => terms.node,
+        "domain" => terms.domain,
+        "group" => terms.group,
+        "job" => cluster.words().job,
+        "consumer" => cluster.words().consumer,
+        other => other,
+    }
+}
+
+/// The word for one entry, which depends on the entry if it is a VM or a service of several.
+pub fn noun_of([before, after]: [&Cluster; 2], kind: &'static str, name: &str) -> &'static str {
+    match after.domains.named(name).or(before.domains.named(name)) {
+        Some(domain) if kind == "domain" => vms::noun(after, &domain.spec),
+        Some(_) | None => noun(after, kind),
+    }
+}
+
+fn columns<'a>(before: &Cluster, after: &Cluster) -> Columns<'a, Difference> {
+    let (before, after, terms) = (before.clone(), after.clone(), after.terms());
     let mut columns = Columns::<Difference>::new();
     columns.add("name", |row| json!(row.name)).shown_at(2, left("name"));
-    columns.add("kind", |row| json!(row.kind)).shown_at(1, left("what"));
+    columns
+        .add("kind", |row| json!(row.kind))
+        .shown_at(1, left("what"))
+        .with_text(move |row| noun_of([&before, &after], row.kind, &row.name).to_owned());
     columns.add("change", |row| json!(row.change.word()));
-    columns.add("message", |row| json!(row.describe())).shown_at(3, left("change"));
+    columns
+        .add("message", |row| json!(row.describe(None)))
+        .shown_at(3, left("change"))
+        .with_text(move |row| row.describe(Some(terms)));
     columns
 }
 
 pub fn rows<'a>(before: &Cluster, after: &Cluster) -> Rows<'a> {
-    columns().rows(differences(before, after))
+    columns(before, after).rows(differences(before, after))
 }
 
 pub fn page(before: &Cluster, after: &Cluster) -> Page {
     let all = differences(before, after);
     let left_out = all.len().saturating_sub(MAX_ROWS) as u64;
-    let mut page =
-        Page::of_table(columns().rows(all).table_of_first(MAX_ROWS), "Nothing has changed.");
+    let mut page = Page::of_table(
+        columns(before, after).rows(all).table_of_first(MAX_ROWS),
+        "Nothing has changed.",
+    );
     if left_out > 0 {
         let more = thousands(left_out);
         page.add_line(
@@ -78,29 +114,30 @@ pub fn page(before: &Cluster, after: &Cluster) -> Page {
 keywords!(ChangeKind { Added = "added", Removed = "removed", Changed = "changed" });
 
 /// One node, job or other thing that was added, removed or changed.
-struct Difference {
-    kind: &'static str,
-    name: Name,
-    change: ChangeKind,
-    fields: Vec<FieldChange>,
+pub struct Difference {
+    pub kind: &'static str,
+    pub name: Name,
+    pub change: ChangeKind,
+    pub fields: Vec<FieldChange>,
 }
 
 /// One changed field. An empty string means that the field is not set.
-struct FieldChange {
-    key: &'static str,
+pub struct FieldChange {
+    pub key: &'static str,
     old: String,
     new: String,
 }
 
 impl Difference {
-    /// For example `added; state up`, or `replicas 2 → 3`.
-    fn describe(&self) -> String {
+    /// For example `added; state up`, or `replicas 2 → 3`. JSON has no `terms`.
+    fn describe(&self, terms: Option<&Terms>) -> String {
         let or_none = |value: &str| if value.is_empty() { "none" } else { value }.to_owned();
         let mut parts = Vec::new();
         if self.change != ChangeKind::Changed {
             parts.push(self.change.word().to_owned());
         }
         for FieldChange { key, old, new } in &self.fields {
+            let key = terms.map_or((*key).into(), |terms| terms.translate(key));
             parts.push(if self.change == ChangeKind::Added {
                 format!("{key} {new}")
             } else {
@@ -138,7 +175,20 @@ struct Differences<'a> {
 }
 
 fn differences(before: &Cluster, after: &Cluster) -> Vec<Difference> {
-    let changed = diff(before, after);
+    describe_all(before, after, &diff(before, after))
+}
+
+/// The differences in everything but the nodes, domains and jobs, and the load that follows from
+/// those.
+pub fn beyond_nodes_and_work(before: &Cluster, after: &Cluster) -> Vec<Difference> {
+    let mut changed =
+        Diff { nodes: Vec::new(), domains: Vec::new(), jobs: Vec::new(), ..diff(before, after) };
+    changed.consumers.retain(|(old, new)| old.map(|it| &it.spec) != new.map(|it| &it.spec));
+    changed.quotas.retain(|(old, new)| old.map(|it| &it.spec) != new.map(|it| &it.spec));
+    describe_all(before, after, &changed)
+}
+
+fn describe_all(before: &Cluster, after: &Cluster, changed: &Diff<'_>) -> Vec<Difference> {
     let mut all = Differences { before, after, found: Vec::new() };
     all.add("cluster", Some(describe_settings(before)), Some(describe_settings(after)));
     all.add_pairs("node", &changed.nodes, describe_node);
@@ -203,41 +253,40 @@ impl Differences<'_> {
 
     /// The catalog holds budgets, reservations, machines, partitions and the like.
     fn add_catalog(&mut self) {
-        let before = &self.before.catalog;
-        let after = &self.after.catalog;
-        for (name, catalog_entry) in
-            after.all_entries().filter(|(name, catalog_entry)| !before.has(name, catalog_entry))
-        {
-            let (kind, new_fields) = catalog::stated(&catalog_entry);
-            let same_name = before.all_entries().filter(|(other, _)| *other == name);
-            let earlier =
-                same_name.map(|(_, old)| catalog::stated(&old)).find(|(other, _)| *other == kind);
+        let entries = |cluster: &Cluster| -> IndexMap<_, _> {
+            let stated = cluster.catalog.all_entries().map(|(name, catalog_entry)| {
+                let (kind, fields) = catalog::stated(&catalog_entry);
+                ((kind, name.clone()), fields.into_iter().collect::<IndexMap<_, _>>())
+            });
+            stated.collect()
+        };
+        if Arc::ptr_eq(&self.before.catalog, &self.after.catalog) {
+            return;
+        }
+        let mut before = entries(self.before);
+        for (id, new_fields) in entries(self.after) {
+            let earlier = before.swap_remove(&id);
+            if earlier.as_ref() == Some(&new_fields) {
+                continue;
+            }
             let change = if earlier.is_some() { ChangeKind::Changed } else { ChangeKind::Added };
-            let old_fields = earlier.map(|(_, fields)| fields).unwrap_or_default();
+            let old_fields = earlier.unwrap_or_default();
+            let keys: IndexSet<_> = new_fields.keys().chain(old_fields.keys()).copied().collect();
             let mut fields = Vec::new();
-            for (key, new) in new_fields {
-                let old = old_fields.iter().find(|(other, _)| *other == key);
-                let old = old.map(|(_, old)| old.typed()).unwrap_or_default();
-                if old != new.typed() {
-                    fields.push(FieldChange { key, old, new: new.typed() });
+            for key in keys {
+                let [old, new] = [&old_fields, &new_fields]
+                    .map(|fields| fields.get(key).map(Raw::typed).unwrap_or_default());
+                if old != new {
+                    fields.push(FieldChange { key, old, new });
                 }
             }
-            self.found.push(Difference { kind, name: name.clone(), change, fields });
+            let (kind, name) = id;
+            self.found.push(Difference { kind, name, change, fields });
         }
-        self.add_removed("budget", &before.budgets, &after.budgets);
-        self.add_removed("reservation", &before.reservations, &after.reservations);
-        self.add_removed("machine", &before.machines, &after.machines);
-    }
-
-    fn add_removed<T>(
-        &mut self,
-        kind: &'static str,
-        before: &OrdMap<Name, T>,
-        after: &OrdMap<Name, T>,
-    ) {
-        for name in before.keys().filter(|name| !after.contains_key(*name)) {
+        let removed: BTreeSet<_> = before.into_keys().collect();
+        for (kind, name) in removed {
             let change = ChangeKind::Removed;
-            self.found.push(Difference { kind, name: name.clone(), change, fields: Vec::new() });
+            self.found.push(Difference { kind, name, change, fields: Vec::new() });
         }
     }
 
@@ -281,7 +330,7 @@ fn describe_node(_: &Cluster, node: &Node) -> Description {
 }
 
 fn describe_domain(cluster: &Cluster, domain: &Domain) -> Description {
-    let (_, health) = states::domain_state(domain);
+    let health = states::domain_state_in(cluster.terms(), domain);
     let state =
         vec![("state", health.into()), ("nodes", truncated_list(host_names(cluster, domain), 12))];
     Description { name: domain.name.clone(), state, keys: spec_fields(keys::DOMAIN, &domain.spec) }

@@ -6,6 +6,7 @@ pub mod advice;
 pub mod check;
 pub mod compare;
 pub mod diff;
+pub mod diff_with_file;
 mod filtered;
 pub mod fit;
 mod grow;
@@ -62,6 +63,9 @@ impl Answer {
             Self::Advice(advice) => Box::new(advice::AdviceView { advice }),
             Self::Compare(comparison) => Box::new(compare::CompareView { comparison }),
             Self::Diff(before, after) => Box::new(diff::DiffView { before, after }),
+            Self::DiffWithFile(file, before, after) => {
+                Box::new(diff_with_file::DiffWithFileView { file, before, after })
+            }
             Self::Fit(query, fit, cluster) => Box::new(fit::FitView { cluster, query, fit }),
             Self::Grow(purchases, cluster) => Box::new(grow::GrowView { cluster, purchases }),
             Self::GrowForLog(purchases) => Box::new(grow_for_log::GrowForLogView { purchases }),
