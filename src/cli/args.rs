@@ -160,7 +160,7 @@ pub enum Subcommand {
         /// Write this file instead of standard output
         #[arg(short, long, value_name = "FILE", global = true, value_parser = output_path())]
         output: Option<PathBuf>,
-        /// Replace the output even if it is not an unedited import; a copy of it is kept
+        /// Replace the output instead of merging with your edits; a copy of it is kept
         #[arg(long, global = true)]
         force: bool,
     },

@@ -10,8 +10,10 @@ use crate::file;
 use crate::file::disk::{is_same_file, shown_path};
 use crate::file::{guard, seal};
 use crate::language::text::printable_lines;
+use crate::report::import_again;
+use crate::report::page::Page;
 use crate::sources::{Import, Snapshot, SourceError, endeca};
-use crate::workspace::{WorkspaceError, sample_or_file};
+use crate::workspace::{WorkspaceError, sample_or_file, write_import};
 
 /// Tells the user on standard error what a snapshot leaves out.
 pub fn print_caveats(caveats: &[String]) {
@@ -20,7 +22,8 @@ pub fn print_caveats(caveats: &[String]) {
     }
 }
 
-/// Writes an import. Without `force`, it replaces only an earlier import that nobody has edited.
+/// Writes an import of Endeca's settings. Without `force`, it replaces only an earlier import that
+/// nobody has edited.
 fn write(path: &Path, text: &str, force: bool) -> Result<(), WorkspaceError> {
     if let Some(objection) = guard::objection(path, seal::Output::Import) {
         if !force {
@@ -36,17 +39,19 @@ fn write(path: &Path, text: &str, force: bool) -> Result<(), WorkspaceError> {
     Ok(file::replace(path, text.as_bytes())?)
 }
 
-/// Stores a snapshot as a cluster file of its own. With no `output`, it is printed.
-fn store(snapshot: Snapshot, output: Option<&Path>, force: bool) -> Result<(), CliError> {
-    let text = seal::Output::Import.seal(snapshot.to_toml().map_err(SourceError::from)?);
+/// Stores a snapshot as a cluster file of its own, and says what that did to the file that was
+/// there. With no `output`, it is printed.
+fn store(snapshot: Snapshot, output: Option<&Path>, force: bool) -> Result<Page, CliError> {
+    let text = snapshot.to_toml().map_err(SourceError::from)?;
     // Writing reads the file that is replaced, and a large cluster should not be in memory
     // meanwhile.
     drop(snapshot);
-    match output {
-        Some(path) => write(path, &text, force)?,
-        None => Output::new().text(&text)?,
-    }
-    Ok(())
+    let Some(path) = output else {
+        Output::new().text(&seal::Output::Import.seal(text))?;
+        return Ok(Page::default());
+    };
+    let written = write_import(path, text, force, &CancelToken::default())?;
+    Ok(import_again::page(path, &written))
 }
 
 /// Merges the settings of Oracle Endeca Server into the base cluster file of `--into`. The output
@@ -84,12 +89,16 @@ pub fn import(import: &Import, output: Option<&Path>, force: bool) -> Result<(),
     let output = output.filter(|path| *path != Path::new("-"));
     let summary = snapshot.summary.clone();
     let remarks = snapshot.remarks();
-    if let Import::Endeca(args) = import {
+    let changes = if let Import::Endeca(args) = import {
         store_over_base(args, &snapshot, output, force)?;
+        Page::default()
     } else {
-        store(snapshot, output, force)?;
-    }
+        store(snapshot, output, force)?
+    };
     print_to_stderr(&summary);
     print_caveats(&remarks);
+    if !changes.is_empty() {
+        print_to_stderr(&printable_lines(&changes.to_string()));
+    }
     Ok(())
 }

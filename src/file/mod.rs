@@ -18,6 +18,7 @@ pub mod migrate;
 pub mod pairs;
 mod read;
 pub mod reconcile;
+pub mod record;
 mod replace;
 pub mod samples;
 pub mod scenarios;
@@ -38,6 +39,7 @@ pub use text_file::TextFile;
 
 use crate::engine::{CancelToken, Cluster};
 use crate::file::diagnostics::Problems;
+use crate::file::edit::RemovedComments;
 use crate::file::scenarios::Stored;
 
 /// The newest format of a cluster file that this program reads, and the one that it writes.
@@ -93,21 +95,47 @@ pub fn render_all(
     scenarios: Option<&[Stored]>,
     original: Option<&str>,
 ) -> Result<String, RenderError> {
+    render_with(cluster, scenarios, original, RemovedComments::KeepThoseAbove)
+}
+
+/// As [`render_all`], for a cluster that a new import has changed. The user did not ask for any
+/// entry to be removed, so every comment of such an entry stays.
+pub fn render_imported(
+    cluster: &Cluster,
+    scenarios: &[Stored],
+    original: &str,
+) -> Result<String, RenderError> {
+    render_with(cluster, Some(scenarios), Some(original), RemovedComments::KeepAll)
+}
+
+fn render_with(
+    cluster: &Cluster,
+    scenarios: Option<&[Stored]>,
+    original: Option<&str>,
+    removed_comments: RemovedComments,
+) -> Result<String, RenderError> {
     let new_file = || write::new_file(cluster, scenarios.unwrap_or_default());
-    let mut text = match original.map(seal::unsealed) {
+    let unsealed = original.map(seal::unsealed);
+    let (original, record) = unsealed.as_deref().map(record::split).unzip();
+    let mut text = match original {
         None => new_file(),
         Some(original) => {
             let must_keep_scenarios = scenarios.is_none() && original.contains("[[scenario]]");
             if edit::is_large_and_uncommented(&original) && !must_keep_scenarios {
                 format!("{}\n{}", edit::heading(&original), new_file()).trim_start().to_owned()
             } else {
-                edit::edit_file(cluster, scenarios, &original)?
+                edit::edit_file(cluster, scenarios, &original, removed_comments)?
             }
         }
     };
     text.truncate(text.trim_end().len());
     text.push('\n');
     text += &state::to_toml(cluster);
+    if let Some(record) = record
+        && !record.is_empty()
+    {
+        text.extend(["\n", &record]);
+    }
     if text.len() as u64 > MAX_BYTES {
         return Err(RenderError::TooLarge);
     }

@@ -2,8 +2,11 @@
 //! anybody has edited the file, and so whether it is safe to replace.
 
 use std::borrow::Cow;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 
+use crate::file::digest::continued;
 use crate::file::{digest, is_stream};
 
 /// A kind of file that allot writes.
@@ -21,10 +24,9 @@ pub enum Output<'a> {
 const OPENINGS: [&str; 2] = ["# Checksum as ", "<!-- Checksum as "];
 
 impl Output<'_> {
-    /// The line with the checksum of `text`. Its text is stored in users' files, so they must not
-    /// change.
-    fn checksum_line(self, text: &str) -> String {
-        let sum = digest(text);
+    /// The line for a text whose digest is `sum`. These lines are stored in users' files, so they
+    /// must not change.
+    fn checksum_line(self, sum: u64) -> String {
         match self {
             Self::Import => format!("# Checksum as imported: {sum:016x}\n"),
             Self::Copy(name) => format!("# Checksum as saved: {:016x}\n", sum ^ digest(name)),
@@ -36,7 +38,7 @@ impl Output<'_> {
 
     /// Adds the checksum to a text, which must be empty or end in a line break.
     pub fn seal(self, mut text: String) -> String {
-        text += &self.checksum_line(&text);
+        text += &self.checksum_line(digest(&text));
         text
     }
 
@@ -47,8 +49,37 @@ impl Output<'_> {
 
     /// Whether the text is an output of this kind, exactly as it was written.
     pub fn is_unedited(self, text: &str) -> bool {
-        let line = self.checksum_line(&unsealed(text));
+        let line = self.checksum_line(digest(&unsealed(text)));
         text.split_inclusive('\n').any(|other| other == line)
+    }
+
+    /// As [`Self::is_unedited`], without holding the file in memory. It is false for a file that
+    /// cannot be read, or is not UTF-8.
+    pub fn is_unedited_file(self, file: File) -> bool {
+        let mut sum = digest("");
+        let mut stated = String::new();
+        for line in BufReader::new(file).lines() {
+            match line {
+                Ok(line) if is_checksum_line(&line) => stated = line + "\n",
+                Ok(line) => sum = continued(continued(sum, &line), "\n"),
+                Err(_) => return false,
+            }
+        }
+        stated == self.checksum_line(sum)
+    }
+
+    /// The output as it was written, without its checksum, if the text has only been added to.
+    pub fn sealed_part(self, text: &str) -> Option<String> {
+        let stated = text.split_inclusive('\n').find(|line| is_checksum_line(line))?;
+        let (mut part, mut sum) = (String::new(), digest(""));
+        for line in text.split_inclusive('\n').filter(|line| !is_checksum_line(line)) {
+            part += line;
+            sum = continued(sum, line);
+            if self.checksum_line(sum) == stated {
+                return Some(part);
+            }
+        }
+        None
     }
 }
 

@@ -6,6 +6,7 @@
 //! - `filter` applies `--where` and `--sort` to those tables. `pane_columns` and `sort_key` let the
 //!   console show, sort and search them.
 //! - `document` writes the Markdown or HTML file of `report`.
+//! - `import_again` says what an import did to the file that was there.
 //! - `wording` has the sentences that several answers share.
 //! - `page`, `chart`, `figures` and `values` are the parts that the rest is built from.
 
@@ -22,6 +23,8 @@ pub mod figures;
 pub mod filter;
 #[cfg(feature = "program")]
 pub mod glossary;
+#[cfg(feature = "program")]
+pub mod import_again;
 #[cfg(feature = "program")]
 pub mod listings;
 pub mod page;

@@ -15,6 +15,7 @@ use crate::native::NativeError;
 use crate::sources::SourceError;
 use crate::sources::job_log::JobLogError;
 use crate::sources::kubernetes::KubernetesError;
+use crate::workspace::import_again::MergeError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum WorkspaceError {
@@ -57,6 +58,12 @@ pub enum WorkspaceError {
     CannotSave { path: PathBuf, cause: RenderError },
     #[error("{}", needs_force(.0))]
     WouldReplace(OverwriteRisk),
+    #[error(
+        "{} exists, and is not an unedited import. The new import cannot be merged into it, since \
+         {cause}\nChoose another name, or add --force to replace it and keep a copy.",
+        shown_path(.path)
+    )]
+    CannotImportAgain { path: PathBuf, cause: MergeError },
     #[error("some of these changes came back whole, and no commands stand for them")]
     NoCommandsForChanges,
     #[error("`{MAIN}` cannot be dropped; `scenario {MAIN} --from NAME` replaces it")]

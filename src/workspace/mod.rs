@@ -8,6 +8,7 @@ mod answer;
 mod changes;
 mod error;
 mod history;
+mod import_again;
 mod inputs;
 mod journal;
 mod log;
@@ -32,6 +33,7 @@ use std::sync::Arc;
 
 pub use answer::Answer;
 pub use error::{ReplayError, WorkspaceError};
+pub use import_again::{Changes, Written, write_import};
 pub use journal::Journal;
 pub use log::LogEntry;
 pub use origin::{Origin, sample_or_file};

@@ -105,8 +105,10 @@ fn no_edit_to_an_import_is_ever_lost() {
     import(&[]).ok();
     for (domain, copy) in [("first", "c.toml.edited"), ("second", "c.toml.edited.2")] {
         sandbox.allot(&["run", "c.toml", "-c", &format!("create {domain}; save")]).ok();
-        import(&[]).complains("is not an unedited import");
+        import(&[]).ok();
+        assert!(sandbox.read("c.toml").contains(domain));
         assert!(import(&["--force"]).ok().err.contains(&format!("kept as {copy}.")));
+        assert!(!sandbox.read("c.toml").contains(domain));
     }
     assert!(
         sandbox.read("c.toml.edited").contains("first")

@@ -8,7 +8,7 @@ use toml_parser::lexer::TokenKind;
 /// Starts a new line inside an array, indented as its items are.
 const NEWLINE_AND_INDENT: &str = "\n  ";
 
-fn comments_in(toml: &str) -> Vec<String> {
+pub fn comments_in(toml: &str) -> Vec<String> {
     let comments = Source::new(toml).lex().filter(|token| token.kind() == TokenKind::Comment);
     comments
         .filter_map(|token| toml.get(token.span().start()..token.span().end()))

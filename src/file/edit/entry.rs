@@ -52,6 +52,14 @@ impl Entry {
         [prefix(self.decor()), after].into_iter().filter(|text| text.contains('#')).collect()
     }
 
+    /// The comments above the entry, inside it and after it.
+    pub fn all_comments(&self) -> Vec<String> {
+        match self {
+            Self::Table(table) => comments::inside_item(&Item::Table(table.clone())),
+            Self::Inline(table) => comments::comments_in(&Value::from(table.clone()).to_string()),
+        }
+    }
+
     /// The position of the entry's header among the headers of the file.
     pub fn position(&self) -> Option<isize> {
         match self {

@@ -19,6 +19,15 @@ use crate::file::scenarios::Stored;
 use crate::file::section::{Order, Section};
 use crate::file::{FORMAT, RenderError, describe, scenarios};
 use crate::language::codec::Raw;
+use crate::language::text::shown;
+
+/// Which comments stay in the file when their entry is removed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum RemovedComments {
+    KeepThoseAbove,
+    /// A line after them names their entry, so that they are not taken for the next one's.
+    KeepAll,
+}
 
 /// Edits `original` so that it holds the cluster, without `[state]`. If `scenarios` is `None`, the
 /// file's scenarios stay as they are.
@@ -26,8 +35,9 @@ pub fn edit_file(
     cluster: &Cluster,
     scenarios: Option<&[Stored]>,
     original: &str,
+    removed_comments: RemovedComments,
 ) -> Result<String, RenderError> {
-    let mut editor = Editor::new(original)?;
+    let mut editor = Editor { removed_comments, ..Editor::new(original)? };
     editor.update_settings(cluster);
     editor.remove_state();
     for section in describe::sections(cluster) {
@@ -71,6 +81,7 @@ struct Editor<'a> {
     /// The comments of removed entries that have no later entry of their section to attach to.
     /// They go to the end of the file.
     orphaned_comments: String,
+    removed_comments: RemovedComments,
     /// A position after every table so far, for the entries of a new section.
     end_position: isize,
 }
@@ -83,6 +94,7 @@ impl<'a> Editor<'a> {
             heading,
             document,
             orphaned_comments: String::new(),
+            removed_comments: RemovedComments::KeepThoseAbove,
             end_position: isize::MAX / 2,
         })
     }
@@ -167,7 +179,7 @@ impl<'a> Editor<'a> {
                 // gains those of the removed entries before it.
                 let above = match origin {
                     Some(position) if position >= next_old => {
-                        let of_removed = comments_of(&old[next_old..position]);
+                        let of_removed = self.comments_of(section.name, &old[next_old..position]);
                         next_old = position + 1;
                         of_removed + prefix(entry.decor())
                     }
@@ -177,8 +189,28 @@ impl<'a> Editor<'a> {
                 new.push(entry);
             }
         }
-        self.orphaned_comments += &comments_of(&old[next_old..]);
+        let of_removed = self.comments_of(section.name, &old[next_old..]);
+        self.orphaned_comments += &of_removed;
         self.document[&key] = layout.join_entries(new);
+    }
+
+    /// The comments that stay when these entries of a section are removed.
+    fn comments_of(&self, section: &str, removed: &[Entry]) -> String {
+        if self.removed_comments == RemovedComments::KeepThoseAbove {
+            return removed.iter().map(Entry::comments_around).collect();
+        }
+        let mut text = String::new();
+        for entry in removed {
+            let comments = entry.all_comments();
+            if !comments.is_empty() {
+                let name = shown(&text_of(entry.keys(), "name").unwrap_or_default());
+                let comments = comments.join("\n");
+                text += &format!(
+                    "\n{comments}\n# (The comment above was on the {section} {name}, which is gone.)\n"
+                );
+            }
+        }
+        text
     }
 
     /// The position in the file for a new entry that comes before `old[next]`, or after all of
@@ -200,8 +232,4 @@ fn names_to_write(entry: &Entry, names: &[Name], order: Order) -> Vec<Option<Str
     } else {
         compress(names.iter().map(|name| &**name)).into_iter().map(Some).collect()
     }
-}
-
-fn comments_of(removed: &[Entry]) -> String {
-    removed.iter().map(Entry::comments_around).collect()
 }

@@ -6,6 +6,7 @@ use crate::engine::{Cluster, Name};
 use crate::file::write::Writer;
 use crate::file::{FORMAT, describe};
 use crate::language::codec::Raw;
+use crate::language::keys;
 use crate::language::text::shown;
 
 /// The keys that say where work runs now. The engine changes them by itself, so a difference in
@@ -15,9 +16,9 @@ const PLACEMENT_KEYS: [&str; 7] =
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct EntryId {
-    section: &'static str,
+    pub section: &'static str,
     /// The tables of settings have no name.
-    name: Option<Name>,
+    pub name: Option<Name>,
     /// Consumers of different groups may have the same name.
     group: Option<Name>,
 }
@@ -26,6 +27,20 @@ pub struct EntryId {
 pub type EntryValues = IndexMap<&'static str, Raw>;
 
 impl EntryId {
+    /// The table `[cluster]`.
+    pub fn settings() -> Self {
+        Self { section: "cluster", name: None, group: None }
+    }
+
+    pub fn node(name: &str) -> Self {
+        Self { section: "node", name: Some(name.into()), group: None }
+    }
+
+    /// Each is empty if the entry has none.
+    pub fn name_and_group(&self) -> (&str, &str) {
+        (self.name.as_deref().unwrap_or(""), self.group.as_deref().unwrap_or(""))
+    }
+
     fn describe(&self) -> String {
         match &self.name {
             Some(name) => format!("{} {}", self.section, shown(name)),
@@ -74,13 +89,16 @@ impl Entries {
         entries
     }
 
-    /// Writes the entries as a cluster file. Every key is stated, so that no entry takes a value
-    /// from a profile or shape that somebody else has changed.
+    /// Writes the entries as a cluster file.
     pub fn to_toml(&self) -> String {
+        let mut required = self.defaults.clone();
+        for (section, defaults) in &mut required {
+            defaults.retain(|key, _| must_be_stated(section, key));
+        }
         let mut writer = Writer::default();
         for (id, stated) in &self.by_id {
             let mut values = stated.clone();
-            for (key, default) in self.defaults.get(id.section).into_iter().flatten() {
+            for (key, default) in required.get(id.section).into_iter().flatten() {
                 values.entry(key).or_insert_with(|| default.clone());
             }
             let values: Vec<_> = values.into_iter().collect();
@@ -91,6 +109,22 @@ impl Entries {
         }
         format!("format = {FORMAT}\n{}", writer.finish())
     }
+}
+
+/// Whether a key is stated even at its default. A node needs its size, and no work may take a value
+/// from a profile or shape that somebody else has changed.
+fn must_be_stated(section: &str, key: &str) -> bool {
+    match section {
+        "node" => matches!(key, "cores" | "memory"),
+        "domain" => keys::find(keys::PROFILE, key).is_some(),
+        "job" => keys::find(keys::SHAPE, key).is_some(),
+        _ => false,
+    }
+}
+
+/// Takes work off its nodes, so that the engine places it again.
+pub fn unpin(values: &mut EntryValues) {
+    values.retain(|key, _| !["nodes", "pods", "start_times"].contains(key));
 }
 
 pub fn differing_keys(a: &EntryValues, b: &EntryValues) -> IndexSet<&'static str> {

@@ -1,16 +1,20 @@
 //! A three-way merge of clusters, entry by entry and key by key.
 //!
 //! As in git, `ours` and `theirs` both began as `base`. The workspace replays commands wherever it
-//! can, and merges only a change that has no commands, such as an undo past a save.
+//! can, and merges only a change that has no commands, such as an undo past a save. `import`
+//! merges a new import with an edited one, for which only checksums of the base are known.
 
 mod edits;
 mod entries;
+pub mod import;
 
 pub use edits::Edits;
 use indexmap::{IndexMap, IndexSet};
 
 use crate::engine::{CancelToken, Cluster};
-use crate::file::reconcile::entries::{Entries, EntryId, EntryValues, differing_keys, edited_keys};
+use crate::file::reconcile::entries::{
+    Entries, EntryId, EntryValues, differing_keys, edited_keys, unpin,
+};
 use crate::file::{InvalidFile, state};
 
 pub struct Reconciled {
@@ -54,7 +58,7 @@ pub fn reconcile(
     for (id, values) in &mut merged.by_id {
         let their_nodes = their_entries.by_id.get(id).and_then(|values| values.get("nodes"));
         if values.get("nodes") != their_nodes {
-            values.retain(|key, _| !["nodes", "pods", "start_times"].contains(key));
+            unpin(values);
         }
     }
     Ok(Reconciled { cluster: load(&merged)?, conflicts })

@@ -19,6 +19,9 @@ use crate::file::state::bills::StoredBill;
 use crate::file::state::consumers::ConsumerState;
 use crate::file::write::key;
 
+/// A table with which a domain opens however few threads it has.
+pub const ALLOWS_ANY_THREADS: &str = "\n[state]\nleast_threads = 0\n";
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct State {
