@@ -315,7 +315,8 @@ fn harmful(failures: &[Failure]) -> Vec<Arc<Failure>> {
 pub fn risks(cluster: &Cluster, drills: &Drills, cancel: &CancelToken) -> Vec<Finding> {
     let is_outage = |failure: &Arc<Failure>| !failure.losses.down.is_empty();
     let mut all = Vec::new();
-    for failure in harmful(&drills.nodes) {
+    let node_failures = if cluster.is_lone_host() { &[] } else { &drills.nodes[..] };
+    for failure in harmful(node_failures) {
         if is_outage(&failure) {
             all.push(Finding::NodeOutage(failure));
         } else if failure.lacks_room(cluster) {

@@ -164,6 +164,7 @@ impl Pane for FindingsPane {
                 context.cluster.terms().translate("Unsure: what already runs on the nodes is unknown, so a problem may not show here.")
                     .into()
             }
+            Some(_) if context.cluster.is_lone_host() => "Nothing is wrong, or close to it.".into(),
             Some(survival) => format!("Nothing is wrong, or close to it. {}", survival.text),
         };
         Contents::table(self.title(), grid.build(), &if_empty)

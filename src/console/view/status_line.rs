@@ -78,6 +78,7 @@ fn health(app: &App) -> Vec<(Tone, String)> {
     points.extend(app.recovery_notice.clone().map(|notice| (Tone::Warning, notice)));
     points.extend(attention(cluster));
     if let Some(survival) = app.model.survival()
+        && !cluster.is_lone_host()
         && (points.is_empty() || survival.tone == Tone::Bad)
     {
         points.push((survival.tone, survival.text.clone()));

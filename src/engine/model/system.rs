@@ -60,4 +60,10 @@ impl Cluster {
     pub fn system(&self) -> System {
         System::from_source(self.settings.source.as_deref())
     }
+
+    /// Whether the cluster is only the machine that it was read on. The loss of that machine stops
+    /// everything, which is no news and has no fix.
+    pub fn is_lone_host(&self) -> bool {
+        self.nodes.len() == 1 && self.system() == System::Host
+    }
 }
