@@ -140,7 +140,7 @@ pub enum Subcommand {
     Apply(ApplyArgs),
     /// Is the file valid, everything placed, and nothing overcommitted?
     Check(CheckArgs),
-    /// Show this machine's capacity
+    /// Show this machine's capacity, use, services and containers
     Host {
         /// As one JSON object
         #[arg(long, conflicts_with = "toml")]

@@ -11,6 +11,8 @@ mod estates;
 #[cfg(feature = "program")]
 mod findings;
 mod generate;
+#[cfg(feature = "program")]
+mod host;
 mod index;
 #[cfg(feature = "program")]
 mod job_logs;

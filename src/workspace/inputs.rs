@@ -84,7 +84,7 @@ impl Workspace {
             && self.means_this_machine(like)
             && let Ok(mut probe) = Probe::new()
         {
-            let options = stated_node(&probe.read().spec(View::Actual).with(options));
+            let options = stated_node(&probe.capacity().spec(View::Actual).with(options));
             return Command::AddNode {
                 name: name.clone(),
                 like: None,

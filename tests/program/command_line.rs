@@ -206,7 +206,7 @@ fn samples_completions_and_the_man_page_are_compiled_in() {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn the_host_honours_affinity_and_takes_a_default_domain() {
+fn the_host_honours_affinity_and_counts_cpu_in_use() {
     let sandbox = Sandbox::new();
     let allowed = rustix::thread::sched_getaffinity(None).unwrap();
     let cpu = (0..rustix::thread::CpuSet::MAX_CPU).find(|&cpu| allowed.is_set(cpu)).unwrap();
@@ -219,10 +219,20 @@ fn the_host_honours_affinity_and_takes_a_default_domain() {
     };
     assert!(pinned(&["host", "--json"])["cores"].as_f64().unwrap() <= 1.0);
     assert_eq!(pinned(&["host", "--json", "--endeca"])["cores"], 2);
-    assert_eq!(
-        pinned(&["run", "--from", "host", "--json", "-c", "create d --memory 1M"])["ok"],
-        true
-    );
+    let small = "create d --memory 1M --threads 0";
+    assert_eq!(pinned(&["run", "--from", "host", "--json", "-c", small])["ok"], true);
+
+    let mut spinner = sandbox
+        .command("/usr/bin/taskset")
+        .args(["-c", &cpu.to_string(), "/bin/sh", "-c", "while :; do :; done"])
+        .spawn()
+        .unwrap();
+    let busy = pinned(&["host", "--json"]);
+    let created = pinned(&["run", "--from", "host", "--json", "-c", "create d --memory 1M"]);
+    spinner.kill().unwrap();
+    spinner.wait().unwrap();
+    assert!(busy["reserved_threads"].as_f64().unwrap() > 0.0);
+    assert_eq!(created["reason"], "no_capacity");
 }
 
 #[cfg(target_os = "linux")]

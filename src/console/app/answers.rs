@@ -13,7 +13,7 @@ use crate::engine::Refusal;
 use crate::engine::model::event::{Event, EventKind, Events};
 use crate::file::guard::needs_force;
 use crate::language::Request;
-use crate::report::answers::{refused, when};
+use crate::report::answers::{refused, services, when};
 use crate::report::figures::truncated_list;
 use crate::report::page::{Page, Tone};
 use crate::report::wording::attention;
@@ -46,6 +46,9 @@ fn acceptance_message(text: &str, accepted: &Accepted) -> (Tone, String) {
     }
     if let Some(worsened) = worsened {
         return (Tone::Warning, format!("✓ {text}: {worsened}"));
+    }
+    if let Some(freed) = services::freed(&accepted.before, &accepted.events) {
+        return (Tone::Good, format!("✓ {text}: {freed}"));
     }
     match when::drains(&accepted.after, &accepted.events).lines().first() {
         Some(line) => (line.tone, format!("✓ {}", line.text)),

@@ -202,7 +202,11 @@ impl App {
 
     /// The panes of the current tab, in the order in which they take the focus.
     pub fn tab_panes(&self) -> Vec<PaneId> {
-        panes_of_tab(self.tab, self.cluster())
+        let mut panes = panes_of_tab(self.tab, self.cluster());
+        if self.model.host.lacks_services() {
+            panes.retain(|&pane| pane != PaneId::Services);
+        }
+        panes
     }
 
     pub fn focused_pane(&self) -> Option<PaneId> {

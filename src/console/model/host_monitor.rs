@@ -8,11 +8,12 @@ use crate::console::basics::background::Background;
 use crate::console::basics::worker::{Task, Worker};
 use crate::engine::CancelToken;
 use crate::engine::model::units::{Bytes, Milli, Seconds};
+use crate::file::samples::EMPTY;
 use crate::report::wording::refusal::headline_for;
 use crate::sources::host::activity::{Activity, Disk, disks};
 use crate::sources::host::fit::HostFit;
 use crate::sources::host::{Host, Probe};
-use crate::workspace::Workspace;
+use crate::workspace::{Origin, Workspace};
 
 const SAMPLE_INTERVAL: Duration = Duration::from_secs(1);
 /// sysinfo needs 200 ms between two readings to measure the use of a CPU.
@@ -62,7 +63,7 @@ pub struct HostMonitor {
     pub is_frozen: bool,
     /// Why this machine cannot be measured, if it cannot.
     pub failure: Option<String>,
-    /// The capacity of the machine, as last read.
+    /// The machine as last read, but with the mean CPU use of the last seconds.
     pub machine: Option<Host>,
     pub activity: Activity,
     pub disks: Vec<Disk>,
@@ -78,12 +79,10 @@ fn sample_until_cancelled(cancel: &CancelToken, send: &dyn Fn(Reading)) {
         Ok(probe) => probe,
         Err(error) => return send(Reading::Failed(error.to_string())),
     };
-    // The first reading is only the baseline from which the second is measured.
-    probe.read();
-    probe.activity();
+    probe.start_measuring();
     std::thread::sleep(FIRST_SAMPLE_DELAY);
     for count in (0..).take_while(|_| !cancel.is_cancelled()) {
-        send(Reading::Use(Box::new(probe.read()), probe.activity()));
+        send(Reading::Use(Box::new(probe.measure()), probe.activity()));
         if count % SAMPLES_PER_DISK_READING == 0 {
             send(Reading::Disks(disks()));
         }
@@ -94,15 +93,16 @@ fn sample_until_cancelled(cancel: &CancelToken, send: &dyn Fn(Reading)) {
 impl HostMonitor {
     pub fn record(&mut self, reading: Reading, at: Instant) {
         match reading {
-            Reading::Use(machine, activity) => {
+            Reading::Use(mut machine, activity) => {
                 self.samples
                     .retain(|sample| at.duration_since(sample.at).as_secs() <= SAMPLE_HISTORY);
                 self.samples.push_back(UsageSample {
                     at,
                     cores: activity.cores.clone(),
-                    cpu: activity.busy(machine.cores()),
+                    cpu: machine.cpu_in_use,
                     memory: machine.memory_in_use,
                 });
+                machine.cpu_in_use = self.mean_cpu();
                 self.machine = Some(*machine);
                 self.activity = activity;
                 self.sample_count += 1;
@@ -131,7 +131,7 @@ impl HostMonitor {
         uses.iter().sum::<Milli>().checked_div(uses.len() as u64).unwrap_or(0)
     }
 
-    /// How much of the cluster's work this machine could take. The result is never one for an
+    /// How much more work this machine could take. The result is never one for an
     /// earlier cluster, or from an earlier visit to the tab.
     pub fn host_fit(&self) -> Option<&Result<HostFit, HostRefused>> {
         self.host_fit.value.as_ref()
@@ -143,6 +143,11 @@ impl HostMonitor {
 
     pub fn clear_host_fit(&mut self) {
         self.host_fit.clear();
+    }
+
+    /// Whether the machine has been read, and has no services to show.
+    pub fn lacks_services(&self) -> bool {
+        self.machine.as_ref().is_some_and(|machine| machine.services.is_empty())
     }
 
     pub fn is_sampling(&self) -> bool {
@@ -182,12 +187,13 @@ impl HostMonitor {
         }
         let Some(machine) = self.machine.clone() else { return };
         let cluster = workspace.cluster().clone();
-        let cpu = self.mean_cpu();
+        // All the work in a cluster that began empty was made by the user.
+        let is_sample = matches!(workspace.source.origin, Origin::Sample(name) if name != EMPTY);
         let old = self.host_fit.value.take();
         self.host_fit.reset(key, old);
         self.host_fit.start(worker, move |updater| {
             let host_fit =
-                HostFit::of(&cluster, &machine, cpu, updater.cancel).map_err(|refusal| {
+                HostFit::of(&cluster, !is_sample, &machine, updater.cancel).map_err(|refusal| {
                     HostRefused { headline: headline_for(&cluster, &refusal, None) }
                 });
             updater.update(|value| *value = Some(host_fit));

@@ -21,28 +21,25 @@ pub fn draw_host_capacity(canvas: &mut Canvas<'_>, context: &Context<'_>, area: 
     };
     let inner = canvas.panel(area, &format!("What is left of {}", machine.name));
     let mut page = Page::default();
+    let node = machine.node(View::Actual);
+    for resource in [Resource::Memory, Resource::Threads] {
+        let formula = free_amount_formula(&node, resource, "in use", "replicas", "tasks");
+        page.add_line(Tone::Heading, format!("{:8} {formula}", resource.word()));
+    }
     if let Some(Ok(host_fit)) = host.host_fit()
-        && let Some(node) = host_fit.node()
+        && host_fit.has_simulated_work
     {
-        for resource in [Resource::Memory, Resource::Threads] {
-            let formula = free_amount_formula(node, resource, "in use", "replicas", "tasks");
-            page.add_line(Tone::Heading, format!("{:8} {formula}", resource.word()));
-        }
-        // The simulated cluster may have placed its own replicas or tasks on this machine.
-        let has_simulated_work = node.ledger.by_replicas.threads + node.ledger.by_tasks.threads > 0;
-        if has_simulated_work {
-            page.add_line(
-                Tone::Warning,
-                "Work of the model is on it, or waits and would start here first.",
-            );
-        }
+        page.add_line(
+            Tone::Warning,
+            "The model has work on it, which leaves less room for your own work above.",
+        );
     }
 
     let mut limits = capacity(machine, View::Actual);
-    let whole_table_fits = usize::from(inner.height) >= page.lines().len() + limits.rows.len();
+    // The rows in this tone are the total capacities, which the formulas above already show.
+    limits.rows.retain(|row| row.tone != Tone::Heading);
+    let whole_table_fits = usize::from(inner.height) > page.lines().len() + limits.rows.len();
     if whole_table_fits {
-        // The rows in this tone are the total capacities, which the formulas above already show.
-        limits.rows.retain(|row| row.tone != Tone::Heading);
         page.add_line(
             Tone::Muted,
             format!("Threads in use are the mean of the last {CPU_AVERAGE_WINDOW} s."),

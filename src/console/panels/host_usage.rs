@@ -111,6 +111,7 @@ pub fn draw_memory_chart(canvas: &mut Canvas<'_>, context: &Context<'_>, area: R
     };
     chart.draw(canvas, area, host);
     let swap = match machine.swap {
+        0 if machine.zram > 0 => "swap only on zram".into(),
         0 => "no swap".into(),
         swap => format!("swap {}", part_of(Resource::Memory, machine.swap_in_use, swap)),
     };

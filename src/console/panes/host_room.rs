@@ -1,5 +1,5 @@
-//! The pane titled "What would fit here": how many replicas and tasks of the open cluster's
-//! profiles and shapes this machine would take.
+//! The pane titled "What would fit here": how many more of some plain sizes, and of the user's own
+//! work, this machine would take.
 
 use crate::console::basics::keymap::Action;
 use crate::console::list::contents::Contents;
@@ -12,7 +12,7 @@ use crate::console::model::Model;
 use crate::console::model::headroom::plain_fit_query;
 use crate::console::panes::room::fit_cell;
 use crate::console::widgets::columns::{cell, left, plain, right, untitled};
-use crate::engine::model::ledger::Amounts;
+use crate::console::widgets::text::abbreviate;
 use crate::engine::{Command, Name};
 use crate::plan::fit::Unit;
 use crate::report::answers::fit;
@@ -21,18 +21,12 @@ use crate::report::figures::task_size;
 use crate::report::listings::shapes::meaning;
 use crate::report::page::Tone;
 use crate::report::sort_key::{SortKey, sort_by_keys};
-use crate::sources::host::fit::{HostFit, UnitCount};
+use crate::sources::host::fit::HostFit;
 
 pub struct HostRoomPane;
 
 fn host_fit(model: &Model) -> Option<&HostFit> {
     model.host.host_fit()?.as_ref().ok()
-}
-
-/// The resources that one replica or task would hold on this machine.
-fn unit_size_here(host_fit: &HostFit, count: &UnitCount) -> Option<Amounts> {
-    let need = count.unit.need(&host_fit.after).ok()?;
-    Some(need.placer(&host_fit.after).size_on(host_fit.node()?))
 }
 
 impl Pane for HostRoomPane {
@@ -58,21 +52,27 @@ impl Pane for HostRoomPane {
         sort_by_keys(rows, &|index| SortKey::ascending(counts[index].fit.count == Some(0)));
     }
 
-    fn contents(&self, context: &Context<'_>, rows: &Rows<'_, usize>, _: u16) -> Contents {
+    fn contents(&self, context: &Context<'_>, rows: &Rows<'_, usize>, width: u16) -> Contents {
         let theme = context.theme;
         let host_fit = match context.model.host.host_fit() {
             Some(Ok(host_fit)) => host_fit,
             Some(Err(refused)) => return Contents::message(self.title(), &refused.to_string()),
             None => return Contents::message(self.title(), "Measuring…"),
         };
+        let is_narrow = width < 45;
         let mut grid = rows.grid(|&index| host_fit.counts.get(index));
         grid.column(left("like"), &|count| plain(&*count.name));
-        grid.column(untitled().drop_priority(3), &|count| cell(count.kind, theme.muted));
-        grid.column(left("each").drop_priority(2), &|count| {
-            cell(unit_size_here(host_fit, count).map(task_size).unwrap_or_default(), theme.muted)
+        let has_own_work = host_fit.counts.iter().any(|count| count.is_own_work());
+        if has_own_work {
+            grid.column(untitled().drop_priority(3), &|count| cell(count.kind, theme.muted));
+        }
+        grid.column(left("each"), &|count| {
+            let each = task_size(count.each);
+            cell(if is_narrow { abbreviate(&each) } else { each }, theme.muted)
         });
         grid.column(right("fit"), &|count| fit_cell(&count.fit, theme));
-        grid.column(left("runs out of").drop_priority(1), &|count| plain(fit_limit(&count.fit)));
+        let limit_title = if is_narrow { "runs out" } else { "runs out of" };
+        grid.column(left(limit_title).drop_priority(1), &|count| plain(fit_limit(&count.fit)));
         grid.column(untitled().drop_priority(4).needs_width(70), &|count| {
             let text = if matches!(count.unit, Unit::Job(_)) {
                 meaning(&count.name)
@@ -81,9 +81,12 @@ impl Pane for HostRoomPane {
             };
             cell(text, theme.muted)
         });
-        let footnote =
-            format!("as the model will have it after {}", context.key_name(Action::Create));
-        Contents::table(self.title(), grid.build(), "").with_footnote(&footnote, theme.muted)
+        let contents = Contents::table(self.title(), grid.build(), "");
+        if !has_own_work {
+            return contents;
+        }
+        let footnote = format!("your work: as after {}", context.key_name(Action::Create));
+        contents.with_footnote(&footnote, theme.muted)
     }
 
     fn row_name(&self, model: &Model, &index: &usize) -> Option<Name> {
@@ -94,13 +97,13 @@ impl Pane for HostRoomPane {
     fn on_enter(&self, model: &Model, &index: &usize) -> Option<Effect> {
         let host_fit = host_fit(model)?;
         let count = host_fit.counts.get(index)?;
-        let mut page = fit::page(&host_fit.after, &plain_fit_query(&count.unit), &count.fit);
-        let size = task_size(unit_size_here(host_fit, count).unwrap_or_default());
-        page.add_line(Tone::Plain, format!("Each takes {size}."));
-        page.add_line(
-            Tone::Muted,
-            format!("Counted once, as this was opened, after: {}", host_fit.command),
-        );
+        let mut page = fit::page(&count.cluster, &plain_fit_query(&count.unit), &count.fit);
+        page.add_line(Tone::Plain, format!("Each takes {}.", task_size(count.each)));
+        let mut when = "Counted once, as this was opened".to_owned();
+        if count.is_own_work() {
+            when += &format!(", after: {}", host_fit.command);
+        }
+        page.add_line(Tone::Muted, when);
         Some(Effect::ShowPage {
             title: format!("{} {} on this machine", count.kind, count.name),
             page,

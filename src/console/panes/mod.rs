@@ -20,6 +20,7 @@ mod replica_matrix;
 pub mod roll_up;
 pub mod room;
 pub mod scenarios;
+pub mod services;
 pub mod setup;
 mod share_tables;
 pub mod share_tree;
@@ -90,6 +91,7 @@ panes! {
     Reservations => reservations: setup::SetupPane = setup::RESERVATIONS,
     Room => room: room::RoomPane = room::RoomPane,
     Scenarios => scenarios: scenarios::ScenariosPane = scenarios::ScenariosPane,
+    Services => services: services::ServicesPane = services::ServicesPane,
     Settings => settings: setup::SetupPane = setup::SETTINGS,
     Shapes => shapes: setup::SetupPane = setup::SHAPES,
     Shares => shares: shares::SharesPane = shares::SharesPane,
@@ -104,7 +106,12 @@ impl PaneId {
     pub fn is_secondary(self) -> bool {
         matches!(
             self,
-            Self::Tasks | Self::Bills | Self::Timeline | Self::Reservations | Self::Capabilities
+            Self::Tasks
+                | Self::Bills
+                | Self::Timeline
+                | Self::Reservations
+                | Self::Capabilities
+                | Self::Processes
         )
     }
 }

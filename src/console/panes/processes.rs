@@ -9,9 +9,10 @@ use crate::console::list::state::{ListOptions, names_of_sorts};
 use crate::console::model::Model;
 use crate::console::widgets::bar::{Bar, Fill};
 use crate::console::widgets::columns::{Cell, blank, cell, left, plain, right, untitled};
-use crate::engine::model::units::{CORE, Fraction};
+use crate::engine::model::units::Fraction;
 use crate::engine::{Cluster, keywords};
 use crate::language::text::thousands;
+use crate::report::answers::services::cpu_figure;
 use crate::report::figures::size;
 use crate::report::sort_key::{SortKey, sort_by_keys};
 use crate::sources::host::View;
@@ -79,9 +80,7 @@ impl Pane for ProcessesPane {
         grid.column(untitled().drop_priority(2).needs_width(50), &|program| {
             bar(Fill::Secondary, program.cpu, machine.cores())
         });
-        grid.column(right(context.cluster.words().cores), &|program| {
-            plain(format!("{:.2}", program.cpu as f64 / CORE as f64))
-        });
+        grid.column(right("cores"), &|program| plain(cpu_figure(program.cpu)));
         grid.column(untitled().drop_priority(2).needs_width(50), &|program| {
             bar(Fill::Primary, program.memory, ram)
         });

@@ -6,7 +6,7 @@ use crate::console::panes::PaneId;
 use crate::console::panes::PaneId::{
     Bills, Budgets, Capabilities, Domains, Failures, Findings, Groups, HostRoom, Jobs, Log,
     Machines, Nodes, Partitions, Processes, Profiles, Questions, Quotas, Reservations, Room,
-    Scenarios, Settings, Shapes, Shares, Slots, Tasks, Timeline,
+    Scenarios, Services, Settings, Shapes, Shares, Slots, Tasks, Timeline,
 };
 use crate::engine::Cluster;
 use crate::engine::model::spec::Keyword;
@@ -50,7 +50,7 @@ pub fn panes_of_tab(tab: Tab, cluster: &Cluster) -> Vec<PaneId> {
             ShareColumns::Allocation | ShareColumns::FairShare => vec![Shares],
         },
         Tab::Plan => vec![Questions, Scenarios, Failures, Room],
-        Tab::Host => vec![HostRoom, Processes],
+        Tab::Host => vec![Services, HostRoom, Processes],
         Tab::Setup => match presentation.tabs.setup {
             SetupTab::Templates => {
                 let mut panes = vec![

@@ -5,21 +5,47 @@ use std::time::{Duration, Instant};
 use crate::console::model::host_monitor::Reading;
 use crate::console::tests::Console;
 use crate::engine::model::units::{GIB, Milli};
-use crate::sources::host::Host;
 use crate::sources::host::activity::{Activity, Disk, Program};
+use crate::sources::host::services::{Service, ServiceKind};
+use crate::sources::host::{Host, MemoryUse, View};
+use crate::workspace::Origin;
+
+/// A machine of eight cores, each of which is `used`.
+fn laptop(used: Milli) -> Host {
+    let service = |name: &str, kind, in_use, private, cpu| Service {
+        name: name.into(),
+        kind,
+        cgroup: format!("/{name}").into(),
+        memory: Some(MemoryUse { in_use, private }),
+        cpu,
+        memory_limit: None,
+        cpu_limit: None,
+    };
+    let database = service("docker/db", ServiceKind::Container, 3 * GIB, 2 * GIB, 2 * used);
+    Host {
+        name: "laptop".into(),
+        cpus: 8,
+        affinity: 8,
+        memory: 32 * GIB,
+        memory_in_use: 5 * GIB,
+        cpu_in_use: 8 * used,
+        services: vec![
+            service("ada/session-2", ServiceKind::Session, GIB, GIB, 4 * used),
+            Service { memory_limit: Some(4 * GIB), cpu_limit: Some(2000), ..database },
+            service("ssh", ServiceKind::Service, GIB / 128, GIB / 128, 0),
+        ],
+        ..Host::default()
+    }
+}
 
 impl Console {
     /// Replaces the real machine with one of eight cores, each of which has been `used` for ten
     /// seconds.
     pub fn on_a_laptop(&mut self, used: Milli) -> &mut Self {
-        let host = Host {
-            name: "laptop".into(),
-            cpus: 8,
-            affinity: 8,
-            memory: 32 * GIB,
-            memory_in_use: 5 * GIB,
-            ..Host::default()
-        };
+        self.on_machine(laptop(used), used)
+    }
+
+    fn on_machine(&mut self, host: Host, used: Milli) -> &mut Self {
         let program = |name: &str, processes, cpu, memory| Program {
             name: name.into(),
             processes,
@@ -58,18 +84,53 @@ fn it_says_what_holds_the_machine_and_what_is_left() {
         .shows("load 1.50")
         .shows("▲95/100G");
     console.shows("32 GiB − 5 GiB in use = 27 GiB free").shows("8 − 4 in use = 4 free");
+    let database = console.line("docker/db");
+    let figures: Vec<_> = database.split_whitespace().skip(1).take(4).collect();
+    assert_eq!(figures, ["1.00", "2", "3G", "4G"]);
+    console.lacks("compiler").press("<Tab><Tab>");
     assert!(console.line("compiler").contains("×6"));
     let screen = console.screen();
     assert!(screen.find("compiler").unwrap() < screen.find("editor").unwrap());
 }
 
 #[test]
+fn a_machine_without_services_shows_its_processes() {
+    let host = Host { services: Vec::new(), ..laptop(500) };
+    Console::sample("starter").on_machine(host, 500).press("7").shows("compiler").lacks("Services");
+}
+
+#[test]
+fn the_idle_key_says_what_stopping_a_service_would_free() {
+    let mut console = Console::sample("starter");
+    console.on_a_laptop(500).press("7i");
+    console.shows("Stopping docker/db would free 2 GiB and 1 core.").shows("29 GiB");
+    assert!(!console.app.model.workspace.is_unsaved());
+
+    let model = laptop(500).snapshot(View::Actual).to_toml().unwrap();
+    let file = tempfile::Builder::new().suffix(".toml").tempfile().unwrap();
+    std::fs::write(&file, model).unwrap();
+    let mut console = Console::open(Origin::File(file.path().into()), None);
+    console.lacks("Losing").lacks("would hurt");
+    console.press("3ji").shows("idle docker/db: frees 2 GiB and 1 core");
+    console.sized(160, 50).on_a_laptop(500).press("7").shows("27 GiB free").lacks("your work");
+}
+
+#[test]
+fn only_the_users_own_work_is_listed_beside_the_plain_sizes() {
+    let mut demo = Console::sample("demo").sized(160, 50);
+    demo.on_a_laptop(0).press("7").shows("medium").lacks("catalog").lacks("SCORE");
+    let text = "node = [{ name = 'n', cores = 8, memory = '9G' }]\ndomain = [{ name = 'mine' }]";
+    let mut own = Console::file(text).sized(160, 50);
+    own.on_a_laptop(0).press("7").shows("medium").shows("mine").lacks("SCORE");
+}
+
+#[test]
 fn what_would_fit_is_what_the_model_takes_after_the_key() {
     for (used, fits, verdict) in [(0, 2, "✓ create"), (500, 1, "✓ create"), (1000, 0, "Refused")]
     {
-        let mut console = Console::file("").sized(160, 50);
-        let line = console.on_a_laptop(used).press("7").line("default ");
-        assert!(line.contains(&format!(" {fits}  threads")), "{line}");
+        let mut console = Console::file("profile = [{ name = 'plain' }]").sized(160, 50);
+        let line = console.on_a_laptop(used).press("7").line("plain ");
+        assert!(line.contains(&format!(" {fits} threads")), "{line}");
         console
             .press("c:fit<Enter>")
             .shows(&format!("{fits} more fit"))

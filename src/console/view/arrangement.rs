@@ -16,7 +16,7 @@ use crate::console::panes::PaneId;
 use crate::console::panes::PaneId::{
     Bills, Budgets, Capabilities, Domains, Failures, Findings, Groups, HostRoom, Jobs, Log,
     Machines, Nodes, Partitions, Processes, Profiles, Questions, Quotas, Reservations, Room,
-    Scenarios, Settings, Shapes, Shares, Slots, Tasks, Timeline,
+    Scenarios, Services, Settings, Shapes, Shares, Slots, Tasks, Timeline,
 };
 use crate::console::view::bands::Panel::{List, Standalone, Why};
 use crate::console::view::bands::{Band, Panel};
@@ -311,18 +311,26 @@ impl Arranger<'_> {
         let devices_height = cores_height(host, self.area.width / 2).max(host.disks.len() + 2);
         let capacity = Standalone(draw_host_capacity);
         if self.is_large() {
+            let mut lists = vec![(List(Processes), 3), (List(HostRoom), 4)];
+            if !host.lacks_services() {
+                lists.insert(0, (List(Services), 5));
+            }
             let row_for_each_core = host.activity.cores.len().min(8) + 2;
             vec![
                 Band::new(&charts, 9, 15),
                 Band::new(&devices, 3, devices_height.max(row_for_each_core).min(10)),
-                Band::new(&[(List(Processes), 1), (List(HostRoom), 1)], 12, 18).taking_rest(),
-                Band::single(capacity, 6, 9),
+                Band::new(&lists, 12, 18).taking_rest(),
+                Band::single(capacity, 6, 11),
             ]
         } else {
+            // The services and the processes take turns in one place.
+            let shows_processes =
+                host.lacks_services() || self.app.focused_pane() == Some(Processes);
+            let users = if shows_processes { Processes } else { Services };
             vec![
                 Band::new(&charts, 6, 9),
                 Band::new(&devices, 3, devices_height.min(5)),
-                Band::new(&[(List(Processes), 2), (List(HostRoom), 3)], 7, 12).taking_rest(),
+                Band::new(&[(List(users), 4), (List(HostRoom), 3)], 7, 12).taking_rest(),
                 Band::single(capacity, 4, 6),
             ]
         }

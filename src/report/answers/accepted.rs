@@ -7,7 +7,7 @@ use crate::engine::model::caveats::Unsure;
 use crate::engine::model::outcome::Surge;
 use crate::language::text::printable;
 use crate::plan::advice::Found;
-use crate::report::answers::{advice, diff, sbatch, when};
+use crate::report::answers::{advice, diff, sbatch, services, when};
 use crate::report::columns::Rows;
 use crate::report::figures::truncated_list;
 use crate::report::page::{Page, Tone};
@@ -119,6 +119,9 @@ pub fn effects(accepted: &Accepted, max_lines: usize) -> Page {
     page.append(groups::chosen(&accepted.before, accepted.chosen_group.as_ref()));
     if let Some(text) = attention::worsened(&accepted.before, &accepted.after) {
         page.add_line(Tone::Warning, text);
+    }
+    if let Some(text) = services::freed(&accepted.before, &accepted.events) {
+        page.add_line(Tone::Plain, text);
     }
     if let Some(advice) = &accepted.advice {
         page.append(advice::page(advice, max_lines));

@@ -1,10 +1,11 @@
-//! The answer of `allot host`: the capacity of the machine that allot runs on.
+//! The answer of `allot host`: the capacity and use of the machine that allot runs on.
 
 use serde_json::{Value, json};
 
 use crate::file::disk::shown_path;
 use crate::language::quantity::write_milli;
 use crate::language::text::counted;
+use crate::report::answers::services;
 use crate::report::figures::{cores, size};
 use crate::report::page::{Page, Table, Tone, left, right};
 use crate::report::values;
@@ -22,6 +23,10 @@ pub fn json(host: &Host, view: View) -> Value {
         "threads_capacity": values::milli(node.capacity.threads),
         "slots": node.capacity.slots,
         "reserved_memory": node.spec.reserved_memory,
+        "reserved_threads": values::milli(node.spec.reserved_threads),
+        "zram": host.zram,
+        "zfs_cache": host.zfs_cache,
+        "services": services::json(host),
     })
 }
 
@@ -29,6 +34,10 @@ pub fn page(host: &Host, view: View) -> Page {
     let mut page = Page::of_line(Tone::Heading, host.name.to_string());
     page.table(capacity(host, view).indented());
     page.add_line(Tone::Muted, slot_advice(host));
+    if view == View::Actual {
+        page.heading("Services and containers");
+        page.nest(&services::page(host));
+    }
     page
 }
 
@@ -44,6 +53,12 @@ pub fn capacity(host: &Host, view: View) -> Table {
     row(Tone::Plain, "CPUs", host.cpus.to_string(), format!("{allowed} allowed by affinity"));
     row(Tone::Plain, "RAM", size(host.memory), String::new());
     row(Tone::Plain, "swap", size(host.swap), String::new());
+    if host.zram > 0 {
+        row(Tone::Plain, "zram", size(host.zram), "swap in RAM, so no extra room".into());
+    }
+    if host.zfs_cache > 0 {
+        row(Tone::Plain, "ZFS cache", size(host.zfs_cache), "can be reclaimed, so is free".into());
+    }
 
     let limits = [
         ("CPU quota", &host.limits.cpu, cores as fn(u64) -> String),
@@ -67,7 +82,11 @@ pub fn capacity(host: &Host, view: View) -> Table {
     };
     row(Tone::Heading, "memory capacity", size(node.capacity.memory), in_use);
     let threads = write_milli(node.capacity.threads);
-    row(Tone::Heading, "thread capacity", threads, format!("{} × 1", cores(node.spec.cores)));
+    let mut origin = format!("{} × 1", cores(node.spec.cores));
+    if view == View::Actual {
+        origin += &format!(", with {} in use now", write_milli(node.spec.reserved_threads));
+    }
+    row(Tone::Heading, "thread capacity", threads, origin);
     table
 }
 

@@ -17,6 +17,7 @@ pub mod notices;
 pub mod refused;
 pub mod replay;
 mod sbatch;
+pub mod services;
 pub mod size;
 pub mod survive;
 pub mod when;

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use sysinfo::{DiskRefreshKind, Disks, ProcessRefreshKind, ProcessesToUpdate, System};
+use sysinfo::{DiskRefreshKind, Disks, System};
 
 use crate::engine::Name;
 use crate::engine::model::units::{Bytes, CORE, Milli};
@@ -37,18 +37,7 @@ pub struct Activity {
     pub programs: Vec<Program>,
 }
 
-impl Activity {
-    /// The part of the `allowed` cores that is in use. It is the larger of two measures, because
-    /// each can be too low: the machine may be idle though a CPU quota is used up, and a
-    /// container cannot see the processes that keep the machine busy.
-    pub fn busy(&self, allowed: Milli) -> Milli {
-        let idle: Milli = self.cores.iter().map(|&used| CORE.saturating_sub(used)).sum();
-        let by_processes = self.programs.iter().map(|program| program.cpu).sum();
-        allowed.saturating_sub(idle).max(by_processes).min(allowed)
-    }
-}
-
-fn percent_as_cores(percent: f32) -> Milli {
+pub(super) fn percent_as_cores(percent: f32) -> Milli {
     (f64::from(percent) / 100.0 * CORE as f64).round() as Milli
 }
 
@@ -81,15 +70,8 @@ pub fn disks() -> Vec<Disk> {
 }
 
 impl Probe {
-    /// Call this after [`Probe::read`], which measures the CPUs.
-    pub fn activity(&mut self) -> Activity {
-        let wanted = ProcessRefreshKind::nothing().without_tasks().with_cpu().with_memory();
-        let remove_dead_processes = true;
-        self.system.refresh_processes_specifics(
-            ProcessesToUpdate::All,
-            remove_dead_processes,
-            wanted,
-        );
+    /// The activity at the last [`Probe::measure`].
+    pub fn activity(&self) -> Activity {
         let mut programs = HashMap::<_, Program>::new();
         // A kernel thread has no memory of its own, and is listed only while it works.
         let is_listed = |process: &&sysinfo::Process| {
@@ -115,26 +97,5 @@ impl Probe {
             load: System::load_average().ok().map(|load| [load.one, load.five, load.fifteen]),
             programs: programs.into_values().collect(),
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn cores_are_busy_by_the_machine_or_by_the_processes_in_a_quota() {
-        let busy = |cores: &[Milli], cpu, allowed| {
-            Activity {
-                cores: cores.into(),
-                programs: vec![Program { cpu, ..Program::default() }],
-                load: None,
-            }
-            .busy(allowed)
-        };
-        assert_eq!(busy(&[1000, 500], 0, 2000), 1500);
-        assert_eq!(busy(&[400, 400, 0, 0], 800, 1000), 800);
-        assert_eq!(busy(&[1000, 1000, 1000, 700], 0, 1000), 700);
-        assert_eq!(busy(&[1000, 1000], 2100, 1000), 1000);
     }
 }

@@ -8,6 +8,8 @@ use std::fs::read_to_string;
 use std::path::{Path, PathBuf};
 
 use crate::engine::model::units::{Bytes, CORE, Milli};
+use crate::sources::host::hierarchy::{Hierarchies, Hierarchy};
+use crate::sources::host::usage::{Extent, MemoryUse, keyed_numbers};
 
 /// v1 writes "no limit" as a number near the largest that there is.
 const V1_UNLIMITED: u64 = 1 << 62;
@@ -25,6 +27,8 @@ pub struct Limit {
     pub amount: u64,
     /// The file that sets the limit.
     pub file: PathBuf,
+    /// The cgroup whose processes share the limit, as a path from the top of the hierarchy.
+    pub cgroup: PathBuf,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -43,66 +47,39 @@ pub struct Limits {
     pub swap_taken: Bytes,
 }
 
-fn is_listed(name: &str, comma_separated: &str) -> bool {
-    comma_separated.split(',').any(|other| other == name)
-}
-
-/// This process's group for a v1 controller, from the lines `ID:CONTROLLERS:PATH` of
-/// `/proc/self/cgroup`. The line for v2 has no controllers, so an empty name finds it.
-fn group_path<'a>(groups: &'a str, controller: &str) -> Option<&'a Path> {
-    groups.lines().find_map(|line| {
-        let (_id, rest) = line.split_once(':')?;
-        let (controllers, path) = rest.split_once(':')?;
-        if is_listed(controller, controllers) { Some(Path::new(path)) } else { None }
-    })
-}
-
-/// One line of `/proc/self/mountinfo`.
-struct Mount<'a> {
-    /// The folder of the file system that is mounted. In a container, it is often not the top one.
-    root: String,
-    mount_point: String,
-    file_system: &'a str,
-    options: &'a str,
-}
-
-impl<'a> Mount<'a> {
-    fn parse(line: &'a str) -> Option<Self> {
-        let unescape = |path: &str| path.replace("\\040", " ").replace("\\134", "\\");
-        let (mount_fields, file_system_fields) = line.split_once(" - ")?;
-        Some(Self {
-            root: unescape(mount_fields.split(' ').nth(3)?),
-            mount_point: unescape(mount_fields.split(' ').nth(4)?),
-            file_system: file_system_fields.split(' ').next()?,
-            options: file_system_fields.split(' ').nth(2).unwrap_or(""),
-        })
+/// The lowest amount that `read` finds in any of these files, for this process's group or any of
+/// its ancestors.
+fn lowest(
+    hierarchy: Option<&Hierarchy>,
+    names: &[&str],
+    read: fn(&Path) -> Option<u64>,
+) -> Option<Limit> {
+    let hierarchy = hierarchy?;
+    let mut limits = Vec::new();
+    for cgroup in hierarchy.own.ancestors() {
+        // The limit in `memory.stat` may be an ancestor's, so it is news only in the top group.
+        let is_top = cgroup.as_os_str().is_empty();
+        for &name in names.iter().filter(|&&name| is_top || name != "memory.stat") {
+            let file = hierarchy.top.join(cgroup).join(name);
+            if let Some(amount) = read(&file) {
+                limits.push(Limit { amount, file, cgroup: cgroup.into() });
+            }
+        }
     }
+    limits.into_iter().min_by_key(|limit| limit.amount)
 }
 
-/// The folders of this process's group and its ancestors: in the v1 hierarchy of `controller` if
-/// there is one, and otherwise in v2.
-fn group_folders(root: &Path, controller: &str) -> Option<Vec<PathBuf>> {
-    let groups = read_to_string(root.join("proc/self/cgroup")).ok()?;
-    let mounts = read_to_string(root.join("proc/self/mountinfo")).ok()?;
-    let v1_group = group_path(&groups, controller);
-    let group = v1_group.or(group_path(&groups, ""))?;
-    let has_hierarchy = |mount: &Mount<'_>| match v1_group {
-        Some(_) => mount.file_system == "cgroup" && is_listed(controller, mount.options),
-        None => mount.file_system == "cgroup2",
-    };
-    mounts.lines().filter_map(Mount::parse).filter(has_hierarchy).find_map(|mount| {
-        let within_mount = group.strip_prefix(&mount.root).ok()?;
-        let top = root.join(mount.mount_point.trim_start_matches('/'));
-        Some(within_mount.ancestors().map(|path| top.join(path)).collect())
-    })
+/// The memory limit that one cgroup sets.
+pub fn memory_limit_of(hierarchy: &Hierarchy, cgroup: &Path) -> Option<Bytes> {
+    let names: &[&str] =
+        if hierarchy.is_v2 { &["memory.max", "memory.high"] } else { &["memory.limit_in_bytes"] };
+    names.iter().filter_map(|name| read_number(&hierarchy.top.join(cgroup).join(name))).min()
 }
 
-/// The lowest amount that `read` finds in any of these files, in any of these folders.
-fn lowest(folders: &[PathBuf], names: &[&str], read: fn(&Path) -> Option<u64>) -> Option<Limit> {
-    let files = folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name)));
-    files
-        .filter_map(|file| Some(Limit { amount: read(&file)?, file }))
-        .min_by_key(|limit| limit.amount)
+/// The CPU quota that one cgroup sets.
+pub fn cpu_quota_of(hierarchy: &Hierarchy, cgroup: &Path) -> Option<Milli> {
+    let name = if hierarchy.is_v2 { "cpu.max" } else { "cpu.cfs_quota_us" };
+    read_cpu_quota(&hierarchy.top.join(cgroup).join(name))
 }
 
 /// The number in a file, unless the file says that there is no limit.
@@ -122,20 +99,17 @@ fn read_cpu_quota(file: &Path) -> Option<Milli> {
     time.saturating_mul(CORE).checked_div(period)
 }
 
-/// The sum of some entries of the `memory.stat` in the same folder as `sibling`. It is `None` if
-/// that file has none of them.
-fn read_stat(sibling: &Path, keys: &[&str]) -> Option<Bytes> {
+/// An entry of the `memory.stat` in the same folder as `sibling`.
+fn read_stat(sibling: &Path, key: &str) -> Option<Bytes> {
     let text = read_to_string(sibling.with_file_name("memory.stat")).ok()?;
-    let entries =
-        text.lines().filter_map(|line| line.split_once(' ')).filter(|(key, _)| keys.contains(key));
-    entries.filter_map(|(_, bytes)| bytes.parse::<u64>().ok()).reduce(u64::saturating_add)
+    keyed_numbers(&text).find(|&(other, _)| other == key).map(|(_, bytes)| bytes)
 }
 
 /// Reads a limit from a file of its own, or from an entry of v1's `memory.stat`. That entry also
 /// covers ancestors which a container cannot see.
 fn read_limit(file: &Path, key_in_stat: &str) -> Option<Bytes> {
     if file.ends_with("memory.stat") {
-        read_stat(file, &[key_in_stat]).filter(|&limit| limit < V1_UNLIMITED)
+        read_stat(file, key_in_stat).filter(|&limit| limit < V1_UNLIMITED)
     } else {
         read_number(file)
     }
@@ -146,8 +120,8 @@ fn read_memory_limit(file: &Path) -> Option<Bytes> {
 }
 
 fn read_memory_left(file: &Path) -> Option<Bytes> {
-    let resident = read_stat(file, &["anon", "shmem", "total_rss", "total_shmem"])?;
-    Some(read_memory_limit(file)?.saturating_sub(resident))
+    let limit = read_memory_limit(file)?;
+    Some(limit.saturating_sub(MemoryUse::read(file.parent()?, Extent::Subtree)?.in_use))
 }
 
 fn read_swap_left(file: &Path) -> Option<Bytes> {
@@ -156,13 +130,11 @@ fn read_swap_left(file: &Path) -> Option<Bytes> {
 }
 
 impl Limits {
-    /// `root` is `/`, or a made-up tree in a test.
-    pub fn read(root: &Path) -> Self {
-        let folders = group_folders(root, "memory").unwrap_or_default();
-        let cpu_folders = group_folders(root, "cpu").unwrap_or_default();
-        let swap = lowest(&folders, SWAP_FILES, read_number);
-        let swap_left = lowest(&folders, SWAP_FILES, read_swap_left);
-        let memory_and_swap = lowest(&folders, MEMORY_AND_SWAP_FILES, |file| {
+    pub(super) fn read(hierarchies: &Hierarchies) -> Self {
+        let memory = hierarchies.memory.as_ref();
+        let swap = lowest(memory, SWAP_FILES, read_number);
+        let swap_left = lowest(memory, SWAP_FILES, read_swap_left);
+        let memory_and_swap = lowest(memory, MEMORY_AND_SWAP_FILES, |file| {
             read_limit(file, "hierarchical_memsw_limit")
         });
         let swap_taken = if let (Some(limit), Some(left)) = (&swap, swap_left) {
@@ -170,15 +142,15 @@ impl Limits {
         } else {
             memory_and_swap
                 .as_ref()
-                .and_then(|limit| read_stat(&limit.file, &["total_swap"]))
+                .and_then(|limit| read_stat(&limit.file, "total_swap"))
                 .unwrap_or(0)
         };
         Self {
-            memory: lowest(&folders, MEMORY_FILES, read_memory_limit),
+            memory: lowest(memory, MEMORY_FILES, read_memory_limit),
             swap,
             memory_and_swap,
-            cpu: lowest(&cpu_folders, CPU_FILES, read_cpu_quota),
-            memory_left: lowest(&folders, MEMORY_FILES, read_memory_left).map(|left| left.amount),
+            cpu: lowest(hierarchies.cpu.as_ref(), CPU_FILES, read_cpu_quota),
+            memory_left: lowest(memory, MEMORY_FILES, read_memory_left).map(|left| left.amount),
             swap_taken,
         }
     }
@@ -197,7 +169,7 @@ mod tests {
             std::fs::create_dir_all(path.parent().unwrap()).unwrap();
             std::fs::write(path, text).unwrap();
         }
-        let limits = Limits::read(root.path());
+        let limits = Limits::read(&Hierarchies::read(root.path()));
         let amount = |limit: &Option<Limit>| limit.as_ref().map(|limit| limit.amount);
         let file = limits
             .memory

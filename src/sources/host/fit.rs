@@ -1,40 +1,76 @@
-//! Counts how much of the open cluster's work would fit on this machine. The counts are made on a
-//! copy of the cluster to which the machine has been added.
+//! Counts how much more work would fit on this machine. Plain sizes are counted on the machine
+//! alone, and the open cluster's work on a copy of that cluster to which the machine was added.
 
 use crate::engine::model::domain::{DomainOptions, DomainState};
-use crate::engine::model::job::spec::JobOptions;
-use crate::engine::model::labels::{LabelTest, NODE, Requirement, Selector};
+use crate::engine::model::job::spec::{JobOptions, built_in_shapes};
+use crate::engine::model::labels::Selector;
+use crate::engine::model::ledger::Amounts;
 use crate::engine::model::node::{Node, NodeOptions, NodeSpec};
+use crate::engine::model::settings::DEFAULT;
 use crate::engine::model::spec::Spec;
-use crate::engine::model::units::{CORE, Milli};
+use crate::engine::model::units::{Bytes, CORE, GIB, Milli};
 use crate::engine::{CancelToken, Cluster, Command, Name, Refusal};
 use crate::file::describe::stated_node;
 use crate::plan::fit::typical::at_median_size;
 use crate::plan::fit::{Fit, FitQuery, Unit};
+use crate::sources::host::model::{SERVICE_PROFILE, is_service, only_on};
 use crate::sources::host::{Host, View};
 
 /// Only this many of the cluster's domains are counted.
 const MAX_DOMAINS: usize = 30;
-/// CPU use is rounded up to a multiple of this, so that the counts do not flicker.
-const CPU_STEP: Milli = CORE / 10;
+/// The sizes that are counted whatever cluster is open.
+const PLAIN_SIZES: [(&str, Milli, Bytes); 4] = [
+    ("small", CORE / 2, GIB / 2),
+    ("medium", CORE, 2 * GIB),
+    ("large", 2 * CORE, 8 * GIB),
+    ("huge", 8 * CORE, 32 * GIB),
+];
 
-/// How many replicas or tasks of one profile, domain or shape would fit.
+/// How many replicas or tasks of one size, profile, domain or shape would fit.
 pub struct UnitCount {
     pub name: Name,
-    /// `profile`, `domain` or `shape`.
+    /// `size`, `profile`, `domain` or `shape`.
     pub kind: &'static str,
     /// One replica or task, which may run only on this machine.
     pub unit: Unit,
     pub fit: Fit,
+    /// The resources that the unit would hold on this machine.
+    pub each: Amounts,
+    /// The cluster on which it was counted.
+    pub cluster: Cluster,
+}
+
+impl UnitCount {
+    fn of(
+        name: &str,
+        kind: &'static str,
+        unit: Unit,
+        node: &Node,
+        cluster: &Cluster,
+        cancel: &CancelToken,
+    ) -> Result<Self, Refusal> {
+        let query = FitQuery { unit: unit.clone(), survive: false, at_least: None };
+        let fit = match query.run(cluster, cancel) {
+            Ok(fit) => fit,
+            Err(Refusal::Cancelled) => return Err(Refusal::Cancelled),
+            Err(refusal) => Fit::of(0, refusal.code()),
+        };
+        let each = unit.need(cluster).map(|need| need.placer(cluster).size_on(node));
+        let each = each.unwrap_or_default();
+        Ok(Self { name: name.into(), kind, unit, fit, each, cluster: cluster.clone() })
+    }
+
+    /// Whether this is the open cluster's work, and not a plain size.
+    pub fn is_own_work(&self) -> bool {
+        self.kind != "size"
+    }
 }
 
 pub struct HostFit {
     /// The command that adds the machine, or updates its use if the cluster already has it.
     pub command: Command,
-    /// The cluster after that command.
-    pub after: Cluster,
-    /// The machine's name in that cluster.
-    name: Name,
+    /// Whether the cluster would then have work on the machine that does not really run there.
+    pub has_simulated_work: bool,
     pub counts: Vec<UnitCount>,
 }
 
@@ -52,26 +88,33 @@ fn name_in(cluster: &Cluster, host: &Host, spec: &NodeSpec) -> Name {
     name
 }
 
-/// The command that adds this machine to the cluster as a node, or updates that node, with its
-/// `busy` cores reserved.
-fn add_or_update(cluster: &Cluster, name: Name, spec: NodeSpec, busy: Milli) -> Command {
+/// The resources that the machine's real services hold on a node, if the cluster was read from it.
+fn held_by_services(cluster: &Cluster, node: &Node) -> Amounts {
+    let id = cluster.nodes.id(&node.name);
+    let mut held = Amounts::default();
+    for domain in cluster.domains.values() {
+        if is_service(cluster, domain) && id.is_some_and(|id| domain.is_on(id)) {
+            let holds = domain.spec.holds(node, &cluster.settings);
+            held = Amounts::from_fn(|resource| held[resource].saturating_add(holds[resource]));
+        }
+    }
+    held
+}
+
+/// The command that adds this machine to the cluster as a node, or updates that node's use.
+fn add_or_update(cluster: &Cluster, name: Name, spec: NodeSpec) -> Command {
+    let busy = spec.reserved_threads;
     if let Some(node) = cluster.nodes.named(&name) {
+        let held = held_by_services(cluster, node);
         let options = NodeOptions {
-            reserved_memory: Some(spec.reserved_memory),
-            reserved_threads: Some(node.threads_per_core.times(busy)),
+            reserved_memory: Some(spec.reserved_memory.saturating_sub(held.memory)),
+            reserved_threads: Some(node.threads_per_core.times(busy).saturating_sub(held.threads)),
             ..NodeOptions::default()
         };
         return Command::SetNode { name, options };
     }
     let spec = NodeSpec { reserved_threads: cluster.settings.threads_per_core.times(busy), ..spec };
     Command::AddNode { name, like: None, options: stated_node(&spec), zones: Vec::new() }
-}
-
-/// Narrows a selector to one node.
-fn only_on(node: &Node, selector: Selector) -> Selector {
-    let is_this_node =
-        Requirement { key: NODE.into(), check: LabelTest::In(vec![node.name.clone()]) };
-    Selector(selector.0.iter().cloned().chain([is_this_node]).collect())
 }
 
 fn replica_on(node: &Node, options: DomainOptions) -> Unit {
@@ -82,7 +125,7 @@ fn replica_on(node: &Node, options: DomainOptions) -> Unit {
         ..options
     };
     let work = options.work.get_or_insert_default();
-    work.selector = Some(only_on(node, work.selector.take().unwrap_or_default()));
+    work.selector = Some(only_on(&node.name, work.selector.take().unwrap_or_default()));
     // Room that a replica could get only by preempting other work is not free.
     work.preempt = Some(false);
     Unit::Domain(options)
@@ -94,70 +137,86 @@ fn task_on(node: &Node, shape: &Name) -> Unit {
         group: Some(node.spec.group.clone()),
         ..JobOptions::default()
     };
-    options.work.get_or_insert_default().selector = Some(only_on(node, Selector::default()));
+    options.work.get_or_insert_default().selector = Some(only_on(&node.name, Selector::default()));
     Unit::Job(options)
 }
 
-/// Counts the room on one node for each of the cluster's profiles, domains and shapes.
-fn counts_on(
+/// A domain of one replica of this size.
+pub fn plain_unit(threads: Milli, memory: Bytes) -> Unit {
+    Unit::Domain(DomainOptions {
+        threads: Some(threads),
+        memory: Some(Some(memory)),
+        ..DomainOptions::default()
+    })
+}
+
+fn count_plain_sizes(host: &Host, cancel: &CancelToken) -> Result<Vec<UnitCount>, Refusal> {
+    let alone = host.alone()?;
+    let node = host.node(View::Actual);
+    let count = |&(name, threads, memory): &(&str, Milli, Bytes)| {
+        UnitCount::of(name, "size", plain_unit(threads, memory), &node, &alone, cancel)
+    };
+    PLAIN_SIZES.iter().map(count).collect()
+}
+
+/// Counts the room on one node for each of the cluster's profiles, domains and shapes. The host's
+/// own services are left out, and so are built-in profiles and shapes that no work uses.
+fn count_own_work(
     node: &Node,
     cluster: &Cluster,
     cancel: &CancelToken,
 ) -> Result<Vec<UnitCount>, Refusal> {
+    let count = |name: &Name, kind, unit| UnitCount::of(name, kind, unit, node, cluster, cancel);
+    let domains = || cluster.domains.values().filter(|domain| !is_service(cluster, domain));
     let mut counts = Vec::new();
-    let mut count = |name: &Name, kind, unit: Unit| {
-        let query = FitQuery { unit: unit.clone(), survive: false, at_least: None };
-        let fit = match query.run(cluster, cancel) {
-            Ok(fit) => fit,
-            Err(Refusal::Cancelled) => return Err(Refusal::Cancelled),
-            Err(refusal) => Fit::of(0, refusal.code()),
-        };
-        counts.push(UnitCount { name: name.clone(), kind, unit, fit });
-        Ok(())
-    };
     for profile in cluster.profiles.values() {
-        let options = at_median_size(cluster, &profile.name, &node.spec.group);
-        count(&profile.name, "profile", replica_on(node, options))?;
+        let is_built_in = [DEFAULT, SERVICE_PROFILE].contains(&&*profile.name);
+        if !is_built_in || domains().any(|domain| domain.spec.profile == profile.name) {
+            let options = at_median_size(cluster, &profile.name, &node.spec.group);
+            counts.push(count(&profile.name, "profile", replica_on(node, options))?);
+        }
     }
-    for domain in cluster.domains.values().take(MAX_DOMAINS) {
-        count(&domain.name, "domain", replica_on(node, domain.spec.options()))?;
+    for domain in domains().take(MAX_DOMAINS) {
+        counts.push(count(&domain.name, "domain", replica_on(node, domain.spec.options()))?);
     }
     for shape in cluster.shapes.values() {
-        count(&shape.name, "shape", task_on(node, &shape.name))?;
+        let name = &shape.name;
+        let is_built_in = built_in_shapes().iter().any(|built_in| built_in.name == *name);
+        if !is_built_in || cluster.jobs.values().any(|job| job.spec.shape.as_ref() == Some(name)) {
+            counts.push(count(name, "shape", task_on(node, name))?);
+        }
     }
     Ok(counts)
 }
 
 impl HostFit {
-    /// `busy` is the amount of the machine's cores that is in use.
+    /// The cluster's work is counted only if the cluster `is_users_own`.
     pub fn of(
         cluster: &Cluster,
+        is_users_own: bool,
         host: &Host,
-        busy: Milli,
         cancel: &CancelToken,
     ) -> Result<Self, Refusal> {
         let spec = host.spec(View::Actual);
         let name = name_in(cluster, host, &spec);
-        let busy = busy.next_multiple_of(CPU_STEP).min(host.cores());
-        let command = add_or_update(cluster, name.clone(), spec, busy);
-        let after = cluster.apply(&command, cancel)?.cluster;
-        let counts = match after.nodes.named(&name) {
-            Some(node) => counts_on(node, &after, cancel)?,
-            None => Vec::new(),
-        };
-        Ok(Self { command, after, name, counts })
-    }
-
-    /// This machine as a node of the copied cluster.
-    pub fn node(&self) -> Option<&Node> {
-        self.after.nodes.named(&self.name)
+        let command = add_or_update(cluster, name.clone(), spec);
+        let mut counts = count_plain_sizes(host, cancel)?;
+        let mut has_simulated_work = false;
+        if is_users_own {
+            let after = cluster.apply(&command, cancel)?.cluster;
+            if let Some(node) = after.nodes.named(&name) {
+                counts.extend(count_own_work(node, &after, cancel)?);
+                let in_model = node.ledger.by_replicas.threads + node.ledger.by_tasks.threads;
+                has_simulated_work = in_model > held_by_services(&after, node).threads.into();
+            }
+        }
+        Ok(Self { command, has_simulated_work, counts })
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engine::model::units::GIB;
     use crate::file::samples::SAMPLES;
 
     #[test]
@@ -176,12 +235,13 @@ mod tests {
         {
             let cluster =
                 crate::file::load(sample.text, sample.name, sample.name, &cancel).unwrap();
-            let host_fit = HostFit::of(&cluster, &host, busy, &cancel).unwrap();
+            let host = Host { cpu_in_use: busy, ..host.clone() };
+            let host_fit = HostFit::of(&cluster, true, &host, &cancel).unwrap();
             let added = cluster.apply(&host_fit.command, &cancel).unwrap().cluster;
-            for UnitCount { name, unit, fit, .. } in
-                host_fit.counts.iter().filter(|count| !count.unit.ignores_shares(&added))
-            {
-                let mut filled = added.clone();
+            for count in host_fit.counts.iter().filter(|count| !count.unit.ignores_shares(&added)) {
+                let UnitCount { name, unit, fit, .. } = count;
+                let mut filled =
+                    if count.is_own_work() { added.clone() } else { host.alone().unwrap() };
                 let mut accepted = 0;
                 while accepted < 199
                     && let Ok(outcome) = filled.apply(&unit.command(accepted), &cancel)

@@ -2,20 +2,33 @@
 
 pub mod activity;
 mod cgroup;
+mod cpu;
+#[cfg(test)]
+pub mod fake;
 pub mod fit;
+mod hierarchy;
+mod memory;
+pub mod model;
 mod probe;
+pub mod services;
+mod usage;
+
+use std::path::PathBuf;
 
 pub use cgroup::Limits;
 pub use probe::Probe;
+#[cfg(test)]
+pub use usage::MemoryUse;
 
-use crate::engine::model::domain::DomainOptions;
-use crate::engine::model::node::{Node, NodeSpec};
-use crate::engine::model::settings::{DEFAULT, Settings};
+use crate::engine::model::node::NodeSpec;
 use crate::engine::model::units::{Bytes, CORE, MIB, Milli};
 use crate::engine::{CancelToken, Name, System};
 use crate::sources::host::cgroup::Limit;
-use crate::sources::snapshot::{Object, base_settings};
+use crate::sources::host::services::Service;
 use crate::sources::{LiveSource, Snapshot, SourceError};
+
+/// CPU use is rounded up to a multiple of this, so that answers do not flicker.
+const CPU_STEP: Milli = CORE / 10;
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot read this machine's capacity: {0}")]
@@ -29,18 +42,27 @@ pub struct Host {
     /// The number of CPUs that this process may run on.
     pub affinity: u64,
     pub memory: Bytes,
+    /// The swap that adds room, which is all but that on zram.
     pub swap: Bytes,
+    /// The size of the swap devices that are compressed RAM.
+    pub zram: Bytes,
+    /// The part of ZFS's cache that can be reclaimed, and so is not in use.
+    pub zfs_cache: Bytes,
     pub limits: Limits,
     /// The RAM that new work cannot have, out of the machine's or, under a limit, the cgroup's.
     pub memory_in_use: Bytes,
     pub swap_in_use: Bytes,
+    /// The part of [`Self::cores`] that new work cannot have.
+    pub cpu_in_use: Milli,
+    /// Their use is part of the use above.
+    pub services: Vec<Service>,
 }
 
 /// The rules by which the machine is modelled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum View {
-    /// The node has the machine's real cores, its memory in use is reserved, and a domain has one
-    /// thread by default.
+    /// The node has the machine's real cores and its present use, and a domain has one thread by
+    /// default.
     Actual,
     /// As in Endeca, the node has at least 2 cores, its present use is ignored, and a domain has 4
     /// threads.
@@ -64,7 +86,7 @@ impl LiveSource for LiveHost {
     }
 
     fn snapshot(&self, _: &CancelToken) -> Result<Snapshot, SourceError> {
-        Ok(Probe::new()?.read().snapshot(self.0))
+        Ok(Probe::read_once(self.0)?.snapshot(self.0))
     }
 }
 
@@ -110,6 +132,21 @@ impl Host {
         unavailable.next_multiple_of(MIB).min(self.allowed_ram() + self.allowed_swap())
     }
 
+    /// The cgroup whose limit on memory or CPU this process shares, or else the top one. Stopping
+    /// a service outside it would give this process no room.
+    pub fn scope(&self) -> PathBuf {
+        let memory = self.limits.memory.as_ref().filter(|limit| limit.amount < self.memory);
+        let cpu = self.limits.cpu.as_ref().filter(|limit| limit.amount < self.cpus * CORE);
+        match (memory, cpu) {
+            (Some(memory), Some(cpu)) if cpu.cgroup.starts_with(&memory.cgroup) => {
+                cpu.cgroup.clone()
+            }
+            (Some(limit), _) | (None, Some(limit)) => limit.cgroup.clone(),
+            (None, None) => PathBuf::new(),
+        }
+    }
+
+    /// The machine as a node. In the actual view, all of its present use is reserved.
     pub fn spec(&self, view: View) -> NodeSpec {
         let cgroup_limit = self.cgroup_limit();
         // A node's one limit covers RAM and swap together. So if the limit includes some swap, the
@@ -123,48 +160,13 @@ impl Host {
             ..NodeSpec::default()
         };
         match view {
-            View::Actual => NodeSpec { reserved_memory: self.unavailable_memory(), ..spec },
+            View::Actual => NodeSpec {
+                reserved_memory: self.unavailable_memory(),
+                reserved_threads: self.cpu_in_use.next_multiple_of(CPU_STEP).min(spec.cores),
+                ..spec
+            },
             View::Endeca => NodeSpec { cores: spec.cores.max(2 * CORE), ..spec },
         }
-    }
-
-    /// A default domain has one thread, or the whole CPU quota if that is less.
-    fn default_threads(&self) -> Milli {
-        self.cores().min(CORE)
-    }
-
-    fn settings(&self, view: View) -> Settings {
-        let settings = base_settings(System::Host, &self.name);
-        match view {
-            View::Actual => Settings { min_threads: self.default_threads(), ..settings },
-            View::Endeca => settings,
-        }
-    }
-
-    pub fn node(&self, view: View) -> Node {
-        Node::new(self.name.clone(), self.spec(view).into(), &self.settings(view))
-    }
-
-    /// A cluster that has this machine as its only node.
-    pub fn snapshot(&self, view: View) -> Snapshot {
-        let mut snapshot = Snapshot::new(&self.settings(view));
-        snapshot.insert_node(self.name.clone(), &self.spec(view));
-        match view {
-            View::Actual => {
-                snapshot.summary = "This machine, with the memory that was in use reserved.".into();
-                let profile = DomainOptions {
-                    threads: Some(self.default_threads()),
-                    ..DomainOptions::default()
-                };
-                snapshot.insert(DEFAULT.into(), Object::Profile(profile.into()));
-            }
-            View::Endeca => {
-                snapshot.summary =
-                    "This machine as Endeca sees it: at least 2 cores, and present use ignored."
-                        .into();
-            }
-        }
-        snapshot
     }
 }
 
@@ -182,13 +184,14 @@ mod tests {
             memory: 8 * GIB,
             swap: 2 * GIB,
             memory_in_use: GIB,
+            cpu_in_use: 30,
             limits,
             ..Host::default()
         }
     }
 
     fn limit(amount: u64) -> Option<Limit> {
-        Some(Limit { amount, file: Default::default() })
+        Some(Limit { amount, file: PathBuf::new(), cgroup: PathBuf::new() })
     }
 
     fn takes_a_default_domain(host: &Host, view: View) -> bool {

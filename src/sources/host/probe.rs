@@ -1,29 +1,43 @@
-//! Measures this machine's capacity and memory in use.
+//! Takes readings of the real machine.
 
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use sysinfo::{
-    CpuRefreshKind, MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System,
+    CpuRefreshKind, MemoryRefreshKind, Pid, ProcessRefreshKind, ProcessesToUpdate, RefreshKind,
+    System,
 };
 
 use crate::engine::Name;
-use crate::engine::model::units::Bytes;
+use crate::engine::model::units::Milli;
 use crate::language::text;
-use crate::sources::host::{Host, HostError, Limits};
+use crate::sources::host::activity::percent_as_cores;
+use crate::sources::host::cpu::QuotaMeter;
+use crate::sources::host::hierarchy::Hierarchies;
+use crate::sources::host::memory::Meminfo;
+use crate::sources::host::services::ServiceMeter;
+use crate::sources::host::{Host, HostError, View};
+
+/// A single reading measures CPU use for this long.
+const MEASURING_TIME: Duration = Duration::from_millis(500);
 
 /// Takes readings of this machine. It keeps the previous reading, from which CPU use is measured.
 pub struct Probe {
     pub(super) system: System,
+    quota: QuotaMeter,
+    services: ServiceMeter,
 }
 
+/// The numbers of the CPUs that this process may run on.
 #[cfg(target_os = "linux")]
-fn allowed_cpus() -> Option<u64> {
-    rustix::thread::sched_getaffinity(None).ok().map(|cpus| cpus.count().into())
+fn allowed_cpus() -> Option<Vec<usize>> {
+    let allowed = rustix::thread::sched_getaffinity(None).ok()?;
+    Some((0..rustix::thread::CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu)).collect())
 }
 
 #[cfg(not(target_os = "linux"))]
-fn allowed_cpus() -> Option<u64> {
-    std::thread::available_parallelism().ok().map(|cpus| cpus.get() as u64)
+fn allowed_cpus() -> Option<Vec<usize>> {
+    std::thread::available_parallelism().ok().map(|cpus| (0..cpus.get()).collect())
 }
 
 /// The machine's name without brackets, which would make it a host list.
@@ -33,24 +47,30 @@ fn host_name() -> Option<Name> {
 
 impl Probe {
     pub fn new() -> Result<Self, HostError> {
-        Ok(Self { system: System::new()? })
+        Ok(Self {
+            system: System::new()?,
+            quota: QuotaMeter::default(),
+            services: ServiceMeter::default(),
+        })
     }
 
-    /// The resident memory of this process's cgroup. Unlike the cgroup's own figure for its use,
-    /// this leaves out the page cache, which new work can take.
-    fn cgroup_resident_memory(&mut self) -> Option<Bytes> {
-        let pid = sysinfo::get_current_pid().ok()?;
-        let details = ProcessRefreshKind::nothing().without_tasks();
-        let remove_dead_processes = false;
-        self.system.refresh_processes_specifics(
-            ProcessesToUpdate::Some(&[pid]),
-            remove_dead_processes,
-            details,
-        );
-        Some(self.system.process(pid)?.cgroup_limits()?.rss)
+    /// One reading with all that the view needs. Measuring CPU use takes half a second.
+    pub fn read_once(view: View) -> Result<Host, HostError> {
+        let mut probe = Self::new()?;
+        if view == View::Endeca {
+            return Ok(probe.capacity());
+        }
+        probe.start_measuring();
+        std::thread::sleep(MEASURING_TIME);
+        Ok(probe.measure())
     }
 
-    pub fn read(&mut self) -> Host {
+    /// The machine's capacity and its memory in use, without CPU use or services.
+    pub fn capacity(&mut self) -> Host {
+        self.read_capacity(&Hierarchies::read(Path::new("/")))
+    }
+
+    fn read_capacity(&mut self, hierarchies: &Hierarchies) -> Host {
         self.system.refresh_specifics(
             RefreshKind::nothing()
                 .with_memory(MemoryRefreshKind::everything())
@@ -60,21 +80,69 @@ impl Probe {
         let mut host = Host {
             name: host_name().unwrap_or_else(|| "host".into()),
             cpus,
-            affinity: allowed_cpus().unwrap_or(cpus),
-            memory: self.system.total_memory(),
+            affinity: allowed_cpus().map_or(cpus, |allowed| allowed.len() as u64),
+            ..Host::default()
+        };
+        let meminfo = Meminfo {
+            total: self.system.total_memory(),
+            available: self.system.available_memory(),
             swap: self.system.total_swap(),
-            limits: Limits::read(Path::new("/")),
-            memory_in_use: 0,
             swap_in_use: self.system.used_swap(),
         };
-        let ram = host.allowed_ram();
-        let mut available = ram.min(self.system.available_memory());
-        if ram < host.memory {
-            let resident = self.cgroup_resident_memory().unwrap_or(0);
-            let left_in_ancestors = host.limits.memory_left.unwrap_or(u64::MAX);
-            available = available.min(ram.saturating_sub(resident)).min(left_in_ancestors);
-        }
-        host.memory_in_use = ram - available;
+        host.read_memory(Path::new("/"), hierarchies, meminfo);
+        host
+    }
+
+    /// The use of each CPU that this process may run on.
+    fn use_of_allowed_cpus(&self) -> Vec<Milli> {
+        let cpus = self.system.cpus();
+        // A container may be shown only its own CPUs, under other numbers.
+        let allowed = allowed_cpus().filter(|allowed| allowed.len() < cpus.len());
+        let is_allowed = |cpu: &&sysinfo::Cpu| {
+            let number = cpu.name().strip_prefix("cpu").and_then(|number| number.parse().ok());
+            match (&allowed, number) {
+                (Some(allowed), Some(number)) => allowed.contains(&number),
+                _ => true,
+            }
+        };
+        cpus.iter().filter(is_allowed).map(|cpu| percent_as_cores(cpu.usage())).collect()
+    }
+
+    /// Takes the baseline from which the first [`Self::measure`] counts CPU use.
+    pub fn start_measuring(&mut self) {
+        self.measure();
+        // Reading thousands of cgroups takes a while, which should not count as the machine's use.
+        self.system.refresh_specifics(
+            RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing().with_usage()),
+        );
+        self.refresh_processes();
+    }
+
+    fn refresh_processes(&mut self) {
+        let wanted = ProcessRefreshKind::nothing().without_tasks().with_cpu().with_memory();
+        let remove_dead_processes = true;
+        self.system.refresh_processes_specifics(
+            ProcessesToUpdate::All,
+            remove_dead_processes,
+            wanted,
+        );
+    }
+
+    /// A whole reading, in which CPU use is the mean since the previous one.
+    pub fn measure(&mut self) -> Host {
+        let root = Path::new("/");
+        let hierarchies = Hierarchies::read(root);
+        let mut host = self.read_capacity(&hierarchies);
+        self.refresh_processes();
+
+        let cpus = self.use_of_allowed_cpus();
+        let process_cpu = |id| {
+            let process = self.system.process(Pid::from_u32(id));
+            process.map_or(0, |process| percent_as_cores(process.cpu_usage()))
+        };
+        let now = Instant::now();
+        host.cpu_in_use = self.quota.cpu_in_use(&hierarchies, &host, &cpus, now, &process_cpu);
+        host.services = self.services.read(root, &hierarchies, &host, now, &process_cpu);
         host
     }
 }
