@@ -197,6 +197,8 @@ impl App {
             }
             // The verdict already shows the error.
             (dialog, Err(_)) => self.dialog = Some(dialog),
+            // The verdict has the answer. Running the line would ask the open cluster instead.
+            (Dialog::Form(form), _) if form.machine.is_some() => {}
             (Dialog::Refusal(_) | Dialog::Finding { .. }, _) if fix.is_none() => {}
             (Dialog::Form(form), Ok(Some(request))) if has_steps(&request) => {
                 self.step_through_plan(typed, Some(form))

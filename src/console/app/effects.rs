@@ -14,6 +14,8 @@ use crate::console::panes::tabs::creating_pane;
 use crate::engine::Command;
 use crate::report::page::Tone;
 
+const NOT_MEASURED: &str = "Wait until this machine has been measured.";
+
 /// Joins commands into one line, which runs as one undo step.
 fn command_line(commands: &[Command]) -> String {
     commands.iter().map(Command::to_string).collect::<Vec<_>>().join("; ")
@@ -44,7 +46,9 @@ impl App {
                 if form.is_for_planner() {
                     self.clock.pause();
                 }
-                self.dialog = Some(Dialog::Form(form.in_terms_of(self.cluster())));
+                let is_on_host = form.machine.is_some();
+                let form = if is_on_host { form } else { form.in_terms_of(self.cluster()) };
+                self.dialog = Some(Dialog::Form(form));
             }
             Effect::OpenPrompt(text) => self.dialog = Some(Dialog::Prompt(Prompt::with(&text))),
             Effect::Open(opening) => self.open(opening),
@@ -87,6 +91,13 @@ impl App {
         self.refresh_focused_pane();
         let effect = match self.key_effect(Action::Fit) {
             Some(from_row) => from_row.effect,
+            None if self.tab == Tab::Host => {
+                let machine = self.model.host.machine.as_ref().and_then(|host| host.alone().ok());
+                let Some(machine) = machine else {
+                    return self.show_message(Tone::Warning, NOT_MEASURED);
+                };
+                Effect::OpenForm(Form::fit_on_host(machine, None))
+            }
             None => Effect::OpenForm(Form::fit(self.cluster(), None)),
         };
         self.apply_effect(effect);
@@ -102,9 +113,7 @@ impl App {
         self.refresh_focused_pane();
         match self.create_effect() {
             Some(KeyEffect { effect, .. }) => self.apply_effect(effect),
-            None if self.tab == Tab::Host => {
-                self.show_message(Tone::Warning, "Wait until this machine has been measured.")
-            }
+            None if self.tab == Tab::Host => self.show_message(Tone::Warning, NOT_MEASURED),
             None => self.show_message(Tone::Warning, "Nothing can be added to this pane."),
         }
     }

@@ -32,6 +32,9 @@ pub struct Form {
     fallback_argument: Option<String>,
     /// The subject is a job. The command then says `--job`, in case a domain has the same name.
     is_for_job: bool,
+    /// Set if the form asks about this machine and not the open cluster. It holds the machine as
+    /// it was when the form was opened.
+    pub machine: Option<Box<Cluster>>,
 }
 
 impl Form {
@@ -50,6 +53,7 @@ impl Form {
             focus: 0,
             fallback_argument: None,
             is_for_job: false,
+            machine: None,
         }
     }
 

@@ -83,6 +83,21 @@ impl Form {
         Self { is_for_job: true, ..form }
     }
 
+    /// The form that counts how many of something fit on this machine.
+    pub fn fit_on_host(machine: Cluster, like: Option<&Unit>) -> Self {
+        let fields = vec![
+            Field::new("memory", "for each, as in 2G; if empty, a tenth of the RAM"),
+            Field::new("threads", "the cores that each keeps busy, as in 0.5"),
+        ];
+        let mut form = Self::with_fields("How many fit here?".into(), "fit", None, fields);
+        if let Some(Unit::Domain(options)) = like {
+            for (key, value) in stated(keys::DOMAIN, options) {
+                form = form.with(key, Some(&value.typed()));
+            }
+        }
+        Self { machine: Some(machine.into()), ..form }
+    }
+
     /// The form that counts how many of something fit. It is filled in from `like`, if that is
     /// given.
     pub fn fit(cluster: &Cluster, like: Option<&Unit>) -> Self {

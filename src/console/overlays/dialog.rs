@@ -11,6 +11,7 @@ use crate::console::overlays::prompt::Prompt;
 use crate::console::overlays::verdict::VerdictSubject;
 use crate::console::panes::PaneId;
 use crate::console::widgets::input::is_cursor_at_end;
+use crate::engine::Cluster;
 use crate::language::Request;
 use crate::plan::findings::Finding;
 
@@ -76,10 +77,21 @@ impl Dialog {
         }
     }
 
+    /// This machine, if the dialog asks about it and not about the open cluster.
+    pub fn machine(&self) -> Option<&Cluster> {
+        match self {
+            Self::Form(form) => form.machine.as_deref(),
+            _ => None,
+        }
+    }
+
     /// The command or finding that the dialog needs a verdict on.
     pub fn verdict_subject(&self) -> Option<VerdictSubject> {
         match self {
             Self::Finding { finding, .. } => Some(VerdictSubject::Finding(finding.clone())),
+            Self::Form(form) if let Some(machine) = &form.machine => {
+                Some(VerdictSubject::FitOnHost { text: form.command(), machine: machine.clone() })
+            }
             other => other.command().map(VerdictSubject::Command),
         }
     }

@@ -38,7 +38,8 @@ pub fn draw_drawer(
     match dialog {
         Dialog::Form(form) => {
             let (left, right) = split_left(area, (area.width / 3).clamp(20, 44));
-            draw_form(canvas, left, form, context.cluster, verdict.chosen_fix().is_none());
+            let cluster = dialog.machine().unwrap_or(context.cluster);
+            draw_form(canvas, left, form, cluster, verdict.chosen_fix().is_none());
             VerdictView { form: Some(form), ..view }.draw(canvas, right, "Verdict");
         }
         Dialog::Prompt(prompt) if has_nothing_to_judge => {

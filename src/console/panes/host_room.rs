@@ -2,6 +2,7 @@
 //! work, this machine would take.
 
 use crate::console::basics::keymap::Action;
+use crate::console::forms::Form;
 use crate::console::list::contents::Contents;
 use crate::console::list::context::Context;
 use crate::console::list::effect::{Effect, KeyEffect};
@@ -21,7 +22,7 @@ use crate::report::figures::task_size;
 use crate::report::listings::shapes::meaning;
 use crate::report::page::Tone;
 use crate::report::sort_key::{SortKey, sort_by_keys};
-use crate::sources::host::fit::HostFit;
+use crate::sources::host::fit::{HostFit, plain_unit};
 
 pub struct HostRoomPane;
 
@@ -108,6 +109,16 @@ impl Pane for HostRoomPane {
             title: format!("{} {} on this machine", count.kind, count.name),
             page,
         })
+    }
+
+    fn on_key(&self, model: &Model, &index: &usize, action: Action) -> Option<KeyEffect> {
+        if action != Action::Fit {
+            return None;
+        }
+        let each = host_fit(model)?.counts.get(index)?.each;
+        let machine = model.host.machine.as_ref()?.alone().ok()?;
+        let form = Form::fit_on_host(machine, Some(&plain_unit(each.threads, each.memory)));
+        Some(Effect::OpenForm(form).with_hint("fit"))
     }
 
     /// Adds this machine to the cluster, with exactly the command that the counts on the screen

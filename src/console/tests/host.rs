@@ -116,6 +116,15 @@ fn the_idle_key_says_what_stopping_a_service_would_free() {
 }
 
 #[test]
+fn the_fit_form_counts_this_machine_only_on_its_tab() {
+    let mut console = Console::file("node = [{ name = 'n', cores = 400, memory = '900G' }]");
+    console.on_a_laptop(0).press("7F9G").shows("3 more fit").shows("Counted on laptop");
+    console.press("<Enter>").lacks("more fit");
+    console.press("<Tab>jF").shows("8 more fit").shows("Each takes 1 core, 2 GiB");
+    console.press("<Esc>2F").lacks("laptop").shows("How many fit?");
+}
+
+#[test]
 fn only_the_users_own_work_is_listed_beside_the_plain_sizes() {
     let mut demo = Console::sample("demo").sized(160, 50);
     demo.on_a_laptop(0).press("7").shows("medium").lacks("catalog").lacks("SCORE");

@@ -4,6 +4,7 @@ use ratatui::layout::Rect;
 
 use crate::console::app::App;
 use crate::console::basics::tab::Tab;
+use crate::console::overlays::dialog::Dialog;
 use crate::console::panels::allocation_history::has_allocation_history;
 use crate::console::panels::host_capacity::draw_host_capacity;
 use crate::console::panels::host_usage::{
@@ -72,6 +73,9 @@ impl Arranger<'_> {
             },
             Tab::Shares => vec![(List(Shares), 1)],
             Tab::Setup => vec![(List(self.app.focused_pane().unwrap_or(Settings)), 1)],
+            Tab::Host if self.app.dialog.as_ref().and_then(Dialog::machine).is_some() => {
+                vec![(Standalone(draw_host_capacity), 1)]
+            }
             Tab::Overview | Tab::Domains | Tab::Plan | Tab::Host => {
                 // Domains are preferred, but an empty list of them is no use beside jobs.
                 let work = if cluster.domains.is_empty() && !cluster.jobs.is_empty() {

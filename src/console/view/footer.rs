@@ -170,6 +170,8 @@ impl Footer<'_> {
         if app.tab == Tab::Plan {
             self.add_action(2, Action::Fit, "fit");
             self.add_action(4, Action::Rebalance, "rebalance");
+        } else if app.tab == Tab::Host {
+            self.add_action(3, Action::Fit, "fit");
         } else {
             self.add_action(8, Action::Fit, "fit");
         }

@@ -2,11 +2,13 @@
 
 use serde_json::{Value, json};
 
+use crate::engine::Cluster;
 use crate::file::disk::shown_path;
 use crate::language::quantity::write_milli;
 use crate::language::text::counted;
-use crate::report::answers::services;
-use crate::report::figures::{cores, size};
+use crate::plan::fit::{Fit, FitQuery};
+use crate::report::answers::{fit, services};
+use crate::report::figures::{cores, size, task_size};
 use crate::report::page::{Page, Table, Tone, left, right};
 use crate::report::values;
 use crate::sources::host::{Host, View};
@@ -88,6 +90,20 @@ pub fn capacity(host: &Host, view: View) -> Table {
     }
     row(Tone::Heading, "thread capacity", threads, origin);
     table
+}
+
+/// The answer of a `fit` on a cluster that is only this machine.
+pub fn fit_page(machine: &Cluster, query: &FitQuery, fit: &Fit) -> Page {
+    let mut page = fit::page(machine, query, fit);
+    for node in machine.nodes.values() {
+        if let Ok(need) = query.unit.need(machine) {
+            let each = task_size(need.placer(machine).size_on(node));
+            page.add_line(Tone::Plain, format!("Each takes {each}."));
+        }
+        let text = format!("Counted on {}, with its use when the form was opened.", node.name);
+        page.add_line(Tone::Muted, text);
+    }
+    page
 }
 
 /// Suggests how many slots to give this machine.

@@ -18,7 +18,7 @@ use crate::plan::findings::Finding;
 use crate::plan::fit::FitQuery;
 use crate::plan::fixes::Fix;
 use crate::plan::fixes::for_finding::fixes_for_finding;
-use crate::report::answers::{accepted, fit, notices, refused};
+use crate::report::answers::{accepted, fit, host, notices, refused};
 use crate::report::page;
 use crate::report::page::{Page, Tone};
 use crate::report::wording::node_causes::Detail;
@@ -62,6 +62,25 @@ pub(super) fn command(workspace: &Workspace, text: String) -> (VerdictState, Opt
         }
         (None, _) => return (VerdictState::AwaitsEnter, None),
     };
+    (VerdictState::Working, Some(work))
+}
+
+/// The first state of the verdict on a `fit` for this machine, and the work that counts it.
+pub(super) fn fit_on_host(machine: Cluster, text: &str) -> (VerdictState, Option<Work>) {
+    let query = match parse_line(text) {
+        Ok(Some(Request::Ask(Question::Fit(query)))) => query,
+        Ok(_) => return (VerdictState::Empty, None),
+        Err(error) => return (VerdictState::Invalid(error.into()), None),
+    };
+    let work: Work = Box::new(move |progress| {
+        let answer = query.run(&machine, progress.cancel).map(|fit| {
+            send_answer(&host::fit_page(&machine, &query, &fit), progress);
+        });
+        let refused = |refusal| QuestionError::Refused {
+            headline: refusal::headline_for(&machine, &refusal, None),
+        };
+        report_failure(answer.map_err(refused), progress)
+    });
     (VerdictState::Working, Some(work))
 }
 

@@ -17,8 +17,8 @@ use crate::console::basics::direction::Direction;
 use crate::console::basics::worker::Worker;
 use crate::console::overlays::verdict::preview::{PlanStage, Preview};
 use crate::console::overlays::verdict::state::{Judgement, ProposedFix, VerdictState};
-use crate::engine::Refusal;
 use crate::engine::model::shortage::{Candidates, Shortage};
+use crate::engine::{Cluster, Refusal};
 use crate::plan::advice::Advice;
 use crate::plan::findings::Finding;
 use crate::report::page;
@@ -27,6 +27,11 @@ use crate::workspace::{Refused, Workspace};
 /// The command or finding to evaluate.
 pub enum VerdictSubject {
     Command(String),
+    /// A `fit` that counts this machine in place of the open cluster.
+    FitOnHost {
+        text: String,
+        machine: Box<Cluster>,
+    },
     Finding(Finding),
 }
 
@@ -35,6 +40,7 @@ pub enum VerdictSubject {
 struct VerdictKey {
     /// `None` if the subject is a finding.
     command: Option<String>,
+    is_on_host: bool,
     revision: u64,
 }
 
@@ -77,7 +83,9 @@ impl Verdict {
             return false;
         };
         let command = match &subject {
-            VerdictSubject::Command(text) => Some(text.clone()),
+            VerdictSubject::Command(text) | VerdictSubject::FitOnHost { text, .. } => {
+                Some(text.clone())
+            }
             VerdictSubject::Finding(_) => None,
         };
         // While the clock runs, the same command is evaluated at every tick. The chosen fix then
@@ -85,11 +93,13 @@ impl Verdict {
         if !self.is_for(command.as_deref()) {
             self.chosen = None;
         }
-        let key = VerdictKey { command, revision: workspace.revision() };
+        let is_on_host = matches!(subject, VerdictSubject::FitOnHost { .. });
+        let key = VerdictKey { command, is_on_host, revision: workspace.revision() };
         let is_new = self.judgement.key() != Some(&key);
         if is_new {
             let (state, work) = match subject {
                 VerdictSubject::Command(text) => judge::command(workspace, text),
+                VerdictSubject::FitOnHost { text, machine } => judge::fit_on_host(*machine, &text),
                 VerdictSubject::Finding(finding) => judge::finding(workspace, finding),
             };
             self.judgement.reset(key, Judgement { state, ..Judgement::default() });
