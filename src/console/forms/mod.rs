@@ -128,16 +128,17 @@ impl Form {
     /// Labels the fields as the cluster's system names them, and leaves out the empty fields that
     /// mean nothing there.
     pub fn in_terms_of(mut self, cluster: &Cluster) -> Self {
-        let forms = &cluster.presentation().forms;
+        let presentation = cluster.presentation();
         // A profile has no key `memory`, so there the cache stands for a VM's memory.
         let hides_cache =
             cluster.shows_vms() && self.fields.iter().any(|field| field.key == "memory");
         self.fields.retain(|field| {
-            let is_offered = forms.offers(field.key) && !(hides_cache && field.key == "cache");
+            let is_offered =
+                presentation.offers(field.key) && !(hides_cache && field.key == "cache");
             is_offered || field.value().is_some()
         });
         for field in self.fields.iter_mut().filter(|field| !(hides_cache && field.key == "cache")) {
-            field.own_label = forms.label(field.key);
+            field.own_label = presentation.forms.label(field.key);
         }
         self
     }

@@ -31,7 +31,7 @@ fn add_section(page: &mut Page, heading: &str, entries: Vec<(&str, Cow<'_, str>)
 
 /// Whether lists of commands have `verb`, for this cluster's system.
 pub fn is_offered(cluster: &Cluster, verb: &Verb) -> bool {
-    verb.words().next().is_none_or(|word| cluster.presentation().forms.offers(word))
+    verb.words().next().is_none_or(|word| cluster.presentation().offers(word))
 }
 
 pub fn help_page(cluster: &Cluster, keymap: &Keymap) -> Page {

@@ -220,7 +220,7 @@ fn settings_table(cluster: &Cluster) -> Table {
     let mut table = Table::new(&["setting", "value", "meaning"].map(page::left));
     for name in setting_names() {
         if let Some((key, value)) = find_setting(cluster, &name)
-            && cluster.presentation().forms.offers(&name)
+            && cluster.presentation().offers(&name)
         {
             let help = cluster.terms().translate(key.help);
             table.row(Tone::Plain, vec![name, value.chars().take(24).collect(), help.into()]);

@@ -194,6 +194,19 @@ pub enum Backlog {
     Jobs,
 }
 
+/// The settings and the keys of a node that only tasks read.
+const KEYS_OF_TASKS: [&str; 9] = [
+    "drf_rounding",
+    "limits.anonymous",
+    "limits.asynchronous",
+    "limits.authenticated",
+    "mode",
+    "packing",
+    "reserved_slots",
+    "sample_every",
+    "slots",
+];
+
 pub const ALLOT_WORDS: Words = Words {
     terms: &ALLOT_TERMS,
     job: "job",
@@ -404,10 +417,12 @@ impl Forms {
     pub fn label(&self, key: &str) -> Option<&'static str> {
         self.labels.iter().find(|(labelled, _)| *labelled == key).map(|&(_, label)| label)
     }
+}
 
-    /// Whether a key or a command's verb is offered.
+impl Presentation {
+    /// Whether forms and help offer a key, or a command with this verb.
     pub fn offers(&self, word: &str) -> bool {
-        !self.hidden.contains(&word)
+        !self.forms.hidden.contains(&word) && (self.shows_slots || !KEYS_OF_TASKS.contains(&word))
     }
 }
 
