@@ -42,11 +42,13 @@ fn formula_lines(cluster: &Cluster, node: &Node) -> Vec<Line<'static>> {
         node.capacity[resource] > 0
             && (MAIN_RESOURCES.contains(&resource) || node.used()[resource] > 0)
     };
+    // Without the preposition, `74 VMs` would read as a count.
+    let replicas = if cluster.shows_vms() { "for VMs" } else { "replicas" };
     let line = |resource| {
         Line::from(format!(
             "{:8} {}",
             words.resource(resource),
-            free_amount_formula(node, resource, "reserved", words.terms.replicas, words.tasks)
+            free_amount_formula(node, resource, "reserved", replicas, words.tasks)
         ))
     };
     Resource::ALL.iter().copied().filter(|&resource| matters(resource)).map(line).collect()

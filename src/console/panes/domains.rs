@@ -202,9 +202,11 @@ fn add_name_and_state_columns(grid: &mut DomainGrid<'_>, context: &Context<'_>, 
     grid.column(left(terms.domain), &|domain| cell(&*domain.shown.name, domain.name_style(theme)))
         .in_headings(&|roll_up| roll_up.name_cell(theme));
 
-    // The host of a VM matters more than the words for its state.
+    // The name and host of a VM matter more than the words for its state.
     let wide = if context.cluster.shows_vms() { FULL_TITLES_WIDTH } else { WIDE };
+    let hides_usual_state = context.cluster.shows_vms() && width < WIDE;
     grid.column(left("state"), &|domain| match domain.after {
+        Some(domain) if hides_usual_state && domain.health() == Some(Health::Ok) => blank(),
         Some(domain) => state_cell(context, domain, width >= wide),
         None => cell("deleted", theme.ghost),
     })

@@ -14,6 +14,7 @@ use crate::console::list::pane::Pane;
 use crate::console::list::rows::Rows;
 use crate::console::list::state::{ListOptions, names_of_sorts};
 use crate::console::model::Model;
+use crate::console::panes::host_names::HostNames;
 use crate::console::panes::node_rows::key_on_nodes;
 use crate::console::widgets::columns::{Cell, cell, left, plain};
 use crate::console::widgets::text::span;
@@ -112,12 +113,15 @@ impl Pane for FailuresPane {
             );
             return Contents::message(self.title(), &message);
         };
+        let names = HostNames::new(cluster, width);
         let max_names = if width > 100 { 3 } else { 2 };
         let work_cell =
             |work, style| cell(truncated_list(work_names(cluster, work), max_names), style);
 
         let mut grid = rows.grid(|row| Some((row.name(model)?, row.failure(model)?)));
-        grid.column(left(&cluster.terms().translate("node or zone")), &|(name, _)| plain(&**name));
+        grid.column(left(&cluster.terms().translate("node or zone")), &|(name, _)| {
+            plain(names.shown(name))
+        });
         grid.column(left("result"), &|(_, failure)| result_cell(failure, theme));
         grid.column(left("down"), &|(_, failure)| work_cell(&failure.losses.down, theme.bad));
         grid.column(left("degraded"), &|(_, failure)| {

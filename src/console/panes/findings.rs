@@ -13,6 +13,7 @@ use crate::console::list::rows::Rows;
 use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
 use crate::console::model::checkup::Checkup;
+use crate::console::panes::host_names::HostNames;
 use crate::console::widgets::columns::{Cell, cell, untitled};
 use crate::console::widgets::grid_builder::{GridBuilder, RowData};
 use crate::console::widgets::text::{fold_arrow, legend_entry, span, styled, tone_glyph};
@@ -23,7 +24,7 @@ use crate::language::text::{printable, thousands};
 use crate::plan::findings::{Finding, FindingKind};
 use crate::report::figures::truncated_list;
 use crate::report::page::{Page, Tone};
-use crate::report::wording::findings::{explanation, headline, reason};
+use crate::report::wording::findings::{explanation, headline, headline_naming, reason};
 use crate::workspace::Subject;
 
 /// This many findings of one kind are listed, and the rest are folded into one row.
@@ -47,13 +48,19 @@ fn current_finding<'a>(model: &'a Model, row: &FindingRow) -> Option<&'a Finding
     }
 }
 
-fn headline_cell(cluster: &Cluster, finding: &Finding, theme: &Theme) -> Cell {
+fn headline_cell(
+    cluster: &Cluster,
+    finding: &Finding,
+    names: &HostNames<'_>,
+    theme: &Theme,
+) -> Cell {
+    let name = names.shown(finding.name(cluster));
     let tone = finding.kind().tone();
     let style = if tone == Tone::Bad { theme.bad } else { Style::new() };
     Cell::Text(
         vec![
             span(format!("{} ", tone_glyph(tone)), theme.tone(tone)),
-            span(headline(cluster, finding), style),
+            span(headline_naming(cluster, finding, &name), style),
         ]
         .into(),
     )
@@ -127,7 +134,7 @@ impl Pane for FindingsPane {
         }
     }
 
-    fn contents(&self, context: &Context<'_>, rows: &Rows<'_, FindingRow>, _: u16) -> Contents {
+    fn contents(&self, context: &Context<'_>, rows: &Rows<'_, FindingRow>, width: u16) -> Contents {
         let theme = context.theme;
         let Some(checkup) = context.model.latest_checkup() else {
             return Contents::message(self.title(), "Checking…");
@@ -152,7 +159,8 @@ impl Pane for FindingsPane {
                 grid.push(Some(position), data);
             }
         }
-        grid.column(untitled(), &|finding| headline_cell(&checkup.cluster, finding, theme))
+        let names = HostNames::new(&checkup.cluster, width);
+        grid.column(untitled(), &|finding| headline_cell(&checkup.cluster, finding, &names, theme))
             .in_headings(&|line| Cell::Text(line.clone()));
         grid.column(untitled().drop_priority(1), &|finding| {
             cell(printable(&reason(&checkup.cluster, finding)), theme.muted)

@@ -10,6 +10,7 @@ use crate::console::basics::keymap::Action;
 use crate::console::basics::theme::Theme;
 use crate::console::list::context::{Context, Previewed};
 use crate::console::list::rows::{Rows, VisibleRow};
+use crate::console::panes::host_names::HostNames;
 use crate::console::panes::node_rows::{Heat, NodeRow, Section};
 use crate::console::widgets::bar::{Bar, Fill};
 use crate::console::widgets::columns::{Cell, blank, cell, heading_cell, left, untitled};
@@ -61,7 +62,7 @@ fn judge_node(shortage: &Shortage, placer: &Placer<'_>, id: NodeId) -> Option<No
 }
 
 /// Starts a table of the nodes on the screen, with the column of their names.
-pub fn node_grid<'a>(context: &Context<'a>, rows: &Rows<'_, NodeRow>) -> NodeGrid<'a> {
+pub fn node_grid<'a>(context: &Context<'a>, rows: &Rows<'_, NodeRow>, width: u16) -> NodeGrid<'a> {
     let cluster = context.cluster;
     let touched =
         context.previewed_names().into_iter().filter_map(|name| context.previewed.nodes.id(name));
@@ -87,7 +88,8 @@ pub fn node_grid<'a>(context: &Context<'a>, rows: &Rows<'_, NodeRow>) -> NodeGri
         }
     }
     grid.flag_changed(&|view| context.is_changed(&view.node.shown.name));
-    grid.column(left(cluster.terms().node), &|view| view.name_cell(context))
+    let names = HostNames::new(cluster, width);
+    grid.column(left(cluster.terms().node), &|view| view.name_cell(context, &names))
         .in_headings(&|section| section_name_cell(section, context.theme));
     grid
 }
@@ -141,7 +143,7 @@ pub fn fullness_cell(
 }
 
 impl NodeView<'_> {
-    fn name_cell(&self, context: &Context<'_>) -> Cell {
+    fn name_cell(&self, context: &Context<'_>, names: &HostNames<'_>) -> Cell {
         let node = self.node.shown;
         let sign = match Heat::of(context.previewed, node) {
             Heat::Down => "✗ ",
@@ -157,7 +159,10 @@ impl NodeView<'_> {
             context.theme.tone(tone)
         };
         let indent = if context.model.grouping.is_some() { "  " } else { "" };
-        Cell::Text(vec![span(format!("{indent}{sign}"), style), span(&*node.name, style)].into())
+        Cell::Text(
+            vec![span(format!("{indent}{sign}"), style), span(names.shown(&node.name), style)]
+                .into(),
+        )
     }
 
     pub fn gauge(&self, context: &Context<'_>, resource: Resource) -> Gauge {

@@ -60,7 +60,7 @@ impl Pane for NodesPane {
     fn contents(&self, context: &Context<'_>, rows: &Rows<'_, NodeRow>, width: u16) -> Contents {
         let Context { cluster, theme, .. } = *context;
 
-        let mut grid = node_grid(context, rows);
+        let mut grid = node_grid(context, rows, width);
         add_usage_columns(&mut grid, context, width);
         add_verdict_columns(&mut grid, theme, 5);
         add_listing_columns(&mut grid, context, width, listings::nodes::columns, &|view| {

@@ -77,10 +77,10 @@ impl Pane for SlotsPane {
         add_node_rows(model, &ids, options, rows);
     }
 
-    fn contents(&self, context: &Context<'_>, rows: &Rows<'_, NodeRow>, _: u16) -> Contents {
+    fn contents(&self, context: &Context<'_>, rows: &Rows<'_, NodeRow>, width: u16) -> Contents {
         let theme = context.theme;
         let section_gauge = |section: &Section| Gauge::of_section(section, Resource::Slots, theme);
-        let mut grid = node_grid(context, rows);
+        let mut grid = node_grid(context, rows, width);
         let max_slots = grid.items().map(|view| view.node.shown.capacity.slots).max().unwrap_or(0);
         grid.column(left("mode").drop_priority(4).needs_width(60), &|view| {
             cell(view.node.shown.spec.mode.word(), theme.muted)

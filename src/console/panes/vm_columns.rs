@@ -2,12 +2,13 @@
 //! cluster.
 
 use ratatui::style::Style;
+use unicode_width::UnicodeWidthStr;
 
 use crate::console::list::context::{Context, Previewed};
 use crate::console::panes::domains::DomainGrid;
+use crate::console::panes::host_names::HostNames;
 use crate::console::widgets::columns::{Cell, blank, cell, left, plain, right};
 use crate::console::widgets::text::abbreviate;
-use crate::engine::Cluster;
 use crate::engine::model::domain::Domain;
 use crate::engine::model::units::narrow;
 use crate::language::quantity::write_milli;
@@ -18,20 +19,24 @@ use crate::report::wording::{states, vms};
 
 /// Below this width, sizes are abbreviated.
 const WIDE: u16 = 100;
-/// Below this width, a host is named without the DNS domain that all hosts have.
-const FULL_NAMES_WIDTH: u16 = 140;
+/// Below this width, the names of VMs need all the room that they can get.
+const NARROW: u16 = 60;
+/// The width of the vCPUs and the memory, with their gaps.
+const SIZE_COLUMNS_WIDTH: usize = 15;
 
 /// A heading has the totals of its running VMs.
 pub fn add_vm_columns(grid: &mut DomainGrid<'_>, context: &Context<'_>, width: u16) {
     let Context { cluster, previewed, theme, .. } = *context;
     let terms = cluster.terms();
-    grid.column(right(terms.replicas).drop_priority(5), &|domain| {
+    grid.column(right(terms.replicas).drop_priority(5).needs_width(NARROW), &|domain| {
         plain(replicas_cell(cluster, domain.shown))
     })
     .in_headings(&|roll_up| {
         plain(format!("{}/{}", thousands(roll_up.placed), thousands(roll_up.wanted)))
     });
-    grid.column(right(terms.threads).drop_priority(2), &|domain| {
+    let longest_name = grid.items().map(|domain| domain.shown.name.width()).max().unwrap_or(0);
+let threads_min_width = (longest_name + SIZE_COLUMNS_WIDTH).min(NARROW.into()) as u16;
+grid.column(right(terms.threads).drop_priority(2).needs_width(threads_min_width), &|domain| {
         plain(write_milli(domain.shown.spec.threads))
     })
     .in_headings(&|roll_up| plain(write_milli(narrow(roll_up.holds.threads))));
@@ -40,31 +45,20 @@ pub fn add_vm_columns(grid: &mut DomainGrid<'_>, context: &Context<'_>, width: u
         memory(vms::memory(previewed, &domain.shown.spec))
     })
     .in_headings(&|roll_up| memory(narrow(roll_up.holds.memory)));
-    let suffix = if width < FULL_NAMES_WIDTH { shared_dns_domain(previewed) } else { None };
-    grid.column(left(terms.node).drop_priority(3), &|domain| host_cell(context, domain, suffix));
-    grid.column(left(terms.group).drop_priority(4), &|domain| {
+    let names = HostNames::new(previewed, width);
+    grid.column(left(terms.node).drop_priority(3).needs_width(NARROW), &|domain| {
+        host_cell(context, domain, &names)
+    });
+    grid.column(left(terms.group).drop_priority(4).needs_width(NARROW), &|domain| {
         cell(states::group(&domain.shown.spec.group), theme.muted)
     });
 }
 
-/// The end that the names of all hosts have after their first dot, such as `.example.com`. Names
-/// that are IP addresses have none.
-fn shared_dns_domain(cluster: &Cluster) -> Option<&str> {
-    let first = &cluster.nodes.values().next()?.name;
-    let suffix = &first[first.find('.')?..];
-    let is_shared = cluster.nodes.values().all(|node| node.name.ends_with(suffix));
-    (is_shared && suffix.contains(char::is_alphabetic)).then_some(suffix)
-}
-
 /// The host of a VM, or the first host of a service and the number of its others.
-fn host_cell(context: &Context<'_>, domain: &Previewed<&Domain>, suffix: Option<&str>) -> Cell {
+fn host_cell(context: &Context<'_>, domain: &Previewed<&Domain>, names: &HostNames<'_>) -> Cell {
     let Some(after) = domain.after else { return blank() };
     let Some(&first) = after.hosts.first() else { return blank() };
-    let name = &context.previewed.nodes[first].name;
-    let mut text = match suffix.and_then(|suffix| name.strip_suffix(suffix)) {
-        Some(start) => format!("{start}…"),
-        None => name.to_string(),
-    };
+    let mut text = names.shown(&context.previewed.nodes[first].name);
     if after.hosts.len() > 1 {
         text += &format!(" +{}", after.hosts.len() - 1);
     }

@@ -135,6 +135,17 @@ fn a_vm_has_its_size_host_and_cluster_and_names_are_left_alone() {
 }
 
 #[test]
+fn a_narrow_screen_leaves_out_only_the_dns_domain_that_all_hosts_share() {
+    let hosts = |first: &str, second: &str| {
+        let node = |name| format!("[[node]]\nname = '{name}'\ncores = 8\nmemory = '8G'\n");
+        Console::file(&format!("cluster.source = 'estate'\n{}{}", node(first), node(second)))
+    };
+    hosts("esx1.fra.example.com", "esx1.muc.example.com").shows("esx1.fra… ").shows("esx1.muc… ");
+    hosts("10.1.0.7", "10.2.0.7").shows("10.1.0.7 ").shows("10.2.0.7 ");
+    hosts("a.example.com", "b.example.com").sized(160, 30).press("2").shows("b.example.com ");
+}
+
+#[test]
 fn slots_appear_with_the_first_job() {
     let mut console = Console::file(SMALL).sized(160, 30);
     console.lacks("slots").lacks("4 Slots").press(":submit j --group threads --cores 1<Enter>");

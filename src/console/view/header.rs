@@ -9,6 +9,7 @@ use crate::console::app::{App, ClickTarget};
 use crate::console::basics::tab::Tab;
 use crate::console::basics::theme::Theme;
 use crate::console::list::context::Context;
+use crate::console::panes::host_names::HostNames;
 use crate::console::panes::tabs::{is_listed, tab_title};
 use crate::console::widgets::canvas::{Canvas, split_left};
 use crate::console::widgets::text::{CollapsibleLine, bold, ellipsize, span, styled, tone_glyph};
@@ -77,7 +78,9 @@ pub fn draw_header(canvas: &mut Canvas<'_>, area: Rect, app: &App) {
     {
         // The worst finding is never dropped, but it is cut short.
         let tone = worst.kind().tone();
-        let text = format!("{} {}", tone_glyph(tone), findings::headline(&checkup.cluster, worst));
+        let name = HostNames::new(&checkup.cluster, area.width).shown(worst.name(&checkup.cluster));
+        let headline = findings::headline_naming(&checkup.cluster, worst, &name);
+        let text = format!("{} {headline}", tone_glyph(tone));
         line.push(
             0,
             span(ellipsize(&text, usize::from(area.width) * 9 / 20), theme.tone(tone).bold()),

@@ -90,7 +90,11 @@ fn tightest(node: &Node) -> Resource {
 
 /// The finding in a few words.
 pub fn headline(cluster: &Cluster, finding: &Finding) -> String {
-    let name = finding.name(cluster);
+    headline_naming(cluster, finding, finding.name(cluster))
+}
+
+/// The [`headline`], with `name` for the finding's subject.
+pub fn headline_naming(cluster: &Cluster, finding: &Finding, name: &str) -> String {
     let words = cluster.words();
     let first_of = |ids: &[WorkId]| truncated_list(states::work_names(cluster, ids), 1);
     match finding {
