@@ -35,8 +35,8 @@ pub fn add_vm_columns(grid: &mut DomainGrid<'_>, context: &Context<'_>, width: u
         plain(format!("{}/{}", thousands(roll_up.placed), thousands(roll_up.wanted)))
     });
     let longest_name = grid.items().map(|domain| domain.shown.name.width()).max().unwrap_or(0);
-let threads_min_width = (longest_name + SIZE_COLUMNS_WIDTH).min(NARROW.into()) as u16;
-grid.column(right(terms.threads).drop_priority(2).needs_width(threads_min_width), &|domain| {
+    let threads_min_width = (longest_name + SIZE_COLUMNS_WIDTH).min(NARROW.into()) as u16;
+    grid.column(right(terms.threads).drop_priority(2).needs_width(threads_min_width), &|domain| {
         plain(write_milli(domain.shown.spec.threads))
     })
     .in_headings(&|roll_up| plain(write_milli(narrow(roll_up.holds.threads))));

@@ -7,7 +7,7 @@ use crate::console::tests::Console;
 use crate::engine::{CancelToken, Cluster};
 use crate::language::grammar::verbs;
 use crate::language::script::parse_line;
-use crate::workspace::{Answer, Origin, Workspace};
+use crate::workspace::Answer;
 
 /// Words that nobody should read on an estate, in the singular.
 const OLD_WORDS: [&str; 13] = [
@@ -50,16 +50,11 @@ fn the_search_finds_old_words_in_prose_only() {
     assert_eq!(old_lines(console.app.cluster(), text), ["3 Nodes", "the group prod"]);
 }
 
-#[test]
-fn no_tab_or_form_has_an_old_word() {
-    let mut console = Console::sample("estate").sized(200, 60);
+/// Presses each run of keys, which `|` separates, and checks the screen and all fields of a form.
+#[track_caller]
+fn check_screens(console: Console, visits: &str) {
+    let mut console = console.sized(200, 60);
     let mut found = Vec::new();
-    // The last changes leave VMs off and without a host, for a second look at the main tabs.
-    let visits = "1|1<Enter>|1c|2|2<Enter>|2c|2E|2x|2v|3|3<Enter>|3c|3E|3r|3x|3F|4|5|6|6<Enter>|\
-        6j<Enter>|6j<Enter>|6j<Enter>|6j<Enter>|6j<Enter>|6<Tab><Tab><Enter>|6<Tab><Enter>|\
-        8|8c|8E|8<Tab>c|8E|8<Tab>c|8<Tab>c|8<Tab>|\
-        1:create big --memory 400G|1:create wide --replicas 20|3i|3<Enter>|\
-        1:node fail esx0[1-4]<Enter>|1<Enter>|2|3|6";
     for keys in visits.split('|') {
         let mut text = console.press(keys).screen();
         let cluster = console.app.cluster();
@@ -71,44 +66,95 @@ fn no_tab_or_form_has_an_old_word() {
         found.extend(old_lines(cluster, &text).iter().map(|line| format!("{keys}: {line}")));
         console.press("<Esc><Esc>");
     }
-    let help = help_page(console.app.cluster(), &console.app.config.keymap);
-    found.extend(old_lines(console.app.cluster(), &help.to_string()));
     assert!(found.is_empty(), "{}", found.join("\n"));
 }
 
-#[test]
-fn no_answer_or_report_has_an_old_word() {
-    let folder = tempfile::tempdir().unwrap();
-    let reports = ["report.md", "report.html"].map(|name| folder.path().join(name));
-    let mut lines: Vec<_> = "show nodes|show domains|show groups|show profiles|why esx01|fit|\
-        fit --group prod --replicas 3 --survive|survive|survive --zones|forecast --lasts 365d|\
-        consolidate|roll|rebalance|grow --for 'create a --replicas 8 --group prod' --like esx01|\
-        grow --mix --for 'create a --replicas 8 --group prod' --like esx01|scenario other|compare|\
-        create vm --group prod|why vm|create vm|wake vm|idle vm|idle vm|why vm|wake vm|\
-        create big --group prod --memory 400G|create wide --group prod --replicas 20|\
-        create web --group prod --replicas 3 --spread zone|why web|rescale web 4|\
-        move vm lab01 lab02|node fail nothing|node drain esx01|node fail esx0[2-4]|node drain esx05|\
-        show findings|show events|survive|roll|consolidate|diff"
-        .split('|')
-        .map(str::to_owned)
-        .collect();
-    lines.extend(reports.iter().map(|path| format!("report '{}'", path.display())));
-
+/// Runs each command, which `|` separates, and checks its answer with its fixes.
+#[track_caller]
+fn check_answers(console: &mut Console, commands: &str) {
     let cancel = CancelToken::default();
-    let mut workspace = Workspace::open(Origin::Sample("estate"), &cancel).unwrap();
+    let workspace = &mut console.app.model.workspace;
     let mut text = String::new();
-    for line in lines {
-        let answer = workspace.run(&line, &parse_line(&line).unwrap().unwrap(), &cancel).unwrap();
+    for line in commands.split('|') {
+        let answer = workspace.run(line, &parse_line(line).unwrap().unwrap(), &cancel).unwrap();
         answer.complete().unwrap();
         let fixes = match &answer {
             Answer::Refused(refused) => refused.fixes(&cancel),
             _ => Vec::new(),
         };
-        text += &format!("{}\n", answer.page(&line, &fixes));
+        text += &format!("{}\n", answer.page(line, &fixes));
     }
-    text.extend(reports.map(|path| std::fs::read_to_string(path).unwrap()));
-    let found = old_lines(workspace.cluster(), &text);
+    check_text(console, &text);
+}
+
+#[track_caller]
+fn check_text(console: &Console, text: &str) {
+    let found = old_lines(console.app.cluster(), text);
     assert!(found.is_empty(), "{}", found.join("\n"));
+}
+
+#[test]
+fn no_tab_or_form_has_an_old_word() {
+    // The last changes leave VMs off and without a host, for a second look at the main tabs.
+    check_screens(
+        Console::sample("estate"),
+        "1|1<Enter>|1c|2|2<Enter>|2c|2E|2x|2v|3|3<Enter>|3c|3E|3r|3x|3F|4|5|\
+         8|8c|8E|8<Tab>c|8E|8<Tab>c|8<Tab>c|8<Tab>|\
+         3i|3<Enter>|1:node fail esx0[1-4]<Enter>|2|3",
+    );
+}
+
+#[test]
+fn the_help_has_no_old_word() {
+    let console = Console::sample("estate");
+    check_text(&console, &help_page(console.app.cluster(), &console.app.config.keymap).to_string());
+}
+
+#[test]
+fn no_answer_has_an_old_word() {
+    check_answers(
+        &mut Console::sample("estate"),
+        "show nodes|show domains|show groups|show profiles|why esx01|fit|survive|survive --zones|\
+         roll|create vm|why vm|create vm|wake vm|idle vm|idle vm|why vm|wake vm|\
+         create tenant --count 3|create big --memory 400G|create wide --replicas 20|\
+         create huge --threads 100|create web --replicas 3 --spread zone|why web|rescale web 4|\
+         move vm lab01 lab02|node fail nothing|node drain esx01|node fail esx0[2-4]|\
+         show findings|show events|survive|roll|diff|reset|consolidate|rebalance",
+    );
+}
+
+/// An estate so small and full that forecasts are quick.
+const TIGHT: &str = "cluster.source = 'estate'\ncluster.min_threads = 0
+    profile = [{ name = 'default', read_only = true, threads = 2, cache = '4G' }]
+    node = [
+        { name = 'a[1-2]', cores = 8, memory = '64G', group = 'prod', zone = 'a' },
+        { name = 'b1', cores = 8, memory = '64G', group = 'prod', zone = 'b' },
+    ]
+    domain = [
+        { name = 'web', group = 'prod', replicas = 2, memory = '28G' },
+        { name = 'db', group = 'prod', memory = '28G' },
+        { name = 'old', group = 'prod', memory = '60G', state = 'idle' },
+    ]";
+
+#[test]
+fn no_plan_or_report_has_an_old_word() {
+    check_screens(
+        Console::file(TIGHT),
+        "6|6<Enter>|6j<Enter>|6j<Enter>|6j<Enter>|6j<Enter>|6j<Enter>|6<Tab><Tab><Enter>|6<Tab><Enter>",
+    );
+    let mut console = Console::file(TIGHT);
+    check_answers(
+        &mut console,
+        "fit --survive|fit --replicas 4|forecast --lasts 180d|consolidate|\
+         grow --for 'create big --replicas 4' --like a1|\
+         grow --mix --for 'create big --replicas 4' --like a1|\
+         scenario other|node drain a1|create big --replicas 4|compare",
+    );
+    let folder = tempfile::tempdir().unwrap();
+    for path in ["report.md", "report.html"].map(|name| folder.path().join(name)) {
+        check_answers(&mut console, &format!("report '{}'", path.display()));
+        check_text(&console, &std::fs::read_to_string(path).unwrap());
+    }
 }
 
 /// Two hosts with long names, a service, and a VM that is off. The names and the note are old
