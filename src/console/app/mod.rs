@@ -172,7 +172,7 @@ impl App {
 
     /// Shows an error in a popup, since it may have several lines.
     fn show_error(&mut self, error: &dyn std::error::Error) {
-        let text = error.to_string();
+        let text = self.cluster().terms().reword(&error.to_string()).to_owned();
         let lines = printable_lines(&text)
             .lines()
             .map(|line| page::Line { tone: Tone::Bad, text: line.into() })

@@ -131,7 +131,9 @@ impl App {
                 self.enqueue(Queued::Request { text: text.trim().to_owned(), request, form })
             }
             Ok(None) => {}
-            Err(error) => self.show_message(Tone::Bad, error.to_string()),
+            Err(error) => {
+                self.show_message(Tone::Bad, self.cluster().terms().reword(&error.to_string()))
+            }
         }
     }
 

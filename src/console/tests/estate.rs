@@ -15,13 +15,14 @@ const OLD_WORDS: [&str; 13] = [
     "follower", "index", "cache",
 ];
 
-/// Whether the word is part of a command, or is the verb `group`.
+/// Whether the word is part of a command or its usage, or is the verb `group`.
 fn is_excused(cluster: &Cluster, [before, word, after]: [&str; 3]) -> bool {
     let starts_with = |pair: [&str; 2]| verbs().any(|verb| verb.usage.split(' ').take(2).eq(pair));
     let is_vm = cluster.domains.values().any(|vm| vm.name.split(' ').next() == Some(after));
     starts_with([word, after])
         || starts_with([before, word])
         || (["idle", "wake"].contains(&word) && is_vm)
+        || word == word.to_uppercase()
         || [before, word] == ["spread", "node"]
         || [before, word] == ["v", "group"]
         || (word.eq_ignore_ascii_case("group") && after == "the")
@@ -115,7 +116,7 @@ fn no_answer_has_an_old_word() {
     check_answers(
         &mut Console::sample("estate"),
         "show nodes|show domains|show groups|show profiles|why esx01|fit|survive|survive --zones|\
-         roll|create vm|why vm|create vm|wake vm|idle vm|idle vm|why vm|wake vm|\
+         roll|create vm|why vm|create vm|wake git|idle git|idle git|why git|wake git|\
          create tenant --count 3|create big --memory 400G|create wide --replicas 20|\
          create huge --threads 100|create web --replicas 3 --spread zone|why web|rescale web 4|\
          move vm lab01 lab02|node fail nothing|node drain esx01|node fail esx0[2-4]|\

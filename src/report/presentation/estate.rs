@@ -133,6 +133,10 @@ const REWORDINGS: &[(&str, &str)] = &[
         "nothing has been refused; name a domain, job, node or consumer",
         "nothing has been refused; name a VM or a host",
     ),
+    (
+        "this cluster has no file yet; name one, as in `save my-cluster.toml`",
+        "this estate has no file yet; name one, as in `save my-estate.toml`",
+    ),
     // The help of keys.
     ("rescale a domain or job; release a held job", "rescale a service or job; release a held job"),
     ("idle a domain", "power a VM off"),
