@@ -13,6 +13,7 @@ mod findings;
 mod generate;
 #[cfg(feature = "program")]
 mod host;
+mod import_again;
 mod index;
 #[cfg(feature = "program")]
 mod job_logs;

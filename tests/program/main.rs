@@ -17,6 +17,7 @@ mod fixes;
 mod formats;
 mod golden;
 mod held_updates;
+mod import_again;
 mod inventory;
 mod job_edits;
 mod job_logs;
