@@ -14,7 +14,6 @@ use crate::console::list::pane::Pane;
 use crate::console::list::rows::Rows;
 use crate::console::list::state::{ListOptions, names_of_sorts};
 use crate::console::model::Model;
-use crate::console::panes::host_names::HostNames;
 use crate::console::panes::node_rows::key_on_nodes;
 use crate::console::widgets::columns::{Cell, cell, left, plain};
 use crate::console::widgets::text::span;
@@ -27,6 +26,7 @@ use crate::report::figures::truncated_list;
 use crate::report::page::Tone;
 use crate::report::sort_key::{SortKey, sort_by_keys};
 use crate::report::wording::findings::loss;
+use crate::report::wording::host_names::HostNames;
 use crate::report::wording::states::work_names;
 use crate::workspace::Subject;
 

@@ -13,7 +13,6 @@ use crate::console::list::rows::Rows;
 use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
 use crate::console::model::checkup::Checkup;
-use crate::console::panes::host_names::HostNames;
 use crate::console::widgets::columns::{Cell, cell, untitled};
 use crate::console::widgets::grid_builder::{GridBuilder, RowData};
 use crate::console::widgets::text::{fold_arrow, legend_entry, span, styled, tone_glyph};
@@ -25,6 +24,7 @@ use crate::plan::findings::{Finding, FindingKind};
 use crate::report::figures::truncated_list;
 use crate::report::page::{Page, Tone};
 use crate::report::wording::findings::{explanation, headline, headline_naming, reason};
+use crate::report::wording::host_names::HostNames;
 use crate::workspace::Subject;
 
 /// This many findings of one kind are listed, and the rest are folded into one row.

@@ -8,7 +8,6 @@ pub mod capabilities;
 pub mod domains;
 pub mod failures;
 pub mod findings;
-pub mod host_names;
 pub mod host_room;
 pub mod jobs;
 pub mod log;

@@ -10,7 +10,6 @@ use crate::console::basics::keymap::Action;
 use crate::console::basics::theme::Theme;
 use crate::console::list::context::{Context, Previewed};
 use crate::console::list::rows::{Rows, VisibleRow};
-use crate::console::panes::host_names::HostNames;
 use crate::console::panes::node_rows::{Heat, NodeRow, Section};
 use crate::console::widgets::bar::{Bar, Fill};
 use crate::console::widgets::columns::{Cell, blank, cell, heading_cell, left, untitled};
@@ -27,6 +26,7 @@ use crate::engine::place::placer::Placer;
 use crate::language::text::{printable, thousands};
 use crate::plan::findings::NEARLY_FULL;
 use crate::report::figures::part_of;
+use crate::report::wording::host_names::HostNames;
 use crate::report::wording::rules::cause_name;
 use crate::report::wording::states::node_state;
 

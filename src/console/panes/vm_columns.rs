@@ -6,7 +6,6 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::console::list::context::{Context, Previewed};
 use crate::console::panes::domains::DomainGrid;
-use crate::console::panes::host_names::HostNames;
 use crate::console::widgets::columns::{Cell, blank, cell, left, plain, right};
 use crate::console::widgets::text::abbreviate;
 use crate::engine::model::domain::Domain;
@@ -15,6 +14,7 @@ use crate::language::quantity::write_milli;
 use crate::language::text::thousands;
 use crate::report::figures::size;
 use crate::report::listings::domains::replicas_cell;
+use crate::report::wording::host_names::HostNames;
 use crate::report::wording::{states, vms};
 
 /// Below this width, sizes are abbreviated.

@@ -193,6 +193,13 @@ fn a_narrow_screen_leaves_out_only_the_dns_domain_that_all_hosts_share() {
 }
 
 #[test]
+fn a_refusal_names_hosts_briefly_beside_a_form() {
+    let mut console = Console::file(SMALL);
+    let line = console.press("3cbig<Tab><Tab>100G").line("needs 100 GiB");
+    assert!(line.contains("node1…, node2…"), "{line}");
+}
+
+#[test]
 fn slots_appear_with_the_first_job() {
     let mut console = Console::file(SMALL).sized(160, 30);
     console.lacks("slots").lacks("4 Slots").press(":submit j --group threads --cores 1<Enter>");

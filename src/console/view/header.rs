@@ -9,7 +9,6 @@ use crate::console::app::{App, ClickTarget};
 use crate::console::basics::tab::Tab;
 use crate::console::basics::theme::Theme;
 use crate::console::list::context::Context;
-use crate::console::panes::host_names::HostNames;
 use crate::console::panes::tabs::{is_listed, tab_title};
 use crate::console::widgets::canvas::{Canvas, split_left};
 use crate::console::widgets::text::{CollapsibleLine, bold, ellipsize, span, styled, tone_glyph};
@@ -19,6 +18,7 @@ use crate::engine::model::spec::Keyword;
 use crate::language::quantity::write_duration;
 use crate::language::text::counted;
 use crate::report::figures::{date_and_time, percent, time_of_day};
+use crate::report::wording::host_names::HostNames;
 use crate::report::wording::{findings, vms};
 use crate::workspace::Workspace;
 

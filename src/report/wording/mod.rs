@@ -10,6 +10,7 @@ pub mod fair_share;
 pub mod findings;
 pub mod fixes;
 pub mod groups;
+pub mod host_names;
 pub mod node_causes;
 pub mod notes;
 mod pod_security;

@@ -9,6 +9,7 @@ use crate::engine::model::table::NodeId;
 use crate::engine::model::work::Cause;
 use crate::report::figures::hosts;
 use crate::report::page::{Table, Tone};
+use crate::report::wording::host_names::HostNames;
 use crate::report::wording::rules;
 use crate::report::wording::rules::RefusingNode;
 
@@ -55,7 +56,8 @@ pub fn table(shortage: &Shortage, detail: Detail) -> Table {
     if !is_brief {
         for group in passing {
             let verb = if group.len() == 1 { "fits" } else { "fit" };
-            table.row(Tone::Good, vec![node_names(shortage, &group), verb.into()]);
+            table
+                .row(Tone::Good, vec![node_names(shortage, &group, &HostNames::FULL), verb.into()]);
         }
     }
     for group in refusing {
@@ -80,10 +82,12 @@ fn group_alike(verdicts: &[Verdict]) -> Vec<Vec<&Verdict>> {
     by_codes.into_values().collect()
 }
 
-fn node_names(shortage: &Shortage, group: &[&Verdict]) -> String {
-    let names: Vec<_> =
-        group.iter().map(|verdict| &*shortage.cluster.nodes[verdict.id].name).collect();
-    hosts(&names)
+fn node_names(shortage: &Shortage, group: &[&Verdict], host_names: &HostNames<'_>) -> String {
+    let names: Vec<_> = group
+        .iter()
+        .map(|verdict| host_names.shown(&shortage.cluster.nodes[verdict.id].name))
+        .collect();
+    hosts(&names.iter().map(String::as_str).collect::<Vec<_>>())
 }
 
 /// Adds a row for each cause of a group. The figures are those of the node that comes closest.
@@ -91,8 +95,10 @@ fn add_causes(table: &mut Table, shortage: &Shortage, group: &[&Verdict], is_bri
     let Some(closest) = group.iter().min_by_key(|verdict| verdict.shortfalls()) else { return };
     let figures_differ = group.iter().any(|verdict| verdict.causes != closest.causes);
     let node = RefusingNode { shortage, id: closest.id, is_alone: group.len() == 1, is_brief };
+    let host_names = if is_brief { HostNames::short(&shortage.cluster) } else { HostNames::FULL };
     for (index, cause) in closest.causes.iter().enumerate() {
-        let names = if index == 0 { node_names(shortage, group) } else { String::new() };
+        let names =
+            if index == 0 { node_names(shortage, group, &host_names) } else { String::new() };
         let cause_name = match cause {
             Cause::Short { resource, .. } => {
                 shortage.cluster.words().resource(*resource).to_owned()
@@ -102,7 +108,8 @@ fn add_causes(table: &mut Table, shortage: &Shortage, group: &[&Verdict], is_bri
         let mut detail = node.explain(cause);
         let has_figures = cause.need_and_free().is_some() || matches!(cause, Cause::Uneven { .. });
         if has_figures && figures_differ {
-            detail = format!("closest is {}: {detail}", shortage.cluster.nodes[closest.id].name);
+            let name = host_names.shown(&shortage.cluster.nodes[closest.id].name);
+            detail = format!("closest is {name}: {detail}");
         }
         table.row(Tone::Plain, vec![names, cause_name, detail]);
     }

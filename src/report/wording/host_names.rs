@@ -12,10 +12,15 @@ pub struct HostNames<'a> {
 }
 
 impl<'a> HostNames<'a> {
+    pub const FULL: Self = Self { dns_domain: None };
+
     /// The names for a table or a line that is `width` columns wide.
     pub fn new(cluster: &'a Cluster, width: u16) -> Self {
-        let shortens = cluster.shows_vms() && width < FULL_NAMES_WIDTH;
-        Self { dns_domain: if shortens { shared_dns_domain(cluster) } else { None } }
+        if width < FULL_NAMES_WIDTH { Self::short(cluster) } else { Self::FULL }
+    }
+
+    pub fn short(cluster: &'a Cluster) -> Self {
+        Self { dns_domain: if cluster.shows_vms() { shared_dns_domain(cluster) } else { None } }
     }
 
     /// For example `esx01…`, for `esx01.example.com`.
