@@ -5,9 +5,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::engine::model::shortage::{Candidates, Shortage};
+use crate::engine::model::domain::Domain;
+use crate::engine::model::ledger::Resource;
+use crate::engine::model::shortage::{Candidates, OwnedAsk, Shortage};
 use crate::engine::model::table::NodeId;
-use crate::engine::{Cluster, Command, Name};
+use crate::engine::{Cluster, Command, Name, Refusal};
 use crate::plan::fixes::search::{Candidate, FixSearch, count_steps};
 use crate::plan::fixes::{MAX_STEPS, Remedy};
 use crate::plan::search::{BinPacking, Mobility, Move, commands_for};
@@ -198,7 +200,31 @@ impl FixSearch<'_> {
         commands(true).filter(is_enough).or_else(|| commands(false))
     }
 
+    /// Whether the request creates several domains, and those that found no node need more memory
+    /// or threads than their whole group has free. No moves can cure that.
+    fn lacks_room_in_total(&self) -> bool {
+        let (Command::Create { count: 2.., .. }, Refusal::NoCapacity(shortage)) =
+            (self.request, self.refusal)
+        else {
+            return false;
+        };
+        let OwnedAsk::Replica(Domain { spec, .. }) = &shortage.need else { return false };
+        // The replicas that the refused domain did find nodes for are not on them.
+        let placed = shortage.progress.fit - shortage.progress.fit % spec.replicas;
+        let missing = u128::from(shortage.progress.wanted - placed);
+        let lacks = |resource: Resource, each: u64| {
+            let nodes = shortage.cluster.nodes_of(&spec.group).filter(|(_, node)| node.is_up());
+            let free: u128 = nodes.map(|(_, node)| node.free().all[resource].max(0) as u128).sum();
+            missing * u128::from(each) > free
+        };
+        lacks(Resource::Memory, spec.memory.unwrap_or(spec.cache))
+            || (!spec.oversubscribe && lacks(Resource::Threads, spec.threads))
+    }
+
     pub(super) fn move_work(&self) -> Vec<Candidate> {
+        if self.lacks_room_in_total() {
+            return Vec::new();
+        }
         let mut best = self
             .step_by_step(MAX_STEPS, &mut |cluster, shortage| self.single_move(cluster, shortage));
         let to_beat = best.as_deref().map_or(MAX_MOVES + 1, count_steps);
