@@ -5,6 +5,7 @@ use crate::console::forms::field::Field;
 use crate::engine::Cluster;
 use crate::engine::model::domain::{DomainOptions, DomainSpec};
 use crate::engine::model::job::spec::{JobOptions, JobSpec};
+use crate::engine::model::settings::DEFAULT;
 use crate::engine::model::shares::{ConsumerSpec, GroupSpec};
 use crate::engine::model::spec::Spec;
 use crate::language::catalog::{BUDGET, RESERVATION};
@@ -78,6 +79,9 @@ impl Form {
             "node set" => stated(keys::NODE, &cluster.nodes.named(subject)?.spec.options()),
             "consumer add" | "consumer set" => {
                 stated(keys::CONSUMER, &self.consumer_spec(cluster).unwrap_or_default().options())
+            }
+            "profile add" if cluster.shows_vms() => {
+                stated(keys::PROFILE, &cluster.profiles.named(DEFAULT)?.spec.options())
             }
             "profile add" => stated(keys::PROFILE, &DomainSpec::default().options()),
             "profile set" => {

@@ -19,12 +19,17 @@ impl Change<'_> {
         name: &Name,
         options: &DomainOptions,
     ) -> Result<(), Refusal> {
+        // A new profile of an estate describes a VM too, which has no leader and a size of its own.
+        let base = match self.cluster.profiles.named(DEFAULT) {
+            Some(default) if self.cluster.system().runs_vms() => default.spec.clone(),
+            Some(_) | None => DomainSpec::default(),
+        };
         let Cluster { profiles, domains, .. } = &mut self.cluster;
         if verb == EditVerb::Add {
             if profiles.id(name).is_some() {
                 return Err(Refusal::Exists { kind: Kind::Profile, name: name.clone() });
             }
-            let spec = DomainSpec { profile: name.clone(), ..DomainSpec::default().with(options) };
+            let spec = DomainSpec { profile: name.clone(), ..base.with(options) };
             profiles.push(name.clone(), Template { name: name.clone(), spec });
             return Ok(());
         }
