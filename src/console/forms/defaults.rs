@@ -55,7 +55,7 @@ impl Form {
                 let options =
                     DomainOptions { profile: self.value("profile"), ..Default::default() };
                 let mut spec = cluster.domain_spec(&options).ok()?;
-                if cluster.system().runs_vms() && spec.cache > 0 {
+                if cluster.shows_vms() && spec.cache > 0 {
                     // A VM has no index, so the profile's cache is all its memory.
                     spec.memory = Some(spec.cache);
                 }

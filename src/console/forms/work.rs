@@ -11,42 +11,28 @@ use crate::language::keys;
 use crate::language::keys::stated;
 use crate::plan::fit::Unit;
 
-/// The keys that mean nothing for a virtual machine, and so are left out of its forms.
-const NOT_FOR_VMS: [&str; 7] =
-    ["index", "cache", "oversubscribe", "read_only", "auto_idle", "idle_timeout", "traffic"];
-
 impl Form {
     /// The form for a new domain. In an estate it opens on the group of the `selected` VM.
     pub fn create_domain(cluster: &Cluster, selected: Option<&Domain>) -> Self {
         let create = |first: &[&str]| {
             Self::create(cluster, &cluster.terms().translate("Create domain"), "create", first)
         };
-        if !cluster.system().runs_vms() {
+        if !cluster.shows_vms() {
             return create(&[
                 "profile", "replicas", "index", "threads", "cache", "memory", "spread",
             ]);
         }
         let group = selected.map(|domain| &domain.spec.group).or_else(|| cluster.usual_group());
-        create(&["threads", "memory", "count", "group"]).for_vms(&["count"]).in_group(group)
-    }
-
-    /// Keeps only the keys that a virtual machine has, and these other fields.
-    fn for_vms(mut self, others: &[&str]) -> Self {
-        self.fields.retain(|Field { key, .. }| {
-            let is_key_of_vm =
-                keys::find(keys::DOMAIN, key).is_some() && !NOT_FOR_VMS.contains(key);
-            is_key_of_vm || *key == "name" || others.contains(key)
-        });
-        self
+        create(&["threads", "memory", "count", "group"]).in_group(group)
     }
 
     pub fn edit_domain(cluster: &Cluster, name: &Name) -> Self {
-        if cluster.system().runs_vms() {
-            return Self::edit(cluster, "configure", name, &["threads", "memory", "group"])
-                .for_vms(&[]);
-        }
-        let first = ["replicas", "index", "cache", "threads", "memory"];
-        let mut form = Self::edit(cluster, "configure", name, &first);
+        let first: &[&str] = if cluster.shows_vms() {
+            &["threads", "memory", "group"]
+        } else {
+            &["replicas", "index", "cache", "threads", "memory"]
+        };
+        let mut form = Self::edit(cluster, "configure", name, first);
         form.fields.retain(|field| keys::find(keys::DOMAIN, field.key).is_some());
         form
     }
@@ -107,9 +93,12 @@ impl Form {
         ];
         let with_first =
             |first: &[&str]| Self::of_options(cluster, "How many fit?".into(), "fit", first);
-        let mut form = if cluster.system().runs_vms() && !matches!(like, Some(Unit::Job(_))) {
-            let form = with_first(&["threads", "memory", "group", "survive"]);
-            form.for_vms(&["survive"]).in_group(cluster.usual_group())
+        let mut form = if cluster.shows_vms() && !matches!(like, Some(Unit::Job(_))) {
+            let mut form = with_first(&["threads", "memory", "group", "survive"]);
+            form.fields.retain(|field| {
+                field.key == "survive" || keys::find(keys::DOMAIN, field.key).is_some()
+            });
+            form.in_group(cluster.usual_group())
         } else {
             with_first(&first)
         };

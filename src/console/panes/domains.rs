@@ -160,7 +160,7 @@ impl Pane for DomainsPane {
             Action::Wake if spec.state == DomainState::Idle => apply(DomainVerb::Wake),
             Action::Enable if spec.state == DomainState::Disabled => apply(DomainVerb::Enable),
             Action::Enable => apply(DomainVerb::Disable),
-            Action::Fit if model.cluster().system().runs_vms() => {
+            Action::Fit if model.cluster().shows_vms() => {
                 let like = Unit::Domain(DomainOptions {
                     threads: Some(spec.threads),
                     memory: Some(spec.memory),
