@@ -27,6 +27,7 @@ mod ruled;
 mod shares;
 mod signatures;
 mod slurm_nodes;
+mod tenants;
 mod time_zones;
 mod workloads;
 

@@ -11,6 +11,7 @@ mod custom_resources;
 mod devices;
 mod drain_filters;
 mod endeca;
+mod estate_questions;
 mod estates;
 mod findings;
 mod fixes;

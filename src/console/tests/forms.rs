@@ -80,3 +80,15 @@ fn no_room_to_spare_says_when_a_loss_hurts_already() {
         .shows("4 more fit")
         .lacks("hurts already");
 }
+
+#[test]
+fn an_estates_form_takes_a_tenant_into_the_cluster_of_the_selected_vm() {
+    let mut console = Console::sample("estate");
+    console.press("3Gclab<Tab>2<Tab>8G<Tab>12");
+    console.shows(":create lab --threads 2 --memory 8G --count 12 --group test");
+    console.shows("12 VMs created on 3 hosts").press("<Enter>");
+    assert_eq!(console.app.cluster().domains.len(), 63);
+    console.press("z");
+    assert_eq!(console.app.cluster().domains.len(), 51);
+    console.press("3gF").shows(":fit --threads 4 --memory 16G --group prod").shows("96 more fit");
+}
