@@ -32,7 +32,7 @@ pub fn count(cluster: &Cluster, updater: &Updater<'_, Option<Vec<Headroom>>>) {
 pub fn count_with_spare_node(cluster: &Cluster, updater: &Updater<'_, Vec<Fit>>) {
     // If the cluster already fails to survive a loss, every count is zero and needs no more drills.
     // The groups of an estate are judged one by one.
-    let survives = cluster.system().runs_vms() || Drill::default().passes(cluster, updater.cancel);
+    let survives = cluster.shows_vms() || Drill::default().passes(cluster, updater.cancel);
     for (_, unit) in standard_units(cluster) {
         let query = FitQuery { survive: true, ..plain_fit_query(&unit) };
         let fit =
