@@ -100,9 +100,15 @@ fn rvtools_is_known_by_its_inner_titles_too_and_its_other_files_are_passed_over(
         sandbox.write(&name, text);
         name
     });
-    let arguments = ["import", "csv", "--decimal", "point", &names[0], &names[1], &names[2]];
+    let arguments = ["import", "csv", &names[0], &names[1], &names[2]];
     let estate = Estate::of(sandbox.allot(&arguments));
     assert_eq!((estate.gib_in_use(), estate.hosts("threads_capacity")), (vec![8], json!([64])));
+}
+
+#[test]
+fn a_mark_in_the_memory_of_an_rvtools_export_separates_thousands() {
+    let vms = "VM,Powerstate,CPUs,Memory,Host\na,poweredOn,2,8.192,h1\nb,poweredOn,2,\"16,384\",h2\n";
+    assert_eq!(Estate::of(import(HOSTS, vms, &[])).gib_in_use(), [8, 16, 0]);
 }
 
 #[test]

@@ -101,6 +101,8 @@ pub struct NumberFormat {
     usual_mark: Option<DecimalMark>,
     /// Whether a point that nothing else explains is a decimal point.
     has_decimal_points: bool,
+    /// Whether the numbers are whole, so that a mark before three digits separates thousands.
+    has_whole_numbers: bool,
 }
 
 impl NumberFormat {
@@ -112,12 +114,19 @@ impl NumberFormat {
     ) -> Self {
         let mut marks = cells.filter_map(|cell| evident_mark(&digits(cell)));
         let usual_mark = marks.next().filter(|&first| marks.all(|mark| mark == first));
-        Self { chosen_mark, usual_mark, has_decimal_points }
+        Self { chosen_mark, usual_mark, has_decimal_points, has_whole_numbers: false }
+    }
+
+    pub fn of_whole_numbers() -> Self {
+        Self { chosen_mark: None, usual_mark: None, has_decimal_points: false, has_whole_numbers: true }
     }
 
     fn mark_of(&self, digits: &str) -> Option<DecimalMark> {
         if let Some(mark) = self.chosen_mark.or(evident_mark(digits)).or(self.usual_mark) {
             return Some(mark);
+        }
+        if self.has_whole_numbers {
+            return Some(if digits.contains('.') { DecimalMark::Comma } else { DecimalMark::Point });
         }
         let is_ambiguous =
             digits.contains(',') || (digits.contains('.') && !self.has_decimal_points);

@@ -41,7 +41,7 @@ pub enum InventoryError {
 /// The reason why a file has no table of nodes that can be read.
 #[derive(Debug, thiserror::Error)]
 pub enum SheetError {
-    #[error("it is empty; it needs a header, and one node a row")]
+    #[error("it is empty; it needs a header, and a row for each node or VM")]
     Empty,
     #[error("it has more than the limit of {} rows", thousands(MAX_ROWS as u64))]
     TooManyRows,

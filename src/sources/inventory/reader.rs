@@ -72,7 +72,10 @@ impl<'a> CellReader<'a> {
         if cells::is_blank(cell) || cell == cells::UNCOMPUTED {
             return Ok(None);
         }
-        let value = cells::value(key, cell, self.unit(column), &self.number_format).and_then(parse);
+        let whole_mib = NumberFormat::of_whole_numbers();
+        let is_whole_mib = self.has_memory_in_mib && key == "memory";
+        let format = if is_whole_mib { &whole_mib } else { &self.number_format };
+        let value = cells::value(key, cell, self.unit(column), format).and_then(parse);
         value.map(Some).map_err(|cause| self.in_column(column, cause))
     }
 

@@ -254,7 +254,6 @@ pub fn tables(bytes: &[u8], args: &ImportArgs) -> Result<Vec<Table>, SheetError>
             name: Some(sheet.name),
             is_in_workbook: true,
             is_hidden: sheet.visible != SheetVisible::Visible,
-            has_decimal_points: true,
             ..table
         });
     }
