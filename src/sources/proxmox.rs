@@ -67,8 +67,7 @@ pub enum EntryFault {
 #[derive(Deserialize)]
 struct Resource {
     node: String,
-    #[serde(default)]
-    name: String,
+    name: Option<String>,
     #[serde(default)]
     status: String,
     /// For a host, this says whether it is in maintenance.
@@ -140,7 +139,7 @@ impl Resource {
         };
         let id = number(&self.vmid).unwrap_or_default().to_string();
         Ok(Vm {
-            name: if self.name.is_empty() { format!("VM {id}") } else { self.name },
+            name: self.name.filter(|name| !name.is_empty()).unwrap_or(format!("VM {id}")),
             id,
             host: self.node,
             size: VmSize { memory, vcpus, gpus: 0 },
@@ -150,14 +149,21 @@ impl Resource {
     }
 }
 
-/// Calls `read` with each entry that has one of these types. Storage, pools and networks have others.
+fn is_host(entry: &Value) -> bool {
+    entry["type"] == "node"
+}
+
+/// Every type of guest has a `vmid`. Storage, pools and networks have none.
+fn is_guest(entry: &Value) -> bool {
+    entry.get("vmid").is_some() || entry["type"] == "qemu" || entry["type"] == "lxc"
+}
 fn read_each(
     entries: &[Value],
-    types: &[&str],
+    is_wanted: fn(&Value) -> bool,
     read: &mut dyn FnMut(Resource) -> Result<(), EntryFault>,
 ) -> Result<(), Fault> {
     for (index, entry) in entries.iter().enumerate() {
-        if entry["type"].as_str().is_some_and(|found| types.contains(&found)) {
+        if is_wanted(entry) {
             let result = Resource::deserialize(entry).map_err(EntryFault::from).and_then(&mut *read);
             result.map_err(|cause| {
                 let id = entry["id"].as_str().map(str::to_owned);
@@ -174,7 +180,7 @@ fn hosts_and_guests(text: &str) -> Result<(Vec<Host>, Vec<Vm>), Fault> {
     let entries = json.get("data").unwrap_or(&json).as_array().ok_or(Fault::NotAList)?;
     let mut hosts = Vec::new();
     let mut names = HashSet::new();
-    read_each(entries, &["node"], &mut |resource| {
+    read_each(entries, is_host, &mut |resource| {
         let host = resource.host()?;
         if !names.insert(host.name.clone()) {
             return Err(EntryFault::RepeatedHost);
@@ -188,7 +194,7 @@ fn hosts_and_guests(text: &str) -> Result<(Vec<Host>, Vec<Vm>), Fault> {
     let down = hosts.iter().filter(|host| host.options.state == Some(NodeState::Down));
     let down_hosts = down.map(|host| &*host.name).collect();
     let mut guests = Vec::new();
-    read_each(entries, &["qemu", "lxc", "openvz"], &mut |resource| {
+    read_each(entries, is_guest, &mut |resource| {
         guests.push(resource.guest(&down_hosts)?);
         Ok(())
     })?;

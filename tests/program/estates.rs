@@ -248,7 +248,7 @@ fn proxmox_gives_sizes_and_states_and_never_use() {
     };
     let resources = json!([
         guest(100, "qemu", "twin", "p1", "running"),
-        guest(101, "lxc", "twin", "p2", "running"),
+        guest(101, "openvz", "twin", "p2", "running"),
         guest(102, "qemu", "held", "p1", "paused"),
         guest(103, "qemu", "old", "p1", "stopped"),
         guest(104, "qemu", "image", "p1", "stopped"),
