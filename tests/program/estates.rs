@@ -159,7 +159,7 @@ fn todays_overcommit_is_ordinary_also_after_the_loss_of_a_host() {
     let rows: String = (0..36).map(|nth| format!("v{nth},,h{},8,2,on\n", nth % 3 + 1)).collect();
     let estate = with_vms(&rows);
     estate.says("threads_per_core = 12");
-    estate.says("The busiest host has 6.0.");
+    estate.says("the busiest host has 6.0.");
     assert_eq!(estate.ask("survive")["ok"], true);
 }
 

@@ -105,7 +105,7 @@ impl Overcommit {
     pub fn explanation(&self) -> String {
         let Self { common, higher, busiest } = self;
         let mut text = format!(
-            "Chose threads_per_core = {common}: up to {common} vCPUs on each core. The busiest host has {busiest:.1}."
+            "Chose threads_per_core = {common} (vCPUs for each core); the busiest host has {busiest:.1}."
         );
         if !higher.is_empty() {
             let ratios: Vec<_> =
