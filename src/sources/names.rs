@@ -6,6 +6,8 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::engine::Name;
 use crate::engine::model::limits;
 use crate::file::digest;
@@ -19,6 +21,12 @@ pub fn to_name(text: &str) -> Name {
     let text = printable(text);
     let text = text[..text.floor_char_boundary(MAX_BYTES)].trim();
     if text.is_empty() { "unnamed".into() } else { text.into() }
+}
+
+/// A form of a name that is the same however people type it: in any letter case, with accents
+/// composed or not, in full-width letters, or with a full stop after it.
+pub fn folded(name: &str) -> String {
+    name.trim_end_matches('.').nfkc().flat_map(char::to_lowercase).collect()
 }
 
 /// The name of a cluster that is read from a file. `default` is for standard input.

@@ -130,6 +130,15 @@ fn only_the_equal_running_vms_of_a_service_on_different_hosts_are_replicas() {
 }
 
 #[test]
+fn a_name_means_the_same_however_it_is_typed() {
+    let hosts = "Host,Cluster,Zone,Cores,RAM\nh\u{e4},Prod,K\u{f6}ln,4,8G\nh2,prod.,Ko\u{308}ln,4,8G\n";
+    let vms = format!("{VM_TITLES}a,web,ha\u{308},1,1,on\nb,Web,\u{ff48}2,1,1,on\n");
+    let estate = Estate::of(import(hosts, &vms, &[]));
+    assert_eq!(estate.vms(), "web:h\u{e4}+h2");
+    assert_eq!(estate.hosts("zone"), json!(["K\u{f6}ln", "K\u{f6}ln"]));
+}
+
+#[test]
 fn a_list_of_services_may_count_replicas_and_leave_out_the_hosts() {
     let services = "Service,Replicas,Host,vCPUs,RAM\nweb,2,h1;h3,2,8G\nqueue,3,,1,4G\n";
     let estate = Estate::of(import(HOSTS, services, &[]));

@@ -15,7 +15,7 @@ use crate::language::text::shown;
 use crate::sources::caveats::{CaveatCounts, listed};
 use crate::sources::estate::residents::Resident;
 use crate::sources::estate::{Host, Power, VmSize};
-use crate::sources::names::{Names, to_prose};
+use crate::sources::names::{Names, folded, to_prose};
 
 /// The VMs of one domain. There is at least one.
 type Members<'a> = Vec<&'a Resident<'a>>;
@@ -23,7 +23,7 @@ type Members<'a> = Vec<&'a Resident<'a>>;
 /// What the replicas of one domain have in common.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Class<'a> {
-    service: &'a str,
+    service: String,
     group: &'a Name,
     size: VmSize,
 }
@@ -47,7 +47,7 @@ fn divide<'a>(
             domains.push(vec![resident]);
             continue;
         }
-        let class = Class { service: &vm.service, group, size: vm.size };
+        let class = Class { service: folded(&vm.service), group, size: vm.size };
         let (index, taken) = classes.entry(class).or_insert_with(|| {
             domains.push(Vec::new());
             (domains.len() - 1, HashSet::new())

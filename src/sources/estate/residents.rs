@@ -7,6 +7,7 @@ use crate::engine::Name;
 use crate::language::text::shown;
 use crate::sources::caveats::CaveatCounts;
 use crate::sources::estate::{Host, Power, Vm};
+use crate::sources::names::folded;
 
 /// A VM that is part of the model.
 pub struct Resident<'a> {
@@ -43,7 +44,7 @@ fn short_name(name: &str) -> &str {
 /// case, and only one of the two lists may have the DNS domain.
 struct HostFinder<'a> {
     exact: HashMap<&'a str, usize>,
-    /// The hosts with each short name, in lower case.
+    /// The hosts with each folded short name.
     by_short_name: HashMap<String, Vec<usize>>,
     hosts: &'a [Host],
 }
@@ -53,7 +54,7 @@ impl<'a> HostFinder<'a> {
         let mut finder = Self { exact: HashMap::new(), by_short_name: HashMap::new(), hosts };
         for (index, host) in hosts.iter().enumerate() {
             finder.exact.insert(&host.name, index);
-            let short = short_name(&host.name).to_lowercase();
+            let short = folded(short_name(&host.name));
             finder.by_short_name.entry(short).or_default().push(index);
         }
         finder
@@ -64,10 +65,10 @@ impl<'a> HostFinder<'a> {
             return Some(index);
         }
         let is_short = |name: &str| short_name(name) == name;
-        let namesakes = self.by_short_name.get(&short_name(wanted).to_lowercase())?;
+        let namesakes = self.by_short_name.get(&folded(short_name(wanted)))?;
         let mut matches = namesakes.iter().copied().filter(|&index| {
             let name = &self.hosts[index].name;
-            is_short(name) || is_short(wanted) || name.eq_ignore_ascii_case(wanted)
+            is_short(name) || is_short(wanted) || folded(name) == folded(wanted)
         });
         matches.next().filter(|_| matches.next().is_none())
     }
@@ -120,7 +121,7 @@ impl Found<'_> {
     /// else the only one, and is left out if there is neither.
     pub fn keep_those_with_cluster(&mut self, hosts: &[Host], caveats: &mut CaveatCounts) {
         let groups: HashMap<_, _> =
-            hosts.iter().map(|host| (host.group().to_lowercase(), host.group())).collect();
+            hosts.iter().map(|host| (folded(&host.group()), host.group())).collect();
         let only_group = groups.values().next().filter(|_| groups.len() == 1);
         let mut placed_by_allot = Vec::new();
         let mut left_out = Vec::new();
@@ -130,7 +131,7 @@ impl Found<'_> {
                 return true;
             }
             let is_on = vm.power == Power::On;
-            let Some(known) = groups.get(&vm.cluster.to_lowercase()).or(only_group) else {
+            let Some(known) = groups.get(&folded(&vm.cluster)).or(only_group) else {
                 left_out.push(shown(&vm.name));
                 self.misses_load |= is_on;
                 return false;

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use crate::engine::Name;
 use crate::sources::inventory::cells::is_blank;
 use crate::sources::inventory::nodes::NodeRow;
-use crate::sources::names::to_name;
+use crate::sources::names::{folded, to_name};
 
 const NAMED_BY_SITE: &str =
     "another site has a rack or fault domain of that name, so the zone is named after both";
@@ -17,7 +17,7 @@ pub fn settle(rows: &mut [NodeRow<'_>]) {
     take_zones_from_sites(rows);
     separate_clusters_by_datacenter(rows);
     separate_standalone_hosts(rows);
-    unify_letter_case(rows);
+    unify_spellings(rows);
 }
 
 impl<'a> NodeRow<'a> {
@@ -34,18 +34,18 @@ impl<'a> NodeRow<'a> {
 fn find_shared_names(names_and_places: &[Option<(&str, String)>]) -> Vec<bool> {
     let mut places = HashMap::<_, HashSet<_>>::new();
     for (name, place) in names_and_places.iter().flatten() {
-        places.entry(name.to_lowercase()).or_default().insert(place.to_lowercase());
+        places.entry(folded(name)).or_default().insert(folded(place));
     }
-    let is_shared = |(name, _): &(&str, String)| places[&name.to_lowercase()].len() > 1;
+    let is_shared = |(name, _): &(&str, String)| places[&folded(name)].len() > 1;
     names_and_places.iter().map(|pair| pair.as_ref().is_some_and(is_shared)).collect()
 }
 
-/// Respells zones and groups that differ only in letter case, using the first spelling. As two
+/// Respells zones and groups that differ only in how they are typed, using the first spelling. As two
 /// zones, `East` and `east` would promise a spread that is not there.
-fn unify_letter_case(rows: &mut [NodeRow<'_>]) {
+fn unify_spellings(rows: &mut [NodeRow<'_>]) {
     let mut spellings = HashMap::<String, Name>::new();
     let mut unify = |name: &mut Name| {
-        *name = spellings.entry(name.to_lowercase()).or_insert_with(|| name.clone()).clone();
+        *name = spellings.entry(folded(name)).or_insert_with(|| name.clone()).clone();
     };
     for options in rows.iter_mut().map(|row| &mut row.values.options) {
         if let Some(Some(zone)) = &mut options.zone {
