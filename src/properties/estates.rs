@@ -48,8 +48,10 @@ fn each_host_holds_exactly_its_running_vms_and_has_vcpus_to_spare() {
         for (node, wanted) in cluster.nodes.values().zip(wanted) {
             let free = node.free().all;
             let used = |capacity: u64, free: i64| (capacity as i64 - free) as u64;
-            let held =
-                (used(node.capacity.threads, free.threads), used(node.capacity.memory, free.memory));
+            let held = (
+                used(node.capacity.threads, free.threads),
+                used(node.capacity.memory, free.memory),
+            );
             assert_eq!(held, wanted, "{}", node.name);
             assert!(free.threads > 0, "{}", node.name);
         }

@@ -164,7 +164,8 @@ fn read_each(
 ) -> Result<(), Fault> {
     for (index, entry) in entries.iter().enumerate() {
         if is_wanted(entry) {
-            let result = Resource::deserialize(entry).map_err(EntryFault::from).and_then(&mut *read);
+            let result =
+                Resource::deserialize(entry).map_err(EntryFault::from).and_then(&mut *read);
             result.map_err(|cause| {
                 let id = entry["id"].as_str().map(str::to_owned);
                 Fault::InEntry { number: index + 1, id, cause }

@@ -68,11 +68,15 @@ impl Source {
         origin: Origin,
         cancel: &CancelToken,
     ) -> Result<(Self, Cluster, Vec<Stored>), WorkspaceError> {
-        let Contents { loaded: Loaded { mut cluster, scenarios, states_clock }, file, caveats, summary } =
-            match &origin {
-                Origin::Live(live) => Contents::of_snapshot(&**live, cancel)?,
-                Origin::File(_) | Origin::Sample(_) => Contents::of_text(&origin, cancel)?,
-            };
+        let Contents {
+            loaded: Loaded { mut cluster, scenarios, states_clock },
+            file,
+            caveats,
+            summary,
+        } = match &origin {
+            Origin::Live(live) => Contents::of_snapshot(&**live, cancel)?,
+            Origin::File(_) | Origin::Sample(_) => Contents::of_text(&origin, cancel)?,
+        };
         if cancel.is_cancelled() {
             return Err(WorkspaceError::Cancelled);
         }

@@ -30,8 +30,12 @@ impl Estate {
     /// Each domain as `name:host+host`, or `name:off`.
     fn vms(&self) -> String {
         let vm = |row: &Value| {
-            let hosts: Vec<_> =
-                row["nodes"].as_array().unwrap().iter().map(|host| host.as_str().unwrap()).collect();
+            let hosts: Vec<_> = row["nodes"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|host| host.as_str().unwrap())
+                .collect();
             let place = if row["state"] == "idle" { "off".into() } else { hosts.join("+") };
             format!("{}:{place}", row["name"].as_str().unwrap())
         };
@@ -91,8 +95,14 @@ fn an_rvtools_workbook_needs_no_option() {
 fn rvtools_is_known_by_its_inner_titles_too_and_its_other_files_are_passed_over() {
     let sandbox = Sandbox::new();
     let files = [
-        ("vHost", "vHostName,vHostNumCpu,vHostNumCpuCores,vHostvCPUs,vHostMemorySize\nh1,2,16,2,131072"),
-        ("vInfo", "vInfoVMName,vInfoPowerstate,vInfoCPUs,vInfoMemory,vInfoHost\na,poweredOn,2,\"8,192\",h1"),
+        (
+            "vHost",
+            "vHostName,vHostNumCpu,vHostNumCpuCores,vHostvCPUs,vHostMemorySize\nh1,2,16,2,131072",
+        ),
+        (
+            "vInfo",
+            "vInfoVMName,vInfoPowerstate,vInfoCPUs,vInfoMemory,vInfoHost\na,poweredOn,2,\"8,192\",h1",
+        ),
         ("vCPU", "VM,CPUs,Host\na,2,h1"),
     ];
     let names = files.map(|(tab, text)| {
@@ -107,7 +117,8 @@ fn rvtools_is_known_by_its_inner_titles_too_and_its_other_files_are_passed_over(
 
 #[test]
 fn a_mark_in_the_memory_of_an_rvtools_export_separates_thousands() {
-    let vms = "VM,Powerstate,CPUs,Memory,Host\na,poweredOn,2,8.192,h1\nb,poweredOn,2,\"16,384\",h2\n";
+    let vms =
+        "VM,Powerstate,CPUs,Memory,Host\na,poweredOn,2,8.192,h1\nb,poweredOn,2,\"16,384\",h2\n";
     assert_eq!(Estate::of(import(HOSTS, vms, &[])).gib_in_use(), [8, 16, 0]);
 }
 
@@ -131,7 +142,8 @@ fn only_the_equal_running_vms_of_a_service_on_different_hosts_are_replicas() {
 
 #[test]
 fn a_name_means_the_same_however_it_is_typed() {
-    let hosts = "Host,Cluster,Zone,Cores,RAM\nh\u{e4},Prod,K\u{f6}ln,4,8G\nh2,prod.,Ko\u{308}ln,4,8G\n";
+    let hosts =
+        "Host,Cluster,Zone,Cores,RAM\nh\u{e4},Prod,K\u{f6}ln,4,8G\nh2,prod.,Ko\u{308}ln,4,8G\n";
     let vms = format!("{VM_TITLES}a,web,ha\u{308},1,1,on\nb,Web,\u{ff48}2,1,1,on\n");
     let estate = Estate::of(import(hosts, &vms, &[]));
     assert_eq!(estate.vms(), "web:h\u{e4}+h2");
@@ -184,11 +196,15 @@ fn a_far_denser_cluster_does_not_loosen_the_others() {
 #[test]
 fn clusters_of_one_name_in_two_datacenters_of_a_vcenter_are_two_groups() {
     let groups = |titles: &str, ending: &str| {
-        let hosts = format!("{titles}\nh1,East,Prod,16,131072{ending}\nh2,West,Prod,16,131072{ending}\n");
+        let hosts =
+            format!("{titles}\nh1,East,Prod,16,131072{ending}\nh2,West,Prod,16,131072{ending}\n");
         Estate::of(import(&hosts, &format!("{VM_TITLES}a,,h1,2,8,on\n"), &[])).hosts("group")
     };
     let titles = "Host,Datacenter,Cluster,# Cores,# Memory";
-    assert_eq!(groups(&format!("{titles},VI SDK Server"), ",vc"), json!(["East/Prod", "West/Prod"]));
+    assert_eq!(
+        groups(&format!("{titles},VI SDK Server"), ",vc"),
+        json!(["East/Prod", "West/Prod"])
+    );
     assert_eq!(groups(titles, ""), json!(["Prod", "Prod"]));
 }
 
@@ -204,7 +220,9 @@ fn what_only_the_vms_show_of_their_hosts_is_kept() {
 
 #[test]
 fn a_list_of_vms_is_not_read_as_nodes_unless_the_user_says_so() {
-    for titles in ["VM,CPUs,RAM", "Name,vCPUs,RAM,Host", "Service,vCPUs,RAM", "Name,CPUs,RAM,Guest OS"] {
+    for titles in
+        ["VM,CPUs,RAM", "Name,vCPUs,RAM,Host", "Service,vCPUs,RAM", "Name,CPUs,RAM,Guest OS"]
+    {
         let sandbox = Sandbox::new();
         sandbox.write("l.csv", format!("{titles}\na,2,8G\n"));
         sandbox.allot(&["import", "csv", "l.csv"]).complains("their hosts are missing");
@@ -231,7 +249,9 @@ fn a_bad_row_is_named_and_the_output_is_left_as_it_was() {
     let before = sandbox.read("e.toml");
     sandbox.write("vms.csv", format!("{VM_TITLES}a,,h1,two,8,on\nb,,h1,2,8,asleep\nc,,h1,2"));
     let ran = sandbox.allot(&arguments);
-    for words in ["vms.csv:2: `vCPUs`", "vms.csv:3: `State`: `asleep`", "vms.csv:4: `Memory (GB)` is empty"] {
+    for words in
+        ["vms.csv:2: `vCPUs`", "vms.csv:3: `State`: `asleep`", "vms.csv:4: `Memory (GB)` is empty"]
+    {
         ran.complains(words);
     }
     assert_eq!(sandbox.read("e.toml"), before);

@@ -243,7 +243,10 @@ fn every_kind_of_workbook_has_its_merged_cells_filled_and_its_hidden_rows_named(
     for file in ["racks.xlsx", "racks.xls", "racks.ods"] {
         let (found, said) = nodes(Sandbox::new().allot(&["import", "csv", &fixture(file)]));
         assert_eq!(found, "n1 32 256 r1, n2 32 256 r1, old 16 64 r2", "{file}");
-        assert!(said.contains("filtered out in the workbook, but read like the others (line 5)"), "{said}");
+        assert!(
+            said.contains("filtered out in the workbook, but read like the others (line 5)"),
+            "{said}"
+        );
         // Only the .xlsx was written by a program that works out no formulas.
         assert_eq!(said.contains("formula with no value"), file == "racks.xlsx", "{said}");
     }
@@ -264,7 +267,8 @@ fn a_table_in_markdown_or_drawn_by_a_program_is_read() {
         ("```\n| Host | Cores | RAM |\n|--|--|--|\n| a | 4 | 8G |\n```", "a 4 8", ""),
     ]);
     csv("Text.\n\n|Host|Cores|RAM|\n|-|-|-|\n|a|four|8G|", &[]).complains("nodes.csv:5: `Cores`");
-    csv("\"Name\",\"Host|CPU|Peak\",\"Host|Memory|Peak\"\na,1,2", &[]).complains("no column for `cores`");
+    csv("\"Name\",\"Host|CPU|Peak\",\"Host|Memory|Peak\"\na,1,2", &[])
+        .complains("no column for `cores`");
 }
 
 #[test]
@@ -280,7 +284,11 @@ fn use_is_not_read_as_size() {
 #[test]
 fn a_disabled_host_is_not_up() {
     check(&[
-        ("Host,State,Status,Cores,RAM\na,up,disabled,4,8G\nb,up,Production,4,8G", "a 4 8 cordoned, b 4 8", "only its state"),
+        (
+            "Host,State,Status,Cores,RAM\na,up,disabled,4,8G\nb,up,Production,4,8G",
+            "a 4 8 cordoned, b 4 8",
+            "only its state",
+        ),
         ("Host,Status,Cores,RAM\na,disabled,4,8G\nb,enabled,4,8G", "a 4 8 cordoned, b 4 8", ""),
         ("Host,Enabled,Cores,RAM\na,no,4,8G\nb,yes,4,8G", "a 4 8 cordoned, b 4 8", ""),
     ]);
@@ -288,7 +296,8 @@ fn a_disabled_host_is_not_up() {
 
 #[test]
 fn a_site_is_the_zone_of_a_node_that_has_no_other_and_ignored_columns_take_one_line() {
-    let text = "Host,Site,Fault domain,Cores,RAM,A,C,D,E,F\na,AMS,,4,8G\nb,AMS,left,4,8G\nc,FRA,left,4,8G";
+    let text =
+        "Host,Site,Fault domain,Cores,RAM,A,C,D,E,F\na,AMS,,4,8G\nb,AMS,left,4,8G\nc,FRA,left,4,8G";
     check(&[(text, "a 4 8 AMS, b 4 8 AMS/left, c 4 8 FRA/left", "Ignored 5 columns, such as `A`")]);
     assert_eq!(nodes(csv(text, &["--column", "zone="])).0, "a 4 8, b 4 8, c 4 8");
 }

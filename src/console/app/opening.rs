@@ -7,10 +7,10 @@ use crate::console::app::closing::close_workspace;
 use crate::console::basics::worker::{FRAME_WAIT, Task};
 use crate::console::overlays::dialog::Dialog;
 use crate::console::overlays::open_picker::{cluster_picker, tour_picker};
+use crate::console::overlays::popup::Popup;
 use crate::console::overlays::tour::Tour;
 use crate::file::samples::EMPTY;
 use crate::language::request::Opening;
-use crate::console::overlays::popup::Popup;
 use crate::report::page::{Line, Tone};
 use crate::workspace::{Origin, Source, Workspace, WorkspaceError};
 

@@ -95,7 +95,8 @@ fn options(members: &Members<'_>, hosts: &[Host]) -> DomainOptions {
         spec.note = Some(to_prose(&format!("VMs {}", listed(&names))));
     }
     if members.iter().any(|member| member.vm.has_affinity_rule) {
-        spec.work = WorkSpec { unmodelled: vec![Caveat::ClusterRule], ..WorkSpec::default() }.into();
+        spec.work =
+            WorkSpec { unmodelled: vec![Caveat::ClusterRule], ..WorkSpec::default() }.into();
     }
     DomainOptions { threads: Some(vm.size.vcpus), ..spec.differences_from(&DomainSpec::default()) }
 }

@@ -108,8 +108,10 @@ impl Overcommit {
             "Chose threads_per_core = {common} (vCPUs for each core); the busiest host has {busiest:.1}."
         );
         if !higher.is_empty() {
-            let ratios: Vec<_> =
-                higher.iter().map(|(group, ratio)| format!("{ratio} in {}", shown(group))).collect();
+            let ratios: Vec<_> = higher
+                .iter()
+                .map(|(group, ratio)| format!("{ratio} in {}", shown(group)))
+                .collect();
             let clusters = counted(higher.len() as u64, "denser cluster");
             text += &format!("\nChose more for the hosts of {clusters}: {}.", listed(&ratios));
         }

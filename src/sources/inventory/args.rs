@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use crate::language::quantity;
 use crate::language::text::same_word;
-use crate::sources::inventory::vm_titles;
 use crate::sources::inventory::titles::{OTHER_KEYS, key_named};
+use crate::sources::inventory::vm_titles;
 
 #[derive(Default, clap::Args)]
 pub struct ImportArgs {
@@ -92,7 +92,10 @@ fn unit(text: &str) -> Result<String, ArgumentError> {
 fn vm_column(text: &str) -> Result<ChosenColumn, ArgumentError> {
     let (key, title) = text.split_once('=').ok_or(ArgumentError::NoEqualsSign)?;
     let known = vm_titles::KEYS.into_iter().find(|known| same_word(known, key.trim()));
-    Ok(ChosenColumn { key: known.ok_or(ArgumentError::UnknownVmKey)?, title: title.trim().to_owned() })
+    Ok(ChosenColumn {
+        key: known.ok_or(ArgumentError::UnknownVmKey)?,
+        title: title.trim().to_owned(),
+    })
 }
 
 fn column(text: &str) -> Result<ChosenColumn, ArgumentError> {

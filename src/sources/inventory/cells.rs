@@ -118,7 +118,12 @@ impl NumberFormat {
     }
 
     pub fn of_whole_numbers() -> Self {
-        Self { chosen_mark: None, usual_mark: None, has_decimal_points: false, has_whole_numbers: true }
+        Self {
+            chosen_mark: None,
+            usual_mark: None,
+            has_decimal_points: false,
+            has_whole_numbers: true,
+        }
     }
 
     fn mark_of(&self, digits: &str) -> Option<DecimalMark> {
@@ -126,7 +131,11 @@ impl NumberFormat {
             return Some(mark);
         }
         if self.has_whole_numbers {
-            return Some(if digits.contains('.') { DecimalMark::Comma } else { DecimalMark::Point });
+            return Some(if digits.contains('.') {
+                DecimalMark::Comma
+            } else {
+                DecimalMark::Point
+            });
         }
         let is_ambiguous =
             digits.contains(',') || (digits.contains('.') && !self.has_decimal_points);

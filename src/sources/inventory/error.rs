@@ -2,12 +2,12 @@
 //! option that chooses between them.
 
 use crate::engine::Name;
+use crate::file::FileError;
+use crate::language::text::{counted, shown, thousands};
+use crate::language::{ValueError, quote};
+use crate::sources::input::OverLimit;
 use crate::sources::inventory::header::Subject;
 use crate::sources::inventory::table::MAX_ROWS;
-use crate::file::FileError;
-use crate::language::{ValueError, quote};
-use crate::language::text::{counted, shown, thousands};
-use crate::sources::input::OverLimit;
 
 /// No more than this many rows with errors are listed.
 pub const MAX_ROW_ERRORS: usize = 10;
@@ -25,7 +25,9 @@ pub enum InventoryError {
     #[error("{}", list_row_errors(.0))]
     InvalidRows(Vec<(String, RowError)>),
     /// The error names an option, but the file was opened in a way that takes none.
-    #[error("{0}\nTo give an option, import the file first: allot import csv FILE OPTION -o cluster.toml")]
+    #[error(
+        "{0}\nTo give an option, import the file first: allot import csv FILE OPTION -o cluster.toml"
+    )]
     NeedsOption(Box<Self>),
     /// `name_title` is the title of the column that names the VMs.
     #[error(
@@ -102,7 +104,9 @@ pub enum RowError {
     )]
     EmptyCell { title: Option<String> },
 
-    #[error("it is a formula with no value; open the workbook in a spreadsheet program and save it")]
+    #[error(
+        "it is a formula with no value; open the workbook in a spreadsheet program and save it"
+    )]
     Uncomputed,
 
     // Figures.

@@ -1,12 +1,12 @@
 //! Finds the header of a sheet, and decides which of its columns holds each key of a node.
 
 use crate::language::quantity::size_unit;
+use crate::sources::inventory::args::ChosenColumn;
 use crate::sources::inventory::cells::has_digit;
 use crate::sources::inventory::error::SheetError;
-use crate::sources::inventory::titles::{Confidence, Title, without_milli};
-use crate::sources::inventory::args::ChosenColumn;
-use crate::sources::inventory::{ImportArgs, rvtools, vm_titles};
 use crate::sources::inventory::table::Row;
+use crate::sources::inventory::titles::{Confidence, Title, without_milli};
+use crate::sources::inventory::{ImportArgs, rvtools, vm_titles};
 
 const REQUIRED_KEYS: [&str; 3] = ["name", "cores", "memory"];
 const ZONE_KEYS: [&str; 2] = ["site", "fault_domain"];
@@ -170,7 +170,8 @@ impl Header {
     /// Whether one of the early rows has a column for every required key, of nodes or of VMs.
     pub fn is_usable_among(rows: &[Row], args: &ImportArgs) -> bool {
         [Subject::Nodes, Subject::Vms].into_iter().any(|subject| {
-            Self::find_of(subject, rows, args).is_some_and(|header| header.missing_keys().is_empty())
+            Self::find_of(subject, rows, args)
+                .is_some_and(|header| header.missing_keys().is_empty())
         })
     }
 
@@ -186,8 +187,9 @@ impl Header {
             vcenter: ExtraColumn::find(cells, "visdkserver vhostvisdkserver"),
         };
         let chosen = if subject == Subject::Nodes { &args.columns } else { &args.vm_columns };
-        header.columns =
-            (0..cells.len()).filter_map(|index| Column::recognise(&header, index, chosen)).collect();
+        header.columns = (0..cells.len())
+            .filter_map(|index| Column::recognise(&header, index, chosen))
+            .collect();
         match subject {
             Subject::Nodes => {
                 header.read_cpus_as_sockets();
@@ -254,9 +256,8 @@ impl Header {
 
     /// Beside a column such as `maxmem` or `Memory capacity`, a column `mem` or `Memory` is use.
     fn drop_columns_of_use(&mut self) {
-        let has_capacity_column = |key| {
-            self.columns.iter().any(|other| other.key == key && other.title.is_capacity())
-        };
+        let has_capacity_column =
+            |key| self.columns.iter().any(|other| other.key == key && other.title.is_capacity());
         let is_use = |column: &Column| column.may_be_use() && has_capacity_column(column.key);
         self.columns = self.columns.iter().filter(|column| !is_use(column)).cloned().collect();
     }
@@ -335,7 +336,11 @@ impl Header {
         match self.missing_keys()[..] {
             [] => {}
             [key] | [key, _] => {
-                return Err(SheetError::MissingColumn { subject: self.subject, line: self.line, key });
+                return Err(SheetError::MissingColumn {
+                    subject: self.subject,
+                    line: self.line,
+                    key,
+                });
             }
             _ => return Err(SheetError::NoHeader),
         }

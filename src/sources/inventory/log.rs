@@ -23,7 +23,6 @@ impl RowLog {
     pub fn remark(&mut self, line: u64, remark: &'static str) {
         self.remarks.entry(remark).or_default().push(line);
     }
-
 }
 
 /// Gathers the logs of all the tables of an import.

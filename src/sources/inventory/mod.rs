@@ -38,14 +38,14 @@ use crate::engine::System;
 use crate::engine::model::caveats::Caveat;
 use crate::engine::model::settings::Settings;
 use crate::language::text::{counted, shown};
-use indexmap::IndexSet;
 use crate::sources::caveats::{CaveatCounts, listed};
 use crate::sources::estate::{Estate, Host};
 use crate::sources::inventory::log::{Logs, RowLog};
+use crate::sources::inventory::nodes::NodeBatch;
 use crate::sources::inventory::sheets::{Chosen, Sheet};
 use crate::sources::names::name_of_file;
-use crate::sources::inventory::nodes::NodeBatch;
 use crate::sources::snapshot::{Object, Snapshot, base_settings};
+use indexmap::IndexSet;
 
 /// The summary names no more than this many of the columns or sheets that were ignored.
 const MAX_IGNORED_NAMED: usize = 4;
@@ -75,7 +75,12 @@ fn describe(sheets: &[&Sheet]) -> String {
 }
 
 /// A list of nodes alone, which does not say what runs on them.
-fn empty_nodes(name: &str, source: &str, batches: Vec<NodeBatch>, caveats: CaveatCounts) -> Snapshot {
+fn empty_nodes(
+    name: &str,
+    source: &str,
+    batches: Vec<NodeBatch>,
+    caveats: CaveatCounts,
+) -> Snapshot {
     let mut snapshot = Snapshot::new(&Settings {
         note: Some("from an inventory, which does not say what runs on its nodes".into()),
         unmodelled: vec![Caveat::Load],
@@ -100,7 +105,11 @@ fn hosts(batches: Vec<NodeBatch>) -> Vec<Host> {
     for NodeBatch { names, options, vm_count } in batches {
         // Beside several hosts, the figure may be that of each or of all.
         let vm_count = vm_count.filter(|_| names.len() == 1);
-        hosts.extend(names.into_iter().map(|name| Host { name, options: options.clone(), vm_count }));
+        hosts.extend(names.into_iter().map(|name| Host {
+            name,
+            options: options.clone(),
+            vm_count,
+        }));
     }
     hosts
 }

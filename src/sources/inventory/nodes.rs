@@ -5,14 +5,14 @@ use std::collections::HashMap;
 
 use crate::engine::Name;
 use crate::engine::model::node::NodeOptions;
-use crate::sources::inventory::log::{HIDDEN, Logs, RowLog};
-use crate::sources::inventory::header::Header;
-use crate::sources::inventory::sheets::Sheet;
-use crate::sources::inventory::table::Row;
 use crate::sources::input::check_node_count;
 use crate::sources::inventory::error::{MAX_ROW_ERRORS, RowError};
+use crate::sources::inventory::header::Header;
+use crate::sources::inventory::log::{HIDDEN, Logs, RowLog};
 use crate::sources::inventory::other_rows::{self, SumRow};
 use crate::sources::inventory::row::{RowReader, RowValues};
+use crate::sources::inventory::sheets::Sheet;
+use crate::sources::inventory::table::Row;
 use crate::sources::inventory::{ImportArgs, InventoryError, names, zones};
 
 const IN_ANOTHER_PARTITION: &str =
@@ -39,7 +39,12 @@ pub struct NodeBatch {
 }
 
 /// Reads the values of the rows that stand for nodes.
-fn node_rows<'a>(sheet: &'a Sheet, sheet_index: usize, args: &ImportArgs, log: &mut RowLog) -> Vec<NodeRow<'a>> {
+fn node_rows<'a>(
+    sheet: &'a Sheet,
+    sheet_index: usize,
+    args: &ImportArgs,
+    log: &mut RowLog,
+) -> Vec<NodeRow<'a>> {
     let header = &sheet.header;
     let reader = RowReader::new(sheet, args);
     let mut rows = Vec::new();
@@ -103,7 +108,8 @@ impl Nodes {
         // `sinfo` lists a node once for each of its partitions.
         if header.partition.cell(cells).is_some() {
             let listed = names.len();
-            let is_repeat = |earlier: &Listing| self.batches[earlier.batch_index].options == options;
+            let is_repeat =
+                |earlier: &Listing| self.batches[earlier.batch_index].options == options;
             names.retain(|name| !self.listings.get(name).is_some_and(is_repeat));
             if names.len() < listed {
                 remarks.push(IN_ANOTHER_PARTITION);

@@ -1,9 +1,9 @@
 //! Recognises the rows of a sheet that are not nodes: titles, totals, remarks and comments.
 
-use crate::sources::inventory::table::Row;
 use crate::sources::inventory::cells::has_digit;
 use crate::sources::inventory::header::Header;
 use crate::sources::inventory::nodes::NodeRow;
+use crate::sources::inventory::table::Row;
 
 pub const TOTAL: &str = "a total, so skipped";
 pub const NO_COUNT: &str = "a count of 0, so skipped";

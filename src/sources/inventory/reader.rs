@@ -3,12 +3,12 @@
 use crate::engine::model::limits;
 use crate::engine::model::units::{Bytes, CORE, GIB, Milli};
 use crate::language::quantity;
-use crate::sources::inventory::rvtools;
 use crate::sources::inventory::ImportArgs;
 use crate::sources::inventory::args::CpuUnit;
 use crate::sources::inventory::cells::{self, NumberFormat};
 use crate::sources::inventory::error::RowError;
 use crate::sources::inventory::header::{Column, Header, Subject};
+use crate::sources::inventory::rvtools;
 use crate::sources::inventory::sheets::Sheet;
 
 /// Without one of these keys, a node takes no more work than it would with it.

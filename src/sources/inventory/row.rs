@@ -6,9 +6,9 @@ use crate::engine::model::units::{CORE, GIB, MIB};
 use crate::language::codec::Raw;
 use crate::language::keys;
 use crate::sources::inventory::cells;
-use crate::sources::inventory::reader::{CellReader, UNCOMPUTED_REMARK};
 use crate::sources::inventory::error::RowError;
 use crate::sources::inventory::header::Header;
+use crate::sources::inventory::reader::{CellReader, UNCOMPUTED_REMARK};
 use crate::sources::inventory::sheets::Sheet;
 use crate::sources::inventory::{ImportArgs, states};
 
@@ -16,9 +16,10 @@ const MAYBE_SOCKETS: &str =
     "so few CPUs for so much memory that they may be sockets; if so, add a column `Cores per CPU`";
 const CORES_OF_WHOLE_NODE: &str = "cores read as those of the whole node; if they are of each socket, give --column cores_per_socket=HEADER";
 const TOO_MUCH_MEMORY: &str = "over 1 TiB of memory a core, so its unit may be wrong";
-const NOT_YES_OR_NO: &str = 
+const NOT_YES_OR_NO: &str =
     "neither yes nor no under a title such as Maintenance or Enabled, so the cell is ignored";
-const UNKNOWN_STATUS: &str = "its status is not a state that allot knows, so only its state is read";
+const UNKNOWN_STATUS: &str =
+    "its status is not a state that allot knows, so only its state is read";
 /// Each key whose cells say yes or no, with the answer that cordons a node.
 const CORDONING_ANSWERS: [(&str, bool); 3] =
     [("maintenance", true), ("disabled", true), ("enabled", false)];
@@ -122,8 +123,10 @@ impl<'a> RowReader<'a> {
     pub fn values(&self, cells: &[String]) -> Result<RowValues, RowError> {
         let header = self.header;
         let remarks = if self.reader.check(cells)? { vec![UNCOMPUTED_REMARK] } else { Vec::new() };
-        let count =
-            self.reader.count(cells, "count").map_err(|cause| RowError::InvalidCount(cause.into()))?;
+        let count = self
+            .reader
+            .count(cells, "count")
+            .map_err(|cause| RowError::InvalidCount(cause.into()))?;
         if count > Some(1)
             && let Some(column) = header.columns.iter().find(|column| column.may_be_row_total())
         {

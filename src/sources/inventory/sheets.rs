@@ -155,7 +155,10 @@ impl Chosen {
             {
                 let names = sheets.iter().filter_map(|sheet| sheet.table.name.clone()).collect();
                 let cause = SheetError::AmbiguousSheet { subject: first.header.subject, names };
-                return Err(InventoryError::InvalidSheet { origin: first.table.file.clone(), cause });
+                return Err(InventoryError::InvalidSheet {
+                    origin: first.table.file.clone(),
+                    cause,
+                });
             }
             taken.extend(sheets);
         }
@@ -195,7 +198,10 @@ pub fn choose(args: &ImportArgs) -> Result<Chosen, InventoryError> {
     if !names.is_empty()
         && let Some(wanted) = args.sheets.iter().find(|wanted| !is_found(wanted))
     {
-        return Err(in_first_file(SheetError::NoSuchSheet { wanted: wanted.clone(), sheets: names }));
+        return Err(in_first_file(SheetError::NoSuchSheet {
+            wanted: wanted.clone(),
+            sheets: names,
+        }));
     }
 
     settle_subjects(&mut sheets, args);

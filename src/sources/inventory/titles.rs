@@ -5,7 +5,15 @@ use crate::language::quantity::size_unit;
 
 /// The keys that `--column` takes besides those of a node.
 pub const OTHER_KEYS: [&str; 9] = [
-    "name", "count", "sockets", "cores_per_socket", "maintenance", "disabled", "enabled", "site", "fault_domain",
+    "name",
+    "count",
+    "sockets",
+    "cores_per_socket",
+    "maintenance",
+    "disabled",
+    "enabled",
+    "site",
+    "fault_domain",
 ];
 
 /// Titles that count cores in one sheet and sockets in another.

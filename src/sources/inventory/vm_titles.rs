@@ -6,7 +6,8 @@ use crate::sources::inventory::titles::{Confidence, Title};
 
 /// The keys that `--vm-column` takes.
 pub const KEYS: [&str; 11] = [
-    "name", "host", "service", "cores", "memory", "gpus", "state", "template", "count", "group", "id",
+    "name", "host", "service", "cores", "memory", "gpus", "state", "template", "count", "group",
+    "id",
 ];
 
 const OWN_NAMES: &[(&str, &str)] = &[
@@ -55,8 +56,9 @@ pub fn meaning(title: &Title) -> Option<(&'static str, Confidence)> {
         (SYNONYMS, Confidence::Synonym),
         (FALLBACKS, Confidence::Fallback),
     ];
-    let (key, confidence) =
-        tables.into_iter().find_map(|(table, confidence)| Some((title.look_up(table)?, confidence)))?;
+    let (key, confidence) = tables
+        .into_iter()
+        .find_map(|(table, confidence)| Some((title.look_up(table)?, confidence)))?;
     // In a list of hosts, `# VM` is how many each has.
     if key == "name" && title.is_count() { None } else { Some((key, confidence)) }
 }
@@ -92,7 +94,8 @@ pub fn is_surely_of_vms(header: &Header) -> bool {
 
 /// Whether a header could be one of nodes, but is more likely of VMs if another sheet has the nodes.
 pub fn is_likely_of_vms(header: &Header) -> bool {
-    let has_vcpus = header.column("cores").is_some_and(|cores| cores.confidence > Confidence::Synonym);
+    let has_vcpus =
+        header.column("cores").is_some_and(|cores| cores.confidence > Confidence::Synonym);
     has_vcpus
         || header.has_column("service")
         || (header.has_column("name") && header.has_column("host"))

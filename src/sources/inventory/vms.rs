@@ -110,8 +110,11 @@ impl VmReader<'_> {
         if vm.service.is_empty() {
             vm.service.clone_from(&vm.name);
         }
-        let replica =
-            |index| Vm { name: format!("{}-{}", vm.name, index + 1), host: host(index), ..vm.clone() };
+        let replica = |index| Vm {
+            name: format!("{}-{}", vm.name, index + 1),
+            host: host(index),
+            ..vm.clone()
+        };
         Ok((0..count as usize).map(replica).collect())
     }
 }
