@@ -185,6 +185,24 @@ fn todays_overcommit_is_ordinary_also_after_the_loss_of_a_host() {
 }
 
 #[test]
+fn a_fix_keeps_the_room_to_lose_a_host_or_says_that_it_does_not() {
+    let hosts = format!("{}h4,16,128,maintenance\n", HOSTS.replacen("(GB)", "(GB),State", 1));
+    let estate = Estate::of(import(&hosts, &format!("{VM_TITLES}a,,h1,2,32,on\n"), &[]));
+    let refused = estate.ask("create t --count 13 --memory 32G");
+    let mut safe = Vec::new();
+    for fix in refused["fixes"].as_array().unwrap() {
+        let commands: Vec<_> =
+            fix["commands"].as_array().unwrap().iter().map(|line| line.as_str().unwrap()).collect();
+        let survives = estate.ask(&format!("{}; survive", commands.join("; ")))["ok"] == true;
+        assert_eq!(fix["cost"].as_str().unwrap().contains("no room to lose"), !survives, "{fix}");
+        if survives {
+            safe.push(fix["summary"].as_str().unwrap());
+        }
+    }
+    assert_eq!(safe, ["7 VMs", "add 2 hosts like h1"], "{refused}");
+}
+
+#[test]
 fn a_far_denser_cluster_does_not_loosen_the_others() {
     let hosts = "Host,Cluster,Cores,RAM (GB)\nh1,db,16,128\nh2,vdi,4,128\n";
     let rows: String = (0..12).map(|nth| format!("v{nth},,h2,4,2,on\n")).collect();

@@ -211,7 +211,12 @@ impl FixSearch<'_> {
     }
 
     pub(super) fn add_nodes(&self) -> Vec<Candidate> {
-        let Some(steps) = self.add_one_kind().or_else(|| self.add_several_kinds()) else {
+        let with_spare_host = self.keeping_spare_host().and_then(|search| search.add_one_kind());
+        let search = self.afresh();
+        let Some(steps) = with_spare_host
+            .or_else(|| search.add_one_kind())
+            .or_else(|| search.add_several_kinds())
+        else {
             return Vec::new();
         };
         self.before_request(describe_purchase(self.cluster, &steps), Some(steps))

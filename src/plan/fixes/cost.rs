@@ -21,6 +21,8 @@ pub struct Cost {
     pub tasks_stopped: u64,
     /// Running tasks that start again at once, and lose their progress.
     pub tasks_restarted: u64,
+    /// A group of an estate could lose any one host before, and no longer can.
+    pub uses_up_spare_host: bool,
     pub replicas_moved: u64,
     /// Tasks of services that start again elsewhere, which does them no harm.
     pub tasks_moved: u64,
@@ -40,6 +42,7 @@ pub struct HarmRank {
     tasks_stopped: u64,
     tasks_restarted: u64,
     lose_data: usize,
+    uses_up_spare_host: bool,
 }
 
 /// Whether a replica gets less of some resource with the new spec.
@@ -156,6 +159,7 @@ impl Cost {
             tasks_stopped: self.tasks_stopped,
             tasks_restarted: self.tasks_restarted,
             lose_data: self.lose_data.len(),
+            uses_up_spare_host: self.uses_up_spare_host,
         }
     }
 }

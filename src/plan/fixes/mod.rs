@@ -19,6 +19,7 @@ mod reopen;
 mod search;
 mod single_move;
 mod smaller;
+mod spare_host;
 mod verify;
 
 pub use cost::Cost;
@@ -129,6 +130,7 @@ pub fn fixes(
         FixSearch::queue,
     ];
     let resolved = &*cluster.resolve(request);
+    let groups_with_spare_host = &spare_host::groups_with_spare_host(cluster, request, cancel);
     let mut found: Vec<Ranked> = Vec::new();
     for (done, propose) in kinds.iter().enumerate() {
         if cancel.is_cancelled() {
@@ -142,6 +144,8 @@ pub fn fixes(
             refusal,
             cancel,
             steps_at_start: cancel.steps_spent(),
+            groups_with_spare_host,
+            keeps_spare_host: false,
         };
         let verified =
             propose(&search).into_iter().filter_map(|candidate| search.verify(candidate));

@@ -2,7 +2,7 @@
 
 use crate::engine::model::command::NodeVerb;
 use crate::engine::model::shortage::Shortage;
-use crate::engine::{CancelToken, Cluster, Command, Outcome, Refusal};
+use crate::engine::{CancelToken, Cluster, Command, Name, Outcome, Refusal};
 use crate::plan::fixes::Remedy;
 
 /// The engine steps that the search for one kind of fix may spend. It then settles for the best
@@ -21,6 +21,10 @@ pub(super) struct FixSearch<'a> {
     pub cancel: &'a CancelToken,
     /// The engine steps that the cancel token had counted when this search began.
     pub steps_at_start: u64,
+    /// In an estate, the request's groups that can lose any one host today.
+    pub groups_with_spare_host: &'a [Name],
+    /// Whether [`Self::accepts`] also requires that they still can.
+    pub keeps_spare_host: bool,
 }
 
 /// A proposed fix that is not verified yet.
@@ -63,7 +67,9 @@ impl FixSearch<'_> {
     /// is always no.
     pub fn accepts(&self, steps: &[Command], request: &Command) -> bool {
         self.cancel.steps_spent() - self.steps_at_start < MAX_ENGINE_STEPS
-            && self.run(steps, request).is_ok()
+            && self.run(steps, request).is_ok_and(|outcome| {
+                !self.keeps_spare_host || self.has_all_spare_hosts(&outcome.cluster)
+            })
     }
 
     /// Asks `next` for steps against one shortage after another, until the request is accepted.

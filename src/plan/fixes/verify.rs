@@ -9,6 +9,7 @@ use crate::plan::fixes::cost::Cost;
 use crate::plan::fixes::idle::may_idle;
 use crate::plan::fixes::search::{Candidate, FixSearch};
 use crate::plan::fixes::{Fix, Remedy};
+use crate::plan::survive::has_spare_host;
 
 /// The steps without the one at `index`. A temporary cordon and its uncordon only go together, so
 /// this is `None` for either of them that would go alone.
@@ -113,7 +114,15 @@ impl FixSearch<'_> {
         if matches!(remedy, Remedy::AddNodes { .. }) {
             remedy = describe_purchase(self.cluster, &steps);
         }
-        let cost = Cost::of(self.cluster, &steps, &outcome);
+        let mut cost = Cost::of(self.cluster, &steps, &outcome);
+        cost.uses_up_spare_host = match &remedy {
+            Remedy::OtherGroup(group) => {
+                self.cluster.system().runs_vms()
+                    && has_spare_host(self.cluster, group, self.cancel)
+                    && !has_spare_host(&outcome.cluster, group, self.cancel)
+            }
+            _ => !self.has_all_spare_hosts(&outcome.cluster),
+        };
         let evicts = steps.iter().any(|step| matches!(step, Command::Evict { .. }));
         let mut commands = steps;
         commands.push(request);

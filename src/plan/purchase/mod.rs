@@ -19,7 +19,7 @@ mod offer;
 mod suitable;
 pub mod zones;
 
-pub use offer::MachineOffer;
+pub use offer::{MachineOffer, groups_of_domains};
 pub use suitable::suitable_offers;
 
 use crate::engine::model::limits;

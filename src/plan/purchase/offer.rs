@@ -59,7 +59,7 @@ fn zones_to_fill(cluster: &Cluster, spec: &NodeSpec) -> Vec<Name> {
 }
 
 /// The groups of the domains that a command creates or changes.
-fn groups_of_domains(cluster: &Cluster, command: &Command) -> Vec<Name> {
+pub fn groups_of_domains(cluster: &Cluster, command: &Command) -> Vec<Name> {
     match &*cluster.resolve(command) {
         Command::Create { options, .. } => {
             vec![options.group.clone().unwrap_or_else(|| DEFAULT.into())]

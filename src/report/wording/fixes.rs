@@ -194,6 +194,7 @@ fn harms(fix: &Fix) -> Vec<String> {
         count_with_verb(cost.tasks_stopped, task, "stop"),
         count_with_verb(cost.tasks_restarted, task, "restart"),
         names_with_verb(&cost.lose_data, "loses emptyDir data", "lose emptyDir data"),
+        cost.uses_up_spare_host.then(|| "leaves no room to lose a host".into()),
     ];
     harms.into_iter().flatten().collect()
 }
@@ -226,6 +227,9 @@ fn compromise(fix: &Fix) -> Option<String> {
         Remedy::Smaller(_) if fix.commands.len() == 1 => Some("less than was asked".into()),
         Remedy::Oversubscribe => {
             Some(fix.outcome.cluster.terms().translate("its threads are shared").into())
+        }
+        Remedy::Reopen if fix.outcome.cluster.shows_vms() => {
+            Some("the host must be fit for service".into())
         }
         Remedy::LoosenBudget => Some("less is kept running".into()),
         Remedy::OtherGroup(_) => Some(format!("in another {}", fix.outcome.cluster.terms().group)),

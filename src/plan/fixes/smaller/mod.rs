@@ -131,6 +131,13 @@ impl FixSearch<'_> {
     }
 
     pub(super) fn smaller(&self) -> Vec<Candidate> {
+        match self.keeping_spare_host().map(|search| search.smaller_requests()) {
+            Some(candidates) if !candidates.is_empty() => candidates,
+            Some(_) | None => self.afresh().smaller_requests(),
+        }
+    }
+
+    fn smaller_requests(&self) -> Vec<Candidate> {
         // Only a refusal that counts how much did fit is about size.
         if self.refusal.progress().is_none() {
             return Vec::new();
