@@ -48,7 +48,8 @@ pub fn words(caveat: Caveat) -> &'static str {
         Caveat::Hypervisor => {
             "assumes that datastores, networks and affinity rules let a VM run anywhere in its cluster"
         }
-        Caveat::ClusterRule => "an affinity rule of its cluster may keep it off some hosts",
+        Caveat::ClusterRule => "its affinity rule is not modelled",
+        Caveat::GuessedHosts => "some VMs state no host, so allot chose theirs",
         Caveat::Cgroups => "cgroups may leave less memory than the nodes have",
         Caveat::Budgets => "disruption budgets were not read, and may stop an eviction",
         Caveat::Quotas => "quotas and limits were not read, and may stop work from growing",

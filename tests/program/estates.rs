@@ -156,6 +156,7 @@ fn a_list_of_services_may_count_replicas_and_leave_out_the_hosts() {
     let estate = Estate::of(import(HOSTS, services, &[]));
     assert_eq!(estate.vms(), "web:h1+h3 queue:h1+h2+h3");
     estate.says("placed by allot, since no host is stated");
+    assert!(estate.ask("survive").to_string().contains("guessed_hosts"));
 }
 
 #[test]

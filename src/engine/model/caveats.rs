@@ -41,6 +41,7 @@ keywords!(
         Load = "load",
         Hypervisor = "hypervisor",
         ClusterRule = "cluster_rule",
+        GuessedHosts = "guessed_hosts",
         Cgroups = "cgroups",
         Budgets = "budgets",
         Quotas = "quotas",
@@ -194,6 +195,7 @@ impl Caveat {
             | Self::Load
             | Self::Hypervisor
             | Self::ClusterRule
+            | Self::GuessedHosts
             | Self::Cgroups
             | Self::ImmediateVolume
             | Self::Limits
@@ -426,8 +428,10 @@ impl Unsure {
     }
 
     fn add_unknown_load(&mut self, name: &Name, caveats: &[Caveat]) {
-        if caveats.contains(&Caveat::Load) {
-            self.note(name, Caveat::Load);
+        for caveat in [Caveat::Load, Caveat::GuessedHosts] {
+            if caveats.contains(&caveat) {
+                self.note(name, caveat);
+            }
         }
     }
 

@@ -17,7 +17,7 @@ use crate::engine::model::settings::{DEFAULT, Settings};
 use crate::engine::model::units::{Bytes, CORE, GIB, Milli};
 use crate::engine::{Name, System};
 use crate::language::text::{counted, thousands};
-use crate::sources::caveats::CaveatCounts;
+use crate::sources::caveats::{CaveatCounts, applicable};
 use crate::sources::estate::overcommit::Overcommit;
 use crate::sources::snapshot::{Object, Snapshot, base_settings};
 
@@ -101,10 +101,11 @@ impl Estate {
         hosts::agree_with_vms(&mut hosts, &found, &mut caveats);
         let overcommit = Overcommit::choose(&mut hosts, &found.residents);
 
-        let mut unmodelled = vec![Caveat::Hypervisor];
-        if found.misses_load {
-            unmodelled.push(Caveat::Load);
-        }
+        let unmodelled = applicable(&[
+            (true, Caveat::Hypervisor),
+            (found.misses_load, Caveat::Load),
+            (found.guesses_hosts, Caveat::GuessedHosts),
+        ]);
         let mut snapshot = Snapshot::new(&Settings {
             threads_per_core: overcommit.threads_per_core(),
             min_threads: 0,

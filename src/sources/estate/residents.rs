@@ -33,6 +33,8 @@ pub struct Found<'a> {
     pub with_unsized_vm: HashSet<usize>,
     /// Whether a VM that was left out may be running on any of the hosts.
     pub misses_load: bool,
+    /// Whether some running VM states no host, and so gets one from the engine.
+    pub guesses_hosts: bool,
 }
 
 /// The part of a host's name before its DNS domain. An address has no such part.
@@ -81,6 +83,7 @@ pub fn find<'a>(hosts: &[Host], vms: &'a [Vm], caveats: &mut CaveatCounts) -> Fo
         listed_on: vec![0; hosts.len()],
         with_unsized_vm: HashSet::new(),
         misses_load: false,
+        guesses_hosts: false,
     };
     let mut strays = Vec::new();
     let mut of_unknown_size = Vec::new();
@@ -142,6 +145,7 @@ impl Found<'_> {
             }
             true
         });
+        self.guesses_hosts = !placed_by_allot.is_empty();
         caveats.add_named("VM", "placed by allot, since no host is stated", &placed_by_allot);
         let remark = "left out, since neither a host nor a listed cluster is stated";
         caveats.add_named("VM", remark, &left_out);
