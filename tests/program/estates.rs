@@ -138,6 +138,7 @@ fn only_the_equal_running_vms_of_a_service_on_different_hosts_are_replicas() {
     assert_eq!(estate.vms(), "web:h1+h2 w3:h2 w4:h3 w5:off d1:h3");
     assert_eq!(estate.gib_in_use(), [8, 16, 18]);
     estate.says("another of its VMs is on the same host: `w3`");
+    estate.says("no other of its VMs has that size and cluster: `w4`");
 }
 
 #[test]
@@ -279,6 +280,10 @@ fn a_bad_row_is_named_and_the_output_is_left_as_it_was() {
 #[test]
 fn a_column_of_the_vms_can_be_chosen() {
     let vms = "VM,Box,App,vCPUs,RAM\na,h1,web,2,8G\nb,h3,web,2,8G\n";
+    Estate::of(import(HOSTS, vms, &[])).says("add --vm-column host=HEADER");
+    let everyday = "VM,Current host,Powered on,vCPUs,RAM\na,h2,yes,2,8G\nb,h2,no,2,8G\n";
+    let hosts = HOSTS.replacen("Host", "ESXi Host", 1);
+    assert_eq!(Estate::of(import(&hosts, everyday, &[])).vms(), "a:h2 b:off");
     let options = ["--vm-column", "host=Box", "--vm-column", "service=App"];
     assert_eq!(Estate::of(import(HOSTS, vms, &options)).vms(), "web:h1+h3");
 }

@@ -259,7 +259,7 @@ fn a_table_in_markdown_or_drawn_by_a_program_is_read() {
     check(&[
         (
             "# Racks\n\nBought in May, 2024.\n\n| **Host** | Cores | RAM | Zone |\n|:--|--:|--:|--|\n\
-             | `a` | ~~2~~ 4 | 8G | x\\|y |\n| [b](https://example.com) | 4 | 8G | |\n\nMore, soon.",
+             | `a` | ~~2~~ 4 | 8G | x\\|y |\n| [b](https://example.com) | 4 | 8G | |\n| ~~c~~ | 4 | 8G | |\n\nMore, soon.",
             "a 4 8 x|y, b 4 8",
             "",
         ),

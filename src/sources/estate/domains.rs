@@ -17,6 +17,9 @@ use crate::sources::estate::residents::Resident;
 use crate::sources::estate::{Host, Power, VmSize};
 use crate::sources::names::{Names, folded, to_prose};
 
+const UNLIKE_ITS_SERVICE: &str =
+    "kept apart from the service, since no other of its VMs has that size and cluster";
+
 /// The VMs of one domain. There is at least one.
 type Members<'a> = Vec<&'a Resident<'a>>;
 
@@ -66,6 +69,22 @@ fn divide<'a>(
     domains
 }
 
+/// The running VMs that are alone in their size or cluster, though their service has others.
+fn unlike_their_services(domains: &[Members<'_>]) -> Vec<String> {
+    let mut classes_of = HashMap::<String, HashMap<_, Vec<&str>>>::new();
+    for &Resident { vm, ref group, .. } in domains.iter().flatten().copied() {
+        if !vm.service.is_empty() && vm.power == Power::On {
+            let classes = classes_of.entry(folded(&vm.service)).or_default();
+            classes.entry((group, vm.size)).or_default().push(&vm.name);
+        }
+    }
+    let of_mixed_services = classes_of.values().filter(|classes| classes.len() > 1);
+    let alone = of_mixed_services.flat_map(HashMap::values).filter(|names| names.len() == 1);
+    let mut names: Vec<_> = alone.map(|names| shown(names[0])).collect();
+    names.sort_unstable();
+    names
+}
+
 /// The name that a domain wants, and the word that tells it from others which want that name too.
 fn wanted_name<'a>(members: &Members<'a>) -> (&'a str, String) {
     let Resident { vm, group, .. } = members[0];
@@ -108,6 +127,7 @@ pub fn of(
     caveats: &mut CaveatCounts,
 ) -> IndexMap<Name, Box<DomainOptions>> {
     let domains = divide(residents, hosts, caveats);
+    caveats.add_named("VM", UNLIKE_ITS_SERVICE, &unlike_their_services(&domains));
     let mut names = Names::default();
     for members in &domains {
         names.claim(wanted_name(members).0);
@@ -122,7 +142,11 @@ pub fn of(
         }
         named.insert(name, options(members, hosts).into());
     }
-    caveats.add_named("name", "changed to be valid and distinct", &renamed);
+    caveats.add_named(
+        "name",
+        "shared by several rows or not valid, so changed; take out any row that is a duplicate",
+        &renamed,
+    );
     let ruled = residents.iter().filter(|resident| resident.vm.has_affinity_rule).count();
     caveats.add_each(ruled as u64, "VM", &[Caveat::ClusterRule]);
     named

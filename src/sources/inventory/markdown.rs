@@ -24,15 +24,28 @@ pub fn tables(text: &str) -> Vec<Table> {
     // The text of the heading or cell that is being read.
     let mut content = String::new();
     let mut is_struck_out = false;
+    let mut begins_struck_out = false;
     for (event, span) in Parser::new_ext(text, options).into_offset_iter() {
         match event {
-            Event::Start(Tag::Heading { .. } | Tag::TableCell) => content.clear(),
+            Event::Start(Tag::Heading { .. } | Tag::TableCell) => {
+                content.clear();
+                begins_struck_out = false;
+            }
+            // A row that begins with struck-out text is taken out, like a comment in a CSV file.
+            Event::Start(Tag::Strikethrough) if cells.is_empty() && content.is_empty() => {
+                is_struck_out = true;
+                begins_struck_out = true;
+            }
             Event::Start(Tag::Strikethrough) => is_struck_out = true,
             Event::End(TagEnd::Strikethrough) => is_struck_out = false,
             Event::Text(text) | Event::Code(text) if !is_struck_out => content += &text,
             Event::InlineHtml(tag) if tag.starts_with("<br") => content.push('\n'),
             Event::End(TagEnd::Heading(_)) => heading = Some(content.trim().to_owned()),
-            Event::End(TagEnd::TableCell) => cells.push(cells::clean(&content)),
+            Event::End(TagEnd::TableCell) => {
+                let cell = cells::clean(&content);
+                let is_taken_out = begins_struck_out && cell.is_empty();
+                cells.push(if is_taken_out { "# struck out".into() } else { cell });
+            }
             Event::End(TagEnd::TableHead | TagEnd::TableRow) => {
                 let line = line_ends.partition_point(|&end| end < span.start) as u64 + 1;
                 let cells = std::mem::take(&mut cells);

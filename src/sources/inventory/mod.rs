@@ -61,6 +61,23 @@ fn ignored(noun: &str, names: &[&String]) -> String {
     format!("\nIgnored {count}{joint} {}.", named.join(", "))
 }
 
+/// A line of the summary for each key that changes every answer, and that an ignored column of a
+/// list of VMs may hold.
+fn missing_columns(of_vms: &[Sheet]) -> String {
+    let mut lines = String::new();
+    for (key, result) in [("host", "allot chooses the hosts"), ("state", "all count as running")] {
+        let lacks_key = |Sheet { header, .. }: &Sheet| {
+            !header.has_column(key) && header.unused_titles().next().is_some()
+        };
+        if of_vms.iter().any(lacks_key) {
+            lines += &format!(
+                "\nNo column gives the VMs' {key}, so {result}. To name one, add --vm-column {key}=HEADER."
+            );
+        }
+    }
+    lines
+}
+
 /// Names the sheets that were read, for the summary.
 fn describe(sheets: &[&Sheet]) -> String {
     match sheets {
@@ -143,6 +160,7 @@ impl ImportArgs {
         let columns: IndexSet<_> =
             sheets.iter().flat_map(|sheet| sheet.header.unused_titles()).collect();
         snapshot.summary += &ignored("column", &Vec::from_iter(columns));
+        snapshot.summary += &missing_columns(&of_vms);
         snapshot.summary += &ignored("sheet", &Vec::from_iter(&ignored_sheets));
         Ok(snapshot)
     }

@@ -63,7 +63,7 @@ const SYNONYMS: &[(&str, &str)] = &[
 
 /// These titles stand for a key only if no other column does.
 const FALLBACK_TITLES: &[(&str, &str)] = &[
-    ("name", "nodelist hostlist hostnames nodenames"),
+    ("name", "nodelist hostlist hostnames nodenames esxhost esxihost hypervisor"),
     ("cores", "cpucapacity cpuallocatable maxcpu"),
     ("memory", "memorycapacity memoryallocatable memorytotal memtotal ramtotal maxmem"),
     ("count", "nodes hosts servers"),

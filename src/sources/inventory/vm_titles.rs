@@ -21,7 +21,7 @@ const OWN_NAMES: &[(&str, &str)] = &[
 
 const SYNONYMS: &[(&str, &str)] = &[
     ("name", "name displayname instancename"),
-    ("host", "node esxhost esxihost hostsystem physicalhost parenthost runson"),
+    ("host", "node esxhost esxihost hostsystem physicalhost parenthost currenthost runson"),
     ("service", "servicename"),
     ("cores", "cpu cpus cpucount ncpu ncpus numcpu numcpus processorcount"),
     ("memory", "memory ram mem vram memorysize ramsize totalmemory configuredmemory"),
@@ -41,7 +41,7 @@ const FALLBACKS: &[(&str, &str)] = &[
     ("host", "hypervisor hypervisorhostname esx esxi"),
     ("cores", "cores maxcpu"),
     ("memory", "maxmem memorytotal memorycapacity"),
-    ("state", "status"),
+    ("state", "status vmstate vmstatus powerstatus poweredon running"),
     ("id", "id"),
 ];
 
