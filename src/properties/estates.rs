@@ -8,7 +8,7 @@ use crate::engine::CancelToken;
 use crate::engine::model::units::{CORE, GIB};
 use crate::properties::for_all;
 use crate::sources::LiveSource;
-use crate::sources::inventory::Spreadsheets;
+use crate::sources::opened::OpenedFiles;
 
 const HOSTS: &str = "Host,Cluster,Zone,Cores,RAM (GB),State
 h0,x,a,4,64,up
@@ -41,7 +41,7 @@ fn each_host_holds_exactly_its_running_vms_and_has_vcpus_to_spare() {
             folder.path().join(name)
         });
         let cancel = CancelToken::default();
-        let snapshot = Spreadsheets(paths.into()).snapshot(&cancel).unwrap();
+        let snapshot = OpenedFiles(paths.into()).snapshot(&cancel).unwrap();
         snapshot.assert_survives_storing();
         let cluster = snapshot.cluster(&cancel).unwrap();
 

@@ -8,6 +8,7 @@ pub mod endeca;
 pub mod host;
 pub mod inventory;
 pub mod kubernetes;
+pub mod opened;
 pub mod proxmox;
 pub mod slurm;
 

@@ -24,7 +24,7 @@ const COMMAND: &str = "pvesh get /cluster/resources --output-format json";
 #[derive(clap::Args)]
 pub struct ImportArgs {
     /// The saved output, or - for standard input
-    file: PathBuf,
+    pub(super) file: PathBuf,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -42,7 +42,9 @@ pub enum ProxmoxError {
 pub enum Fault {
     #[error("it is not JSON ({0}); save the output of `{COMMAND}`")]
     NotJson(serde_json::Error),
-    #[error("it is not a list of resources; save the output of `{COMMAND}`")]
+    #[error(
+        "it is not a list of resources from Proxmox; save the output of `{COMMAND}`, or for a dump of Kubernetes use `allot import kubernetes`"
+    )]
     NotAList,
     #[error("it lists no hosts; save the output of `{COMMAND}`, with no --type")]
     NoHosts,

@@ -12,7 +12,7 @@ use crate::file::samples::{SAMPLES, Sample};
 use crate::file::{MAX_BYTES, TextFile, wall_clock};
 use crate::language::quantity::write_clock;
 use crate::language::text::nearest;
-use crate::sources::inventory::{Spreadsheets, is_spreadsheet};
+use crate::sources::opened::{OpenedFiles, is_imported_on_opening, is_spreadsheet};
 use crate::sources::{LiveSource, SourceError};
 use crate::workspace::WorkspaceError;
 
@@ -26,8 +26,8 @@ pub enum Origin {
 
 /// The file that has this name, or if there is none, the sample that has it.
 pub fn sample_or_file(name: &Path) -> Origin {
-    if is_spreadsheet(name) {
-        return Origin::spreadsheets(vec![name.to_owned()]);
+    if is_imported_on_opening(name) {
+        return Origin::imported_from(vec![name.to_owned()]);
     }
     let is_file = name.metadata().is_ok_and(|found| !found.is_dir());
     match name.to_str().and_then(Sample::named) {
@@ -37,8 +37,8 @@ pub fn sample_or_file(name: &Path) -> Origin {
 }
 
 impl Origin {
-    fn spreadsheets(paths: Vec<PathBuf>) -> Self {
-        Self::Live(Arc::new(Spreadsheets(paths)))
+    fn imported_from(paths: Vec<PathBuf>) -> Self {
+        Self::Live(Arc::new(OpenedFiles(paths)))
     }
 
     /// The origin that the user has named. Only spreadsheets can be opened together.
@@ -47,7 +47,7 @@ impl Origin {
             [name] => Ok(sample_or_file(name)),
             _ => match names.iter().find(|name| !is_spreadsheet(name)) {
                 Some(name) => Err(WorkspaceError::NotASpreadsheet(name.clone())),
-                None => Ok(Self::spreadsheets(names.to_vec())),
+                None => Ok(Self::imported_from(names.to_vec())),
             },
         }
     }

@@ -340,6 +340,9 @@ fn spreadsheets_open_in_one_step_and_are_never_written() {
     assert!(ran.err.contains("Chose threads_per_core"), "{}", ran.err);
     sandbox.allot(&["run", "hosts.csv", "-c", "save hosts.csv"]).complains("--force");
     assert_eq!(sandbox.read("hosts.csv"), HOSTS);
+    let host = json!([{"type": "node", "node": "p", "status": "online", "maxcpu": 4, "maxmem": 1u64 << 33}]);
+    sandbox.write("pve.json", host.to_string());
+    assert_eq!(sandbox.ask("pve.json", "show nodes")[0]["rows"][0]["name"], "p");
     sandbox.write("bare.csv", "name,cores,memory\na,4,8\n");
     sandbox.allot(&["check", "bare.csv"]).complains("import the file first");
 

@@ -92,7 +92,7 @@ impl App {
         let mut lines: Vec<_> =
             summary.lines().map(|text| Line { tone: Tone::Plain, text: text.to_owned() }).collect();
         lines.extend(caveats.iter().map(|text| Line { tone: Tone::Warning, text: text.clone() }));
-        let advice = "The spreadsheet is only read. `:save FILE.toml` keeps your changes.";
+        let advice = "Your file is only read. `:save FILE.toml` keeps your changes.";
         lines.push(Line { tone: Tone::Muted, text: advice.into() });
         self.popup = Some(Popup::new("Imported", lines));
     }

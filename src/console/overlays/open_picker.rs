@@ -9,7 +9,7 @@ use crate::file::samples::{EMPTY, SAMPLES};
 use crate::language::request::Opening;
 use crate::report::figures::natural_cmp;
 use crate::sort::StableSort;
-use crate::sources::inventory::is_spreadsheet;
+use crate::sources::opened::is_spreadsheet;
 
 const MAX_FILES: usize = 50;
 

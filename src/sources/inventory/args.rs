@@ -37,6 +37,10 @@ pub struct ImportArgs {
 }
 
 impl ImportArgs {
+    /// The arguments of an import with no options.
+    pub fn of_files(files: Vec<PathBuf>) -> Self {
+        Self { files, ..Self::default() }
+    }
     /// Whether `--sheet` leaves the sheet of this name to be read.
     pub(super) fn allows_sheet(&self, name: &str) -> bool {
         self.sheets.is_empty() || self.sheets.iter().any(|wanted| name.eq_ignore_ascii_case(wanted))

@@ -14,7 +14,6 @@ mod log;
 mod markdown;
 mod names;
 mod nodes;
-mod opened;
 mod other_rows;
 mod reader;
 mod row;
@@ -32,7 +31,6 @@ use std::sync::Arc;
 
 pub use args::ImportArgs;
 pub use error::InventoryError;
-pub use opened::{Spreadsheets, is_spreadsheet};
 
 use crate::engine::System;
 use crate::engine::model::caveats::Caveat;
