@@ -68,7 +68,7 @@ fn store_over_base(
     let name = origin.cluster_name();
     let text = args.lay_over(snapshot, &base.text, &shown, &name).map_err(SourceError::from)?;
     match output {
-        Some(path) if is_same_file(&args.into, path) => {
+        Some(path) if is_same_file(&args.into, path) && !origin.is_live() => {
             base.write(path, text).map_err(WorkspaceError::from)?;
         }
         Some(path) => {
