@@ -323,6 +323,19 @@ fn proxmox_gives_sizes_and_states_and_never_use() {
 }
 
 #[test]
+fn an_offline_proxmox_host_keeps_its_size_when_it_is_imported_again() {
+    let online = |name| json!({"type": "node", "node": name, "status": "online", "maxcpu": 4, "maxmem": 1u64 << 33});
+    let arguments = ["import", "proxmox", "r.json", "-o", "e.toml"];
+    let sandbox = Sandbox::new();
+    sandbox.write("r.json", json!([online("a"), online("b")]).to_string()).allot(&arguments).ok();
+    sandbox.ask("e.toml", "node set b --price 2; save");
+    let offline = json!({"type": "node", "node": "b", "status": "offline"});
+    sandbox.write("r.json", json!([online("a"), offline]).to_string()).allot(&arguments).ok();
+    let host = &sandbox.ask("e.toml", "show nodes")[0]["rows"][1];
+    assert_eq!((&host["state"], &host["memory_capacity"]), (&json!("down"), &json!(1u64 << 33)));
+}
+
+#[test]
 fn a_fault_in_proxmox_output_is_named() {
     let host = |memory| json!({"id": "node/p", "type": "node", "node": "p", "status": "online", "maxcpu": 4, "maxmem": memory});
     proxmox(&json!([host(-1)])).complains("r.json: entry 1 (`node/p`): `maxmem`");

@@ -65,6 +65,14 @@ impl Pair<'_> {
         CHOSEN_SECTIONS.contains(&self.id.section) || CHOSEN_KEYS.contains(&key)
     }
 
+    /// A source may not know the size of a node that is down, and then gives 0.
+    fn is_unknown_size(&self, key: &str) -> bool {
+        self.id.section == "node"
+            && matches!(key, "cores" | "memory")
+            && text_of(self.theirs, "state") == Some("down")
+            && self.theirs.get("memory") == Some(&Raw::Size(0))
+    }
+
     /// Whether the source says where the work runs.
     fn really_runs(&self) -> bool {
         matches!(self.id.section, "domain" | "job") && self.their_sums.get(PLACE).is_some()
@@ -116,6 +124,7 @@ impl Merger<'_> {
                 continue;
             }
             let value = match base {
+                _ if pair.is_unknown_size(key) => ours.get(key).cloned(),
                 Some(base) => self.value(&pair, base, key),
                 None => self.value_without_base(&pair, key),
             };
