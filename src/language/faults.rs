@@ -88,7 +88,17 @@ pub fn not_found(cluster: &Cluster, terms: &Terms, kind: Kind, name: &Name) -> S
     if &**name == "*" && names_of(cluster, kind).next().is_none() {
         return format!("there is no {} at all", terms.kind(kind));
     }
-    let hint = hint(name, names_of(cluster, kind).map(|name| &**name));
+    let mut hint = hint(name, names_of(cluster, kind).map(|name| &**name));
+    // People leave out the DNS domain of a host, and the end of a cluster's long name.
+    let is_longer_form = |known: &&Name| {
+        known.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name))
+    };
+    if hint.is_empty()
+        && matches!(kind, Kind::Node | Kind::Group)
+        && let Some(known) = names_of(cluster, kind).find(is_longer_form)
+    {
+        hint = format!("; did you mean {}?", shown(known));
+    }
     format!("there is no {} {shown_name}{hint}", terms.kind(kind))
 }
 

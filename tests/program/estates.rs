@@ -205,6 +205,21 @@ fn a_fix_keeps_the_room_to_lose_a_host_or_says_that_it_does_not() {
 }
 
 #[test]
+fn a_shortened_name_of_a_host_or_cluster_gets_the_whole_one_and_no_purchase() {
+    let hosts = "Host,Cluster,Cores,RAM\nesx1.example.com,Production,4,8G\nb,Test,4,8G\n";
+    let estate = Estate::of(import(hosts, &format!("{VM_TITLES}a,,esx1,1,1,on\n"), &[]));
+    for (command, words) in [
+        ("create t --group prod", "did you mean `Production`?"),
+        ("node fail esx1", "did you mean `esx1.example.com`?"),
+        ("resize a --by 10% --group Test", "no VM `a in Test`"),
+    ] {
+        let answer = estate.ask(command);
+        assert!(answer["message"].as_str().unwrap().contains(words), "{answer}");
+        assert_eq!(answer["fixes"], json!([]));
+    }
+}
+
+#[test]
 fn a_far_denser_cluster_does_not_loosen_the_others() {
     let hosts = "Host,Cluster,Cores,RAM (GB)\nh1,db,16,128\nh2,vdi,4,128\n";
     let rows: String = (0..12).map(|nth| format!("v{nth},,h2,4,2,on\n")).collect();

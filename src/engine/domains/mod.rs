@@ -136,6 +136,11 @@ impl Change<'_> {
         count: u64,
         spec: &DomainSpec,
     ) -> Result<(), Refusal> {
+        // An estate's groups are real clusters, so one without hosts is a mistyped name.
+        let has_hosts = self.cluster.groups.get(&spec.group).is_some_and(|group| group.nodes > 0);
+        if self.cluster.system().runs_vms() && !has_hosts {
+            return Err(Refusal::not_found(Kind::Group, &spec.group));
+        }
         for (created, name) in (0..).zip(numbered_names(name, count)) {
             if self.cancel.is_cancelled() {
                 return Err(Refusal::Cancelled);

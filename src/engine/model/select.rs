@@ -73,6 +73,12 @@ impl Cluster {
                 return Err(Refusal::not_found(Kind::Group, group));
             }
             ids.retain(|&id| self.domains[id].spec.group == *group);
+            if ids.is_empty() {
+                return Err(Refusal::not_found(
+                    Kind::Domain,
+                    &format!("{pattern} in {group}").into(),
+                ));
+            }
         }
         Ok(ids)
     }
