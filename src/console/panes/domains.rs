@@ -151,6 +151,9 @@ impl Pane for DomainsPane {
         };
         let rescale = |replicas| Effect::run(Command::Rescale { name: name.clone(), replicas });
         Some(match action {
+            Action::Rescale if model.cluster().shows_vms() && spec.replicas == 1 => {
+                Effect::OpenForm(Form::edit_domain(model.cluster(), name)).with_hint("resize")
+            }
             Action::Rescale => {
                 Effect::OpenForm(Form::rescale_domain(name, spec.replicas)).with_hint("rescale")
             }

@@ -83,6 +83,7 @@ const REWORDINGS: &[(&str, &str)] = &[
     ("node losses", "host losses"),
     ("nodes gone", "hosts gone"),
     ("replicas each", "VMs each"),
+    ("for each replica; replaces the formula", "for each VM, as in 16G"),
     ("threads before", "vCPUs before"),
     ("threads after", "vCPUs after"),
     ("shares threads", "shares vCPUs"),
@@ -138,7 +139,10 @@ const REWORDINGS: &[(&str, &str)] = &[
         "this estate has no file yet; name one, as in `save my-estate.toml`",
     ),
     // The help of keys.
-    ("rescale a domain or job; release a held job", "rescale a service or job; release a held job"),
+    (
+        "rescale a domain or job; release a held job",
+        "resize a VM; rescale a service or job; release a held job",
+    ),
     ("idle a domain", "power a VM off"),
     ("wake a domain", "power a VM on"),
     ("group the nodes by zone, group or label", "group the hosts by zone, cluster or label"),
