@@ -16,7 +16,9 @@ pub fn draw_input(
     shows_cursor: bool,
 ) {
     let room = usize::from(area.width).saturating_sub(prefix.width() + 1);
-    let before_cursor: Vec<char> = input.value().chars().take(input.cursor()).collect();
+    // Text that is not being typed is shown from its start.
+    let cursor = if shows_cursor { input.cursor() } else { 0 };
+    let before_cursor: Vec<char> = input.value().chars().take(cursor).collect();
     let mut first_shown = before_cursor.len();
     let mut used = 0;
     for character in before_cursor.iter().rev() {
@@ -27,7 +29,7 @@ pub fn draw_input(
         first_shown -= 1;
     }
     let before: String = before_cursor[first_shown..].iter().collect();
-    let after: String = input.value().chars().skip(input.cursor()).take(room + 2).collect();
+    let after: String = input.value().chars().skip(cursor).take(room + 2).collect();
 
     let spans =
         vec![span(prefix, canvas.theme.accent.bold()), span(format!("{before}{after}"), bold())];
