@@ -11,6 +11,8 @@ const NAMED_BY_SITE: &str =
     "another site has a rack or fault domain of that name, so the zone is named after both";
 const NAMED_BY_DATACENTER: &str =
     "another datacenter or vCenter has a cluster of that name, so the group is named after both";
+const REST_OF_SITE: &str =
+    "in no rack or fault domain, so in a zone that has the site's name but only these hosts";
 const STANDALONE: &str = "in no cluster, so the host is a group by itself";
 
 pub fn settle(rows: &mut [NodeRow<'_>]) {
@@ -72,6 +74,8 @@ fn take_zones_from_sites(rows: &mut [NodeRow<'_>]) {
         })
         .collect();
     let shared = find_shared_names(&parts_of_sites);
+    let divided_sites: HashSet<_> =
+        parts_of_sites.iter().flatten().map(|(_, site)| folded(site)).collect();
     for ((row, part_of_site), is_shared) in rows.iter_mut().zip(parts_of_sites).zip(shared) {
         if is_shared && let Some((part, site)) = part_of_site {
             row.values.options.zone = Some(Some(to_name(&format!("{site}/{part}"))));
@@ -80,6 +84,9 @@ fn take_zones_from_sites(rows: &mut [NodeRow<'_>]) {
             && let Some(zone) = row.filled_cell("fault_domain").or(row.filled_cell("site"))
         {
             row.values.options.zone = Some(Some(to_name(zone)));
+            if row.filled_cell("fault_domain").is_none() && divided_sites.contains(&folded(zone)) {
+                row.values.remarks.push(REST_OF_SITE);
+            }
         }
     }
 }
