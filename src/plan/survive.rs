@@ -34,7 +34,7 @@ pub struct Failure {
     pub losses: Losses,
     pub survives: bool,
     /// The caveats of the verdict. A rule that is not modelled can only make a failure worse, so a
-    /// failure that hurts is unsure only about the order of placement, and about devices that are
+    /// failure that hurts is unsure only about the order of placement, guessed hosts, and devices that are
     /// not counted.
     pub unsure: Unsure,
     /// How many domains and jobs the same loss hurt before the user's changes, if that was asked.
@@ -156,6 +156,7 @@ impl Drill {
                 (true, outcome.unsure)
             } else {
                 let mut unsure = outcome.unsure.only_order_caveats();
+                unsure.add_for_guessed_hosts(cluster);
                 for id in losses.hurt() {
                     unsure.add_for_devices(&outcome.cluster, cluster.ask(id));
                 }

@@ -157,7 +157,9 @@ fn a_list_of_services_may_count_replicas_and_leave_out_the_hosts() {
     let estate = Estate::of(import(HOSTS, services, &[]));
     assert_eq!(estate.vms(), "web:h1+h3 queue:h1+h2+h3");
     estate.says("placed by allot, since no host is stated");
-    assert!(estate.ask("survive").to_string().contains("guessed_hosts"));
+    for question in ["survive", "create small", "create large --memory 127G"] {
+        assert!(estate.ask(question)["unsure"].to_string().contains("guessed_hosts"), "{question}");
+    }
 }
 
 #[test]

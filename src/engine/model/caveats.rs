@@ -326,10 +326,18 @@ impl Unsure {
     /// model leaves out could only make a refusal more certain.
     pub fn add_for_refusal(&mut self, cluster: &Cluster, ask: Ask<'_>) {
         self.add_for_devices(cluster, ask);
+        self.add_for_guessed_hosts(cluster);
         let settings = &cluster.settings;
         self.add(&settings.name, &settings.unmodelled, |scope| {
             scope == CaveatScope::Selecting && uses_labels_or_resources(ask)
         });
+    }
+
+    /// Where work really runs decides how the free room is split, so a guess can make a no wrong too.
+    pub fn add_for_guessed_hosts(&mut self, cluster: &Cluster) {
+        if cluster.settings.unmodelled.contains(&Caveat::GuessedHosts) {
+            self.note(&cluster.settings.name, Caveat::GuessedHosts);
+        }
     }
 
     /// Adds a caveat for each resource of a refused pod that a device class serves, if some node
