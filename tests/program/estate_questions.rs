@@ -93,7 +93,8 @@ fn a_tenant_is_one_step_and_all_or_nothing() {
 
     let answer = text(&["create t --count 100 --threads 4 --memory 16G"]);
     assert!(answer.contains("96 of the 100 VMs fit"), "{answer}");
-    assert!(answer.contains("create t --count 96 "), "{answer}");
+    // The fix asks for as many as leave room to lose a host.
+    assert!(answer.contains("create t --count 53 "), "{answer}");
     assert!(text(&["create t-[1-4]"]).contains("use `--count 4`"));
 
     let sandbox = Sandbox::new();

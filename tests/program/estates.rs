@@ -203,7 +203,7 @@ fn a_fix_keeps_the_room_to_lose_a_host_or_says_that_it_does_not() {
             safe.push(fix["summary"].as_str().unwrap());
         }
     }
-    assert_eq!(safe, ["7 VMs", "add 2 hosts like h1"], "{refused}");
+    assert_eq!(safe, ["7 VMs", "16 GiB memory", "add 2 hosts like h1"], "{refused}");
 }
 
 #[test]
