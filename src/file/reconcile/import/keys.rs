@@ -65,14 +65,6 @@ impl Pair<'_> {
         CHOSEN_SECTIONS.contains(&self.id.section) || CHOSEN_KEYS.contains(&key)
     }
 
-    /// A source may not know the size of a node that is down, and then gives 0.
-    fn is_unknown_size(&self, key: &str) -> bool {
-        self.id.section == "node"
-            && matches!(key, "cores" | "memory")
-            && text_of(self.theirs, "state") == Some("down")
-            && self.theirs.get("memory") == Some(&Raw::Size(0))
-    }
-
     /// Whether the source says where the work runs.
     fn really_runs(&self) -> bool {
         matches!(self.id.section, "domain" | "job") && self.their_sums.get(PLACE).is_some()
@@ -124,7 +116,7 @@ impl Merger<'_> {
                 continue;
             }
             let value = match base {
-                _ if pair.is_unknown_size(key) => ours.get(key).cloned(),
+                _ if self.is_unknown_size(id, key) => ours.get(key).cloned(),
                 Some(base) => self.value(&pair, base, key),
                 None => self.value_without_base(&pair, key),
             };
@@ -142,6 +134,14 @@ impl Merger<'_> {
             self.place(&pair, base, &mut merged);
         }
         merged
+    }
+
+    /// A source may not know the size of a node that is down, and then gives 0.
+    fn is_unknown_size(&self, id: &EntryId, key: &str) -> bool {
+        let node = self.theirs.cluster.nodes.named(id.name_and_group().0);
+        id.section == "node"
+            && matches!(key, "cores" | "memory")
+            && node.is_some_and(|node| !node.is_up() && node.spec.memory == 0)
     }
 
     fn value(&mut self, pair: &Pair<'_>, base: &Checksums, key: &'static str) -> Option<Raw> {
