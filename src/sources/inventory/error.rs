@@ -6,7 +6,7 @@ use crate::file::FileError;
 use crate::language::text::{counted, shown, thousands};
 use crate::language::{ValueError, quote};
 use crate::sources::input::OverLimit;
-use crate::sources::inventory::header::Subject;
+use crate::sources::inventory::column::Subject;
 use crate::sources::inventory::table::MAX_ROWS;
 
 /// No more than this many rows with errors are listed.

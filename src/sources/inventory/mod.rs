@@ -6,6 +6,7 @@
 
 mod args;
 mod cells;
+mod column;
 mod delimited;
 mod error;
 mod header;

@@ -6,8 +6,9 @@ use crate::language::quantity;
 use crate::sources::inventory::ImportArgs;
 use crate::sources::inventory::args::CpuUnit;
 use crate::sources::inventory::cells::{self, NumberFormat};
+use crate::sources::inventory::column::{Column, Subject};
 use crate::sources::inventory::error::RowError;
-use crate::sources::inventory::header::{Column, Header, Subject};
+use crate::sources::inventory::header::Header;
 use crate::sources::inventory::rvtools;
 use crate::sources::inventory::sheets::Sheet;
 

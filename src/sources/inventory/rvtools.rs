@@ -3,7 +3,7 @@
 //! An export also has a column for each custom attribute in vCenter. Such a column may have any
 //! title, so it must not be taken for a key that RVTools has its own column for.
 
-use crate::sources::inventory::header::Subject;
+use crate::sources::inventory::column::Subject;
 use crate::sources::inventory::titles::{Confidence, Title};
 
 /// Some exports have RVTools' inner names as titles, such as `vInfoVMName`.

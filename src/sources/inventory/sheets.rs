@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use crate::file::disk::shown_path;
+use crate::sources::inventory::column::Subject;
 use crate::sources::inventory::error::SheetError;
-use crate::sources::inventory::header::{Header, Subject};
+use crate::sources::inventory::header::Header;
 use crate::sources::inventory::table::{self, MAX_ROWS, Row, Table};
 use crate::sources::inventory::{ImportArgs, InventoryError, rvtools, vm_titles};
 

@@ -1,7 +1,8 @@
 //! The titles of the columns in a list of VMs or services, and how to tell such a list from one of
 //! nodes.
 
-use crate::sources::inventory::header::{Column, ExtraColumn, Header};
+use crate::sources::inventory::column::{Column, ExtraColumn};
+use crate::sources::inventory::header::Header;
 use crate::sources::inventory::titles::{Confidence, Title};
 
 /// The keys that `--vm-column` takes.
