@@ -133,7 +133,7 @@ fn a_sheet_that_only_borrows_the_titles_of_rvtools_must_state_its_unit() {
 fn only_the_equal_running_vms_of_a_service_on_different_hosts_are_replicas() {
     let estate = with_vms(
         "w1,web,h1,2,8,running\nw2,web,h2,2,8,running\nw3,web,h2,2,8,running\n\
-         w4,web,h3,2,16,running\nw5,web,h3,2,8,stopped\nd1,db,h3,1,2,\n",
+         w4,web,h3,2,16,running\nw5,web,h3,2,8,stopped\nd1,db,h3,1,2,ERROR\n",
     );
     assert_eq!(estate.vms(), "web:h1+h2 w3:h2 w4:h3 w5:off d1:h3");
     assert_eq!(estate.gib_in_use(), [8, 16, 18]);

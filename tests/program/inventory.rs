@@ -275,6 +275,7 @@ fn a_table_in_markdown_or_drawn_by_a_program_is_read() {
 fn use_is_not_read_as_size() {
     check(&[
         ("node,cpu,maxcpu,mem,maxmem\na,0.03,32,2G,8G", "a 32 8", ""),
+        ("Host,CPU,CPU total,RAM\na,3,32,8G", "a 32 8", ""),
         ("Host,Cores,Memory,Memory capacity\na,4,2G,8G", "a 4 8", ""),
     ]);
     csv("node,cpu,mem\na,0.03,40G", &[]).complains("looks like use");
@@ -290,6 +291,7 @@ fn a_disabled_host_is_not_up() {
             "only its state",
         ),
         ("Host,Status,Cores,RAM\na,disabled,4,8G\nb,enabled,4,8G", "a 4 8 cordoned, b 4 8", ""),
+        ("Host,Active,Cores,RAM\na,false,4,8G", "a 4 8 cordoned", ""),
         ("Host,Enabled,Cores,RAM\na,no,4,8G\nb,yes,4,8G", "a 4 8 cordoned, b 4 8", ""),
     ]);
 }

@@ -45,6 +45,8 @@ const STATE_WORDS: &[(NodeState, &str)] = &[
 /// keeps its memory, and a suspended one does not.
 const POWER_WORDS: &[(Power, &str)] = &[
     (Power::On, "running poweredon on up active online started paused migrating yes true 1"),
+    // A VM in one of these states may hold its memory, so it must be counted.
+    (Power::On, "error unknown build starting stopping reboot rescue resize verifyresize"),
     (Power::On, "normal ok warning alert green yellow red"),
     (
         Power::Off,

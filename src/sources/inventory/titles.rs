@@ -56,7 +56,7 @@ const SYNONYMS: &[(&str, &str)] = &[
     ),
     ("maintenance", "maintenancemode"),
     ("disabled", "cordoned unschedulable drained quarantined quarantinemode"),
-    ("enabled", "schedulable"),
+    ("enabled", "schedulable active"),
     ("connection", "connectionstate"),
     ("power", "powerstate"),
 ];
@@ -64,7 +64,7 @@ const SYNONYMS: &[(&str, &str)] = &[
 /// These titles stand for a key only if no other column does.
 const FALLBACK_TITLES: &[(&str, &str)] = &[
     ("name", "nodelist hostlist hostnames nodenames esxhost esxihost hypervisor"),
-    ("cores", "cpucapacity cpuallocatable maxcpu"),
+    ("cores", "cpucapacity cpuallocatable cputotal maxcpu"),
     ("memory", "memorycapacity memoryallocatable memorytotal memtotal ramtotal maxmem"),
     ("count", "nodes hosts servers"),
     ("group", "cluster clustername"),
