@@ -96,6 +96,30 @@ pub fn counted(n: u64, noun: &str) -> String {
     format!("{} {noun}{}", thousands(n), if n == 1 { "" } else { "s" })
 }
 
+/// The first `max_names` names and a count of the rest, as in `a, b and 2 more`.
+pub fn truncated_list<S: AsRef<str>>(
+    names: impl IntoIterator<Item = S>,
+    max_names: usize,
+) -> String {
+    let mut first = Vec::new();
+    let mut more = 0;
+    for name in names {
+        if first.len() < max_names {
+            first.push(name.as_ref().to_owned());
+        } else {
+            more += 1;
+        }
+    }
+    join_and_more(&first, more)
+}
+
+fn join_and_more(first: &[String], more: u64) -> String {
+    match more {
+        0 => first.join(", "),
+        _ => format!("{} and {} more", first.join(", "), thousands(more)),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -12,7 +12,7 @@ use crate::engine::model::work::Quantity;
 use crate::language::number::write_scaled;
 use crate::language::quantity::{write_decimal, write_local, write_milli, write_time_of_day};
 use crate::language::terms::Terms;
-use crate::language::text::{counted, thousands};
+use crate::language::text::{counted, thousands, truncated_list};
 
 const UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
 
@@ -180,30 +180,6 @@ pub fn time_of_day(clock: Clock) -> String {
 pub fn date_and_time(clock: Clock) -> String {
     let text = write_local(clock);
     text.strip_suffix(":00").map_or_else(|| text.clone(), str::to_owned)
-}
-
-/// The first `max_names` names and a count of the rest, as in `a, b and 2 more`.
-pub fn truncated_list<S: AsRef<str>>(
-    names: impl IntoIterator<Item = S>,
-    max_names: usize,
-) -> String {
-    let mut first = Vec::new();
-    let mut more = 0;
-    for name in names {
-        if first.len() < max_names {
-            first.push(name.as_ref().to_owned());
-        } else {
-            more += 1;
-        }
-    }
-    join_and_more(&first, more)
-}
-
-fn join_and_more(first: &[String], more: u64) -> String {
-    match more {
-        0 => first.join(", "),
-        _ => format!("{} and {} more", first.join(", "), thousands(more)),
-    }
 }
 
 /// Node names in the first form that is short enough: `a, b`, or `n[01-12]`, or `a and 40 more`.

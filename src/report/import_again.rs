@@ -9,11 +9,10 @@ use crate::engine::Cluster;
 use crate::file::disk::shown_path;
 use crate::file::reconcile::import::{Conflict, Resolution, Side};
 use crate::language::codec::Raw;
-use crate::language::text::shown;
+use crate::language::text::{shown, truncated_list};
 use crate::plan::diff::host_names;
 use crate::report::answers::diff::noun;
 use crate::report::answers::diff_with_file::summary;
-use crate::report::figures::truncated_list;
 use crate::report::page::{Page, Tone};
 use crate::workspace::{Changes, Written};
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use crate::engine::model::caveats::Caveat;
 use crate::language::caveats::words;
-use crate::language::text::{counted, printable, thousands};
+use crate::language::text::{counted, printable, truncated_list};
 
 /// A remark lists no more than this many of the things that it concerns.
 const MAX_LISTED: usize = 20;
@@ -74,11 +74,7 @@ impl CaveatCounts {
 
 /// Joins the first names with commas, and counts the others.
 pub fn listed(names: &[String]) -> String {
-    let (first, others) = names.split_at(names.len().min(MAX_LISTED));
-    match others.len() {
-        0 => first.join(", "),
-        count => format!("{} and {} more", first.join(", "), thousands(count as u64)),
-    }
+    truncated_list(names, MAX_LISTED)
 }
 
 /// Picks the caveats whose condition holds.

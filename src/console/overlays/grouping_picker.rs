@@ -6,7 +6,8 @@ use crate::console::list::effect::Effect;
 use crate::console::model::grouping::Grouping;
 use crate::console::overlays::picker::{Choice, Picker};
 use crate::engine::{Cluster, Name};
-use crate::report::figures::{natural_cmp, truncated_list};
+use crate::language::text::truncated_list;
+use crate::report::figures::natural_cmp;
 use crate::sort::StableSort;
 
 /// A choice whose summary names a few of the sections that `grouping` would make.

@@ -19,9 +19,8 @@ use crate::console::widgets::text::{fold_arrow, legend_entry, span, styled, tone
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::spec::Keyword;
 use crate::engine::{Cluster, Name};
-use crate::language::text::{printable, thousands};
+use crate::language::text::{printable, thousands, truncated_list};
 use crate::plan::findings::{Finding, FindingKind};
-use crate::report::figures::truncated_list;
 use crate::report::page::{Page, Tone};
 use crate::report::wording::findings::{explanation, headline, headline_naming, reason};
 use crate::report::wording::host_names::HostNames;

@@ -5,11 +5,10 @@ use serde_json::{Value, json};
 
 use crate::engine::model::caveats::Unsure;
 use crate::engine::model::outcome::Surge;
-use crate::language::text::printable;
+use crate::language::text::{printable, truncated_list};
 use crate::plan::advice::Found;
 use crate::report::answers::{advice, diff, sbatch, services, when};
 use crate::report::columns::Rows;
-use crate::report::figures::truncated_list;
 use crate::report::page::{Page, Tone};
 use crate::report::view::View;
 use crate::report::wording::notes::Notes;

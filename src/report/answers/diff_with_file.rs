@@ -7,12 +7,11 @@ use serde_json::{Value, json};
 use crate::engine::model::caveats::Unsure;
 use crate::engine::model::spec::Keyword;
 use crate::engine::{Cluster, Name};
-use crate::language::text::counted;
+use crate::language::text::{counted, truncated_list};
 use crate::plan::trends::{Trend, Trends, trends};
 use crate::report::answers::diff;
 use crate::report::answers::diff::{ChangeKind, noun, noun_of};
 use crate::report::columns::Rows;
-use crate::report::figures::truncated_list;
 use crate::report::page::{Page, Tone};
 use crate::report::view::View;
 

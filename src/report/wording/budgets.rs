@@ -4,8 +4,7 @@ use crate::engine::Cluster;
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::budgets::{Allowance, EvictionBlock};
 use crate::engine::model::kubernetes::pods::PodHealth;
-use crate::language::text::{shown, thousands};
-use crate::report::figures::truncated_list;
+use crate::language::text::{shown, thousands, truncated_list};
 
 /// Completes a sentence that begins with a budget's name.
 pub fn allowance(allowance: Allowance) -> String {

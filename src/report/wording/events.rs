@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use crate::engine::Name;
 use crate::engine::model::event::{Event, EventKind, Events};
 use crate::engine::model::outcome::Surge;
-use crate::language::text::counted;
-use crate::report::figures::truncated_list;
+use crate::language::text::{counted, truncated_list};
 use crate::report::page::{Page, Tone};
 use crate::report::presentation::Words;
 

@@ -2,10 +2,10 @@
 
 use crate::engine::model::command::JobEdit;
 use crate::engine::{Cluster, Command, Name};
-use crate::language::text::counted;
+use crate::language::text::{counted, truncated_list};
 use crate::plan::fixes::{Fix, Reduced, Remedy};
 use crate::report::figures;
-use crate::report::figures::{cores, size, truncated_list};
+use crate::report::figures::{cores, size};
 use crate::report::page::Tone;
 use crate::report::presentation::Terms;
 use crate::report::wording::vms;

@@ -15,9 +15,8 @@ use crate::engine::model::table::JobId;
 use crate::engine::model::taints::{Effect, Taint, UNREACHABLE};
 use crate::engine::{Cluster, Name};
 use crate::language::caveats::with_note;
-use crate::language::text::counted;
+use crate::language::text::{counted, truncated_list};
 use crate::plan::survive::Failure;
-use crate::report::figures::truncated_list;
 use crate::report::page::{Page, Tone};
 use crate::report::wording::workloads;
 

@@ -4,8 +4,8 @@
 use serde_json::{Value, json};
 
 use crate::engine::model::spec::Keyword;
+use crate::language::text::truncated_list;
 use crate::plan::safety::{Assurance, Breach, Level, Loss, Target};
-use crate::report::figures::truncated_list;
 use crate::report::page::{Page, Tone};
 use crate::report::presentation::Terms;
 

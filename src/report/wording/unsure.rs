@@ -5,7 +5,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use crate::engine::model::caveats::Unsure;
 use crate::language::caveats;
-use crate::report::figures::truncated_list;
+use crate::language::text::truncated_list;
 use crate::report::page::{Page, Tone};
 
 /// The tone of an answer that would have the tone `if_sure` if it were sure.

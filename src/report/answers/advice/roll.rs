@@ -9,7 +9,7 @@ use crate::engine::model::hostlist::compress;
 use crate::engine::model::units::Seconds;
 use crate::language::quantity::write_duration;
 use crate::language::quote;
-use crate::language::text::{counted, printable, thousands};
+use crate::language::text::{counted, printable, thousands, truncated_list};
 use crate::plan::advice::{Advice, Planner};
 use crate::plan::roll::{Blocked, Blocker, LeftOut, MAX_SPARES, Roll, Schedule, Wave};
 use crate::plan::safety::Level;
@@ -17,7 +17,7 @@ use crate::report::answers::advice::{PlanDescription, command_lines, refusal_cla
 use crate::report::answers::refused::FIXES_HEADING;
 use crate::report::chart::{Chart, Timeline, TimelineWave};
 use crate::report::columns::{Columns, Rows};
-use crate::report::figures::{host_list, hosts, truncated_list};
+use crate::report::figures::{host_list, hosts};
 use crate::report::page::{Page, Tone, left, right};
 use crate::report::presentation::Terms;
 use crate::report::wording::node_causes::Detail;
