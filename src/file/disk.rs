@@ -14,6 +14,12 @@ pub fn shown_path(path: &Path) -> String {
     printable(&path.to_string_lossy()).into_owned()
 }
 
+/// Whether a file's name ends in one of these extensions, in any letter case.
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    let found = path.extension().unwrap_or_default();
+    extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension))
+}
+
 /// Makes an error such as `cannot read x: permission denied`, without the system's error number.
 pub fn cannot(action: &'static str, path: &Path, error: &io::Error) -> FileError {
     let message = error.to_string();

@@ -4,22 +4,19 @@
 use std::path::{Path, PathBuf};
 
 use crate::engine::{CancelToken, System};
+use crate::file::disk::has_extension;
 use crate::sources::inventory::{self, InventoryError};
 use crate::sources::{LiveSource, Snapshot, SourceError, proxmox};
 
 const SPREADSHEET_EXTENSIONS: [&str; 7] = ["csv", "tsv", "xlsx", "xlsm", "xls", "ods", "md"];
 
-fn has_extension(path: &Path, wanted: &str) -> bool {
-    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(wanted))
-}
-
 pub fn is_spreadsheet(path: &Path) -> bool {
-    SPREADSHEET_EXTENSIONS.iter().any(|extension| has_extension(path, extension))
+    has_extension(path, &SPREADSHEET_EXTENSIONS)
 }
 
 /// Whether opening this file imports it.
 pub fn is_imported_on_opening(path: &Path) -> bool {
-    is_spreadsheet(path) || has_extension(path, "json")
+    is_spreadsheet(path) || has_extension(path, &["json"])
 }
 
 #[derive(Debug)]
@@ -36,7 +33,7 @@ impl LiveSource for OpenedFiles {
 
     fn snapshot(&self, _cancel: &CancelToken) -> Result<Snapshot, SourceError> {
         if let [file] = &self.0[..]
-            && has_extension(file, "json")
+            && has_extension(file, &["json"])
         {
             return Ok(proxmox::ImportArgs { file: file.clone() }.snapshot()?);
         }

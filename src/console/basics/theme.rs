@@ -8,7 +8,7 @@ use ratatui::style::{Color, Modifier, Style};
 
 use crate::console::basics::terminal_support::ColourSupport;
 use crate::engine::model::units::Fraction;
-use crate::file::disk::shown_path;
+use crate::file::disk::{has_extension, shown_path};
 use crate::file::pairs::read_pairs;
 use crate::file::{FileError, InvalidFile, TextFile};
 use crate::language::ValueError;
@@ -232,10 +232,7 @@ impl ThemeFile {
 /// The TOML files in `themes/` of the config folder, in the order of their names.
 fn user_theme_paths(config_folder: &Path) -> BTreeSet<PathBuf> {
     let Ok(entries) = config_folder.join("themes").read_dir() else { return BTreeSet::new() };
-    let is_toml = |path: &PathBuf| {
-        path.is_file()
-            && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
-    };
+    let is_toml = |path: &PathBuf| path.is_file() && has_extension(path, &["toml"]);
     entries.flatten().map(|entry| entry.path()).filter(is_toml).collect()
 }
 

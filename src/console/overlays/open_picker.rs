@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use crate::console::list::effect::Effect;
 use crate::console::overlays::picker::{Choice, Picker};
 use crate::console::overlays::tour::TOURS;
+use crate::file::disk::has_extension;
 use crate::file::samples::{EMPTY, SAMPLES};
 use crate::language::request::Opening;
 use crate::report::figures::natural_cmp;
@@ -32,10 +33,9 @@ fn file_choices() -> Vec<Choice> {
     let mut choices = Vec::new();
     for entry in entries.flatten() {
         let path = PathBuf::from(entry.file_name());
-        let has_extension =
-            |wanted| path.extension().is_some_and(|found| found.eq_ignore_ascii_case(wanted));
         // Most Markdown files are not about a cluster.
-        if has_extension("toml") || (is_spreadsheet(&path) && !has_extension("md")) {
+        let is_table = is_spreadsheet(&path) && !has_extension(&path, &["md"]);
+        if is_table || has_extension(&path, &["toml"]) {
             choices.push(choice(
                 &path.to_string_lossy(),
                 "file",

@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use crate::engine::model::caveats::Unsure;
 use crate::file;
+use crate::file::disk::has_extension;
 use crate::file::seal::Output;
 use crate::report::answers::{diff, notices, survive};
 use crate::report::chart::Chart;
@@ -103,7 +104,7 @@ impl<'a> View<'a> for ReportView<'a> {
     fn complete(&self) -> Result<(), AnswerError> {
         let path = &self.contents.path;
         let document = Document::of(self.contents);
-        let is_markdown = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md"));
+        let is_markdown = has_extension(path, &["md"]);
         let text = if is_markdown { markdown::render(&document) } else { html::render(&document) };
         file::replace(path, Output::Report.seal(text).as_bytes())?;
         Ok(())

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::engine::CancelToken;
 use crate::file;
 use crate::file::TextFile;
-use crate::file::disk::{cannot, open_within, shown_path};
+use crate::file::disk::{cannot, has_extension, open_within, shown_path};
 use crate::sources::input::{MAX_BYTES, files_in};
 use crate::sources::kubernetes::dump::Dump;
 use crate::sources::kubernetes::error::KubernetesError;
@@ -21,10 +21,7 @@ fn expand(path: &Path) -> Result<Vec<PathBuf>, KubernetesError> {
         return Ok(vec![path.to_owned()]);
     }
     let mut files = files_in(path)?;
-    files.retain(|file| {
-        let extension = file.extension().unwrap_or_default();
-        ["json", "yaml", "yml"].iter().any(|known| extension.eq_ignore_ascii_case(known))
-    });
+    files.retain(|file| has_extension(file, &["json", "yaml", "yml"]));
     if files.is_empty() {
         return Err(KubernetesError::EmptyFolder { folder: shown_path(path) });
     }
