@@ -34,8 +34,8 @@ pub struct Failure {
     pub losses: Losses,
     pub survives: bool,
     /// The caveats of the verdict. A rule that is not modelled can only make a failure worse, so a
-    /// failure that hurts is unsure only about the order of placement, guessed hosts, and devices that are
-    /// not counted.
+    /// failure that hurts is unsure only about the order of placement, guessed hosts, and devices
+    /// that are not counted.
     pub unsure: Unsure,
     /// How many domains and jobs the same loss hurt before the user's changes, if that was asked.
     pub hurt_before: Option<usize>,

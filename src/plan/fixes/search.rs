@@ -4,6 +4,7 @@ use crate::engine::model::command::NodeVerb;
 use crate::engine::model::shortage::Shortage;
 use crate::engine::{CancelToken, Cluster, Command, Name, Outcome, Refusal};
 use crate::plan::fixes::Remedy;
+use crate::plan::fixes::spare_host::have_spare_hosts;
 
 /// The engine steps that the search for one kind of fix may spend. It then settles for the best
 /// that it has seen work.
@@ -68,7 +69,8 @@ impl FixSearch<'_> {
     pub fn accepts(&self, steps: &[Command], request: &Command) -> bool {
         self.cancel.steps_spent() - self.steps_at_start < MAX_ENGINE_STEPS
             && self.run(steps, request).is_ok_and(|outcome| {
-                !self.keeps_spare_host || self.has_all_spare_hosts(&outcome.cluster)
+                !self.keeps_spare_host
+                    || have_spare_hosts(&outcome.cluster, self.groups_with_spare_host, self.cancel)
             })
     }
 

@@ -20,6 +20,11 @@ pub(super) fn groups_with_spare_host(
     groups.into_iter().filter(|group| has_spare_host(cluster, group, cancel)).collect()
 }
 
+/// Whether each of these groups can lose any one host.
+pub(super) fn have_spare_hosts(cluster: &Cluster, groups: &[Name], cancel: &CancelToken) -> bool {
+    groups.iter().all(|group| has_spare_host(cluster, group, cancel))
+}
+
 impl FixSearch<'_> {
     /// The same search, in which a request counts as accepted only if it leaves a spare host.
     /// `None` if there is no spare host to keep.
@@ -33,9 +38,5 @@ impl FixSearch<'_> {
     /// The same search, with none of its effort spent.
     pub(super) fn afresh(&self) -> Self {
         Self { steps_at_start: self.cancel.steps_spent(), ..*self }
-    }
-
-    pub(super) fn has_all_spare_hosts(&self, after: &Cluster) -> bool {
-        self.groups_with_spare_host.iter().all(|group| has_spare_host(after, group, self.cancel))
     }
 }

@@ -8,8 +8,8 @@ use crate::plan::fixes::add_nodes::describe_purchase;
 use crate::plan::fixes::cost::Cost;
 use crate::plan::fixes::idle::may_idle;
 use crate::plan::fixes::search::{Candidate, FixSearch};
+use crate::plan::fixes::spare_host::{groups_with_spare_host, have_spare_hosts};
 use crate::plan::fixes::{Fix, Remedy};
-use crate::plan::survive::has_spare_host;
 
 /// The steps without the one at `index`. A temporary cordon and its uncordon only go together, so
 /// this is `None` for either of them that would go alone.
@@ -115,13 +115,11 @@ impl FixSearch<'_> {
             remedy = describe_purchase(self.cluster, &steps);
         }
         let mut cost = Cost::of(self.cluster, &steps, &outcome);
-        cost.uses_up_spare_host = match &remedy {
-            Remedy::OtherGroup(group) => {
-                self.cluster.system().runs_vms()
-                    && has_spare_host(self.cluster, group, self.cancel)
-                    && !has_spare_host(&outcome.cluster, group, self.cancel)
-            }
-            _ => !self.has_all_spare_hosts(&outcome.cluster),
+        cost.uses_up_spare_host = if matches!(remedy, Remedy::OtherGroup(_)) {
+            let groups = groups_with_spare_host(self.cluster, &request, self.cancel);
+            !have_spare_hosts(&outcome.cluster, &groups, self.cancel)
+        } else {
+            !have_spare_hosts(&outcome.cluster, self.groups_with_spare_host, self.cancel)
         };
         let evicts = steps.iter().any(|step| matches!(step, Command::Evict { .. }));
         let mut commands = steps;
