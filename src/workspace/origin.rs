@@ -24,7 +24,8 @@ pub enum Origin {
     Live(Arc<dyn LiveSource>),
 }
 
-/// The file that has this name, or if there is none, the sample that has it.
+/// The file that has this name, or if there is none, the sample that has it. A spreadsheet or
+/// Proxmox's JSON is imported each time that it is read.
 pub fn sample_or_file(name: &Path) -> Origin {
     if is_imported_on_opening(name) {
         return Origin::imported_from(vec![name.to_owned()]);

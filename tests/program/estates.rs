@@ -363,6 +363,17 @@ fn a_fault_in_proxmox_output_is_named() {
 }
 
 #[test]
+fn a_cluster_that_was_saved_under_a_name_such_as_json_still_opens() {
+    let sandbox = Sandbox::new();
+    for name in ["planned.json", "planned.csv", "planned.md"] {
+        sandbox.allot(&["run", "demo", "--save", name]).ok();
+        assert_eq!(sandbox.ask(name, "show nodes")[0]["rows"][0]["name"], "n01", "{name}");
+    }
+    sandbox.write("own.md", "[[node]] # mine\nname = 'a'\ncores = 4\nmemory = '8G'\n");
+    assert_eq!(sandbox.ask("own.md", "show nodes")[0]["rows"][0]["name"], "a");
+}
+
+#[test]
 fn spreadsheets_open_in_one_step_and_are_never_written() {
     let sandbox = Sandbox::new();
     sandbox.write("hosts.csv", HOSTS).write("vms.csv", format!("{VM_TITLES}a,,h1,2,8,on\n"));
