@@ -25,7 +25,7 @@ use crate::console::tour::Tour;
 use crate::file::samples::DEMO;
 use crate::language::text::printable_lines;
 use crate::sources::host::View;
-use crate::workspace::{Origin, Workspace, sample_or_file};
+use crate::workspace::{Follower, Origin, Workspace, sample_or_file};
 
 /// The result of a subcommand that ran to completion.
 #[derive(Clone, Copy)]
@@ -106,8 +106,9 @@ fn open_console(cli: Cli) -> Result<(), CliError> {
             cli.live.origin(cluster)?.unwrap_or(Origin::Sample(DEMO))
         }
     };
+    let follower = Follower::start(&origin);
     let tour = None;
-    Ok(console::run(open(origin)?, tour, &cli.appearance.into())?)
+    Ok(console::run(open(origin)?, follower, tour, &cli.appearance.into())?)
 }
 
 /// Plays a tour on `cluster`, or by default on the cluster that the tour's script names.
@@ -119,5 +120,7 @@ fn play_tour(
     let (tour, tour_cluster) = Tour::find(name)?;
     console::require_terminal()?;
     let workspace = open(cluster.map_or(tour_cluster, sample_or_file))?;
-    Ok(console::run(workspace, Some(tour), &appearance.into())?)
+    // A tour's claims are about the cluster as it was opened.
+    let follower = None;
+    Ok(console::run(workspace, follower, Some(tour), &appearance.into())?)
 }

@@ -44,7 +44,7 @@ use crate::console::app::closing::close_workspace;
 use crate::console::basics::config::{Config, ConfigError};
 use crate::console::overlays::tour::Tour;
 use crate::language::text::printable;
-use crate::workspace::Workspace;
+use crate::workspace::{Follower, Workspace};
 
 /// On quitting, requests that are still waiting get this long to finish.
 const QUIT_WAIT: Duration = Duration::from_millis(500);
@@ -80,6 +80,7 @@ pub fn require_terminal() -> Result<(), ConsoleError> {
 /// Runs the console until the user quits, and then prints what became of any unsaved work.
 pub fn run(
     workspace: Workspace,
+    follower: Option<Follower>,
     tour: Option<Tour>,
     flags: &Appearance,
 ) -> Result<(), ConsoleError> {
@@ -87,6 +88,9 @@ pub fn run(
     let config = Config::load(folders.config.as_deref(), flags)?;
     let journals = folders.state.map(|state| state.join("journals"));
     let mut app = App::new(workspace, config, tour, journals);
+    if let Some(follower) = follower {
+        app.follow(follower);
+    }
     let result = runtime::run(&mut app);
 
     let (workspace, unfinished) = app.finish(QUIT_WAIT);

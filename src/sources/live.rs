@@ -1,13 +1,28 @@
-//! The interface to a running system, which `--from` opens and `refresh` reads again.
+//! The interface to a running system, which `--from` opens and the console follows.
 
 use std::fmt::Debug;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use crate::engine::model::time_zone::TimeZone;
 use crate::engine::{CancelToken, System};
 use crate::language::quantity;
 use crate::sources::client::ClientArgs;
 use crate::sources::{Snapshot, SourceError};
+
+/// A function that a source calls, on any thread, when its next snapshot or error may differ from
+/// the last.
+pub type OnChange = Arc<dyn Fn() + Send + Sync>;
+
+/// How a follower learns that a source has changed.
+pub enum Subscription {
+    /// The source must be asked, with at least this long between two snapshots.
+    Poll(Duration),
+    /// The source calls its [`OnChange`], for as long as this value lives. It also does so when it
+    /// fails, and when it works again.
+    Watch(#[expect(dead_code, reason = "dropping it ends the watch")] Box<dyn Send>),
+}
 
 /// A running system that returns a new snapshot each time that it is asked. One value lasts for as
 /// long as the cluster is open, so it can keep a connection, or objects that it has already read.
@@ -30,6 +45,16 @@ pub trait LiveSource: Debug + Send + Sync {
     }
 
     fn snapshot(&self, cancel: &CancelToken) -> Result<Snapshot, SourceError>;
+
+    /// Prepares to be followed. This returns at once, and may come before the first snapshot.
+    fn subscribe(&self, _: OnChange) -> Subscription {
+        Subscription::Poll(Duration::from_secs(30))
+    }
+
+    /// When a watched system last answered. A failure may be noticed only some time after that.
+    fn last_heard(&self) -> Option<SystemTime> {
+        None
+    }
 }
 
 // The options that go with `--from`. Their comments are the program's help.

@@ -23,7 +23,7 @@ mod snapshot;
 
 use std::sync::Arc;
 
-pub use live::{LiveOptions, LiveSource};
+pub use live::{LiveOptions, LiveSource, OnChange, Subscription};
 pub use snapshot::{Snapshot, SnapshotError};
 
 use crate::engine::CancelToken;

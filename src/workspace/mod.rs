@@ -7,6 +7,7 @@
 mod answer;
 mod changes;
 mod error;
+mod follow;
 mod history;
 mod import_again;
 mod inputs;
@@ -33,6 +34,7 @@ use std::sync::Arc;
 
 pub use answer::Answer;
 pub use error::{ReplayError, WorkspaceError};
+pub use follow::{Follower, Reading, Update};
 pub use import_again::{Changes, Written, write_import};
 pub use journal::Journal;
 pub use log::LogEntry;

@@ -83,7 +83,7 @@ impl Workspace {
     /// Makes a new version of the file the base. The file holds the user's changes up to the last
     /// save, and perhaps somebody else's since then. So only the steps after that save are
     /// replayed, each scenario's on the file's version of that scenario.
-    fn rebase_on_file(
+    pub(super) fn rebase_on_file(
         &mut self,
         old: &Self,
         cluster: Cluster,
@@ -151,7 +151,7 @@ impl Workspace {
     }
 
     /// Writes the unsaved changes to a new journal file, and only then removes the old one.
-    fn move_journal_to_new_base(&self) {
+    pub(super) fn move_journal_to_new_base(&self) {
         let Some(journal) = &self.journal else { return };
         let old_file = journal.restart_on_new_base(&self.source);
         self.rewrite_journal();

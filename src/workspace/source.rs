@@ -30,6 +30,9 @@ pub struct Source {
     pub caveats: Vec<String>,
     /// Says what was read from spreadsheets, and what the import chose. Empty for other origins.
     pub summary: String,
+    /// Whether only the nodes have come so far. They can be shown, but nothing can be asked of
+    /// them.
+    pub is_partial: bool,
 }
 
 /// The result of reading an origin.
@@ -38,6 +41,7 @@ struct Contents {
     file: TextFile,
     caveats: Vec<String>,
     summary: String,
+    is_partial: bool,
 }
 
 impl Contents {
@@ -45,7 +49,7 @@ impl Contents {
         let file = origin.read(cancel)?;
 
         let loaded = file::load_all(&file.text, &origin.label(), &origin.cluster_name(), cancel)?;
-        Ok(Self { loaded, file, caveats: Vec::new(), summary: String::new() })
+        Ok(Self { loaded, file, caveats: Vec::new(), summary: String::new(), is_partial: false })
     }
 
     fn of_snapshot(live: &dyn LiveSource, cancel: &CancelToken) -> Result<Self, SourceError> {
@@ -58,7 +62,7 @@ impl Contents {
         };
         let caveats = snapshot.remarks();
         let summary = if live.files().is_empty() { String::new() } else { snapshot.summary };
-        Ok(Self { loaded, file, caveats, summary })
+        Ok(Self { loaded, file, caveats, summary, is_partial: snapshot.is_partial })
     }
 }
 
@@ -73,6 +77,7 @@ impl Source {
             file,
             caveats,
             summary,
+            is_partial,
         } = match &origin {
             Origin::Live(live) => Contents::of_snapshot(&**live, cancel)?,
             Origin::File(_) | Origin::Sample(_) => Contents::of_text(&origin, cancel)?,
@@ -97,7 +102,8 @@ impl Source {
         if !states_clock {
             cluster.clock_lag = wall_clock::now().now.saturating_sub(cluster.now());
         }
-        Ok((Self { origin, saved_to, file, written, taken, caveats, summary }, cluster, scenarios))
+        let source = Self { origin, saved_to, file, written, taken, caveats, summary, is_partial };
+        Ok((source, cluster, scenarios))
     }
 
     /// The cluster's own file, which `save` writes.

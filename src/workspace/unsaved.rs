@@ -72,7 +72,7 @@ impl Workspace {
     }
 
     /// A copy for trying changes out. An ordinary copy would write them to the same journal.
-    pub(super) fn without_journal(&self) -> Self {
+    pub fn without_journal(&self) -> Self {
         Self { journal: None, ..self.clone() }
     }
 

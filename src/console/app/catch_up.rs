@@ -39,6 +39,7 @@ impl App {
         self.fire_timers(now);
         let mut has_changed = self.collect_opened_cluster(wait);
         has_changed |= self.collect_requests(wait);
+        has_changed |= self.keep_following(now, wait);
 
         // On a large cluster a frame waits only briefly, and only for the headline of a verdict. A
         // caller that allows longer than a frame, as tests do, gets complete results at any
@@ -143,6 +144,7 @@ impl App {
         let shows_age = self.cluster().settings.source.is_some();
         let timers = [
             self.clock.next_tick,
+            self.reading_due(),
             self.model.checkup_due(),
             self.model.workspace.journal().and_then(Journal::sync_due),
             self.recent_change.as_ref().map(|change| change.until),

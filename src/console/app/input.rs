@@ -147,6 +147,7 @@ impl App {
             | Action::Drain => self.act_on_selection(action),
 
             Action::Clock => self.clock.toggle(),
+            Action::Follow => self.pause_or_resume_following(),
             Action::Slower => self.clock.slow_down(),
             Action::Faster => self.clock.speed_up(),
             Action::NextEvent => self.advance_to_next_event(),

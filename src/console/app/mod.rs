@@ -9,6 +9,7 @@ pub mod closing;
 mod context;
 mod dialog_keys;
 mod effects;
+pub mod following;
 mod input;
 mod opening;
 mod paste;
@@ -24,6 +25,7 @@ use ratatui::layout::Rect;
 
 use crate::console::app::clipboard::Clipboard;
 use crate::console::app::clock::{SimulationClock, time_ago};
+use crate::console::app::following::Following;
 use crate::console::app::opening::PendingOpen;
 use crate::console::app::requests::{Queued, RunningQuestion, RunningRequest};
 use crate::console::basics::config::Config;
@@ -99,6 +101,8 @@ pub struct App {
     /// The cluster that a worker thread is reading, to replace the open one.
     pending_open: Option<PendingOpen>,
     pub clock: SimulationClock,
+    /// The link to the cluster's source, if it is followed.
+    pub following: Option<Following>,
 
     /// The folder for the journals of whichever cluster is open.
     pub journals: Option<PathBuf>,
@@ -150,6 +154,7 @@ impl App {
             question: None,
             pending_open: None,
             clock: SimulationClock::default(),
+            following: None,
             journals,
             recovery_notice: None,
             clipboard: Clipboard::default(),

@@ -53,6 +53,7 @@ bindings! {
     Fit "fit" ["F"] "count how many of something fit",
     Undo "undo" ["z"] "undo",
     Redo "redo" ["Z"] "redo",
+    Follow "follow" ["P"] "pause or resume following the real cluster",
     Clock "clock" ["p"] "run or pause the clock",
     NextEvent "next_event" ["."] "go to the next event",
     Slower "slower" ["["] "slow the clock down",

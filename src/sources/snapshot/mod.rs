@@ -72,6 +72,8 @@ struct ObjectId {
 pub struct Snapshot {
     /// Says what was read, such as "Imported 3 nodes and 9 jobs from Slurm."
     pub summary: String,
+    /// Whether only the nodes have come so far. A watched source then announces the rest.
+    pub is_partial: bool,
     pub(super) settings: SettingsOptions,
     /// The objects in the order of the source, which a stored file keeps.
     objects: IndexMap<ObjectId, Object>,
