@@ -6,6 +6,7 @@
 //! - `filter` applies `--where` and `--sort` to those tables. `pane_columns` and `sort_key` let the
 //!   console show, sort and search them.
 //! - `document` writes the Markdown or HTML file of `report`.
+//! - `finding_changes` tells which findings came and went while a cluster is followed.
 //! - `import_again` says what an import did to the file that was there.
 //! - `wording` has the sentences that several answers share.
 //! - `page`, `chart`, `figures` and `values` are the parts that the rest is built from.
@@ -21,6 +22,8 @@ mod document;
 pub mod figures;
 #[cfg(feature = "program")]
 pub mod filter;
+#[cfg(feature = "program")]
+pub mod finding_changes;
 #[cfg(feature = "program")]
 pub mod glossary;
 #[cfg(feature = "program")]
