@@ -31,6 +31,7 @@ pub mod slurm;
 pub mod taints;
 pub mod terms;
 pub mod text;
+pub mod tone;
 mod value_error;
 mod verbs;
 mod work_args;
