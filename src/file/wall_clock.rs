@@ -23,3 +23,8 @@ pub fn local_zone() -> TimeZone {
 pub fn system_time(clock: Clock) -> SystemTime {
     SystemTime::UNIX_EPOCH + Duration::from_secs(clock.now)
 }
+
+/// The present time to the second, in this machine's time zone.
+pub fn local_now() -> Clock {
+    local_zone().clock(now().now)
+}

@@ -176,6 +176,11 @@ pub fn time_of_day(clock: Clock) -> String {
     write_time_of_day(clock.time_of_day() / 60 * 60)
 }
 
+/// Hours, minutes and seconds.
+pub fn time_to_the_second(clock: Clock) -> String {
+    format!("{}:{:02}", time_of_day(clock), clock.time_of_day() % 60)
+}
+
 /// The local date and time, with seconds only if there are any.
 pub fn date_and_time(clock: Clock) -> String {
     let text = write_local(clock);

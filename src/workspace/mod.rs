@@ -37,7 +37,7 @@ pub use error::{ReplayError, WorkspaceError};
 pub use follow::{Follower, Reading, Update};
 pub use import_again::{Changes, Written, write_import};
 pub use journal::Journal;
-pub use log::LogEntry;
+pub use log::{LogEntry, Logged};
 pub use origin::{Origin, sample_or_file};
 pub use outcomes::{Accepted, Refused, Replayed, Switched};
 pub use report_contents::ReportContents;

@@ -13,7 +13,7 @@ use crate::plan::fit::{Fit, FitQuery, Unit};
 use crate::plan::forecast::Forecast;
 use crate::plan::replay::{Replay, replay};
 use crate::plan::roll::Roll;
-use crate::workspace::{Answer, Refused, Workspace};
+use crate::workspace::{Answer, LogEntry, Workspace};
 
 /// Planning takes long on a larger cluster, so its report has only the plans that were asked for.
 const MAX_NODES_TO_PLAN: usize = 1000;
@@ -33,7 +33,7 @@ pub struct ReportContents {
     pub drills_before: Drills,
     pub drills_after: Drills,
     /// The refusals that are still in the log, the oldest first.
-    pub refusals: Vec<Arc<Refused>>,
+    pub refusals: Vec<Arc<LogEntry>>,
     /// How many refusals were too old to stay in the log.
     pub earlier_refusals: u64,
     /// `None` if there is only one scenario.
@@ -69,8 +69,7 @@ impl Workspace {
         }
         let drills_before = Drills::run(before, cancel)?;
         let drills_after = Drills::run(after, cancel)?;
-        let mut refusals: Vec<_> = self.refusals().cloned().collect();
-        refusals.reverse();
+        let refusals = self.log.iter().filter(|entry| entry.is_refusal()).cloned().collect();
         let advice = self.plans_for_report(cancel);
         let comparison = if self.scenario_names().len() > 1 {
             Some(self.comparing.run(self.scenarios(), self.job_log.as_ref(), cancel)?)

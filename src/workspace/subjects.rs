@@ -49,9 +49,9 @@ fn find_consumer(cluster: &Cluster, name: &Name, group: Option<&Name>) -> Option
 }
 
 impl Workspace {
-    /// The refusals in the log, the newest first.
+    /// The refusals in the log that still have their cluster, the newest first.
     pub fn refusals(&self) -> impl Iterator<Item = &Arc<Refused>> {
-        self.log.iter().rev().filter_map(|entry| entry.outcome.as_ref().err())
+        self.log.iter().rev().filter_map(|entry| entry.refused())
     }
 
     /// The refusals that `why` can explain, the newest first. One may only have been previewed.

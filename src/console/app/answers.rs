@@ -69,6 +69,9 @@ impl App {
         text: &str,
         Response { answer, page }: Response,
     ) {
+        if matches!(queued, Queued::Request { request: Request::Change { .. }, .. }) {
+            self.panes[PaneId::Log].state_mut().return_to_end();
+        }
         if let Answer::Accepted(accepted) = &answer {
             self.flag_changes(&accepted.events);
             if !accepted.dry_run {

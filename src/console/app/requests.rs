@@ -215,6 +215,7 @@ impl App {
                 Some(Finished { mut workspace, result }) => {
                     // The user may have pasted a manifest while the request ran on its copy.
                     workspace.pasted = self.model.workspace.pasted.take();
+                    workspace.keep_notes_of(&self.model.workspace);
                     self.model.workspace = workspace;
                     match result {
                         Ok(response) => self.present(running.queued, &running.text, response),

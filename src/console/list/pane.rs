@@ -19,7 +19,7 @@ pub trait Pane: 'static {
 
     /// The table has a row of column titles.
     const HAS_HEADER: bool = true;
-    /// The cursor stays on the last row as rows are added, as in a log.
+    /// The cursor stays on the last row as rows are added, as in a log, until the user moves it.
     const FOLLOWS_END: bool = false;
     /// Rows can be marked, so that a key acts on several at once.
     const CAN_MARK: bool = false;

@@ -42,10 +42,14 @@ impl<P: Pane> PaneList<P> {
         self.rows.get(self.state.cursor)
     }
 
+    fn stays_at_end(&self) -> bool {
+        P::FOLLOWS_END && !self.state.has_left_end
+    }
+
     /// Where the cursor belongs after the rows have been listed again.
     fn find_cursor(&self, model: &Model) -> usize {
         let last = self.rows.len().saturating_sub(1);
-        if P::FOLLOWS_END {
+        if self.stays_at_end() {
             return last;
         }
         if self.state.selected_name.is_some() {
@@ -158,7 +162,13 @@ impl<P: Pane> AnyPaneList for PaneList<P> {
         }
         self.rows.clear();
         self.pane.list(model, &self.state.options(), &mut self.rows);
+        let earlier_cursor = self.state.cursor;
         self.state.cursor = self.find_cursor(model);
+        if P::FOLLOWS_END {
+            // The rows that the user is reading stay in place while older ones leave the log.
+            let rows_gone = earlier_cursor.saturating_sub(self.state.cursor);
+            self.state.viewport.top = self.state.viewport.top.saturating_sub(rows_gone);
+        }
         // A pane that waits for an analysis has no rows, and remembers its earlier selection.
         if let Some(name) = self.selected_name(model) {
             self.state.selected_name = Some(name);
@@ -167,6 +177,7 @@ impl<P: Pane> AnyPaneList for PaneList<P> {
 
     fn move_cursor(&mut self, model: &Model, position: usize) {
         self.state.cursor = position.min(self.rows.len().saturating_sub(1));
+        self.state.has_left_end = self.state.cursor + 1 < self.rows.len();
         self.state.selected_name = self.selected_name(model);
     }
 
@@ -259,7 +270,7 @@ impl<P: Pane> AnyPaneList for PaneList<P> {
         let status = ListStatus {
             has_focus,
             row_count: self.rows.len(),
-            viewport: if P::FOLLOWS_END { None } else { Some(viewport) },
+            viewport: if self.stays_at_end() { None } else { Some(viewport) },
             filter: self.state.filter(),
             sort_name: self
                 .state

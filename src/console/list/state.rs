@@ -35,6 +35,8 @@ pub struct ListState {
     toggled: HashSet<Name>,
     /// The name of the selected row. The cursor follows this name when the rows change.
     pub(super) selected_name: Option<Name>,
+    /// Whether the user has moved the cursor off the last row.
+    pub(super) has_left_end: bool,
     /// The version that the rows were listed for, or `None` if they must be listed again.
     pub(super) listed: Option<ListVersion>,
 }
@@ -100,6 +102,12 @@ impl ListState {
     /// Puts the cursor on the row with this name, when the rows are next listed.
     pub fn select(&mut self, name: Name) {
         self.selected_name = Some(name);
+        self.invalidate();
+    }
+
+    /// Puts the cursor of a log on its last row again, when the rows are next listed.
+    pub fn return_to_end(&mut self) {
+        self.has_left_end = false;
         self.invalidate();
     }
 

@@ -1,6 +1,5 @@
-//! The Log pane: each command that has been run, with the events that it caused.
-
-use std::sync::Arc;
+//! The Log pane: each command that has been run, with the events that it caused, and the notes on
+//! what happened in a followed cluster.
 
 use ratatui::style::Style;
 use ratatui::text::Line;
@@ -15,10 +14,14 @@ use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
 use crate::console::widgets::columns::{Cell, untitled};
 use crate::console::widgets::text::{bold, span};
+use crate::engine::Name;
+use crate::engine::model::units::Time;
 use crate::language::text::printable;
-use crate::report::figures::time_of_day;
+use crate::report::figures::{time_of_day, time_to_the_second};
+use crate::report::page::{Page, Tone};
 use crate::report::presentation::{MainWork, NewJob};
 use crate::report::wording::events;
+use crate::workspace::{LogEntry, Logged};
 
 /// This many events are listed under a command. Enter shows the rest.
 const MAX_EVENTS: usize = 12;
@@ -33,37 +36,54 @@ pub struct LogRow {
 }
 
 /// One of the lines that an entry of the log takes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 enum Part {
-    Command,
+    /// The command, or the note.
+    Text,
     /// An index into the entry's events.
     Event(usize),
     /// The line that says that there are more events.
     More,
 }
 
+/// The time to show for something that an entry did at the cluster's time `at`.
+fn shown_time(model: &Model, entry: &LogEntry, at: Time) -> String {
+    // The clock of a running system's snapshot stands still between two updates.
+    let is_now =
+        model.workspace.source.origin.is_live() && at == entry.at && !entry.text.is_empty();
+    if is_now || entry.is_note() {
+        time_to_the_second(entry.written)
+    } else {
+        time_of_day(model.cluster().clock_at(at))
+    }
+}
+
 fn row_line(context: &Context<'_>, row: &LogRow) -> Option<Line<'static>> {
-    let Context { cluster, theme, .. } = *context;
-    let time = |at| span(format!("{} ", time_of_day(cluster.clock_at(at))), theme.muted);
-    let entry = context.model.workspace.log.get(row.entry)?;
+    let Context { cluster, theme, model, .. } = *context;
+    let entry = model.workspace.log.get(row.entry)?;
+    let time = |at| span(format!("{} ", shown_time(model, entry, at)), theme.muted);
+    let refusal = |code: &str| {
+        vec![
+            time(entry.at),
+            span(format!("✗ {}: ", code.replace('_', " ")), theme.bad),
+            span(printable(&entry.text), Style::new()),
+        ]
+    };
     let spans = match (&entry.outcome, row.part) {
-        (Err(refused), _) => {
-            let reason = refused.refusal.code().replace('_', " ");
-            vec![
-                time(entry.at),
-                span(format!("✗ {reason}: "), theme.bad),
-                span(printable(&entry.text), Style::new()),
-            ]
+        (Logged::Refused(refused), _) => refusal(refused.refusal.code()),
+        (Logged::OldRefusal { code, .. }, _) => refusal(code),
+        (Logged::Note { tone, .. }, _) => {
+            vec![time(entry.at), span("• ", theme.accent), span(&entry.text, theme.tone(*tone))]
         }
-        (Ok(_), Part::Command) => {
+        (Logged::Accepted(_), Part::Text) => {
             vec![time(entry.at), span("✓ ", theme.good), span(printable(&entry.text), bold())]
         }
-        (Ok(caused), Part::Event(index)) => {
+        (Logged::Accepted(caused), Part::Event(index)) => {
             let event = caused.list.get(index)?;
             let (tone, text) = events::words(event, cluster.words());
             vec![time(event.at), span("  ", theme.muted), span(text, theme.tone(tone))]
         }
-        (Ok(_), Part::More) => {
+        (Logged::Accepted(_), Part::More) => {
             let text = format!("and more: {} lists all", context.key_name(Action::Explain));
             vec![span("        ", theme.muted), span(text, theme.muted)]
         }
@@ -105,23 +125,29 @@ impl Pane for LogPane {
         "Log"
     }
 
-    /// A refusal adds an entry without changing the revision, so the address of the newest entry
+    /// A refusal adds an entry without changing the revision, so the number of the newest entry
     /// serves as a version.
     fn data_version(&self, model: &Model) -> u64 {
-        model.workspace.log.back().map_or(0, |entry| Arc::as_ptr(entry).addr() as u64)
+        model.workspace.log.back().map_or(0, |entry| entry.number)
     }
 
     fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<LogRow>) {
         let filter = &options.filter;
         for (index, entry) in model.workspace.log.iter().enumerate() {
             let mut add = |part| rows.push(LogRow { entry: index, part });
-            let events = entry.outcome.as_ref().map_or(&[][..], |events| &events.list);
+            let (events, details) = match &entry.outcome {
+                Logged::Accepted(events) => (&events.list[..], &[][..]),
+                Logged::Note { details, .. } => (&[][..], &details[..]),
+                Logged::Refused(_) | Logged::OldRefusal { .. } => (&[][..], &[][..]),
+            };
             let matches = |&event: &usize| filter.matches(&[&entry.text, &events[event].subject]);
             let matching: Vec<_> = (0..events.len()).filter(matches).take(MAX_EVENTS + 1).collect();
             // A tick of the clock has no text, so only its events are listed.
-            let is_relevant = !matching.is_empty() || filter.matches(&[&entry.text]);
+            let is_relevant = !matching.is_empty()
+                || filter.matches(&[&entry.text])
+                || details.iter().any(|line| filter.matches(&[&line.text]));
             if is_relevant && !entry.text.is_empty() {
-                add(Part::Command);
+                add(Part::Text);
             }
             for &event in matching.iter().take(MAX_EVENTS) {
                 add(Part::Event(event));
@@ -138,14 +164,33 @@ impl Pane for LogPane {
         Contents::table(self.title(), grid.build(), &first_steps(context))
     }
 
+    fn row_name(&self, model: &Model, row: &LogRow) -> Option<Name> {
+        Some(format!("{} {:?}", model.workspace.log.get(row.entry)?.number, row.part).into())
+    }
+
     fn on_enter(&self, model: &Model, row: &LogRow) -> Option<Effect> {
         let entry = model.workspace.log.get(row.entry)?;
         Some(match &entry.outcome {
-            Ok(caused) => Effect::ShowPage {
+            Logged::Accepted(caused) => Effect::ShowPage {
                 title: entry.text.clone(),
                 page: events::page(caused, usize::MAX, model.cluster().words()),
             },
-            Err(_) => Effect::ShowRefusal(entry.text.clone()),
+            Logged::Refused(_) | Logged::OldRefusal { .. } => {
+                Effect::ShowRefusal(entry.text.clone())
+            }
+            Logged::Note { tone, details } => {
+                let mut page = Page::of_line(*tone, &entry.text);
+                if !details.is_empty() {
+                    page.add_line(Tone::Plain, "");
+                }
+                for line in details {
+                    page.add_line(line.tone, printable(&line.text));
+                }
+                Effect::ShowPage {
+                    title: format!("At {}", time_to_the_second(entry.written)),
+                    page,
+                }
+            }
         })
     }
 }

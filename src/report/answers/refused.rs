@@ -16,7 +16,7 @@ use crate::report::values;
 use crate::report::view::View;
 use crate::report::wording::notes::Notes;
 use crate::report::wording::{fixes, refusal, states, unsure};
-use crate::workspace::Refused;
+use crate::workspace::{LogEntry, Logged, Refused};
 
 /// The line above a list of fixes.
 pub const FIXES_HEADING: &str = "this would work:";
@@ -61,6 +61,15 @@ impl<'a> View<'a> for RefusedView<'a> {
 /// Why the request was refused, in a sentence or two.
 pub fn headline(refused: &Refused) -> String {
     refusal::headline_for(&refused.at, &refused.refusal, refused.member.as_ref())
+}
+
+/// The [`headline`] of a refusal in the log. Empty for any other entry.
+pub fn logged_headline(entry: &LogEntry) -> String {
+    match &entry.outcome {
+        Logged::Refused(refused) => headline(refused),
+        Logged::OldRefusal { headline, .. } => headline.clone(),
+        Logged::Accepted(_) | Logged::Note { .. } => String::new(),
+    }
 }
 
 pub fn page(refused: &Refused, fixes: &[Fix]) -> Page {

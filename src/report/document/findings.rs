@@ -140,7 +140,7 @@ pub fn refusals(contents: &ReportContents) -> Page {
     for refusal in listed {
         table.row(
             Tone::Plain,
-            vec![printable(&refusal.text).into_owned(), refused::headline(refusal)],
+            vec![printable(&refusal.text).into_owned(), refused::logged_headline(refusal)],
         );
     }
     page.table(table);
