@@ -1,9 +1,10 @@
 //! The interface to a running system, which `--from` opens and the console follows.
 
 use std::fmt::Debug;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use crate::engine::model::time_zone::TimeZone;
 use crate::engine::{CancelToken, System};
@@ -49,6 +50,12 @@ pub trait LiveSource: Debug + Send + Sync {
     /// Prepares to be followed. This returns at once, and may come before the first snapshot.
     fn subscribe(&self, _: OnChange) -> Subscription {
         Subscription::Poll(Duration::from_secs(30))
+    }
+
+    /// When a polled system was last asked for a snapshot, by anybody, and when it had answered or
+    /// failed. While it is being asked, the end is the present.
+    fn last_asked(&self) -> Option<Range<Instant>> {
+        None
     }
 
     /// When a watched system last answered. A failure may be noticed only some time after that.

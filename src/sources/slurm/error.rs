@@ -31,6 +31,9 @@ pub enum SlurmError {
         .kind.command()
     )]
     RepeatedOutput { origin: String, first_origin: String, kind: OutputKind },
+    /// The command printed its output for an earlier snapshot of the same cluster.
+    #[error("`{}` printed nothing", .0.command())]
+    NoLongerPrinted(OutputKind),
     #[error("there is no list of nodes; add the output of `{}`", OutputKind::Nodes.command())]
     NoNodeList,
 }

@@ -1,5 +1,10 @@
 //! Takes a snapshot of a running Slurm cluster, by running its commands.
 
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
 use crate::engine::model::time_zone::TimeZone;
 use crate::engine::model::units::Seconds;
 use crate::engine::{CancelToken, System};
@@ -10,11 +15,14 @@ use crate::sources::input::MAX_BYTES;
 use crate::sources::slurm::convert;
 use crate::sources::slurm::error::SlurmError;
 use crate::sources::slurm::outputs::{Output, OutputKind, Outputs};
-use crate::sources::{LiveSource, Snapshot, SourceError};
+use crate::sources::{LiveSource, OnChange, Snapshot, SourceError, Subscription};
+
+/// Listing every job holds the controller's locks, so it gets at least this long between two polls.
+const POLL_INTERVAL: Duration = Duration::from_secs(30);
 
 const REQUIRED: [OutputKind; 2] = [OutputKind::Nodes, OutputKind::Partitions];
-/// If one of these fails, the snapshot is taken without it. The last four fail, or print only a
-/// header, on a cluster that has no accounting.
+/// If one of these fails and has never worked, the snapshot is taken without it. The last four
+/// fail, or print only a header, on a cluster that has no accounting.
 const OPTIONAL: [OutputKind; 9] = [
     OutputKind::Jobs,
     OutputKind::Config,
@@ -27,17 +35,34 @@ const OPTIONAL: [OutputKind; 9] = [
     OutputKind::Shares,
 ];
 
+/// The things that are remembered from one snapshot to the next.
+#[derive(Debug, Default)]
+struct Polls {
+    /// The optional outputs that the last snapshot had. A snapshot that lacked one of them would
+    /// lack jobs, reservations or limits, and so would show room that is not there.
+    expected: BTreeSet<OutputKind>,
+    began: Option<Instant>,
+    /// `None` while the commands are running.
+    ended: Option<Instant>,
+}
+
 /// The Slurm cluster that this machine's `scontrol` talks to.
 #[derive(Debug)]
 pub struct LiveCluster {
     timeout: Seconds,
     time_zone: TimeZone,
+    polls: Mutex<Polls>,
 }
 
 impl LiveCluster {
     /// Without a `time_zone`, times are shown in this machine's.
     pub fn new(args: &ClientArgs, time_zone: Option<TimeZone>) -> Self {
-        Self { timeout: args.timeout, time_zone: time_zone.unwrap_or_else(wall_clock::local_zone) }
+        let time_zone = time_zone.unwrap_or_else(wall_clock::local_zone);
+        Self { timeout: args.timeout, time_zone, polls: Mutex::default() }
+    }
+
+    fn polls(&self) -> MutexGuard<'_, Polls> {
+        self.polls.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn run(&self, kind: OutputKind, cancel: &CancelToken) -> Result<Output, SlurmError> {
@@ -89,14 +114,23 @@ impl LiveCluster {
             outputs.insert(kind, self.run(kind, cancel)?);
         }
         let mut warnings = Vec::new();
+        let expected = self.polls().expected.clone();
         for kind in OPTIONAL {
-            if let Err(error) = self.add_optional(kind, &mut outputs, cancel) {
+            let added = self.add_optional(kind, &mut outputs, cancel);
+            if expected.contains(&kind) {
+                added?;
+                // A site that gives up its topology prints nothing for it.
+                if !outputs.has(kind) && kind != OutputKind::Topology {
+                    return Err(SlurmError::NoLongerPrinted(kind));
+                }
+            } else if let Err(error) = added {
                 let message = error.to_string();
                 let start: Vec<_> = message.lines().take(2).collect();
                 warnings.push(format!("`{}` was not read: {}", kind.command(), start.join(" ")));
             }
         }
         let mut snapshot = convert::snapshot(&outputs)?;
+        self.polls().expected = OPTIONAL.into_iter().filter(|&kind| outputs.has(kind)).collect();
         snapshot.warnings = warnings;
         Ok(snapshot)
     }
@@ -108,6 +142,21 @@ impl LiveSource for LiveCluster {
     }
 
     fn snapshot(&self, cancel: &CancelToken) -> Result<Snapshot, SourceError> {
-        Ok(self.read(cancel)?)
+        let mut polls = self.polls();
+        polls.began = Some(Instant::now());
+        polls.ended = None;
+        drop(polls);
+        let snapshot = self.read(cancel);
+        self.polls().ended = Some(Instant::now());
+        Ok(snapshot?)
+    }
+
+    fn subscribe(&self, _: OnChange) -> Subscription {
+        Subscription::Poll(POLL_INTERVAL)
+    }
+
+    fn last_asked(&self) -> Option<Range<Instant>> {
+        let polls = self.polls();
+        Some(polls.began?..polls.ended.unwrap_or_else(Instant::now))
     }
 }
