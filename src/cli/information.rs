@@ -16,7 +16,7 @@ use crate::sources::SourceError;
 use crate::sources::host::{Probe, View};
 
 pub fn host(as_json: bool, as_toml: bool, view: View) -> Result<(), CliError> {
-    let host = Probe::read_once(view).map_err(SourceError::from)?;
+    let host = Probe::new().map_err(SourceError::from)?.read(view);
     let mut output = Output::new();
     if as_json {
         output.json(&answers::host::json(&host, view))

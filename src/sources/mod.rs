@@ -75,7 +75,7 @@ impl LiveSystem {
     /// Prepares to read the system. Nothing is read until a snapshot is asked for.
     pub fn source(self, options: &LiveOptions) -> Arc<dyn LiveSource> {
         match self {
-            Self::Host => Arc::new(host::LiveHost(host::View::from_flag(options.endeca))),
+            Self::Host => Arc::new(host::LiveHost::new(host::View::from_flag(options.endeca))),
             Self::Kubernetes => Arc::new(kubernetes::LiveCluster::new(&options.client)),
             Self::Slurm => {
                 Arc::new(slurm::LiveCluster::new(&options.client, options.time_zone.clone()))

@@ -13,7 +13,10 @@ mod probe;
 pub mod services;
 mod usage;
 
+use std::fmt;
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 pub use cgroup::Limits;
 pub use probe::Probe;
@@ -25,7 +28,10 @@ use crate::engine::model::units::{Bytes, CORE, MIB, Milli};
 use crate::engine::{CancelToken, Name, System};
 use crate::sources::host::cgroup::Limit;
 use crate::sources::host::services::Service;
-use crate::sources::{LiveSource, Snapshot, SourceError};
+use crate::sources::{LiveSource, OnChange, Snapshot, SourceError, Subscription};
+
+/// A machine that is followed is sampled this often.
+const SAMPLE_INTERVAL: Duration = Duration::from_secs(2);
 
 /// CPU use is rounded up to a multiple of this, so that answers do not flicker.
 const CPU_STEP: Milli = CORE / 10;
@@ -77,8 +83,23 @@ impl View {
 }
 
 /// This machine as a source for `--from host`.
-#[derive(Debug)]
-pub struct LiveHost(pub View);
+pub struct LiveHost {
+    view: View,
+    /// The probe of the last snapshot, so that the next one need not wait to measure CPU use.
+    probe: Mutex<Option<Probe>>,
+}
+
+impl LiveHost {
+    pub fn new(view: View) -> Self {
+        Self { view, probe: Mutex::default() }
+    }
+}
+
+impl fmt::Debug for LiveHost {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LiveHost").field("view", &self.view).finish_non_exhaustive()
+    }
+}
 
 impl LiveSource for LiveHost {
     fn system(&self) -> System {
@@ -86,7 +107,13 @@ impl LiveSource for LiveHost {
     }
 
     fn snapshot(&self, _: &CancelToken) -> Result<Snapshot, SourceError> {
-        Ok(Probe::read_once(self.0)?.snapshot(self.0))
+        let mut kept = self.probe.lock().unwrap_or_else(PoisonError::into_inner);
+        let probe = kept.take().map_or_else(Probe::new, Ok)?;
+        Ok(kept.insert(probe).read(self.view).snapshot(self.view))
+    }
+
+    fn subscribe(&self, _: OnChange) -> Subscription {
+        Subscription::Poll(SAMPLE_INTERVAL)
     }
 }
 

@@ -18,14 +18,18 @@ use crate::sources::host::memory::Meminfo;
 use crate::sources::host::services::ServiceMeter;
 use crate::sources::host::{Host, HostError, View};
 
-/// A single reading measures CPU use for this long.
+/// A reading measures CPU use for at least this long.
 const MEASURING_TIME: Duration = Duration::from_millis(500);
+/// The mean over a longer time than this, as after a pause, is not the present use.
+const LONGEST_MEASURING_TIME: Duration = Duration::from_secs(10);
 
 /// Takes readings of this machine. It keeps the previous reading, from which CPU use is measured.
 pub struct Probe {
     pub(super) system: System,
     quota: QuotaMeter,
     services: ServiceMeter,
+    /// When the previous reading was taken.
+    measured_at: Option<Instant>,
 }
 
 /// The numbers of the CPUs that this process may run on.
@@ -51,18 +55,26 @@ impl Probe {
             system: System::new()?,
             quota: QuotaMeter::default(),
             services: ServiceMeter::default(),
+            measured_at: None,
         })
     }
 
-    /// One reading with all that the view needs. Measuring CPU use takes half a second.
-    pub fn read_once(view: View) -> Result<Host, HostError> {
-        let mut probe = Self::new()?;
+    /// A reading with all that the view needs. CPU use is the mean since the previous reading. If
+    /// there is no recent one, measuring takes half a second.
+    pub fn read(&mut self, view: View) -> Host {
         if view == View::Endeca {
-            return Ok(probe.capacity());
+            return self.capacity();
         }
-        probe.start_measuring();
-        std::thread::sleep(MEASURING_TIME);
-        Ok(probe.measure())
+        match self.measured_at.map(|at| at.elapsed()) {
+            Some(age) if age <= LONGEST_MEASURING_TIME => {
+                std::thread::sleep(MEASURING_TIME.saturating_sub(age));
+            }
+            Some(_) | None => {
+                self.start_measuring();
+                std::thread::sleep(MEASURING_TIME);
+            }
+        }
+        self.measure()
     }
 
     /// The machine's capacity and its memory in use, without CPU use or services.
@@ -141,6 +153,7 @@ impl Probe {
             process.map_or(0, |process| percent_as_cores(process.cpu_usage()))
         };
         let now = Instant::now();
+        self.measured_at = Some(now);
         host.cpu_in_use = self.quota.cpu_in_use(&hierarchies, &host, &cpus, now, &process_cpu);
         host.services = self.services.read(root, &hierarchies, &host, now, &process_cpu);
         host
