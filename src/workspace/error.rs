@@ -15,6 +15,7 @@ use crate::native::NativeError;
 use crate::sources::SourceError;
 use crate::sources::job_log::JobLogError;
 use crate::sources::kubernetes::KubernetesError;
+use crate::workspace::follow::UnfinishedFile;
 use crate::workspace::import_again::MergeError;
 
 #[derive(Debug, thiserror::Error)]
@@ -37,6 +38,8 @@ pub enum WorkspaceError {
     JobLog(#[from] JobLogError),
     #[error(transparent)]
     NativeScript(#[from] NativeError),
+    #[error(transparent)]
+    UnfinishedFile(#[from] UnfinishedFile),
     #[error("cancelled")]
     Cancelled,
 

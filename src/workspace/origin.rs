@@ -13,7 +13,7 @@ use crate::file::{MAX_BYTES, TextFile, wall_clock};
 use crate::language::quantity::write_clock;
 use crate::language::text::nearest;
 use crate::sources::opened::{OpenedFiles, is_imported_on_opening, is_spreadsheet};
-use crate::sources::{LiveSource, OnChange, SourceError, Subscription};
+use crate::sources::{LiveSource, SourceError};
 use crate::workspace::WorkspaceError;
 
 #[derive(Clone, Debug)]
@@ -94,15 +94,11 @@ impl Origin {
         }
     }
 
-    /// Prepares to be followed. Returns `None` if the origin cannot be read a second time, or would
-    /// always be the same.
-    pub(super) fn subscribe(&self, on_change: OnChange) -> Option<Subscription> {
+    /// The files that the cluster is read or imported from, if any.
+    pub(super) fn files(&self) -> &[PathBuf] {
         match self {
-            Self::File(path) if path.is_file() => {
-                Some(Subscription::Poll(std::time::Duration::from_secs(2)))
-            }
-            Self::File(_) | Self::Sample(_) => None,
-            Self::Live(live) => Some(live.subscribe(on_change)),
+            Self::File(path) => std::slice::from_ref(path),
+            Self::Sample(_) | Self::Live(_) => self.imported_files(),
         }
     }
 

@@ -5,8 +5,11 @@
 //! Every reading builds a whole new base, in the way that opening does, so a followed cluster
 //! cannot drift from a fresh import.
 
+mod files;
 mod follower;
+mod reader;
 mod update;
 
+pub use files::UnfinishedFile;
 pub use follower::Follower;
 pub use update::{Reading, Update};
