@@ -15,10 +15,11 @@ pub struct Scontrol;
 
 /// Slurm's ID of a job, such as `12` or `5_3`. An imported job is named after its ID, and a job
 /// that was made in allot has none.
-fn job_id(cluster: &Cluster, job: JobId) -> Option<&str> {
-    let number = cluster.jobs[job].name.split('~').next()?;
+fn job_id(cluster: &Cluster, job: JobId) -> Option<String> {
+    let id = cluster.jobs[job].slurm_id();
+    let number = id.split('~').next()?;
     let is_number = number.chars().all(|c| c.is_ascii_digit() || "_+[],-:".contains(c));
-    if is_number && number.starts_with(|c: char| c.is_ascii_digit()) { Some(number) } else { None }
+    (is_number && number.starts_with(|c: char| c.is_ascii_digit())).then(|| number.to_owned())
 }
 
 /// Writes names as a host list. It is `None` if Slurm would read one of the names as several nodes.
@@ -183,7 +184,8 @@ impl Tool for Scontrol {
 
     fn lines(&self, cluster: &Cluster, command: &Command) -> Option<Vec<String>> {
         let on_jobs = |words: &[&str], pattern| {
-            let line = |job| Some(command_line(&[words, &[job_id(cluster, job)?]].concat()));
+            let line =
+                |job| Some(command_line(&[words, &[job_id(cluster, job)?.as_str()]].concat()));
             cluster.select_jobs(pattern).ok()?.into_iter().map(line).collect()
         };
         match command {

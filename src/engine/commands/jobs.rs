@@ -15,7 +15,6 @@ use crate::engine::model::limits;
 use crate::engine::model::limits::Limit;
 use crate::engine::model::queue::Queueing;
 use crate::engine::model::refusal::{Invalid, Kind};
-use crate::engine::model::select::select;
 use crate::engine::model::shortage::Progress;
 use crate::engine::model::table::JobId;
 use crate::engine::model::units::Scale;
@@ -134,7 +133,7 @@ impl Change<'_> {
         queue: Option<bool>,
     ) -> Result<(), Refusal> {
         let check = |job: &Job| job.check_editable(options.count);
-        for id in select(&self.cluster.jobs, Kind::Job, pattern, |job| &job.name, check)? {
+        for id in self.cluster.select_checked_jobs(pattern, check)? {
             self.configure_job(id, options, scale, queue)?;
         }
         Ok(())

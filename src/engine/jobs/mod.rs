@@ -17,7 +17,6 @@ use crate::engine::model::ledger::Delta;
 use crate::engine::model::limits;
 use crate::engine::model::limits::Limit;
 use crate::engine::model::refusal::{Invalid, Kind};
-use crate::engine::model::select::select;
 use crate::engine::model::shortage::{OwnedAsk, Progress, Shortage};
 use crate::engine::model::table::{JobId, NodeId};
 use crate::engine::{Name, Refusal};
@@ -136,7 +135,7 @@ impl Change<'_> {
         let check_held = |job: &Job| {
             if job.spec.hold || job.state.held > 0 { Ok(()) } else { job.wrong_state("not held") }
         };
-        for id in select(&self.cluster.jobs, Kind::Job, pattern, |job| &job.name, check_held)? {
+        for id in self.cluster.select_checked_jobs(pattern, check_held)? {
             self.record_event(EventKind::JobReleased, &self.cluster.jobs[id].name.clone(), None);
             self.arrive_early(id);
             self.set_count_and_hold(id, self.cluster.jobs[id].spec.count, false);

@@ -3,8 +3,7 @@
 use crate::engine::change::Change;
 use crate::engine::change::tasks::StopReason;
 use crate::engine::model::job::{Job, TaskId};
-use crate::engine::model::refusal::{Invalid, Kind};
-use crate::engine::model::select::select;
+use crate::engine::model::refusal::Invalid;
 use crate::engine::{Name, Refusal};
 
 impl Change<'_> {
@@ -24,7 +23,7 @@ impl Change<'_> {
             })
         };
         let check = |job: &Job| task_to_move(job).map(drop);
-        for id in select(&before.jobs, Kind::Job, pattern, |job| &job.name, check)? {
+        for id in before.select_checked_jobs(pattern, check)? {
             let job = &before.jobs[id];
             if before.nodes[target].spec.group != job.spec.group {
                 return Err(Invalid::OtherGroup {

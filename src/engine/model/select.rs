@@ -6,6 +6,7 @@ use wildmatch::WildMatch;
 
 use crate::engine::model::domain::Domain;
 use crate::engine::model::hostlist::HostList;
+use crate::engine::model::job::Job;
 use crate::engine::model::node::Node;
 use crate::engine::model::refusal::{Invalid, Kind};
 use crate::engine::model::table::{DomainId, Id, JobId, NodeId, Table};
@@ -85,7 +86,21 @@ impl Cluster {
 
     /// The jobs that a name or a glob stands for.
     pub fn select_jobs(&self, pattern: &Name) -> Result<Vec<JobId>, Refusal> {
-        select(&self.jobs, Kind::Job, pattern, |job| &job.name, |_| Ok(()))
+        self.select_checked_jobs(pattern, |_| Ok(()))
+    }
+
+    /// The jobs that a name, a glob or Slurm's ID stands for, and that pass `check`.
+    pub fn select_checked_jobs(
+        &self,
+        pattern: &Name,
+        check: impl Fn(&Job) -> Result<(), Refusal>,
+    ) -> Result<Vec<JobId>, Refusal> {
+        let pending_array = pattern
+            .split_once("_[")
+            .and_then(|(array, _)| self.jobs.named(&Job::name_of_pending_array(array)))
+            .filter(|job| *job.slurm_id() == **pattern);
+        let pattern = pending_array.map_or(pattern, |job| &job.name);
+        select(&self.jobs, Kind::Job, pattern, |job| &job.name, check)
     }
 
     /// Looks up one node by its exact name.

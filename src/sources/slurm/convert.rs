@@ -359,7 +359,8 @@ pub fn snapshot(outputs: &Outputs) -> Result<Snapshot, SlurmError> {
     }
     let mut names = Names::default();
     for (job, entry) in jobs {
-        snapshot.insert(names.unique(&job.id), Object::Job(entry.into()));
+        let name = if outputs.is_live { job.lasting_name() } else { job.id.clone() };
+        snapshot.insert(names.unique(&name), Object::Job(entry.into()));
     }
     snapshot.check_task_count()?;
     converter.add_scheduler_and_accounts(&mut snapshot);

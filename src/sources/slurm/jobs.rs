@@ -1,8 +1,8 @@
 //! A job as Slurm lists it. `job_records.rs` parses these.
 
-use crate::engine::Name;
 use crate::engine::model::slurm::request::{Array, Memory, SbatchRequest};
 use crate::engine::model::units::{Bytes, Seconds, Time};
+use crate::engine::{Name, model};
 use crate::language::sbatch::values;
 use crate::sources::slurm::gres::GpuIndex;
 
@@ -107,6 +107,16 @@ impl Job {
     pub fn array_id(&self) -> Option<&str> {
         let (array, _elements) = self.id.split_once('_')?;
         Some(array)
+    }
+
+    /// A name that is the same in the next poll. The ID of a pending array is not, since it lists
+    /// the elements that have yet to start.
+    pub fn lasting_name(&self) -> String {
+        let has_whole_list = self.pending_array().is_some() && !self.has_cut_array();
+        match self.array_id() {
+            Some(array) if has_whole_list => model::job::Job::name_of_pending_array(array),
+            Some(_) | None => self.id.clone(),
+        }
     }
 
     /// Whether Slurm cut the list of a pending array's elements short, as it does with a long one.

@@ -39,6 +39,20 @@ pub struct Job {
 }
 
 impl Job {
+    /// A name for the pending jobs of a Slurm array that stays the same while some of them start.
+    pub fn name_of_pending_array(array: &str) -> String {
+        format!("{array}_[]")
+    }
+
+    /// The name by which Slurm knows the job. For a pending array it has the indexes, as in
+    /// `5_[4-20]`.
+    pub fn slurm_id(&self) -> String {
+        let indexes = self.spec.sbatch().and_then(|request| request.array.as_ref());
+        match (self.name.strip_suffix("_[]"), indexes) {
+            (Some(array), Some(indexes)) => format!("{array}_[{}]", indexes.text),
+            _ => self.name.to_string(),
+        }
+    }
     /// A job with no running tasks that is not in any cluster yet, such as one that a question is
     /// about.
     pub fn new_unstarted(name: Name, spec: JobSpec, consumer: Option<ConsumerId>) -> Self {
