@@ -348,14 +348,20 @@ pub fn risks(cluster: &Cluster, drills: &Drills, cancel: &CancelToken) -> Vec<Fi
     worst_first(all)
 }
 
-/// All the findings, the worst first.
-pub fn findings(cluster: &Cluster, cancel: &CancelToken) -> Result<Vec<Finding>, Refusal> {
-    let mut all = current_findings(cluster);
+/// The [`risks`], from only those drills that could find something.
+pub fn drilled_risks(cluster: &Cluster, cancel: &CancelToken) -> Result<Vec<Finding>, Refusal> {
     let drills = Drills {
         nodes: risky_failures(cluster, false, cancel)?,
         zones: risky_failures(cluster, true, cancel)?,
     };
-    all.extend(risks(cluster, &drills, cancel));
+    let risks = risks(cluster, &drills, cancel);
     check_cancelled(cancel)?;
+    Ok(risks)
+}
+
+/// All the findings, the worst first.
+pub fn findings(cluster: &Cluster, cancel: &CancelToken) -> Result<Vec<Finding>, Refusal> {
+    let mut all = current_findings(cluster);
+    all.extend(drilled_risks(cluster, cancel)?);
     Ok(worst_first(all))
 }
