@@ -24,6 +24,7 @@ Examples:
   allot tour node-loss                   a guided demo; press Space
   allot run demo -c 'create search --replicas 3 --index 12G'
   allot run cluster.toml -c survive      exit status 1 if losing a node would hurt
+  allot check --from slurm --watch       a line each time a finding comes or goes
   allot import csv nodes.csv -o cluster.toml
 
 Exit status: 0 all accepted; 1 a refusal, or a check that found something; 2 bad input.";
@@ -244,12 +245,15 @@ pub struct ApplyArgs {
 pub struct CheckArgs {
     /// A cluster file or a sample's name
     pub cluster: Option<PathBuf>,
-    /// Print one JSON object
+    /// Print one JSON object; with --watch, one a line
     #[arg(long)]
     pub json: bool,
     /// Exit 1 also if any work waits or is held, or was placed unsurely
     #[arg(long)]
     pub strict: bool,
+    /// Keep running, and print a line each time a finding of `show findings` comes or goes
+    #[arg(long, conflicts_with = "strict")]
+    pub watch: bool,
     #[command(flatten)]
     pub live: LiveArgs,
 }

@@ -6,20 +6,28 @@ use serde_json::json;
 use crate::cli::args::CheckArgs;
 use crate::cli::error::CliError;
 use crate::cli::output::{Output, ignoring_closed_pipe};
+use crate::cli::watch::watch;
 use crate::cli::{Status, open};
 use crate::report::answers::check::CheckResult;
+use crate::workspace::Follower;
 
 pub fn check(args: &CheckArgs) -> Result<Status, CliError> {
-    let opened = open(args.live.required_origin(args.cluster.as_deref())?);
-    let mut output = Output::new();
+    let origin = args.live.required_origin(args.cluster.as_deref())?;
+    let follower = if args.watch { Follower::start(&origin) } else { None };
+    let opened = open(origin);
     if let Err(error) = &opened
         && args.json
     {
         // The error that is returned matters more than a failure to print this copy of it.
-        let _ =
-            output.json(&json!({"ok": false, "reason": "invalid", "message": error.to_string()}));
+        let _ = Output::new()
+            .json(&json!({"ok": false, "reason": "invalid", "message": error.to_string()}));
     }
     let workspace = opened?;
+    if args.watch {
+        watch(workspace, follower, args.json)?;
+        return Ok(Status::Passed);
+    }
+    let mut output = Output::new();
     let result = CheckResult::of(workspace.cluster(), args.strict);
     let written = if args.json { output.json(&result.json()) } else { output.page(&result.page()) };
     ignoring_closed_pipe(written)?;

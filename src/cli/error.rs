@@ -31,6 +31,8 @@ pub enum CliError {
     UnknownSample(String),
     #[error("cannot write the output: {0}")]
     Output(#[from] io::Error),
+    #[error("cannot watch the cluster: {0}")]
+    CannotWatch(io::Error),
 
     #[error(transparent)]
     Answer(#[from] AnswerError),

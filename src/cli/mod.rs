@@ -11,6 +11,8 @@ mod man;
 mod output;
 mod progress;
 mod run;
+mod until_stopped;
+mod watch;
 
 use std::path::Path;
 use std::process::ExitCode;

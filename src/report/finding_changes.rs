@@ -43,6 +43,13 @@ impl KnownFindings {
         Self(worded.collect())
     }
 
+    /// Adds the findings of `earlier` that are gone, for when it is too soon to say that they went.
+    pub fn keep_all_of(&mut self, earlier: &Self) {
+        let changes = self.changes_since(earlier).into_iter();
+        let gone = changes.filter(|(change, _)| *change == FindingChange::Went);
+        self.0.extend(gone.map(|(_, finding)| finding));
+    }
+
     /// The findings that came, and then those that went, in their last words. In that order, a
     /// problem that turns into another kind never seems to be over.
     pub fn changes_since(&self, earlier: &Self) -> Vec<(FindingChange, WordedFinding)> {

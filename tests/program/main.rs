@@ -61,6 +61,7 @@ mod templates;
 mod terminal;
 mod time_zones;
 mod volume_limits;
+mod watch;
 mod workloads;
 mod yaml;
 

@@ -20,6 +20,7 @@ mod sbatch;
 pub mod services;
 pub mod size;
 pub mod survive;
+pub mod watch;
 pub mod when;
 pub mod why;
 
