@@ -20,6 +20,20 @@ pub enum OverwriteRisk {
     /// The cluster's own file has been changed by somebody else.
     #[error("{} has changed on disk since it was opened{}", shown_path(.path), refresh_advice(*.can_refresh))]
     ChangedOnDisk { path: PathBuf, can_refresh: bool },
+    /// Somebody else's edits to the cluster's own file have been read, and the user's unsaved
+    /// changes replace them.
+    #[error("{} has changed on disk, and your changes replace a newer change to {}", shown_path(.path), first_edits(.edits))]
+    NewerEdits { path: PathBuf, edits: Vec<String> },
+}
+
+fn first_edits(edits: &[String]) -> String {
+    const MAX_LISTED: usize = 3;
+    match edits.split_at_checked(MAX_LISTED) {
+        Some((first, more)) if !more.is_empty() => {
+            format!("{}; and {} more", first.join("; "), more.len())
+        }
+        Some(_) | None => edits.join("; "),
+    }
 }
 
 fn refresh_advice(can_refresh: bool) -> &'static str {

@@ -11,7 +11,7 @@ use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use crate::file::disk::{cannot, is_same_file, read_within};
 use crate::file::{FileError, decode, disk};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct TextFile {
     /// The file's text, with every line ending in `\n`.
     pub text: String,

@@ -174,6 +174,13 @@ pub fn invalid(terms: &Terms, invalid: &Invalid) -> String {
             terms.kind(*kind),
             shown(name)
         ),
+        Invalid::OtherPod(name) => {
+            format!("it would now act on pod {}, which it was not made for", shown(name))
+        }
+        Invalid::NotBlocked(Some(step)) => {
+            format!("step {step} is not blocked; `show blocked` lists those that are")
+        }
+        Invalid::NotBlocked(None) => "no change of yours is blocked".into(),
         Invalid::CannotMerge { cause } => {
             format!("together with the newer changes it makes no cluster: {cause}")
         }

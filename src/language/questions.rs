@@ -30,6 +30,7 @@ pub enum Question {
     Capabilities,
     Findings,
     Events,
+    Blocked,
     /// One of the `show` questions above, with `--where` or `--sort`.
     Filtered(Box<Question>, RowFilter),
 
@@ -146,6 +147,7 @@ pub(super) const VERBS: &[Verb] = &[
     ),
     show!("show history", History, "the allocation, sampled over time"),
     show!("show events", Question::Events, "what each change so far caused"),
+    show!("show blocked", Question::Blocked, "your changes that do not work at present, and why"),
     verb(
         "size",
         "the DRF grant on every node",

@@ -101,4 +101,6 @@ pub enum Change {
     Undo,
     Redo,
     Reset,
+    /// Removes the blocked step that has this number, or else every blocked step.
+    Forget(Option<u64>),
 }

@@ -392,6 +392,14 @@ const CHANGES: &[Verb] = &[
     verb("undo", "take back the last change", Build::Change(|_| Ok(Change::Undo))),
     verb("redo", "make it again", Build::Change(|_| Ok(Change::Redo))),
     verb("reset", "go back to the cluster as it was opened", Build::Change(|_| Ok(Change::Reset))),
+    verb(
+        "forget [STEP]",
+        "remove a change that `show blocked` lists, or all of them",
+        Build::Change(|args| match args.word(0) {
+            "" => Ok(Change::Forget(None)),
+            _ => Ok(Change::Forget(Some(args.read::<Count>(0, "STEP")?))),
+        }),
+    ),
 ];
 
 /// The commands that read or write files.

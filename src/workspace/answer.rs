@@ -21,8 +21,8 @@ use crate::plan::sbatch::{Prediction, sbatch};
 use crate::plan::survive::Failure;
 use crate::plan::when::When;
 use crate::workspace::{
-    Accepted, LogEntry, Refused, Replayed, ReportContents, Subject, Switched, Workspace,
-    WorkspaceError,
+    Accepted, BlockedStep, LogEntry, Refused, Replayed, ReportContents, Subject, Switched,
+    Workspace, WorkspaceError, WriteWarning,
 };
 
 /// An answer that needs the cluster in order to be formatted holds a copy of it, which costs almost
@@ -35,6 +35,7 @@ pub enum Answer {
     // The answers of `show`.
     Listing(Listing, Cluster),
     Events(imbl::Vector<Arc<LogEntry>>, Cluster),
+    Blocked(Vec<BlockedStep>),
     Capabilities(Vec<Capability>, Cluster),
     Findings(Vec<Finding>, Cluster),
     /// One of the above with all its rows, and the filter to apply to them.
@@ -61,7 +62,7 @@ pub enum Answer {
     /// The report's file is not written until the CLI or the console completes the answer.
     Report(Box<ReportContents>),
     Switched(Switched),
-    Wrote(PathBuf),
+    Wrote(PathBuf, Vec<WriteWarning>),
     /// Nothing was written, for this reason. With `--force`, the file would be replaced.
     WouldReplace(String),
     Replayed(Replayed),
@@ -115,6 +116,7 @@ impl Workspace {
         let answer = match question {
             Question::Show(listing) => Ok(Answer::Listing(*listing, cluster)),
             Question::Events => Ok(Answer::Events(self.log.clone(), cluster)),
+            Question::Blocked => Ok(Answer::Blocked(self.blocked_steps(self.scenario()))),
             Question::Capabilities => {
                 capabilities(&cluster, cancel).map(|all| Answer::Capabilities(all, cluster))
             }

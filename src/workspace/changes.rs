@@ -91,9 +91,12 @@ impl Workspace {
             Change::Sbatch(_) => {
                 Err(self.refuse(text, Invalid::Unread { file: text.into(), cause: None }.into()))
             }
-            Change::Undo => self.move_in_history(text, Self::undo),
-            Change::Redo => self.move_in_history(text, Self::redo),
-            Change::Reset => self.move_in_history(text, Self::reset),
+            Change::Undo => self.move_in_history(text, &|workspace| workspace.undo(cancel)),
+            Change::Redo => self.move_in_history(text, &|workspace| workspace.redo(cancel)),
+            Change::Reset => self.move_in_history(text, &Self::reset),
+            Change::Forget(step) => {
+                self.move_in_history(text, &|workspace| workspace.forget(*step))
+            }
         };
         match result {
             Ok(accepted) => {
@@ -162,11 +165,12 @@ impl Workspace {
         }
     }
 
-    /// Runs an undo, redo or reset. `action` returns the commands that it undid or redid.
+    /// Runs `undo`, `redo`, `reset` or `forget`. `action` returns the commands that it undid or
+    /// redid.
     fn move_in_history(
         &mut self,
         text: &str,
-        action: fn(&mut Self) -> Result<Vec<String>, Refusal>,
+        action: &dyn Fn(&mut Self) -> Result<Vec<String>, Refusal>,
     ) -> Result<Accepted, Arc<Refused>> {
         let before = self.cluster().clone();
         let lines = action(self).map_err(|refusal| self.refuse(text, refusal))?;
@@ -176,23 +180,23 @@ impl Workspace {
         })
     }
 
-    fn undo(&mut self) -> Result<Vec<String>, Refusal> {
+    fn undo(&mut self, cancel: &CancelToken) -> Result<Vec<String>, Refusal> {
         if let Some(name) = self.scenarios.undo_drop() {
             // The journal has no record that brings a scenario back.
             self.rewrite_journal();
             return Ok(vec![drop_command(&name)]);
         }
-        let steps = self.scenarios.open_history_mut().undo().ok_or(Refusal::NothingToUndo)?;
+        let steps = self.scenarios.open_history_mut().undo(cancel)?;
         self.write_journal(&[Record::Undo]);
         Ok(shown_lines(&steps))
     }
 
-    fn redo(&mut self) -> Result<Vec<String>, Refusal> {
+    fn redo(&mut self, cancel: &CancelToken) -> Result<Vec<String>, Refusal> {
         if let Some(name) = self.scenarios.redo_drop() {
             self.write_journal(&[Record::Drop(name.to_string())]);
             return Ok(vec![drop_command(&name)]);
         }
-        let steps = self.scenarios.open_history_mut().redo().ok_or(Refusal::NothingToRedo)?;
+        let steps = self.scenarios.open_history_mut().redo(cancel)?;
         self.write_journal(&[Record::Redo]);
         Ok(shown_lines(&steps))
     }

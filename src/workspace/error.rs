@@ -69,6 +69,11 @@ pub enum WorkspaceError {
     CannotImportAgain { path: PathBuf, cause: MergeError },
     #[error("some of these changes came back whole, and no commands stand for them")]
     NoCommandsForChanges,
+    #[error(
+        "the cluster has changed since you saw the plan, and the same question now gives no \
+         commands; nothing was written, so ask again to see why"
+    )]
+    PlanIsGone,
     #[error("`{MAIN}` cannot be dropped; `scenario {MAIN} --from NAME` replaces it")]
     CannotDropMain,
 

@@ -57,7 +57,9 @@ impl Workspace {
                     .map(|command| self.read_command(command))
                     .collect::<Result<_, _>>()?,
             ),
-            Change::Plan(_) | Change::Undo | Change::Redo | Change::Reset => change.clone(),
+            Change::Plan(_) | Change::Undo | Change::Redo | Change::Reset | Change::Forget(_) => {
+                change.clone()
+            }
         };
         Ok((change, Vec::new()))
     }

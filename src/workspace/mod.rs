@@ -5,7 +5,9 @@
 //! workspace is cheap, so slow work can run on a copy in another thread.
 
 mod answer;
+mod blocked;
 mod changes;
+mod conflicts;
 mod error;
 mod follow;
 mod history;
@@ -16,9 +18,10 @@ mod log;
 mod origin;
 mod outcomes;
 mod outputs;
+mod plans;
 mod question_files;
+mod rebased;
 mod recover;
-mod refresh;
 mod replay_report;
 mod report_contents;
 mod scenarios;
@@ -33,13 +36,14 @@ mod unsaved;
 use std::sync::Arc;
 
 pub use answer::Answer;
+pub use blocked::{BlockedStep, StepNews};
 pub use error::{ReplayError, WorkspaceError};
 pub use follow::{Follower, Reading, Update};
 pub use import_again::{Changes, Written, write_import};
 pub use journal::Journal;
 pub use log::{LogEntry, Logged};
 pub use origin::{Origin, sample_or_file};
-pub use outcomes::{Accepted, Refused, Replayed, Switched};
+pub use outcomes::{Accepted, Refused, Replayed, Switched, WriteWarning};
 pub use report_contents::ReportContents;
 pub use source::Source;
 pub use subjects::Subject;
@@ -50,12 +54,12 @@ use crate::file::scenarios::Stored;
 use crate::language::sbatch::Environment;
 use crate::language::script::Statement;
 use crate::language::{Question, Request};
-use crate::plan::advice::{Advice, Planner};
 use crate::plan::compare;
 use crate::plan::compare::Compare;
-use crate::plan::forecast::Forecast;
 use crate::plan::replay::Log;
+use crate::workspace::conflicts::Conflicts;
 use crate::workspace::history::State;
+use crate::workspace::plans::ShownPlan;
 use crate::workspace::scenarios::Scenarios;
 use crate::workspace::unsaved::Saved;
 
@@ -66,6 +70,7 @@ pub struct Workspace {
     base: State,
     scenarios: Scenarios,
     saved: Arc<Saved>,
+    conflicts: Arc<Conflicts>,
     journal: Option<Journal>,
 
     pub log: imbl::Vector<Arc<LogEntry>>,
@@ -73,8 +78,8 @@ pub struct Workspace {
     forgotten_refusals: u64,
     /// The newest refusal, if it was only previewed and so is not in the log.
     previewed_refusal: Option<Arc<Refused>>,
-    /// The newest plan of each kind, with the revision that it was made for. The newest is last.
-    advice: Vec<(u64, Arc<Advice>)>,
+    /// The newest plan of each kind. The newest of all is last.
+    plans: Vec<ShownPlan>,
     /// The options of the last `compare`, with the growth of any later `forecast`. A report uses
     /// them to compare the scenarios.
     pub comparing: Compare,
@@ -108,11 +113,12 @@ impl Workspace {
             saved: Saved::of(&scenarios).into(),
             base,
             scenarios,
+            conflicts: Arc::default(),
             journal: None,
             log: imbl::Vector::new(),
             forgotten_refusals: 0,
             previewed_refusal: None,
-            advice: Vec::new(),
+            plans: Vec::new(),
             comparing: Compare::default(),
             job_log: None,
             is_attended: false,
@@ -219,14 +225,13 @@ impl Workspace {
                 Ok(self.change(text, &change, cancel).with_variables(variables))
             }
             Request::Ask(question) => self.ask(text, question, cancel),
-            Request::Save { path, .. } => self.save(path.as_deref()).map(Answer::Wrote),
+            Request::Save { path, .. } => self.save(path.as_deref()),
             Request::ExportScript { path, native: false, .. } => {
                 self.write_script(path)?;
-                Ok(Answer::Wrote(path.clone()))
+                Ok(Answer::Wrote(path.clone(), Vec::new()))
             }
             Request::ExportScript { path, native: true, .. } => {
-                self.write_native_script(path, cancel)?;
-                Ok(Answer::Wrote(path.clone()))
+                self.write_native_script(text, path, cancel)
             }
             Request::Scenario(name, switch) => self.switch(text, name, switch),
             Request::Report { path, .. } => Ok(self
@@ -234,24 +239,13 @@ impl Workspace {
                 .unwrap_or_else(|refusal| Answer::Refused(self.refuse(text, refusal)))),
             Request::Write { path, text, .. } => {
                 file::replace(path, text.as_bytes())?;
-                Ok(Answer::Wrote(path.clone()))
+                Ok(Answer::Wrote(path.clone(), Vec::new()))
             }
             Request::Recover { discard: true, .. } => self.discard_journals(),
             Request::Recover { discard: false, force } => self.recover(*force, cancel),
             Request::Refresh => self.refresh(cancel),
             Request::Open(_) => Err(WorkspaceError::OpenInScript),
         }
-    }
-
-    /// Keeps a plan, so that `report` can ask the same question again, and `script --native` can
-    /// write the plan if the cluster has not changed since.
-    pub fn remember_advice(&mut self, revision: u64, advice: Arc<Advice>) {
-        if let Planner::Forecast(forecast) = &advice.planner {
-            // A comparison is always about the whole cluster.
-            self.comparing.forecast = Forecast { group: None, ..forecast.clone() };
-        }
-        self.advice.retain(|(_, old)| !old.planner.is_like(&advice.planner));
-        self.advice.push((revision, advice));
     }
 
     /// Goes back to the scenarios and the log of an earlier copy of this workspace, as a tour does.

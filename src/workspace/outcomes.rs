@@ -98,6 +98,17 @@ pub struct Switched {
     pub refused_commands: Vec<String>,
 }
 
+/// A way in which a file that was written differs from what the user may expect.
+#[derive(Clone, Debug, PartialEq)]
+pub enum WriteWarning {
+    /// The cluster file cannot hold these blocked steps.
+    NotSaved(Vec<String>),
+    /// A native script leaves out these blocked steps.
+    NotInScript(Vec<String>),
+    /// The plan was made again on a newer base, and has other commands than those that were shown.
+    OtherPlan,
+}
+
 /// The result of `recover` or `refresh`, which replay unsaved changes on a newer cluster.
 #[derive(Clone, Debug, Default)]
 pub struct Replayed {
@@ -111,6 +122,8 @@ pub struct Replayed {
     pub not_dropped: Vec<Name>,
     /// Scenarios that were started both here and in the file, and now hold the changes of both.
     pub merged: Vec<Name>,
+    /// The scenario that was open, if the file no longer has it.
+    pub closed: Option<Name>,
     /// The path at which the journal is kept, if some of its changes could not be replayed.
     pub kept: Option<PathBuf>,
 }

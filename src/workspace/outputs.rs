@@ -1,7 +1,7 @@
 //! Writes the cluster file and scripts, and decides when a file may not be replaced without
 //! `--force`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use crate::engine::CancelToken;
@@ -10,7 +10,7 @@ use crate::file::seal::Output;
 use crate::file::{guard, is_stream};
 use crate::language::Request;
 use crate::workspace::unsaved::Saved;
-use crate::workspace::{Workspace, WorkspaceError};
+use crate::workspace::{Answer, Workspace, WorkspaceError, WriteWarning};
 use crate::{file, native};
 
 impl Workspace {
@@ -35,13 +35,7 @@ impl Workspace {
             return None;
         }
         if matches!(request, Request::Save { .. }) && self.source.is_at(path) {
-            if !self.source.file.differs_from(path) {
-                return None;
-            }
-            return Some(OverwriteRisk::ChangedOnDisk {
-                path: path.to_owned(),
-                can_refresh: self.is_attended,
-            });
+            return self.risk_to_own_file(path);
         }
         match output {
             Some(output) if !self.is_attended => guard::objection(path, output),
@@ -49,6 +43,16 @@ impl Workspace {
             // output.
             Some(_) | None => Some(OverwriteRisk::Exists(path.to_owned())),
         }
+    }
+
+    fn risk_to_own_file(&self, path: &Path) -> Option<OverwriteRisk> {
+        if self.source.file.differs_from(path) {
+            // For a running system, `refresh` reads the system and not the file.
+            let can_refresh = self.is_attended && !self.source.origin.is_live();
+            return Some(OverwriteRisk::ChangedOnDisk { path: path.to_owned(), can_refresh });
+        }
+        let edits = self.overwritten_by_saving();
+        (!edits.is_empty()).then(|| OverwriteRisk::NewerEdits { path: path.to_owned(), edits })
     }
 
     fn as_copy(&self) -> Output<'_> {
@@ -61,52 +65,79 @@ impl Workspace {
     }
 
     /// Writes the changes so far as commands of the cluster's own scheduler. The newest plan
-    /// follows them, if it was made for the cluster as it is now.
+    /// follows them, if the user has changed nothing since. If the base has moved meanwhile, the
+    /// plan is made again, since its old commands may now do harm.
     pub(super) fn write_native_script(
         &self,
+        text: &str,
         path: &Path,
         cancel: &CancelToken,
-    ) -> Result<(), WorkspaceError> {
+    ) -> Result<Answer, WorkspaceError> {
         let mut commands = self.state().commands().ok_or(WorkspaceError::NoCommandsForChanges)?;
-        if let Some((revision, advice)) = self.advice.last()
-            && *revision == self.revision()
+        let mut warnings = Vec::new();
+        if self.blocked_count() > 0 {
+            let blocked = self.state().blocked_steps().map(|step| step.shown());
+            warnings.push(WriteWarning::NotInScript(blocked.collect()));
+        }
+        if let Some(shown) = self.plans.last()
+            && shown.is_for_steps_of(self)
+            && !shown.commands.is_empty()
         {
-            commands.extend(advice.plan.commands.iter().cloned());
+            let advice = match shown.current(self, cancel) {
+                Ok(advice) => advice,
+                Err(refusal) => return Ok(Answer::Refused(self.refuse(text, refusal))),
+            };
+            let planned = &advice.plan.commands;
+            if planned.is_empty() {
+                return Err(WorkspaceError::PlanIsGone);
+            }
+            if planned[..] != shown.commands[..] {
+                warnings.push(WriteWarning::OtherPlan);
+            }
+            commands.extend_from_slice(planned);
         }
         let context = self.cluster().settings.context.as_deref();
-        let text = native::script(&self.base.cluster, &commands, context, cancel)?;
-        Ok(file::replace(path, Output::NativeScript.seal_for(path, text).as_bytes())?)
+        let script = native::script(&self.base.cluster, &commands, context, cancel)?;
+        file::replace(path, Output::NativeScript.seal_for(path, script).as_bytes())?;
+        Ok(Answer::Wrote(path.to_owned(), warnings))
     }
 
-    /// Saves every scenario, and returns the path. Saving under another name writes a copy. If the
-    /// cluster has no file yet, that copy becomes its file.
-    pub(super) fn save(&mut self, path: Option<&Path>) -> Result<PathBuf, WorkspaceError> {
+    /// Saves every scenario. Saving under another name writes a copy. If the cluster has no file
+    /// yet, that copy becomes its file.
+    pub(super) fn save(&mut self, path: Option<&Path>) -> Result<Answer, WorkspaceError> {
         let own_path = self.source.path();
         let path = path.or(own_path).ok_or(WorkspaceError::NoFileYet)?.to_owned();
         let is_own_file = self.source.is_at(&path);
         let becomes_own_file = (is_own_file || own_path.is_none()) && !is_stream(&path);
 
-        let main = &self.scenarios.main().state().cluster;
-        let mut text = self
-            .scenarios
-            .to_stored()
-            .and_then(|others| file::render_all(main, Some(&others), Some(&self.source.file.text)))
-            .map_err(|cause| WorkspaceError::CannotSave { path: path.clone(), cause })?;
+        let saved = Arc::new(Saved::by_saving(&self.scenarios));
+        let mut text = self.text_to_save(&path)?;
         if !is_own_file {
             text = self.as_copy().seal_for(&path, text);
         } else if let Some(journal) = &self.journal {
-            journal.about_to_save(&text);
+            let afterwards = Self { saved: saved.clone(), ..self.without_journal() };
+            journal.about_to_save(&text, afterwards.unsaved_records().unwrap_or_default());
         }
         let written = self.source.file.write(&path, text)?;
 
+        let left_out = saved.left_out_commands();
         if becomes_own_file {
             self.source = Arc::new(self.source.saved_as(&path, written));
-            self.saved = Saved::of(&self.scenarios).into();
+            self.saved = saved;
+            self.conflicts = Arc::default();
             self.scenarios.open_history_mut().end_clock_run();
-            if let Some(journal) = &self.journal {
-                journal.restart_after_save(&self.source, self.scenario());
-            }
+            self.restart_journal_after_save();
         }
-        Ok(path)
+        let warning = (!left_out.is_empty()).then_some(WriteWarning::NotSaved(left_out));
+        Ok(Answer::Wrote(path, Vec::from_iter(warning)))
+    }
+
+    fn text_to_save(&self, path: &Path) -> Result<String, WorkspaceError> {
+        let original = self.source.text_of_base()?;
+        let main = &self.scenarios.main().state().cluster;
+        self.scenarios
+            .to_stored()
+            .and_then(|others| file::render_all(main, Some(&others), Some(&original)))
+            .map_err(|cause| WorkspaceError::CannotSave { path: path.to_owned(), cause })
     }
 }

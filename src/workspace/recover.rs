@@ -4,6 +4,7 @@
 //! copy takes the workspace's place only at the end, so a conflict, a failure or a kill loses
 //! nothing.
 
+use std::collections::HashSet;
 use std::fs;
 
 use crate::engine::model::index::CompactCluster;
@@ -13,7 +14,7 @@ use crate::file::reconcile::Edits;
 use crate::file::scenarios::MAIN;
 use crate::file::{Loaded, migrate};
 use crate::language::script::parse_commands;
-use crate::workspace::history::{Attempt, State, Step};
+use crate::workspace::history::{Attempt, Id, State, Step, StoredTargets};
 use crate::workspace::journal::{Abandoned, Change, NetChanges, ScenarioChanges};
 use crate::workspace::replay_report::ScenarioConflict;
 use crate::workspace::scenarios::Scenarios;
@@ -104,6 +105,8 @@ struct Recovery<'a> {
     /// The copy of the workspace on which the changes are replayed.
     workspace: Workspace,
     report: Replayed,
+    /// The steps that the scenario being recovered had before its first recovered step.
+    steps_in_base: HashSet<Id>,
     cancel: &'a CancelToken,
 }
 
@@ -138,6 +141,7 @@ impl Recovery<'_> {
             current: &workspace.scenarios,
             workspace: workspace.without_journal(),
             report: Replayed::default(),
+            steps_in_base: HashSet::new(),
             cancel,
         };
         for (name, changes) in net.scenarios() {
@@ -177,7 +181,9 @@ impl Recovery<'_> {
         if cluster.is_some() && self.earlier.contains(name) {
             origin = name;
         }
+        self.steps_in_base.clear();
         self.open_at_origin(name, origin)?;
+        self.steps_in_base = self.workspace.state().working_step_ids();
 
         let old_base = &self.earlier.get_or_main(origin).state().cluster;
         let newer = Edits::between(old_base, self.workspace.cluster());
@@ -191,7 +197,9 @@ impl Recovery<'_> {
                 break;
             }
             match *change {
-                Change::Commands(lines) => attempts.push(self.attempt_lines(lines)?),
+                Change::Commands(lines, targets) => {
+                    attempts.push(self.attempt_lines(lines, targets)?)
+                }
                 Change::Clock { seconds, continued } => {
                     self.report.add_attempts(name, &std::mem::take(&mut attempts), &newer)?;
                     match self.workspace.tick(seconds, continued, self.cancel) {
@@ -232,8 +240,8 @@ impl Recovery<'_> {
         if let Some(dropped) = earlier.get(origin)
             && !current.contains(origin)
         {
-            let attempts: Vec<_> =
-                dropped.state().steps.iter().map(|step| self.attempt(Step::clone(step))).collect();
+            let steps = dropped.state().steps.iter();
+            let attempts: Vec<_> = steps.map(|step| self.attempt(step.by_names_alone())).collect();
             self.report.add_attempts(
                 name,
                 &attempts,
@@ -249,21 +257,29 @@ impl Recovery<'_> {
         Ok(())
     }
 
-    fn attempt_lines(&mut self, lines: &[String]) -> Result<Attempt, ReplayError> {
+    fn attempt_lines(
+        &mut self,
+        lines: &[String],
+        targets: Option<&StoredTargets>,
+    ) -> Result<Attempt, ReplayError> {
         let mut commands = Vec::new();
         for line in lines {
             commands.extend(parse_commands(line)?);
         }
         let commands = migrate::commands(commands, self.workspace.cluster());
         let commands = commands.iter().map(|command| self.workspace.resolve(command)).collect();
-        Ok(self.attempt(Step::of_commands(commands)))
+        let mut step = Step::of_commands(commands);
+        if let Some(targets) = targets {
+            step = self.workspace.state().with_targets(step, targets);
+        }
+        Ok(self.attempt(step))
     }
 
     /// Applies a step in the open scenario, as a change that can be undone.
     fn attempt(&mut self, step: Step) -> Attempt {
         let history = self.workspace.scenarios.open_history_mut();
         let mut state = history.now().clone();
-        let attempt = state.attempt(step, self.cancel);
+        let attempt = state.replay(step, &self.steps_in_base, self.cancel);
         history.go_to(state, vec![attempt.step.clone()]);
         self.workspace.scenarios.clear_redo();
         self.workspace.log_attempts(std::slice::from_ref(&attempt));

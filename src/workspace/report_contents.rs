@@ -101,9 +101,9 @@ impl Workspace {
     /// consolidation and a roll.
     fn plans_for_report(&self, cancel: &CancelToken) -> Vec<Arc<Advice>> {
         let mut plans = Vec::new();
-        for (revision, advice) in &self.advice {
-            if *revision == self.revision() && matches!(advice.planner, Planner::Mix { .. }) {
-                plans.push(advice.clone());
+        for shown in &self.plans {
+            if shown.is_for_steps_of(self) && matches!(shown.planner, Planner::Mix { .. }) {
+                plans.extend(shown.current(self, cancel).ok());
             }
         }
         let forecast = &self.comparing.forecast;
@@ -120,14 +120,12 @@ impl Workspace {
     /// A plan of the same kind as `default`, with the options that the user last gave for that
     /// kind.
     fn current_plan(&self, default: &Planner, cancel: &CancelToken) -> Option<Arc<Advice>> {
-        let planner = match self.advice.iter().find(|(_, advice)| advice.planner.is_like(default)) {
-            Some((revision, advice)) if *revision == self.revision() => {
-                return Some(advice.clone());
+        match self.plans.iter().find(|shown| shown.planner.is_like(default)) {
+            Some(shown) => shown.current(self, cancel).ok(),
+            None if (1..=MAX_NODES_TO_PLAN).contains(&self.cluster().nodes.len()) => {
+                default.run(self.cluster(), cancel).ok().map(Arc::new)
             }
-            Some((_, outdated)) => &outdated.planner,
-            None if (1..=MAX_NODES_TO_PLAN).contains(&self.cluster().nodes.len()) => default,
-            None => return None,
-        };
-        planner.run(self.cluster(), cancel).ok().map(Arc::new)
+            None => None,
+        }
     }
 }

@@ -57,6 +57,8 @@ pub struct Scenarios {
     restored: Vec<Restored>,
     /// Changes whenever a scenario is opened, added, replaced or dropped.
     generation: Id,
+    /// Changes with every change to the scenarios, and never goes back to an earlier value.
+    version: Id,
 }
 
 impl Scenarios {
@@ -69,11 +71,21 @@ impl Scenarios {
             dropped: Vec::new(),
             restored: Vec::new(),
             generation: Id::unique(),
+            version: Id::unique(),
         }
     }
 
     pub fn generation(&self) -> Id {
         self.generation
+    }
+
+    pub fn version(&self) -> Id {
+        self.version
+    }
+
+    fn next_generation(&mut self) {
+        self.generation = Id::unique();
+        self.version = self.generation;
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &Scenario> {
@@ -105,6 +117,7 @@ impl Scenarios {
     }
 
     pub fn open_history_mut(&mut self) -> &mut History {
+        self.version = Id::unique();
         &mut Arc::make_mut(&mut self.all[self.open]).history
     }
 
@@ -114,7 +127,7 @@ impl Scenarios {
             Some(position) => self.all[position] = scenario.into(),
             None => self.all.push(scenario.into()),
         }
-        self.generation = Id::unique();
+        self.next_generation();
     }
 
     /// Opens a scenario. If there is none with this name, it is added, and begins at `start`.
@@ -132,7 +145,7 @@ impl Scenarios {
             self.open_history_mut().end_clock_run();
             self.open = position;
         }
-        self.generation = Id::unique();
+        self.next_generation();
     }
 
     /// Takes a scenario out of the list, and returns it with its position. If it was open, `main`
@@ -143,7 +156,7 @@ impl Scenarios {
         self.open = 0;
         let removed = self.all.remove(position);
         self.open = self.position(&open).unwrap_or(0);
-        self.generation = Id::unique();
+        self.next_generation();
         Some((removed, position))
     }
 
@@ -175,7 +188,7 @@ impl Scenarios {
         if self.open >= position {
             self.open += 1;
         }
-        self.generation = Id::unique();
+        self.next_generation();
         self.restored.push(Restored { name: name.clone(), at: now });
         Some(name)
     }
@@ -190,6 +203,7 @@ impl Scenarios {
 
     /// Forgets the drops that `redo` could repeat. Every new change does this.
     pub fn clear_redo(&mut self) {
+        self.version = Id::unique();
         self.restored.clear();
     }
 

@@ -1,7 +1,9 @@
 //! Reads a cluster from its origin, and remembers the text that was read, when it was read, and the
 //! file that `save` writes.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use crate::engine::{CancelToken, Cluster};
@@ -10,7 +12,7 @@ use crate::file::disk::{is_same_file, resolve};
 use crate::file::samples::KUBERNETES;
 use crate::file::scenarios::Stored;
 use crate::file::{Loaded, TextFile, wall_clock};
-use crate::sources::{LiveSource, SourceError};
+use crate::sources::{Snapshot, SourceError};
 use crate::workspace::{Origin, WorkspaceError};
 
 #[derive(Debug)]
@@ -18,9 +20,11 @@ pub struct Source {
     pub origin: Origin,
     /// The file that `save` writes, once there is one.
     saved_to: Option<PathBuf>,
-    /// The cluster as text, which `save` edits and the journal starts from. For a running system,
-    /// it is the stored form of the snapshot.
-    pub file: TextFile,
+    /// The cluster's text as it was last read or saved, which the journal starts from. For a
+    /// running system it is empty until the first save.
+    pub file: Arc<TextFile>,
+    /// The snapshot of a running system. Its text is costly, and only `save` needs it.
+    snapshot: Option<Arc<Snapshot>>,
     /// When the file was last written. Without a file, this is when the cluster was opened.
     pub(super) written: SystemTime,
     /// When an import was read from its system. For any other cluster, this is the same as
@@ -35,53 +39,47 @@ pub struct Source {
     pub is_partial: bool,
 }
 
+/// A source, with its cluster and its stored scenarios.
+pub(super) type Opened = (Source, Cluster, Vec<Stored>);
+
 /// The result of reading an origin.
 struct Contents {
     loaded: Loaded,
     file: TextFile,
-    caveats: Vec<String>,
-    summary: String,
-    is_partial: bool,
-}
-
-impl Contents {
-    fn of_text(origin: &Origin, cancel: &CancelToken) -> Result<Self, WorkspaceError> {
-        let file = origin.read(cancel)?;
-
-        let loaded = file::load_all(&file.text, &origin.label(), &origin.cluster_name(), cancel)?;
-        Ok(Self { loaded, file, caveats: Vec::new(), summary: String::new(), is_partial: false })
-    }
-
-    fn of_snapshot(live: &dyn LiveSource, cancel: &CancelToken) -> Result<Self, SourceError> {
-        let snapshot = live.snapshot(cancel)?;
-        let file = TextFile::of(snapshot.to_toml()?);
-        let loaded = Loaded {
-            cluster: snapshot.cluster(cancel)?,
-            scenarios: Vec::new(),
-            states_clock: true,
-        };
-        let caveats = snapshot.remarks();
-        let summary = if live.files().is_empty() { String::new() } else { snapshot.summary };
-        Ok(Self { loaded, file, caveats, summary, is_partial: snapshot.is_partial })
-    }
+    snapshot: Option<Arc<Snapshot>>,
 }
 
 impl Source {
-    /// Reads the origin, and returns its cluster and its stored scenarios too.
-    pub(super) fn open(
-        origin: Origin,
-        cancel: &CancelToken,
-    ) -> Result<(Self, Cluster, Vec<Stored>), WorkspaceError> {
-        let Contents {
-            loaded: Loaded { mut cluster, scenarios, states_clock },
-            file,
-            caveats,
-            summary,
-            is_partial,
-        } = match &origin {
-            Origin::Live(live) => Contents::of_snapshot(&**live, cancel)?,
-            Origin::File(_) | Origin::Sample(_) => Contents::of_text(&origin, cancel)?,
+    pub(super) fn open(origin: Origin, cancel: &CancelToken) -> Result<Opened, WorkspaceError> {
+        let Origin::Live(live) = &origin else {
+            let file = origin.read(cancel)?;
+            return Self::of_file(origin, file, cancel);
         };
+        let snapshot = live.snapshot(cancel)?;
+        let cluster = snapshot.cluster(cancel).map_err(SourceError::from)?;
+        let loaded = Loaded { cluster, scenarios: Vec::new(), states_clock: true };
+        let contents =
+            Contents { loaded, file: TextFile::default(), snapshot: Some(snapshot.into()) };
+        Self::of_contents(origin, contents, cancel)
+    }
+
+    /// Opens the text of a cluster file, which has been read from the origin.
+    pub(super) fn of_file(
+        origin: Origin,
+        file: TextFile,
+        cancel: &CancelToken,
+    ) -> Result<Opened, WorkspaceError> {
+        let loaded = file::load_all(&file.text, &origin.label(), &origin.cluster_name(), cancel)?;
+        Self::of_contents(origin, Contents { loaded, file, snapshot: None }, cancel)
+    }
+
+    fn of_contents(
+        origin: Origin,
+        contents: Contents,
+        cancel: &CancelToken,
+    ) -> Result<Opened, WorkspaceError> {
+        let Contents { loaded: Loaded { mut cluster, scenarios, states_clock }, file, snapshot } =
+            contents;
         if cancel.is_cancelled() {
             return Err(WorkspaceError::Cancelled);
         }
@@ -102,8 +100,41 @@ impl Source {
         if !states_clock {
             cluster.clock_lag = wall_clock::now().now.saturating_sub(cluster.now());
         }
-        let source = Self { origin, saved_to, file, written, taken, caveats, summary, is_partial };
+        let summary = match &snapshot {
+            Some(snapshot) if !origin.imported_files().is_empty() => snapshot.summary.clone(),
+            Some(_) | None => String::new(),
+        };
+        let source = Self {
+            origin,
+            saved_to,
+            file: file.into(),
+            written,
+            taken,
+            caveats: snapshot.as_deref().map(Snapshot::remarks).unwrap_or_default(),
+            summary,
+            is_partial: snapshot.as_ref().is_some_and(|snapshot| snapshot.is_partial),
+            snapshot,
+        };
         Ok((source, cluster, scenarios))
+    }
+
+    /// This new reading as the successor of `earlier`. A running system keeps the file that it was
+    /// saved to.
+    pub(super) fn in_place_of(self, earlier: &Self) -> Self {
+        if !self.origin.is_live() || earlier.saved_to.is_none() {
+            return self;
+        }
+        let Self { saved_to, file, written, .. } = earlier;
+        Self { saved_to: saved_to.clone(), file: file.clone(), written: *written, ..self }
+    }
+
+    /// The text that `save` edits. A snapshot's text has the record of what was imported, which
+    /// must be that of the present base, or a later import would take real changes for edits.
+    pub(super) fn text_of_base(&self) -> Result<Cow<'_, str>, SourceError> {
+        match &self.snapshot {
+            Some(snapshot) => Ok(snapshot.to_toml()?.into()),
+            None => Ok(self.file.text.as_str().into()),
+        }
     }
 
     /// The cluster's own file, which `save` writes.
@@ -124,7 +155,8 @@ impl Source {
         Self {
             origin,
             saved_to: Some(path.to_owned()),
-            file,
+            file: file.into(),
+            snapshot: self.snapshot.clone(),
             caveats: self.caveats.clone(),
             summary: self.summary.clone(),
             ..*self

@@ -3,6 +3,8 @@
 //! The file's own cluster is `main`. Another scenario is stored as the commands that lead to it
 //! from `main`, or as a whole cluster if there are no such commands.
 
+use std::collections::HashSet;
+
 use crate::engine::model::index::CompactCluster;
 use crate::engine::{CancelToken, Cluster, Command};
 use crate::file;
@@ -49,8 +51,8 @@ impl Scenarios {
         let old = &scenario.stored;
         let mut blocked = Vec::new();
         let mut comments = String::new();
-        for step in state.blocked_steps_not_in(main) {
-            if !step.is_merge() && !step.names_another_object() {
+        for step in state.blocked_steps_not_in(main, &HashSet::new()) {
+            if step.can_be_stored() {
                 blocked.extend(step.script_lines());
             } else if !old.commands.contains(&step.as_blocked_comment()) {
                 comments += &(step.as_blocked_comment() + "\n");

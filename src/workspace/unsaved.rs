@@ -1,5 +1,6 @@
 //! Tracks which changes are not saved, and keeps the journal up to date with them.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use crate::engine::{Command, Name};
@@ -7,7 +8,7 @@ use crate::file;
 use crate::file::RenderError;
 use crate::file::scenarios::MAIN;
 use crate::workspace::history::{Id, State, Step};
-use crate::workspace::journal::Record;
+use crate::workspace::journal::{LockedFile, Record};
 use crate::workspace::scenarios::{Scenario, Scenarios};
 use crate::workspace::{Journal, Workspace};
 
@@ -16,6 +17,8 @@ use crate::workspace::{Journal, Workspace};
 pub struct Saved {
     main: State,
     others: Vec<(Name, State)>,
+    /// The blocked steps that the file could not hold. They are still unsaved.
+    left_out: HashSet<Id>,
 }
 
 impl Saved {
@@ -24,7 +27,43 @@ impl Saved {
             .iter()
             .skip(1)
             .map(|scenario| (scenario.name.clone(), scenario.state().clone()));
-        Self { main: scenarios.main().state().clone(), others: others.collect() }
+        let main = scenarios.main().state().clone();
+        Self { main, others: others.collect(), left_out: HashSet::new() }
+    }
+
+    /// The states after these scenarios have been saved. The file holds `main` as a cluster, so it
+    /// has no place for the blocked steps of `main`.
+    pub fn by_saving(scenarios: &Scenarios) -> Self {
+        let mut saved = Self::of(scenarios);
+        saved.left_out.extend(saved.main.blocked_steps().map(|step| step.id));
+        for (_, state) in &saved.others {
+            let unstorable = state.blocked_steps().filter(|step| !step.can_be_stored());
+            saved.left_out.extend(unstorable.map(|step| step.id));
+        }
+        saved
+    }
+
+    /// For a live source, whose steps are all replayed on each base. Only the ids of the saved
+    /// states and steps matter there, and their clusters would keep an old base alive.
+    pub fn without_clusters(&self) -> Self {
+        let others =
+            self.others.iter().map(|(name, state)| (name.clone(), state.without_cluster()));
+        Self {
+            main: self.main.without_cluster(),
+            others: others.collect(),
+            left_out: self.left_out.clone(),
+        }
+    }
+
+    pub fn left_out(&self) -> &HashSet<Id> {
+        &self.left_out
+    }
+
+    /// The steps that were left out, as they are shown to the user.
+    pub fn left_out_commands(&self) -> Vec<String> {
+        let mut unlisted = self.left_out.clone();
+        let steps = self.iter().flat_map(|(_, state)| state.blocked_steps());
+        steps.filter(|step| unlisted.remove(&step.id)).map(|step| step.shown()).collect()
     }
 
     pub fn main(&self) -> &State {
@@ -51,10 +90,22 @@ impl Saved {
     }
 }
 
+/// A blocked step keeps its targets, so that `recover` does not make it on other objects.
+fn record_of(step: &Step) -> Record {
+    let lines = step.script_lines();
+    if step.is_blocked()
+        && let Some(targets) = step.stored_targets()
+    {
+        return Record::Blocked { lines, targets };
+    }
+    Record::Do(lines)
+}
+
 impl Workspace {
     pub fn is_unsaved(&self) -> bool {
         let now = self.scenarios.iter().map(|scenario| (&*scenario.name, scenario.state().id));
         now.ne(self.saved.iter().map(|(name, state)| (name, state.id)))
+            || !self.saved.left_out.is_empty()
     }
 
     /// The names of the saved scenarios that have been dropped since.
@@ -93,8 +144,32 @@ impl Workspace {
         }
     }
 
+    pub(super) fn move_journal_to_new_base(&self) {
+        if let Some(journal) = &self.journal {
+            self.take_over_from(journal.restart_on_new_base(&self.source), journal);
+        }
+    }
+
+    pub(super) fn restart_journal_after_save(&self) {
+        if let Some(journal) = &self.journal {
+            self.take_over_from(journal.restart_after_save(&self.source, self.scenario()), journal);
+        }
+    }
+
+    /// Writes the unsaved changes to a journal that has just begun again, and only then removes its
+    /// old file.
+    fn take_over_from(&self, old_file: Option<LockedFile>, journal: &Journal) {
+        self.rewrite_journal();
+        journal.sync()();
+        if let Some(old_file) = old_file
+            && journal.failure().is_none()
+        {
+            old_file.remove();
+        }
+    }
+
     /// Records that lead from the saved file to the present state of every scenario.
-    fn unsaved_records(&self) -> Result<Vec<Record>, RenderError> {
+    pub(super) fn unsaved_records(&self) -> Result<Vec<Record>, RenderError> {
         let mut records: Vec<_> =
             self.dropped_since_saving().map(|name| Record::Drop(name.to_owned())).collect();
         for scenario in self.scenarios.iter() {
@@ -113,8 +188,9 @@ impl Workspace {
         let saved = self.saved.get(&scenario.name);
         let start = saved.unwrap_or(self.saved.main());
         let mut records = Vec::new();
-        let steps = match state.steps_after(start) {
-            Some(steps) if steps.iter().all(|step| !step.is_merge()) => {
+        let left_out = &self.saved.left_out;
+        let steps = match state.steps_after(start, left_out) {
+            Some(steps) if steps.iter().all(|step| !step.is_merge() || step.is_blocked()) => {
                 if saved.is_none() {
                     // This starts a new scenario from `main` as it was saved.
                     records.push(Record::Reset);
@@ -123,16 +199,11 @@ impl Workspace {
             }
             Some(_) | None => {
                 records.push(Record::Cluster { text: file::render(&state.cluster, None)? });
-                state.blocked_steps_not_in(start)
+                state.blocked_steps_not_in(start, left_out)
             }
         };
-        let can_be_run = |step: &Step| !step.commands().is_empty() && !step.names_another_object();
-        records.extend(
-            steps
-                .iter()
-                .filter(|step| can_be_run(step))
-                .map(|step| Record::Do(step.script_lines())),
-        );
+        let with_commands = steps.iter().filter(|step| !step.commands().is_empty());
+        records.extend(with_commands.map(|step| record_of(step)));
         Ok(records)
     }
 
@@ -143,7 +214,7 @@ impl Workspace {
     pub fn close(&self, postponed: &[Vec<Command>]) -> bool {
         let Some(journal) = &self.journal else { return false };
         if !self.is_unsaved() {
-            journal.restart_after_save(&self.source, self.scenario());
+            self.restart_journal_after_save();
         } else if journal.failure().is_some() {
             // This is the last chance to write the changes that could not be written earlier.
             self.rewrite_journal();

@@ -134,7 +134,7 @@ impl App {
         }
         let is_acknowledgement = matches!(
             answer,
-            Answer::Wrote(_)
+            Answer::Wrote(..)
                 | Answer::Switched(_)
                 | Answer::Report(_)
                 | Answer::Replayed(_)

@@ -16,7 +16,7 @@ use crate::console::widgets::columns::{blank, cell, left};
 use crate::engine::Name;
 use crate::file::scenarios::MAIN;
 use crate::language::quote;
-use crate::report::answers::compare;
+use crate::report::answers::{blocked, compare};
 use crate::report::page::Tone;
 
 /// The drop priority of each column of the comparison, from the left. The highest is dropped first.
@@ -108,8 +108,15 @@ impl Pane for ScenariosPane {
         Some(Effect::RunLine(scenario_command(name, "")))
     }
 
-    fn details(&self, model: &Model, _: &Name) -> Option<Explainer> {
-        Some(explain_with(compare::page(model.analyses.scenarios.value.as_ref()?)))
+    fn details(&self, model: &Model, name: &Name) -> Option<Explainer> {
+        let comparison = compare::page(model.analyses.scenarios.value.as_ref()?);
+        let steps = model.workspace.blocked_steps(name);
+        if steps.is_empty() {
+            return Some(explain_with(comparison));
+        }
+        let mut page = blocked::page(&steps);
+        page.append(comparison);
+        Some(explain_with(page))
     }
 
     fn on_key(&self, _: &Model, name: &Name, action: Action) -> Option<KeyEffect> {

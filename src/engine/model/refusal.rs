@@ -174,6 +174,10 @@ pub enum Invalid {
         kind: Kind,
         name: Name,
     },
+    /// A step was replayed on a newer cluster, where it would move or evict this other pod.
+    OtherPod(Name),
+    /// `forget` found no blocked step with this number, or none at all.
+    NotBlocked(Option<u64>),
     /// Edits that have no commands were merged into a newer cluster, and the result is not valid.
     CannotMerge {
         cause: Name,

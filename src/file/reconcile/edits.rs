@@ -6,6 +6,7 @@ use crate::engine::Cluster;
 use crate::file::reconcile::entries::{Entries, EntryId, EntryValues, differing_keys, edited_keys};
 
 /// The entries that were added, removed or changed, each with its edited keys.
+#[derive(Clone)]
 pub struct Edits(IndexMap<EntryId, IndexSet<&'static str>>);
 
 impl Edits {
@@ -23,6 +24,14 @@ impl Edits {
             }
         }
         Self(edits)
+    }
+
+    /// Those of these edits that are to the same entries and keys as the `others`.
+    pub fn among(&self, others: &Self) -> Self {
+        let shared = self.0.iter().filter_map(|(id, keys)| {
+            Some((id.clone(), keys.intersection(others.0.get(id)?).copied().collect()))
+        });
+        Self(shared.collect())
     }
 
     pub fn is_empty(&self) -> bool {

@@ -3,6 +3,7 @@
 
 pub mod accepted;
 pub mod advice;
+pub mod blocked;
 pub mod check;
 pub mod compare;
 pub mod diff;
@@ -54,6 +55,7 @@ impl Answer {
 
             Self::Listing(listing, cluster) => listings::view(*listing, cluster),
             Self::Events(log, cluster) => Box::new(EventsView { cluster, log }),
+            Self::Blocked(steps) => Box::new(blocked::BlockedView { steps }),
             Self::Capabilities(capabilities, cluster) => {
                 Box::new(CapabilitiesView { cluster, capabilities })
             }
@@ -86,7 +88,7 @@ impl Answer {
 
             Self::Report(contents) => Box::new(ReportView { contents }),
             Self::Switched(switched) => Box::new(notices::switched(switched)),
-            Self::Wrote(path) => Box::new(notices::wrote(path)),
+            Self::Wrote(path, warnings) => Box::new(notices::wrote(path, warnings)),
             Self::WouldReplace(objection) => Box::new(notices::would_replace(objection)),
             Self::Replayed(replayed) => Box::new(notices::replayed(text, replayed)),
             Self::Discarded(count) => Box::new(notices::discarded(*count)),

@@ -8,13 +8,14 @@ use crate::engine::Name;
 use crate::engine::model::caveats::Unsure;
 use crate::file::disk::shown_path;
 use crate::file::guard::needs_force;
+use crate::file::scenarios::MAIN;
 use crate::language::request::Switch;
 use crate::language::text::{counted, printable};
 use crate::report::answers::refused;
 use crate::report::columns::Rows;
 use crate::report::page::{Page, Tone};
 use crate::report::view::View;
-use crate::workspace::{Replayed, Switched, Workspace};
+use crate::workspace::{Replayed, Switched, Workspace, WriteWarning};
 
 /// An answer that is only a few lines and JSON fields.
 pub struct Notice {
@@ -46,11 +47,28 @@ impl<'a> View<'a> for Notice {
     }
 }
 
-pub fn wrote(path: &Path) -> Notice {
-    Notice {
-        page: Page::of_line(Tone::Good, format!("wrote {}", shown_path(path))),
-        json: json!({"path": path.to_string_lossy()}),
+pub fn wrote(path: &Path, warnings: &[WriteWarning]) -> Notice {
+    let mut page = Page::of_line(Tone::Good, format!("wrote {}", shown_path(path)));
+    for warning in warnings {
+        let (heading, commands): (_, &[String]) = match warning {
+            WriteWarning::NotSaved(commands) => {
+                ("These changes do not work at present, so they stay unsaved:", commands)
+            }
+            WriteWarning::NotInScript(commands) => {
+                ("These changes do not work at present, so the script leaves them out:", commands)
+            }
+            WriteWarning::OtherPlan => (
+                "The cluster has changed since you saw the plan, so the plan was made again. \
+                 The script has other commands than you saw.",
+                &[],
+            ),
+        };
+        page.add_line(Tone::Warning, heading);
+        for command in commands {
+            page.add_line(Tone::Plain, format!("  {}", printable(command)));
+        }
     }
+    Notice { page, json: json!({"path": path.to_string_lossy()}) }
 }
 
 pub fn would_replace(objection: &str) -> Notice {
@@ -74,22 +92,28 @@ pub fn replayed(text: &str, replayed: &Replayed) -> Notice {
     for edit in &replayed.overwritten {
         page.add_line(Tone::Warning, format!("replaces a newer change to {edit}"));
     }
-    for name in &replayed.not_dropped {
-        page.add_line(
-            Tone::Warning,
-            format!("Scenario {name} is not dropped, since the file has newer changes to it."),
-        );
-    }
-    for name in &replayed.merged {
-        page.add_line(
-            Tone::Warning,
-            format!("The file has a scenario {name} too. It now holds your changes as well."),
-        );
+    for line in scenario_conflicts(replayed) {
+        page.add_line(Tone::Warning, line);
     }
     if let Some(path) = &replayed.kept {
         page.add_line(Tone::Plain, format!("The journal is kept as {}", shown_path(path)));
     }
     Notice::without_json(page)
+}
+
+/// One sentence for each whole scenario that both the user and somebody else have touched.
+pub fn scenario_conflicts(replayed: &Replayed) -> impl Iterator<Item = String> {
+    let not_dropped = replayed.not_dropped.iter().map(|name| {
+        format!("Scenario {name} is not dropped, since the file has newer changes to it.")
+    });
+    let merged = replayed.merged.iter().map(|name| {
+        format!("The file has a scenario {name} too. It now holds your changes as well.")
+    });
+    let closed = replayed
+        .closed
+        .iter()
+        .map(|name| format!("The file no longer has scenario {name}, so this is scenario {MAIN}."));
+    not_dropped.chain(merged).chain(closed)
 }
 
 /// The answer of `scenario`.

@@ -111,7 +111,7 @@ impl<'a> View<'a> for ReportView<'a> {
     }
 
     fn page(&self) -> Page {
-        notices::wrote(&self.contents.path).page()
+        notices::wrote(&self.contents.path, &[]).page()
     }
 
     fn rows(&self) -> Option<Rows<'a>> {
@@ -119,7 +119,7 @@ impl<'a> View<'a> for ReportView<'a> {
     }
 
     fn json(&self) -> Value {
-        notices::wrote(&self.contents.path).json()
+        notices::wrote(&self.contents.path, &[]).json()
     }
 
     fn unsure(&self) -> Unsure {

@@ -1,23 +1,26 @@
 //! The history of one scenario: its present state, and the states that undo and redo lead to.
 //!
 //! A [`State`] is a list of typed [`Step`]s on top of the base, with the cluster that they lead to.
-//! Undo and redo only swap states. A [`Rebase`] replays the steps of every state on a new base.
+//! Undo and redo swap states. A [`Rebase`] moves every state onto a new base.
 
+mod kept;
 mod rebase;
 mod state;
 mod step;
 mod targets;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use imbl::Vector;
 pub use rebase::Rebase;
 pub use state::{Attempt, State};
 pub use step::{Action, Id, Merge, Step};
+pub use targets::StoredTargets;
 
-use crate::engine::model::index::CompactCluster;
 use crate::engine::model::units::Seconds;
-use crate::engine::{Cluster, Command};
+use crate::engine::{CancelToken, Cluster, Command, Refusal};
+use crate::workspace::history::kept::Kept;
 
 const MAX_UNDOS: usize = 1000;
 
@@ -25,9 +28,9 @@ const MAX_UNDOS: usize = 1000;
 pub struct History {
     now: State,
     /// The states that `undo` goes back to, with the nearest last.
-    past: Vector<Arc<State<CompactCluster>>>,
+    past: Vector<Arc<Kept>>,
     /// The states that `redo` goes forward to, with the nearest last.
-    future: Vector<Arc<State<CompactCluster>>>,
+    future: Vector<Arc<Kept>>,
     /// How far the console's clock has run, if running it is the newest step.
     clock_run: Option<Seconds>,
 }
@@ -45,8 +48,9 @@ impl History {
     /// Moves to `state` as one change that can be undone. `last_change` holds the steps that the
     /// undo will name.
     pub fn go_to(&mut self, state: State, last_change: Vec<Arc<Step>>) {
-        let previous =
-            self.replace_now(State { id: Id::unique(), last_change: last_change.into(), ..state });
+        let last_change =
+            last_change.iter().map(|step| step.apart_from_base(&HashSet::new())).collect();
+        let previous = self.replace_now(State { id: Id::unique(), last_change, ..state });
         self.past.push_back(previous);
         if self.past.len() > MAX_UNDOS {
             self.past.pop_front();
@@ -85,24 +89,27 @@ impl History {
         self.clock_run = None;
     }
 
-    /// Returns the steps that were undone, or `None` if there is nothing to undo.
-    pub fn undo(&mut self) -> Option<Arc<[Arc<Step>]>> {
-        let earlier = self.past.pop_back()?.restored();
+    /// Returns the steps that were undone.
+    pub fn undo(&mut self, cancel: &CancelToken) -> Result<Arc<[Arc<Step>]>, Refusal> {
+        let earlier = self.past.back().ok_or(Refusal::NothingToUndo)?.restored(cancel)?;
+        self.past.pop_back();
+        let undone_steps = self.now.last_change.clone();
         let undone = self.replace_now(earlier);
-        self.future.push_back(undone.clone());
-        Some(undone.last_change.clone())
+        self.future.push_back(undone);
+        Ok(undone_steps)
     }
 
-    /// Returns the steps that were redone, or `None` if there is nothing to redo.
-    pub fn redo(&mut self) -> Option<Arc<[Arc<Step>]>> {
-        let later = self.future.pop_back()?.restored();
+    /// Returns the steps that were redone.
+    pub fn redo(&mut self, cancel: &CancelToken) -> Result<Arc<[Arc<Step>]>, Refusal> {
+        let later = self.future.back().ok_or(Refusal::NothingToRedo)?.restored(cancel)?;
+        self.future.pop_back();
         let previous = self.replace_now(later);
         self.past.push_back(previous);
-        Some(self.now.last_change.clone())
+        Ok(self.now.last_change.clone())
     }
 
-    fn replace_now(&mut self, next: State) -> Arc<State<CompactCluster>> {
+    fn replace_now(&mut self, next: State) -> Arc<Kept> {
         self.end_clock_run();
-        Arc::new(std::mem::replace(&mut self.now, next).compacted())
+        Arc::new(Kept::Compact(std::mem::replace(&mut self.now, next).compacted()))
     }
 }

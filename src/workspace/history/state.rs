@@ -1,5 +1,6 @@
 //! One state of a scenario: its steps since the base, and the cluster that they lead to.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use imbl::Vector;
@@ -12,7 +13,7 @@ use crate::engine::{CancelToken, Cluster, Command, Refusal};
 use crate::file::reconcile::reconcile;
 use crate::workspace::Refused;
 use crate::workspace::changes::run_commands;
-use crate::workspace::history::targets::{Creators, Targets};
+use crate::workspace::history::targets::{Creators, StoredTargets, Targets};
 use crate::workspace::history::{Action, Id, Merge, Step};
 
 /// A state that is kept for undo holds a [`CompactCluster`], which takes less memory.
@@ -53,21 +54,6 @@ impl State<CompactCluster> {
     pub(super) fn restored(&self) -> State {
         self.clone().map_cluster(CompactCluster::restore)
     }
-
-    /// The steps that lead here from `earlier`. If this state does not continue from `earlier`, as
-    /// after an undo past it, one merge takes the place of the steps that worked.
-    pub(super) fn steps_from(&self, earlier: &State) -> Vec<Arc<Step>> {
-        if let Some(steps) = steps_after(&self.steps, &earlier.steps) {
-            return steps;
-        }
-        let merge = Step::merge_of_unsaved(
-            CompactCluster::new(earlier.cluster.clone()),
-            self.cluster.clone(),
-        );
-        let mut steps = vec![Arc::new(merge)];
-        steps.extend(blocked_steps_not_in(&self.steps, &earlier.steps));
-        steps
-    }
 }
 
 impl Step {
@@ -90,6 +76,11 @@ impl State {
         }
     }
 
+    /// The state's id and steps alone, which keep no large cluster alive.
+    pub fn without_cluster(&self) -> Self {
+        Self { cluster: Cluster::default(), ..self.clone() }
+    }
+
     pub(super) fn compacted(&self) -> State<CompactCluster> {
         self.clone().map_cluster(CompactCluster::new)
     }
@@ -97,6 +88,7 @@ impl State {
     /// Adds a step that has been run already, and that led to `cluster`.
     pub fn add(&mut self, mut step: Step, cluster: Cluster) -> Arc<Step> {
         let mut targets = self.targets_of(&step);
+        targets.add_moved_pods(step.commands(), &self.cluster, &cluster);
         if let Some(earlier) = &step.targets {
             targets.keep_missing(earlier);
         }
@@ -114,8 +106,45 @@ impl State {
     }
 
     /// The objects that the step would act on if it were applied now.
-    pub(super) fn targets_of(&self, step: &Step) -> Targets {
+    fn targets_of(&self, step: &Step) -> Targets {
         Targets::of(step.commands(), &self.cluster, &self.creators)
+    }
+
+    /// Gives a step from a journal the objects that it was made for.
+    pub fn with_targets(&self, step: Step, targets: &StoredTargets) -> Step {
+        let mut creators = Creators::default();
+        for earlier in &self.steps {
+            creators.add(earlier.id, earlier.commands());
+        }
+        Step { targets: Some(Targets::from_stored(targets, &creators).into()), ..step }
+    }
+
+    /// As [`Self::attempt`], but the step is also blocked if it would act on other objects than it
+    /// was made for. Objects that `steps_in_base` created count as objects of the base.
+    pub fn replay(
+        &mut self,
+        step: Step,
+        steps_in_base: &HashSet<Id>,
+        cancel: &CancelToken,
+    ) -> Attempt {
+        let Some(mut intended) = step.targets.clone() else { return self.attempt(step, cancel) };
+        if intended.has_creator_among(steps_in_base) {
+            Arc::make_mut(&mut intended).forget_creators(steps_in_base);
+        }
+        let mut targets = self.targets_of(&step);
+        targets.forget_creators(steps_in_base);
+        if let Some(reason) = targets.other_object(&intended) {
+            return self.block(step, reason);
+        }
+        // The engine chooses which pod to move, so that is known only afterwards.
+        let mut next = self.clone();
+        let attempt = next.attempt(step.clone(), cancel);
+        if let Some(reason) = attempt.step.targets.as_ref().and_then(|now| now.other_pod(&intended))
+        {
+            return self.block(step, reason);
+        }
+        *self = next;
+        attempt
     }
 
     /// Applies the step. If it fails, it is still added, marked as blocked.
@@ -152,7 +181,7 @@ impl State {
     }
 
     /// Adds the step as blocked, for a reason that the engine did not find.
-    pub(super) fn block(&mut self, step: Step, reason: Invalid) -> Attempt {
+    fn block(&mut self, step: Step, reason: Invalid) -> Attempt {
         let refused =
             Refused::without_command(&step.shown(), &self.cluster, Refusal::Invalid(reason));
         self.fail(step, refused)
@@ -185,10 +214,14 @@ impl State {
         }
     }
 
-    /// The steps that were added since `earlier`, or `None` if this state does not continue from
-    /// it.
-    pub fn steps_after(&self, earlier: &Self) -> Option<Vec<Arc<Step>>> {
-        steps_after(&self.steps, &earlier.steps)
+    /// The steps that were added since `earlier`, with those of its steps that a save has
+    /// `left_out`. `None` if this state does not continue from it.
+    pub fn steps_after(&self, earlier: &Self, left_out: &HashSet<Id>) -> Option<Vector<Arc<Step>>> {
+        steps_after(&self.steps, &earlier.steps, left_out)
+    }
+
+    pub fn working_step_ids(&self) -> HashSet<Id> {
+        self.working_steps().map(|step| step.id).collect()
     }
 
     pub fn working_steps(&self) -> impl Iterator<Item = &Arc<Step>> {
@@ -199,9 +232,9 @@ impl State {
         self.steps.iter().filter(|step| step.is_blocked())
     }
 
-    /// The blocked steps that `other` does not have.
-    pub fn blocked_steps_not_in(&self, other: &Self) -> Vec<Arc<Step>> {
-        blocked_steps_not_in(&self.steps, &other.steps)
+    /// The blocked steps that `other` does not have, or that a save has `left_out`.
+    pub fn blocked_steps_not_in(&self, other: &Self, left_out: &HashSet<Id>) -> Vector<Arc<Step>> {
+        blocked_steps_not_in(&self.steps, &other.steps, left_out)
     }
 
     /// The commands that lead here from the base, or `None` if a merge is on the way.
@@ -228,13 +261,33 @@ impl State {
     }
 }
 
-fn steps_after(steps: &Vector<Arc<Step>>, earlier: &Vector<Arc<Step>>) -> Option<Vec<Arc<Step>>> {
-    let continues =
-        steps.len() >= earlier.len() && steps.iter().zip(earlier).all(|(a, b)| a.id == b.id);
-    if continues { Some(steps.iter().skip(earlier.len()).cloned().collect()) } else { None }
+/// The steps that were added since `earlier`, after those of its steps that are `left_out` and
+/// still here. `None` if `steps` does not continue from `earlier`. A blocked step has no effect, so
+/// it may be missing.
+pub(super) fn steps_after(
+    steps: &Vector<Arc<Step>>,
+    earlier: &Vector<Arc<Step>>,
+    left_out: &HashSet<Id>,
+) -> Option<Vector<Arc<Step>>> {
+    let mut rest = steps.iter().peekable();
+    let mut found = Vector::new();
+    for old in earlier {
+        match rest.next_if(|step| step.id == old.id) {
+            Some(step) if left_out.contains(&step.id) => found.push_back(step.clone()),
+            None if !old.is_blocked() => return None,
+            Some(_) | None => {}
+        }
+    }
+    found.extend(rest.cloned());
+    Some(found)
 }
 
-fn blocked_steps_not_in(steps: &Vector<Arc<Step>>, others: &Vector<Arc<Step>>) -> Vec<Arc<Step>> {
-    let is_own = |step: &Step| others.iter().all(|other| other.id != step.id);
-    steps.iter().filter(|step| step.is_blocked() && is_own(step)).cloned().collect()
+/// The blocked steps that `others` does not have, or that are `left_out`.
+pub(super) fn blocked_steps_not_in(
+    steps: &Vector<Arc<Step>>,
+    others: &Vector<Arc<Step>>,
+    left_out: &HashSet<Id>,
+) -> Vector<Arc<Step>> {
+    let is_own = |id| left_out.contains(&id) || others.iter().all(|other| other.id != id);
+    steps.iter().filter(|step| step.is_blocked() && is_own(step.id)).cloned().collect()
 }

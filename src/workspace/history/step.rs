@@ -1,5 +1,6 @@
 //! One step of a scenario: a change that the user made, kept in a form that can be replayed.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -7,7 +8,7 @@ use crate::engine::model::index::CompactCluster;
 use crate::engine::model::refusal::Invalid;
 use crate::engine::{Command, Refusal};
 use crate::workspace::Refused;
-use crate::workspace::history::targets::Targets;
+use crate::workspace::history::targets::{StoredTargets, Targets};
 
 /// Identifies a step or a state. No two ids in one run of the program are equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -79,6 +80,31 @@ impl Step {
         }
     }
 
+    /// The step as it waits to be replayed on another base. It loses its refusal, which holds the
+    /// whole old cluster. Objects that `steps_in_base` created become objects of the base.
+    pub(super) fn apart_from_base(self: &Arc<Self>, steps_in_base: &HashSet<Id>) -> Arc<Self> {
+        let has_saved_creator =
+            self.targets.as_ref().is_some_and(|targets| targets.has_creator_among(steps_in_base));
+        if !has_saved_creator && !self.is_blocked() {
+            return self.clone();
+        }
+        let mut step = Self { blocked: None, ..Self::clone(self) };
+        if has_saved_creator && let Some(targets) = &mut step.targets {
+            Arc::make_mut(targets).forget_creators(steps_in_base);
+        }
+        step.into()
+    }
+
+    /// A copy that acts on whatever has the names in its commands.
+    pub fn by_names_alone(&self) -> Self {
+        Self { targets: None, ..self.clone() }
+    }
+
+    /// The objects that the step was made for, if it has ever worked.
+    pub fn stored_targets(&self) -> Option<StoredTargets> {
+        self.targets.as_deref().map(Targets::to_stored)
+    }
+
     pub fn is_merge(&self) -> bool {
         matches!(*self.action, Action::Merge(_))
     }
@@ -91,8 +117,16 @@ impl Step {
     /// alone would then act on that object, so they must not be stored as if they could be run.
     pub fn names_another_object(&self) -> bool {
         self.blocked.as_ref().is_some_and(|refused| {
-            matches!(refused.refusal, Refusal::Invalid(Invalid::OtherObject { .. }))
+            matches!(
+                refused.refusal,
+                Refusal::Invalid(Invalid::OtherObject { .. } | Invalid::OtherPod(_))
+            )
         })
+    }
+
+    /// Whether a stored scenario can hold this blocked step as commands, to be tried again.
+    pub fn can_be_stored(&self) -> bool {
+        !self.is_merge() && !self.names_another_object()
     }
 
     /// The step's commands as lines of a script, with everything that is needed to run them again.

@@ -30,7 +30,7 @@ impl Journal {
         let writer = self.writer();
         let cluster = writer.cluster.clone();
         let own_path = writer.file.as_ref().map(|file| file.path.clone());
-        let is_live = writer.source.origin.is_live();
+        let is_live = writer.is_live;
         drop(writer);
 
         let mut found = Vec::new();
@@ -72,6 +72,7 @@ impl Abandoned {
             match record {
                 Record::Base(text) => base = Some(text),
                 Record::Replace(replacement) => records = replacement,
+                Record::LeftOut(_) => {}
                 other => records.push(other),
             }
         }
@@ -92,6 +93,11 @@ fn drop_saved(records: &mut Vec<Record>, file_text: &str) {
         let completed_save = Record::Saving(digest(file_text));
         if let Some(position) = records.iter().rposition(|record| *record == completed_save) {
             records.drain(..position);
+            if let Some(next) = records.get_mut(1)
+                && let Record::LeftOut(unsaved) = next
+            {
+                *next = Record::Replace(std::mem::take(unsaved));
+            }
         }
     }
 }

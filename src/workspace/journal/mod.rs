@@ -24,7 +24,7 @@ use serde::Serialize;
 
 use crate::file::disk::{cannot, sync_folder};
 use crate::file::scenarios::MAIN;
-use crate::file::{FileError, RenderError, digest};
+use crate::file::{FileError, RenderError, TextFile, digest};
 use crate::workspace::Source;
 use crate::workspace::journal::record::{EXTENSION, FORMAT, Header};
 use crate::workspace::journal::undo_depth::UndoDepths;
@@ -64,7 +64,9 @@ impl LockedFile {
 struct Writer {
     /// The cluster's identity, as the header states it.
     cluster: String,
-    source: Arc<Source>,
+    /// The text of the cluster's own file, if it has one.
+    base: Option<Arc<TextFile>>,
+    is_live: bool,
     /// The file is created when the first record is written.
     file: Option<LockedFile>,
     /// The scenario that was open when the journal began.
@@ -91,7 +93,8 @@ impl Writer {
     fn new(source: &Arc<Source>, scenario: &str) -> Self {
         Self {
             cluster: source.identity(),
-            source: source.clone(),
+            base: source.path().map(|_| source.file.clone()),
+            is_live: source.origin.is_live(),
             file: None,
             first_scenario: scenario.to_owned(),
             depths: UndoDepths::new(scenario),
@@ -113,9 +116,9 @@ impl Writer {
         let _ = handle.lock();
         let mut start = BufWriter::new(&handle);
         start.write_all(&json_line(&Header { format: FORMAT, cluster: self.cluster.clone() })?)?;
-        if self.source.path().is_some() {
+        if let Some(base) = &self.base {
             // This writes a `Record::Base` without copying a text that may be large.
-            serde_json::to_writer(&mut start, &BTreeMap::from([("base", &self.source.file.text)]))?;
+            serde_json::to_writer(&mut start, &BTreeMap::from([("base", &base.text)]))?;
             start.write_all(b"\n")?;
         }
         if self.first_scenario != MAIN {
@@ -221,20 +224,22 @@ impl Journal {
     }
 
     /// Notes that `text` is about to be saved. If allot is killed just after the save, `recover`
-    /// then knows not to replay the changes.
-    pub(super) fn about_to_save(&self, text: &str) {
+    /// then knows to replay only the changes that the text has `left_out`.
+    pub(super) fn about_to_save(&self, text: &str, left_out: Vec<Record>) {
         let mut writer = self.writer();
         if writer.file.is_some() {
-            writer.append(&self.folder, &[Record::Saving(digest(text))]);
+            writer.append(&self.folder, &[Record::Saving(digest(text)), Record::LeftOut(left_out)]);
         }
     }
 
-    /// Removes the file and begins again, since every change has been saved.
-    pub(super) fn restart_after_save(&self, source: &Arc<Source>, scenario: &str) {
+    /// As [`Self::restart_on_new_base`], for a base that has just been saved.
+    pub(super) fn restart_after_save(
+        &self,
+        source: &Arc<Source>,
+        scenario: &str,
+    ) -> Option<LockedFile> {
         let fresh = Writer { began_at_save: true, ..Writer::new(source, scenario) };
-        if let Some(file) = std::mem::replace(&mut *self.writer(), fresh).file {
-            file.remove();
-        }
+        std::mem::replace(&mut *self.writer(), fresh).file
     }
 
     /// Begins again for a new base. Returns the old file, which the caller removes once the unsaved

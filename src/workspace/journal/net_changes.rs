@@ -6,12 +6,13 @@ use indexmap::IndexMap;
 
 use crate::engine::model::units::Seconds;
 use crate::file::scenarios::MAIN;
+use crate::workspace::history::StoredTargets;
 use crate::workspace::journal::Record;
 
 #[derive(Clone, Copy)]
 pub enum Change<'a> {
-    /// One step, as lines of a script.
-    Commands(&'a [String]),
+    /// One step, as lines of a script, with the objects that it was made for if they are known.
+    Commands(&'a [String], Option<&'a StoredTargets>),
     Clock {
         seconds: Seconds,
         continued: bool,
@@ -108,10 +109,11 @@ impl<'a> NetChanges<'a> {
         let stack = self.open_stack();
         match record {
             // These are dealt with when the journal is read.
-            Record::Base(_) | Record::Saving(_) | Record::Replace(_) => {}
+            Record::Base(_) | Record::Saving(_) | Record::LeftOut(_) | Record::Replace(_) => {}
             Record::Undo => stack.undo(),
             Record::Redo => stack.redo(),
-            Record::Do(lines) => stack.add(Change::Commands(lines)),
+            Record::Do(lines) => stack.add(Change::Commands(lines, None)),
+            Record::Blocked { lines, targets } => stack.add(Change::Commands(lines, Some(targets))),
             &Record::Clock { seconds, continued } => {
                 let tick = Change::Clock { seconds, continued };
                 if continued { stack.now.changes.push_back(tick) } else { stack.add(tick) }

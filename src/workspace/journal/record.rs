@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::engine::model::units::Seconds;
+use crate::workspace::history::StoredTargets;
 
 /// The format that is written. [`crate::file::migrate::journal`] reads the earlier one.
 pub const FORMAT: u64 = 2;
@@ -24,6 +25,11 @@ pub enum Record {
     Base(String),
     /// One step, as lines of a script.
     Do(Vec<String>),
+    /// One step that did not work when it was written, with the objects that it was made for.
+    Blocked {
+        lines: Vec<String>,
+        targets: StoredTargets,
+    },
     Undo,
     Redo,
     /// Goes back to `main` as it was when the journal began.
@@ -50,6 +56,9 @@ pub enum Record {
     /// The digest of a text that is about to be saved. If the cluster file has this digest, every
     /// earlier change is in the file.
     Saving(u64),
+    /// Follows a `Saving`, with the changes that the saved text leaves out. They count only if that
+    /// save was completed.
+    LeftOut(Vec<Record>),
 }
 
 impl Record {

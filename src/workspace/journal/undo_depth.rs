@@ -38,13 +38,17 @@ impl UndoDepths {
                     *depth = Depth { undos: depth.undos + 1, redos: depth.redos.checked_sub(1)? }
                 }
                 Record::Do(_)
+                | Record::Blocked { .. }
                 | Record::Reset
                 | Record::Take(_)
                 | Record::Cluster { .. }
                 | Record::Clock { continued: false, .. } => {
                     *depth = Depth { undos: depth.undos + 1, redos: 0 }
                 }
-                Record::Clock { continued: true, .. } | Record::Base(_) | Record::Saving(_) => {}
+                Record::Clock { continued: true, .. }
+                | Record::Base(_)
+                | Record::Saving(_)
+                | Record::LeftOut(_) => {}
                 Record::Replace(_) => self.by_scenario.clear(),
                 Record::Switch(name) | Record::Branch(name) => self.open.clone_from(name),
                 Record::Drop(name) => {

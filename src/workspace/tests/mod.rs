@@ -28,7 +28,8 @@ impl Workspace {
 
     /// Takes `text` as a new snapshot of a live cluster.
     fn update(&mut self, text: &str) {
-        self.rebase_on_snapshot(cluster(text), &CancelToken::default()).unwrap();
+        let (source, cancel) = (self.source.clone(), CancelToken::default());
+        *self = self.rebased_on_snapshot(source, cluster(text), &cancel).unwrap().next;
     }
 
     /// Runs each command of a script, and returns the last answer.

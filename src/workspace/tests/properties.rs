@@ -81,9 +81,9 @@ fn reachable_states(workspace: &Workspace) -> Vec<State> {
     histories.extend(scenarios.dropped_mut().map(|scenario| scenario.history.clone()));
     let mut states = Vec::new();
     for mut history in histories {
-        while history.redo().is_some() {}
+        while history.redo(&CancelToken::default()).is_ok() {}
         states.push(history.now().clone());
-        while history.undo().is_some() {
+        while history.undo(&CancelToken::default()).is_ok() {
             states.push(history.now().clone());
         }
     }

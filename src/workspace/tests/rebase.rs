@@ -97,7 +97,8 @@ fn a_cancelled_rebase_changes_nothing() {
     let revision = workspace.script("create a").revision();
     let cancel = CancelToken::default();
     cancel.cancel();
-    assert!(workspace.rebase_on_snapshot(cluster(FEWER_NODES), &cancel).is_err());
+    let source = workspace.source.clone();
+    assert!(workspace.rebased_on_snapshot(source, cluster(FEWER_NODES), &cancel).is_err());
     assert_eq!(workspace.revision(), revision);
     assert_eq!(workspace.base.cluster.nodes.len(), 3);
 }
