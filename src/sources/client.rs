@@ -2,10 +2,9 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Seek, Write};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::path::Path;
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
-
-use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::engine::CancelToken;
 use crate::engine::model::units::Seconds;
@@ -13,9 +12,10 @@ use crate::file::decode;
 use crate::file::disk::too_large;
 use crate::language::quantity::{self, write_duration};
 use crate::language::text::printable_lines;
+use crate::sources::child::{GuardedChild, Terminal};
 use crate::sources::input::MAX_BYTES;
 
-const POLL_INTERVAL: Duration = Duration::from_millis(2);
+pub const POLL_INTERVAL: Duration = Duration::from_millis(2);
 /// No more than this much of a program's standard error is kept for an error message.
 const MAX_STDERR_BYTES: usize = 2000;
 
@@ -107,34 +107,47 @@ impl StderrReader {
         self.bytes.truncate(MAX_STDERR_BYTES);
     }
 
-    fn finish(self) -> Stderr {
+    fn so_far(&self) -> Stderr {
         let text = printable_lines(decode::text(&self.bytes).trim());
         Stderr { text, was_shown: self.shows_text }
     }
 }
 
-/// Ends a program and all the processes that it has started, such as a login helper. They cannot be
-/// ended as a process group, because a group of their own could not read the terminal.
-fn kill_with_descendants(child: &mut Child) {
-    if let Ok(mut system) = System::new() {
-        let details = ProcessRefreshKind::nothing().without_tasks();
-        let remove_dead_processes = true;
-        system.refresh_processes_specifics(ProcessesToUpdate::All, remove_dead_processes, details);
-        let mut parents = vec![Pid::from_u32(child.id())];
-        while let Some(parent) = parents.pop() {
-            for (&id, process) in system.processes() {
-                if process.parent() == Some(parent) {
-                    process.kill();
-                    parents.push(id);
-                }
-            }
-        }
+/// A client program that has been started. Dropping this ends it, with all that it has started.
+pub struct Running {
+    client: Client,
+    child: GuardedChild,
+    stderr: StderrReader,
+}
+
+impl Running {
+    /// The program's status, once it has ended.
+    pub fn status(&mut self) -> Result<Option<ExitStatus>, ClientError> {
+        let status = self.child.status().map_err(|cause| self.client.cannot_run(cause))?;
+        self.stderr.read_new_text();
+        Ok(status)
     }
-    let _ = child.kill();
-    let _ = child.wait();
+
+    /// The error for a program that has ended with this status.
+    pub fn failure(&self, status: ExitStatus) -> ClientError {
+        let Client { program, advice, .. } = self.client;
+        ClientError::Failed { program, status, stderr: self.stderr.so_far(), advice }
+    }
+
+    /// Copies the program's new standard error to allot's own, as a login prompt needs.
+    pub fn show_stderr(&mut self) {
+        self.stderr.shows_text = true;
+        self.stderr.read_new_text();
+        self.stderr.shows_text = self.client.may_prompt;
+    }
+
+    pub fn end(&mut self) {
+        self.child.end();
+    }
 }
 
 /// A client program, and the conditions under which it is run.
+#[derive(Clone, Copy)]
 pub struct Client {
     pub program: &'static str,
     /// How the user can do without the program. It ends the sentence "install it, or ...".
@@ -176,39 +189,48 @@ impl Client {
         }
     }
 
-    pub fn run(&self, command: &mut Command, cancel: &CancelToken) -> Result<Output, ClientError> {
-        let Self { program, advice, may_prompt, .. } = *self;
-        let no_file = |cause| ClientError::NoTemporaryFile { program, cause };
-        let cannot_run = |cause| self.cannot_run(cause);
-        let mut stdout = tempfile::tempfile().map_err(no_file)?;
-        let stderr_file = tempfile::NamedTempFile::new().map_err(no_file)?;
-        let file = stderr_file.reopen().map_err(no_file)?;
-        let mut stderr = StderrReader { file, bytes: Vec::new(), shows_text: may_prompt };
+    fn no_file(&self, cause: io::Error) -> ClientError {
+        ClientError::NoTemporaryFile { program: self.program, cause }
+    }
 
-        let reads_terminal = may_prompt && io::stdin().is_terminal();
+    /// Starts the program without waiting for it. The `folder` is removed when the program ends.
+    pub fn start(
+        &self,
+        mut command: Command,
+        folder: Option<&Path>,
+    ) -> Result<Running, ClientError> {
+        let stderr_file = tempfile::NamedTempFile::new().map_err(|cause| self.no_file(cause))?;
+        let file = stderr_file.reopen().map_err(|cause| self.no_file(cause))?;
+        let stderr = StderrReader { file, bytes: Vec::new(), shows_text: self.may_prompt };
+        let reads_terminal = self.may_prompt && io::stdin().is_terminal();
         command
             .stdin(if reads_terminal { Stdio::inherit() } else { Stdio::null() })
-            .stdout(stdout.try_clone().map_err(cannot_run)?)
             .stderr(stderr_file.into_file());
-        let mut child = command.spawn().map_err(cannot_run)?;
+        let terminal = if self.may_prompt { Terminal::Shared } else { Terminal::Withheld };
+        let child = GuardedChild::start(command, terminal, folder)
+            .map_err(|cause| self.cannot_run(cause))?;
+        Ok(Running { client: *self, child, stderr })
+    }
+
+    pub fn run(&self, command: &mut Command, cancel: &CancelToken) -> Result<Output, ClientError> {
+        let cannot_run = |cause| self.cannot_run(cause);
+        let mut stdout = tempfile::tempfile().map_err(|cause| self.no_file(cause))?;
+        command.stdout(stdout.try_clone().map_err(cannot_run)?);
+        let mut running = self.start(std::mem::replace(command, self.command()), None)?;
         let started = Instant::now();
         let status = loop {
             std::thread::sleep(POLL_INTERVAL);
-            let status = child.try_wait().map_err(cannot_run)?;
-            stderr.read_new_text();
-            if let Some(status) = status {
+            if let Some(status) = running.status()? {
                 break status;
             }
             if let Some(reason) = self.reason_to_stop(started, &stdout, cancel) {
-                kill_with_descendants(&mut child);
-                return Err(ClientError::Stopped { reason, stderr: stderr.finish() });
+                return Err(ClientError::Stopped { reason, stderr: running.stderr.so_far() });
             }
         };
-        let stderr = stderr.finish();
         if !status.success() {
-            return Err(ClientError::Failed { program, status, stderr, advice });
+            return Err(running.failure(status));
         }
         stdout.rewind().map_err(cannot_run)?;
-        Ok(Output { stdout, stderr })
+        Ok(Output { stdout, stderr: running.stderr.so_far() })
     }
 }

@@ -13,6 +13,7 @@ pub mod proxmox;
 pub mod slurm;
 
 mod caveats;
+mod child;
 mod client;
 mod estate;
 mod input;
