@@ -17,6 +17,18 @@ pub const INDEX_FAILURES: &str = "batch.kubernetes.io/job-index-failure-count";
 /// The class of a claim or a volume, as it was stated before `storageClassName`.
 pub const STORAGE_CLASS: &str = "volume.beta.kubernetes.io/storage-class";
 
+/// The annotations that make a class the default.
+pub const IS_DEFAULT: [&str; 2] = [
+    "storageclass.kubernetes.io/is-default-class",
+    "storageclass.beta.kubernetes.io/is-default-class",
+];
+/// The generation of a DaemonSet's present template.
+pub const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
+
+/// The only annotations that a dump keeps of objects other than nodes and pods.
+pub const READ_ON_OTHER_OBJECTS: [&str; 4] =
+    [STORAGE_CLASS, IS_DEFAULT[0], IS_DEFAULT[1], TEMPLATE_GENERATION];
+
 const READ_AS_TEXT: [&str; 3] = [STORAGE_CLASS, HELM_HOOK, INDEX_FAILURES];
 
 #[derive(Clone, Default, PartialEq, Eq, Hash, Deserialize)]

@@ -1,5 +1,4 @@
-//! Collects the objects of one cluster as they are parsed, and keeps only the fields that bear on
-//! scheduling.
+//! Collects the objects of one cluster, each in its [`Reduced`] form.
 //!
 //! A large cluster has far more pods than different pod specs, so equal pods share one
 //! [`PodVariant`].
@@ -14,23 +13,17 @@ use indexmap::{IndexMap, IndexSet};
 use crate::engine::Name;
 use crate::engine::model::kubernetes::object_quotas::{POD_COUNT, REPLICA_SET_COUNT};
 use crate::engine::model::kubernetes::pods::{PodHealth, StartTime};
-use crate::engine::model::kubernetes::security::minor_version;
-use crate::engine::model::kubernetes::storage::NUMBERED;
 use crate::engine::model::kubernetes::{Controller, Stage};
 use crate::engine::model::labels::Selector;
 use crate::engine::model::node::NodeSpec;
 use crate::engine::model::units::Time;
-use crate::language::quantity;
 use crate::sources::caveats::CaveatCounts;
 use crate::sources::input::check_node_count;
-use crate::sources::kubernetes::annotations::INDEX_FAILURES;
-use crate::sources::kubernetes::api::{ClaimSource, Item, Status, Template};
-use crate::sources::kubernetes::controllers::TEMPLATE_HASH;
+use crate::sources::kubernetes::api::{Header, Item, Template};
 use crate::sources::kubernetes::error::{InvalidObject, KubernetesError};
 use crate::sources::kubernetes::kinds::Kind;
-use crate::sources::kubernetes::selectors::PER_POD_LABELS;
+use crate::sources::kubernetes::reduced::{Reduced, ReducedNode, ReducedPod, Variants, time};
 use crate::sources::kubernetes::stream::Parsed;
-use crate::sources::kubernetes::{batch, controllers, node, requests, storage};
 
 /// The identity of a workload in Kubernetes. A pod without a controller is a workload of its own.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,7 +54,7 @@ pub struct PodVariant {
 /// its snapshot grows. A dump has each variant only once, so two are equal only if they are the
 /// same one.
 #[derive(Clone)]
-pub struct SharedVariant(Arc<PodVariant>);
+pub struct SharedVariant(pub Arc<PodVariant>);
 
 impl Deref for SharedVariant {
     type Target = PodVariant;
@@ -85,6 +78,7 @@ impl Hash for SharedVariant {
     }
 }
 
+#[derive(Clone, PartialEq)]
 pub struct Pod {
     pub name: Name,
     pub variant: SharedVariant,
@@ -101,12 +95,12 @@ pub struct Pod {
 pub struct Dump {
     pub nodes: IndexMap<Name, NodeSpec>,
     pub pods: BTreeMap<WorkloadId, Vec<Pod>>,
-    /// Every variant so far, in which a new pod looks for its own.
-    pub variants: IndexSet<Arc<PodVariant>>,
+    /// The variants of all pods.
+    pub variants: IndexSet<SharedVariant>,
     /// The names of the nodes that pods are bound to, whether or not those nodes are listed.
     pub bound_nodes: IndexSet<Name>,
     /// All objects other than nodes and pods, by kind and `namespace/name`.
-    pub objects: BTreeMap<(Kind, String), Box<Item>>,
+    pub objects: BTreeMap<(Kind, String), Arc<Item>>,
     /// The kinds whose objects are all known, even if there are none.
     pub listed: BTreeSet<Kind>,
     /// Whether this is the output of `kubectl cluster-info dump`.
@@ -133,91 +127,8 @@ pub struct Dump {
     error: Option<KubernetesError>,
     /// A hash of each pod so far, by which a pod that is listed twice counts once.
     seen_pods: HashSet<u64>,
-}
-
-/// The controller that keeps a pod running. For a pod of a Deployment, that is the Deployment and
-/// not its ReplicaSet.
-struct PodOwner {
-    name: String,
-    controller: Controller,
-    replica_set: Option<String>,
-}
-
-impl PodOwner {
-    fn of(pod: &Item) -> Self {
-        let metadata = &pod.metadata;
-        let direct =
-            |name: &str, controller| Self { name: name.into(), controller, replica_set: None };
-        let is_static = metadata.annotations.contains_key("kubernetes.io/config.mirror")
-            || metadata.controller().is_some_and(|owner| owner.kind == "Node");
-        if is_static {
-            // The kubelet names a static pod `NAME-NODE`.
-            let name = strip_name_suffix(&metadata.name, &pod.spec.node_name);
-            return direct(name.unwrap_or(&metadata.name), Controller::Static);
-        }
-        let Some(owner) = metadata.controller() else {
-            return direct(&metadata.name, Controller::None);
-        };
-        // A Deployment names its ReplicaSets `NAME-HASH`.
-        if owner.kind == "ReplicaSet"
-            && let Some(hash) = metadata.labels.get(TEMPLATE_HASH)
-            && let Some(deployment) = strip_name_suffix(&owner.name, hash)
-        {
-            let replica_set = Some(owner.name.clone());
-            return Self { replica_set, ..direct(deployment, Controller::Deployment) };
-        }
-        match owner.kind.as_str() {
-            "Pod" => direct(&owner.name, Controller::Other),
-            "DaemonSet" if !["", "apps/v1"].contains(&owner.api_version.as_str()) => {
-                direct(&owner.name, Controller::OtherDaemonSet)
-            }
-            kind => direct(&owner.name, controllers::controller_of_kind(kind)),
-        }
-    }
-
-    /// Renames the claims that belong to one pod after the templates that they were made from, so
-    /// that the pods of a workload become equal.
-    fn generalise_claims(&self, pod: &mut Template, pod_name: &str) {
-        for volume in &mut pod.spec.volumes {
-            let claim_name = if self.controller == Controller::StatefulSet
-                && let Some(claim) = &volume.persistent_volume_claim
-                && let Some(prefix) = claim.claim_name.strip_suffix(pod_name)
-            {
-                format!("{prefix}{}-{NUMBERED}", self.name)
-            } else if volume.ephemeral.take().is_some() {
-                storage::ephemeral_template_name(&self.name, &volume.name)
-            } else {
-                continue;
-            };
-            volume.persistent_volume_claim = Some(ClaimSource { claim_name });
-        }
-    }
-}
-
-fn strip_name_suffix<'a>(name: &'a str, suffix: &str) -> Option<&'a str> {
-    name.strip_suffix(suffix)?.strip_suffix('-')
-}
-
-/// The DaemonSet controller replaces a pod's node affinity with one that names the pod's node. This
-/// removes that affinity.
-fn remove_daemon_affinity(pod: &mut Template) {
-    pod.spec.affinity.node_affinity.required.take_if(|required| {
-        required.node_selector_terms.iter().all(|term| !term.match_fields.is_empty())
-    });
-}
-
-fn time(text: &str) -> Option<Time> {
-    if text.is_empty() { None } else { quantity::clock(text).ok().map(|clock| clock.now) }
-}
-
-fn health(status: &Status) -> PodHealth {
-    if status.phase == "Pending" {
-        PodHealth::Starting
-    } else if status.condition("Ready").is_some_and(|ready| ready.status != "True") {
-        PodHealth::Unready
-    } else {
-        PodHealth::Ready
-    }
+    /// The variants that the pods which are still being parsed can share.
+    known_variants: Variants,
 }
 
 impl Dump {
@@ -258,88 +169,63 @@ impl Dump {
         self.seen_pods.insert(hasher.finish())
     }
 
-    fn count_unkept(&mut self, item: &Item, name: &'static str) {
-        *self.unkept_objects.entry((item.metadata.namespace().into(), name)).or_default() += 1;
+    fn count_unkept(&mut self, namespace: &str, name: &'static str) {
+        *self.unkept_objects.entry((namespace.into(), name)).or_default() += 1;
     }
 
-    fn add_pod(&mut self, item: Item) {
-        if matches!(&*item.status.phase, "Succeeded" | "Failed") {
-            self.finished_pods += 1;
-            self.count_unkept(&item, POD_COUNT);
-            return;
-        }
-        let owner = PodOwner::of(&item);
-        let path = format!("{}/{}", item.metadata.namespace(), owner.name);
-        let Item { mut metadata, mut spec, status, .. } = item;
-
-        let mut node_name = std::mem::take(&mut spec.node_name);
-        let mut stage = Stage::Current;
-        if !metadata.deletion_timestamp.is_empty() {
-            if node_name.is_empty() {
-                return;
+    fn insert_pod(&mut self, ReducedPod { workload, pod, node, dropped_labels }: &ReducedPod) {
+        for key in dropped_labels {
+            if !self.dropped_labels.contains(key) {
+                self.dropped_labels.insert(key.clone());
             }
-            stage = Stage::Terminating;
-        } else if node_name.is_empty() && !status.nominated_node_name.is_empty() {
-            stage = Stage::Nominated;
-            node_name.clone_from(&status.nominated_node_name);
         }
-
-        requests::fill_in_requests(&mut spec);
-        let stated_requests = requests::pod_requests(&spec);
-        requests::count_resize(&mut spec, &status);
-        let has_adjusted_requests = metadata.generation > 1
-            || stated_requests != requests::pod_requests(&spec)
-            || metadata.annotations.contains_key("kubernetes.io/limit-ranger");
-
-        let index_failures = metadata
-            .annotations
-            .text(INDEX_FAILURES)
-            .and_then(|text| text.parse().ok())
-            .unwrap_or(0);
-        let name = std::mem::take(&mut metadata.name);
-        let differs_by_pod = |key: &String, value: &mut String| {
-            PER_POD_LABELS.contains(&key.as_str()) || (*value == name && owner.name != name)
-        };
-        let dropped = metadata.labels.extract_if(.., differs_by_pod);
-        self.dropped_labels.extend(dropped.map(|(key, _)| key));
-        let mut template = Template { metadata, spec };
-        controllers::keep_scheduling_fields(&mut template);
-        owner.generalise_claims(&mut template, &name);
-        if matches!(owner.controller, Controller::DaemonSet | Controller::OtherDaemonSet) {
-            remove_daemon_affinity(&mut template);
-        }
-
-        let variant =
-            PodVariant { template, replica_set: owner.replica_set, has_adjusted_requests };
-        let (index, _) = self.variants.insert_full(Arc::new(variant));
-        let variant = SharedVariant(self.variants[index].clone());
-        let node = if node_name.is_empty() {
-            None
+        self.variants.insert(pod.variant.clone());
+        let node = node.clone().map(|name| self.bound_nodes.insert_full(name).0 as u32);
+        let pod = Pod { node, ..pod.clone() };
+        if let Some(pods) = self.pods.get_mut(workload) {
+            pods.push(pod);
         } else {
-            Some(self.bound_nodes.insert_full(node_name.into()).0 as u32)
-        };
-        let started = time(&status.start_time).and_then(StartTime::new);
-        let pod = Pod {
-            name: name.into(),
-            variant,
-            node,
-            stage,
-            health: health(&status),
-            started,
-            index_failures,
-        };
-        self.pods.entry(WorkloadId { path, controller: owner.controller }).or_default().push(pod);
+            self.pods.insert(workload.clone(), vec![pod]);
+        }
     }
 
-    fn add_node(&mut self, item: &Item) -> Result<(), KubernetesError> {
-        let (name, spec) =
-            node::existing(item).map_err(|cause| cause.of(Kind::Node, &item.metadata.name))?;
-        if self.nodes.get(&name).is_some_and(|earlier| *earlier != spec) {
-            return Err(KubernetesError::RepeatedNode(name));
+    fn insert_node(&mut self, node: &ReducedNode) -> Result<(), KubernetesError> {
+        let earlier = self.nodes.insert(node.name.clone(), node.spec.clone());
+        if earlier.is_some_and(|earlier| earlier != node.spec) {
+            return Err(KubernetesError::RepeatedNode(node.name.clone()));
         }
-        self.nodes.insert(name, spec);
-        self.version = self.version.max(minor_version(&item.status.node_info.kubelet_version));
+        self.version = self.version.max(node.version);
         Ok(check_node_count(self.nodes.len())?)
+    }
+
+    /// Adds an object that is not in the dump yet.
+    pub fn insert(&mut self, object: &Reduced) {
+        match object {
+            Reduced::Node(node) => {
+                if let Err(error) = self.insert_node(node) {
+                    self.error.get_or_insert(error);
+                }
+            }
+            Reduced::Pod(pod) => self.insert_pod(pod),
+            Reduced::FinishedPod { namespace } => {
+                self.finished_pods += 1;
+                self.count_unkept(namespace, POD_COUNT);
+            }
+            Reduced::PastRevision { namespace } => self.count_unkept(namespace, REPLICA_SET_COUNT),
+            Reduced::Other(kind, item) => {
+                self.objects.insert((*kind, item.metadata.path()), item.clone());
+            }
+            Reduced::Invalid(object) if object.kind == Kind::Pod => self.skip(object),
+            Reduced::Invalid(object) => {
+                self.error.get_or_insert(KubernetesError::Object((**object).clone()));
+            }
+            Reduced::UnreadKind => {
+                let remark = "of a kind that does not bear on scheduling, so skipped";
+                self.caveats.add(1, "object", remark);
+            }
+            Reduced::PodWebhook => self.lacks_webhooks = false,
+            Reduced::Nothing => {}
+        }
     }
 
     fn update_time(&mut self, item: &Item) {
@@ -350,65 +236,38 @@ impl Dump {
         }
     }
 
-    fn add_object(&mut self, kind: Kind, mut item: Box<Item>) -> Result<(), KubernetesError> {
-        self.listed.insert(kind);
-        self.update_time(&item);
-        // A Deployment keeps each of its past revisions as a ReplicaSet with no replicas.
-        let is_past_revision = kind == Kind::ReplicaSet
-            && item.spec.replicas == Some(0)
-            && item.metadata.controller().is_some();
-        if kind == Kind::Node {
-            self.add_node(&item)?;
-        } else if kind == Kind::Pod {
-            if self.is_first_listing(&item) {
-                self.add_pod(*item);
-            }
-        } else if is_past_revision {
-            self.count_unkept(&item, REPLICA_SET_COUNT);
-        } else {
-            batch::unwrap_job_template(&mut item);
-            self.objects.insert((kind, item.metadata.path()), item);
+    fn end_list(&mut self, list: &Header) {
+        self.listed.extend(Kind::of(&list.api_version, list.kind.trim_end_matches("List")));
+        self.is_info_dump |= list.kind == "EventList";
+        if !list.metadata.r#continue.is_empty() {
+            self.unfinished_lists.insert(list.kind.clone());
+        } else if list.kind != "List" {
+            // A plain `List` may hold any kind, so it does not finish an earlier one.
+            self.unfinished_lists.remove(&list.kind);
         }
-        Ok(())
     }
 
+    /// Adds the next thing that was parsed from a saved dump.
     pub fn add(&mut self, parsed: Parsed) {
-        match parsed {
+        match &parsed {
             Parsed::Object(kind, item) => {
-                if let Err(error) = self.add_object(kind, item) {
-                    self.error.get_or_insert(error);
+                self.listed.insert(*kind);
+                self.update_time(item);
+                if *kind == Kind::Pod && !self.is_first_listing(item) {
+                    return;
                 }
             }
-            Parsed::Invalid(Kind::Pod, header, cause) => {
-                let path = format!("{}/{}", header.metadata.namespace, header.metadata.name);
-                self.skip(&cause.of(Kind::Pod, &path));
-            }
-            Parsed::Invalid(kind, header, cause) => {
-                self.error.get_or_insert(cause.of(kind, &header.metadata.name).into());
-            }
-            Parsed::OtherKind(_) => {
-                self.caveats.add(
-                    1,
-                    "object",
-                    "of a kind that does not bear on scheduling, so skipped",
-                );
-            }
-            Parsed::EndOfList(list) => {
-                self.listed.extend(Kind::of(&list.api_version, list.kind.trim_end_matches("List")));
-                self.is_info_dump |= list.kind == "EventList";
-                if !list.metadata.r#continue.is_empty() {
-                    self.unfinished_lists.insert(list.kind);
-                } else if list.kind != "List" {
-                    // A plain `List` may hold any kind, so it does not finish an earlier one.
-                    self.unfinished_lists.remove(&list.kind);
-                }
-            }
+            Parsed::EndOfList(list) => self.end_list(list),
+            Parsed::Invalid(..) | Parsed::OtherKind(_) => {}
         }
+        self.insert(&Reduced::of(parsed, &self.known_variants));
     }
 
     /// Checks that the objects which were added make up a cluster. `origin` names where they came
     /// from.
     pub fn check(&mut self, origin: &str) -> Result<(), KubernetesError> {
+        // No more pods will come, and a variant must be freed with its last pod.
+        self.known_variants = Variants::default();
         if let Some(error) = self.error.take() {
             return Err(error.within(origin));
         }

@@ -123,6 +123,12 @@ pub struct InvalidObject {
     pub cause: FieldError,
 }
 
+impl PartialEq for InvalidObject {
+    fn eq(&self, other: &Self) -> bool {
+        self.to_string() == other.to_string()
+    }
+}
+
 /// The reason why the fields of one object cannot be modelled.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum FieldError {

@@ -1,8 +1,8 @@
 //! Reads Kubernetes: a cluster as a [`Snapshot`], and a manifest as the objects that `apply` takes.
 //!
 //! `stream` parses objects from saved files (`files`) or from kubectl (`live`). A `dump` collects
-//! them, and `convert` makes the snapshot. The other files each translate one part of an object, in
-//! the same way for a dump and for a `manifest`.
+//! them in their `reduced` forms, and `convert` makes the snapshot. The other files each translate
+//! one part of an object, in the same way for a dump and for a `manifest`.
 
 mod admission;
 mod annotations;
@@ -31,6 +31,7 @@ mod paused;
 mod pod;
 mod pod_security;
 pub mod quantity;
+mod reduced;
 mod requests;
 mod rules;
 mod runtime_classes;

@@ -1,6 +1,8 @@
 //! Finds the template from which a paused Deployment makes its pods. A template that it was given
 //! during the pause has no ReplicaSet, and is not used until the Deployment is resumed.
 
+use std::sync::Arc;
+
 use crate::sources::kubernetes::api::Item;
 use crate::sources::kubernetes::controllers::{self, TEMPLATE_HASH};
 use crate::sources::kubernetes::dump::Dump;
@@ -39,7 +41,7 @@ pub fn restore_templates(dump: &mut Dump) {
     }
     for (path, template) in restored {
         if let Some(deployment) = dump.objects.get_mut(&(Kind::Deployment, path)) {
-            deployment.spec.template = Some(template);
+            Arc::make_mut(deployment).spec.template = Some(template);
         }
     }
 }

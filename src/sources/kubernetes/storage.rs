@@ -7,18 +7,12 @@ use crate::engine::model::kubernetes::storage::{
 };
 use crate::engine::model::labels::{LabelTest, NODE, Selector, TOPOLOGY_ZONE, means_node};
 use crate::language::quantity;
-use crate::sources::kubernetes::annotations::STORAGE_CLASS;
+use crate::sources::kubernetes::annotations::{IS_DEFAULT, STORAGE_CLASS};
 use crate::sources::kubernetes::api::{Digest, Item, Metadata, Resources, Spec, Topology};
 use crate::sources::kubernetes::error::FieldError;
 use crate::sources::kubernetes::selectors::{requirement, selector};
 use crate::sources::kubernetes::{drivers, node, requests, selectors};
 use crate::sources::names::to_name;
-
-/// The annotations that make a class the default.
-const IS_DEFAULT: [&str; 2] = [
-    "storageclass.kubernetes.io/is-default-class",
-    "storageclass.beta.kubernetes.io/is-default-class",
-];
 
 /// The names of the claims that a pod mounts, without their namespace.
 pub fn claim_names(spec: &Spec) -> impl Iterator<Item = &str> {

@@ -16,6 +16,7 @@ use crate::engine::model::job::entry::{JobEntry, PodList};
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::kubernetes::pods::ordinal_in;
 use crate::engine::model::kubernetes::{Controller, Stage, pods};
+use crate::sources::kubernetes::annotations::TEMPLATE_GENERATION;
 use crate::sources::kubernetes::api::{Digest, Item, Template};
 use crate::sources::kubernetes::controllers::{self, REVISION_HASH};
 use crate::sources::kubernetes::dump::{Dump, Pod, PodVariant, SharedVariant, WorkloadId};
@@ -121,8 +122,7 @@ impl Workload<'_> {
             }
             Kind::StatefulSet => Some(*labels.get(REVISION_HASH)? == item.status.update_revision),
             Kind::DaemonSet => {
-                let generation =
-                    item.metadata.annotations.get("deprecated.daemonset.template.generation")?;
+                let generation = item.metadata.annotations.get(TEMPLATE_GENERATION)?;
                 Some(Digest::of(labels.get("pod-template-generation")?) == *generation)
             }
             _ => Some(true),

@@ -32,7 +32,7 @@ pub struct Pod {
 }
 
 /// The start of a pod. It has only four bytes, because a large cluster has 150,000 pods.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StartTime(NonZeroU32);
 
 impl StartTime {
