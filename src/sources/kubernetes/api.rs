@@ -152,7 +152,7 @@ macro_rules! objects {
 objects! {
     /// The fields that can still be read of a list, or of an object that is invalid.
     Header { api_version: String, kind: String, metadata: Identity, }
-    Identity { name: String, namespace: String, r#continue: String, }
+    Identity { name: String, namespace: String, r#continue: String, ; resource_version: String, }
     /// An object of any kind.
     Item {
         api_version: String,

@@ -6,9 +6,9 @@ use crate::engine::Name;
 use crate::file::FileError;
 use crate::language::ValueError;
 use crate::language::text::{printable, shown};
-use crate::sources::client::ClientError;
 use crate::sources::input::OverLimit;
 use crate::sources::kubernetes::kinds::Kind;
+use crate::sources::kubernetes::live::LiveError;
 
 /// The command that prints every kind of object that allot reads.
 const DUMP_COMMAND: &str = "kubectl get -A -o json nodes,pods,deploy,rs,sts,ds,jobs,cj,rc,hpa,pv,pvc,sc,pdb,pc,quota,limits,ns,csinodes,runtimeclasses";
@@ -45,14 +45,8 @@ pub enum KubernetesError {
     RepeatedNode(Name),
 
     // A running cluster.
-    #[error("listing {}: {cause}", .kind.plural())]
-    CannotList { kind: Kind, cause: ClientError },
-    #[error("kubectl's list of {}: {cause}", .kind.plural())]
-    UnreadablePage { kind: Kind, cause: SyntaxError },
-    #[error("kubectl's list of {}: the server gives the same page again", .0.plural())]
-    RepeatedPage(Kind),
-    #[error("reading the cluster failed")]
-    ReaderPanicked,
+    #[error(transparent)]
+    Live(#[from] LiveError),
 
     // A manifest.
     #[error("{origin}: {cause}")]
@@ -110,7 +104,7 @@ impl From<serde_json::Error> for SyntaxError {
 }
 
 /// A library's message may quote the input, so it is made printable and cut short.
-fn brief(error: &dyn std::fmt::Display) -> String {
+pub fn brief(error: &dyn std::fmt::Display) -> String {
     printable(&error.to_string()).chars().take(300).collect()
 }
 

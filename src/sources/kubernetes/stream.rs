@@ -113,7 +113,11 @@ fn header_of(fields: &Value) -> Header {
 
 /// Parses one object. In a list that comes straight from the API server, the items do not state
 /// their kind, so it is taken from `list_kind`, such as `PodList`.
-fn parse_object(json: &str, list_kind: &str, handle: &mut Handler<'_>) -> serde_json::Result<()> {
+pub fn parse_object(
+    json: &str,
+    list_kind: &str,
+    handle: &mut Handler<'_>,
+) -> serde_json::Result<()> {
     let kind_of = |api_version: &str, kind: &str| {
         let kind = if kind.is_empty() { list_kind.trim_end_matches("List") } else { kind };
         Kind::of(api_version, kind)

@@ -38,11 +38,9 @@ fn matches_pods(rule: &Value) -> bool {
         && resources.any(|resource| RESOURCES.contains(&resource))
 }
 
-/// Whether any object in a list from one of [`PATHS`] concerns pods.
-pub fn concern_pods(list: &Value) -> bool {
-    elements(&list["items"]).any(|item| {
-        let of_webhooks = elements(&item["webhooks"]).flat_map(|hook| elements(&hook["rules"]));
-        let of_policy = elements(&item["spec"]["matchConstraints"]["resourceRules"]);
-        of_webhooks.chain(of_policy).any(matches_pods)
-    })
+/// Whether an object from one of [`PATHS`] concerns pods.
+pub fn concerns_pods(item: &Value) -> bool {
+    let of_webhooks = elements(&item["webhooks"]).flat_map(|hook| elements(&hook["rules"]));
+    let of_policy = elements(&item["spec"]["matchConstraints"]["resourceRules"]);
+    of_webhooks.chain(of_policy).any(matches_pods)
 }
