@@ -1,6 +1,11 @@
 """Fills an API server with 5,000 nodes and 10,000 running pods, as if a scheduler and controllers had been at work."""
 
-from kube_api import Api, Json, new
+import itertools
+import random
+import time
+from threading import Event
+
+from kube_api import Api, Json, collection, new
 from random_workloads import APP, HOST, container
 from stand_ins import ZONE, now, readiness
 
@@ -71,3 +76,21 @@ def populate(api: Api) -> None:
         api.create(node(n))
     for n in range(DEPLOYMENTS):
         deploy(api, n)
+
+
+def churn(pods_per_second: int, stop: Event) -> None:
+    """Deletes pods, and starts the replacement of each on another node. Each replacement changes two pods."""
+    api = Api()
+    pods = [pod for n in range(NAMESPACES) for pod in api.call("GET", collection("Pod", f"team{n:02}"))["items"]]
+    chance = random.Random(1)
+    started = time.monotonic()
+    for count in itertools.count():
+        if stop.wait(max(0, started + 2 * count / pods_per_second - time.monotonic())):
+            return
+        position = chance.randrange(len(pods))
+        old = pods[position] | {"kind": "Pod"}
+        api.delete(old, gracePeriodSeconds=0)
+        metadata = old["metadata"]
+        pod = new("Pod", "", metadata["namespace"], metadata["labels"], spec=old["spec"] | {"nodeName": node_name(chance.randrange(NODES))})
+        pod["metadata"] |= {"generateName": f"{metadata['ownerReferences'][0]['name']}-", "ownerReferences": metadata["ownerReferences"]}
+        pods[position] = api.patch(api.create(pod), {"status": running(pod)}, "/status")

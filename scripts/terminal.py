@@ -15,6 +15,12 @@ ROOT = Path(__file__).resolve().parent.parent
 ALLOT = str(Path(os.environ.get("ALLOT", ROOT / "target/release/allot")).resolve())
 
 
+def family(pid: int) -> list[int]:
+    """A process and its descendants."""
+    listed = subprocess.run(["ps", "-o", "pid=", "--ppid", str(pid)], capture_output=True, text=True, check=False).stdout
+    return [pid, *(descendant for child in listed.split() for descendant in family(int(child)))]
+
+
 class Terminal:
     def __init__(self, argv: list[str], columns: int = 120, rows: int = 36) -> None:
         self.home = tempfile.TemporaryDirectory()
@@ -61,7 +67,8 @@ class Terminal:
         return b"".join(iter(lambda: self.read(quiet), b""))
 
     def resident_mib(self) -> float:
-        pages = int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[1])
+        """Of the program and all that it has started."""
+        pages = sum(int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in family(self.process.pid))
         return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
 
     def peak_mib(self) -> float:
@@ -69,5 +76,9 @@ class Terminal:
         return int(status.split("VmHWM:")[1].split()[0]) / 2**10
 
     def cpu_seconds(self) -> float:
-        """Of all its threads, living or ended."""
-        return time.clock_gettime((~self.process.pid << 3) | 2)
+        """Of all its threads, living or ended, and of all that it has started."""
+        seconds = 0.0
+        for pid in family(self.process.pid):
+            of_ended_children = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[13:15]
+            seconds += time.clock_gettime((~pid << 3) | 2) + sum(map(int, of_ended_children)) / os.sysconf("SC_CLK_TCK")
+        return seconds
