@@ -55,6 +55,12 @@ pub trait Pane: 'static {
         None
     }
 
+    /// The row that has this name, even if a filter or a fold hides it. A pane whose rows can be
+    /// marked needs this, since an update from the source gives everything a new id.
+    fn row_named(&self, _: &Model, _: &str) -> Option<Self::Row> {
+        None
+    }
+
     /// Whether the cursor starts below this row when the list is first shown.
     fn is_skipped_at_first(&self, _: &Self::Row) -> bool {
         false

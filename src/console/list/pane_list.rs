@@ -158,7 +158,9 @@ impl<P: Pane> AnyPaneList for PaneList<P> {
         self.state.listed = version;
         if P::CAN_MARK {
             // A row loses its mark when the thing that it stands for is gone.
-            self.marked.retain(|name, row| self.pane.row_name(model, row).as_ref() == Some(name));
+            self.marked.retain(|name, row| {
+                self.pane.row_named(model, name).map(|found| *row = found).is_some()
+            });
         }
         self.rows.clear();
         self.pane.list(model, &self.state.options(), &mut self.rows);

@@ -130,6 +130,10 @@ impl Pane for DomainsPane {
         }
     }
 
+    fn row_named(&self, model: &Model, name: &str) -> Option<Row> {
+        model.cluster().domains.id(name).map(Row::Member)
+    }
+
     fn can_fold(&self, row: &Row) -> bool {
         matches!(row, Row::Heading(_))
     }

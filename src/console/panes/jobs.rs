@@ -134,6 +134,10 @@ impl Pane for JobsPane {
         }
     }
 
+    fn row_named(&self, model: &Model, name: &str) -> Option<Row> {
+        model.cluster().jobs.id(name).map(Row::Member)
+    }
+
     fn can_fold(&self, row: &Row) -> bool {
         matches!(row, Row::Heading(_))
     }

@@ -69,6 +69,10 @@ impl NodeRow {
         )
     }
 
+    pub fn named(cluster: &Cluster, name: &str) -> Option<Self> {
+        Some(Self::of(cluster, cluster.nodes.id(name)?))
+    }
+
     pub fn id(&self) -> Option<NodeId> {
         match self {
             Self::Node(id, _) => Some(*id),

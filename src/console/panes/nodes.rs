@@ -86,6 +86,10 @@ impl Pane for NodesPane {
         row.name(model.cluster())
     }
 
+    fn row_named(&self, model: &Model, name: &str) -> Option<NodeRow> {
+        NodeRow::named(model.cluster(), name)
+    }
+
     fn can_fold(&self, row: &NodeRow) -> bool {
         matches!(row, NodeRow::Section(_))
     }

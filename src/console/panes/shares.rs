@@ -55,6 +55,10 @@ impl Pane for SharesPane {
         row.name(model.cluster())
     }
 
+    fn row_named(&self, model: &Model, name: &str) -> Option<TreeRow> {
+        Some(TreeRow::Consumer { id: model.cluster().consumers.id(name)?, prefix: "".into() })
+    }
+
     fn is_skipped_at_first(&self, row: &TreeRow) -> bool {
         row.consumer().is_none()
     }

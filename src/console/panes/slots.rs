@@ -129,6 +129,10 @@ impl Pane for SlotsPane {
         row.name(model.cluster())
     }
 
+    fn row_named(&self, model: &Model, name: &str) -> Option<NodeRow> {
+        NodeRow::named(model.cluster(), name)
+    }
+
     fn can_fold(&self, row: &NodeRow) -> bool {
         matches!(row, NodeRow::Section(_))
     }

@@ -10,8 +10,8 @@ use crate::console::list::pane::Pane;
 use crate::console::list::rows::Rows;
 use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
-use crate::engine::Cluster;
 use crate::engine::model::job::TaskId;
+use crate::engine::{Cluster, Name};
 use crate::report::listings;
 use crate::report::listings::tasks::RunningTask;
 use crate::workspace::Subject;
@@ -56,6 +56,14 @@ impl Pane for TasksPane {
         });
         let if_empty = format!("No {} is running.", cluster.words().task);
         Contents::table(self.display_title(cluster), grid.build(), &if_empty)
+    }
+
+    /// A task that is no pod has no name, so it goes by its job and its node.
+    fn row_name(&self, model: &Model, &id: &TaskId) -> Option<Name> {
+        let cluster = model.cluster();
+        let task = cluster.tasks.get(&id)?;
+        let own = cluster.pod(id).map_or(&cluster.nodes[task.node].name, |pod| &pod.name);
+        Some(format!("{}\n{own}", cluster.jobs[task.job].name).into())
     }
 
     fn subject(&self, model: &Model, &id: &TaskId) -> Option<Subject> {
