@@ -19,7 +19,7 @@ Examples:
   allot cluster.toml                     the console, on your own file
   allot export.xlsx                      the console, on an RVTools export or another spreadsheet
   allot --new cluster.toml               the console, on an empty cluster
-  allot --from kubernetes                the console, on a snapshot of your cluster
+  allot --from kubernetes                the console, following your cluster live
   allot apply web.yaml --from kubernetes would this manifest fit?
   allot tour node-loss                   a guided demo; press Space
   allot run demo -c 'create search --replicas 3 --index 12G'
@@ -70,6 +70,9 @@ pub struct Cli {
     #[arg(long, value_name = "FILE", value_parser = output_path())]
     #[arg(conflicts_with_all = ["cluster", "from"])]
     pub new: Option<PathBuf>,
+    /// Read the cluster once, and do not follow it until you press P
+    #[arg(long)]
+    pub no_follow: bool,
     #[command(flatten)]
     pub live: LiveArgs,
     #[command(flatten)]

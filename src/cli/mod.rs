@@ -23,6 +23,7 @@ use crate::cli::args::{AppearanceArgs, Cli, Subcommand};
 use crate::cli::error::CliError;
 use crate::cli::output::{Output, print_to_stderr};
 use crate::console;
+use crate::console::Follow;
 use crate::console::tour::Tour;
 use crate::file::samples::DEMO;
 use crate::language::text::printable_lines;
@@ -108,9 +109,10 @@ fn open_console(cli: Cli) -> Result<(), CliError> {
             cli.live.origin(cluster)?.unwrap_or(Origin::Sample(DEMO))
         }
     };
-    let follower = Follower::start(&origin);
+    let following =
+        if cli.no_follow { Follow::Nothing } else { Follow::Sources(Follower::start(&origin)) };
     let tour = None;
-    Ok(console::run(open(origin)?, follower, tour, &cli.appearance.into())?)
+    Ok(console::run(open(origin)?, following, tour, &cli.appearance.into())?)
 }
 
 /// Plays a tour on `cluster`, or by default on the cluster that the tour's script names.
@@ -124,5 +126,5 @@ fn play_tour(
     let workspace = open(cluster.map_or(tour_cluster, sample_or_file))?;
     // A tour's claims are about the cluster as it was opened.
     let follower = None;
-    Ok(console::run(workspace, follower, Some(tour), &appearance.into())?)
+    Ok(console::run(workspace, Follow::Sources(follower), Some(tour), &appearance.into())?)
 }

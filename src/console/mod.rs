@@ -66,6 +66,13 @@ pub enum ConsoleError {
     Config(#[from] ConfigError),
 }
 
+/// Whether the console keeps up with the sources of the clusters that it opens.
+pub enum Follow {
+    /// It does. This is the follower of the first cluster, if that can change.
+    Sources(Option<Follower>),
+    Nothing,
+}
+
 /// Checks that the console can run here. Call this before the slow work of opening a cluster.
 pub fn require_terminal() -> Result<(), ConsoleError> {
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
@@ -80,7 +87,7 @@ pub fn require_terminal() -> Result<(), ConsoleError> {
 /// Runs the console until the user quits, and then prints what became of any unsaved work.
 pub fn run(
     workspace: Workspace,
-    follower: Option<Follower>,
+    following: Follow,
     tour: Option<Tour>,
     flags: &Appearance,
 ) -> Result<(), ConsoleError> {
@@ -88,8 +95,11 @@ pub fn run(
     let config = Config::load(folders.config.as_deref(), flags)?;
     let journals = folders.state.map(|state| state.join("journals"));
     let mut app = App::new(workspace, config, tour, journals);
-    if let Some(follower) = follower {
-        app.follow(follower);
+    if let Follow::Sources(follower) = following {
+        app.follows = true;
+        if let Some(follower) = follower {
+            app.follow(follower);
+        }
     }
     let result = runtime::run(&mut app);
 

@@ -88,6 +88,11 @@ impl Workspace {
         self.state().blocked_steps().count()
     }
 
+    /// How many steps of the open scenario work.
+    pub fn working_count(&self) -> usize {
+        self.state().working_steps().count()
+    }
+
     /// The steps of a scenario that do not work at present, in their order.
     pub fn blocked_steps(&self, scenario: &str) -> Vec<BlockedStep> {
         let Some(scenario) = self.scenarios.get(scenario) else { return Vec::new() };

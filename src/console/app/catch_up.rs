@@ -39,7 +39,11 @@ impl App {
         self.fire_timers(now);
         let mut has_changed = self.collect_opened_cluster(wait);
         has_changed |= self.collect_requests(wait);
-        has_changed |= self.keep_following(now, wait);
+        if self.keep_following(now, wait) {
+            // Requests wait for the first whole picture.
+            self.collect_requests(wait);
+            has_changed = true;
+        }
 
         // On a large cluster a frame waits only briefly, and only for the headline of a verdict. A
         // caller that allows longer than a frame, as tests do, gets complete results at any
@@ -59,9 +63,12 @@ impl App {
         } else {
             self.model.host.stop();
         }
-        let wanted = self.wanted_analyses(Instant::now() + wait);
-        self.model.analyses.start(&wanted, &self.model.workspace, &self.worker);
+        let soon = Instant::now() + wait;
+        let wanted = self.wanted_analyses(soon);
+        self.model.analyses.start(&wanted, soon, &self.model.workspace, &self.worker);
         has_changed |= self.model.analyses.collect(deadlines.details - start);
+
+        self.tell_of_findings();
 
         if let Some(pane) = self.refresh_focused_pane() {
             has_changed |= self.details.refresh(
@@ -78,8 +85,10 @@ impl App {
     fn fire_timers(&mut self, now: Instant) {
         // A tick is skipped while other work runs, so a clock that outruns the engine slows down to
         // it.
-        let is_idle =
-            self.running.is_none() && self.queue.is_empty() && self.pending_open.is_none();
+        let is_idle = self.running.is_none()
+            && self.queue.is_empty()
+            && self.pending_open.is_none()
+            && !self.is_update_kept_waiting();
         if self.clock.take_due_tick(now) && is_idle {
             self.queue.push_back(self.clock.tick());
         }
@@ -93,12 +102,6 @@ impl App {
     }
 
     fn refresh_verdict(&mut self, deadlines: Deadlines) -> bool {
-        // A finding belongs to one revision, so its dialog closes when the cluster changes.
-        if let Some(Dialog::Finding { revision, .. }) = self.dialog
-            && revision != self.model.workspace.revision()
-        {
-            self.dialog = None;
-        }
         self.verdict.stage = match &self.dialog {
             Some(Dialog::Steps(steps)) => Some(steps.stage),
             _ => None,
@@ -108,6 +111,9 @@ impl App {
     }
 
     fn wanted_analyses(&self, now: Instant) -> WantedAnalyses {
+        if self.model.is_loading() {
+            return WantedAnalyses::default();
+        }
         let is_plan_tab = self.tab == Tab::Plan;
         // The planners are slow, and would compete with the verdict on what the user is typing.
         let can_run_planners = !self.verdict.is_shown();
@@ -146,10 +152,12 @@ impl App {
             self.clock.next_tick,
             self.reading_due(),
             self.model.checkup_due(),
+            self.model.analyses.renewal_due(),
             self.model.workspace.journal().and_then(Journal::sync_due),
             self.recent_change.as_ref().map(|change| change.until),
             is_working.then_some(now + PROGRESS_INTERVAL),
             shows_age.then_some(now + AGE_INTERVAL),
+            self.age_tick().map(|interval| now + interval),
         ];
         timers.into_iter().flatten().min()
     }

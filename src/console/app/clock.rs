@@ -74,11 +74,19 @@ impl SimulationClock {
     }
 }
 
-/// The real time since `then`, as in `just now`, `5m ago` or `2d ago`.
+/// The real time since `then` for a line that is redrawn each second, as in `12s ago` or `5m ago`.
+pub fn seconds_ago(then: SystemTime) -> String {
+    match then.elapsed().unwrap_or_default().as_secs() {
+        seconds @ 0..60 => format!("{seconds}s ago"),
+        _ => time_ago(then),
+    }
+}
+
+/// The real time since `then`, as in `<1m ago`, `5m ago` or `2d ago`.
 pub fn time_ago(then: SystemTime) -> String {
     let seconds = then.elapsed().unwrap_or_default().as_secs();
     match [DAY, 3600, 60].into_iter().find(|&unit| seconds >= unit) {
         Some(unit) => format!("{} ago", write_duration(seconds / unit * unit)),
-        None => "just now".into(),
+        None => "<1m ago".into(),
     }
 }

@@ -35,10 +35,9 @@ impl App {
             Effect::Ask { title, question } => self.ask(&title, question),
             Effect::ShowPage { title, page } => self.popup = Some(Popup::new(title, page.lines())),
             Effect::ShowFinding(finding) => {
-                // The next tick of the clock would close the finding.
+                // Each tick of the clock would make the search for fixes start again.
                 self.clock.pause();
-                self.dialog =
-                    Some(Dialog::Finding { finding, revision: self.model.workspace.revision() });
+                self.dialog = Some(Dialog::Finding(finding));
             }
             Effect::ShowRefusal(line) => self.dialog = Some(Dialog::Refusal(line)),
             Effect::OpenForm(form) => {

@@ -1,35 +1,36 @@
-//! Follows the cluster's source: reads it when that is due, and puts each update on the screen.
+//! The console's link to the source of its cluster: whether it is live, and how old the picture is.
+//! `updates.rs` does the reading.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use crate::console::app::App;
+use crate::console::app::updates::Progress;
 use crate::console::basics::keymap::Action;
-use crate::console::basics::worker::Task;
+use crate::console::overlays::dialog::Dialog;
+use crate::report::finding_changes::{FindingChange, KnownFindings};
 use crate::report::page::Tone;
-use crate::workspace::{Follower, Reading, Update, WorkspaceError};
+use crate::workspace::{Follower, Origin};
 
-/// A reading, with the update that it makes. There is none if the reading brings nothing new.
-struct Prepared {
-    reading: Reading,
-    update: Option<Update>,
-}
+const SECOND: Duration = Duration::from_secs(1);
+const MINUTE: Duration = Duration::from_secs(60);
 
-/// The result of a worker thread, and how long it took.
-type Attempt = (Result<Prepared, WorkspaceError>, Duration);
-
-enum Progress {
-    Resting,
-    Preparing(Task<Attempt>),
-    /// The update waits for the moment at which it can be adopted.
-    Ready(Box<Prepared>, Duration),
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Link {
+    /// Only the nodes have come so far.
+    Loading,
+    Live,
+    Paused,
+    Disconnected,
 }
 
 pub struct Following {
     pub follower: Follower,
     /// When the user paused, while that lasts.
-    pub paused_at: Option<SystemTime>,
-    progress: Progress,
+    paused_at: Option<SystemTime>,
+    pub(super) progress: Progress,
+    /// The findings that the log has told of, with the count of the user's changes at that time.
+    told_findings: Option<(u64, Arc<KnownFindings>)>,
 }
 
 impl App {
@@ -37,93 +38,123 @@ impl App {
     pub fn follow(&mut self, follower: Follower) {
         let wake = self.worker.wake.clone();
         follower.wake_with(Arc::new(move || wake.notify_one()));
-        self.following = Some(Following { follower, paused_at: None, progress: Progress::Resting });
+        let progress = Progress::Resting;
+        self.following =
+            Some(Following { follower, paused_at: None, progress, told_findings: None });
+    }
+
+    /// A save may have given a sample a file to follow, and an undo may have removed the reason why
+    /// a newer file could not be taken in.
+    pub(super) fn follow_after_request(&mut self) {
+        match &self.following {
+            None => self.start_following(),
+            Some(Following { follower, .. }) => {
+                if follower.failure().is_some() && !self.follows_a_system() {
+                    follower.read_again();
+                }
+            }
+        }
+    }
+
+    /// Follows the open cluster, if it should be followed and is not yet.
+    fn start_following(&mut self) {
+        if self.follows
+            && self.following.is_none()
+            && self.tour.is_none()
+            && let Some(follower) = Follower::start(&self.model.workspace.source.origin)
+        {
+            // The source may have changed since it was read.
+            follower.read_again();
+            self.follow(follower);
+        }
     }
 
     pub(super) fn pause_or_resume_following(&mut self) {
-        let key = self.config.keymap.primary_key_name(Action::Follow);
         let Some(following) = &mut self.following else {
-            return self.show_message(Tone::Warning, "This cluster has no source to follow.");
+            self.follows = true;
+            self.start_following();
+            if self.following.is_none() {
+                let text =
+                    "There is nothing to follow: this cluster has no file or running system.";
+                self.show_message(Tone::Warning, text);
+            }
+            return;
         };
         if following.paused_at.take().is_none() {
             following.paused_at = Some(SystemTime::now());
-            self.show_message(Tone::Plain, format!("The picture holds still. {key} resumes."));
+            let key = self.config.keymap.primary_key_name(Action::Follow);
+            self.show_message(
+                Tone::Plain,
+                format!("Paused: the picture holds still. {key} resumes."),
+            );
         }
     }
 
-    /// When the next reading should begin, if nothing else has to happen first.
-    pub(super) fn reading_due(&self) -> Option<Instant> {
-        let following = self.following.as_ref()?;
-        let can_begin = matches!(following.progress, Progress::Resting) && !self.holds_still();
-        following.follower.due().filter(|_| can_begin)
-    }
-
-    /// Whether the user has paused, or is stepping through a plan.
+    /// Whether the user has paused, or is stepping through a plan. A picture is first made whole.
     pub fn holds_still(&self) -> bool {
-        self.following.as_ref().is_some_and(|following| following.paused_at.is_some())
-            || matches!(self.dialog, Some(crate::console::overlays::dialog::Dialog::Steps(_)))
+        let is_paused = self.following.as_ref().is_some_and(|link| link.paused_at.is_some());
+        (is_paused || matches!(self.dialog, Some(Dialog::Steps(_)))) && !self.model.is_loading()
     }
 
-    /// Prepares an update from `reading`, or else from a new one.
-    fn start_preparing(&self, reading: Option<Reading>) -> Progress {
-        let workspace = self.model.workspace.without_journal();
-        Progress::Preparing(self.worker.spawn(move |cancel, send| {
-            let started = Instant::now();
-            let reading = reading.map_or_else(|| Reading::take(&workspace.source, cancel), Ok);
-            let prepared = reading.and_then(|reading| {
-                Ok(Prepared { update: workspace.prepare_update(&reading, cancel)?, reading })
-            });
-            send((prepared, started.elapsed()));
-        }))
+    /// The state of the link to the source, if the cluster is followed.
+    pub fn link(&self) -> Option<Link> {
+        let has_failed = self.following.as_ref()?.follower.failure().is_some();
+        Some(if self.holds_still() {
+            Link::Paused
+        } else if has_failed {
+            Link::Disconnected
+        } else if self.model.is_loading() {
+            Link::Loading
+        } else {
+            Link::Live
+        })
     }
 
-    /// Takes following one step further, waiting up to `wait` for work that has just started.
-    /// Returns whether the screen must be redrawn.
-    pub(super) fn keep_following(&mut self, now: Instant, wait: Duration) -> bool {
-        let is_due = self.reading_due().is_some_and(|due| due <= now);
-        let can_adopt = self.running.is_none() && !self.holds_still();
-        let Some(mut following) = self.following.take() else { return false };
-        let Following { follower, progress, .. } = &mut following;
-        let mut has_changed = false;
-        if is_due {
-            follower.begin();
-            *progress = self.start_preparing(None);
-        }
-        if let Progress::Preparing(task) = progress {
-            match task.receive(task.started() + wait) {
-                Some((Ok(prepared), cost)) => *progress = Progress::Ready(prepared.into(), cost),
-                Some((Err(error), cost)) => {
-                    follower.fail(Instant::now(), cost, &error);
-                    *progress = Progress::Resting;
-                    has_changed = true;
-                }
-                None => {}
-            }
-        }
-        match std::mem::replace(progress, Progress::Resting) {
-            Progress::Ready(prepared, cost) if can_adopt => {
-                let Prepared { reading, update } = *prepared;
-                let workspace = &mut self.model.workspace;
-                if reading.is_overtaken(workspace) {
-                    follower.read_again();
-                } else if update.as_ref().is_some_and(|update| update.is_outdated(workspace)) {
-                    *progress = self.start_preparing(Some(reading));
-                } else {
-                    if let Some(update) = update {
-                        self.adopt(update);
-                    }
-                    follower.succeed(Instant::now(), cost);
-                    has_changed = true;
-                }
-            }
-            other => *progress = other,
-        }
-        self.following = Some(following);
-        has_changed
+    /// Whether a running system is followed, and not files.
+    pub fn follows_a_system(&self) -> bool {
+        let origin = &self.model.workspace.source.origin;
+        self.following.is_some() && origin.is_live() && origin.imported_files().is_empty()
     }
 
-    /// Puts an update on the screen.
-    fn adopt(&mut self, update: Update) {
-        self.model.workspace.adopt(update);
+    /// The last time at which the picture is known to have been true. A file that is live has none,
+    /// since its picture is true until it changes.
+    pub fn picture_time(&self) -> Option<SystemTime> {
+        let Following { follower, paused_at, .. } = self.following.as_ref()?;
+        let source = &self.model.workspace.source;
+        let last_heard = match &source.origin {
+            Origin::Live(live) if self.follows_a_system() => live.last_heard(),
+            _ if self.link() == Some(Link::Live) => return None,
+            _ => None,
+        };
+        // `refresh` reads the source even during a pause.
+        let paused_at = paused_at.map(|time| time.max(source.taken));
+        [follower.current_until(source), last_heard, paused_at].into_iter().flatten().min()
+    }
+
+    /// How often the age of the picture must be redrawn, if it is shown.
+    pub(super) fn age_tick(&self) -> Option<Duration> {
+        let age = self.picture_time()?.elapsed().unwrap_or_default();
+        Some(if age < MINUTE { SECOND } else { MINUTE / 4 })
+    }
+
+    /// Logs the findings that have come or gone through updates. Those that come or go with a
+    /// change by the user are no news of the cluster.
+    pub(super) fn tell_of_findings(&mut self) {
+        let known = self.model.checkup().and_then(|checkup| checkup.known.clone());
+        let (Some(following), Some(now)) = (&mut self.following, known) else { return };
+        let user_changes = self.model.user_changes;
+        let told = following.told_findings.replace((user_changes, now.clone()));
+        let Some((_, earlier)) = told
+            .filter(|(changes, earlier)| *changes == user_changes && !Arc::ptr_eq(earlier, &now))
+        else {
+            return;
+        };
+        for (change, finding) in now.changes_since(&earlier) {
+            let (tone, word) = match change {
+                FindingChange::Came => (finding.kind.tone(), "New finding"),
+                FindingChange::Went => (Tone::Good, "No longer"),
+            };
+            self.model.workspace.write_note(tone, &format!("{word}: {}", finding.headline));
+        }
     }
 }

@@ -16,6 +16,7 @@ mod paste;
 mod plan_keys;
 pub mod requests;
 mod tour_keys;
+mod updates;
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::PathBuf;
@@ -89,6 +90,7 @@ pub struct App {
     pub tour: Option<Tour>,
     /// A message for the status line, which the next key clears.
     pub message: Option<page::Line>,
+    message_shown_at: Instant,
     /// The lines that were entered at the `:` prompt, the newest last.
     history: Vec<String>,
 
@@ -101,6 +103,8 @@ pub struct App {
     /// The cluster that a worker thread is reading, to replace the open one.
     pending_open: Option<PendingOpen>,
     pub clock: SimulationClock,
+    /// Whether each cluster that is opened is followed, if it can be.
+    pub follows: bool,
     /// The link to the cluster's source, if it is followed.
     pub following: Option<Following>,
 
@@ -148,12 +152,14 @@ impl App {
             popup: None,
             tour,
             message: warning.or(note),
+            message_shown_at: Instant::now(),
             history: Vec::new(),
             running: None,
             queue: VecDeque::new(),
             question: None,
             pending_open: None,
             clock: SimulationClock::default(),
+            follows: false,
             following: None,
             journals,
             recovery_notice: None,
@@ -173,6 +179,7 @@ impl App {
     /// Shows a message in the status line.
     fn show_message(&mut self, tone: Tone, text: impl Into<String>) {
         self.message = Some(page::Line { tone, text: text.into() });
+        self.message_shown_at = Instant::now();
     }
 
     /// Shows an error in a popup, since it may have several lines.

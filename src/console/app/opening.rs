@@ -12,12 +12,13 @@ use crate::console::overlays::tour::Tour;
 use crate::file::samples::EMPTY;
 use crate::language::request::Opening;
 use crate::report::page::{Line, Tone};
-use crate::workspace::{Origin, Source, Workspace, WorkspaceError};
+use crate::workspace::{Follower, Origin, Source, Workspace, WorkspaceError};
 
 /// A cluster that is being read. The open one stays on the screen until this one is ready.
 pub(super) struct PendingOpen {
     pub text: String,
     pub task: Task<Result<Workspace, WorkspaceError>>,
+    follower: Option<Follower>,
     tour: Option<Tour>,
 }
 
@@ -61,8 +62,10 @@ impl App {
 
     fn start_opening(&mut self, origin: Origin, tour: Option<Tour>) {
         let name = origin.label();
+        let follower = if self.follows && tour.is_none() { Follower::start(&origin) } else { None };
         let task = self.worker.spawn(|cancel, send| send(Workspace::open(origin, cancel)));
-        self.pending_open = Some(PendingOpen { text: format!("opening {name}"), task, tour });
+        let text = format!("opening {name}");
+        self.pending_open = Some(PendingOpen { text, task, follower, tour });
         self.collect_opened_cluster(FRAME_WAIT);
     }
 
@@ -70,7 +73,12 @@ impl App {
     pub(super) fn collect_opened_cluster(&mut self, wait: Duration) -> bool {
         let Some(mut pending) = self.pending_open.take() else { return false };
         match pending.task.receive(pending.task.started() + wait) {
-            Some(Ok(workspace)) => self.switch_to(workspace, pending.tour),
+            Some(Ok(workspace)) => {
+                self.switch_to(workspace, pending.tour);
+                if let Some(follower) = pending.follower {
+                    self.follow(follower);
+                }
+            }
             Some(Err(error)) => self.show_error(&error),
             None if pending.task.has_ended() => {
                 self.show_message(Tone::Bad, format!("{} could not be started.", pending.text))
@@ -105,6 +113,7 @@ impl App {
         // The event loop listens to the worker that it was started with.
         self.worker = old.worker;
         self.history = old.history;
+        self.follows = old.follows;
         // The old workspace locks its journal. It must be dropped first, in case this is the same
         // cluster again.
         drop(old.model);

@@ -123,7 +123,9 @@ impl App {
             Ok(Some(Request::Open(opening))) => self.open(opening),
             // A replay stores its log in the workspace, so it is queued like a change.
             Ok(Some(Request::Ask(question)))
-                if self.running.is_none() && !matches!(question, Question::Replay { .. }) =>
+                if self.running.is_none()
+                    && !self.model.is_loading()
+                    && !matches!(question, Question::Replay { .. }) =>
             {
                 self.ask(&text, question)
             }
@@ -172,6 +174,10 @@ impl App {
         if let Some(running) = self.running.take() {
             return Some(running);
         }
+        // Nodes that seem empty would make anything fit.
+        if self.model.is_loading() {
+            return None;
+        }
         let queued = self.queue.pop_front()?;
         let (text, task) = match &queued {
             &Queued::Tick { seconds, continues } => {
@@ -217,6 +223,7 @@ impl App {
                     workspace.pasted = self.model.workspace.pasted.take();
                     workspace.keep_notes_of(&self.model.workspace);
                     self.model.workspace = workspace;
+                    self.follow_after_request();
                     match result {
                         Ok(response) => self.present(running.queued, &running.text, response),
                         Err(error) => self.show_error(&error),

@@ -1,12 +1,14 @@
 //! The title, table and footnotes that a pane returns for drawing, and the frame around them.
 
+use std::time::Instant;
+
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
 use crate::console::basics::keymap::Action;
 use crate::console::basics::theme::Theme;
-use crate::console::list::context::Context;
+use crate::console::list::context::{Context, older_label};
 use crate::console::list::state::Viewport;
 use crate::console::widgets::canvas::Canvas;
 use crate::console::widgets::grid::Grid;
@@ -39,6 +41,8 @@ pub struct ListStatus<'a> {
     pub filter: &'a str,
     pub sort_name: Option<&'static str>,
     pub mark_count: usize,
+    /// When an update first made the contents older than the open cluster, if one has.
+    pub older_since: Option<Instant>,
 }
 
 impl ListStatus<'_> {
@@ -46,6 +50,9 @@ impl ListStatus<'_> {
     fn title_line(&self, title: String, theme: &Theme) -> Line<'static> {
         let style = if self.has_focus { theme.accent } else { Style::new() };
         let mut spans = vec![span(title, style.bold())];
+        if let Some(label) = older_label(self.older_since) {
+            spans.push(span(format!(" ({label})"), theme.muted));
+        }
         if let Some(Viewport { top, height }) = self.viewport
             && self.row_count > height
         {

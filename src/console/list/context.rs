@@ -1,6 +1,7 @@
 //! The read-only view of the console that a pane is given when it is drawn.
 
 use std::collections::HashSet;
+use std::time::Instant;
 
 use ratatui::style::Style;
 
@@ -8,10 +9,12 @@ use crate::console::basics::keymap::{Action, Keymap};
 use crate::console::basics::tab::Tab;
 use crate::console::basics::theme::Theme;
 use crate::console::model::Model;
+use crate::console::model::analysis::Analysis;
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::event::{Event, Events};
 use crate::engine::model::shortage::Shortage;
 use crate::engine::{Cluster, Name};
+use crate::language::quantity::write_duration;
 use crate::report::figures::progress;
 
 /// Only this many events of a preview are searched for rows to bring into view.
@@ -49,6 +52,22 @@ impl<'a> Context<'a> {
         self.recently_changed.is_some_and(|names| names.contains(name))
     }
 
+    /// The context for drawing the result of an analysis, whose ids may be those of an older
+    /// cluster. Such a result has no preview.
+    pub fn for_result_of<T: Default + 'static>(&self, analysis: &'a Analysis<T>) -> Self {
+        let Some(cluster) = analysis.cluster().filter(|_| analysis.older_since().is_some()) else {
+            return Self { ..*self };
+        };
+        Self {
+            cluster,
+            previewed: cluster,
+            preview_events: None,
+            shortage: None,
+            highlighted: None,
+            ..*self
+        }
+    }
+
     /// The names of the work that the preview touches, and of the nodes where it does so.
     pub fn previewed_names(&self) -> Vec<&'a Name> {
         let events = self.preview_events.map_or(&[][..], |events| &events.list);
@@ -58,6 +77,9 @@ impl<'a> Context<'a> {
     /// The placeholder message for an analysis which has no result yet. `steps` is its progress, or
     /// `None` if the user has stopped it.
     pub fn progress_message(&self, activity: &str, steps: Option<(u64, u64)>) -> String {
+        if self.model.is_loading() {
+            return "Waiting for the rest of the cluster…".into();
+        }
         let Some(steps) = steps else {
             return "Stopped. It starts again after the next change.".into();
         };
@@ -68,6 +90,20 @@ impl<'a> Context<'a> {
             message
         }
     }
+}
+
+/// Says that a result does not include the latest updates, and for how long if that is worth
+/// saying.
+pub fn older_label(older_since: Option<Instant>) -> Option<String> {
+    Some(match older_since?.elapsed().as_secs() {
+        0..3 => "older".into(),
+        seconds => format!("older by {}", write_duration(seconds)),
+    })
+}
+
+/// A panel's title, followed by the [`older_label`] of its result if it needs one.
+pub fn title_with_age(title: &str, older_since: Option<Instant>) -> String {
+    older_label(older_since).map_or(title.into(), |label| format!("{title} ({label})"))
 }
 
 /// One thing before and after the previewed command. It exists on at least one side.

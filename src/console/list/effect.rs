@@ -3,11 +3,11 @@
 
 use crate::console::forms::Form;
 use crate::console::model::grouping::Grouping;
+use crate::console::model::opened_finding::OpenedFinding;
 use crate::engine::Command;
 use crate::engine::model::hostlist::compress;
 use crate::language::Question;
 use crate::language::request::Opening;
-use crate::plan::findings::Finding;
 use crate::report::page::Page;
 
 pub enum Effect {
@@ -35,7 +35,7 @@ pub enum Effect {
         page: Page,
     },
     /// Shows a finding with its fixes.
-    ShowFinding(Finding),
+    ShowFinding(OpenedFinding),
     /// Shows why a command line is refused, with fixes.
     ShowRefusal(String),
     OpenForm(Form),

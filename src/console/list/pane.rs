@@ -1,5 +1,7 @@
 //! The trait that each selectable pane implements.
 
+use std::time::Instant;
+
 use crate::console::basics::keymap::Action;
 use crate::console::list::contents::Contents;
 use crate::console::list::context::Context;
@@ -41,6 +43,11 @@ pub trait Pane: 'static {
     /// A number that changes whenever the rows change though the cluster does not.
     fn data_version(&self, _: &Model) -> u64 {
         0
+    }
+
+    /// If the pane shows an analysis: when an update first made that older than the open cluster.
+    fn older_since(&self, _: &Model) -> Option<Instant> {
+        None
     }
 
     /// Adds the rows that pass the filter to the empty `rows`, in order. The vector is reused,

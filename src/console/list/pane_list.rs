@@ -279,6 +279,7 @@ impl<P: Pane> AnyPaneList for PaneList<P> {
                 .sort()
                 .and_then(|index| self.pane.sort_names(context.cluster).get(index).copied()),
             mark_count: self.marked.len(),
+            older_since: self.pane.older_since(context.model),
         };
         contents.draw(canvas, context, area, &status);
     }

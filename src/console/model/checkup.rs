@@ -9,6 +9,7 @@ use crate::engine::Cluster;
 use crate::engine::model::caveats::Unsure;
 use crate::plan::findings::{Drills, Finding, current_findings, risks};
 use crate::report::answers::survive;
+use crate::report::finding_changes::KnownFindings;
 use crate::report::page;
 use crate::sort::StableSort;
 
@@ -19,6 +20,9 @@ pub struct Checkup {
     pub findings: Vec<Finding>,
     /// `None` in the early result for a large cluster, which has only the quick findings.
     pub drills: Option<Drills>,
+    /// The findings in words, by which the next checkup is compared with this one. `None` in the
+    /// early result.
+    pub known: Option<Arc<KnownFindings>>,
     /// One sentence that sums up the simulated node failures.
     pub survival: Option<page::Line>,
     /// It is not known what already runs on some node, so problems may be hidden.
@@ -27,13 +31,20 @@ pub struct Checkup {
 
 pub fn check(cluster: &Cluster, updater: &Updater<'_, Option<Arc<Checkup>>>) {
     let has_unknown_load = !Unsure::of_unknown_load(cluster).is_empty();
-    let send = |findings, drills: Option<Drills>| {
+    let send = |findings: Vec<Finding>, drills: Option<Drills>| {
+        let known = drills.is_some().then(|| KnownFindings::of(cluster, &findings).into());
         let survival = drills.as_ref().map(|drills| {
             let (tone, text) = survive::headline(cluster, &drills.nodes);
             page::Line { tone, text }
         });
-        let checkup =
-            Checkup { cluster: cluster.clone(), findings, drills, survival, has_unknown_load };
+        let checkup = Checkup {
+            cluster: cluster.clone(),
+            findings,
+            drills,
+            known,
+            survival,
+            has_unknown_load,
+        };
         updater.update(|result| *result = Some(Arc::new(checkup)));
     };
 

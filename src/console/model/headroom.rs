@@ -27,17 +27,17 @@ pub fn count(cluster: &Cluster, updater: &Updater<'_, Option<Vec<Headroom>>>) {
     updater.update(|result| *result = Some(counts));
 }
 
-/// Makes the same counts as [`count`], in the same order, but leaves room to lose any one node.
+/// Makes the same counts as [`count`], but leaves room to lose any one node.
 /// These are slow, so each is sent as soon as it is known.
-pub fn count_with_spare_node(cluster: &Cluster, updater: &Updater<'_, Vec<Fit>>) {
+pub fn count_with_spare_node(cluster: &Cluster, updater: &Updater<'_, Vec<Headroom>>) {
     // If the cluster already fails to survive a loss, every count is zero and needs no more drills.
     // The groups of an estate are judged one by one.
     let survives = cluster.shows_vms() || Drill::default().passes(cluster, updater.cancel);
-    for (_, unit) in standard_units(cluster) {
+    for (name, unit) in standard_units(cluster) {
         let query = FitQuery { survive: true, ..plain_fit_query(&unit) };
         let fit =
             if survives { query.run(cluster, updater.cancel) } else { Ok(Fit::of(0, "survive")) };
         let Ok(fit) = fit else { return };
-        updater.update(|result| result.push(fit));
+        updater.update(|result| result.push(Headroom { name, unit, fit }));
     }
 }

@@ -2,11 +2,13 @@
 //! this machine.
 
 pub mod analyses;
+pub mod analysis;
 pub mod capabilities;
 pub mod checkup;
 pub mod grouping;
 pub mod headroom;
 pub mod host_monitor;
+pub mod opened_finding;
 pub mod plan_answer;
 pub mod projection;
 pub mod questions;
@@ -16,14 +18,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::console::model::analyses::Analyses;
+use crate::console::model::analysis::AnyAnalysis;
 use crate::console::model::checkup::Checkup;
 use crate::console::model::grouping::Grouping;
 use crate::console::model::host_monitor::HostMonitor;
 use crate::console::model::scale::is_small;
 use crate::engine::Cluster;
+use crate::engine::model::ask::WorkId;
 use crate::plan::findings::Drills;
 use crate::report::page;
-use crate::workspace::Workspace;
+use crate::workspace::{Subject, Workspace};
 
 /// A large cluster must stay unchanged for this long before it is checked for findings.
 const CHECKUP_DELAY: Duration = Duration::from_millis(300);
@@ -34,12 +38,14 @@ pub struct Model {
     pub host: HostMonitor,
     /// How the lists of nodes are divided into sections, if they are.
     pub grouping: Option<Grouping>,
-    /// The checkup of an earlier revision. It is shown until the next one arrives, so that the
-    /// findings do not flicker while the clock runs.
+    /// The checkup from before the user's last change. It is shown until the next one arrives, so
+    /// that the findings do not flicker while the clock runs.
     previous_checkup: Option<Arc<Checkup>>,
-    /// The revision of the workspace that the analyses belong to.
+    /// The revision of the workspace when it was last looked at.
     revision: u64,
-    revision_seen_at: Instant,
+    /// How often the user has changed the cluster. Updates from the source do not count.
+    pub user_changes: u64,
+    user_changed_at: Instant,
 }
 
 impl Model {
@@ -50,7 +56,8 @@ impl Model {
             grouping: Grouping::initial(workspace.cluster()),
             previous_checkup: None,
             revision: workspace.revision(),
-            revision_seen_at: Instant::now(),
+            user_changes: 0,
+            user_changed_at: Instant::now(),
             workspace,
         }
     }
@@ -59,45 +66,68 @@ impl Model {
         self.workspace.cluster()
     }
 
-    /// The checkup of the cluster as it is now, once it has arrived.
-    pub fn current_checkup(&self) -> Option<&Checkup> {
-        self.analyses.checkup.value.as_deref()
+    /// Whether only the nodes have come so far. Nothing may be asked or changed until the rest has.
+    pub fn is_loading(&self) -> bool {
+        self.workspace.source.is_partial
     }
 
-    /// The newest checkup, which may be of an earlier revision. It can be used to say what is
+    /// The checkup that includes the user's last change, once it has arrived. It may be older than
+    /// the last update from the source, and whoever shows it must then say so.
+    pub fn checkup(&self) -> Option<&Checkup> {
+        self.analyses.checkup.value().as_deref()
+    }
+
+    /// The newest checkup, which may lack the user's last change. It can be used to say what is
     /// wrong, but not to say that the cluster is healthy.
     pub fn latest_checkup(&self) -> Option<&Checkup> {
-        self.current_checkup().or(self.previous_checkup.as_deref())
+        self.checkup().or(self.previous_checkup.as_deref())
     }
 
-    /// The result of losing each node and zone of the cluster as it is now.
-    pub fn drills(&self) -> Option<&Drills> {
-        self.current_checkup()?.drills.as_ref()
+    /// The result of losing each node and zone, with the cluster that its ids refer to.
+    pub fn drills(&self) -> Option<(&Cluster, &Drills)> {
+        let checkup = self.checkup()?;
+        Some((&checkup.cluster, checkup.drills.as_ref()?))
     }
 
-    /// One sentence on whether the cluster, as it is now, survives the loss of a node.
+    /// One sentence on whether the cluster survives the loss of a node.
     pub fn survival(&self) -> Option<&page::Line> {
-        self.current_checkup()?.survival.as_ref()
+        self.checkup()?.survival.as_ref()
     }
 
-    /// When the checkup should start, or `None` if it has started.
+    /// Finds work of an `analysed` cluster in the open one, where it may have another id.
+    pub fn same_work(&self, analysed: &Cluster, work: WorkId) -> Option<Subject> {
+        let name = analysed.work_name(work);
+        match work {
+            WorkId::Domain(_) => self.cluster().domains.id(name).map(Subject::Domain),
+            WorkId::Job(_) => self.cluster().jobs.id(name).map(Subject::Job),
+        }
+    }
+
+    /// When the checkup should start, or `None` if it has started or cannot yet.
     pub fn checkup_due(&self) -> Option<Instant> {
-        if self.analyses.checkup.key().is_some() {
+        if self.analyses.checkup.cluster().is_some() || self.is_loading() {
             return None;
         }
         let delay = if is_small(self.cluster()) { Duration::ZERO } else { CHECKUP_DELAY };
-        Some(self.revision_seen_at + delay)
+        Some(self.user_changed_at + delay)
     }
 
-    /// Drops every result that belongs to an earlier revision, because it could wrongly say that
-    /// something fits. Call this as soon as the cluster may have changed.
+    /// Notes that the workspace has just adopted an update, which makes every result older.
+    pub fn keep_results_as_older(&mut self) {
+        self.revision = self.workspace.revision();
+        self.analyses.mark_older(Instant::now());
+    }
+
+    /// Drops every result from before a change that the user made, because it could wrongly say
+    /// that something fits. Call this as soon as the cluster may have changed.
     pub fn drop_stale_results(&mut self) {
         if self.revision == self.workspace.revision() {
             return;
         }
         self.revision = self.workspace.revision();
-        self.revision_seen_at = Instant::now();
-        let latest = self.analyses.checkup.value.take().or(self.previous_checkup.take());
+        self.user_changes += 1;
+        self.user_changed_at = Instant::now();
+        let latest = self.analyses.checkup.value().clone().or(self.previous_checkup.take());
         if is_small(self.cluster()) {
             self.previous_checkup = latest;
         }

@@ -5,6 +5,7 @@ use crossterm::event::KeyCode;
 use tui_input::Input;
 
 use crate::console::forms::Form;
+use crate::console::model::opened_finding::OpenedFinding;
 use crate::console::overlays::picker::Picker;
 use crate::console::overlays::plan_steps::PlanSteps;
 use crate::console::overlays::prompt::Prompt;
@@ -13,7 +14,6 @@ use crate::console::panes::PaneId;
 use crate::console::widgets::input::is_cursor_at_end;
 use crate::engine::Cluster;
 use crate::language::Request;
-use crate::plan::findings::Finding;
 
 pub enum Dialog {
     Form(Form),
@@ -37,11 +37,8 @@ pub enum Dialog {
     Steps(PlanSteps),
     /// A command that was refused, shown with its fixes.
     Refusal(String),
-    /// A finding in this revision of the workspace, shown with its fixes.
-    Finding {
-        finding: Finding,
-        revision: u64,
-    },
+    /// A finding, shown with its fixes.
+    Finding(OpenedFinding),
 }
 
 impl Dialog {
@@ -88,7 +85,7 @@ impl Dialog {
     /// The command or finding that the dialog needs a verdict on.
     pub fn verdict_subject(&self) -> Option<VerdictSubject> {
         match self {
-            Self::Finding { finding, .. } => Some(VerdictSubject::Finding(finding.clone())),
+            Self::Finding(finding) => Some(VerdictSubject::Finding(finding.clone())),
             Self::Form(form) if let Some(machine) = &form.machine => {
                 Some(VerdictSubject::FitOnHost { text: form.command(), machine: machine.clone() })
             }

@@ -6,6 +6,7 @@ use crate::console::overlays::verdict::state::VerdictState;
 use crate::console::overlays::verdict::view::VerdictView;
 use crate::console::widgets::canvas::{Canvas, below, split_left};
 use crate::console::widgets::text::{styled, tone_glyph};
+use crate::report::page::Tone;
 
 /// From this width, the fixes get a frame of their own beside the explanation.
 const SIDE_BY_SIDE_WIDTH: u16 = 120;
@@ -24,7 +25,7 @@ pub fn draw_finding(canvas: &mut Canvas<'_>, area: Rect, view: &VerdictView<'_>)
     let kept_rows = if is_side_by_side { 0 } else { MIN_EXPLANATION_ROWS };
     let mut fixes =
         view.fix_lines(inner.width.into(), usize::from(inner.height).saturating_sub(kept_rows));
-    if fixes.is_empty() {
+    if fixes.is_empty() && headline.tone != Tone::Good {
         let text = "No fix was found among moves, more replicas, higher limits and more nodes.";
         fixes.push(styled(view.context.cluster.terms().translate(text), canvas.theme.muted));
     }

@@ -113,15 +113,17 @@ pub fn draw_allocation_history(
     let theme = context.theme;
     let is_projected = !has_past(context.cluster);
     let charted = if is_projected {
-        context.model.analyses.projection.value.as_ref()
+        context.model.analyses.projection.value().as_ref()
     } else {
         Some(context.cluster)
     };
     let selected = shares.rows().iter().skip(shares.state().cursor).find_map(TreeRow::consumer);
     let selected = selected.or_else(|| Some(context.cluster.shares().next()?.id));
-    let Some((cluster, selected)) =
-        charted.zip(selected).filter(|(cluster, id)| cluster.consumers.get(*id).is_some())
-    else {
+    // The projection may be of an older cluster, in which the consumer has another id.
+    let selected = selected
+        .and_then(|id| context.cluster.consumers.get(id))
+        .and_then(|consumer| charted?.consumer_id(&consumer.spec.group, &consumer.name));
+    let Some((cluster, selected)) = charted.zip(selected) else {
         canvas.panel(area, "Slots allocated");
         return;
     };

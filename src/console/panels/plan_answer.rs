@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 
 use crate::console::basics::keymap::Action;
-use crate::console::list::context::Context;
+use crate::console::list::context::{Context, title_with_age};
 use crate::console::model::plan_answer::PlanAnswer;
 use crate::console::model::questions::{AnsweredQuestion, PLAN_QUESTIONS};
 use crate::console::model::scale::is_small;
@@ -26,8 +26,9 @@ pub fn draw_question_answer(
     index: usize,
 ) {
     let analysis = &context.model.analyses.questions;
-    if let Some(AnsweredQuestion { command, answer }) = analysis.value.get(index) {
-        return draw_plan_answer(canvas, context, area, command, answer);
+    if let Some(AnsweredQuestion { command, answer }) = analysis.value().get(index) {
+        let title = title_with_age(command, analysis.older_since());
+        return draw_plan_answer(canvas, context, area, &title, answer);
     }
     let message = if is_small(context.cluster) {
         context.progress_message("Planning", analysis.progress())

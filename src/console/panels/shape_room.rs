@@ -3,7 +3,7 @@
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use crate::console::list::context::Context;
+use crate::console::list::context::{Context, title_with_age};
 use crate::console::panes::room::headroom_caveats;
 use crate::console::widgets::canvas::Canvas;
 use crate::console::widgets::columns::{cell, left, plain, right, untitled};
@@ -15,8 +15,10 @@ use crate::report::listings::shapes::meaning;
 
 pub fn draw_shape_room(canvas: &mut Canvas<'_>, context: &Context<'_>, area: Rect) {
     let theme = context.theme;
-    let inner = canvas.panel(area, "Shapes that still fit");
-    let Some(counts) = &context.model.analyses.headroom.value else {
+    let analysis = &context.model.analyses.headroom;
+    let inner =
+        canvas.panel(area, &title_with_age("Shapes that still fit", analysis.older_since()));
+    let Some(counts) = analysis.value() else {
         return canvas.placeholder(inner, "Counting…");
     };
     let shapes = counts.iter().filter(|count| matches!(count.unit, Unit::Job(_)));

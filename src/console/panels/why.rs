@@ -28,6 +28,8 @@ struct Selection {
 pub struct Details {
     /// The value is `None` if there is nothing to say about the selection.
     lines: Background<(Selection, ListVersion), Option<Vec<page::Line>>>,
+    /// The model's count of the user's changes when the explanation was started.
+    user_changes: u64,
 }
 
 impl Details {
@@ -41,11 +43,22 @@ impl Details {
         worker: &Worker,
         deadline: Instant,
     ) -> bool {
+        let has_changed = self.lines.collect(&|_, started| started);
         let selection =
             Selection { pane, cursor: list.state().cursor, name: list.selected_name(model) };
-        let is_same_row = self.lines.key().is_some_and(|(earlier, _)| *earlier == selection);
+        let earlier = self.lines.key().map(|(earlier, _)| earlier);
+        // An update may move a row up or down its list.
+        let is_same_row = earlier.is_some_and(|earlier| {
+            let has_moved = earlier.name.is_some() && model.user_changes == self.user_changes;
+            (earlier.pane, &earlier.name) == (pane, &selection.name)
+                && (earlier.cursor == selection.cursor || has_moved)
+        });
         let key = (selection, list.version(model));
-        if self.lines.key() != Some(&key) {
+        // Steady updates must not starve a slow explanation, so that is finished first.
+        let is_finishing =
+            is_same_row && self.lines.is_running() && model.user_changes == self.user_changes;
+        if self.lines.key() != Some(&key) && !is_finishing {
+            self.user_changes = model.user_changes;
             match list.details(model) {
                 Some(explain) => {
                     // The old text stays while the same row is explained again, so that it does not
@@ -60,7 +73,7 @@ impl Details {
                 None => self.lines.reset(key, None),
             }
         }
-        self.lines.collect(&|_, _| deadline)
+        has_changed | self.lines.collect(&|_, _| deadline)
     }
 
     pub fn draw(&self, canvas: &mut Canvas<'_>, context: &Context<'_>, area: Rect) {

@@ -1,6 +1,8 @@
 //! The Capabilities pane: for each leaf consumer and shape, how many tasks run, how many wait, and
 //! how many more could start.
 
+use std::time::Instant;
+
 use crate::console::list::contents::Contents;
 use crate::console::list::context::Context;
 use crate::console::list::effect::Effect;
@@ -23,7 +25,13 @@ use crate::workspace::Subject;
 pub struct CapabilitiesPane;
 
 fn capability(model: &Model, index: usize) -> Option<&Capability> {
-    model.analyses.capabilities.value.get(index)
+    model.analyses.capabilities.value().get(index)
+}
+
+/// The key of the row's consumer, by which the open cluster has it too.
+fn key_of_consumer(model: &Model, index: usize) -> Option<Name> {
+    let leaf = &model.analyses.capabilities.cluster()?.consumers[capability(model, index)?.leaf];
+    Some(consumer_key(&leaf.spec.group, &leaf.name))
 }
 
 impl Pane for CapabilitiesPane {
@@ -38,13 +46,19 @@ impl Pane for CapabilitiesPane {
         model.analyses.capabilities.version()
     }
 
+    fn older_since(&self, model: &Model) -> Option<Instant> {
+        model.analyses.capabilities.older_since()
+    }
+
     fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<usize>) {
-        let all = &model.analyses.capabilities.value;
+        let Some(counted) = model.analyses.capabilities.cluster() else { return };
+        let all = model.analyses.capabilities.value();
         rows.extend(0..all.len());
-        filter_by_listing(&columns(model.cluster()), &options.filter, rows, &|index| &all[index]);
+        filter_by_listing(&columns(counted), &options.filter, rows, &|index| &all[index]);
     }
 
     fn contents(&self, context: &Context<'_>, rows: &Rows<'_, usize>, width: u16) -> Contents {
+        let context = &context.for_result_of(&context.model.analyses.capabilities);
         let Context { cluster, theme, model, .. } = *context;
         // A consumer has a row for each shape, and its name is bold only on the first of them.
         let previous_leaf = std::cell::Cell::new(None);
@@ -78,19 +92,18 @@ impl Pane for CapabilitiesPane {
     }
 
     fn row_name(&self, model: &Model, &index: &usize) -> Option<Name> {
-        let leaf = &model.cluster().consumers[capability(model, index)?.leaf];
-        Some(consumer_key(&leaf.spec.group, &leaf.name))
+        key_of_consumer(model, index)
     }
 
     fn subject(&self, model: &Model, &index: &usize) -> Option<Subject> {
-        Some(Subject::Consumer(capability(model, index)?.leaf))
+        model.cluster().consumers.id(&key_of_consumer(model, index)?).map(Subject::Consumer)
     }
 
     fn on_enter(&self, model: &Model, &index: &usize) -> Option<Effect> {
-        let cluster = model.cluster();
+        let cluster = model.analyses.capabilities.cluster()?;
         let row = capability(model, index)?;
         let Some(query) = row.query(cluster) else {
-            return ask_why(cluster, &Subject::Consumer(row.leaf));
+            return ask_why(model.cluster(), &self.subject(model, &index)?);
         };
         let title = format!("fit {} for {}", shape(row), cluster.consumers[row.leaf].name);
         Some(Effect::Ask { title, question: Question::Fit(Box::new(query)) })

@@ -1,13 +1,14 @@
 //! The pane titled "If it is lost": what the loss of each zone or node would do to the work.
 
 use std::collections::BTreeSet;
+use std::time::Instant;
 
 use ratatui::style::Style;
 
 use crate::console::basics::keymap::Action;
 use crate::console::basics::theme::Theme;
 use crate::console::list::contents::Contents;
-use crate::console::list::context::Context;
+use crate::console::list::context::{Context, title_with_age};
 use crate::console::list::effect::{Effect, KeyEffect};
 use crate::console::list::explain::Explainer;
 use crate::console::list::pane::Pane;
@@ -43,9 +44,10 @@ pub enum FailureRow {
 
 impl FailureRow {
     fn failure(self, model: &Model) -> Option<&Failure> {
+        let (_, drills) = model.drills()?;
         match self {
-            Self::Zone(index) => model.drills()?.zones.get(index),
-            Self::Node(index) => model.drills()?.nodes.get(index),
+            Self::Zone(index) => drills.zones.get(index),
+            Self::Node(index) => drills.nodes.get(index),
         }
     }
 
@@ -93,8 +95,12 @@ impl Pane for FailuresPane {
         model.analyses.checkup.version()
     }
 
+    fn older_since(&self, model: &Model) -> Option<Instant> {
+        model.analyses.checkup.older_since()
+    }
+
     fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<FailureRow>) {
-        let Some(Drills { nodes, zones }) = model.drills() else { return };
+        let Some((_, Drills { nodes, zones })) = model.drills() else { return };
         rows.extend((0..zones.len()).map(FailureRow::Zone));
         rows.extend((0..nodes.len()).map(FailureRow::Node));
         rows.retain(|row| row.name(model).is_some_and(|name| options.filter.matches(&[&name])));
@@ -105,6 +111,7 @@ impl Pane for FailuresPane {
     }
 
     fn contents(&self, context: &Context<'_>, rows: &Rows<'_, FailureRow>, width: u16) -> Contents {
+        let context = &context.for_result_of(&context.model.analyses.checkup);
         let Context { model, cluster, theme, .. } = *context;
         let Some(summary) = model.survival() else {
             let message = context.progress_message(
@@ -152,16 +159,20 @@ impl Pane for FailuresPane {
 
     /// The first domain or job that the failure harms.
     fn subject(&self, model: &Model, row: &FailureRow) -> Option<Subject> {
-        row.failure(model)?.losses.hurt().next().map(Subject::from)
+        let (drilled, _) = model.drills()?;
+        model.same_work(drilled, row.failure(model)?.losses.hurt().next()?)
     }
 
     fn on_enter(&self, model: &Model, row: &FailureRow) -> Option<Effect> {
+        let (drilled, _) = model.drills()?;
         let title = format!("If {} is lost", row.name(model)?);
-        Some(Effect::ShowPage { title, page: loss(model.cluster(), row.failure(model)?) })
+        let title = title_with_age(&title, self.older_since(model));
+        Some(Effect::ShowPage { title, page: loss(drilled, row.failure(model)?) })
     }
 
     fn details(&self, model: &Model, row: &FailureRow) -> Option<Explainer> {
-        let cluster = model.cluster().clone();
+        let (drilled, _) = model.drills()?;
+        let cluster = drilled.clone();
         let failure = row.failure(model)?.clone();
         Some(Box::new(move || loss(&cluster, &failure)))
     }
@@ -170,6 +181,9 @@ impl Pane for FailuresPane {
         if action != Action::Fail {
             return None;
         }
-        key_on_nodes(model.cluster(), &row.failure(model)?.nodes, action)
+        let (drilled, _) = model.drills()?;
+        let names = row.failure(model)?.nodes.iter().map(|&id| &drilled.nodes[id].name);
+        let nodes: Vec<_> = names.filter_map(|name| model.cluster().nodes.id(name)).collect();
+        key_on_nodes(model.cluster(), &nodes, action)
     }
 }

@@ -1,5 +1,7 @@
 //! The Findings pane: the things that are wrong or nearly so, the most serious first.
 
+use std::time::Instant;
+
 use ratatui::style::Style;
 use ratatui::text::Line;
 
@@ -13,6 +15,7 @@ use crate::console::list::rows::Rows;
 use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
 use crate::console::model::checkup::Checkup;
+use crate::console::model::opened_finding::OpenedFinding;
 use crate::console::widgets::columns::{Cell, cell, untitled};
 use crate::console::widgets::grid_builder::{GridBuilder, RowData};
 use crate::console::widgets::text::{fold_arrow, legend_entry, span, styled, tone_glyph};
@@ -39,10 +42,12 @@ pub enum FindingRow {
     More { kind: FindingKind, count: usize, is_open: bool },
 }
 
-/// The row's finding, unless the list still shows the findings of an earlier revision.
-fn current_finding<'a>(model: &'a Model, row: &FindingRow) -> Option<&'a Finding> {
+/// The row's finding and the cluster that its ids refer to, unless the list is still that from
+/// before the user's last change.
+fn finding_of<'a>(model: &'a Model, row: &FindingRow) -> Option<(&'a Cluster, &'a Finding)> {
+    let checkup = model.checkup()?;
     match *row {
-        FindingRow::Finding(index) => model.current_checkup()?.findings.get(index),
+        FindingRow::Finding(index) => Some((&checkup.cluster, checkup.findings.get(index)?)),
         FindingRow::More { .. } => None,
     }
 }
@@ -102,6 +107,10 @@ impl Pane for FindingsPane {
 
     fn data_version(&self, model: &Model) -> u64 {
         model.analyses.checkup.version()
+    }
+
+    fn older_since(&self, model: &Model) -> Option<Instant> {
+        model.analyses.checkup.older_since()
     }
 
     fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<FindingRow>) {
@@ -178,11 +187,15 @@ impl Pane for FindingsPane {
             .with_footnotes(footnotes(context, checkup))
     }
 
-    /// Findings have no name, so the cursor keeps its position. After a fix, it is then on the next
-    /// most serious finding.
-    fn row_name(&self, _: &Model, row: &FindingRow) -> Option<Name> {
+    /// The cursor stays with its finding through updates. A change by the user renames every
+    /// finding, so that the cursor keeps its position: after a fix, that is the next most serious.
+    fn row_name(&self, model: &Model, row: &FindingRow) -> Option<Name> {
         match row {
-            FindingRow::Finding(_) => None,
+            FindingRow::Finding(_) => {
+                let (cluster, finding) = finding_of(model, row)?;
+                let (kind, name) = (finding.kind().word(), finding.name(cluster));
+                Some(format!("{} {kind} {name}", model.user_changes).into())
+            }
             FindingRow::More { kind, .. } => Some(kind.word().into()),
         }
     }
@@ -192,7 +205,8 @@ impl Pane for FindingsPane {
     }
 
     fn subject(&self, model: &Model, row: &FindingRow) -> Option<Subject> {
-        let work = match current_finding(model, row)? {
+        let (checked, finding) = finding_of(model, row)?;
+        let work = match finding {
             Finding::NotServing(work) | Finding::ShortOfReplicas(work) => *work,
             Finding::Waiting(job) | Finding::NoReadyPod(job) => WorkId::Job(*job),
             Finding::CannotScale(ceiling) => WorkId::Job(ceiling.job),
@@ -201,7 +215,7 @@ impl Pane for FindingsPane {
             | Finding::NoSpare(failure) => failure.losses.hurt().next()?,
             _ => return None,
         };
-        Some(work.into())
+        model.same_work(checked, work)
     }
 
     fn enter_hint(&self, row: &FindingRow) -> &'static str {
@@ -212,7 +226,9 @@ impl Pane for FindingsPane {
     }
 
     fn on_enter(&self, model: &Model, row: &FindingRow) -> Option<Effect> {
-        current_finding(model, row).cloned().map(Effect::ShowFinding)
+        let (checked, finding) = finding_of(model, row)?;
+        let revision = self.older_since(model).is_none().then(|| model.workspace.revision());
+        Some(Effect::ShowFinding(OpenedFinding::new(checked, finding, revision)))
     }
 
     fn details(&self, model: &Model, row: &FindingRow) -> Option<Explainer> {

@@ -330,7 +330,9 @@ fn wait_cell(context: &Context<'_>, JobRow { id, job }: JobRow<'_>) -> Cell {
 /// For a job in a batch queue that has been planned: its start time, or else why it has none today.
 fn planned_wait(context: &Context<'_>, id: JobId) -> Option<String> {
     let cluster = context.cluster;
-    let plan = context.model.analyses.schedule.value.as_ref()?.decisions.get(&id)?.first()?;
+    let schedule = &context.model.analyses.schedule;
+    let planned_id = schedule.cluster()?.jobs.id(&cluster.jobs.get(id)?.name)?;
+    let plan = schedule.value().as_ref()?.decisions.get(&planned_id)?.first()?;
     let Some(wait) = plan.wait() else { return Some("pending: could start".into()) };
     Some(match plan.start() {
         Some(start) if start.at < cluster.now() + DAY => {

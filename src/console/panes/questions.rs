@@ -1,6 +1,8 @@
 //! The Questions pane: the planning questions, each with a summary of its answer once that is
 //! known.
 
+use std::time::Instant;
+
 use crate::console::list::contents::Contents;
 use crate::console::list::context::Context;
 use crate::console::list::effect::Effect;
@@ -25,6 +27,10 @@ impl Pane for QuestionsPane {
         "Questions"
     }
 
+    fn older_since(&self, model: &Model) -> Option<Instant> {
+        model.analyses.questions.older_since()
+    }
+
     fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<usize>) {
         for (index, question) in PLAN_QUESTIONS.iter().enumerate() {
             if options
@@ -40,7 +46,7 @@ impl Pane for QuestionsPane {
         let theme = context.theme;
         let analysis = &context.model.analyses.questions;
         let mut grid =
-            rows.grid(|&index| Some((&PLAN_QUESTIONS[index], analysis.value.get(index))));
+            rows.grid(|&index| Some((&PLAN_QUESTIONS[index], analysis.value().get(index))));
         grid.column(untitled(), &|(question, _)| {
             plain(context.cluster.terms().translate(question.text))
         });

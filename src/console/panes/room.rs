@@ -1,6 +1,8 @@
 //! The pane titled "Room left": how many more of each profile and shape fit, now and with a node
 //! lost.
 
+use std::time::Instant;
+
 use ratatui::text::Line;
 
 use crate::console::basics::keymap::Action;
@@ -25,7 +27,7 @@ use crate::report::listings::shapes::meaning;
 pub struct RoomPane;
 
 fn counts(model: &Model) -> &[Headroom] {
-    model.analyses.headroom.value.as_deref().unwrap_or_default()
+    model.analyses.headroom.value().as_deref().unwrap_or_default()
 }
 
 /// The caveats that apply to the counts of headroom, as footnotes.
@@ -67,6 +69,13 @@ impl Pane for RoomPane {
         model.analyses.headroom.version()
     }
 
+    fn older_since(&self, model: &Model) -> Option<Instant> {
+        let analyses = &model.analyses;
+        let both =
+            [analyses.headroom.older_since(), analyses.headroom_with_spare_node.older_since()];
+        both.into_iter().flatten().min()
+    }
+
     fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<usize>) {
         let counts = counts(model);
         rows.extend(
@@ -77,8 +86,9 @@ impl Pane for RoomPane {
     }
 
     fn contents(&self, context: &Context<'_>, rows: &Rows<'_, usize>, width: u16) -> Contents {
+        let context = &context.for_result_of(&context.model.analyses.headroom);
         let Context { cluster, theme, model, .. } = *context;
-        let Some(counts) = &model.analyses.headroom.value else {
+        let Some(counts) = model.analyses.headroom.value() else {
             let message = context.progress_message("Counting", model.analyses.headroom.progress());
             return Contents::message(self.title(), &message);
         };
@@ -86,8 +96,11 @@ impl Pane for RoomPane {
         let terms = cluster.terms();
         let title = |full, narrow| terms.translate(if width >= 90 { full } else { narrow });
 
-        let mut grid =
-            rows.grid(|&index| Some((counts.get(index)?, with_spare_node.value.get(index))));
+        let mut grid = rows.grid(|&index| {
+            let count = counts.get(index)?;
+            let spare = with_spare_node.value().iter().find(|other| other.unit == count.unit);
+            Some((count, spare.map(|spare| &spare.fit)))
+        });
         grid.column(left(&title("how many more of", "more of")), &|(count, _)| plain(&*count.name));
         grid.column(untitled().drop_priority(2), &|(count, _)| {
             let text = if matches!(count.unit, Unit::Job(_)) {

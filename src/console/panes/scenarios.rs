@@ -1,5 +1,7 @@
 //! The Scenarios pane: the table of `compare`, with keys to switch, add and drop scenarios.
 
+use std::time::Instant;
+
 use crate::console::basics::keymap::Action;
 use crate::console::forms::Form;
 use crate::console::forms::command_line::looks_like_option;
@@ -44,6 +46,10 @@ impl Pane for ScenariosPane {
         model.analyses.scenarios.version()
     }
 
+    fn older_since(&self, model: &Model) -> Option<Instant> {
+        model.analyses.scenarios.older_since()
+    }
+
     fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<Name>) {
         rows.extend(
             model
@@ -61,13 +67,14 @@ impl Pane for ScenariosPane {
         // The table has a row for each scenario, in order. It is empty until the comparison is
         // made.
         let table = analysis
-            .value
+            .value()
             .as_ref()
             .map(|comparison| compare::rows(comparison).table())
             .unwrap_or_default();
         let mut grid = rows.grid(|name| {
-            let index = workspace.scenario_names().position(|other| other == name)?;
-            Some((name, table.rows.get(index)))
+            let mut compared = analysis.value().iter().flat_map(|all| &all.summaries);
+            let index = compared.position(|summary| summary.scenario.name == *name);
+            Some((name, index.and_then(|index| table.rows.get(index))))
         });
         grid.column(left("  scenario"), &|&(name, figures)| {
             let marker = if name == workspace.scenario() { "●" } else { " " };
@@ -83,7 +90,7 @@ impl Pane for ScenariosPane {
             });
         }
 
-        let (tone, footnote) = match analysis.value.as_ref().and_then(compare::recommendation) {
+        let (tone, footnote) = match analysis.value().as_ref().and_then(compare::recommendation) {
             Some(recommendation) => recommendation,
             None if analysis.is_running() => {
                 (Tone::Muted, context.progress_message("Comparing", analysis.progress()))
@@ -109,7 +116,7 @@ impl Pane for ScenariosPane {
     }
 
     fn details(&self, model: &Model, name: &Name) -> Option<Explainer> {
-        let comparison = compare::page(model.analyses.scenarios.value.as_ref()?);
+        let comparison = compare::page(model.analyses.scenarios.value().as_ref()?);
         let steps = model.workspace.blocked_steps(name);
         if steps.is_empty() {
             return Some(explain_with(comparison));

@@ -1,6 +1,8 @@
 //! The pane titled "Coming hours": a strip of time for each node, which shows what runs on it, what
 //! is planned, and when it is reserved.
 
+use std::time::Instant;
+
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
@@ -156,6 +158,10 @@ impl Pane for TimelinePane {
         "Coming hours"
     }
 
+    fn older_since(&self, model: &Model) -> Option<Instant> {
+        model.analyses.schedule.older_since()
+    }
+
     fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<NodeId>) {
         for (id, node) in model.cluster().nodes.iter() {
             let texts: Vec<&str> =
@@ -169,13 +175,17 @@ impl Pane for TimelinePane {
     fn contents(&self, context: &Context<'_>, rows: &Rows<'_, NodeId>, width: u16) -> Contents {
         let cluster = context.cluster;
         let analysis = &context.model.analyses.schedule;
-        let Some(schedule) = &analysis.value else {
+        let Some(schedule) = analysis.value() else {
             return Contents::message(
                 self.title(),
                 &context.progress_message("Running the clock", analysis.progress()),
             );
         };
-        let mut grid = rows.grid(|&id| Some((id, cluster.nodes.get(id)?)));
+        // The schedule may be of an older cluster, in which a node has another id, or none.
+        let mut grid = rows.grid(|&id| {
+            let node = cluster.nodes.get(id)?;
+            Some((analysis.cluster()?.nodes.id(&node.name), node))
+        });
         let name_width = grid
             .items()
             .map(|(_, node)| node.name.width())
@@ -189,7 +199,7 @@ impl Pane for TimelinePane {
             plain(end_of_name(&node.name, name_width))
         });
         grid.column(left(&axis.title(cluster)), &|(id, node)| {
-            let tasks = schedule.spans.get(id).map_or(&[][..], Vec::as_slice);
+            let tasks = id.and_then(|id| schedule.spans.get(&id)).map_or(&[][..], Vec::as_slice);
             let cells: Vec<_> = (0..axis.columns)
                 .map(|column| strip_cell(context, node, tasks, axis.time_of(column)))
                 .collect();

@@ -103,7 +103,7 @@ fn an_unbroken_run_of_the_clock_is_one_undo_step() {
         );
         console.app.clock.next_tick = Some(Instant::now() + crate::console::tests::PATIENT);
     }
-    console.press("p").shows("paused 08:02").press("z").shows("paused 08:00").lacks("unsaved");
+    console.press("p").shows("clock 08:02").press("z").shows("clock 08:00").lacks("unsaved");
 }
 
 #[test]

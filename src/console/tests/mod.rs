@@ -7,6 +7,7 @@ mod clipboard;
 mod config;
 mod estate;
 mod findings;
+mod following;
 mod forms;
 mod host;
 mod manual;
@@ -94,6 +95,11 @@ impl Console {
         // The flags on changed rows fade in real time, which would make the screen depend on
         // timing.
         self.app.recent_change = None;
+        self.screen_as_it_is()
+    }
+
+    /// The screen with no further work done.
+    fn screen_as_it_is(&mut self) -> String {
         let mut terminal = Terminal::new(TestBackend::new(self.size.0, self.size.1)).unwrap();
         terminal.draw(|frame| view::draw_frame(frame, &mut self.app)).unwrap();
         let rows = terminal.backend().buffer().content.chunks(self.size.0.max(1).into());

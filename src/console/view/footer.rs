@@ -204,6 +204,11 @@ impl Footer<'_> {
     }
 
     fn add_global_hints(&mut self) {
+        if self.app.holds_still() {
+            self.add_action(1, Action::Follow, "resume");
+        } else if self.app.follows_a_system() {
+            self.add_action(4, Action::Follow, "pause");
+        }
         self.add_action(6, Action::Undo, "undo");
         self.add_action(6, Action::Clock, "clock");
         self.add_action(9, Action::Filter, "filter");

@@ -4,12 +4,12 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use crate::console::app::clock::time_ago;
 use crate::console::app::{App, ClickTarget};
 use crate::console::basics::tab::Tab;
 use crate::console::basics::theme::Theme;
 use crate::console::list::context::Context;
 use crate::console::panes::tabs::{is_listed, tab_title};
+use crate::console::view::source_label::source_label;
 use crate::console::widgets::canvas::{Canvas, split_left};
 use crate::console::widgets::text::{CollapsibleLine, bold, ellipsize, span, styled, tone_glyph};
 use crate::engine::Cluster;
@@ -20,7 +20,6 @@ use crate::language::text::counted;
 use crate::report::figures::{date_and_time, percent, time_of_day};
 use crate::report::wording::host_names::HostNames;
 use crate::report::wording::{findings, vms};
-use crate::workspace::Workspace;
 
 /// The simulated time, and whether it runs.
 fn clock_line(app: &App, theme: &Theme, width: u16) -> Line<'static> {
@@ -31,35 +30,38 @@ fn clock_line(app: &App, theme: &Theme, width: u16) -> Line<'static> {
     let spans = if app.clock.is_running() {
         vec![span(format!("▶ {pace} "), theme.good), time]
     } else if app.cluster().presentation().tabs.shows_snapshot_time {
+        // The source's label already has the age of a system that is followed.
+        if app.follows_a_system() {
+            return Line::default();
+        }
         let taken = Span::raw(format_time(settings.taken.unwrap_or(settings.clock)));
         let zone = if settings.clock.offset_minutes == Some(0) { " UTC" } else { "" };
         vec![span("as of ", theme.muted), taken, span(zone, theme.muted)]
     } else if app.clock.has_default_speed() {
-        vec![span("paused ", theme.muted), time]
+        vec![span("clock ", theme.muted), time]
     } else {
-        vec![span(format!("paused ({pace}) "), theme.muted), time]
+        vec![span(format!("clock ({pace}) "), theme.muted), time]
     };
     spans.into()
 }
 
 /// The cluster's name and scenario, where it came from, and whether it is saved.
-fn cluster_title(workspace: &Workspace, theme: &Theme, width: u16) -> Line<'static> {
+fn cluster_title(app: &App, theme: &Theme, width: u16) -> Line<'static> {
+    let workspace = &app.model.workspace;
     let settings = &workspace.cluster().settings;
     let mut title = styled(ellipsize(&settings.name, usize::from(width / 5)), bold());
     if workspace.scenario_names().len() > 1 {
         let scenario = ellipsize(workspace.scenario(), usize::from(width / 6));
         title.push_span(span(format!(" ▸ {scenario}"), theme.accent.bold()));
     }
-    let origin = match &settings.source {
-        // A source that is also the cluster's name is not repeated.
-        Some(source) if *source == settings.name => {
-            format!("snapshot, {}", time_ago(workspace.source.taken))
-        }
-        Some(source) => format!("{source}, {}", time_ago(workspace.source.taken)),
-        None => "model".into(),
-    };
-    title.push_span(span(format!(" ({origin}"), theme.muted));
-    if workspace.is_unsaved() {
+    title.push_span(span(" (", theme.muted));
+    title.spans.extend(source_label(app, theme));
+    // Nobody saves a running system, so there it matters more that the picture is not the real one.
+    let what_ifs = workspace.working_count() as u64;
+    if app.follows_a_system() && what_ifs > 0 {
+        title.push_span(span(", ", theme.muted));
+        title.push_span(span(counted(what_ifs, "what-if"), theme.ghost.bold()));
+    } else if workspace.is_unsaved() {
         title.push_span(span(", ", theme.muted));
         title.push_span(span("unsaved", theme.warning));
     }
@@ -72,7 +74,7 @@ pub fn draw_header(canvas: &mut Canvas<'_>, area: Rect, app: &App) {
     let words = cluster.words();
     let mut line = CollapsibleLine::default();
     line.push(1, span("allot", theme.accent.bold()));
-    line.push(0, cluster_title(&app.model.workspace, theme, area.width));
+    line.push(0, cluster_title(app, theme, area.width));
     if let Some(checkup) = app.model.latest_checkup()
         && let Some(worst) = checkup.findings.first()
     {
@@ -98,7 +100,7 @@ pub fn draw_header(canvas: &mut Canvas<'_>, area: Rect, app: &App) {
     for (drop_priority, resource) in
         [(2, Resource::Memory), (3, Resource::Threads), (5, Resource::Slots)]
     {
-        if !cluster.shows_resource(resource) {
+        if !cluster.shows_resource(resource) || app.model.is_loading() {
             continue;
         }
         let utilisation = |cluster: &Cluster| {

@@ -5,6 +5,7 @@ mod bands;
 mod footer;
 mod header;
 mod layout;
+mod source_label;
 mod status_line;
 
 use ratatui::Frame;

@@ -9,13 +9,14 @@ use ratatui::text::Line;
 use crate::console::app::App;
 use crate::console::basics::keymap::Action;
 use crate::console::basics::theme::Theme;
+use crate::console::list::context::title_with_age;
 use crate::console::overlays::dialog::Dialog;
 use crate::console::overlays::verdict::state::ProposedFix;
 use crate::console::widgets::canvas::Canvas;
 use crate::console::widgets::input::draw_input;
 use crate::console::widgets::text::{CollapsibleLine, span, styled, tone_glyph};
 use crate::engine::model::caveats::Caveat;
-use crate::language::text::printable;
+use crate::language::text::{counted, printable};
 use crate::report::figures::progress;
 use crate::report::page::Tone;
 use crate::report::wording::attention::attention;
@@ -74,14 +75,28 @@ fn status(app: &App, theme: &Theme, width: u16) -> Line<'static> {
 fn health(app: &App) -> Vec<(Tone, String)> {
     let cluster = app.cluster();
     let mut points = Vec::new();
+    if let Some(cause) = app.following.as_ref().and_then(|following| following.follower.failure()) {
+        // The cause stands alone, since everything else would be said of an old picture.
+        return vec![(Tone::Bad, printable(cause.lines().next().unwrap_or_default()).into())];
+    }
+    if app.model.is_loading() {
+        let text = "Reading the pods and workloads. Until they have come, the nodes look empty.";
+        return vec![(Tone::Warning, text.into())];
+    }
     points.extend(app.journal_failure().map(|failure| (Tone::Bad, failure)));
     points.extend(app.recovery_notice.clone().map(|notice| (Tone::Warning, notice)));
+    let blocked = app.model.workspace.blocked_count() as u64;
+    if blocked > 0 {
+        let text = format!("{} blocked: type :show blocked", counted(blocked, "change"));
+        points.push((Tone::Bad, text));
+    }
     points.extend(attention(cluster));
     if let Some(survival) = app.model.survival()
         && !cluster.is_lone_host()
         && (points.is_empty() || survival.tone == Tone::Bad)
     {
-        points.push((survival.tone, survival.text.clone()));
+        let older_since = app.model.analyses.checkup.older_since();
+        points.push((survival.tone, title_with_age(&survival.text, older_since)));
     }
     if points.is_empty() {
         let is_load_known = !cluster.settings.unmodelled.contains(&Caveat::Load);

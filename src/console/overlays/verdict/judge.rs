@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::console::basics::background::Updater;
 use crate::console::basics::worker::FRAME_WAIT;
+use crate::console::model::opened_finding::{OpenedFinding, headline_of};
 use crate::console::model::plan_answer::{
     PlanAnswer, QuestionError, ask_workspace, planner_question,
 };
@@ -14,7 +15,6 @@ use crate::engine::Cluster;
 use crate::language::request::Change;
 use crate::language::script::parse_line;
 use crate::language::{Question, Request};
-use crate::plan::findings::Finding;
 use crate::plan::fit::FitQuery;
 use crate::plan::fixes::Fix;
 use crate::plan::fixes::for_finding::fixes_for_finding;
@@ -40,6 +40,10 @@ pub(super) fn command(workspace: &Workspace, text: String) -> (VerdictState, Opt
         Ok(None) => return (VerdictState::Empty, None),
         Err(error) => return (VerdictState::Invalid(error.into()), None),
     };
+    if workspace.source.is_partial {
+        let text = "Waiting for the rest of the cluster…".into();
+        return (VerdictState::Answered(page::Line { tone: Tone::Muted, text }), None);
+    }
     let workspace = workspace.clone();
     let work: Work = match (planner_question(&request), request) {
         (Some(question), _) => Box::new(move |progress| {
@@ -85,13 +89,29 @@ pub(super) fn fit_on_host(machine: Cluster, text: &str) -> (VerdictState, Option
 }
 
 /// The headline of a finding, and the work that explains it and looks for fixes.
-pub(super) fn finding(workspace: &Workspace, finding: Finding) -> (VerdictState, Option<Work>) {
+pub(super) fn finding(
+    workspace: &Workspace,
+    opened: OpenedFinding,
+) -> (VerdictState, Option<Work>) {
     let cluster = workspace.cluster().clone();
-    let headline =
-        page::Line { tone: finding.kind().tone(), text: findings::headline(&cluster, &finding) };
+    let revision = workspace.revision();
+    let headline = opened.headline.clone();
     let work: Work = Box::new(move |progress| {
+        let Some(finding) = opened.find_in(&cluster, revision, progress.cancel) else {
+            return progress.update(move |judgement| {
+                let gone = page::Line { tone: Tone::Good, text: "This finding has gone".into() };
+                let text = format!("The cluster has changed. Before: {}.", opened.headline.text);
+                judgement.state = VerdictState::Finding(gone);
+                judgement.details = vec![page::Line { tone: Tone::Muted, text }];
+                judgement.fixes = Some(Vec::new());
+            });
+        };
+        let state = VerdictState::Finding(headline_of(&cluster, &finding));
         let details = findings::explanation(&cluster, &finding).lines();
-        progress.update(|judgement| judgement.details = details);
+        progress.update(|judgement| {
+            judgement.state = state;
+            judgement.details = details;
+        });
         let found = fixes_for_finding(&cluster, &finding, progress.cancel);
         let fixes = found
             .into_iter()

@@ -9,18 +9,20 @@ pub mod preview;
 pub mod state;
 pub mod view;
 
+use std::mem::discriminant;
 use std::sync::Arc;
 use std::time::Instant;
 
 use crate::console::basics::background::Background;
 use crate::console::basics::direction::Direction;
 use crate::console::basics::worker::Worker;
+use crate::console::model::opened_finding::OpenedFinding;
 use crate::console::overlays::verdict::preview::{PlanStage, Preview};
 use crate::console::overlays::verdict::state::{Judgement, ProposedFix, VerdictState};
 use crate::engine::model::shortage::{Candidates, Shortage};
 use crate::engine::{Cluster, Refusal};
 use crate::plan::advice::Advice;
-use crate::plan::findings::Finding;
+use crate::plan::fixes::Fix;
 use crate::report::page;
 use crate::workspace::{Refused, Workspace};
 
@@ -32,7 +34,7 @@ pub enum VerdictSubject {
         text: String,
         machine: Box<Cluster>,
     },
-    Finding(Finding),
+    Finding(OpenedFinding),
 }
 
 /// The inputs that a verdict depends on.
@@ -126,6 +128,34 @@ impl Verdict {
             self.chosen.get_or_insert(0);
         }
         has_changed
+    }
+
+    /// Whether this verdict, on the cluster after an update, is far enough to take the place of the
+    /// one that is `shown`. Waiting for its slow parts keeps them from being starved by steady
+    /// updates, but a different answer never waits.
+    pub fn can_replace(&self, shown: &Self) -> bool {
+        let Some(headline) = self.state().headline() else { return !self.judgement.is_running() };
+        let is_other_answer = match (self.state(), shown.state()) {
+            // The headline of these two has figures that move with every update.
+            (VerdictState::Refused { .. }, VerdictState::Refused { .. })
+            | (VerdictState::Finding(_), VerdictState::Finding(_)) => false,
+            (_, state) => state.headline().is_none_or(|old| old.text != headline.text),
+        };
+        is_other_answer || !self.judgement.is_running()
+    }
+
+    /// Takes over the verdict on the cluster after an update. The chosen fix stays chosen, or else
+    /// one of its kind, since its figures may have moved.
+    pub fn replace_with(&mut self, next: Self) {
+        if let Some(old) = self.chosen_fix() {
+            let position = |is_like: &dyn Fn(&Fix) -> bool| {
+                next.fixes().iter().position(|proposed| is_like(&proposed.fix))
+            };
+            let kind = discriminant(&old.fix.remedy);
+            self.chosen = position(&|fix| fix.commands == old.fix.commands)
+                .or_else(|| position(&|fix| discriminant(&fix.remedy) == kind));
+        }
+        self.judgement = next.judgement;
     }
 
     /// Whether the verdict is on `command`, or with `None`, on a finding.

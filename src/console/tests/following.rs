@@ -1,0 +1,246 @@
+//! Tests of a console that follows a source, which a stand-in plays.
+
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use clap::Parser;
+use serde_json::{Value, json};
+
+use crate::console::app::following::Link;
+use crate::console::panes::PaneId;
+use crate::console::tests::{Console, PATIENT};
+use crate::engine::{CancelToken, System};
+use crate::sources::{Import, LiveSource, OnChange, Snapshot, SourceError, Subscription};
+use crate::workspace::{Follower, Origin};
+
+#[derive(Parser)]
+struct ImportArgs {
+    #[command(subcommand)]
+    import: Import,
+}
+
+/// A Kubernetes cluster whose objects the test sets.
+#[derive(Default)]
+pub(super) struct StandIn {
+    /// The text of the objects, and whether only the nodes have come.
+    state: Mutex<(String, bool)>,
+    on_change: Mutex<Option<OnChange>>,
+}
+
+impl std::fmt::Debug for StandIn {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("StandIn")
+    }
+}
+
+impl LiveSource for StandIn {
+    fn system(&self) -> System {
+        System::Kubernetes
+    }
+
+    fn snapshot(&self, cancel: &CancelToken) -> Result<Snapshot, SourceError> {
+        let (text, is_partial) = self.state.lock().unwrap().clone();
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, text).unwrap();
+        let args = ImportArgs::parse_from(["import", "kubernetes", file.path().to_str().unwrap()]);
+        let mut snapshot = args.import.snapshot(cancel)?;
+        snapshot.is_partial = is_partial;
+        Ok(snapshot)
+    }
+
+    fn subscribe(&self, on_change: OnChange) -> Subscription {
+        *self.on_change.lock().unwrap() = Some(on_change);
+        Subscription::Watch(Box::new(()))
+    }
+}
+
+impl StandIn {
+    fn set(&self, objects: &[Value], is_partial: bool) {
+        let lists =
+            [json!({"kind": "PodList", "items": []}), json!({"kind": "List", "items": objects})];
+        *self.state.lock().unwrap() = (format!("{}\n{}", lists[0], lists[1]), is_partial);
+        if let Some(on_change) = &*self.on_change.lock().unwrap() {
+            on_change();
+        }
+    }
+}
+
+/// A node with 4 CPUs.
+pub(super) fn node(name: &str) -> Value {
+    let allocatable = json!({"cpu": "4", "memory": "16Gi", "pods": "110"});
+    let status =
+        json!({"allocatable": allocatable, "conditions": [{"type": "Ready", "status": "True"}]});
+    json!({"kind": "Node", "metadata": {"name": name}, "status": status})
+}
+
+/// A pod of the ReplicaSet `owner`. With no `node`, it is Pending.
+pub(super) fn pod(owner: &str, number: u32, cpus: u32, node: &str) -> Value {
+    let owners = json!([{"kind": "ReplicaSet", "name": owner, "controller": true}]);
+    let container = json!({"name": "main", "resources": {"requests": {"cpu": cpus.to_string()}}});
+    json!({
+        "kind": "Pod",
+        "metadata": {"name": format!("{owner}-{number}"), "namespace": "shop", "ownerReferences": owners},
+        "spec": {"nodeName": node, "containers": [container]},
+        "status": {"phase": if node.is_empty() { "Pending" } else { "Running" }},
+    })
+}
+
+/// A console that follows a stand-in.
+pub(super) struct Followed {
+    pub console: Console,
+    source: Arc<StandIn>,
+}
+
+impl Followed {
+    fn start(objects: &[Value], is_partial: bool) -> Self {
+        let source = Arc::new(StandIn::default());
+        source.set(objects, is_partial);
+        let origin = Origin::Live(source.clone());
+        let follower = Follower::start(&origin).unwrap();
+        let mut console = Console::open(origin, None).sized(120, 36);
+        console.app.follow(follower);
+        console.screen();
+        Self { console, source }
+    }
+
+    pub fn new(objects: &[Value]) -> Self {
+        Self::start(objects, false)
+    }
+
+    /// Changes the source and lets the console take that in, but leaves its slow results older.
+    fn change_quickly(&mut self, objects: &[Value]) -> &mut Console {
+        self.source.set(objects, false);
+        let later = Instant::now() + Duration::from_secs(3600);
+        self.console.app.keep_following(later, PATIENT);
+        &mut self.console
+    }
+
+    /// Changes the source, and lets the console take that in.
+    pub fn change(&mut self, objects: &[Value]) -> &mut Console {
+        self.change_quickly(objects).screen();
+        &mut self.console
+    }
+}
+
+fn two_nodes_and_web() -> Vec<Value> {
+    vec![node("n1"), node("n2"), pod("web", 1, 3, "n1")]
+}
+
+fn with(more: &[Value]) -> Vec<Value> {
+    [more, &two_nodes_and_web()].concat()
+}
+
+#[test]
+fn the_picture_follows_the_source_unless_it_is_paused() {
+    let mut followed = Followed::new(&two_nodes_and_web());
+    followed.console.shows("● live").shows("2 nodes");
+    followed.change(&with(&[node("a1")])).shows("3 nodes").press("P").shows("(paused, ");
+    followed.change(&with(&[node("a1"), node("a2")])).shows("3 nodes").press("P");
+    followed.change(&with(&[node("a1"), node("a2")])).shows("● live").shows("4 nodes");
+}
+
+#[test]
+fn a_failure_leaves_the_last_picture_with_its_cause() {
+    let mut followed = Followed::new(&two_nodes_and_web());
+    let console = followed.change(&[]);
+    console.shows("✗ disconnected").shows("2 nodes").shows("Disconnected: ");
+    assert!(console.screen().lines().nth(34).unwrap().contains("no nodes"));
+    followed.change(&with(&[node("a1")])).shows("● live").shows("3 nodes").shows("Live again.");
+}
+
+#[test]
+fn selection_marks_and_filter_go_by_name_when_ids_shift() {
+    let mut followed = Followed::new(&with(&[node("m1")]));
+    followed.console.press("2/n<Enter> ").shows("◆ 1 marked");
+    let console = followed.change(&with(&[node("a1"), node("an"), node("m1")]));
+    console.shows("◆ 1 marked").shows("/n").press("o").shows("⊘ n1").lacks("⊘ an");
+    console.press("<Esc><Esc>o").shows("⊘ n2");
+}
+
+#[test]
+fn the_selected_pod_stays_selected() {
+    let mut followed = Followed::new(&with(&[pod("web", 2, 3, "n2")]));
+    let selected = |console: &mut Console| {
+        console.app.focused_list().unwrap().selected_name(&console.app.model).unwrap()
+    };
+    followed.console.press("4");
+    followed.console.app.focus.insert(followed.console.app.tab, PaneId::Tasks);
+    let before = selected(followed.console.press("j"));
+    assert!(before.ends_with("web-2"));
+    let console = followed.change(&with(&[pod("api", 1, 1, "n1"), pod("web", 2, 3, "n2")]));
+    assert_eq!(selected(console), before);
+}
+
+#[test]
+fn the_verdict_on_an_open_form_follows_and_keeps_its_chosen_fix() {
+    let mut followed = Followed::new(&two_nodes_and_web());
+    followed.console.press(":rescale shop/web 2").shows("Fits");
+    let console = followed.change_quickly(&with(&[pod("db", 1, 2, "n2")]));
+    // The verdict changes in the same frame as the cluster.
+    assert!(console.app.verdict.refusal().is_some());
+    let chosen = |console: &Console| console.app.verdict.chosen_fix().unwrap().command();
+    let before = chosen(console.shows("Refused").press("<Down>"));
+    let console = followed.change(&with(&[pod("db", 2, 2, "n2")]));
+    assert_eq!(chosen(console), before);
+    followed.change(&two_nodes_and_web()).shows(":rescale shop/web 2").shows("Fits");
+}
+
+#[test]
+fn a_plan_that_is_stepped_through_holds_still() {
+    let mut followed = Followed::new(&with(&[node("n3")]));
+    followed.console.press(":roll<Enter>");
+    assert_eq!(followed.console.app.link(), Some(Link::Paused));
+    followed.change(&two_nodes_and_web()).shows("3 nodes").press("<Esc>");
+    followed.change(&two_nodes_and_web()).shows("2 nodes");
+}
+
+#[test]
+fn findings_stay_as_older_until_new_ones_replace_them_and_the_log_tells_of_both() {
+    let mut followed = Followed::new(&with(&[pod("big", 1, 8, "")]));
+    followed.console.shows("shop/big");
+    // The job that the older finding is about no longer exists, and its id is another job's.
+    let console = followed.change_quickly(&with(&[pod("huge", 1, 9, "")]));
+    let screen = console.screen_as_it_is();
+    assert!(screen.contains("Findings (older)") && screen.contains("shop/big"), "{screen}");
+    console.lacks("(older)").shows("New finding: shop/huge").shows("No longer: shop/big");
+}
+
+#[test]
+fn older_results_can_be_drawn_on_every_tab_after_all_their_objects_have_gone() {
+    let many = [node("a1"), node("a2"), pod("api", 1, 3, "a1"), pod("big", 1, 8, "")];
+    for tab in ["1", "2", "3", "4", "5", "6", "8"] {
+        for panes_further in 0..4 {
+            let mut followed = Followed::new(&with(&many));
+            followed.console.size = (160, 50);
+            followed.console.press(tab).press(&"<Tab>".repeat(panes_further)).press("G").screen();
+            let screen = followed.change_quickly(&[node("z")]).screen_as_it_is();
+            assert!(screen.contains("1 node"), "{screen}");
+        }
+    }
+}
+
+#[test]
+fn an_open_finding_follows_until_it_has_gone() {
+    let mut followed = Followed::new(&with(&[pod("big", 1, 8, "")]));
+    followed.console.app.focus.insert(followed.console.app.tab, PaneId::Findings);
+    followed.console.press("<Enter>").shows("Fix");
+    let console = followed.change(&with(&[pod("api", 1, 1, "n2"), pod("big", 1, 8, "")]));
+    assert!(console.app.verdict.state().headline().unwrap().text.contains("shop/big"));
+    followed.change(&two_nodes_and_web()).shows("This finding has gone");
+}
+
+#[test]
+fn nothing_is_answered_or_changed_while_only_the_nodes_have_come() {
+    let mut followed = Followed::start(&[node("n1"), node("n2")], true);
+    let console = &mut followed.console;
+    console.shows("loading…").shows("n1").lacks("Nothing is wrong");
+    console
+        .press(":submit shop/new --cores 4 --count 2")
+        .shows("Waiting for the rest")
+        .lacks("Fits");
+    console.press("<Enter>");
+    assert!(console.app.cluster().jobs.is_empty());
+    followed.change(&two_nodes_and_web()).shows("● live").shows("submit shop/new");
+    let cluster = followed.console.app.cluster();
+    assert!(cluster.jobs.named("shop/new").is_none_or(|job| job.running < 2));
+}
