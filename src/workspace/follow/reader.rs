@@ -41,12 +41,15 @@ impl Reader {
     ) -> Result<Reading, WorkspaceError> {
         let Some(files) = &self.files else { return Reading::take(replaces, cancel) };
         let mut waited = Duration::ZERO;
-        let reading = files.read_whole(PATIENCE, &mut waited, cancel, &|| {
-            if let Origin::File(path) = &replaces.origin {
-                read_text(path)?;
+        let reading = match &replaces.origin {
+            // A large file may change again while it is parsed, which does no harm.
+            Origin::File(path) => files
+                .read_whole(PATIENCE, &mut waited, cancel, &|| read_text(path))
+                .and_then(|file| Reading::of_file(replaces, file, cancel)),
+            Origin::Sample(_) | Origin::Live(_) => {
+                files.read_whole(PATIENCE, &mut waited, cancel, &|| Reading::take(replaces, cancel))
             }
-            Reading::take(replaces, cancel)
-        });
+        };
         let _ = self.waited.set(waited);
         reading
     }
