@@ -15,6 +15,9 @@ const SHORTEST_REST: Duration = Duration::from_millis(200);
 const LATENCY: Duration = Duration::from_millis(850);
 /// A polled source is left alone for this many times as long as it took to answer.
 const REST_PER_POLL: u32 = 10;
+/// The same after a failure. It is lower, since Slurm's commands try for seconds to reach a
+/// controller that is only restarting, and further failures add their own backoff.
+const REST_PER_FAILED_POLL: u32 = 3;
 /// However slowly a polled source answers, it is asked again after this long.
 const LONGEST_POLL_REST: Duration = Duration::from_secs(600);
 /// A file that could not be read is tried again after this long even if it has not changed, since
@@ -68,11 +71,6 @@ pub struct Follower {
 fn rest_after_update(cost: Duration) -> Duration {
     let within_latency = LATENCY.saturating_sub(2 * cost).min(10 * cost);
     within_latency.max(cost).max(SHORTEST_REST)
-}
-
-/// How long to leave a polled source alone, after it `took` that long to answer or to fail.
-fn rest_after_poll(interval: Duration, took: Duration) -> Duration {
-    took.saturating_mul(REST_PER_POLL).min(LONGEST_POLL_REST).max(interval)
 }
 
 /// A time that starts at `first`, and doubles with each further failure.
@@ -141,12 +139,18 @@ impl Follower {
         }
     }
 
+    /// How long to leave a polled source alone, after it `took` that long to answer or to fail.
+    fn rest_after_poll(&self, interval: Duration, took: Duration) -> Duration {
+        let factor = if self.failure.is_some() { REST_PER_FAILED_POLL } else { REST_PER_POLL };
+        took.saturating_mul(factor).min(LONGEST_POLL_REST).max(interval)
+    }
+
     /// When a polled system has rested from the last time that it was asked. Opening and `refresh`
     /// ask it too, and so does a reading that is then dropped.
     fn rested_at(&self, interval: Duration) -> Option<Instant> {
         let Origin::Live(live) = &self.origin else { return None };
         let asked = live.last_asked()?;
-        Some(asked.end + rest_after_poll(interval, asked.end - asked.start))
+        Some(asked.end + self.rest_after_poll(interval, asked.end - asked.start))
     }
 
     /// Asks for another reading, as if the source had announced a change.
@@ -187,7 +191,8 @@ impl Follower {
             + match self.subscription {
                 Subscription::Watch(_) => rest_after_update(cost.min(LATENCY * 10)),
                 Subscription::Poll(interval) => {
-                    rest_after_poll(interval, cost).max(backoff(interval, self.failures_in_a_row))
+                    let backoff = backoff(interval, self.failures_in_a_row);
+                    self.rest_after_poll(interval, cost).max(backoff)
                 }
             };
     }
@@ -276,6 +281,15 @@ mod tests {
         assert_eq!(follower.failure(), Some("cancelled"));
         follower.succeed(now, Duration::ZERO);
         assert_eq!((follower.due(), follower.failure()), (Some(now + seconds(30)), None));
+    }
+
+    #[test]
+    fn a_timeout_earns_a_longer_rest_than_a_controller_that_is_down() {
+        for (cost, rest) in [(9, 30), (120, 360)] {
+            let (mut follower, now) = follow(&Arc::default());
+            follower.fail(now, seconds(cost), &FAILURE);
+            assert_eq!(follower.due(), Some(now + seconds(rest)));
+        }
     }
 
     #[test]
