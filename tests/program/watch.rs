@@ -173,6 +173,18 @@ fn a_valid_half_is_not_read_while_its_writer_has_the_file_open() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_file_that_is_being_written_at_the_start_is_said_to_be() {
+    let sandbox = Sandbox::new();
+    let mut file = File::create(sandbox.path("c.toml")).unwrap();
+    file.write_all(cordoned("a").as_bytes()).unwrap();
+    let watch = Watch::of_file(&sandbox, "c.toml");
+    watch.expect_loss("c.toml is still being written");
+    drop(file);
+    watch.expect(&["regained source c.toml"]);
+}
+
+#[test]
 fn a_spreadsheet_is_followed() {
     let sheet = |name| format!("name,cores,memory,state\nfirst,8,16G,up\n{name},8,16G,cordoned\n");
     let sandbox = Sandbox::new();

@@ -38,7 +38,15 @@ pub enum Message {
 struct Writing {
     began: Instant,
     last_change: Instant,
+    /// How many versions that look whole have come without a quiet time between them.
+    versions: u32,
     is_announced_as_slow: bool,
+}
+
+impl Writing {
+    fn new(now: Instant) -> Self {
+        Self { began: now, last_change: now, versions: 0, is_announced_as_slow: false }
+    }
 }
 
 pub struct Watcher {
@@ -77,7 +85,13 @@ impl Watcher {
     }
 
     pub fn run(mut self, messages: &Receiver<Message>) {
-        let mut next_look = Instant::now() + CHECK_INTERVAL;
+        // The cluster may have been opened from half a file, which must not pass for a live
+        // picture.
+        if self.is_any_open() {
+            self.files.set_finished(vec![None; self.stamps.len()]);
+            self.writing = Some(Writing::new(Instant::now()));
+        }
+        let mut next_look = self.look(Instant::now());
         loop {
             let wait = next_look.saturating_duration_since(Instant::now());
             let first = match messages.recv_timeout(wait) {
@@ -154,6 +168,12 @@ impl Watcher {
         std::mem::replace(&mut self.stamps, stamps) != self.stamps
     }
 
+    /// A new file may have been written before it was watched, so its events are not enough to
+    /// tell.
+    fn is_any_open(&self) -> bool {
+        !self.unclosed.is_empty() || self.routes.iter().any(|route| has_writer(&route.end))
+    }
+
     /// Whether the files are closed, and look like a whole new version of the last that were.
     fn is_rewritten(&mut self) -> bool {
         if !self.unclosed.is_empty() || self.closed_stamps == self.stamps {
@@ -172,9 +192,7 @@ impl Watcher {
         let mut writing = match self.writing.take() {
             Some(writing) if has_changed => Writing { last_change: now, ..writing },
             Some(writing) => writing,
-            None if has_changed => {
-                Writing { began: now, last_change: now, is_announced_as_slow: false }
-            }
+            None if has_changed => Writing::new(now),
             None => return now + CHECK_INTERVAL,
         };
         // Setting a file's time counts as a write too, and no closing follows it.
@@ -182,11 +200,10 @@ impl Watcher {
             self.unclosed.clear();
         }
         let quiet_at = writing.last_change + QUIET_TIME;
-        let is_busy = self.is_rewritten() && now >= writing.began + BUSY_INTERVAL;
-        // A new file may have been written before it was watched, so events are not enough.
-        let is_closed =
-            || self.unclosed.is_empty() && !self.routes.iter().any(|route| has_writer(&route.end));
-        if (now >= quiet_at || is_busy) && is_closed() {
+        let is_rewritten = self.is_rewritten();
+        writing.versions = writing.versions.saturating_add(is_rewritten.into());
+        let is_busy = is_rewritten && writing.versions > 1 && now >= writing.began + BUSY_INTERVAL;
+        if (now >= quiet_at || is_busy) && !self.is_any_open() {
             self.files.set_finished(self.stamps.clone());
             (self.on_change)();
             return now + CHECK_INTERVAL;
