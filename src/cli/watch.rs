@@ -4,12 +4,14 @@
 //! Readings and drills take turns of their own, each on a thread. So a node that goes down is
 //! reported at once, and drills that take longer than the cluster stays the same still finish.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::Scope;
 use std::time::{Duration, Instant};
 
 use crate::cli::error::CliError;
+use crate::cli::import::print_caveats;
 use crate::cli::output::{Output, print_to_stderr};
 use crate::cli::until_stopped::{run_until_stopped, spawn};
 use crate::engine::model::caveats::Unsure;
@@ -61,10 +63,36 @@ impl Printer {
     }
 }
 
+/// Says on standard error, once each, the things that may hide a finding.
+#[derive(Default)]
+struct Remarks {
+    /// The remarks so far, without their counts, which keep changing.
+    said: HashSet<String>,
+}
+
+impl Remarks {
+    fn keep_new(&mut self, remarks: &[String]) -> Vec<String> {
+        let is_new = |remark: &&String| {
+            self.said.insert(remark.replace(|c: char| c.is_ascii_digit() || c == ',', ""))
+        };
+        remarks.iter().filter(is_new).cloned().collect()
+    }
+
+    fn print_new(&mut self, workspace: &Workspace) {
+        print_caveats(&self.keep_new(&workspace.source.caveats));
+        let doubts = unsure::page(&Unsure::of_unknown_load(workspace.cluster())).lines();
+        let doubts: Vec<_> = doubts.into_iter().map(|line| line.text).collect();
+        for doubt in self.keep_new(&doubts) {
+            print_to_stderr(&doubt);
+        }
+    }
+}
+
 struct Watch {
     workspace: Workspace,
     follower: Follower,
     printer: Printer,
+    remarks: Remarks,
     sender: Sender<Message>,
     /// The findings that have been printed: those that need no drills, and those that do.
     current: KnownFindings,
@@ -123,6 +151,7 @@ impl Watch {
         if self.workspace.source.is_partial {
             return Ok(());
         }
+        self.remarks.print_new(&self.workspace);
         self.needs_drills = true;
         let cluster = self.workspace.cluster();
         let current = KnownFindings::of(cluster, &current_findings(cluster));
@@ -207,7 +236,8 @@ fn warn_of_failed_drills(cluster: &Cluster, refused: &Refusal) {
 }
 
 /// Prints the findings of a cluster that cannot change.
-fn print_once(workspace: &Workspace, is_json: bool) -> Result<(), CliError> {
+fn print_once(workspace: &Workspace, mut remarks: Remarks, is_json: bool) -> Result<(), CliError> {
+    remarks.print_new(workspace);
     let cluster = workspace.cluster();
     let mut printer = Printer { output: Output::new(), is_json };
     let none = KnownFindings::default();
@@ -226,10 +256,10 @@ pub fn watch(
     follower: Option<Follower>,
     is_json: bool,
 ) -> Result<(), CliError> {
-    for line in unsure::page(&Unsure::of_unknown_load(workspace.cluster())).lines() {
-        print_to_stderr(&line.text);
-    }
-    let Some(follower) = follower else { return print_once(&workspace, is_json) };
+    // Opening has printed the caveats so far.
+    let mut remarks = Remarks::default();
+    remarks.keep_new(&workspace.source.caveats);
+    let Some(follower) = follower else { return print_once(&workspace, remarks, is_json) };
     let (sender, messages) = channel();
     let (for_source, for_stop) = (sender.clone(), sender.clone());
     follower.wake_with(Arc::new(move || drop(for_source.send(Message::Changed))));
@@ -239,6 +269,7 @@ pub fn watch(
             workspace,
             follower,
             printer: Printer { output: Output::new(), is_json },
+            remarks,
             sender,
             current: KnownFindings::default(),
             risks: KnownFindings::default(),
