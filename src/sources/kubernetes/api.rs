@@ -14,11 +14,13 @@ use serde::Deserialize;
 use serde::de::{Deserializer, Error};
 use serde_json::Value;
 
+use crate::engine::Name;
 use crate::engine::model::kubernetes::security::Breach;
 use crate::file::digest;
 use crate::language::text::shown;
 use crate::sources::kubernetes::annotations::Annotations;
 use crate::sources::kubernetes::fingerprint::fingerprint;
+use crate::sources::kubernetes::memo::Memo;
 use crate::sources::kubernetes::quantity::thousandths;
 
 pub type Labels = BTreeMap<String, String>;
@@ -73,7 +75,7 @@ impl<'de> Deserialize<'de> for IntOrString {
     }
 }
 
-/// A controller's pod template, with two values that are computed from fields which are not kept.
+/// A controller's pod template, with values that are computed from fields which are not kept.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
 #[serde(try_from = "Value")]
 pub struct PodTemplate {
@@ -82,6 +84,8 @@ pub struct PodTemplate {
     pub fingerprint: u64,
     /// The path of a CPU or memory size that is placed where Kubernetes would ignore it.
     pub misplaced_size: Option<String>,
+    /// A followed cluster asks for the revision of every template at each update.
+    pub revision: Memo<Name>,
 }
 
 impl TryFrom<Value> for PodTemplate {
@@ -93,6 +97,7 @@ impl TryFrom<Value> for PodTemplate {
             pod: serde_json::from_str(&whole.to_string())?,
             fingerprint: fingerprint(&whole["spec"]),
             misplaced_size: misplaced_size(&whole["spec"]),
+            revision: Memo::default(),
         })
     }
 }

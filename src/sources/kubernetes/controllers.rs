@@ -12,7 +12,7 @@ use crate::engine::model::work::CountOrPercent;
 use crate::file::digest;
 use crate::sources::kubernetes::annotations::Annotations;
 use crate::sources::kubernetes::api::{
-    ClaimSource, Item, Metadata, Spec, Template, Toleration, Volume,
+    ClaimSource, Item, Metadata, PodTemplate, Spec, Template, Toleration, Volume,
 };
 use crate::sources::kubernetes::error::FieldError;
 use crate::sources::kubernetes::kinds::Kind;
@@ -80,6 +80,10 @@ pub fn keep_scheduling_fields(template: &mut Template) {
 /// releases.
 pub fn revision(item: &Item) -> Option<Name> {
     let stated = item.spec.template.as_ref()?;
+    Some(stated.revision.get_or(|| checksum(stated)).clone())
+}
+
+fn checksum(stated: &PodTemplate) -> Name {
     let mut template = stated.pod.clone();
     template.metadata.annotations.retain(&|key| key != "kubectl.kubernetes.io/restartedAt");
     let secrets = format!("{} {:?}", stated.fingerprint, template.metadata.annotations);
@@ -91,7 +95,7 @@ pub fn revision(item: &Item) -> Option<Name> {
     // The bucket already covers the annotations and the emptyDir volumes.
     template.metadata.annotations = Annotations::default();
     template.spec.volumes.retain(|volume| volume.empty_dir.is_none());
-    Some(format!("{:016x}", digest(&format!("{bucket} {template:?}"))).into())
+    format!("{:016x}", digest(&format!("{bucket} {template:?}"))).into()
 }
 
 /// Adds the tolerations that the DaemonSet controller gives to each of its pods.

@@ -22,6 +22,7 @@ mod hooks;
 mod kinds;
 mod live;
 pub mod manifest;
+mod memo;
 mod naming;
 mod node;
 mod object_counts;
