@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 use crate::console::app::App;
 use crate::console::app::updates::Progress;
 use crate::console::basics::keymap::Action;
+use crate::console::basics::worker::Worker;
 use crate::console::overlays::dialog::Dialog;
 use crate::report::finding_changes::{FindingChange, KnownFindings};
 use crate::report::page::Tone;
@@ -29,6 +30,8 @@ pub struct Following {
     /// When the user paused, while that lasts.
     paused_at: Option<SystemTime>,
     pub(super) progress: Progress,
+    /// Builds each new base, and frees the old one.
+    pub(super) worker: Worker,
     /// The findings that the log has told of, with the count of the user's changes at that time.
     told_findings: Option<(u64, Arc<KnownFindings>)>,
 }
@@ -38,9 +41,13 @@ impl App {
     pub fn follow(&mut self, follower: Follower) {
         let wake = self.worker.wake.clone();
         follower.wake_with(Arc::new(move || wake.notify_one()));
-        let progress = Progress::Resting;
-        self.following =
-            Some(Following { follower, paused_at: None, progress, told_findings: None });
+        self.following = Some(Following {
+            follower,
+            paused_at: None,
+            progress: Progress::Resting,
+            worker: self.worker.with_own_thread(),
+            told_findings: None,
+        });
     }
 
     /// A save may have given a sample a file to follow, and an undo may have removed the reason why

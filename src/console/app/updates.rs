@@ -7,7 +7,7 @@
 use std::time::{Duration, Instant};
 
 use crate::console::app::App;
-use crate::console::basics::worker::Task;
+use crate::console::basics::worker::{Task, Worker};
 use crate::console::overlays::dialog::Dialog;
 use crate::console::overlays::verdict::{Deadlines, Verdict};
 use crate::engine::CancelToken;
@@ -51,6 +51,10 @@ type GetReading =
 impl App {
     fn follower_mut(&mut self) -> Option<&mut Follower> {
         Some(&mut self.following.as_mut()?.follower)
+    }
+
+    fn update_worker(&self) -> &Worker {
+        self.following.as_ref().map_or(&self.worker, |following| &following.worker)
     }
 
     /// When the next reading should begin, if nothing else has to happen first.
@@ -99,7 +103,7 @@ impl App {
 
     fn start_preparing(&self, get_reading: GetReading) -> Task<Attempt> {
         let workspace = self.model.workspace.without_journal();
-        self.worker.spawn(move |cancel, send| {
+        self.update_worker().spawn(move |cancel, send| {
             let started = Instant::now();
             let prepared = get_reading(&workspace, cancel).and_then(|reading| {
                 Ok(Prepared { update: workspace.prepare_update(&reading, cancel)?, reading })
@@ -201,6 +205,6 @@ impl App {
             self.verdict.replace_with(verdict);
         }
         // Freeing a large cluster takes longer than a frame.
-        self.worker.spawn::<()>(move |_, _| drop((adopted.replaced, reading)));
+        self.update_worker().spawn::<()>(move |_, _| drop((adopted.replaced, reading)));
     }
 }

@@ -4,7 +4,7 @@
 use std::any::Any;
 use std::marker::PhantomData;
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
@@ -21,14 +21,33 @@ const STACK_BYTES: usize = 8 << 20;
 type Message = Box<dyn Any + Send>;
 type ErasedWork = Box<dyn FnOnce(&CancelToken, &dyn Fn(Message)) + Send>;
 
+type Job = Box<dyn FnOnce() + Send>;
+
+/// If the system refuses a thread, the job is dropped, and its task ends with no result.
+fn start_thread(job: Job) {
+    let _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(job);
+}
+
 /// Starts threads, and wakes the event loop when one of them has a result.
 #[derive(Default)]
 pub struct Worker {
     pub wake: Arc<Notify>,
+    /// The way to the one thread that does all of this worker's work, if it has one.
+    own_thread: Option<Sender<Job>>,
 }
 
 impl Worker {
-    /// Runs `work` on a new thread. It may send any number of results through its second argument.
+    /// A worker that does its tasks in turn, on one thread that lasts as long as it does. The
+    /// allocator keeps freed memory for the thread that had it, so work that builds and frees a
+    /// large cluster again and again takes half as much memory in this way.
+    pub fn with_own_thread(&self) -> Self {
+        let (sender, jobs) = channel::<Job>();
+        start_thread(Box::new(move || jobs.into_iter().for_each(|job| job())));
+        Self { wake: self.wake.clone(), own_thread: Some(sender) }
+    }
+
+    /// Runs `work` on another thread. It may send any number of results through its second
+    /// argument.
     pub fn spawn<T: Send + 'static>(
         &self,
         work: impl FnOnce(&CancelToken, &dyn Fn(T)) + Send + 'static,
@@ -44,8 +63,7 @@ impl Worker {
         let thread =
             Thread { cancel: cancel.clone(), started: Instant::now(), results, has_ended: false };
         let wake = self.wake.clone();
-        // If the system refuses a thread, the sender is dropped and the task ends with no result.
-        let _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
+        let job: Job = Box::new(move || {
             work(&cancel, &|result| {
                 if sender.send(result).is_ok() {
                     wake.notify_one();
@@ -54,6 +72,10 @@ impl Worker {
             drop(sender);
             wake.notify_one();
         });
+        match &self.own_thread {
+            Some(jobs) => drop(jobs.send(job)),
+            None => start_thread(job),
+        }
         thread
     }
 }
