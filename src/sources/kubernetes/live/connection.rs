@@ -74,7 +74,7 @@ fn monitor(mirror: &Mirror, server: &dyn Server) -> Option<()> {
 fn await_answer(mirror: &Mirror, server: &dyn Server, backoff: &mut Backoff) -> Option<bool> {
     let started = Instant::now();
     while let Err(error) = probe(mirror, server) {
-        let needs_restart = matches!(error, RequestError::Login(_) | RequestError::Broken(_));
+        let needs_restart = error.needs_restart();
         let retry_after = error.retry_after().min(LONGEST_PAUSE);
         report(mirror, error);
         if needs_restart || started.elapsed() > PROXY_PATIENCE {
@@ -101,6 +101,7 @@ fn serve(mirror: &Mirror, link: &Link) -> Option<()> {
 pub fn keep_linked(mirror: &Mirror, connect: &mut Connect<'_>) -> Option<()> {
     let mut backoff = Backoff::default();
     for number in 0.. {
+        let mut longest_pause = LONGEST_PAUSE;
         match connect() {
             Ok(server) => {
                 // At first, the list of nodes serves as the probe.
@@ -110,6 +111,8 @@ pub fn keep_linked(mirror: &Mirror, connect: &mut Connect<'_>) -> Option<()> {
                     if linked.elapsed() >= STEADY_LINK {
                         backoff = Backoff::default();
                     }
+                } else if mirror.state().outage.as_ref().is_some_and(LiveError::is_out_of_reach) {
+                    longest_pause = LONGEST_PROBE_PAUSE;
                 }
                 server.close();
             }
@@ -117,11 +120,7 @@ pub fn keep_linked(mirror: &Mirror, connect: &mut Connect<'_>) -> Option<()> {
         }
         // A second login must not begin while the first snapshot asks for one on the terminal.
         drop(mirror.wait_until(|state| !state.is_opening)?);
-        let longest = match &mirror.state().outage {
-            Some(LiveError::Disconnected(cause)) if cause.is_out_of_reach() => LONGEST_PROBE_PAUSE,
-            _ => LONGEST_PAUSE,
-        };
-        drop(mirror.wait(backoff.next_pause(longest), |_| false)?);
+        drop(mirror.wait(backoff.next_pause(longest_pause), |_| false)?);
     }
     None
 }

@@ -43,6 +43,12 @@ pub enum LiveError {
     Cancelled,
 }
 
+impl LiveError {
+    pub fn is_out_of_reach(&self) -> bool {
+        matches!(self, Self::Disconnected(cause) if cause.is_out_of_reach())
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum RequestError {
     #[error(transparent)]
@@ -59,7 +65,7 @@ pub enum RequestError {
         .detail.rsplit(": ").next().unwrap_or_default()
     )]
     Unreachable { detail: String },
-    #[error("the API server does not answer\nIt has been silent for {}.", write_duration(*.0))]
+    #[error("the API server does not answer\nIt has been silent for {}. If your login helper waits for you, log in with kubectl in another terminal.", write_duration(*.0))]
     Silent(Seconds),
     #[error("{}", StopReason::TimedOut { program: "kubectl", timeout: *.0 })]
     TimedOut(Seconds),
@@ -155,13 +161,18 @@ impl RequestError {
         self.code().is_some_and(|code| code >= 500)
     }
 
-    pub fn is_out_of_reach(&self) -> bool {
+    fn is_out_of_reach(&self) -> bool {
         matches!(self, Self::Unreachable { .. } | Self::Silent(_))
+    }
+
+    /// Whether only a new proxy can help.
+    pub fn needs_restart(&self) -> bool {
+        matches!(self, Self::Login(_) | Self::Broken(_))
     }
 
     /// Whether a request for any other kind would fail too.
     pub fn concerns_connection(&self) -> bool {
-        self.is_out_of_reach() || matches!(self, Self::Login(_) | Self::Broken(_))
+        self.is_out_of_reach() || self.needs_restart()
     }
 
     /// How long the server has asked to be left alone.

@@ -108,8 +108,7 @@ impl Lister<'_> {
 
     /// What a failure says of the resource, if the cluster can be modelled without the resource.
     fn access_after(&self, error: &RequestError) -> Option<Access> {
-        let is_optional =
-            matches!(self.resource, Resource::Webhooks(_)) && !error.concerns_connection();
+        let is_optional = matches!(self.resource, Resource::Webhooks(_)) && !error.needs_restart();
         if self.resource == Resource::NODES {
             None
         } else if error.is_not_found() {

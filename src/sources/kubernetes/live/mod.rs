@@ -111,9 +111,7 @@ impl LiveCluster {
         let began = Instant::now();
         let is_final = |error: &LiveError| match error {
             LiveError::Cancelled => true,
-            LiveError::Disconnected(cause) if cause.is_out_of_reach() => {
-                began.elapsed() >= SLOW_FAILURE
-            }
+            error if error.is_out_of_reach() => began.elapsed() >= SLOW_FAILURE,
             _ => began.elapsed().as_secs() >= mirror.timeout,
         };
         let mut is_imported = false;

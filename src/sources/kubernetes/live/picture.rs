@@ -16,6 +16,8 @@ const GRACE_FOR_OTHER_KINDS: Duration = Duration::from_millis(150);
 /// A failure is reported only once it has lasted this long, since a new list or a new login mends
 /// most at once. Until then, the next snapshot is merely late.
 const GRACE_FOR_RECOVERY: Duration = Duration::from_millis(1500);
+/// A new list takes longer than that on a large cluster, and is no failure.
+const GRACE_FOR_NEW_LIST: Duration = Duration::from_secs(5);
 /// If the server has not answered by then, a login helper may be waiting for the user.
 const LOGIN_DELAY: Duration = Duration::from_secs(1);
 /// A wait checks this often whether it has been cancelled.
@@ -62,8 +64,11 @@ fn tick<'a>(
 /// The whole cluster as it is now. This waits for the first lists, and briefly for a recovery.
 pub fn current(mirror: &Mirror, cancel: &CancelToken) -> Result<Picture, LiveError> {
     let is_given_up = |state: &State| {
-        !state.is_loading()
-            && state.behind_since.is_some_and(|since| since.elapsed() >= GRACE_FOR_RECOVERY)
+        let grace = match state.trouble() {
+            Some(LiveError::CatchingUp(_)) => GRACE_FOR_NEW_LIST,
+            _ => GRACE_FOR_RECOVERY,
+        };
+        !state.is_loading() && state.behind_since.is_some_and(|since| since.elapsed() >= grace)
     };
     loop {
         let state = tick(mirror, cancel, |state| state.trouble().is_none() || is_given_up(state))?;

@@ -22,11 +22,11 @@ const LONGEST_WATCH: Duration = Duration::from_secs(600);
 /// A watch that lasts this many seconds longer than was asked has lost its connection.
 const OVERDUE_SECONDS: u64 = 15;
 /// A watch that ends sooner than this without an event counts as a failure.
-const SHORTEST_WATCH: Duration = Duration::from_secs(1);
+const SHORTEST_WATCH: Duration = Duration::from_millis(250);
 /// After a watch of this length, earlier failures are forgotten.
 const STEADY_WATCH: Duration = Duration::from_secs(5);
 /// Two attempts never begin less than this far apart.
-const SHORTEST_ROUND: Duration = Duration::from_millis(100);
+const SHORTEST_ROUND: Duration = Duration::from_millis(500);
 /// A server that has just started refuses lists until it has read its roles. So a resource that
 /// could be listed keeps its objects, as outdated, until it has been refused this often in a row.
 const REFUSALS_TO_BELIEVE: u32 = 8;
@@ -57,12 +57,21 @@ pub struct Reflector<'a> {
     resumes_on: Option<u64>,
     backoff: Backoff,
     refusals: u32,
+    /// Whether a watch has been accepted since one was last refused.
+    has_watched: bool,
 }
 
 impl<'a> Reflector<'a> {
     pub fn new(mirror: &'a Mirror, resource: Resource) -> Self {
-        let backoff = Backoff::default();
-        Self { mirror, resource, version: None, resumes_on: None, backoff, refusals: 0 }
+        Self {
+            mirror,
+            resource,
+            version: None,
+            resumes_on: None,
+            backoff: Backoff::default(),
+            refusals: 0,
+            has_watched: false,
+        }
     }
 
     /// Runs until the cluster is no longer followed.
@@ -99,9 +108,16 @@ impl<'a> Reflector<'a> {
             return pause;
         }
         match self.watch(link) {
-            Ok(()) => Pause::default(),
+            Ok(()) => {
+                self.backoff = Backoff::default();
+                Pause::default()
+            }
             Err(error) if error.rules_out_watch() => {
                 self.resumes_on = None;
+                // The next list shows whether the right to list has gone too.
+                if std::mem::take(&mut self.has_watched) {
+                    return Pause::default();
+                }
                 self.note_current(link, true);
                 Pause { at_most: POLL_INTERVAL, ..Pause::default() }
             }
@@ -138,7 +154,6 @@ impl<'a> Reflector<'a> {
                 return Some(self.fail(link, error, explain));
             }
         };
-        mirror.hear();
         let is_listed = matches!(listing.access, Access::Listed { .. });
         let was_listed =
             matches!(mirror.state().store.access(resource), Some(Access::Listed { .. }));
@@ -151,6 +166,7 @@ impl<'a> Reflector<'a> {
             });
         }
         if is_listed {
+            mirror.hear();
             self.version = Some(listing.version.clone());
             self.resumes_on = Some(link.number);
         }
@@ -188,6 +204,9 @@ impl<'a> Reflector<'a> {
             if state.is_linked_by(link) {
                 if error.concerns_connection() {
                     state.outage = Some(LiveError::Disconnected(error.into()));
+                } else if self.resource == Resource::NODES && error.is_forbidden() {
+                    // Some gateways answer an expired login in this way, so the proxy starts anew.
+                    state.outage = Some(explain(error.into()));
                 } else if !error.is_expired() {
                     state.feed(self.resource).failure = Some(explain(error.into()));
                 }
@@ -215,6 +234,7 @@ impl<'a> Reflector<'a> {
             Err(RequestError::TimedOut(_)) => return Ok(()),
             Err(error) => return Err(error),
         };
+        self.has_watched = true;
         self.note_current(link, false);
         let mut has_events = false;
         let error = loop {
