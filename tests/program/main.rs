@@ -23,6 +23,7 @@ mod inventory;
 mod job_edits;
 mod job_logs;
 mod kubernetes;
+mod kubernetes_live;
 mod layers;
 mod library;
 mod manifests;

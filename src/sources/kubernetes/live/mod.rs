@@ -17,6 +17,8 @@ mod proxy;
 mod reflector;
 mod server;
 mod store;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
