@@ -13,8 +13,10 @@ Run it as root. The servers get a network namespace of their own, which has only
     sites        the same on two clusters that are set up like public ones, with preemption, a submit plugin and budgets of
                  minutes, for the requests of ordinary job scripts. Fails if a sure list of victims is wrong, too
     native       the scripts of `script --native`, by running them. Needs what `changes` and `slurm` need
+    follow       the model of a console that follows seeded random changes, against a fresh import: also after a restart
+                 of the API server, a compaction of etcd, a changed token and a killed proxy. Needs what `changes` needs
 
-With no check named it runs all six, or only `changes` if an option is given.
+With no check named it runs all seven, or only `changes` if an option is given.
 """
 
 import argparse
@@ -26,6 +28,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
+import following
 import native_scripts
 import slurm_jobs
 from control_plane import Scheduler, start_api_server
@@ -169,20 +172,23 @@ def random_check(name: str, first: int, count: int | None, keep: Path | None) ->
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("check", nargs="?", choices=[*FIXED, *RANDOM])
-    parser.add_argument("--cases", type=int, metavar="N", help="how many random clusters (300) or jobs (200)")
+    parser.add_argument("check", nargs="?", choices=[*FIXED, "follow", *RANDOM])
+    parser.add_argument("--cases", type=int, metavar="N", help="how many random clusters (300), jobs (200), or changes in each round of `follow` (25)")
     parser.add_argument("--seed", type=int, default=1, metavar="S", help="the first case's seed; the next has S+1 (1)")
     only = parser.add_mutually_exclusive_group()
     only.add_argument("--record", type=Path, metavar="DIR", help="write the cases there, and do not run allot")
     only.add_argument("--replay", type=Path, metavar="DIR", help="run allot on those cases, with no servers")
     options = parser.parse_args()
-    checks = [options.check or "changes"] if sys.argv[1:] else [*FIXED, *RANDOM]
+    checks = [options.check or "changes"] if sys.argv[1:] else [*FIXED, "follow", *RANDOM]
     if options.replay:
         sys.exit(0 if RANDOM[options.check if options.check in RANDOM else "changes"][1](options.replay) else 1)
     isolate()
     for check in (check for name in checks for check in FIXED.get(name, [])):
         with scratch() as servers:
             check(servers)
+    if "follow" in checks:
+        with scratch() as servers:
+            following.check(servers, options.seed, options.cases or following.CHANGES)
     results = [random_check(name, options.seed, options.cases, options.record) for name in RANDOM if name in checks]
     sys.exit(0 if all(results) else 1)
 

@@ -9,11 +9,18 @@ from pathlib import Path
 from kube_api import PORT, TOKEN, Api, connect
 from servers import output, server, wait_until
 
+ETCD = "http://127.0.0.1:2379"
 SCHEDULER_PORT = 10259
 CONTROLLERS = "deployment,replicaset,replicationcontroller,statefulset,daemonset,job,disruption,resourcequota,persistentvolume-binder"
 
 
 def start_api_server(servers: ExitStack) -> Api:
+    prepare_api_server(servers)
+    return run_api_server(servers)
+
+
+def prepare_api_server(servers: ExitStack) -> None:
+    """Writes the credentials and starts etcd, which both outlast a restart of the API server."""
     output("openssl genrsa -out key.pem 2048")
     Path("tokens.csv").write_text(f"{TOKEN},admin,admin,system:masters\n")
     os.environ["KUBECONFIG"] = str(Path("kubeconfig").resolve())
@@ -22,10 +29,12 @@ def start_api_server(servers: ExitStack) -> Api:
     output(f"kubectl config set-credentials admin --token={TOKEN}")
     output("kubectl config set-context check --cluster=check --user=admin")
     output("kubectl config use-context check")
-    etcd = "http://127.0.0.1:2379"
-    servers.enter_context(server(f"etcd --listen-client-urls {etcd} --advertise-client-urls {etcd} --unsafe-no-fsync"))
+    servers.enter_context(server(f"etcd --listen-client-urls {ETCD} --advertise-client-urls {ETCD} --unsafe-no-fsync"))
+
+
+def run_api_server(servers: ExitStack) -> Api:
     servers.enter_context(server(
-        f"kube-apiserver --etcd-servers={etcd} --bind-address=127.0.0.1 --advertise-address=127.0.0.1"
+        f"kube-apiserver --etcd-servers={ETCD} --bind-address=127.0.0.1 --advertise-address=127.0.0.1"
         f" --secure-port={PORT} --endpoint-reconciler-type=none --cert-dir=certs --token-auth-file=tokens.csv"
         " --service-account-issuer=check --service-account-key-file=key.pem --service-account-signing-key-file=key.pem"
         # Each of these plugins waits on a controller that is not run.
