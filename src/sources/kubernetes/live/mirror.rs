@@ -29,6 +29,7 @@ pub struct Feed {
     pub failure: Option<LiveError>,
     /// Whether the resource is listed at intervals, because it cannot be watched.
     pub is_polled: bool,
+    pub listed_at: Option<SystemTime>,
 }
 
 pub struct State {
@@ -63,6 +64,13 @@ impl State {
 
     pub fn has_nodes(&self) -> bool {
         self.store.access(Resource::NODES).is_some()
+    }
+
+    /// When the server last answered, or when it listed a kind that is not watched if that is
+    /// earlier.
+    pub fn last_heard(&self) -> Option<SystemTime> {
+        let polled = self.feeds.values().filter(|feed| feed.is_polled);
+        polled.filter_map(|feed| feed.listed_at).chain(self.heard.map(|(_, time)| time)).min()
     }
 
     /// Why the objects are not current, or `None` if they are.

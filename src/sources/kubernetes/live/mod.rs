@@ -230,7 +230,6 @@ impl LiveSource for LiveCluster {
     }
 
     fn last_heard(&self) -> Option<SystemTime> {
-        let (_, heard) = self.mirror()?.state().heard?;
-        Some(heard)
+        self.mirror()?.state().last_heard()
     }
 }

@@ -2,7 +2,7 @@
 //! does.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -174,6 +174,7 @@ impl<'a> Reflector<'a> {
             let feed = state.feed(resource);
             feed.current_on = Some(link.number);
             feed.is_polled &= is_listed;
+            feed.listed_at = Some(SystemTime::now());
             if let Some(LiveError::CannotList { .. }) = feed.failure.take() {
                 state.recoveries += 1;
             }

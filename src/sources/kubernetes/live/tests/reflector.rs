@@ -1,6 +1,6 @@
 //! What a reflector asks for after each kind of answer.
 
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use serde_json::json;
 
@@ -213,6 +213,11 @@ fn a_kind_that_may_not_be_watched_is_listed_at_intervals_with_a_remark() {
     }
     let picture = picture::current(&rig.mirror, &CancelToken::default()).unwrap();
     assert_eq!(picture.warnings, ["nodes may not be watched, so are read every 30s"]);
+
+    // An answer about another kind does not make these nodes any newer.
+    rig.mirror.state().feed(Resource::NODES).listed_at = Some(UNIX_EPOCH);
+    rig.mirror.hear();
+    assert_eq!(rig.mirror.state().last_heard(), Some(UNIX_EPOCH));
 }
 
 #[test]
