@@ -187,7 +187,7 @@ impl Workspace {
             return Ok(vec![drop_command(&name)]);
         }
         let steps = self.scenarios.open_history_mut().undo(cancel)?;
-        self.write_journal(&[Record::Undo]);
+        self.journal_move(Record::Undo);
         Ok(shown_lines(&steps))
     }
 
@@ -197,8 +197,18 @@ impl Workspace {
             return Ok(vec![drop_command(&name)]);
         }
         let steps = self.scenarios.open_history_mut().redo(cancel)?;
-        self.write_journal(&[Record::Redo]);
+        self.journal_move(Record::Redo);
         Ok(shown_lines(&steps))
+    }
+
+    /// Journals an undo or a redo. If that has led to a step whose names now mean other objects, the
+    /// journal needs the step's targets too.
+    fn journal_move(&self, record: Record) {
+        if self.state().steps.iter().any(|step| step.names_another_object()) {
+            self.rewrite_journal();
+        } else {
+            self.write_journal(&[record]);
+        }
     }
 
     fn reset(&mut self) -> Result<Vec<String>, Refusal> {
