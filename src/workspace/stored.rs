@@ -49,27 +49,26 @@ impl Scenarios {
     fn entry_for(&self, scenario: &Scenario) -> Result<ScenarioSpec, RenderError> {
         let (state, main) = (scenario.state(), self.main().state());
         let old = &scenario.stored;
-        let mut blocked = Vec::new();
+        let own_blocked = state.blocked_steps_not_in(main, &HashSet::new());
+        let mut stored_blocked = Vec::new();
         let mut comments = String::new();
-        for step in state.blocked_steps_not_in(main, &HashSet::new()) {
+        for step in &own_blocked {
             if step.can_be_stored() {
-                blocked.extend(step.script_lines());
+                stored_blocked.push(&**step);
             } else if !old.commands.contains(&step.as_blocked_comment()) {
                 comments += &(step.as_blocked_comment() + "\n");
             }
         }
-        let (script, cluster) = match script_from_main(state, main) {
+        let (script, cluster) = match script_from_main(state, main, &stored_blocked) {
             Some(own) => {
-                let script = file::comment_lines(&old.cluster)
-                    + &rewrite_script(&old.commands, &own, blocked);
+                let script =
+                    file::comment_lines(&old.cluster) + &rewrite_script(&old.commands, own);
                 (script, String::new())
             }
             None => {
                 let original = Some(&*old.cluster).filter(|text| !text.is_empty());
-                (
-                    rewrite_script(&old.commands, &[], blocked),
-                    file::render(&state.cluster, original)?,
-                )
+                let blocked = stored_blocked.into_iter().flat_map(ScriptLine::all_of).collect();
+                (rewrite_script(&old.commands, blocked), file::render(&state.cluster, original)?)
             }
         };
         Ok(ScenarioSpec { commands: script + &comments, cluster })
@@ -118,41 +117,61 @@ fn run_stored_script(start: State, script: &str, cancel: &CancelToken) -> Histor
     history
 }
 
+/// One command of a scenario's stored script.
+struct ScriptLine {
+    text: String,
+    is_blocked: bool,
+}
+
+impl ScriptLine {
+    fn all_of(step: &Step) -> impl Iterator<Item = Self> {
+        step.script_lines().into_iter().map(|text| Self { text, is_blocked: step.is_blocked() })
+    }
+}
+
 /// The lines of a script that leads from `main` to `state`. `None` if there is no such script,
 /// because `state` lacks one of `main`'s commands or a merge is on the way.
-fn script_from_main(state: &State, main: &State) -> Option<Vec<String>> {
+///
+/// The `blocked` steps keep their places, since a later step might make one of them work.
+fn script_from_main(state: &State, main: &State, blocked: &[&Step]) -> Option<Vec<ScriptLine>> {
     let shared: Vec<Command> = main.commands()?;
     if !state.commands()?.starts_with(&shared) {
         return None;
     }
     let mut to_skip = shared.len();
     let mut lines = Vec::new();
-    for step in state.working_steps() {
-        let commands = step.commands();
-        if to_skip == 0 {
-            lines.extend(step.script_lines());
+    for step in &state.steps {
+        if step.is_blocked() {
+            if blocked.iter().any(|other| other.id == step.id) {
+                lines.extend(ScriptLine::all_of(step));
+            }
+        } else if to_skip == 0 {
+            lines.extend(ScriptLine::all_of(step));
         } else {
-            lines.extend(commands.iter().skip(to_skip).map(|command| format!("{command:#}")));
-            to_skip = to_skip.saturating_sub(commands.len());
+            for command in step.commands().iter().skip(to_skip) {
+                lines.push(ScriptLine { text: format!("{command:#}"), is_blocked: false });
+            }
+            to_skip = to_skip.saturating_sub(step.commands().len());
         }
     }
     Some(lines)
 }
 
-/// Edits a stored script so that it holds the `working` commands in order, and the `blocked` ones.
+/// Edits a stored script so that it holds the `wanted` commands, with those that work in order.
 /// Every comment stays, and so does the spelling of each line that is still wanted.
-fn rewrite_script(stored: &str, mut working: &[String], mut blocked: Vec<String>) -> String {
+fn rewrite_script(stored: &str, mut wanted: Vec<ScriptLine>) -> String {
     let mut lines = Vec::new();
     for line in stored.lines() {
         let (commands, comment) = commands_and_comment(line);
         let mut kept = Vec::new();
         for command in &commands {
             let redacted = redact(command);
-            if let Some(position) = blocked.iter().position(|other| *other == redacted) {
-                blocked.remove(position);
-                kept.push(command.clone());
-            } else if working.first() == Some(&redacted) {
-                working = &working[1..];
+            let next_working = wanted.iter().position(|line| !line.is_blocked);
+            let found = wanted.iter().enumerate().position(|(position, line)| {
+                line.text == redacted && (line.is_blocked || Some(position) == next_working)
+            });
+            if let Some(position) = found {
+                wanted.remove(position);
                 kept.push(command.clone());
             }
         }
@@ -163,5 +182,6 @@ fn rewrite_script(stored: &str, mut working: &[String], mut blocked: Vec<String>
             lines.extend(comment.map(|comment| format!("#{comment}")));
         }
     }
-    lines.iter().chain(working).chain(&blocked).map(|line| format!("{line}\n")).collect()
+    lines.extend(wanted.into_iter().map(|line| line.text));
+    lines.iter().map(|line| format!("{line}\n")).collect()
 }
