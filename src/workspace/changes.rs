@@ -201,8 +201,8 @@ impl Workspace {
         Ok(shown_lines(&steps))
     }
 
-    /// Journals an undo or a redo. If that has led to a step whose names now mean other objects, the
-    /// journal needs the step's targets too.
+    /// Journals an undo or a redo. If that has led to a step whose names now mean other objects,
+    /// the journal needs the step's targets too.
     fn journal_move(&self, record: Record) {
         if self.state().steps.iter().any(|step| step.names_another_object()) {
             self.rewrite_journal();

@@ -1,40 +1,14 @@
 //! `refresh` and `recover` for a cluster that has a file.
 
 use std::fs;
-use std::path::PathBuf;
 
 use tempfile::TempDir;
 
 use crate::engine::CancelToken;
+use crate::workspace::tests::sources::Folder;
 use crate::workspace::{Origin, Workspace};
 
 const NODES: &str = "[[node]]\nname = 'n[1-3]'\ncores = 64\nmemory = '64G'\n";
-
-/// A cluster file and its journals.
-struct Folder(TempDir);
-
-impl Folder {
-    fn with(text: &str) -> Self {
-        let folder = Self(TempDir::new().unwrap());
-        fs::write(folder.file(), text).unwrap();
-        folder
-    }
-
-    fn file(&self) -> PathBuf {
-        self.0.path().join("c.toml")
-    }
-
-    fn open(&self) -> Workspace {
-        let mut workspace =
-            Workspace::open(Origin::File(self.file()), &CancelToken::default()).unwrap();
-        workspace.journal_in(self.0.path().join("journals"));
-        workspace
-    }
-
-    fn edit_from_outside(&self, script: &str) {
-        self.open().script(script).script("save");
-    }
-}
 
 #[test]
 fn an_undo_past_a_save_keeps_what_the_file_has_gained() {

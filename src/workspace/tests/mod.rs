@@ -1,13 +1,17 @@
 //! Tests of a workspace's history, without the console.
 
+mod any_order;
 mod files;
+mod following;
 mod properties;
 mod rebase;
+mod sources;
 
 use crate::engine::{CancelToken, Cluster};
 use crate::file;
 use crate::file::samples::EMPTY;
 use crate::language::script::parse_script;
+use crate::workspace::history::{History, State};
 use crate::workspace::{Answer, Origin, Workspace};
 
 fn cluster(text: &str) -> Cluster {
@@ -16,6 +20,25 @@ fn cluster(text: &str) -> Cluster {
 
 fn as_text(cluster: &Cluster) -> String {
     file::render(cluster, None).unwrap()
+}
+
+/// Every state that undo and redo can reach, from the newest down.
+fn states_of(history: &History) -> Vec<State> {
+    let (mut history, cancel) = (history.clone(), CancelToken::default());
+    while history.redo(&cancel).is_ok() {}
+    let mut states = vec![history.now().clone()];
+    while history.undo(&cancel).is_ok() {
+        states.push(history.now().clone());
+    }
+    states
+}
+
+/// The [`states_of`] each scenario, dropped or not.
+fn reachable_states(workspace: &Workspace) -> Vec<State> {
+    let mut scenarios = workspace.scenarios.clone();
+    let mut states: Vec<_> = scenarios.iter().flat_map(|it| states_of(&it.history)).collect();
+    states.extend(scenarios.dropped_mut().flat_map(|it| states_of(&it.history)));
+    states
 }
 
 impl Workspace {

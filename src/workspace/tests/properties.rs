@@ -7,8 +7,7 @@ use proptest::sample::{select, subsequence};
 use crate::engine::CancelToken;
 use crate::properties::for_all;
 use crate::workspace::Workspace;
-use crate::workspace::history::State;
-use crate::workspace::tests::{as_text, cluster};
+use crate::workspace::tests::{as_text, cluster, reachable_states};
 
 const NODES: [&str; 4] = ["n1", "n2", "n3", "n4"];
 /// The names of the domains that a session's first base may have.
@@ -72,22 +71,6 @@ fn for_all_sessions(check: fn(Workspace, &str, &str)) {
         }
         check(workspace, &old_base, &new_base);
     });
-}
-
-/// Every state that undo and redo can reach in each scenario, dropped or not, from the newest down.
-fn reachable_states(workspace: &Workspace) -> Vec<State> {
-    let mut scenarios = workspace.scenarios.clone();
-    let mut histories: Vec<_> = scenarios.iter().map(|scenario| scenario.history.clone()).collect();
-    histories.extend(scenarios.dropped_mut().map(|scenario| scenario.history.clone()));
-    let mut states = Vec::new();
-    for mut history in histories {
-        while history.redo(&CancelToken::default()).is_ok() {}
-        states.push(history.now().clone());
-        while history.undo(&CancelToken::default()).is_ok() {
-            states.push(history.now().clone());
-        }
-    }
-    states
 }
 
 #[test]
