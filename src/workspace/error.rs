@@ -74,6 +74,8 @@ pub enum WorkspaceError {
          commands; nothing was written, so ask again to see why"
     )]
     PlanIsGone,
+    #[error("there is nothing to write: none of your changes works at present; see `show blocked`")]
+    OnlyBlockedChanges,
     #[error("`{MAIN}` cannot be dropped; `scenario {MAIN} --from NAME` replaces it")]
     CannotDropMain,
 

@@ -96,6 +96,9 @@ impl Workspace {
             }
             commands.extend_from_slice(planned);
         }
+        if commands.is_empty() && self.blocked_count() > 0 {
+            return Err(WorkspaceError::OnlyBlockedChanges);
+        }
         let context = self.cluster().settings.context.as_deref();
         let script = native::script(&self.base.cluster, &commands, context, cancel)?;
         file::replace(path, Output::NativeScript.seal_for(path, script).as_bytes())?;

@@ -317,3 +317,17 @@ fn a_native_script_has_the_plan_for_the_cluster_as_it_is_now() {
     let answer = workspace.run(&command, &parse(&command).unwrap(), &CancelToken::default());
     assert!(matches!(answer, Err(WorkspaceError::PlanIsGone)));
 }
+
+#[test]
+fn a_native_script_does_not_leave_out_a_blocked_step_silently() {
+    let cluster = Kubernetes::with(ALL_NODES, &[]);
+    let command = format!("script '{}' --native", cluster.folder.0.path().join("s.sh").display());
+    let mut workspace = cluster.open();
+    workspace.script("node cordon n3");
+    cluster.set(FEWER_NODES, &[]);
+    workspace.follow();
+    let answer = workspace.run(&command, &parse(&command).unwrap(), &CancelToken::default());
+    assert!(matches!(answer, Err(WorkspaceError::OnlyBlockedChanges)));
+    let left_out = WriteWarning::NotInScript(vec!["node cordon n3".into()]);
+    assert_eq!(workspace.script("node cordon n1").warnings_of(&command), [left_out]);
+}
