@@ -2,6 +2,7 @@
 
 mod bars;
 mod behaviour;
+mod blocked;
 mod charts;
 mod clipboard;
 mod config;
