@@ -25,7 +25,7 @@ pub struct Diff<'a> {
 
 /// The rows that were added or changed, followed by those that were removed. `is_same` is given a
 /// row's id before and after.
-fn changed<'a, I: Id, T: Clone>(
+pub fn changed<'a, I: Id, T: Clone>(
     before: &'a Table<I, T>,
     after: &'a Table<I, T>,
     key: fn(&T) -> Name,

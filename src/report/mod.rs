@@ -30,6 +30,8 @@ pub mod glossary;
 pub mod import_again;
 #[cfg(feature = "program")]
 pub mod listings;
+/// What happened in a followed cluster between two readings.
+pub mod news;
 pub mod page;
 #[cfg(feature = "program")]
 pub mod pane_columns;
