@@ -20,6 +20,7 @@ mod outcomes;
 mod outputs;
 mod plans;
 mod question_files;
+mod real;
 mod rebased;
 mod recover;
 mod replay_report;

@@ -87,6 +87,17 @@ impl<I: Id, T: Clone> Table<I, T> {
             .filter_map(|(position, row)| Some((I::from_position(position), row.as_deref()?)))
     }
 
+    /// The rows that do not share their memory with the row of the same id in `other`. If one table
+    /// is an edited copy of the other, these are the rows that were edited or added.
+    pub fn rows_not_shared_with<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (I, &'a T)> {
+        let other_rows = other.rows.iter().map(Option::as_ref).chain(std::iter::repeat(None));
+        self.rows.iter().zip(other_rows).enumerate().filter_map(|(position, (row, other))| {
+            let row = row.as_ref()?;
+            let is_shared = other.is_some_and(|other| Arc::ptr_eq(row, other));
+            (!is_shared).then_some((I::from_position(position), &**row))
+        })
+    }
+
     pub fn values(&self) -> impl Iterator<Item = &T> {
         self.rows.iter().filter_map(Option::as_deref)
     }
