@@ -54,9 +54,9 @@ macro_rules! roles {
 }
 
 roles!(
-    text, muted, border, accent, selection, changed, good, warning, bad, unsure, replica, task,
-    reserved, borrowed, ghost, leader, high, full, lit, series1, series2, series3, series4,
-    series5, series6
+    text, muted, border, accent, selection, changed, updated, good, warning, bad, unsure, replica,
+    task, reserved, borrowed, ghost, what_if, leader, high, full, lit, series1, series2, series3,
+    series4, series5, series6
 );
 
 /// Pairs of a specific role and a general one. A theme that sets only the general role gets the
@@ -65,6 +65,8 @@ const FALLBACKS: &[(&str, &str)] = &[
     ("high", "warning"),
     ("full", "bad"),
     ("lit", "changed"),
+    ("updated", "changed"),
+    ("what_if", "ghost"),
     ("series1", "task"),
     ("series2", "replica"),
     ("series3", "borrowed"),
