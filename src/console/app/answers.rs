@@ -1,16 +1,17 @@
 //! Shows the answer to a finished request: in the status line, in a popup, or in a dialog.
 
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use crate::console::app::App;
 use crate::console::app::requests::{Queued, Response};
-use crate::console::app::{App, RecentChange};
 use crate::console::forms::Form;
+use crate::console::model::recent_change::RecentChange;
 use crate::console::overlays::dialog::Dialog;
 use crate::console::overlays::popup::Popup;
 use crate::console::panes::PaneId;
 use crate::engine::Refusal;
-use crate::engine::model::event::{Event, EventKind, Events};
+use crate::engine::model::event::{EventKind, Events};
 use crate::file::guard::needs_force;
 use crate::language::Request;
 use crate::language::text::truncated_list;
@@ -19,8 +20,6 @@ use crate::report::page::{Page, Tone};
 use crate::report::wording::attention;
 use crate::workspace::{Accepted, Answer, Refused};
 
-/// How long the rows that a command has changed stay flagged.
-const CHANGE_FLAG_DURATION: Duration = Duration::from_millis(1200);
 /// Only this many events are searched for a new thing to select.
 const MAX_EVENTS_SEARCHED: usize = 100;
 
@@ -150,9 +149,7 @@ impl App {
 
     fn flag_changes(&mut self, events: &Events) {
         if !events.list.is_empty() {
-            let names = events.list.iter().flat_map(Event::names).cloned().collect();
-            self.recent_change =
-                Some(RecentChange { names, until: Instant::now() + CHANGE_FLAG_DURATION });
+            self.recent_changes.push(RecentChange::of_command(events, Instant::now()));
         }
     }
 

@@ -92,7 +92,7 @@ impl App {
         if self.clock.take_due_tick(now) && is_idle {
             self.queue.push_back(self.clock.tick());
         }
-        self.recent_change.take_if(|change| change.until <= now);
+        self.recent_changes.retain(|change| change.until > now);
         if let Some(journal) = self.model.workspace.journal()
             && journal.sync_due().is_some_and(|due| due <= now)
         {
@@ -154,7 +154,7 @@ impl App {
             self.model.checkup_due(),
             self.model.analyses.renewal_due(),
             self.model.workspace.journal().and_then(Journal::sync_due),
-            self.recent_change.as_ref().map(|change| change.until),
+            self.recent_changes.iter().map(|change| change.until).min(),
             is_working.then_some(now + PROGRESS_INTERVAL),
             shows_age.then_some(now + AGE_INTERVAL),
             self.age_tick().map(|interval| now + interval),

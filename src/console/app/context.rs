@@ -21,7 +21,7 @@ impl App {
             shortage: self.verdict.shortage(),
             has_verdict: self.verdict.is_shown(),
             highlighted: self.highlighted_work(),
-            recently_changed: self.recent_change.as_ref().map(|change| &change.names),
+            recent_changes: &self.recent_changes,
         }
     }
 

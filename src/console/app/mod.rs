@@ -18,7 +18,7 @@ pub mod requests;
 mod tour_keys;
 mod updates;
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, VecDeque};
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -34,6 +34,7 @@ use crate::console::basics::tab::Tab;
 use crate::console::basics::worker::Worker;
 use crate::console::list::pane_list::AnyPaneList;
 use crate::console::model::Model;
+use crate::console::model::recent_change::RecentChange;
 use crate::console::model::scale::is_small_in_detail;
 use crate::console::overlays::dialog::Dialog;
 use crate::console::overlays::popup::Popup;
@@ -42,7 +43,8 @@ use crate::console::overlays::verdict::Verdict;
 use crate::console::panels::why::Details;
 use crate::console::panes::tabs::panes_of_tab;
 use crate::console::panes::{PaneId, Panes};
-use crate::engine::{Cluster, Name};
+use crate::engine::Cluster;
+use crate::engine::model::refusal::Kind;
 use crate::language::text::printable_lines;
 use crate::report::page;
 use crate::report::page::Tone;
@@ -63,12 +65,6 @@ pub enum ClickTarget {
     Row { pane: PaneId, position: usize },
 }
 
-/// The names that the last command changed, which are flagged on the screen for a moment.
-pub struct RecentChange {
-    pub names: HashSet<Name>,
-    pub until: Instant,
-}
-
 pub struct App {
     pub model: Model,
     pub config: Config,
@@ -80,7 +76,8 @@ pub struct App {
     pub panes: Panes,
     /// The text of the Why panel.
     pub details: Details,
-    pub recent_change: Option<RecentChange>,
+    /// The changes whose rows are still lit, the newest last.
+    pub recent_changes: Vec<RecentChange>,
     /// The places on the last frame that can be clicked.
     pub click_targets: Vec<(Rect, ClickTarget)>,
 
@@ -145,7 +142,7 @@ impl App {
             focus: HashMap::new(),
             panes: Panes::default(),
             details: Details::default(),
-            recent_change: None,
+            recent_changes: Vec::new(),
             click_targets: Vec::new(),
             dialog: None,
             verdict: Verdict::default(),
@@ -215,6 +212,15 @@ impl App {
     /// The panes of the current tab, in the order in which they take the focus.
     pub fn tab_panes(&self) -> Vec<PaneId> {
         let mut panes = panes_of_tab(self.tab, self.cluster());
+        // A list that the user's changes have emptied stays, to say what they removed.
+        for (pane, kind) in [(PaneId::Domains, Kind::Domain), (PaneId::Jobs, Kind::Job)] {
+            if self.tab == Tab::Overview
+                && !panes.contains(&pane)
+                && !self.model.what_if.removed(kind).is_empty()
+            {
+                panes.insert(panes.len() - 1, pane);
+            }
+        }
         if self.model.host.lacks_services() {
             panes.retain(|&pane| pane != PaneId::Services);
         }
@@ -245,6 +251,7 @@ impl App {
     /// Brings the rows of `pane` up to date.
     pub fn refresh_pane(&mut self, pane: PaneId) {
         self.model.drop_stale_results();
+        self.model.what_if.refresh(&self.model.workspace);
         self.panes[pane].refresh(&self.model);
     }
 

@@ -89,7 +89,7 @@ impl App {
         if let Some(before) = tour.steps[tour.current].before.take() {
             self.model.workspace.rewind(before);
             tour.current -= 1;
-            self.recent_change = None;
+            self.recent_changes.clear();
         }
     }
 }

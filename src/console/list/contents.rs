@@ -10,16 +10,21 @@ use crate::console::basics::keymap::Action;
 use crate::console::basics::theme::Theme;
 use crate::console::list::context::{Context, older_label};
 use crate::console::list::state::Viewport;
+use crate::console::widgets::bar::Bar;
 use crate::console::widgets::canvas::Canvas;
+use crate::console::widgets::columns::GridRow;
 use crate::console::widgets::grid::Grid;
-use crate::console::widgets::text::{span, styled};
-use crate::language::text::thousands;
+use crate::console::widgets::text::{legend_entry, span, styled};
+use crate::engine::model::refusal::Kind;
+use crate::language::text::{thousands, truncated_list};
 
 pub struct Contents {
     pub title: String,
     pub body: Body,
     /// Notes and legends for the lower edge of the frame, the most important first.
     pub footnotes: Vec<Line<'static>>,
+    /// Ways to say which real rows the user's changes have removed, the longest first.
+    pub removed: Vec<String>,
 }
 
 pub enum Body {
@@ -79,11 +84,41 @@ impl Contents {
             title: title.into(),
             body: Body::Table { grid, if_empty: if_empty.into() },
             footnotes: Vec::new(),
+            removed: Vec::new(),
         }
     }
 
     pub fn message(title: &str, message: &str) -> Self {
-        Self { title: title.into(), body: Body::Message(message.into()), footnotes: Vec::new() }
+        let body = Body::Message(message.into());
+        Self { title: title.into(), body, footnotes: Vec::new(), removed: Vec::new() }
+    }
+
+    /// Names the real things of this kind that the user's changes have removed from the list.
+    pub fn naming_removed(mut self, context: &Context<'_>, kind: Kind) -> Self {
+        let names = context.model.what_if.removed(kind);
+        if !names.is_empty() {
+            self.removed =
+                [3, 1].map(|most| format!("− {} removed", truncated_list(&names, most))).into();
+            self.removed.push(format!("− {} removed", thousands(names.len() as u64)));
+        }
+        self
+    }
+
+    /// The notes on what is hypothetical, which come before the pane's own footnotes.
+    fn what_if_notes(&self, area: Rect, theme: &Theme) -> Vec<Line<'static>> {
+        let room = usize::from(area.width.saturating_sub(7));
+        let wordings = self.removed.iter().map(|text| styled(text, theme.what_if));
+        let mut notes: Vec<_> = wordings.filter(|line| line.width() <= room).take(1).collect();
+        if let Body::Table { grid, .. } = &self.body
+            && grid.rows.iter().any(|row| row.flags.what_if.is_some())
+        {
+            let has_bar = |row: &GridRow| {
+                (0..row.cells.len()).any(|column| row.bar(column).is_some_and(Bar::has_what_if))
+            };
+            let signs = if grid.rows.iter().any(has_bar) { "+ ~ ▓" } else { "+ ~" };
+            notes.push(legend_entry(span(signs, theme.what_if), "what-if", theme));
+        }
+        notes
     }
 
     pub fn with_footnotes(self, footnotes: Vec<Line<'static>>) -> Self {
@@ -103,6 +138,8 @@ impl Contents {
     ) {
         let theme = context.theme;
         let border = if status.has_focus { theme.accent } else { theme.border };
+        let mut footnotes = self.what_if_notes(area, theme);
+        footnotes.extend(self.footnotes);
         let inner = canvas.frame(area, status.title_line(self.title, theme), border);
         match self.body {
             Body::Message(message) => canvas.placeholder(inner, &message),
@@ -117,6 +154,6 @@ impl Contents {
                 canvas.placeholder(inner, &format!("Nothing matches. {key} clears the filter."));
             }
         }
-        canvas.footnotes(area, self.footnotes);
+        canvas.footnotes(area, footnotes);
     }
 }

@@ -1,6 +1,5 @@
 //! The read-only view of the console that a pane is given when it is drawn.
 
-use std::collections::HashSet;
 use std::time::Instant;
 
 use ratatui::style::Style;
@@ -10,12 +9,16 @@ use crate::console::basics::tab::Tab;
 use crate::console::basics::theme::Theme;
 use crate::console::model::Model;
 use crate::console::model::analysis::Analysis;
+use crate::console::model::recent_change::RecentChange;
+use crate::console::widgets::columns::{Cell, Light, RowFlags, WhatIfMark, cell, plain};
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::event::{Event, Events};
+use crate::engine::model::refusal::Kind;
 use crate::engine::model::shortage::Shortage;
 use crate::engine::{Cluster, Name};
 use crate::language::quantity::write_duration;
 use crate::report::figures::progress;
+use crate::report::news::Thing;
 
 /// Only this many events of a preview are searched for rows to bring into view.
 const MAX_PREVIEW_EVENTS: usize = 200;
@@ -38,8 +41,8 @@ pub struct Context<'a> {
     pub has_verdict: bool,
     /// The selected domain or job, whose part of each bar stands out.
     pub highlighted: Option<WorkId>,
-    /// The names of the things that the last command changed, for a moment after it.
-    pub recently_changed: Option<&'a HashSet<Name>>,
+    /// The changes whose rows are still lit, the newest last.
+    pub recent_changes: &'a [RecentChange],
 }
 
 impl<'a> Context<'a> {
@@ -48,8 +51,52 @@ impl<'a> Context<'a> {
         self.keymap.primary_key_name(action)
     }
 
-    pub fn is_changed(&self, name: &Name) -> bool {
-        self.recently_changed.is_some_and(|names| names.contains(name))
+    pub fn light(&self, thing: &Thing) -> Option<Light> {
+        self.recent_changes.iter().rev().find_map(|change| change.light(thing))
+    }
+
+    pub fn flags(&self, kind: Kind, name: &Name) -> RowFlags {
+        let thing = Thing::named(kind, name);
+        RowFlags { light: self.light(&thing), what_if: self.model.what_if.mark(&thing) }
+    }
+
+    /// The flags of a heading. It is lit only while it hides its members, which are otherwise lit
+    /// themselves.
+    pub fn heading_flags(
+        &self,
+        kind: Kind,
+        is_open: bool,
+        members: &mut dyn Iterator<Item = &Name>,
+    ) -> RowFlags {
+        let mut heading = RowFlags::default();
+        if self.recent_changes.is_empty() && !self.model.what_if.has_marks() {
+            return heading;
+        }
+        for member in members {
+            let RowFlags { light, what_if } = self.flags(kind, member);
+            if !is_open {
+                heading.light = heading.light.max(light);
+            }
+            if what_if.is_some() {
+                heading.what_if = Some(WhatIfMark::Changed);
+            }
+        }
+        heading
+    }
+
+    /// The real cluster, if it has the thing and the user's changes have altered the thing.
+    pub fn real_cluster_if_changed(&self, kind: Kind, name: &Name) -> Option<&'a Cluster> {
+        let is_changed =
+            self.model.what_if.mark(&Thing::named(kind, name)) == Some(WhatIfMark::Changed);
+        is_changed.then(|| self.model.workspace.real_cluster())
+    }
+
+    /// A figure, after the real one if that differs, as in `3 → 10`.
+    pub fn beside_real(&self, real: Option<String>, figure: String) -> Cell {
+        match real {
+            Some(real) if real != figure => cell(format!("{real} → {figure}"), self.theme.what_if),
+            Some(_) | None => plain(figure),
+        }
     }
 
     /// The context for drawing the result of an analysis, whose ids may be those of an older

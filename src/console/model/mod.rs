@@ -12,7 +12,9 @@ pub mod opened_finding;
 pub mod plan_answer;
 pub mod projection;
 pub mod questions;
+pub mod recent_change;
 pub mod scale;
+pub mod what_if;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -23,6 +25,7 @@ use crate::console::model::checkup::Checkup;
 use crate::console::model::grouping::Grouping;
 use crate::console::model::host_monitor::HostMonitor;
 use crate::console::model::scale::is_small;
+use crate::console::model::what_if::WhatIf;
 use crate::engine::Cluster;
 use crate::engine::model::ask::WorkId;
 use crate::plan::findings::Drills;
@@ -36,6 +39,7 @@ pub struct Model {
     pub workspace: Workspace,
     pub analyses: Analyses,
     pub host: HostMonitor,
+    pub what_if: WhatIf,
     /// How the lists of nodes are divided into sections, if they are.
     pub grouping: Option<Grouping>,
     /// The checkup from before the user's last change. It is shown until the next one arrives, so
@@ -53,6 +57,7 @@ impl Model {
         Self {
             analyses: Analyses::default(),
             host: HostMonitor::default(),
+            what_if: WhatIf::default(),
             grouping: Grouping::initial(workspace.cluster()),
             previous_checkup: None,
             revision: workspace.revision(),

@@ -17,6 +17,8 @@ const GLYPHS: &[(&str, &str)] = &[
     ("☆ ○ ×", "would lead, would follow, would leave"),
     ("⊘ ✗ !", "a node that is cordoned, down, overcommitted"),
     ("▸ ◆ •", "selected, marked, just changed"),
+    ("+ ~ −", "what-if, not real: added, altered or removed by your changes"),
+    ("▓ →", "the what-if part of a bar; the real figure, then the what-if one"),
 ];
 
 /// Adds a heading, and under it a table of terms and their meanings.

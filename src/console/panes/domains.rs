@@ -28,6 +28,7 @@ use crate::console::widgets::grid_builder::GridBuilder;
 use crate::console::widgets::text::{legend_entry, span};
 use crate::engine::model::command::DomainVerb;
 use crate::engine::model::domain::{Domain, DomainOptions, DomainState, Health};
+use crate::engine::model::refusal::Kind;
 use crate::engine::model::spec::Keyword;
 use crate::engine::model::table::{DomainId, NodeId};
 use crate::engine::model::units::narrow;
@@ -75,6 +76,7 @@ impl Pane for DomainsPane {
             let domain = domain(id);
             let placed = domain.hosts.len() as u64;
             MemberTotals {
+                name: domain.name.clone(),
                 placed,
                 wanted: placed + domain.missing(),
                 each: cluster.replica_holds(domain).unwrap_or_default(),
@@ -91,7 +93,8 @@ impl Pane for DomainsPane {
         let mut grid = rolled_up_grid(rows, &touched, &|id| {
             Previewed::new(cluster.domains.get(id), previewed.domains.get(id))
         });
-        grid.flag_changed(&|domain| context.is_changed(&domain.shown.name));
+        grid.flag_items(&|domain| context.flags(Kind::Domain, &domain.shown.name));
+        grid.flag_headings(&|roll_up| roll_up.flags(context, Kind::Domain));
         let domains: Vec<_> = grid.items().map(|domain| domain.shown).collect();
         let matrix = if cluster.shows_vms() {
             None
@@ -120,7 +123,9 @@ impl Pane for DomainsPane {
             cluster.terms().domains,
             context.key_name(Action::Create)
         );
-        Contents::table(self.display_title(cluster), grid.build(), &if_empty).with_footnotes(legend)
+        Contents::table(self.display_title(cluster), grid.build(), &if_empty)
+            .with_footnotes(legend)
+            .naming_removed(context, Kind::Domain)
     }
 
     fn row_name(&self, model: &Model, row: &Row) -> Option<Name> {
@@ -196,6 +201,17 @@ impl Pane for DomainsPane {
     }
 }
 
+/// A cell with a figure of the domain, after the real figure if the user's changes have altered it.
+pub(super) fn figure_cell(
+    context: &Context<'_>,
+    domain: &Domain,
+    figure: &dyn Fn(&Cluster, &Domain) -> String,
+) -> Cell {
+    let real = context.real_cluster_if_changed(Kind::Domain, &domain.name);
+    let real = real.and_then(|real| Some(figure(real, real.domains.named(&domain.name)?)));
+    context.beside_real(real.filter(|real| !real.is_empty()), figure(context.previewed, domain))
+}
+
 /// The width that the names and the other columns that always stay leave for the matrix.
 fn room_for_matrix(domains: &[&Domain], width: u16) -> usize {
     let longest_name = domains.iter().map(|domain| domain.name.width()).max().unwrap_or(0);
@@ -217,7 +233,7 @@ fn add_name_and_state_columns(grid: &mut DomainGrid<'_>, context: &Context<'_>, 
         Some(domain) => state_cell(context, domain, width >= wide),
         None => cell("deleted", theme.ghost),
     })
-    .in_headings(&|roll_up| cell(counted(roll_up.members, terms.domain), theme.muted));
+    .in_headings(&|roll_up| cell(counted(roll_up.member_count(), terms.domain), theme.muted));
 }
 
 /// Adds the count of replicas, and their nodes as a matrix or else as a list.
@@ -232,7 +248,7 @@ fn add_placement_columns(
     // A matrix shows how many replicas there are, so their count is dropped before it.
     let count_drop_priority = if matrix.is_some() { 2 } else { 1 };
     grid.column(right(count_title).drop_priority(count_drop_priority), &|domain| {
-        plain(replicas(domain.shown))
+        figure_cell(context, domain.shown, &|_, domain| replicas(domain))
     })
     .in_headings(&|roll_up| {
         let style = if roll_up.placed < roll_up.wanted { theme.warning } else { Style::new() };
@@ -250,15 +266,21 @@ fn add_placement_columns(
 
 /// Adds the memory and threads of one replica. A heading has the totals of all its replicas.
 fn add_size_columns(grid: &mut DomainGrid<'_>, context: &Context<'_>) {
-    grid.column(right("memory").drop_priority(4).needs_width(WIDE), &|domain| {
-        let holds = domain.after.and_then(|domain| context.previewed.replica_holds(domain));
-        holds.map_or(blank(), |holds| plain(size(holds.memory)))
+    grid.column(right("memory").drop_priority(4).needs_width(WIDE), &|domain| match domain.after {
+        Some(domain) if context.previewed.replica_holds(domain).is_some() => {
+            figure_cell(context, domain, &|cluster, domain| {
+                cluster.replica_holds(domain).map(|holds| size(holds.memory)).unwrap_or_default()
+            })
+        }
+        Some(_) | None => blank(),
     })
     .in_headings(&|roll_up| plain(size(narrow(roll_up.holds.memory))));
 
     let threads = right(context.cluster.words().threads).drop_priority(5).needs_width(WIDE);
-    grid.column(threads, &|domain| plain(write_milli(domain.shown.spec.threads)))
-        .in_headings(&|roll_up| plain(write_milli(narrow(roll_up.holds.threads))));
+    grid.column(threads, &|domain| {
+        figure_cell(context, domain.shown, &|_, domain| write_milli(domain.spec.threads))
+    })
+    .in_headings(&|roll_up| plain(write_milli(narrow(roll_up.holds.threads))));
 }
 
 /// The domain's state. For an active domain that will idle, it says when, and for an idle one,

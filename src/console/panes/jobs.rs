@@ -27,6 +27,7 @@ use crate::engine::model::job::Job;
 use crate::engine::model::job::drf::Grant;
 use crate::engine::model::kubernetes::Stage;
 use crate::engine::model::ledger::Amounts;
+use crate::engine::model::refusal::Kind;
 use crate::engine::model::table::JobId;
 use crate::engine::model::units::DAY;
 use crate::engine::{Cluster, Command, Name};
@@ -72,6 +73,7 @@ impl Pane for JobsPane {
         let totals = |id: JobId| {
             let job = &cluster.jobs[id];
             MemberTotals {
+                name: job.name.clone(),
                 placed: cluster.ready_task_count(id),
                 wanted: job.spec.count,
                 each: job.spec.request(),
@@ -94,7 +96,8 @@ impl Pane for JobsPane {
         let mut grid = rolled_up_grid(rows, &touched, &|id| {
             Previewed::new(job_row(cluster, id), job_row(previewed, id))
         });
-        grid.flag_changed(&|row| context.is_changed(&row.shown.job.name));
+        grid.flag_items(&|row| context.flags(Kind::Job, &row.shown.job.name));
+        grid.flag_headings(&|roll_up| roll_up.flags(context, Kind::Job));
 
         grid.column(left(cluster.words().job), &|row| {
             cell(&*row.shown.job.name, row.name_style(theme))
@@ -125,6 +128,7 @@ impl Pane for JobsPane {
         let if_empty =
             format!("No jobs. Press {} to submit one.", context.key_name(Action::Create));
         Contents::table(self.display_title(cluster), grid.build(), &if_empty)
+            .naming_removed(context, Kind::Job)
     }
 
     fn row_name(&self, model: &Model, row: &Row) -> Option<Name> {
@@ -201,6 +205,16 @@ fn job_row(cluster: &Cluster, id: JobId) -> Option<JobRow<'_>> {
     Some(JobRow { id, job: cluster.jobs.get(id)? })
 }
 
+/// The real cluster and the row's job in it, if the user's changes have altered the job.
+fn real_job<'a>(
+    context: &Context<'a>,
+    row: &Previewed<JobRow<'_>>,
+) -> Option<(&'a Cluster, JobRow<'a>)> {
+    let name = &row.shown.job.name;
+    let real = context.real_cluster_if_changed(Kind::Job, name)?;
+    Some((real, job_row(real, real.jobs.id(name)?)?))
+}
+
 /// Abbreviates the units of a size, unless the pane is wide.
 fn fit_to_width(size: String, width: u16) -> String {
     if width < 120 { abbreviate(&size) } else { size }
@@ -218,9 +232,14 @@ fn add_progress_columns(grid: &mut JobGrid<'_>, context: &Context<'_>) {
 
     let ready_word = context.cluster.words().ready;
     grid.column(right(ready_word), &|row| {
-        count_cell(ready(context.previewed, row.after), row.shown.job.spec.count)
+        let real = real_job(context, row)
+            .map(|(real, row)| count_text(ready(real, Some(row)), row.job.spec.count));
+        context.beside_real(
+            real,
+            count_text(ready(context.previewed, row.after), row.shown.job.spec.count),
+        )
     })
-    .in_headings(&|roll_up| count_cell(roll_up.placed, roll_up.wanted));
+    .in_headings(&|roll_up| plain(count_text(roll_up.placed, roll_up.wanted)));
 
     if !context.previewed.catalog.autoscalers.is_empty() {
         grid.column(right("autoscales").drop_priority(3), &|row| {
@@ -243,11 +262,15 @@ fn add_request_columns(grid: &mut JobGrid<'_>, context: &Context<'_>, width: u16
     let words = context.cluster.words();
     let muted = context.theme.muted;
     grid.column(left("asks for").drop_priority(2).needs_width(60), &|row| {
-        plain(fit_to_width(words.task_size(row.shown.job.spec.request()), width))
+        let size = |job: &Job| fit_to_width(words.task_size(job.spec.request()), width);
+        context.beside_real(
+            real_job(context, row).map(|(_, real)| size(real.job)),
+            size(row.shown.job),
+        )
     })
     .in_headings(&|roll_up| {
         let total = words.task_size(roll_up.holds.amounts());
-        cell(format!("{}: {total}", counted(roll_up.members, words.job)), muted)
+        cell(format!("{}: {total}", counted(roll_up.member_count(), words.job)), muted)
     });
 
     match context.cluster.presentation().columns.jobs {
@@ -307,16 +330,22 @@ fn ready(cluster: &Cluster, row: Option<JobRow<'_>>) -> u64 {
 
 fn ready_bar(context: &Context<'_>, row: &Previewed<JobRow<'_>>) -> Cell {
     let fill = Fill::of_work(WorkId::Job(row.shown.id));
-    Cell::Bar(Bar::changing(
+    let mut bar = Bar::changing(
         &[fill],
         &[ready(context.cluster, row.before)],
         &[ready(context.previewed, row.after)],
         row.shown.job.spec.count,
-    ))
+    );
+    if context.flags(Kind::Job, &row.shown.job.name).what_if.is_some() {
+        bar.split_off_what_if(&[
+            real_job(context, row).map_or(0, |(real, row)| ready(real, Some(row)))
+        ]);
+    }
+    Cell::Bar(bar)
 }
 
-fn count_cell(running: u64, wanted: u64) -> Cell {
-    plain(format!("{}/{}", thousands(running), thousands(wanted)))
+fn count_text(running: u64, wanted: u64) -> String {
+    format!("{}/{}", thousands(running), thousands(wanted))
 }
 
 /// Why the job's tasks wait. A job that the user has held is no cause for a warning.

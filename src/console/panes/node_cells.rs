@@ -18,8 +18,10 @@ use crate::console::widgets::text::{abbreviate, span};
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::ledger::{Amounts, Resource};
 use crate::engine::model::node::{Node, NodeState};
+use crate::engine::model::refusal::Kind;
 use crate::engine::model::residents::WorkOnNode;
 use crate::engine::model::shortage::Shortage;
+use crate::engine::model::spec::Keyword;
 use crate::engine::model::table::NodeId;
 use crate::engine::model::units::{Fraction, narrow};
 use crate::engine::place::placer::Placer;
@@ -87,10 +89,15 @@ pub fn node_grid<'a>(context: &Context<'a>, rows: &Rows<'_, NodeRow>, width: u16
             }
         }
     }
-    grid.flag_changed(&|view| context.is_changed(&view.node.shown.name));
+    grid.flag_items(&|view| context.flags(Kind::Node, &view.node.shown.name));
+    grid.flag_headings(&|section| {
+        let mut names = section.nodes.iter().filter_map(|&id| Some(&cluster.nodes.get(id)?.name));
+        context.heading_flags(Kind::Node, section.is_open, &mut names)
+    });
     let names = HostNames::new(cluster, width);
     grid.column(left(cluster.terms().node), &|view| view.name_cell(context, &names))
         .in_headings(&|section| section_name_cell(section, context.theme));
+    grid.column(untitled().drop_priority(4), &|view| view.real_state_cell(context));
     grid
 }
 
@@ -109,6 +116,8 @@ pub struct Gauge {
     pub bar: Bar,
     resource: Resource,
     used: u64,
+    /// The real use and capacity, if the user's changes have altered either.
+    real: Option<(u64, u64)>,
     /// The style of the figures, where it is not the colour of their fullness.
     style: Option<Style>,
 }
@@ -119,14 +128,26 @@ impl Gauge {
             .warning_when_full();
         let used = section.used(resource);
         let colour = theme.fullness_style(Fraction::new(used, bar.capacity)).unwrap_or_default();
-        Self { bar, resource, used, style: Some(colour.bold()) }
+        Self { bar, resource, used, real: None, style: Some(colour.bold()) }
     }
 
-    /// The figures beside the bar, such as `26/64 GiB`.
+    /// The figures beside the bar, such as `26/64 GiB`, or with the real use, `20 → 26/64 GiB`.
     pub fn figures(&self, theme: &Theme, is_narrow: bool) -> Cell {
         let text = part_of(self.resource, self.used, self.bar.capacity);
         let text = if is_narrow { abbreviate(&text) } else { text };
-        fullness_cell(&text, Fraction::new(self.used, self.bar.capacity), self.style, theme)
+        let fullness = Fraction::new(self.used, self.bar.capacity);
+        let mut figures = fullness_cell(&text, fullness, self.style, theme);
+        if let (Some((used, capacity)), false, Cell::Text(line)) =
+            (self.real, is_narrow, &mut figures)
+        {
+            let real = part_of(self.resource, used, capacity);
+            let real = match real.split_once('/') {
+                Some((used, _)) if capacity == self.bar.capacity => used,
+                Some(_) | None => &real,
+            };
+            line.spans.insert(0, span(format!("{real} → "), theme.what_if));
+        }
+        figures
     }
 }
 
@@ -165,6 +186,18 @@ impl NodeView<'_> {
         )
     }
 
+    /// The node's real state, if the user's changes have given it another.
+    fn real_state_cell(&self, context: &Context<'_>) -> Cell {
+        let node = self.node.shown;
+        let real = context.real_cluster_if_changed(Kind::Node, &node.name);
+        match real.and_then(|real| real.nodes.named(&node.name)) {
+            Some(real) if real.spec.state != node.spec.state => {
+                cell(format!("really {}", real.spec.state.word()), context.theme.what_if)
+            }
+            Some(_) | None => blank(),
+        }
+    }
+
     pub fn gauge(&self, context: &Context<'_>, resource: Resource) -> Gauge {
         let uses = |node: &Node| {
             [
@@ -184,6 +217,12 @@ impl NodeView<'_> {
         let node = self.node.shown;
         let mut bar =
             Bar::changing(&USE_FILLS, &before, &after, node.capacity[resource]).warning_when_full();
+        let real_cluster = context.real_cluster_if_changed(Kind::Node, &node.name);
+        let real_node = real_cluster.and_then(|real| real.nodes.named(&node.name));
+        let is_what_if = context.flags(Kind::Node, &node.name).what_if.is_some();
+        if is_what_if {
+            bar.split_off_what_if(&real_node.map(uses).unwrap_or_default());
+        }
         if let Some(holder) =
             self.holders.iter().find(|holder| Some(holder.work) == context.highlighted)
         {
@@ -191,16 +230,33 @@ impl NodeView<'_> {
                 WorkId::Domain(_) => Fill::Primary,
                 WorkId::Job(_) => Fill::Secondary,
             };
-            bar.highlight(fill, holder.holds[resource]);
+            let mut held = holder.holds[resource];
+            // The hypothetical part of what the work holds has a segment of its own.
+            if let Some(real) = real_cluster {
+                let work = context.cluster.work_name(holder.work);
+                let holders =
+                    real.nodes.id(&node.name).map(|id| real.holders(id)).unwrap_or_default();
+                let really = holders.iter().find(|holder| real.work_name(holder.work) == work);
+                held = held.min(really.map_or(0, |holder| holder.holds[resource]));
+            }
+            bar.highlight(fill, held);
         }
+        let total = |uses: [u64; 3]| uses.into_iter().fold(0, u64::saturating_add);
+        let real = real_node
+            .map(|real| (total(uses(real)), real.capacity[resource]))
+            .filter(|&real| real != (total(after), node.capacity[resource]));
         let style = if before != after {
             Some(context.theme.ghost)
         } else if node.spec.state == NodeState::Down {
             Some(context.theme.muted)
+        } else if real.is_some()
+            && context.theme.fullness_style(Fraction::new(total(after), bar.capacity)).is_none()
+        {
+            Some(context.theme.what_if)
         } else {
             None
         };
-        Gauge { bar, resource, used: after.into_iter().fold(0, u64::saturating_add), style }
+        Gauge { bar, resource, used: total(after), real, style }
     }
 }
 

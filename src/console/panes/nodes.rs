@@ -22,6 +22,7 @@ use crate::console::panes::node_rows::{
 use crate::console::widgets::columns::{Cell, blank, cell, left, plain, right};
 use crate::console::widgets::text::{legend_entry, span, styled};
 use crate::engine::model::ledger::{Amounts, Resource};
+use crate::engine::model::refusal::Kind;
 use crate::engine::model::residents::WorkOnNode;
 use crate::engine::model::units::narrow;
 use crate::engine::{Cluster, Name};
@@ -79,7 +80,9 @@ impl Pane for NodesPane {
         }
         footnotes.push(styled(cluster_totals(cluster), theme.muted));
         let title = title_with_grouping(self.display_title(cluster), context.model);
-        Contents::table(&title, grid.build(), &how_to_add_nodes(context)).with_footnotes(footnotes)
+        Contents::table(&title, grid.build(), &how_to_add_nodes(context))
+            .with_footnotes(footnotes)
+            .naming_removed(context, Kind::Node)
     }
 
     fn row_name(&self, model: &Model, row: &NodeRow) -> Option<Name> {

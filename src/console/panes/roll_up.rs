@@ -5,12 +5,14 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use crate::console::basics::theme::Theme;
+use crate::console::list::context::Context;
 use crate::console::list::rows::{Rows, VisibleRow};
 use crate::console::list::state::ListOptions;
-use crate::console::widgets::columns::{Cell, heading_cell};
+use crate::console::widgets::columns::{Cell, RowFlags, heading_cell};
 use crate::console::widgets::grid_builder::{GridBuilder, RowData};
 use crate::engine::Name;
 use crate::engine::model::ledger::{Amounts, Sum};
+use crate::engine::model::refusal::Kind;
 use crate::engine::model::shares::consumer_key;
 
 /// A list is rolled up if it has this many rows, and at least half of its first `MIN_ROWS` rows
@@ -22,7 +24,8 @@ const MIN_ROWS: usize = 200;
 pub struct RollUp {
     name: Name,
     is_open: bool,
-    pub members: u64,
+    /// The names of the domains or jobs.
+    members: Vec<Name>,
     /// The replicas or tasks that have a node.
     pub placed: u64,
     pub wanted: u64,
@@ -32,6 +35,7 @@ pub struct RollUp {
 
 /// The part that one domain or job adds to its [`RollUp`].
 pub struct MemberTotals {
+    pub name: Name,
     pub placed: u64,
     pub wanted: u64,
     /// The resources that one replica or task holds.
@@ -63,8 +67,16 @@ impl RollUp {
         heading_cell(&self.name, self.is_open, theme)
     }
 
+    pub fn member_count(&self) -> u64 {
+        self.members.len() as u64
+    }
+
+    pub fn flags(&self, context: &Context<'_>, kind: Kind) -> RowFlags {
+        context.heading_flags(kind, self.is_open, &mut self.members.iter())
+    }
+
     fn add(&mut self, member: &MemberTotals) {
-        self.members += 1;
+        self.members.push(member.name.clone());
         self.placed += member.placed;
         self.wanted += member.wanted;
         self.holds = Sum::from_fn(|resource| {

@@ -1,6 +1,7 @@
 //! The panes of the Setup tab. Each is a short table of named definitions, with forms to add and
 //! edit them, so all are values of one type.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::console::basics::keymap::Action;
@@ -14,8 +15,9 @@ use crate::console::list::pane::Pane;
 use crate::console::list::rows::Rows;
 use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
-use crate::console::widgets::columns::cell;
+use crate::console::widgets::columns::{RowFlags, WhatIfMark, cell};
 use crate::engine::model::command::EditVerb;
+use crate::engine::model::refusal::Kind;
 use crate::engine::model::spec::Spec;
 use crate::engine::{Cluster, Command, Name};
 use crate::language::grammar::setting_names;
@@ -25,11 +27,14 @@ use crate::language::text::printable;
 use crate::report::listings::{
     budgets, groups, machines, partitions, profiles, quotas, reservations, shapes,
 };
+use crate::report::news::Thing;
 use crate::report::page;
 use crate::report::page::{Heading, Page, Table, TableRow, Tone};
 
 pub struct SetupPane {
     title: &'static str,
+    /// The kind of definition in each row. It is `None` for the settings.
+    kind: Option<Kind>,
     /// The footnote, which says what these definitions are for.
     purpose: &'static str,
     /// Builds the table, whose first column is the name.
@@ -53,6 +58,7 @@ struct AddForm {
 
 pub const PROFILES: SetupPane = SetupPane {
     title: "Profiles",
+    kind: Some(Kind::Profile),
     purpose: "starting values for domains",
     table: |cluster| profiles::rows(cluster).console_table(),
     kept_columns: 2,
@@ -72,6 +78,7 @@ pub const PROFILES: SetupPane = SetupPane {
 
 pub const SHAPES: SetupPane = SetupPane {
     title: "Shapes",
+    kind: Some(Kind::Shape),
     purpose: "named sizes of task",
     table: |cluster| shapes::rows(cluster).console_table(),
     kept_columns: 2,
@@ -91,6 +98,7 @@ pub const SHAPES: SetupPane = SetupPane {
 
 pub const GROUPS: SetupPane = SetupPane {
     title: "Groups",
+    kind: Some(Kind::Group),
     purpose: "nodes set apart for their own work",
     table: |cluster| groups::rows(cluster).console_table(),
     kept_columns: 2,
@@ -107,6 +115,7 @@ pub const GROUPS: SetupPane = SetupPane {
 
 pub const QUOTAS: SetupPane = SetupPane {
     title: "Quotas",
+    kind: Some(Kind::Quota),
     purpose: "caps on what some work may take",
     table: |cluster| quotas::rows(cluster).console_table(),
     kept_columns: 3,
@@ -126,6 +135,7 @@ pub const QUOTAS: SetupPane = SetupPane {
 
 pub const BUDGETS: SetupPane = SetupPane {
     title: "Budgets",
+    kind: Some(Kind::Budget),
     purpose: "what a drain must leave ready",
     table: |cluster| budgets::rows(cluster).console_table(),
     kept_columns: 2,
@@ -145,6 +155,7 @@ pub const BUDGETS: SetupPane = SetupPane {
 
 pub const PARTITIONS: SetupPane = SetupPane {
     title: "Partitions",
+    kind: Some(Kind::Partition),
     purpose: "sets of nodes, with their limits",
     table: |cluster| partitions::rows(cluster).console_table(),
     kept_columns: 2,
@@ -155,6 +166,7 @@ pub const PARTITIONS: SetupPane = SetupPane {
 
 pub const RESERVATIONS: SetupPane = SetupPane {
     title: "Reservations",
+    kind: Some(Kind::Reservation),
     purpose: "nodes kept for a time",
     table: |cluster| reservations::rows(cluster).console_table(),
     kept_columns: 2,
@@ -176,6 +188,7 @@ const MACHINE_FIELDS: &[&str] = &["cores", "memory", "price", "gpus", "storage"]
 
 pub const MACHINES: SetupPane = SetupPane {
     title: "Machines",
+    kind: Some(Kind::Machine),
     purpose: "kinds of node to buy",
     table: |cluster| machines::rows(cluster).console_table(),
     kept_columns: 2,
@@ -195,6 +208,7 @@ pub const MACHINES: SetupPane = SetupPane {
 
 pub const SETTINGS: SetupPane = SetupPane {
     title: "Settings",
+    kind: None,
     purpose: "of the whole cluster",
     table: settings_table,
     kept_columns: 2,
@@ -234,6 +248,19 @@ pub struct SetupRow {
     name: Name,
     headings: Arc<[Heading]>,
     text: TableRow,
+    what_if: Option<WhatIfMark>,
+}
+
+impl SetupPane {
+    /// The cells of each row of the real cluster by name, if the open scenario may differ from it.
+    fn real_rows(&self, model: &Model) -> Option<HashMap<String, Vec<String>>> {
+        let workspace = &model.workspace;
+        if !workspace.has_real_cluster() || workspace.shows_real_cluster() {
+            return None;
+        }
+        let rows = (self.table)(workspace.real_cluster()).rows;
+        Some(rows.into_iter().map(|row| (row.cell(0).to_owned(), row.cells)).collect())
+    }
 }
 
 impl Pane for SetupPane {
@@ -243,13 +270,24 @@ impl Pane for SetupPane {
         self.title
     }
 
+    /// A save makes hypothetical rows real, without changing the revision.
+    fn data_version(&self, model: &Model) -> u64 {
+        model.workspace.is_unsaved().into()
+    }
+
     fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<SetupRow>) {
+        let real_rows = self.real_rows(model);
         let table = (self.table)(model.cluster());
         let headings: Arc<[Heading]> = table.headings.into();
         for text in table.rows {
             let cells: Vec<_> = text.cells.iter().map(String::as_str).collect();
             if options.filter.matches(&cells) {
-                rows.push(SetupRow { name: text.cell(0).into(), headings: headings.clone(), text });
+                let what_if = real_rows.as_ref().and_then(|real| match real.get(text.cell(0)) {
+                    None => Some(WhatIfMark::Added),
+                    Some(cells) => (*cells != text.cells).then_some(WhatIfMark::Changed),
+                });
+                let name = text.cell(0).into();
+                rows.push(SetupRow { name, headings: headings.clone(), text, what_if });
             }
         }
     }
@@ -257,16 +295,29 @@ impl Pane for SetupPane {
     fn contents(&self, context: &Context<'_>, rows: &Rows<'_, SetupRow>, _: u16) -> Contents {
         let theme = context.theme;
         let headings = rows.all.first().map_or(&[][..], |row| &row.headings);
-        let mut grid = rows.grid(|row| Some(&row.text));
+        let mut grid = rows.grid(Some);
+        grid.flag_items(&|row| {
+            let name = row.name.clone();
+            let thing = match self.kind {
+                Some(kind) => Thing::Named(kind, name),
+                None => Thing::Setting(name),
+            };
+            RowFlags { light: context.light(&thing), what_if: row.what_if }
+        });
         for (index, &heading) in headings.iter().enumerate() {
             let drop_priority = (index + 1).saturating_sub(self.kept_columns) as u8;
             grid.column(grid_column(heading).drop_priority(drop_priority), &|row| {
-                cell(printable(row.cell(index)), theme.tone(row.tone))
+                cell(printable(row.text.cell(index)), theme.tone(row.text.tone))
             });
         }
         let if_empty = format!("None yet. Here, {} makes one.", context.key_name(Action::Create));
-        Contents::table(self.display_title(context.cluster), grid.build(), &if_empty)
-            .with_footnote(&context.cluster.terms().translate(self.purpose), theme.muted)
+        let contents =
+            Contents::table(self.display_title(context.cluster), grid.build(), &if_empty)
+                .with_footnote(&context.cluster.terms().translate(self.purpose), theme.muted);
+        match self.kind {
+            Some(kind) => contents.naming_removed(context, kind),
+            None => contents,
+        }
     }
 
     fn row_name(&self, _: &Model, row: &SetupRow) -> Option<Name> {

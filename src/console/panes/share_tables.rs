@@ -18,6 +18,7 @@ use crate::console::widgets::grid_builder::{GridBuilder, RowData};
 use crate::console::widgets::text::{bold, legend_entry, span, styled};
 use crate::engine::Name;
 use crate::engine::model::group::Group;
+use crate::engine::model::refusal::Kind;
 use crate::engine::model::shares::allocation::Allotment;
 use crate::engine::model::slurm::policy::FairShare;
 use crate::engine::model::spec::Keyword;
@@ -132,7 +133,7 @@ fn allocation_grid<'a>(
             grid.push(position, data);
         }
     }
-    grid.flag_changed(&|view| context.is_changed(&view.row.shown.consumer.name));
+    grid.flag_items(&|view| context.flags(Kind::Consumer, &view.row.shown.consumer.name));
     grid
 }
 
@@ -189,7 +190,9 @@ pub fn allocation_table(context: &Context<'_>, rows: &Rows<'_, TreeRow>, width: 
         context.key_name(Action::Create)
     );
     let legend = if groups.is_empty() { Vec::new() } else { allocation_legend(context) };
-    Contents::table(&title, grid.build(), &if_empty).with_footnotes(legend)
+    Contents::table(&title, grid.build(), &if_empty)
+        .with_footnotes(legend)
+        .naming_removed(context, Kind::Consumer)
 }
 
 fn allocation_legend(context: &Context<'_>) -> Vec<Line<'static>> {
@@ -241,7 +244,7 @@ pub fn fair_share_table(context: &Context<'_>, rows: &Rows<'_, TreeRow>, width: 
             steps_after: steps(Some(&factors)),
         })
     });
-    grid.flag_changed(&|view| context.is_changed(&view.row.consumer.name));
+    grid.flag_items(&|view| context.flags(Kind::Consumer, &view.row.consumer.name));
 
     grid.column(left("account"), &|view| {
         let style = if view.row.consumer.is_user() { Style::new() } else { bold() };
@@ -274,4 +277,5 @@ pub fn fair_share_table(context: &Context<'_>, rows: &Rows<'_, TreeRow>, width: 
     let title = if is_classic { "Fair share: classic" } else { "Fair share: Fair Tree" };
     Contents::table(title, grid.build(), "No accounts were read.")
         .with_footnote("a higher fair share goes first in the queue", theme.muted)
+        .naming_removed(context, Kind::Consumer)
 }

@@ -25,6 +25,7 @@ use crate::engine::model::ask::{Ask, WorkId};
 use crate::engine::model::job::spec::{JobSpec, JobType};
 use crate::engine::model::ledger::Resource;
 use crate::engine::model::node::Node;
+use crate::engine::model::refusal::Kind;
 use crate::engine::model::spec::Keyword;
 use crate::engine::place::placer::Placer;
 use crate::engine::{Cluster, Name, keywords};
@@ -122,7 +123,9 @@ impl Pane for SlotsPane {
             holder_legend(context, &grid)
         };
         let title = title_with_grouping(self.title(), context.model);
-        Contents::table(&title, grid.build(), &how_to_add_nodes(context)).with_footnotes(legend)
+        Contents::table(&title, grid.build(), &how_to_add_nodes(context))
+            .with_footnotes(legend)
+            .naming_removed(context, Kind::Node)
     }
 
     fn row_name(&self, model: &Model, row: &NodeRow) -> Option<Name> {

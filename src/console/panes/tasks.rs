@@ -10,10 +10,12 @@ use crate::console::list::pane::Pane;
 use crate::console::list::rows::Rows;
 use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
+use crate::console::widgets::columns::RowFlags;
 use crate::engine::model::job::TaskId;
 use crate::engine::{Cluster, Name};
 use crate::report::listings;
 use crate::report::listings::tasks::RunningTask;
+use crate::report::news::Thing;
 use crate::workspace::Subject;
 
 pub struct TasksPane;
@@ -51,11 +53,21 @@ impl Pane for TasksPane {
     fn contents(&self, context: &Context<'_>, rows: &Rows<'_, TaskId>, width: u16) -> Contents {
         let cluster = context.cluster;
         let mut grid = rows.grid(|id| cluster.tasks.contains_key(id).then_some(*id));
+        let what_if = &context.model.what_if;
+        grid.flag_items(&|&id| RowFlags {
+            light: context.light(&Thing::task(cluster, id)),
+            what_if: what_if.task_mark(id),
+        });
         add_listing_columns(&mut grid, context, width, listings::tasks::columns, &|&id| {
             ListingRow::InCurrentCluster(RunningTask::of(cluster, id))
         });
         let if_empty = format!("No {} is running.", cluster.words().task);
-        Contents::table(self.display_title(cluster), grid.build(), &if_empty)
+        let mut contents = Contents::table(self.display_title(cluster), grid.build(), &if_empty);
+        if what_if.removed_tasks() > 0 {
+            let tasks = cluster.words().count_tasks(what_if.removed_tasks());
+            contents.removed.push(format!("− {tasks} removed"));
+        }
+        contents
     }
 
     /// A task that is no pod has no name, so it goes by its job and its node.

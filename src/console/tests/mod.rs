@@ -95,7 +95,7 @@ impl Console {
         self.app.catch_up(Instant::now(), PATIENT);
         // The flags on changed rows fade in real time, which would make the screen depend on
         // timing.
-        self.app.recent_change = None;
+        self.app.recent_changes.clear();
         self.screen_as_it_is()
     }
 

@@ -23,6 +23,8 @@ pub enum Fill {
     Added,
     /// The amount that the previewed command would free.
     Freed,
+    /// The amount that the user's changes have added to the real one.
+    WhatIf,
     /// The amount that the selected domain or job holds.
     Highlighted,
     /// One of several holders of the same kind, by its number.
@@ -63,6 +65,7 @@ impl Fill {
             Self::Borrowed => ("▚", theme.borrowed),
             Self::Added => ("▒", theme.ghost),
             Self::Freed => ("░", theme.ghost),
+            Self::WhatIf => ("▓", theme.what_if),
             Self::Highlighted => ("█", theme.lit),
             Self::Series(number) => (["■", "▪"][number % 2], theme.series(number)),
         };
@@ -136,6 +139,21 @@ impl Bar {
             .any(|segment| segment.amount > 0 && matches!(segment.fill, Fill::Added | Fill::Freed))
     }
 
+    /// Sets apart as hypothetical whatever the first segments have beyond their `real` amounts.
+    pub fn split_off_what_if(&mut self, real: &[u64]) {
+        let mut amount = 0u64;
+        for (segment, &real) in self.segments.iter_mut().zip(real) {
+            amount = amount.saturating_add(segment.amount.saturating_sub(real));
+            segment.amount = segment.amount.min(real);
+        }
+        let position = real.len().min(self.segments.len());
+        self.segments.insert(position, Segment { fill: Fill::WhatIf, amount });
+    }
+
+    pub fn has_what_if(&self) -> bool {
+        self.segments.iter().any(|segment| segment.amount > 0 && segment.fill == Fill::WhatIf)
+    }
+
     /// Highlights the first `amount` of the segment that has `fill`.
     pub fn highlight(&mut self, fill: Fill, amount: u64) {
         if let Some(index) = self.segments.iter().position(|segment| segment.fill == fill) {
@@ -199,11 +217,11 @@ impl Bar {
         glyphs
     }
 
-    /// Gives the warning colours to the glyphs near the right end. Previewed and highlighted
-    /// amounts keep their own colour.
+    /// Gives the warning colours to the glyphs near the right end. Previewed, hypothetical and
+    /// highlighted amounts keep their own colour.
     fn colour_by_fullness(&self, glyphs: &mut [Glyph], width: usize, theme: &Theme) {
-        let exempt =
-            [Fill::Added, Fill::Freed, Fill::Highlighted].map(|fill| fill.glyph(theme).symbol);
+        let exempt = [Fill::Added, Fill::Freed, Fill::WhatIf, Fill::Highlighted]
+            .map(|fill| fill.glyph(theme).symbol);
         let fullness = Fraction::new(self.total(), self.capacity);
         for (index, glyph) in glyphs.iter_mut().enumerate() {
             let fullness_here = Fraction::new(index as u64 + 1, width as u64).min(fullness);

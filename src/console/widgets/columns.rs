@@ -71,14 +71,53 @@ pub fn heading_cell(name: &str, is_open: bool, theme: &Theme) -> Cell {
     Cell::Text(vec![span(fold_arrow(is_open), theme.muted), span(name, bold())].into())
 }
 
+/// Why a row is lit for a moment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Light {
+    /// The user's command changed the thing in the row.
+    Command,
+    /// The thing changed in the real cluster.
+    Update,
+}
+
+impl Light {
+    pub fn style(self, theme: &Theme) -> Style {
+        match self {
+            Self::Command => theme.changed,
+            Self::Update => theme.updated,
+        }
+    }
+}
+
+/// How the thing in a row differs from the real cluster.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WhatIfMark {
+    Added,
+    Changed,
+}
+
+impl WhatIfMark {
+    pub fn sign(self) -> &'static str {
+        match self {
+            Self::Added => "+ ",
+            Self::Changed => "~ ",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct RowFlags {
+    pub light: Option<Light>,
+    pub what_if: Option<WhatIfMark>,
+}
+
 #[derive(Default)]
 pub struct GridRow {
     /// The row's position in a pane's list. A row without one cannot be clicked.
     pub position: Option<usize>,
     pub is_selected: bool,
     pub is_marked: bool,
-    /// The last command changed the thing in this row.
-    pub is_changed: bool,
+    pub flags: RowFlags,
     /// One cell for each column.
     pub cells: Vec<Cell>,
 }

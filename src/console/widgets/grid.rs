@@ -7,7 +7,7 @@ use crate::console::basics::theme::Theme;
 use crate::console::widgets::canvas::{Canvas, RowArea, gutter};
 use crate::console::widgets::column_widths::{ColumnWidths, has_bars};
 use crate::console::widgets::columns::{Cell, GridColumn, GridRow, cell, untitled};
-use crate::console::widgets::text::styled;
+use crate::console::widgets::text::{span, styled};
 
 #[derive(Default)]
 pub struct Grid {
@@ -41,7 +41,33 @@ impl Grid {
         Some(GridRow { cells, ..GridRow::default() })
     }
 
+    /// Puts a sign before each hypothetical row, and gives its name the what-if style. The other
+    /// rows are indented to match.
+    fn mark_what_if_rows(&mut self, theme: &Theme) {
+        const NO_SIGN: &str = "  ";
+        if self.rows.iter().all(|row| row.flags.what_if.is_none()) {
+            return;
+        }
+        if let Some(first) = self.columns.first_mut() {
+            first.title.insert_str(0, NO_SIGN);
+        }
+        for row in &mut self.rows {
+            let Some(Cell::Text(line) | Cell::Spanning(line)) = row.cells.first_mut() else {
+                continue;
+            };
+            let Some(mark) = row.flags.what_if else {
+                line.spans.insert(0, NO_SIGN.into());
+                continue;
+            };
+            if let Some(name) = line.spans.last_mut() {
+                name.style = name.style.patch(theme.what_if);
+            }
+            line.spans.insert(0, span(mark.sign(), theme.what_if));
+        }
+    }
+
     pub fn draw(mut self, canvas: &mut Canvas<'_>, area: Rect) {
+        self.mark_what_if_rows(canvas.theme);
         if canvas.is_for_copying {
             self.hide_bars();
         }
@@ -59,10 +85,8 @@ fn row_marker(row: &GridRow, theme: &Theme) -> Option<Line<'static>> {
         Some(styled("◆", theme.accent))
     } else if row.is_selected {
         Some(styled("▸", theme.accent))
-    } else if row.is_changed {
-        Some(styled("•", theme.changed))
     } else {
-        None
+        row.flags.light.map(|light| styled("•", light.style(theme).not_underlined()))
     }
 }
 
@@ -98,8 +122,9 @@ fn draw_row(
         {
             if row.is_selected {
                 name.style = theme.selection;
-            } else if row.is_changed {
-                name.style = theme.changed;
+            }
+            if let Some(light) = row.flags.light {
+                name.style = name.style.patch(light.style(theme));
             }
         }
         let place = Rect { x: x.min(area.right().into()) as u16, width, ..area }.intersection(area);

@@ -1,7 +1,7 @@
 //! Builds a [`Grid`] a column at a time, so that a column's title and its cells are defined in one
 //! place.
 
-use crate::console::widgets::columns::{Cell, GridColumn, GridRow, blank};
+use crate::console::widgets::columns::{Cell, GridColumn, GridRow, RowFlags, blank};
 use crate::console::widgets::grid::Grid;
 
 /// The data behind one row of a table: an item, or a heading over several items.
@@ -70,10 +70,20 @@ impl<Item, Heading> GridBuilder<Item, Heading> {
         }
     }
 
-    /// Flags the rows of the items that the last command changed.
-    pub fn flag_changed(&mut self, is_changed: &dyn Fn(&Item) -> bool) {
+    /// Flags the rows of the items that have just changed, or that are hypothetical.
+    pub fn flag_items(&mut self, flags: &dyn Fn(&Item) -> RowFlags) {
         for (row, data) in self.grid.rows.iter_mut().zip(&self.data) {
-            row.is_changed = matches!(data, RowData::Item(item) if is_changed(item));
+            if let RowData::Item(item) = data {
+                row.flags = flags(item);
+            }
+        }
+    }
+
+    pub fn flag_headings(&mut self, flags: &dyn Fn(&Heading) -> RowFlags) {
+        for (row, data) in self.grid.rows.iter_mut().zip(&self.data) {
+            if let RowData::Heading(heading) = data {
+                row.flags = flags(heading);
+            }
         }
     }
 
