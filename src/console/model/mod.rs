@@ -13,6 +13,7 @@ pub mod plan_answer;
 pub mod projection;
 pub mod questions;
 pub mod recent_change;
+pub mod request_history;
 pub mod scale;
 pub mod what_if;
 
@@ -24,6 +25,7 @@ use crate::console::model::analysis::AnyAnalysis;
 use crate::console::model::checkup::Checkup;
 use crate::console::model::grouping::Grouping;
 use crate::console::model::host_monitor::HostMonitor;
+use crate::console::model::request_history::RequestHistory;
 use crate::console::model::scale::is_small;
 use crate::console::model::what_if::WhatIf;
 use crate::engine::Cluster;
@@ -40,6 +42,7 @@ pub struct Model {
     pub analyses: Analyses,
     pub host: HostMonitor,
     pub what_if: WhatIf,
+    pub request_history: RequestHistory,
     /// How the lists of nodes are divided into sections, if they are.
     pub grouping: Option<Grouping>,
     /// The checkup from before the user's last change. It is shown until the next one arrives, so
@@ -58,6 +61,7 @@ impl Model {
             analyses: Analyses::default(),
             host: HostMonitor::default(),
             what_if: WhatIf::default(),
+            request_history: RequestHistory::default(),
             grouping: Grouping::initial(workspace.cluster()),
             previous_checkup: None,
             revision: workspace.revision(),

@@ -9,6 +9,7 @@ pub mod host_usage;
 pub mod if_lost;
 pub mod leaders;
 pub mod plan_answer;
+pub mod request_chart;
 pub mod shape_room;
 pub mod users;
 pub mod welcome;
