@@ -44,6 +44,7 @@ impl App {
             self.collect_requests(wait);
             has_changed = true;
         }
+        self.sample_requests();
 
         // On a large cluster a frame waits only briefly, and only for the headline of a verdict. A
         // caller that allows longer than a frame, as tests do, gets complete results at any

@@ -10,6 +10,7 @@ use crate::console::basics::keymap::Action;
 use crate::console::basics::worker::Worker;
 use crate::console::overlays::dialog::Dialog;
 use crate::report::finding_changes::{FindingChange, KnownFindings};
+use crate::report::news::{Area, Happening};
 use crate::report::page::Tone;
 use crate::workspace::{Follower, Origin};
 
@@ -156,12 +157,22 @@ impl App {
         else {
             return;
         };
-        for (change, finding) in now.changes_since(&earlier) {
-            let (tone, word) = match change {
-                FindingChange::Came => (finding.kind.tone(), "New finding"),
-                FindingChange::Went => (Tone::Good, "No longer"),
+        // Findings are those of the open scenario, which need not hold in the real cluster.
+        let scope =
+            if self.model.workspace.shows_real_cluster() { "" } else { ", with your changes" };
+        let happenings = now.changes_since(&earlier).into_iter().map(|(change, finding)| {
+            let (tone, lead, verb) = match change {
+                FindingChange::Came => (finding.kind.tone(), "New finding", "came"),
+                FindingChange::Went => (Tone::Good, "No longer", "went"),
             };
-            self.model.workspace.write_note(tone, &format!("{word}: {}", finding.headline));
-        }
+            Happening {
+                topic: Area::Findings.topic("finding", verb),
+                subject: format!("`{}`", finding.headline).into(),
+                tasks: None,
+                tone,
+                text: format!("{lead}{scope}: {}", finding.headline),
+            }
+        });
+        self.tell(happenings.collect());
     }
 }

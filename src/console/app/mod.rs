@@ -11,6 +11,7 @@ mod dialog_keys;
 mod effects;
 pub mod following;
 mod input;
+mod news;
 mod opening;
 mod paste;
 mod plan_keys;
@@ -46,6 +47,7 @@ use crate::console::panes::{PaneId, Panes};
 use crate::engine::Cluster;
 use crate::engine::model::refusal::Kind;
 use crate::language::text::printable_lines;
+use crate::report::news::Digest;
 use crate::report::page;
 use crate::report::page::Tone;
 use crate::report::presentation::TasksTab;
@@ -78,6 +80,10 @@ pub struct App {
     pub details: Details,
     /// The changes whose rows are still lit, the newest last.
     pub recent_changes: Vec<RecentChange>,
+    /// Sums up in the log what happens too often to read.
+    digest: Digest,
+    /// Whether an update has changed anything since the cluster was opened.
+    has_had_news: bool,
     /// The places on the last frame that can be clicked.
     pub click_targets: Vec<(Rect, ClickTarget)>,
 
@@ -143,6 +149,8 @@ impl App {
             panes: Panes::default(),
             details: Details::default(),
             recent_changes: Vec::new(),
+            digest: Digest::default(),
+            has_had_news: false,
             click_targets: Vec::new(),
             dialog: None,
             verdict: Verdict::default(),

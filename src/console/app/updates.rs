@@ -7,11 +7,13 @@
 use std::time::{Duration, Instant};
 
 use crate::console::app::App;
+use crate::console::app::news::news_between;
 use crate::console::basics::worker::{Task, Worker};
 use crate::console::overlays::dialog::Dialog;
 use crate::console::overlays::verdict::{Deadlines, Verdict};
 use crate::engine::CancelToken;
 use crate::report::answers::blocked;
+use crate::report::news::News;
 use crate::report::page::Tone;
 use crate::workspace::{Follower, Reading, Update, Workspace, WorkspaceError};
 
@@ -22,6 +24,7 @@ pub(super) struct Prepared {
     reading: Reading,
     /// `None` if the reading brings nothing new.
     update: Option<Update>,
+    news: News,
 }
 
 /// The result of a worker thread, and how long it took.
@@ -106,7 +109,9 @@ impl App {
         self.update_worker().spawn(move |cancel, send| {
             let started = Instant::now();
             let prepared = get_reading(&workspace, cancel).and_then(|reading| {
-                Ok(Prepared { update: workspace.prepare_update(&reading, cancel)?, reading })
+                let update = workspace.prepare_update(&reading, cancel)?;
+                let news = update.as_ref().map(|next| news_between(&workspace, next.workspace()));
+                Ok(Prepared { reading, update, news: news.unwrap_or_default() })
             });
             send((prepared, started.elapsed()));
         })
@@ -145,7 +150,7 @@ impl App {
             ready.verdict.clear();
             return Progress::Ready(ready);
         }
-        let Prepared { reading, update } = &ready.prepared;
+        let Prepared { reading, update, .. } = &ready.prepared;
         if reading.is_overtaken(&self.model.workspace) {
             if let Some(follower) = self.follower_mut() {
                 follower.read_again();
@@ -180,7 +185,7 @@ impl App {
     }
 
     fn adopt(&mut self, Ready { prepared, cost, verdict }: Ready) {
-        let Prepared { reading, update } = prepared;
+        let Prepared { reading, update, news } = prepared;
         if let Some(follower) = self.follower_mut() {
             let was_disconnected = follower.failure().is_some();
             follower.succeed(Instant::now(), cost);
@@ -192,6 +197,7 @@ impl App {
         self.model.drop_stale_results();
         let adopted = self.model.workspace.adopt(update);
         self.model.keep_results_as_older();
+        self.show_news(news);
         if self.message_shown_at.elapsed() > MESSAGE_TIME {
             self.message = None;
         }

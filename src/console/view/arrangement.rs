@@ -10,6 +10,7 @@ use crate::console::panels::host_capacity::draw_host_capacity;
 use crate::console::panels::host_usage::{
     cores_height, draw_cores, draw_cpu_chart, draw_disks, draw_memory_chart,
 };
+use crate::console::panels::request_chart::draw_request_chart;
 use crate::console::panels::shape_room::draw_shape_room;
 use crate::console::panels::users::draw_users;
 use crate::console::panels::welcome::draw_welcome;
@@ -156,6 +157,9 @@ impl Arranger<'_> {
         // so that the panes below stay where they are.
         let findings: &[_] =
             if self.is_wide() { &[(List(Findings), 11), (Why, 9)] } else { &[(List(Findings), 1)] };
+        if self.app.shows_request_chart() {
+            return self.followed_overview(findings, nodes, work);
+        }
         if !self.is_large() {
             return vec![Band::new(findings, 4, 8), nodes, work, Band::single(List(Log), 3, 5)];
         }
@@ -165,6 +169,20 @@ impl Arranger<'_> {
             Band::single(List(Log), 4, 6)
         };
         vec![Band::new(findings, 10, 15), nodes, work, self.heat_map(8), last]
+    }
+
+    /// The overview of a cluster that moves. The other bands give way until the chart of requests
+    /// and the log are sure of a place.
+    fn followed_overview(&self, findings: &[(Panel, u16)], nodes: Band, work: Band) -> Vec<Band> {
+        let chart = Standalone(draw_request_chart);
+        if self.is_large() {
+            let last = Band::new(&[(chart, 11), (List(Log), 9)], 7, 12).growing_first();
+            return vec![Band::new(findings, 7, 15), nodes, work, self.heat_map(8), last];
+        }
+        let at_least =
+            |band: Band, height: u16| Band { min_height: band.min_height.min(height), ..band };
+        let last = Band::new(&[(chart, 3), (List(Log), 5)], 4, 6).growing_first();
+        vec![Band::new(findings, 4, 8), at_least(nodes, 6), at_least(work, 6), last]
     }
 
     fn nodes(&self) -> Vec<Band> {
