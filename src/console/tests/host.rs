@@ -11,7 +11,7 @@ use crate::sources::host::{Host, MemoryUse, View};
 use crate::workspace::Origin;
 
 /// A machine of eight cores, each of which is `used`.
-fn laptop(used: Milli) -> Host {
+pub(super) fn laptop(used: Milli) -> Host {
     let service = |name: &str, kind, in_use, private, cpu| Service {
         name: name.into(),
         kind,

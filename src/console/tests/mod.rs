@@ -13,11 +13,13 @@ mod forms;
 mod host;
 mod manual;
 mod marks;
+mod news;
 mod opening;
 mod panic;
 mod plans;
 mod quitting;
 mod screens;
+mod what_if;
 mod words;
 
 use std::time::{Duration, Instant};
