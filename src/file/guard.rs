@@ -22,7 +22,7 @@ pub enum OverwriteRisk {
     ChangedOnDisk { path: PathBuf, can_refresh: bool },
     /// Somebody else's edits to the cluster's own file have been read, and the user's unsaved
     /// changes replace them.
-    #[error("{} has changed on disk, and your changes replace a newer change to {} (`:refresh` lists all such changes)", shown_path(.path), first_edits(.edits))]
+    #[error("{} has changed on disk, and your changes replace newer ones (`:refresh` lists them): {}", shown_path(.path), first_edits(.edits))]
     NewerEdits { path: PathBuf, edits: Vec<String> },
 }
 

@@ -11,7 +11,9 @@ fn a_blocked_change_is_logged_once_and_can_be_listed_and_forgotten() {
         log.iter().filter(|entry| entry.text.starts_with(text)).count()
     };
     followed.console.press(":node cordon n2<Enter>");
-    followed.change(&fewer).shows("`node cordon n2` no longer works: ");
+    followed
+        .change(&fewer)
+        .shows("`node cordon n2` no longer works: There is no node `n2` at present.");
     followed.change(&fewer).press(":show blocked<Enter>").shows("1. node cordon n2").press("<Esc>");
     assert_eq!(times_logged(&followed, "`node cordon n2` no longer works"), 1);
     followed.change(&all).shows("`node cordon n2` works again");

@@ -3,8 +3,8 @@
 
 use serde_json::{Value, json};
 
-use crate::engine::Name;
 use crate::engine::model::caveats::Unsure;
+use crate::engine::{Name, Refusal};
 use crate::language::text::{counted, printable, shown};
 use crate::report::answers::{notices, refused};
 use crate::report::columns::{Columns, Rows};
@@ -21,6 +21,15 @@ fn step_text(commands: &[String]) -> String {
     printable(&text).into_owned()
 }
 
+/// Why a step is blocked. The user did not mistype a name that has gone, so no other is suggested.
+fn reason(step: &BlockedStep) -> String {
+    if let Refusal::NotFound { kind, name, .. } = &step.refused.refusal {
+        let kind = step.refused.at.terms().kind(*kind);
+        return format!("There is no {kind} {} at present.", shown(name));
+    }
+    refused::headline(&step.refused)
+}
+
 /// Each step with its number and its reason.
 pub fn page(steps: &[BlockedStep]) -> Page {
     let verb = if steps.len() == 1 { "does" } else { "do" };
@@ -28,7 +37,7 @@ pub fn page(steps: &[BlockedStep]) -> Page {
     let mut page = Page::of_line(Tone::Warning, format!("{count} {verb} not work at present:"));
     for step in steps {
         page.add_line(Tone::Bad, format!("  {}. {}", step.number, step_text(&step.commands)));
-        page.add_line(Tone::Plain, format!("     {}", refused::headline(&step.refused)));
+        page.add_line(Tone::Plain, format!("     {}", reason(step)));
     }
     page
 }
@@ -56,7 +65,7 @@ impl<'a> View<'a> for BlockedView<'a> {
         columns.add("step", |step| json!(step.number));
         columns.add("command", |step| json!(step.commands.join("; ")));
         columns.add("reason", |step| json!(step.refused.refusal.code()));
-        columns.add("message", |step| json!(refused::headline(&step.refused)));
+        columns.add("message", |step| json!(reason(step)));
         Some(columns.rows(self.steps))
     }
 
@@ -80,7 +89,7 @@ fn news_lines(news: &StepNews, open: &Name) -> Vec<(Tone, String)> {
     };
     let mut lines = Vec::new();
     for step in &news.stopped {
-        let reason = refused::headline(&step.refused);
+        let reason = reason(step);
         let step = named(&step.scenario, &step.commands);
         lines.push((Tone::Bad, format!("{step} no longer works: {reason}")));
     }

@@ -205,7 +205,7 @@ fn problems(summary: &ScenarioSummary) -> String {
             "in no zone",
         ),
         (summary.too_wide, "logged job", "too wide"),
-        (scenario.refused_commands.len() as u64, "stored command", "refused"),
+        (scenario.refused_commands.len() as u64, "change", "blocked"),
     ] {
         if count > 0 {
             problems.push(format!("{} {state}", counted(count, noun)));
