@@ -63,6 +63,7 @@ pub struct Follower {
     /// Why the last reading failed, if it did.
     failure: Option<String>,
     failures_in_a_row: u32,
+    last_cost: Duration,
 }
 
 /// How long to leave a watched source alone, after an update that took `cost`. A change that just
@@ -118,6 +119,7 @@ impl Follower {
             missed_since: None,
             failure: None,
             failures_in_a_row: 0,
+            last_cost: Duration::ZERO,
         })
     }
 
@@ -187,9 +189,11 @@ impl Follower {
 
     fn rest(&mut self, now: Instant, cost: Duration) {
         let cost = cost.saturating_sub(self.reader.waited());
+        // One slow reading has mostly waited, as for a first list, and says little of the next.
+        let usual_cost = cost.min(std::mem::replace(&mut self.last_cost, cost));
         self.not_before = now
             + match self.subscription {
-                Subscription::Watch(_) => rest_after_update(cost.min(LATENCY * 10)),
+                Subscription::Watch(_) => rest_after_update(usual_cost.min(LATENCY * 10)),
                 Subscription::Poll(interval) => {
                     let backoff = backoff(interval, self.failures_in_a_row);
                     self.rest_after_poll(interval, cost).max(backoff)
@@ -315,7 +319,9 @@ mod tests {
         follower.begin();
         follower.read_again();
         follower.succeed(now, seconds(2));
-        assert_eq!(follower.due(), Some(now + rest_after_update(seconds(2))));
+        assert_eq!(follower.due(), Some(now + SHORTEST_REST));
+        follower.succeed(now, seconds(2));
+        assert_eq!(follower.due(), Some(now + seconds(2)));
     }
 
     #[test]
