@@ -223,6 +223,11 @@ impl App {
                     workspace.pasted = self.model.workspace.pasted.take();
                     workspace.keep_notes_of(&self.model.workspace);
                     self.model.workspace = workspace;
+                    let is_refresh =
+                        matches!(running.queued, Queued::Request { request: Request::Refresh, .. });
+                    if is_refresh && result.is_ok() {
+                        self.note_connected(running.task.started().elapsed());
+                    }
                     self.follow_after_request();
                     match result {
                         Ok(response) => self.present(running.queued, &running.text, response),

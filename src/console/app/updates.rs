@@ -184,15 +184,19 @@ impl App {
         !next.is_shown() || next.can_replace(&self.verdict)
     }
 
+    /// Notes that the source has just been read, which took `cost`.
+    pub(super) fn note_connected(&mut self, cost: Duration) {
+        let Some(follower) = self.follower_mut() else { return };
+        let was_disconnected = follower.failure().is_some();
+        follower.succeed(Instant::now(), cost);
+        if was_disconnected {
+            self.model.workspace.write_note(Tone::Good, "Live again.");
+        }
+    }
+
     fn adopt(&mut self, Ready { prepared, cost, verdict }: Ready) {
         let Prepared { reading, update, news } = prepared;
-        if let Some(follower) = self.follower_mut() {
-            let was_disconnected = follower.failure().is_some();
-            follower.succeed(Instant::now(), cost);
-            if was_disconnected {
-                self.model.workspace.write_note(Tone::Good, "Live again.");
-            }
-        }
+        self.note_connected(cost);
         let Some(update) = update else { return };
         self.model.drop_stale_results();
         let adopted = self.model.workspace.adopt(update);
