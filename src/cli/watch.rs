@@ -4,7 +4,6 @@
 //! Readings and drills take turns of their own, each on a thread. So a node that goes down is
 //! reported at once, and drills that take longer than the cluster stays the same still finish.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::Scope;
@@ -20,6 +19,7 @@ use crate::file::wall_clock;
 use crate::plan::findings::{current_findings, drilled_risks};
 use crate::report::answers::watch::WatchEvent;
 use crate::report::finding_changes::KnownFindings;
+use crate::report::remarks::Remarks;
 use crate::report::wording::{refusal, unsure};
 use crate::workspace::{Follower, Update, Workspace, WorkspaceError};
 
@@ -64,27 +64,12 @@ impl Printer {
 }
 
 /// Says on standard error, once each, the things that may hide a finding.
-#[derive(Default)]
-struct Remarks {
-    /// The remarks so far, without their counts, which keep changing.
-    said: HashSet<String>,
-}
-
-impl Remarks {
-    fn keep_new(&mut self, remarks: &[String]) -> Vec<String> {
-        let is_new = |remark: &&String| {
-            self.said.insert(remark.replace(|c: char| c.is_ascii_digit() || c == ',', ""))
-        };
-        remarks.iter().filter(is_new).cloned().collect()
-    }
-
-    fn print_new(&mut self, workspace: &Workspace) {
-        print_caveats(&self.keep_new(&workspace.source.caveats));
-        let doubts = unsure::page(&Unsure::of_unknown_load(workspace.cluster())).lines();
-        let doubts: Vec<_> = doubts.into_iter().map(|line| line.text).collect();
-        for doubt in self.keep_new(&doubts) {
-            print_to_stderr(&doubt);
-        }
+fn print_new_remarks(remarks: &mut Remarks, workspace: &Workspace) {
+    print_caveats(&remarks.keep_new(&workspace.source.caveats));
+    let doubts = unsure::page(&Unsure::of_unknown_load(workspace.cluster())).lines();
+    let doubts: Vec<_> = doubts.into_iter().map(|line| line.text).collect();
+    for doubt in remarks.keep_new(&doubts) {
+        print_to_stderr(&doubt);
     }
 }
 
@@ -151,7 +136,7 @@ impl Watch {
         if self.workspace.source.is_partial {
             return Ok(());
         }
-        self.remarks.print_new(&self.workspace);
+        print_new_remarks(&mut self.remarks, &self.workspace);
         self.needs_drills = true;
         let cluster = self.workspace.cluster();
         let current = KnownFindings::of(cluster, &current_findings(cluster));
@@ -237,7 +222,7 @@ fn warn_of_failed_drills(cluster: &Cluster, refused: &Refusal) {
 
 /// Prints the findings of a cluster that cannot change.
 fn print_once(workspace: &Workspace, mut remarks: Remarks, is_json: bool) -> Result<(), CliError> {
-    remarks.print_new(workspace);
+    print_new_remarks(&mut remarks, workspace);
     let cluster = workspace.cluster();
     let mut printer = Printer { output: Output::new(), is_json };
     let none = KnownFindings::default();

@@ -37,6 +37,8 @@ pub mod page;
 pub mod pane_columns;
 pub mod presentation;
 #[cfg(feature = "program")]
+pub mod remarks;
+#[cfg(feature = "program")]
 pub mod sort_key;
 #[cfg(feature = "program")]
 pub mod values;
