@@ -12,6 +12,7 @@ use crate::console::overlays::dialog::Dialog;
 use crate::report::finding_changes::{FindingChange, KnownFindings};
 use crate::report::news::{Area, Happening};
 use crate::report::page::Tone;
+use crate::report::remarks::Remarks;
 use crate::workspace::{Follower, Origin};
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -33,6 +34,7 @@ pub struct Following {
     pub(super) progress: Progress,
     /// Builds each new base, and frees the old one.
     pub(super) worker: Worker,
+    remarks: Remarks,
     /// The findings that the log has told of, with the count of the user's changes at that time.
     told_findings: Option<(u64, Arc<KnownFindings>)>,
 }
@@ -42,8 +44,12 @@ impl App {
     pub fn follow(&mut self, follower: Follower) {
         let wake = self.worker.wake.clone();
         follower.wake_with(Arc::new(move || wake.notify_one()));
+        // The remarks so far were printed when the cluster was opened.
+        let mut remarks = Remarks::default();
+        remarks.keep_new(&self.model.workspace.source.caveats);
         self.following = Some(Following {
             follower,
+            remarks,
             paused_at: None,
             progress: Progress::Resting,
             worker: self.worker.with_own_thread(),
@@ -143,6 +149,14 @@ impl App {
     pub(super) fn age_tick(&self) -> Option<Duration> {
         let age = self.picture_time()?.elapsed().unwrap_or_default();
         Some(if age < MINUTE { SECOND } else { MINUTE / 4 })
+    }
+
+    /// Logs the things that the model has come to leave out, such as a kind that may not be listed.
+    pub(super) fn tell_of_remarks(&mut self) {
+        let Some(following) = &mut self.following else { return };
+        for remark in following.remarks.keep_new(&self.model.workspace.source.caveats) {
+            self.model.workspace.write_note(Tone::Warning, &format!("Not modelled: {remark}"));
+        }
     }
 
     /// Logs the findings that have come or gone through updates. Those that come or go with a

@@ -199,14 +199,20 @@ impl App {
         self.note_connected(cost);
         let Some(update) = update else { return };
         self.model.drop_stale_results();
+        let old_note = self.cluster().settings.note.clone();
         let adopted = self.model.workspace.adopt(update);
         self.model.keep_results_as_older();
         self.show_news(news);
         if self.message_shown_at.elapsed() > MESSAGE_TIME {
             self.message = None;
         }
+        self.tell_of_remarks();
+        let note =
+            self.cluster().settings.note.clone().filter(|note| old_note.as_ref() != Some(note));
+        let note = note.map(|note| (Tone::ClusterNote, format!("Note: {note}")));
         // A message would hide the line that is being typed.
-        if let Some((tone, text)) = blocked::tell(&adopted.steps, &mut self.model.workspace)
+        if let Some((tone, text)) =
+            blocked::tell(&adopted.steps, &mut self.model.workspace).or(note)
             && self.dialog.is_none()
         {
             self.show_message(tone, text);
