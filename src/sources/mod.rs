@@ -21,6 +21,8 @@ pub mod job_log;
 mod live;
 mod names;
 mod snapshot;
+#[cfg(test)]
+pub mod stand_in;
 
 use std::sync::Arc;
 

@@ -1,68 +1,22 @@
 //! Tests of a console that follows a source, which a stand-in plays.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use clap::Parser;
 use serde_json::{Value, json};
 
 use crate::console::app::following::Link;
 use crate::console::panes::PaneId;
 use crate::console::tests::{Console, PATIENT};
-use crate::engine::{CancelToken, System};
-use crate::sources::{Import, LiveSource, OnChange, Snapshot, SourceError, Subscription};
+use crate::sources::Snapshot;
+use crate::sources::stand_in::{StandIn, kubernetes_snapshot};
 use crate::workspace::{Follower, Origin};
 
-#[derive(Parser)]
-struct ImportArgs {
-    #[command(subcommand)]
-    import: Import,
-}
-
-/// A Kubernetes cluster whose objects the test sets.
-#[derive(Default)]
-pub(super) struct StandIn {
-    /// The text of the objects, and whether only the nodes have come.
-    state: Mutex<(String, bool)>,
-    on_change: Mutex<Option<OnChange>>,
-}
-
-impl std::fmt::Debug for StandIn {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str("StandIn")
-    }
-}
-
-impl LiveSource for StandIn {
-    fn system(&self) -> System {
-        System::Kubernetes
-    }
-
-    fn snapshot(&self, cancel: &CancelToken) -> Result<Snapshot, SourceError> {
-        let (text, is_partial) = self.state.lock().unwrap().clone();
-        let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, text).unwrap();
-        let args = ImportArgs::parse_from(["import", "kubernetes", file.path().to_str().unwrap()]);
-        let mut snapshot = args.import.snapshot(cancel)?;
-        snapshot.is_partial = is_partial;
-        Ok(snapshot)
-    }
-
-    fn subscribe(&self, on_change: OnChange) -> Subscription {
-        *self.on_change.lock().unwrap() = Some(on_change);
-        Subscription::Watch(Box::new(()))
-    }
-}
-
-impl StandIn {
-    fn set(&self, objects: &[Value], is_partial: bool) {
-        let lists =
-            [json!({"kind": "PodList", "items": []}), json!({"kind": "List", "items": objects})];
-        *self.state.lock().unwrap() = (format!("{}\n{}", lists[0], lists[1]), is_partial);
-        if let Some(on_change) = &*self.on_change.lock().unwrap() {
-            on_change();
-        }
-    }
+/// The snapshot of a cluster that has these objects, or `None` if it has no nodes.
+fn snapshot(objects: &[Value]) -> Option<Snapshot> {
+    let no_other_pods = json!({"kind": "PodList", "items": []});
+    let list = json!({"kind": "List", "items": objects});
+    kubernetes_snapshot(&format!("{no_other_pods}\n{list}")).ok()
 }
 
 /// A node with 4 CPUs.
@@ -93,8 +47,9 @@ pub(super) struct Followed {
 
 impl Followed {
     fn start(objects: &[Value], is_partial: bool) -> Self {
-        let source = Arc::new(StandIn::default());
-        source.set(objects, is_partial);
+        let mut first = snapshot(objects).unwrap();
+        first.is_partial = is_partial;
+        let source = StandIn::of(first);
         let origin = Origin::Live(source.clone());
         let follower = Follower::start(&origin).unwrap();
         let mut console = Console::open(origin, None).sized(120, 36);
@@ -109,7 +64,7 @@ impl Followed {
 
     /// Changes the source and lets the console take that in, but leaves its slow results older.
     fn change_quickly(&mut self, objects: &[Value]) -> &mut Console {
-        self.source.set(objects, false);
+        self.source.set(snapshot(objects));
         let later = Instant::now() + Duration::from_secs(3600);
         self.console.app.keep_following(later, PATIENT);
         &mut self.console

@@ -1,7 +1,7 @@
 //! Tests of what the screen shows of a followed cluster's updates: the log, the lit rows and the
 //! chart.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ratatui::Terminal;
@@ -16,12 +16,12 @@ use crate::console::tests::following::{Followed, node, pod};
 use crate::console::tests::host::laptop;
 use crate::console::tests::{Console, PATIENT};
 use crate::console::view;
-use crate::engine::{CancelToken, System};
 use crate::file::samples::Sample;
 use crate::report::news::{Area, Digest, Happening};
 use crate::report::page::Tone;
+use crate::sources::Snapshot;
 use crate::sources::host::View;
-use crate::sources::{LiveSource, OnChange, Snapshot, SourceError, Subscription};
+use crate::sources::stand_in::StandIn;
 use crate::workspace::{Follower, Origin};
 
 const NODES: &str = "
@@ -119,26 +119,8 @@ impl Console {
     }
 }
 
-/// A running system whose snapshot the test sets.
-#[derive(Debug)]
-struct StandIn(Mutex<Snapshot>);
-
-impl LiveSource for StandIn {
-    fn system(&self) -> System {
-        System::Host
-    }
-
-    fn snapshot(&self, _: &CancelToken) -> Result<Snapshot, SourceError> {
-        Ok(self.0.lock().unwrap().clone())
-    }
-
-    fn subscribe(&self, _: OnChange) -> Subscription {
-        Subscription::Watch(Box::new(()))
-    }
-}
-
 fn follow_stand_in(first: Snapshot) -> (Console, Arc<StandIn>) {
-    let source = Arc::new(StandIn(first.into()));
+    let source = StandIn::of(first);
     (Console::followed(Origin::Live(source.clone())), source)
 }
 
@@ -226,13 +208,13 @@ fn the_log_tells_of_domains_quotas_and_settings() {
 #[test]
 fn a_host_whose_use_wobbles_logs_only_the_services_that_come_and_go() {
     let (mut console, source) = follow_stand_in(laptop(100).snapshot(View::Actual));
-    *source.0.lock().unwrap() = laptop(300).snapshot(View::Actual);
+    source.set(Some(laptop(300).snapshot(View::Actual)));
     assert!(console.await_update().lit_names().is_empty());
     assert!(console.notes().is_empty(), "{:?}", console.notes());
 
     let mut host = laptop(200);
     host.services.pop();
-    *source.0.lock().unwrap() = host.snapshot(View::Actual);
+    source.set(Some(host.snapshot(View::Actual)));
     assert_eq!(console.await_update().notes(), ["service ssh stopped"]);
 }
 
@@ -242,7 +224,7 @@ fn a_partial_first_picture_is_neither_news_nor_a_sample() {
     first.is_partial = true;
     let (mut console, source) = follow_stand_in(first);
     assert_eq!(console.app.model.request_history.start(), None);
-    *source.0.lock().unwrap() = laptop(100).snapshot(View::Actual);
+    source.set(Some(laptop(100).snapshot(View::Actual)));
     assert!(console.await_update().notes().is_empty());
     assert!(console.app.model.request_history.start().is_some());
 }

@@ -2,14 +2,13 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use clap::Parser;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::engine::{CancelToken, System};
-use crate::sources::{Import, LiveSource, Snapshot, SourceError};
+use crate::engine::CancelToken;
+use crate::sources::stand_in::{StandIn, kubernetes_snapshot};
 use crate::workspace::{Origin, Workspace};
 
 /// A folder with a cluster file and its journals.
@@ -97,55 +96,37 @@ pub fn workload(kind: &str, name: &str, pods: &[(u32, &str)]) -> Vec<Value> {
     items
 }
 
-#[derive(Parser)]
-struct ImportLine {
-    #[command(subcommand)]
-    import: Import,
-}
-
 /// A running Kubernetes cluster, whose objects a test sets.
 #[derive(Debug)]
 pub struct Kubernetes {
     /// Its cluster file is empty until a workspace is saved there.
     pub folder: Folder,
-    snapshot: Mutex<Snapshot>,
+    source: Arc<StandIn>,
 }
 
 impl Kubernetes {
     pub fn with(nodes: &[&str], others: &[Value]) -> Arc<Self> {
-        let cluster = Self { folder: Folder::with(""), snapshot: Mutex::default() };
+        let cluster = Self { folder: Folder::with(""), source: Arc::default() };
         cluster.set(nodes, others);
         cluster.into()
     }
 
     pub fn set(&self, nodes: &[&str], others: &[Value]) {
         let items: Vec<_> = nodes.iter().map(|name| node(name)).chain(others.to_vec()).collect();
-        let dump = self.folder.0.path().join("dump.json");
-        fs::write(&dump, json!({"kind": "List", "items": items}).to_string()).unwrap();
-        let line = ImportLine::parse_from(["import", "kubernetes", dump.to_str().unwrap()]);
-        *self.snapshot.lock().unwrap() = line.import.snapshot(&CancelToken::default()).unwrap();
+        let list = json!({"kind": "List", "items": items});
+        self.source.set(Some(kubernetes_snapshot(&list.to_string()).unwrap()));
     }
 
-    pub fn origin(self: &Arc<Self>) -> Origin {
-        Origin::Live(self.clone())
+    pub fn origin(&self) -> Origin {
+        Origin::Live(self.source.clone())
     }
 
-    pub fn open(self: &Arc<Self>) -> Workspace {
+    pub fn open(&self) -> Workspace {
         self.folder.open_console(self.origin())
     }
 
     /// The command that first saves a workspace to the folder's cluster file.
     pub fn save_command(&self) -> String {
         format!("save '{}'", self.folder.file().display())
-    }
-}
-
-impl LiveSource for Kubernetes {
-    fn system(&self) -> System {
-        System::Kubernetes
-    }
-
-    fn snapshot(&self, _: &CancelToken) -> Result<Snapshot, SourceError> {
-        Ok(self.snapshot.lock().unwrap().clone())
     }
 }
