@@ -130,7 +130,7 @@ fn refresh_replays_what_ifs_and_names_those_now_refused() {
     );
     let mut console = Console::start(&sandbox, &["--from", "slurm"]);
     console
-        .wait_for("slurm (snapshot, just now)")
+        .wait_for("slurm (● live, ")
         .send(":node cordon cn05\r:node cordon cn04\r")
         .wait_for("✓ cn04 waits for its jobs");
     sandbox.write("nodes", nodes.replace("NodeName=cn05", "NodeName=cn15"));
