@@ -46,16 +46,18 @@ impl News {
             self.compare_specs(new, Kind::Consumer, &consumer.name, keys::CONSUMER, specs);
         }
 
+        // An import makes up its profiles and shapes from the work that it finds.
+        let is_import = new.settings.source.is_some();
         let is_same = |a, b| old.profiles[a].spec == new.profiles[b].spec;
         for (a, b) in changed(&old.profiles, &new.profiles, |row| row.name.clone(), &is_same) {
-            let Some(profile) = b.or(a) else { continue };
+            let (Some(profile), false) = (b.or(a), is_import) else { continue };
             let specs = (a.map(|profile| &profile.spec), b.map(|profile| &profile.spec));
             self.compare_specs(new, Kind::Profile, &profile.name, keys::PROFILE, specs);
         }
 
         let is_same = |a, b| old.shapes[a].spec == new.shapes[b].spec;
         for (a, b) in changed(&old.shapes, &new.shapes, |row| row.name.clone(), &is_same) {
-            let Some(shape) = b.or(a) else { continue };
+            let (Some(shape), false) = (b.or(a), is_import) else { continue };
             let specs = (a.map(|shape| &shape.spec), b.map(|shape| &shape.spec));
             self.compare_specs(new, Kind::Shape, &shape.name, keys::SHAPE, specs);
         }

@@ -173,11 +173,12 @@ impl News {
         let mut tell = |verb: &str, text: String| {
             self.tell(Area::Work.topic(words.job, verb), name, Tone::Plain, text)
         };
+        // The lines about a lone pod itself say all, unless it goes without having started.
+        let is_lone_pod = matches!(controller, Some(Controller::None | Controller::Static));
+        if is_lone_pod && (after.job.is_some() || before.waiting == 0) {
+            return;
+        }
         match (before.job, after.job) {
-            // The lines about the pod itself say all there is to say.
-            (None, _) | (_, None)
-                if matches!(controller, Some(Controller::None | Controller::Static))
-                    && job.running > 0 => {}
             (None, _) => {
                 let tasks = words.count_tasks(after.wanted);
                 tell("created", format!("{kind} {name} was created with {tasks}"));
@@ -279,7 +280,18 @@ impl News {
     ) {
         let words = cluster.words();
         let is = if after.waiting == 1 { "is" } else { "are" };
-        let text = format!("{name}: {} {is} {}", words.count_tasks(after.waiting), words.waiting);
+        let tasks = words.count_tasks(after.waiting);
+        // Without this line, the log's last word on the job would be the higher number.
+        if (1..before.waiting).contains(&after.waiting) {
+            let topic = Area::Work.topic(words.job, &format!("had fewer {}", words.waiting));
+            self.tell(
+                topic,
+                name,
+                Tone::Warning,
+                format!("{name}: {tasks} {is} still {}", words.waiting),
+            );
+        }
+        let text = format!("{name}: {tasks} {is} {}", words.waiting);
         let more = after.waiting.saturating_sub(before.waiting);
         self.tell_of_tasks(
             cluster,
