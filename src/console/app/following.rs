@@ -9,6 +9,7 @@ use crate::console::app::updates::Progress;
 use crate::console::basics::keymap::Action;
 use crate::console::basics::worker::Worker;
 use crate::console::overlays::dialog::Dialog;
+use crate::engine::model::spec::Keyword;
 use crate::report::finding_changes::{FindingChange, KnownFindings};
 use crate::report::news::{Area, Happening};
 use crate::report::page::Tone;
@@ -173,18 +174,20 @@ impl App {
         };
         // Findings are those of the open scenario, which need not hold in the real cluster.
         let scope =
-            if self.model.workspace.shows_real_cluster() { "" } else { ", with your changes" };
+            if self.model.workspace.shows_real_cluster() { "" } else { " (with your changes)" };
         let happenings = now.changes_since(&earlier).into_iter().map(|(change, finding)| {
             let (tone, lead, verb) = match change {
                 FindingChange::Came => (finding.kind.tone(), "New finding", "came"),
                 FindingChange::Went => (Tone::Good, "No longer", "went"),
             };
+            // Each kind is a topic of its own, so that many mild findings hide no serious one.
+            let kind = finding.kind.word().replace('_', " ");
             Happening {
-                topic: Area::Findings.topic("finding", verb),
-                subject: format!("`{}`", finding.headline).into(),
+                topic: Area::Findings.topic("finding", &format!("`{kind}` {verb}")),
+                subject: finding.name,
                 tasks: None,
                 tone,
-                text: format!("{lead}{scope}: {}", finding.headline),
+                text: format!("{lead}: {}{scope}", finding.headline),
             }
         });
         self.tell(happenings.collect());

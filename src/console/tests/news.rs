@@ -142,6 +142,8 @@ fn the_log_tells_what_happened_in_kubernetes() {
         "shop/web: 1 pod moved from b to c",
         "shop/web: 1 pod started on c",
     ]);
+    file.change_to(&kubernetes(nodes, 10, "w1 = 'a', w3 = 'c', w4 = 'c', w5 = 'a'"))
+        .has_logged(&["shop/web: 6 pods are still Pending"]);
 }
 
 #[test]
@@ -156,6 +158,52 @@ fn a_running_system_has_its_chart_at_once_and_its_pods_are_told_of() {
         "shop/web: 1 pod started on a",
         "shop/web: 1 pod is Pending",
     ]);
+}
+
+#[test]
+fn a_bare_pod_has_only_its_own_lines_and_an_imports_profile_has_none() {
+    let bare = |node_name: &str| {
+        let mut bare = pod("bare", 1, 3, node_name);
+        bare["metadata"]["ownerReferences"] = serde_json::json!([]);
+        vec![node("a"), pod("web", 1, 1, "a"), bare]
+    };
+    let mut followed = Followed::new(&bare("")[..2]);
+    followed.change(&bare(""));
+    followed.change(&bare("a"));
+    let mut terminating = bare("a");
+    terminating[2]["metadata"]["deletionTimestamp"] = "2026-01-01T00:00:00Z".into();
+    followed.change(&terminating);
+    assert_eq!(
+        followed.change(&bare("")[..2]).notes(),
+        [
+            "shop/bare-1: 1 pod is Pending",
+            "shop/bare-1: 1 pod started on a",
+            "shop/bare-1: 1 pod ended on a"
+        ]
+    );
+}
+
+#[test]
+fn a_finding_that_flaps_is_summed_up() {
+    let mut console = Console::sample("demo");
+    let (mut digest, start) = (Digest::default(), Instant::now());
+    for second in (0..60).step_by(15) {
+        let topic = Area::Findings.topic("finding", "came");
+        let came = Happening {
+            topic,
+            subject: "a".into(),
+            tasks: None,
+            tone: Tone::Warning,
+            text: "a is full".into(),
+        };
+        digest.write(
+            &mut console.app.model.workspace,
+            vec![came],
+            start + Duration::from_secs(second),
+        );
+    }
+    let notes = console.notes();
+    assert!(notes.len() == 2 && notes[1].starts_with("a came 3 times"), "{notes:?}");
 }
 
 #[test]

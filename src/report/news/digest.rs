@@ -21,6 +21,9 @@ use crate::workspace::Workspace;
 const PERIOD: Duration = Duration::from_secs(60);
 /// A topic that has more lines than this in a period is summed up, also in the next period.
 const MAX_LINES_OF_TOPIC: usize = 8;
+/// A finding that comes or goes again within this time is summed up, as one does whose figure
+/// wobbles about a limit.
+const FLAPPING_TIME: Duration = Duration::from_secs(600);
 /// A summary keeps this many of its newest lines.
 const MAX_DETAILS: usize = 100;
 
@@ -107,6 +110,8 @@ pub struct Digest {
     /// How many lines each topic has had in this period.
     lines: HashMap<Topic, usize>,
     busy_in_last_period: HashSet<Topic>,
+    /// When each recent finding last came, and when it last went.
+    findings: HashMap<(Topic, Name), Instant>,
     summaries: HashMap<Area, Summary>,
 }
 
@@ -119,6 +124,7 @@ impl Digest {
         let busy =
             self.lines.drain().filter(|&(_, lines)| lines > MAX_LINES_OF_TOPIC && age < 2 * PERIOD);
         self.busy_in_last_period = busy.map(|(topic, _)| topic).collect();
+        self.findings.retain(|_, last| now.duration_since(*last) < FLAPPING_TIME);
         self.summaries.clear();
         self.period_began = Some(now);
     }
@@ -135,7 +141,11 @@ impl Digest {
         let mut areas_with_more = IndexSet::new();
         for happening in happenings {
             let topic = &happening.topic;
-            if self.lines[topic] > MAX_LINES_OF_TOPIC || self.busy_in_last_period.contains(topic) {
+            let is_busy =
+                self.lines[topic] > MAX_LINES_OF_TOPIC || self.busy_in_last_period.contains(topic);
+            let is_flapping = topic.area == Area::Findings
+                && self.findings.insert((topic.clone(), happening.subject.clone()), now).is_some();
+            if is_busy || is_flapping {
                 areas_with_more.insert(topic.area);
                 let summary =
                     self.summaries.entry(topic.area).or_insert_with(|| Summary::new(clock));
