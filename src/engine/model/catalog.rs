@@ -54,6 +54,10 @@ macro_rules! catalog {
                 }
             }
 
+            pub fn has_same_entries(&self, other: &Self) -> bool {
+                $(self.$table == other.$table)&&*
+            }
+
             /// Every entry with its name, kind by kind.
             pub fn all_entries(&self) -> impl Iterator<Item = (&Name, CatalogEntry)> {
                 std::iter::empty()$(.chain(self.$table.iter().map(|(name, spec)| {

@@ -27,6 +27,7 @@ use crate::sources::kubernetes::error::KubernetesError;
 use crate::sources::kubernetes::kinds::Kind;
 use crate::sources::kubernetes::naming::JobNames;
 use crate::sources::kubernetes::pod::PodContext;
+use crate::sources::kubernetes::workload_cache::WorkloadCache;
 use crate::sources::kubernetes::workloads::{SkippedPod, Workload, WorkloadJob};
 use crate::sources::kubernetes::{devices, drivers, node, object_counts, paused, selectors};
 use crate::sources::names::to_prose;
@@ -203,11 +204,12 @@ fn take_jobs(
     context: PodContext<'_>,
     id: &WorkloadId,
     kind: Option<Kind>,
+    cache: Option<&mut WorkloadCache>,
 ) -> Vec<WorkloadJob> {
     let pods = dump.pods.remove(id).unwrap_or_default();
     let object = kind.and_then(|kind| Some((kind, &**dump.objects.get(&(kind, id.path.clone()))?)));
     let workload = Workload { dump, context, id, object, pods: &pods };
-    let grouped = match workload.jobs() {
+    let grouped = match cache.map_or_else(|| workload.jobs(), |cache| cache.jobs(&workload)) {
         Ok(grouped) => grouped,
         Err(cause) => {
             let Ok(grouped) = Workload { object: None, ..workload }.jobs() else {
@@ -229,7 +231,14 @@ fn take_jobs(
 }
 
 /// Takes all pods out of the dump, and returns the named jobs that they belong to.
-fn take_all_jobs(dump: &mut Dump, context: PodContext<'_>) -> Vec<(Name, Box<JobEntry>)> {
+fn take_all_jobs(
+    dump: &mut Dump,
+    context: PodContext<'_>,
+    mut cache: Option<&mut WorkloadCache>,
+) -> Vec<(Name, Box<JobEntry>)> {
+    if let Some(cache) = &mut cache {
+        cache.begin(context);
+    }
     // From here on only its pods keep a variant, so that it is freed with them.
     dump.variants = IndexSet::new();
     let workloads = workloads(dump);
@@ -237,7 +246,7 @@ fn take_all_jobs(dump: &mut Dump, context: PodContext<'_>) -> Vec<(Name, Box<Job
     let mut all = Vec::new();
     for (id, kind) in workloads {
         let workload_name = names.workload(&id);
-        let mut jobs = take_jobs(dump, context, &id, kind);
+        let mut jobs = take_jobs(dump, context, &id, kind, cache.as_deref_mut());
         if kind.is_none() {
             keep_daemon_on_its_nodes(dump, &workload_name, &mut jobs);
             // If the pods' ReplicaSet is gone, no new pod will come that could preempt others.
@@ -290,7 +299,16 @@ fn default_profile(jobs: &[(Name, Box<JobEntry>)]) -> DomainOptions {
 }
 
 /// `context` is kubectl's name for the cluster, if that is known.
-pub fn snapshot(mut dump: Dump, context: Option<&str>) -> Result<Snapshot, KubernetesError> {
+pub fn snapshot(dump: Dump, context: Option<&str>) -> Result<Snapshot, KubernetesError> {
+    snapshot_with_cache(dump, context, None)
+}
+
+/// The same as [`snapshot`], but quicker if `cache` has been used for a similar dump.
+pub fn snapshot_with_cache(
+    mut dump: Dump,
+    context: Option<&str>,
+    cache: Option<&mut WorkloadCache>,
+) -> Result<Snapshot, KubernetesError> {
     let pod_count: usize = dump.pods.values().map(Vec::len).sum();
     remove_pods_on_unlisted_nodes(&mut dump);
     drivers::add_csi_limits(&mut dump);
@@ -300,7 +318,7 @@ pub fn snapshot(mut dump: Dump, context: Option<&str>) -> Result<Snapshot, Kuber
     let mut objects = ClusterObjects::of(&dump)?;
     let mut snapshot = Snapshot::new(&settings(&mut dump, &objects.cluster_caveats, context));
     // This comes before the nodes are added, because it gives them labels and caveats.
-    let jobs = take_all_jobs(&mut dump, objects.pod_context());
+    let jobs = take_all_jobs(&mut dump, objects.pod_context(), cache);
     check_job_count(jobs.len())?;
     devices::add_devices_in_use(&mut dump, &objects.catalog, &jobs);
     object_counts::add_other_objects(&dump, &mut objects, &jobs);

@@ -26,7 +26,7 @@ use crate::sources::kubernetes::reduced::{Reduced, ReducedNode, ReducedPod, Vari
 use crate::sources::kubernetes::stream::Parsed;
 
 /// The identity of a workload in Kubernetes. A pod without a controller is a workload of its own.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct WorkloadId {
     /// `namespace/name`.
     pub path: String,

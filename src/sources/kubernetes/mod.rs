@@ -42,6 +42,7 @@ mod stream;
 #[cfg(test)]
 mod tests;
 mod webhooks;
+mod workload_cache;
 mod workloads;
 mod yaml;
 

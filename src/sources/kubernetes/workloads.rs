@@ -30,6 +30,7 @@ use crate::sources::names::to_name;
 /// One workload of a dump, with everything that is needed to group its pods.
 #[derive(Clone, Copy)]
 pub struct Workload<'a> {
+    /// Whatever is read from this must be among the inputs in `workload_cache.rs`.
     pub dump: &'a Dump,
     pub context: PodContext<'a>,
     pub id: &'a WorkloadId,
@@ -39,6 +40,7 @@ pub struct Workload<'a> {
 }
 
 /// The main job of a workload, or one of its parts.
+#[derive(Clone)]
 pub struct WorkloadJob {
     pub entry: JobEntry,
     /// The variant that a part's pods have. The main job has none.
@@ -46,11 +48,13 @@ pub struct WorkloadJob {
 }
 
 /// A pod that cannot be modelled, and whose node therefore holds more than the model shows.
+#[derive(Clone)]
 pub struct SkippedPod {
     pub error: InvalidObject,
     pub node: Option<Name>,
 }
 
+#[derive(Clone)]
 pub struct WorkloadJobs {
     /// The main job comes first, if there is one.
     pub jobs: Vec<WorkloadJob>,
@@ -111,7 +115,7 @@ fn apply_webhook_changes(template: &mut Template, real: &PodVariant, keeps_sizes
 impl Workload<'_> {
     /// Whether pods of this variant were made from the controller's present template. `None` if the
     /// dump does not show that.
-    fn is_up_to_date(&self, variant: &PodVariant) -> Option<bool> {
+    pub fn is_up_to_date(&self, variant: &PodVariant) -> Option<bool> {
         let (kind, item) = self.object?;
         let labels = &variant.template.metadata.labels;
         match kind {
@@ -345,7 +349,7 @@ impl Workload<'_> {
         Ok(())
     }
 
-    fn has_no_replica_set(&self) -> bool {
+    pub fn has_no_replica_set(&self) -> bool {
         self.dump.has_listed(Kind::ReplicaSet)
             && paused::newest_replica_set(self.dump, &self.id.path).is_none()
     }

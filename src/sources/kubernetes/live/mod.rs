@@ -42,6 +42,7 @@ use crate::sources::kubernetes::live::proxy::Proxy;
 use crate::sources::kubernetes::live::reflector::Reflector;
 use crate::sources::kubernetes::live::server::Server;
 use crate::sources::kubernetes::live::store::Resource;
+use crate::sources::kubernetes::workload_cache::WorkloadCache;
 use crate::sources::{LiveSource, OnChange, Snapshot, SourceError, Subscription};
 
 /// A server that took this long to prove out of reach is not tried a second time at opening.
@@ -78,6 +79,7 @@ pub struct LiveCluster {
     has_begun_snapshot: AtomicBool,
     /// The state of the subscription, while there is one.
     mirror: Mutex<Weak<Mirror>>,
+    workloads: Mutex<WorkloadCache>,
 }
 
 impl fmt::Debug for LiveCluster {
@@ -94,7 +96,12 @@ impl LiveCluster {
             pinned: OnceLock::new(),
             namespace: OnceLock::new(),
         };
-        Self { context: context.into(), has_begun_snapshot: false.into(), mirror: Mutex::default() }
+        Self {
+            context: context.into(),
+            has_begun_snapshot: false.into(),
+            mirror: Mutex::default(),
+            workloads: Mutex::default(),
+        }
     }
 
     fn mirror(&self) -> Option<Arc<Mirror>> {
@@ -149,7 +156,10 @@ impl LiveCluster {
         dump.time = Some(wall_clock::now().now);
         dump.check("kubectl's output")?;
         let context = self.context.kubectl(cancel).context;
-        let mut snapshot = convert::snapshot(dump, context.as_deref())?;
+        let mut workloads = self.workloads.lock().unwrap_or_else(PoisonError::into_inner);
+        // A single import would only pay for the cache with memory.
+        let cache = self.mirror().is_some().then_some(&mut *workloads);
+        let mut snapshot = convert::snapshot_with_cache(dump, context.as_deref(), cache)?;
         snapshot.warnings = warnings;
         if is_partial {
             // The remarks would only say that the other kinds are missing.

@@ -11,15 +11,17 @@ use crate::sources::kubernetes::dump::Dump;
 use crate::sources::kubernetes::kinds::Kind;
 use crate::sources::kubernetes::live::reflector::Reflector;
 use crate::sources::kubernetes::live::store::Resource;
+use crate::sources::kubernetes::workload_cache::WorkloadCache;
 use crate::sources::kubernetes::{convert, stream};
 
-const KINDS: [Kind; 6] = [
+const KINDS: [Kind; 7] = [
     Kind::Node,
     Kind::Pod,
     Kind::Deployment,
     Kind::ReplicaSet,
     Kind::PodDisruptionBudget,
     Kind::ResourceQuota,
+    Kind::LimitRange,
 ];
 
 fn pick<'a>(random: &mut Rng, words: &[&'a str]) -> &'a str {
@@ -69,6 +71,10 @@ fn random_object(kind: Kind, random: &mut Rng) -> Value {
         Kind::PodDisruptionBudget => json!({
             "metadata": {"name": app},
             "spec": {"minAvailable": random.u32(..3), "selector": {"matchLabels": {"app": app}}},
+        }),
+        Kind::LimitRange => json!({
+            "metadata": {"name": "defaults"},
+            "spec": {"limits": [{"type": "Container", "default": {"memory": random.u32(1000..1003)}}]},
         }),
         _ => json!({"metadata": {"name": app}, "spec": {"hard": {"pods": random.u32(5..7)}}}),
     };
@@ -130,11 +136,11 @@ impl Truth {
     }
 }
 
-fn model(mut dump: Dump) -> String {
+fn model(mut dump: Dump, cache: Option<&mut WorkloadCache>) -> String {
     dump.time = Some(1_800_000_000);
     dump.lacks_webhooks = true;
     dump.check("the objects").unwrap();
-    let snapshot = convert::snapshot(dump, None).unwrap();
+    let snapshot = convert::snapshot_with_cache(dump, None, cache).unwrap();
     let objects = Vec::from_iter(snapshot.objects());
     format!("{objects:?} {:?}", snapshot.remarks())
 }
@@ -147,7 +153,7 @@ fn imported(truths: &[Truth]) -> String {
         let list = json!({"kind": format!("{}List", kind.name()), "items": items});
         stream::parse_document(&list.to_string(), &mut |parsed| dump.add(parsed)).unwrap();
     }
-    model(dump)
+    model(dump, None)
 }
 
 #[test]
@@ -161,8 +167,10 @@ fn a_followed_cluster_equals_an_import_of_its_objects() {
         let mut version = 1;
         truths[0].change(node("fixed", 8), version, false);
         let mut shown = String::new();
-        for _ in 0..8 {
-            for _ in 0..random.usize(..30) {
+        let mut cache = WorkloadCache::default();
+        for round in 0..24 {
+            // A few changes leave most workloads to the cache.
+            for _ in 0..random.usize(..if round % 3 == 0 { 30 } else { 4 }) {
                 let index = if random.bool() { 1 } else { random.usize(..KINDS.len()) };
                 if random.u32(..4) > 0 {
                     version += 1;
@@ -181,7 +189,7 @@ fn a_followed_cluster_equals_an_import_of_its_objects() {
                 reflector.attempt(&rig.link());
             }
             assert!(rig.script.is_over() && rig.trouble().is_none(), "seed {seed}");
-            let followed = model(rig.mirror.state().store.dump());
+            let followed = model(rig.mirror.state().store.dump(), Some(&mut cache));
             assert_eq!(followed, imported(&truths), "seed {seed}");
             assert!(rig.has_rung() || followed == shown, "seed {seed}");
             shown = followed;
