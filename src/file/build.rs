@@ -205,7 +205,7 @@ impl Loader<'_> {
                         .add(spans.of("name"), format!("node {} needs `{required}`", shown(name)));
                 }
             }
-            let result = self.builder.nodes(name, NodeSpec::default().with(options));
+            let result = self.builder.nodes(name, NodeSpec::default().with(options).into());
             self.check(result, Kind::Node, name, spans);
         }
     }

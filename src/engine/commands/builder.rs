@@ -115,7 +115,7 @@ impl<'w> ClusterBuilder<'w> {
     }
 
     /// Adds one node, or each node of a host list.
-    pub fn nodes(&mut self, pattern: &str, spec: NodeSpec) -> Result<(), Refusal> {
+    pub fn nodes(&mut self, pattern: &str, spec: Arc<NodeSpec>) -> Result<(), Refusal> {
         self.change.insert_nodes(pattern, spec, &[])
     }
 

@@ -188,7 +188,7 @@ impl Change<'_> {
             Object::Node(spec) if self.cluster.nodes.id(name).is_some() => {
                 self.set_nodes(name, &spec.options())?
             }
-            Object::Node(spec) => self.insert_nodes(name, (**spec).clone(), &[])?,
+            Object::Node(spec) => self.insert_nodes(name, (**spec).clone().into(), &[])?,
             Object::Quota(spec) => match self.cluster.quotas.named(name) {
                 Some(old) if old.spec == **spec => {}
                 Some(_) => self.edit_quotas(EditVerb::Set, name, &spec.options())?,

@@ -53,7 +53,7 @@ impl Change<'_> {
             .map(|like| self.cluster.spec_of_node_or_machine(like))
             .transpose()?
             .unwrap_or_default();
-        self.insert_nodes(pattern, base.with(options), zones)
+        self.insert_nodes(pattern, base.with(options).into(), zones)
     }
 
     /// Adds one node, or each node of a host list. The nodes go into `zones` in turn, if there are
@@ -61,7 +61,7 @@ impl Change<'_> {
     pub fn insert_nodes(
         &mut self,
         pattern: &str,
-        spec: NodeSpec,
+        spec: Arc<NodeSpec>,
         zones: &[Name],
     ) -> Result<(), Refusal> {
         let hosts = HostList::of_name(pattern).map_err(Invalid::HostList)?;
@@ -69,7 +69,7 @@ impl Change<'_> {
             return Err(Limit::Nodes.into());
         }
         let specs: Vec<_> = match zones {
-            [] => vec![Arc::new(spec.clone())],
+            [] => vec![spec.clone()],
             zones => zones.iter().map(|zone| Arc::new(spec.in_zone(zone))).collect(),
         };
         for (name, spec) in hosts.expand().into_iter().zip(specs.iter().cycle()) {

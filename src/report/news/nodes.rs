@@ -1,5 +1,7 @@
 //! The nodes that joined, left, or changed their state or size.
 
+use std::sync::Arc;
+
 use crate::engine::Cluster;
 use crate::engine::model::node::{Node, NodeState};
 use crate::engine::model::refusal::Kind;
@@ -20,8 +22,10 @@ impl News {
         let is_measured = new.is_lone_host();
         let is_same = |before: NodeId, after: NodeId| {
             let (before, after) = (&old.nodes[before], &new.nodes[after]);
+            let has_same_keys =
+                || Arc::ptr_eq(&before.spec, &after.spec) || before.spec == after.spec;
             before.capacity == after.capacity
-                && (is_measured || (before.ledger == after.ledger && before.spec == after.spec))
+                && (is_measured || (before.ledger == after.ledger && has_same_keys()))
         };
         for (before, after) in changed(&old.nodes, &new.nodes, |node| node.name.clone(), &is_same) {
             for node in before.into_iter().chain(after) {

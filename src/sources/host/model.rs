@@ -98,7 +98,7 @@ impl Host {
         let cancel = CancelToken::default();
         let mut builder = ClusterBuilder::new(self.settings(View::Actual), &cancel);
         builder.profile(&DEFAULT.into(), &self.default_profile());
-        builder.nodes(&self.name, self.spec(View::Actual))?;
+        builder.nodes(&self.name, self.spec(View::Actual).into())?;
         Ok(builder.finish())
     }
 
@@ -125,7 +125,7 @@ impl Host {
         if view == View::Endeca {
             snapshot.summary =
                 "This machine as Endeca sees it: at least 2 cores, and present use ignored.".into();
-            snapshot.insert_node(self.name.clone(), &self.spec(view));
+            snapshot.insert_node(self.name.clone(), self.spec(view).into());
             return snapshot;
         }
         snapshot.summary = "This machine. Each service holds what stopping it would free, and all \
@@ -137,7 +137,7 @@ impl Host {
             spec.reserved_memory = spec.reserved_memory.saturating_sub(amounts.memory);
             spec.reserved_threads = spec.reserved_threads.saturating_sub(amounts.threads);
         }
-        snapshot.insert_node(self.name.clone(), &spec);
+        snapshot.insert_node(self.name.clone(), spec.into());
         snapshot.insert(DEFAULT.into(), Object::Profile(self.default_profile().into()));
         if !self.services.is_empty() {
             let profile = DomainOptions { read_only: Some(true), ..self.default_profile() };

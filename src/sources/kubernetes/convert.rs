@@ -139,7 +139,7 @@ fn suits_another_node(dump: &Dump, work: &WorkSpec, hosts: &BTreeSet<Name>) -> b
     let settings = Settings::default();
     dump.nodes.iter().any(|(name, spec)| {
         !hosts.contains(name)
-            && Node::new(name.clone(), spec.clone().into(), &settings).suits(work)
+            && Node::new(name.clone(), spec.clone(), &settings).suits(work)
             && spec.taints.iter().all(|taint| taint.is_tolerated(&work.tolerates))
     })
 }
@@ -163,7 +163,7 @@ fn keep_daemon_on_its_nodes(dump: &mut Dump, name: &str, jobs: &mut [WorkloadJob
         work.selector = selectors::selector(requirements);
         for host in &hosts {
             if let Some(node) = dump.nodes.get_mut(host) {
-                node.labels.insert(label.clone(), Name::default());
+                Arc::make_mut(node).labels.insert(label.clone(), Name::default());
             }
         }
     }
@@ -176,8 +176,9 @@ fn keep_daemon_on_its_nodes(dump: &mut Dump, name: &str, jobs: &mut [WorkloadJob
 /// Sets a job's note and the caveats that depend on the rest of the dump, and counts its caveats.
 fn add_job_caveats(dump: &mut Dump, JobEntry { spec, pods, .. }: &mut JobEntry) {
     let nodes = pods.pods.iter().map(|(_, node)| node);
-    let not_ready: Vec<_> =
-        nodes.filter(|name| dump.nodes.get(*name).is_some_and(node::is_not_ready)).collect();
+    let not_ready: Vec<_> = nodes
+        .filter(|name| dump.nodes.get(*name).is_some_and(|spec| node::is_not_ready(spec)))
+        .collect();
     let remark = "at risk on a node that is not Ready, but counted as running";
     dump.caveats.add(not_ready.len() as u64, "pod", remark);
     if let [first, others @ ..] = &not_ready[..]
@@ -224,7 +225,7 @@ fn take_jobs(
     for SkippedPod { error, node } in grouped.skipped {
         dump.skip(&error);
         if let Some(node) = node.and_then(|name| dump.nodes.get_mut(&name)) {
-            node.unmodelled = vec![Caveat::Load, Caveat::Pods];
+            Arc::make_mut(node).unmodelled = vec![Caveat::Load, Caveat::Pods];
         }
     }
     grouped.jobs
@@ -334,7 +335,7 @@ pub fn snapshot_with_cache(
     );
 
     for (name, spec) in dump.nodes {
-        snapshot.insert_node(name, &spec);
+        snapshot.insert_node(name, spec);
     }
     snapshot.insert(DEFAULT.into(), Object::Profile(default_profile(&jobs).into()));
     for (name, job) in jobs {

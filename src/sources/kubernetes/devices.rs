@@ -2,6 +2,7 @@
 //! nodes that do not advertise it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use crate::engine::Name;
 use crate::engine::model::catalog::Catalog;
@@ -31,7 +32,7 @@ pub fn add_devices_in_use(dump: &mut Dump, catalog: &Catalog, jobs: &[(Name, Box
         }
     }
     for (name, held) in in_use {
-        let Some(node) = dump.nodes.get_mut(name) else { continue };
+        let Some(node) = dump.nodes.get_mut(name).map(Arc::make_mut) else { continue };
         for (resource, amount) in held {
             if node.resources.contains_key(&resource) {
                 continue;

@@ -1,6 +1,8 @@
 //! Names the storage driver of a volume or a class, and reads how many volumes of each driver a
 //! node can attach.
 
+use std::sync::Arc;
+
 use crate::engine::Name;
 use crate::engine::model::limits;
 use crate::engine::model::work::{Quantity, Resources};
@@ -72,9 +74,10 @@ pub fn add_csi_limits(dump: &mut Dump) {
         let Some(node) = dump.nodes.get_mut(item.metadata.name.as_str()) else { continue };
         for driver in &item.spec.drivers {
             let Some(name) = of_provisioner(&driver.name) else { continue };
+            let limits = &mut Arc::make_mut(node).volume_limits;
             match driver.allocatable.count {
-                Some(count) => node.volume_limits.insert(name, limit(count.into())),
-                None => node.volume_limits.remove(&name),
+                Some(count) => limits.insert(name, limit(count.into())),
+                None => limits.remove(&name),
             };
         }
     }

@@ -93,7 +93,7 @@ pub struct Pod {
 
 #[derive(Default)]
 pub struct Dump {
-    pub nodes: IndexMap<Name, NodeSpec>,
+    pub nodes: IndexMap<Name, Arc<NodeSpec>>,
     pub pods: BTreeMap<WorkloadId, Vec<Pod>>,
     /// The variants of all pods.
     pub variants: IndexSet<SharedVariant>,

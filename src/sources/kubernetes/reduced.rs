@@ -48,7 +48,7 @@ pub enum Reduced {
 #[derive(PartialEq)]
 pub struct ReducedNode {
     pub name: Name,
-    pub spec: NodeSpec,
+    pub spec: Arc<NodeSpec>,
     /// The minor version of its kubelet.
     pub version: Option<u64>,
 }
@@ -196,7 +196,7 @@ impl Reduced {
     fn of_node(item: &Item) -> Self {
         let version = minor_version(&item.status.node_info.kubelet_version);
         match node::existing(item) {
-            Ok((name, spec)) => Self::Node(ReducedNode { name, spec, version }.into()),
+            Ok((name, spec)) => Self::Node(ReducedNode { name, spec: spec.into(), version }.into()),
             Err(cause) => Self::Invalid(cause.of(Kind::Node, &item.metadata.name).into()),
         }
     }

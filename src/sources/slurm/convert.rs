@@ -355,7 +355,7 @@ pub fn snapshot(outputs: &Outputs) -> Result<Snapshot, SlurmError> {
         counted(jobs.len() as u64, "job")
     );
     for (node, spec) in site.nodes.iter().zip(&nodes) {
-        snapshot.insert_node(node.name.clone(), spec);
+        snapshot.insert_node(node.name.clone(), spec.clone().into());
     }
     let mut names = Names::default();
     for (job, entry) in jobs {

@@ -29,7 +29,7 @@ impl Object {
             Self::Profile(_) | Self::Group(_) | Self::Quota(_) | Self::CatalogEntry(_) => {
                 Pass::Definitions
             }
-            Self::Node(_) => Pass::Nodes,
+            Self::Node(_) | Self::WholeNode(_) => Pass::Nodes,
             Self::Consumer(_) => Pass::Consumers,
             Self::Domain(_) => Pass::Domains,
             Self::Job(_) => Pass::Jobs,
@@ -38,7 +38,8 @@ impl Object {
 
     fn add_to(&self, builder: &mut ClusterBuilder<'_>, name: &Name) -> Result<(), Refusal> {
         match self {
-            Self::Node(options) => builder.nodes(name, NodeSpec::default().with(options))?,
+            Self::Node(options) => builder.nodes(name, NodeSpec::default().with(options).into())?,
+            Self::WholeNode(spec) => builder.nodes(name, spec.clone())?,
             Self::Profile(options) => builder.profile(name, options),
             Self::Group(spec) => builder.group(name, spec.clone()),
             Self::Consumer(spec) => {

@@ -20,7 +20,6 @@ use crate::engine::model::settings::{Settings, SettingsOptions};
 use crate::engine::model::shares::{ConsumerSpec, GroupSpec};
 use crate::engine::model::spec::Spec;
 use crate::engine::{Name, Refusal, System};
-use crate::file::describe::stated_node;
 use crate::file::wall_clock;
 use crate::language::text::{shown, thousands};
 use crate::sources::caveats::CaveatCounts;
@@ -47,6 +46,8 @@ pub enum Object {
     /// Nodes that the source described together, as one row of a spreadsheet does, share their
     /// keys.
     Node(Arc<NodeOptions>),
+    /// A node with all its keys. A followed source shares them with every cluster that it makes.
+    WholeNode(Arc<NodeSpec>),
     Profile(Box<DomainOptions>),
     /// A domain's `nodes` key says where its replicas are.
     Domain(Box<DomainOptions>),
@@ -108,8 +109,8 @@ impl Snapshot {
         self.objects.insert(ObjectId { kind: discriminant(&object), catalog_kind, name }, object);
     }
 
-    pub(super) fn insert_node(&mut self, name: Name, spec: &NodeSpec) {
-        self.insert(name, Object::Node(stated_node(spec).into()));
+    pub(super) fn insert_node(&mut self, name: Name, spec: Arc<NodeSpec>) {
+        self.insert(name, Object::WholeNode(spec));
     }
 
     pub(super) fn insert_catalog_entry(&mut self, name: Name, catalog_entry: CatalogEntry) {

@@ -36,6 +36,9 @@ impl Object {
     fn entry(&self) -> (&'static str, Vec<(&'static str, Raw)>) {
         match self {
             Self::Node(options) => ("node", keys::stated(keys::NODE, options)),
+            Self::WholeNode(spec) => {
+                ("node", keys::stated(keys::NODE, &describe::stated_node(spec)))
+            }
             Self::Profile(options) => ("profile", keys::stated(keys::PROFILE, options)),
             Self::Domain(options) => ("domain", keys::stated(keys::DOMAIN, options)),
             Self::Job(job) => {
@@ -64,6 +67,7 @@ impl Object {
             Self::Node(options) => {
                 keys::stated(keys::NODE, &node.with(options).differences_from(&node))
             }
+            Self::WholeNode(spec) => keys::stated(keys::NODE, &spec.differences_from(&node)),
             Self::Profile(options) => {
                 keys::stated(keys::PROFILE, &domain.with(options).differences_from(&domain))
             }
