@@ -129,7 +129,7 @@ fn the_selected_pod_stays_selected() {
 #[test]
 fn the_verdict_on_an_open_form_follows_and_keeps_its_chosen_fix() {
     let mut followed = Followed::new(&two_nodes_and_web());
-    followed.console.press(":rescale shop/web 2").shows("Fits");
+    followed.console.press(":rescale shop/web 2").shows("accepted");
     let console = followed.change_quickly(&with(&[pod("db", 1, 2, "n2")]));
     // The verdict changes in the same frame as the cluster.
     assert!(console.app.verdict.refusal().is_some());
@@ -137,7 +137,7 @@ fn the_verdict_on_an_open_form_follows_and_keeps_its_chosen_fix() {
     let before = chosen(console.shows("Refused").press("<Down>"));
     let console = followed.change(&with(&[pod("db", 2, 2, "n2")]));
     assert_eq!(chosen(console), before);
-    followed.change(&two_nodes_and_web()).shows(":rescale shop/web 2").shows("Fits");
+    followed.change(&two_nodes_and_web()).shows(":rescale shop/web 2").shows("accepted");
 }
 
 #[test]
@@ -192,7 +192,7 @@ fn nothing_is_answered_or_changed_while_only_the_nodes_have_come() {
     console
         .press(":submit shop/new --cores 4 --count 2")
         .shows("Waiting for the rest")
-        .lacks("Fits");
+        .lacks("ccepted");
     console.press("<Enter>");
     assert!(console.app.cluster().jobs.is_empty());
     followed.change(&two_nodes_and_web()).shows("● live").shows("submit shop/new");
