@@ -110,13 +110,13 @@ def first_list(view: View) -> float:
 def delay(api: Api, screen: Screen) -> float:
     """The seconds until a new node, or the pod on it, is on the screen. Their name sorts first in every list."""
     name = f"a{next(PROBE_NUMBERS)}"
-    api.create(new("Namespace", name))
     # This keeps the probes out of step with the program's own rhythm.
     screen.watch(1 + random.random())
     probe = node(0)
     probe["metadata"] = {"name": name, "labels": {"pool": name}}
-    made = [api.create(probe), api.create(new("Pod", name, name, spec=pod_spec(name, 0) | {"nodeName": name}))]
     changed = time.perf_counter()
+    api.create(new("Namespace", name))
+    made = [api.create(probe), api.create(new("Pod", name, name, spec=pod_spec(name, 0) | {"nodeName": name}))]
     shown = screen.wait_for(name)
     for item in reversed(made):
         api.delete(item, gracePeriodSeconds=0)
