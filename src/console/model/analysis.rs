@@ -13,7 +13,7 @@ use crate::engine::Cluster;
 use crate::workspace::Workspace;
 
 /// Before a result is renewed, the processor gets a rest of this many times the last work.
-const REST_PER_WORK: u32 = 15;
+const REST_PER_WORK: u32 = 25;
 const LONGEST_REST: Duration = Duration::from_secs(30);
 
 /// The data that an analysis gets a copy of. Most take only the cluster, because a copy of the
