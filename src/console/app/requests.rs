@@ -4,6 +4,7 @@
 use std::time::{Duration, Instant};
 
 use crate::console::app::App;
+use crate::console::app::news::news_between;
 use crate::console::basics::worker::{FRAME_WAIT, Task};
 use crate::console::forms::Form;
 use crate::console::overlays::popup::Popup;
@@ -222,11 +223,12 @@ impl App {
                     // The user may have pasted a manifest while the request ran on its copy.
                     workspace.pasted = self.model.workspace.pasted.take();
                     workspace.keep_notes_of(&self.model.workspace);
-                    self.model.workspace = workspace;
+                    let before = std::mem::replace(&mut self.model.workspace, workspace);
                     let is_refresh =
                         matches!(running.queued, Queued::Request { request: Request::Refresh, .. });
                     if is_refresh && result.is_ok() {
                         self.note_connected(running.task.started().elapsed());
+                        self.show_news(news_between(&before, &self.model.workspace));
                     }
                     self.follow_after_request();
                     match result {

@@ -95,6 +95,14 @@ fn the_picture_follows_the_source_unless_it_is_paused() {
 }
 
 #[test]
+fn refresh_takes_one_update_during_a_pause_and_logs_its_news() {
+    let mut followed = Followed::new(&two_nodes_and_web());
+    followed.console.press("P");
+    let console = followed.change(&with(&[node("a1")])).shows("2 nodes");
+    console.press(":refresh<Enter><Esc>").shows("(paused, ").shows("3 nodes").shows("a1 joined");
+}
+
+#[test]
 fn a_failure_leaves_the_last_picture_with_its_cause() {
     let mut followed = Followed::new(&two_nodes_and_web());
     let console = followed.change(&[]);
