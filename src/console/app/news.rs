@@ -45,6 +45,11 @@ impl App {
         self.follows_a_system() || self.has_had_news
     }
 
+    /// Leaves a gap in the chart for the time in which the console is suspended.
+    pub fn note_suspension(&mut self) {
+        self.model.request_history.interrupt(wall_clock::now().now);
+    }
+
     /// Samples the real cluster for the chart, or leaves a gap while the picture is not current.
     pub(super) fn sample_requests(&mut self) {
         let now = wall_clock::now().now;

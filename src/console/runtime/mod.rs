@@ -100,7 +100,7 @@ async fn event_loop(app: &mut App) -> io::Result<()> {
             // Finished work needs a frame only if it changes what is shown.
             () = wake.notified() => must_redraw = false,
             () = sleep_until(app.next_timer()) => {}
-            _ = stop.recv() => screen.suspend()?,
+            _ = stop.recv() => app.exit = Some(Exit::Suspend),
             _ = resume.recv() => screen.take_again()?,
             _ = terminate.recv() => return Ok(()),
             _ = hang_up.recv() => return Ok(()),
@@ -112,7 +112,10 @@ async fn event_loop(app: &mut App) -> io::Result<()> {
         }
         match app.exit.take() {
             Some(Exit::Quit) => return Ok(()),
-            Some(Exit::Suspend) => screen.suspend()?,
+            Some(Exit::Suspend) => {
+                app.note_suspension();
+                screen.suspend()?;
+            }
             None => {}
         }
     }
