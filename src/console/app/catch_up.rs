@@ -118,8 +118,10 @@ impl App {
         let is_plan_tab = self.tab == Tab::Plan;
         // The planners are slow, and would compete with the verdict on what the user is typing.
         let can_run_planners = !self.verdict.is_shown();
+        let wants_checkup = is_plan_tab || self.model.checkup_due().is_none_or(|due| due <= now);
         WantedAnalyses {
-            checkup: is_plan_tab || self.model.checkup_due().is_none_or(|due| due <= now),
+            problems: wants_checkup,
+            checkup: wants_checkup,
             headroom: is_plan_tab || self.tab == Tab::Slots,
             headroom_with_spare_node: is_plan_tab,
             questions: is_plan_tab && can_run_planners && is_small(self.cluster()),

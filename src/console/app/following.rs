@@ -8,6 +8,7 @@ use crate::console::app::App;
 use crate::console::app::updates::Progress;
 use crate::console::basics::keymap::Action;
 use crate::console::basics::worker::Worker;
+use crate::console::model::checkup::{FindingList, Findings};
 use crate::console::overlays::dialog::Dialog;
 use crate::engine::model::spec::Keyword;
 use crate::report::finding_changes::{FindingChange, KnownFindings};
@@ -36,8 +37,14 @@ pub struct Following {
     /// Builds each new base, and frees the old one.
     pub(super) worker: Worker,
     remarks: Remarks,
-    /// The findings that the log has told of, with the count of the user's changes at that time.
-    told_findings: Option<(u64, Arc<KnownFindings>)>,
+    /// The problems and the risks that the log has told of.
+    told_findings: [Option<Told>; 2],
+}
+
+struct Told {
+    /// The count of the user's changes at that time.
+    user_changes: u64,
+    findings: Arc<KnownFindings>,
 }
 
 impl App {
@@ -54,7 +61,7 @@ impl App {
             paused_at: None,
             progress: Progress::Resting,
             worker: self.worker.with_own_thread(),
-            told_findings: None,
+            told_findings: Default::default(),
         });
     }
 
@@ -97,6 +104,7 @@ impl App {
         };
         if following.paused_at.take().is_none() {
             following.paused_at = Some(SystemTime::now());
+            self.model.analyses.end_rests();
             let key = self.config.keymap.primary_key_name(Action::Follow);
             self.show_message(
                 Tone::Plain,
@@ -163,19 +171,26 @@ impl App {
     /// Logs the findings that have come or gone through updates. Those that come or go with a
     /// change by the user are no news of the cluster.
     pub(super) fn tell_of_findings(&mut self) {
-        let known = self.model.checkup().and_then(|checkup| checkup.known.clone());
-        let (Some(following), Some(now)) = (&mut self.following, known) else { return };
+        let Some(following) = &mut self.following else { return };
+        let Findings { problems, risks } = self.model.findings();
         let user_changes = self.model.user_changes;
-        let told = following.told_findings.replace((user_changes, now.clone()));
-        let Some((_, earlier)) = told
-            .filter(|(changes, earlier)| *changes == user_changes && !Arc::ptr_eq(earlier, &now))
-        else {
+        let mut changes = Vec::new();
+        for (told, list) in following.told_findings.iter_mut().zip([problems, risks]) {
+            if let Some(FindingList { known, .. }) = list
+                && let Some(earlier) = told.replace(Told { user_changes, findings: known.clone() })
+                && earlier.user_changes == user_changes
+                && !Arc::ptr_eq(&earlier.findings, known)
+            {
+                changes.extend(known.changes_since(&earlier.findings));
+            }
+        }
+        if changes.is_empty() {
             return;
-        };
+        }
         // Findings are those of the open scenario, which need not hold in the real cluster.
         let scope =
             if self.model.workspace.shows_real_cluster() { "" } else { " (with your changes)" };
-        let happenings = now.changes_since(&earlier).into_iter().map(|(change, finding)| {
+        let happenings = changes.into_iter().map(|(change, finding)| {
             let (tone, lead, verb) = match change {
                 FindingChange::Came => (finding.kind.tone(), "New finding", "came"),
                 FindingChange::Went => (Tone::Good, "No longer", "went"),

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::console::basics::worker::Worker;
 use crate::console::model::analysis::{Analysis, AnyAnalysis};
-use crate::console::model::checkup::Checkup;
+use crate::console::model::checkup::{Checkup, FindingList};
 use crate::console::model::headroom::Headroom;
 use crate::console::model::questions::AnsweredQuestion;
 use crate::console::model::{capabilities, checkup, headroom, projection, questions};
@@ -53,6 +53,7 @@ macro_rules! analyses {
 }
 
 analyses! {
+    problems: Option<Arc<FindingList>> = checkup::list_problems,
     checkup: Option<Arc<Checkup>> = checkup::check,
     headroom: Option<Vec<Headroom>> = headroom::count,
     headroom_with_spare_node: Vec<Headroom> = headroom::count_with_spare_node,
@@ -73,6 +74,13 @@ impl Analyses {
     pub fn mark_older(&mut self, now: Instant) {
         for analysis in self.all() {
             analysis.mark_older(now);
+        }
+    }
+
+    /// Lets every older result be renewed at once, for when no more updates will come.
+    pub fn end_rests(&mut self) {
+        for analysis in self.all() {
+            analysis.end_rest();
         }
     }
 

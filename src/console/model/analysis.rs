@@ -120,6 +120,7 @@ pub trait AnyAnalysis {
     fn clear(&mut self);
     /// Notes that an update has replaced the open cluster.
     fn mark_older(&mut self, now: Instant);
+    fn end_rest(&mut self);
     /// When an older result should be renewed, unless work is under way.
     fn renewal_due(&self) -> Option<Instant>;
     /// Collects results, waiting until `wait` after their work started. Returns whether anything
@@ -140,6 +141,10 @@ impl<T: Default + 'static> AnyAnalysis for Analysis<T> {
         for run in self.shown.iter_mut().chain(&mut self.renewal) {
             run.older_since.get_or_insert(now);
         }
+    }
+
+    fn end_rest(&mut self) {
+        self.rest_until = None;
     }
 
     fn renewal_due(&self) -> Option<Instant> {

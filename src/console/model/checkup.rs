@@ -1,5 +1,6 @@
-//! The health check that runs after every change: it collects the findings, and simulates the loss
-//! of each node and zone.
+//! The health check that runs after every change, in two parts. The *problems* can be read off the
+//! cluster, so they keep up with every update. The *risks* take drills of each node and zone, and
+//! may be older.
 
 use std::sync::Arc;
 
@@ -11,55 +12,90 @@ use crate::plan::findings::{Drills, Finding, current_findings, risks};
 use crate::report::answers::survive;
 use crate::report::finding_changes::KnownFindings;
 use crate::report::page;
-use crate::sort::StableSort;
 
-pub struct Checkup {
-    /// The cluster that was checked. The ids in the findings refer to it.
+/// The problems or the risks of one cluster.
+pub struct FindingList {
+    /// The ids in the findings refer to this cluster.
     pub cluster: Cluster,
     /// The most serious finding comes first.
     pub findings: Vec<Finding>,
-    /// `None` in the early result for a large cluster, which has only the quick findings.
-    pub drills: Option<Drills>,
-    /// The findings in words, by which the next checkup is compared with this one. `None` in the
-    /// early result.
-    pub known: Option<Arc<KnownFindings>>,
+    /// The findings in words, by which the next list is compared with this one.
+    pub known: Arc<KnownFindings>,
+}
+
+impl FindingList {
+    fn new(cluster: &Cluster, findings: Vec<Finding>) -> Self {
+        let known = KnownFindings::of(cluster, &findings).into();
+        Self { cluster: cluster.clone(), findings, known }
+    }
+}
+
+pub struct Checkup {
+    pub risks: FindingList,
+    /// The ids in these refer to the cluster of `risks`.
+    pub drills: Drills,
     /// One sentence that sums up the simulated node failures.
-    pub survival: Option<page::Line>,
+    pub survival: page::Line,
     /// It is not known what already runs on some node, so problems may be hidden.
     pub has_unknown_load: bool,
 }
 
-pub fn check(cluster: &Cluster, updater: &Updater<'_, Option<Arc<Checkup>>>) {
-    let has_unknown_load = !Unsure::of_unknown_load(cluster).is_empty();
-    let send = |findings: Vec<Finding>, drills: Option<Drills>| {
-        let known = drills.is_some().then(|| KnownFindings::of(cluster, &findings).into());
-        let survival = drills.as_ref().map(|drills| {
-            let (tone, text) = survive::headline(cluster, &drills.nodes);
-            page::Line { tone, text }
-        });
-        let checkup = Checkup {
-            cluster: cluster.clone(),
-            findings,
-            drills,
-            known,
-            survival,
-            has_unknown_load,
-        };
-        updater.update(|result| *result = Some(Arc::new(checkup)));
-    };
+/// The position of a finding in one of the two lists.
+#[derive(Clone, Copy)]
+pub enum FindingId {
+    Problem(usize),
+    Risk(usize),
+}
 
-    let mut findings = current_findings(cluster);
+/// The problems and the risks together, as far as they have arrived.
+#[derive(Clone, Copy)]
+pub struct Findings<'a> {
+    pub problems: Option<&'a FindingList>,
+    pub risks: Option<&'a FindingList>,
+}
+
+impl<'a> Findings<'a> {
+    /// A finding, with the cluster that its ids refer to.
+    pub fn get(self, id: FindingId) -> Option<(&'a Cluster, &'a Finding)> {
+        let (list, index) = match id {
+            FindingId::Problem(index) => (self.problems?, index),
+            FindingId::Risk(index) => (self.risks?, index),
+        };
+        Some((&list.cluster, list.findings.get(index)?))
+    }
+
+    /// The problems, and then the risks.
+    pub fn iter(self) -> impl Iterator<Item = (FindingId, &'a Cluster, &'a Finding)> {
+        let count = |list: Option<&FindingList>| list.map_or(0, |list| list.findings.len());
+        let problems = (0..count(self.problems)).map(FindingId::Problem);
+        let ids = problems.chain((0..count(self.risks)).map(FindingId::Risk));
+        ids.filter_map(move |id| self.get(id).map(|(cluster, finding)| (id, cluster, finding)))
+    }
+
+    pub fn worst(self) -> Option<(&'a Cluster, &'a Finding)> {
+        let first_of_each = [FindingId::Problem(0), FindingId::Risk(0)].map(|id| self.get(id));
+        first_of_each.into_iter().flatten().min_by_key(|(_, finding)| finding.kind())
+    }
+}
+
+pub fn list_problems(cluster: &Cluster, updater: &Updater<'_, Option<Arc<FindingList>>>) {
+    let problems = FindingList::new(cluster, current_findings(cluster));
+    updater.update(|result| *result = Some(problems.into()));
+}
+
+pub fn check(cluster: &Cluster, updater: &Updater<'_, Option<Arc<Checkup>>>) {
     if !is_small(cluster) {
-        send(findings.clone(), None);
         // The drills take seconds, and must not take a core away from the keyboard. Only on Linux
         // does `nice` apply to the calling thread alone.
         #[cfg(target_os = "linux")]
         let _ = rustix::process::nice(10);
     }
     let Ok(drills) = Drills::run(cluster, updater.cancel) else { return };
-    findings.extend(risks(cluster, &drills, updater.cancel));
-    findings.stable_sort_by_key(Finding::kind);
+    let risks = FindingList::new(cluster, risks(cluster, &drills, updater.cancel));
+    let (tone, text) = survive::headline(cluster, &drills.nodes);
+    let has_unknown_load = !Unsure::of_unknown_load(cluster).is_empty();
+    let checkup = Checkup { risks, drills, survival: page::Line { tone, text }, has_unknown_load };
     if !updater.cancel.is_cancelled() {
-        send(findings, Some(drills));
+        updater.update(|result| *result = Some(checkup.into()));
     }
 }

@@ -22,7 +22,7 @@ use std::time::{Duration, Instant};
 
 use crate::console::model::analyses::Analyses;
 use crate::console::model::analysis::AnyAnalysis;
-use crate::console::model::checkup::Checkup;
+use crate::console::model::checkup::{Checkup, FindingList, Findings};
 use crate::console::model::grouping::Grouping;
 use crate::console::model::host_monitor::HostMonitor;
 use crate::console::model::request_history::RequestHistory;
@@ -45,9 +45,10 @@ pub struct Model {
     pub request_history: RequestHistory,
     /// How the lists of nodes are divided into sections, if they are.
     pub grouping: Option<Grouping>,
-    /// The checkup from before the user's last change. It is shown until the next one arrives, so
-    /// that the findings do not flicker while the clock runs.
+    /// The findings from before the user's last change. They are shown until the next ones arrive,
+    /// so that they do not flicker while the clock runs.
     previous_checkup: Option<Arc<Checkup>>,
+    previous_problems: Option<Arc<FindingList>>,
     /// The revision of the workspace when it was last looked at.
     revision: u64,
     /// How often the user has changed the cluster. Updates from the source do not count.
@@ -64,6 +65,7 @@ impl Model {
             request_history: RequestHistory::default(),
             grouping: Grouping::initial(workspace.cluster()),
             previous_checkup: None,
+            previous_problems: None,
             revision: workspace.revision(),
             user_changes: 0,
             user_changed_at: Instant::now(),
@@ -86,21 +88,33 @@ impl Model {
         self.analyses.checkup.value().as_deref()
     }
 
-    /// The newest checkup, which may lack the user's last change. It can be used to say what is
+    /// The newest findings, which may lack the user's last change. They can be used to say what is
     /// wrong, but not to say that the cluster is healthy.
-    pub fn latest_checkup(&self) -> Option<&Checkup> {
-        self.checkup().or(self.previous_checkup.as_deref())
+    pub fn latest_findings(&self) -> Findings<'_> {
+        let checkup = self.checkup().or(self.previous_checkup.as_deref());
+        Findings {
+            problems: self.findings().problems.or(self.previous_problems.as_deref()),
+            risks: checkup.map(|checkup| &checkup.risks),
+        }
+    }
+
+    /// The findings that include the user's last change, as far as they have arrived.
+    pub fn findings(&self) -> Findings<'_> {
+        Findings {
+            problems: self.analyses.problems.value().as_deref(),
+            risks: self.checkup().map(|checkup| &checkup.risks),
+        }
     }
 
     /// The result of losing each node and zone, with the cluster that its ids refer to.
     pub fn drills(&self) -> Option<(&Cluster, &Drills)> {
         let checkup = self.checkup()?;
-        Some((&checkup.cluster, checkup.drills.as_ref()?))
+        Some((&checkup.risks.cluster, &checkup.drills))
     }
 
     /// One sentence on whether the cluster survives the loss of a node.
     pub fn survival(&self) -> Option<&page::Line> {
-        self.checkup()?.survival.as_ref()
+        Some(&self.checkup()?.survival)
     }
 
     /// Finds work of an `analysed` cluster in the open one, where it may have another id.
@@ -136,9 +150,11 @@ impl Model {
         self.revision = self.workspace.revision();
         self.user_changes += 1;
         self.user_changed_at = Instant::now();
-        let latest = self.analyses.checkup.value().clone().or(self.previous_checkup.take());
+        let checkup = self.analyses.checkup.value().clone().or(self.previous_checkup.take());
+        let problems = self.analyses.problems.value().clone().or(self.previous_problems.take());
         if is_small(self.cluster()) {
-            self.previous_checkup = latest;
+            self.previous_checkup = checkup;
+            self.previous_problems = problems;
         }
         self.analyses.clear();
         self.host.clear_host_fit();

@@ -14,7 +14,7 @@ use crate::console::list::pane::Pane;
 use crate::console::list::rows::Rows;
 use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
-use crate::console::model::checkup::Checkup;
+use crate::console::model::checkup::{FindingId, Findings};
 use crate::console::model::opened_finding::OpenedFinding;
 use crate::console::widgets::columns::{Cell, cell, untitled};
 use crate::console::widgets::grid_builder::{GridBuilder, RowData};
@@ -27,6 +27,7 @@ use crate::plan::findings::{Finding, FindingKind};
 use crate::report::page::{Page, Tone};
 use crate::report::wording::findings::{explanation, headline, headline_naming, reason};
 use crate::report::wording::host_names::HostNames;
+use crate::sort::StableSort;
 use crate::workspace::Subject;
 
 /// This many findings of one kind are listed, and the rest are folded into one row.
@@ -36,18 +37,20 @@ pub struct FindingsPane;
 
 #[derive(Clone, Copy)]
 pub enum FindingRow {
-    /// An index into the checkup's findings.
-    Finding(usize),
+    Finding(FindingId),
     /// The heading over the remaining `count` findings of a kind.
-    More { kind: FindingKind, count: usize, is_open: bool },
+    More {
+        kind: FindingKind,
+        count: usize,
+        is_open: bool,
+    },
 }
 
 /// The row's finding and the cluster that its ids refer to, unless the list is still that from
 /// before the user's last change.
 fn finding_of<'a>(model: &'a Model, row: &FindingRow) -> Option<(&'a Cluster, &'a Finding)> {
-    let checkup = model.checkup()?;
     match *row {
-        FindingRow::Finding(index) => Some((&checkup.cluster, checkup.findings.get(index)?)),
+        FindingRow::Finding(id) => model.findings().get(id),
         FindingRow::More { .. } => None,
     }
 }
@@ -71,10 +74,10 @@ fn headline_cell(
 }
 
 /// The progress of the drills while they run, and the number of findings of each severity.
-fn footnotes(context: &Context<'_>, checkup: &Checkup) -> Vec<Line<'static>> {
+fn footnotes(context: &Context<'_>, findings: Findings<'_>) -> Vec<Line<'static>> {
     let theme = context.theme;
     let mut notes = Vec::new();
-    if checkup.drills.is_none() {
+    if findings.risks.is_none() {
         let steps = context.model.analyses.checkup.progress();
         notes.push(styled(
             context.progress_message(
@@ -87,7 +90,7 @@ fn footnotes(context: &Context<'_>, checkup: &Checkup) -> Vec<Line<'static>> {
     for (tone, label) in
         [(Tone::Bad, "serious"), (Tone::Warning, "to watch"), (Tone::Plain, "minor")]
     {
-        let count = checkup.findings.iter().filter(|finding| finding.kind().tone() == tone).count();
+        let count = findings.iter().filter(|(_, _, finding)| finding.kind().tone() == tone).count();
         if count > 0 {
             let glyph = span(tone_glyph(tone), theme.tone(tone));
             notes.push(legend_entry(glyph, &format!("{} {label}", thousands(count as u64)), theme));
@@ -106,51 +109,54 @@ impl Pane for FindingsPane {
     }
 
     fn data_version(&self, model: &Model) -> u64 {
-        model.analyses.checkup.version()
+        model.analyses.problems.version() + model.analyses.checkup.version()
     }
 
     fn older_since(&self, model: &Model) -> Option<Instant> {
-        model.analyses.checkup.older_since()
+        let both = [model.analyses.problems.older_since(), model.analyses.checkup.older_since()];
+        both.into_iter().flatten().min()
     }
 
     fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<FindingRow>) {
-        let Some(Checkup { cluster, findings, .. }) = model.latest_checkup() else { return };
-        let mut indexes: Vec<_> = (0..findings.len()).collect();
-        if !options.filter.is_empty() {
-            indexes.retain(|&index| {
-                options.filter.matches(&[
-                    &headline(cluster, &findings[index]),
-                    &findings[index].kind().heading(cluster.terms()),
-                ])
-            });
+        let mut shown = Vec::new();
+        for (id, cluster, finding) in model.latest_findings().iter() {
+            let kind = finding.kind();
+            let matches = || {
+                options
+                    .filter
+                    .matches(&[&headline(cluster, finding), &kind.heading(cluster.terms())])
+            };
+            if options.filter.is_empty() || matches() {
+                shown.push((kind, id));
+            }
         }
-        for same_kind in indexes.chunk_by(|&a, &b| findings[a].kind() == findings[b].kind()) {
+        shown.stable_sort_by_key(|&(kind, _)| kind);
+        let row_of = |&(_, id): &(FindingKind, FindingId)| FindingRow::Finding(id);
+        for same_kind in shown.chunk_by(|(a, _), (b, _)| a == b) {
             // Folding a single finding would save no row.
             let listed =
                 if same_kind.len() > MAX_OF_A_KIND + 1 { MAX_OF_A_KIND } else { same_kind.len() };
             let (first, rest) = same_kind.split_at(listed);
-            rows.extend(first.iter().copied().map(FindingRow::Finding));
-            if rest.is_empty() {
-                continue;
-            }
-            let kind = findings[rest[0]].kind();
+            rows.extend(first.iter().map(row_of));
+            let Some(&(kind, _)) = rest.first() else { continue };
             let is_open = options.toggled.contains(kind.word());
             rows.push(FindingRow::More { kind, count: rest.len(), is_open });
             if is_open {
-                rows.extend(rest.iter().copied().map(FindingRow::Finding));
+                rows.extend(rest.iter().map(row_of));
             }
         }
     }
 
     fn contents(&self, context: &Context<'_>, rows: &Rows<'_, FindingRow>, width: u16) -> Contents {
         let theme = context.theme;
-        let Some(checkup) = context.model.latest_checkup() else {
+        let findings = context.model.latest_findings();
+        if findings.problems.is_none() {
             return Contents::message(self.title(), "Checking…");
-        };
+        }
         let mut grid = GridBuilder::empty();
         for (position, &row) in rows.visible() {
             let data = match row {
-                FindingRow::Finding(index) => checkup.findings.get(index).map(RowData::Item),
+                FindingRow::Finding(id) => findings.get(id).map(RowData::Item),
                 FindingRow::More { kind, count, is_open } => {
                     let text = format!(
                         "{}: {} more",
@@ -167,30 +173,34 @@ impl Pane for FindingsPane {
                 grid.push(Some(position), data);
             }
         }
-        let names = HostNames::new(&checkup.cluster, width);
-        grid.column(untitled(), &|finding| headline_cell(&checkup.cluster, finding, &names, theme))
-            .in_headings(&|line| Cell::Text(line.clone()));
-        grid.column(untitled().drop_priority(1), &|finding| {
-            cell(printable(&reason(&checkup.cluster, finding)), theme.muted)
+        let names = HostNames::new(context.cluster, width);
+        grid.column(untitled(), &|(cluster, finding)| {
+            headline_cell(cluster, finding, &names, theme)
+        })
+        .in_headings(&|line| Cell::Text(line.clone()));
+        grid.column(untitled().drop_priority(1), &|(cluster, finding)| {
+            cell(printable(&reason(cluster, finding)), theme.muted)
         });
 
-        let if_empty = match context.model.survival() {
+        let if_empty = match context.model.checkup() {
             None => "Checking…".into(),
-            Some(_) if checkup.has_unknown_load => {
+            Some(checkup) if checkup.has_unknown_load => {
                 context.cluster.terms().translate("Unsure: what already runs on the nodes is unknown, so a problem may not show here.")
                     .into()
             }
             Some(_) if context.cluster.is_lone_host() => "Nothing is wrong, or close to it.".into(),
-            Some(survival) => format!("Nothing is wrong, or close to it. {}", survival.text),
+            Some(checkup) => format!("Nothing is wrong, or close to it. {}", checkup.survival.text),
         };
         Contents::table(self.title(), grid.build(), &if_empty)
-            .with_footnotes(footnotes(context, checkup))
+            .with_footnotes(footnotes(context, findings))
     }
 
     /// The cursor stays with its finding through updates. A change by the user renames every
     /// finding, so that the cursor keeps its position: after a fix, that is the next most serious.
     fn row_name(&self, model: &Model, row: &FindingRow) -> Option<Name> {
         match row {
+            // A more serious finding may still come.
+            FindingRow::Finding(_) if model.checkup().is_none() => None,
             FindingRow::Finding(_) => {
                 let (cluster, finding) = finding_of(model, row)?;
                 let (kind, name) = (finding.kind().word(), finding.name(cluster));
@@ -232,18 +242,17 @@ impl Pane for FindingsPane {
     }
 
     fn details(&self, model: &Model, row: &FindingRow) -> Option<Explainer> {
-        let Checkup { cluster, findings, .. } = model.latest_checkup()?;
+        let findings = model.latest_findings();
         match *row {
-            FindingRow::Finding(index) => {
-                let cluster = cluster.clone();
-                let finding = findings.get(index)?.clone();
+            FindingRow::Finding(id) => {
+                let (cluster, finding) = findings.get(id)?;
+                let (cluster, finding) = (cluster.clone(), finding.clone());
                 Some(Box::new(move || explanation(&cluster, &finding)))
             }
             FindingRow::More { kind, .. } => {
-                let names = findings
-                    .iter()
-                    .filter(|finding| finding.kind() == kind)
-                    .map(|finding| finding.name(cluster));
+                let cluster = model.cluster();
+                let of_kind = findings.iter().filter(|(_, _, finding)| finding.kind() == kind);
+                let names = of_kind.map(|(_, checked, finding)| finding.name(checked));
                 let mut page = Page::default();
                 page.add_line(
                     kind.tone(),

@@ -5,7 +5,10 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use crate::console::app::App;
 use crate::console::app::following::Link;
+use crate::console::model::analysis::AnyAnalysis;
+use crate::console::model::checkup::list_problems;
 use crate::console::panes::PaneId;
 use crate::console::tests::{Console, PATIENT};
 use crate::sources::Snapshot;
@@ -164,8 +167,22 @@ fn findings_stay_as_older_until_new_ones_replace_them_and_the_log_tells_of_both(
     // The job that the older finding is about no longer exists, and its id is another job's.
     let console = followed.change_quickly(&with(&[pod("huge", 1, 9, "")]));
     let screen = console.screen_as_it_is();
-    assert!(screen.contains("Findings (older)") && screen.contains("shop/big"), "{screen}");
-    console.lacks("(older)").shows("New finding: shop/huge").shows("No longer: shop/big");
+    assert!(screen.contains("Findings (older") && screen.contains("shop/big"), "{screen}");
+    console.lacks("(older").shows("New finding: shop/huge").shows("No longer: shop/big");
+}
+
+#[test]
+fn a_problem_does_not_wait_for_the_drills() {
+    let mut followed = Followed::new(&two_nodes_and_web());
+    let console = followed.change_quickly(&with(&[pod("big", 1, 8, "")]));
+    let App { model, worker, .. } = &mut console.app;
+    model.analyses.problems.end_rest();
+    let now = Instant::now();
+    model.analyses.problems.start_or_drop(true, now, &model.workspace, worker, list_problems);
+    model.analyses.problems.collect(PATIENT);
+    let screen = console.screen_as_it_is();
+    assert!(screen.lines().next().unwrap().contains("shop/big"), "{screen}");
+    assert!(screen.contains("Findings (older") && screen.contains("Losing n1"), "{screen}");
 }
 
 #[test]

@@ -75,13 +75,11 @@ pub fn draw_header(canvas: &mut Canvas<'_>, area: Rect, app: &App) {
     let mut line = CollapsibleLine::default();
     line.push(1, span("allot", theme.accent.bold()));
     line.push(0, cluster_title(app, theme, area.width));
-    if let Some(checkup) = app.model.latest_checkup()
-        && let Some(worst) = checkup.findings.first()
-    {
+    if let Some((checked, worst)) = app.model.latest_findings().worst() {
         // The worst finding is never dropped, but it is cut short.
         let tone = worst.kind().tone();
-        let name = HostNames::new(&checkup.cluster, area.width).shown(worst.name(&checkup.cluster));
-        let headline = findings::headline_naming(&checkup.cluster, worst, &name);
+        let name = HostNames::new(checked, area.width).shown(worst.name(checked));
+        let headline = findings::headline_naming(checked, worst, &name);
         let text = format!("{} {headline}", tone_glyph(tone));
         line.push(
             0,
