@@ -229,6 +229,10 @@ impl App {
                 panes.insert(panes.len() - 1, pane);
             }
         }
+        // An empty list would say that there is no work.
+        if self.tab == Tab::Overview && self.model.is_loading() {
+            panes.retain(|&pane| pane != PaneId::Domains);
+        }
         if self.model.host.lacks_services() {
             panes.retain(|&pane| pane != PaneId::Services);
         }

@@ -213,7 +213,7 @@ fn an_open_finding_follows_until_it_has_gone() {
 fn nothing_is_answered_or_changed_while_only_the_nodes_have_come() {
     let mut followed = Followed::start(&[node("n1"), node("n2")], true);
     let console = &mut followed.console;
-    console.shows("loading…").shows("n1").lacks("Nothing is wrong");
+    console.shows("loading…").shows("n1").lacks("Nothing is wrong").lacks("No domains");
     console
         .press(":submit shop/new --cores 4 --count 2")
         .shows("Waiting for the rest")
