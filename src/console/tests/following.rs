@@ -173,8 +173,9 @@ fn findings_stay_as_older_until_new_ones_replace_them_and_the_log_tells_of_both(
 
 #[test]
 fn a_problem_does_not_wait_for_the_drills() {
-    let mut followed = Followed::new(&two_nodes_and_web());
-    let console = followed.change_quickly(&with(&[pod("big", 1, 8, "")]));
+    let db = pod("db", 1, 3, "n2");
+    let mut followed = Followed::new(&with(std::slice::from_ref(&db)));
+    let console = followed.change_quickly(&with(&[db, pod("big", 1, 8, "")]));
     let App { model, worker, .. } = &mut console.app;
     model.analyses.problems.end_rest();
     let now = Instant::now();
