@@ -2,6 +2,7 @@
 //! cluster, so they keep up with every update. The *risks* take drills of each node and zone, and
 //! may be older.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::console::basics::background::Updater;
@@ -12,6 +13,7 @@ use crate::plan::findings::{Drills, Finding, current_findings, risks};
 use crate::report::answers::survive;
 use crate::report::finding_changes::KnownFindings;
 use crate::report::page;
+use crate::workspace::Workspace;
 
 /// The problems or the risks of one cluster.
 pub struct FindingList {
@@ -21,12 +23,14 @@ pub struct FindingList {
     pub findings: Vec<Finding>,
     /// The findings in words, by which the next list is compared with this one.
     pub known: Arc<KnownFindings>,
+    /// The positions of the problems that the real cluster does not have.
+    hypothetical: HashSet<usize>,
 }
 
 impl FindingList {
     fn new(cluster: &Cluster, findings: Vec<Finding>) -> Self {
         let known = KnownFindings::of(cluster, &findings).into();
-        Self { cluster: cluster.clone(), findings, known }
+        Self { cluster: cluster.clone(), findings, known, hypothetical: HashSet::new() }
     }
 }
 
@@ -72,14 +76,36 @@ impl<'a> Findings<'a> {
         ids.filter_map(move |id| self.get(id).map(|(cluster, finding)| (id, cluster, finding)))
     }
 
-    pub fn worst(self) -> Option<(&'a Cluster, &'a Finding)> {
-        let first_of_each = [FindingId::Problem(0), FindingId::Risk(0)].map(|id| self.get(id));
-        first_of_each.into_iter().flatten().min_by_key(|(_, finding)| finding.kind())
+    pub fn worst(self) -> Option<FindingId> {
+        let with_kind = |id| Some((id, self.get(id)?.1.kind()));
+        let first_of_each = [FindingId::Problem(0), FindingId::Risk(0)].map(with_kind);
+        first_of_each.into_iter().flatten().min_by_key(|&(_, kind)| kind).map(|(id, _)| id)
+    }
+
+    /// The words before a finding's headline. They keep a problem that only the user's changes
+    /// cause from reading as a real one.
+    pub fn lead(self, id: FindingId) -> &'static str {
+        match (id, self.problems) {
+            (FindingId::Problem(index), Some(list)) if list.hypothetical.contains(&index) => {
+                "what-if: "
+            }
+            _ => "",
+        }
     }
 }
 
-pub fn list_problems(cluster: &Cluster, updater: &Updater<'_, Option<Arc<FindingList>>>) {
-    let problems = FindingList::new(cluster, current_findings(cluster));
+pub fn list_problems(workspace: &Workspace, updater: &Updater<'_, Option<Arc<FindingList>>>) {
+    let cluster = workspace.cluster();
+    let mut problems = FindingList::new(cluster, current_findings(cluster));
+    if workspace.has_real_cluster() && !workspace.shows_real_cluster() {
+        let real = workspace.real_cluster();
+        let identity = |cluster, finding: &Finding| (finding.kind(), finding.name(cluster).clone());
+        let in_real: HashSet<_> =
+            current_findings(real).iter().map(|finding| identity(real, finding)).collect();
+        let is_hypothetical =
+            |&index: &usize| !in_real.contains(&identity(cluster, &problems.findings[index]));
+        problems.hypothetical = (0..problems.findings.len()).filter(is_hypothetical).collect();
+    }
     updater.update(|result| *result = Some(problems.into()));
 }
 

@@ -58,6 +58,7 @@ fn finding_of<'a>(model: &'a Model, row: &FindingRow) -> Option<(&'a Cluster, &'
 fn headline_cell(
     cluster: &Cluster,
     finding: &Finding,
+    lead: &'static str,
     names: &HostNames<'_>,
     theme: &Theme,
 ) -> Cell {
@@ -67,6 +68,7 @@ fn headline_cell(
     Cell::Text(
         vec![
             span(format!("{} ", tone_glyph(tone)), theme.tone(tone)),
+            span(lead, theme.what_if),
             span(headline_naming(cluster, finding, &name), style),
         ]
         .into(),
@@ -156,7 +158,9 @@ impl Pane for FindingsPane {
         let mut grid = GridBuilder::empty();
         for (position, &row) in rows.visible() {
             let data = match row {
-                FindingRow::Finding(id) => findings.get(id).map(RowData::Item),
+                FindingRow::Finding(id) => {
+                    findings.get(id).map(|found| RowData::Item((found, findings.lead(id))))
+                }
                 FindingRow::More { kind, count, is_open } => {
                     let text = format!(
                         "{}: {} more",
@@ -174,11 +178,11 @@ impl Pane for FindingsPane {
             }
         }
         let names = HostNames::new(context.cluster, width);
-        grid.column(untitled(), &|(cluster, finding)| {
-            headline_cell(cluster, finding, &names, theme)
+        grid.column(untitled(), &|((cluster, finding), lead)| {
+            headline_cell(cluster, finding, lead, &names, theme)
         })
         .in_headings(&|line| Cell::Text(line.clone()));
-        grid.column(untitled().drop_priority(1), &|(cluster, finding)| {
+        grid.column(untitled().drop_priority(1), &|((cluster, finding), _)| {
             cell(printable(&reason(cluster, finding)), theme.muted)
         });
 
@@ -191,8 +195,10 @@ impl Pane for FindingsPane {
             Some(_) if context.cluster.is_lone_host() => "Nothing is wrong, or close to it.".into(),
             Some(checkup) => format!("Nothing is wrong, or close to it. {}", checkup.survival.text),
         };
-        Contents::table(self.title(), grid.build(), &if_empty)
-            .with_footnotes(footnotes(context, findings))
+        let workspace = &context.model.workspace;
+        let has_what_ifs = workspace.has_real_cluster() && !workspace.shows_real_cluster();
+        let title = if has_what_ifs { "Findings with your changes" } else { self.title() };
+        Contents::table(title, grid.build(), &if_empty).with_footnotes(footnotes(context, findings))
     }
 
     /// The cursor stays with its finding through updates. A change by the user renames every

@@ -187,6 +187,14 @@ fn a_problem_does_not_wait_for_the_drills() {
 }
 
 #[test]
+fn a_problem_that_only_the_user_causes_does_not_read_as_real() {
+    let mut followed = Followed::new(&with(&[pod("big", 1, 8, "")]));
+    let console = followed.console.press(":node fail n2<Enter>");
+    console.shows("Findings with your changes").shows("✗ what-if: n2 is down");
+    console.shows("✗ shop/big is not serving").press("z").lacks("what-if").lacks("your changes");
+}
+
+#[test]
 fn older_results_can_be_drawn_on_every_tab_after_all_their_objects_have_gone() {
     let many = [node("a1"), node("a2"), pod("api", 1, 3, "a1"), pod("big", 1, 8, "")];
     for tab in ["1", "2", "3", "4", "5", "6", "8"] {

@@ -60,7 +60,7 @@ fn cluster_title(app: &App, theme: &Theme, width: u16) -> Line<'static> {
     let what_ifs = workspace.working_count() as u64;
     if app.follows_a_system() && what_ifs > 0 {
         title.push_span(span(", ", theme.muted));
-        title.push_span(span(counted(what_ifs, "what-if"), theme.ghost.bold()));
+        title.push_span(span(counted(what_ifs, "what-if"), theme.what_if.bold()));
     } else if workspace.is_unsaved() {
         title.push_span(span(", ", theme.muted));
         title.push_span(span("unsaved", theme.warning));
@@ -75,12 +75,15 @@ pub fn draw_header(canvas: &mut Canvas<'_>, area: Rect, app: &App) {
     let mut line = CollapsibleLine::default();
     line.push(1, span("allot", theme.accent.bold()));
     line.push(0, cluster_title(app, theme, area.width));
-    if let Some((checked, worst)) = app.model.latest_findings().worst() {
+    let found = app.model.latest_findings();
+    if let Some(id) = found.worst()
+        && let Some((checked, worst)) = found.get(id)
+    {
         // The worst finding is never dropped, but it is cut short.
         let tone = worst.kind().tone();
         let name = HostNames::new(checked, area.width).shown(worst.name(checked));
         let headline = findings::headline_naming(checked, worst, &name);
-        let text = format!("{} {headline}", tone_glyph(tone));
+        let text = format!("{} {}{headline}", tone_glyph(tone), found.lead(id));
         line.push(
             0,
             span(ellipsize(&text, usize::from(area.width) * 9 / 20), theme.tone(tone).bold()),
