@@ -195,6 +195,15 @@ fn a_problem_that_only_the_user_causes_does_not_read_as_real() {
 }
 
 #[test]
+fn a_change_to_a_workload_that_has_gone_is_blocked_until_it_is_back() {
+    let mut followed = Followed::new(&two_nodes_and_web());
+    followed.console.press(":rescale shop/web 2<Enter>").shows("1 what-if");
+    let without_web = [node("n1"), node("n2"), pod("db", 1, 1, "n1")];
+    followed.change(&without_web).shows("There is no workload `shop/web`").lacks("1 what-if");
+    followed.change(&two_nodes_and_web()).shows("works again").shows("1 what-if");
+}
+
+#[test]
 fn older_results_can_be_drawn_on_every_tab_after_all_their_objects_have_gone() {
     let many = [node("a1"), node("a2"), pod("api", 1, 3, "a1"), pod("big", 1, 8, "")];
     for tab in ["1", "2", "3", "4", "5", "6", "8"] {

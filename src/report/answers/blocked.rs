@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::engine::model::caveats::Unsure;
 use crate::engine::{Name, Refusal};
+use crate::engine::model::refusal::Kind;
 use crate::language::text::{counted, printable, shown};
 use crate::report::answers::{notices, refused};
 use crate::report::columns::{Columns, Rows};
@@ -24,7 +25,10 @@ fn step_text(commands: &[String]) -> String {
 /// Why a step is blocked. The user did not mistype a name that has gone, so no other is suggested.
 fn reason(step: &BlockedStep) -> String {
     if let Refusal::NotFound { kind, name, .. } = &step.refused.refusal {
-        let kind = step.refused.at.terms().kind(*kind);
+        let cluster = &step.refused.at;
+        // A name of work that matches nothing is reported as that of a domain.
+        let means_job = *kind == Kind::Domain && cluster.domains.is_empty();
+        let kind = if means_job { cluster.words().job } else { cluster.terms().kind(*kind) };
         return format!("There is no {kind} {} at present.", shown(name));
     }
     refused::headline(&step.refused)
