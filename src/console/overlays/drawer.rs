@@ -62,7 +62,7 @@ fn draw_overwrite_warning(canvas: &mut Canvas<'_>, area: Rect, objection: &str) 
     page.add_line(Tone::Warning, format!("{objection}."));
     page.add_line(
         Tone::Plain,
-        "What it holds now would be lost, and undo would not bring it back.",
+        "Anything that is replaced would be lost, and undo would not bring it back.",
     );
     canvas.text(inner, &page.lines(), "");
 }
