@@ -12,7 +12,7 @@ use crate::workspace::{Origin, Source, WorkspaceError};
 /// Changes that come within this time of an update are taken together in the next one.
 const SHORTEST_REST: Duration = Duration::from_millis(200);
 /// A change should be on the screen within this time.
-const LATENCY: Duration = Duration::from_millis(850);
+const LATENCY: Duration = Duration::from_millis(750);
 /// A polled source is left alone for this many times as long as it took to answer.
 const REST_PER_POLL: u32 = 10;
 /// The same after a failure. It is lower, since Slurm's commands try for seconds to reach a
