@@ -4,8 +4,8 @@
 use serde_json::{Value, json};
 
 use crate::engine::model::caveats::Unsure;
-use crate::engine::{Name, Refusal};
 use crate::engine::model::refusal::Kind;
+use crate::engine::{Name, Refusal};
 use crate::language::text::{counted, printable, shown};
 use crate::report::answers::{notices, refused};
 use crate::report::columns::{Columns, Rows};
