@@ -8,6 +8,7 @@
 //! - `document` writes the Markdown or HTML file of `report`.
 //! - `finding_changes` tells which findings came and went while a cluster is followed.
 //! - `import_again` says what an import did to the file that was there.
+//! - `news`, `finding_changes` and `remarks` say what changed in a followed cluster.
 //! - `wording` has the sentences that several answers share.
 //! - `page`, `chart`, `figures` and `values` are the parts that the rest is built from.
 
@@ -30,7 +31,7 @@ pub mod glossary;
 pub mod import_again;
 #[cfg(feature = "program")]
 pub mod listings;
-/// What happened in a followed cluster between two readings.
+#[cfg(feature = "program")]
 pub mod news;
 pub mod page;
 #[cfg(feature = "program")]
