@@ -2,10 +2,11 @@
 """Measures allot and k9s as they follow 5,000 nodes that run 10,000 pods, on one real API server on loopback.
 
 Run it as root. Needs etcd, kube-apiserver, kubectl, openssl and k9s on the PATH, and `pip install pyte`.
-It takes a quarter of an hour, and exits with 1 if allot misses a target.
+It takes twenty minutes, and exits with 1 if allot misses a target.
 """
 
 import itertools
+import math
 import random
 import statistics
 import sys
@@ -28,8 +29,8 @@ from terminal import ALLOT, Terminal
 
 ROUNDS = 7
 PROBES = 15
-# A program that takes long to show a change gets fewer probes.
-PROBING_SECONDS = 60
+# No text is waited for longer than this, and probing ends once the delays add up to it.
+PATIENCE = 60
 PODS_PER_SECOND = 20
 CPU_SECONDS = 20
 MINUTES = 10
@@ -73,7 +74,7 @@ class Screen(Terminal):
     def wait_for(self, text: str) -> float:
         """Returns when the output came that put the text on the screen."""
         came = time.perf_counter()
-        deadline = came + 120
+        deadline = came + PATIENCE
         while not any(text in line for line in self.screen.display):
             if came > deadline:
                 raise TimeoutError("\n".join([*self.screen.display, f"{text!r} never came"]))
@@ -107,17 +108,20 @@ def first_list(view: View) -> float:
         return screen.wait_for(view.marker) - screen.started
 
 
-def delay(api: Api, screen: Screen) -> float:
+def delay(screen: Screen) -> float:
     """The seconds until a new node, or the pod on it, is on the screen. Their name sorts first in every list."""
     name = f"a{next(PROBE_NUMBERS)}"
     # This keeps the probes out of step with the program's own rhythm.
     screen.watch(1 + random.random())
-    probe = node(0)
+    api, probe = Api(), node(0)
     probe["metadata"] = {"name": name, "labels": {"pool": name}}
     changed = time.perf_counter()
     api.create(new("Namespace", name))
     made = [api.create(probe), api.create(new("Pod", name, name, spec=pod_spec(name, 0) | {"nodeName": name}))]
-    shown = screen.wait_for(name)
+    try:
+        shown = screen.wait_for(name)
+    except TimeoutError:
+        shown = math.inf
     for item in reversed(made):
         api.delete(item, gracePeriodSeconds=0)
     return shown - changed
@@ -130,14 +134,14 @@ class UnderChurn:
     delays: list[float]
 
 
-def under_churn(api: Api, view: View) -> UnderChurn:
+def under_churn(view: View) -> UnderChurn:
     with Screen(view) as screen:
         before = screen.settled().cpu_seconds()
         screen.watch(CPU_SECONDS)
         cpu_percent = 100 * (screen.cpu_seconds() - before) / CPU_SECONDS
         result = UnderChurn(cpu_percent, screen.resident_mib(), [])
-        while len(result.delays) < PROBES and sum(result.delays) < PROBING_SECONDS:
-            result.delays.append(delay(api, screen))
+        while len(result.delays) < PROBES and sum(result.delays) < PATIENCE:
+            result.delays.append(delay(screen))
         return result
 
 
@@ -178,10 +182,14 @@ def compare_first_lists(table: Table, pair: list[View]) -> None:
     table.add("First list of nodes", f"{ours:.2f} s", f"{theirs:.2f} s", "no slower", ours <= theirs)
 
 
-def compare_under_churn(table: Table, api: Api, pair: list[View]) -> None:
-    ours, theirs = (under_churn(api, view) for view in pair)
+def written(seconds: float) -> str:
+    return f"over {PATIENCE} s" if math.isinf(seconds) else f"{seconds:.2f} s"
+
+
+def compare_under_churn(table: Table, pair: list[View]) -> None:
+    ours, theirs = map(under_churn, pair)
     name = pair[0].name
-    spans = [f"{statistics.median(each.delays):.2f} s, at most {max(each.delays):.2f}" for each in (ours, theirs)]
+    spans = [f"{written(statistics.median(each.delays))}; worst {written(max(each.delays))}" for each in (ours, theirs)]
     is_prompt = max(ours.delays) <= 1 and statistics.median(ours.delays) <= statistics.median(theirs.delays)
     table.add(f"A change reaches the list of {name}", spans[0], spans[1], "within 1 s, and no later", is_prompt)
     is_cheap = ours.cpu_percent <= theirs.cpu_percent
@@ -209,14 +217,13 @@ def views() -> tuple[list[View], list[View]]:
 def main() -> None:
     isolate()
     with scratch() as servers:
-        api = start_api_server(servers)
-        populate(api)
+        populate(start_api_server(servers))
         on_nodes, on_pods = views()
         table = Table()
         compare_first_lists(table, on_nodes)
         with churning():
             for pair in (on_nodes, on_pods):
-                compare_under_churn(table, Api(), pair)
+                compare_under_churn(table, pair)
             compare_over_time(table, on_pods)
         cpu_ms = quiet_file_cpu_ms()
         table.add(f"CPU in {CPU_SECONDS} s on a quiet file", f"{cpu_ms:.0f} ms", "", "none", cpu_ms < 1)
