@@ -49,6 +49,9 @@ pub struct Analysis<T> {
     shown: Option<Run<T>>,
     /// The work that will replace an older result.
     renewal: Option<Run<T>>,
+    /// Does every renewal. On a new thread each time, they would leave memory with one thread's
+    /// allocator after another.
+    renewing_worker: Option<Worker>,
     rest_until: Option<Instant>,
     is_wanted: bool,
     /// The value until there is a result.
@@ -96,7 +99,7 @@ impl<T: Default + 'static> Analysis<T> {
         worker: &Worker,
         work: fn(&I, &Updater<'_, T>),
     ) {
-        let start = || {
+        let start = |worker: &Worker| {
             let input = I::copy_from(workspace);
             let mut result = Background::default();
             result.start(worker, move |updater| work(&input, updater));
@@ -107,10 +110,11 @@ impl<T: Default + 'static> Analysis<T> {
         if !is_wanted && (self.is_running() || self.older_since().is_some()) {
             self.clear();
         } else if is_wanted && self.shown.is_none() {
-            self.shown = start();
+            self.shown = start(worker);
             self.version += 1;
         } else if self.renewal_due().is_some_and(|due| due <= now) {
-            self.renewal = start();
+            let worker = self.renewing_worker.get_or_insert_with(|| worker.with_own_thread());
+            self.renewal = start(worker);
         }
     }
 }

@@ -112,9 +112,9 @@ pub fn list_problems(workspace: &Workspace, updater: &Updater<'_, Option<Arc<Fin
 pub fn check(cluster: &Cluster, updater: &Updater<'_, Option<Arc<Checkup>>>) {
     if !is_small(cluster) {
         // The drills take seconds, and must not take a core away from the keyboard. Only on Linux
-        // does `nice` apply to the calling thread alone.
+        // does a priority apply to the calling thread alone.
         #[cfg(target_os = "linux")]
-        let _ = rustix::process::nice(10);
+        let _ = rustix::process::setpriority_process(None, 10);
     }
     let Ok(drills) = Drills::run(cluster, updater.cancel) else { return };
     let risks = FindingList::new(cluster, risks(cluster, &drills, updater.cancel));
