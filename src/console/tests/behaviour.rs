@@ -128,7 +128,7 @@ fn paused_and_untouched_there_is_no_timer() {
 #[test]
 fn more_demand_makes_siblings_give_way_before_cousins() {
     let mut console = Console::sample("panda");
-    console.press(":demand Production/MC 0<Enter>5jj").shows("▸  ├ MC").press("+++++");
+    console.press(":demand Production/MC 0<Enter>5jj").shows("▸  ├ MC").press("+++++").screen();
     let cluster = console.app.cluster();
     assert_eq!(
         cluster.shares().take(4).map(|row| row.allotment.allocated()).collect::<Vec<_>>(),
