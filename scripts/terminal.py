@@ -71,10 +71,6 @@ class Terminal:
         pages = sum(int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in family(self.process.pid))
         return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
 
-    def peak_mib(self) -> float:
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.split("VmHWM:")[1].split()[0]) / 2**10
-
     def cpu_seconds(self) -> float:
         """Of all its threads, living or ended, and of all that it has started."""
         seconds = 0.0
