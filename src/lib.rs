@@ -34,6 +34,7 @@
 //
 //   sort       a stable sort that keeps the build small
 //   engine     the rules: no I/O, wall clock, terminal or wording
+//   usage      measured CPU and memory, kept beside a cluster
 //   plan       questions answered by running the engine
 //   language   text to requests and back
 //   file       TOML to a cluster and back
@@ -69,6 +70,7 @@ mod report;
 mod sort;
 #[cfg(feature = "program")]
 mod sources;
+mod usage;
 #[cfg(feature = "program")]
 mod workspace;
 

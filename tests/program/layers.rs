@@ -6,6 +6,7 @@ use std::path::Path;
 const FOLDERS: &[&str] = &[
     "sort",
     "engine",
+    "usage",
     "plan",
     "language",
     "file",
