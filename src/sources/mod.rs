@@ -11,6 +11,7 @@ pub mod kubernetes;
 pub mod opened;
 pub mod proxmox;
 pub mod slurm;
+pub mod usage;
 
 mod caveats;
 mod child;
