@@ -32,6 +32,7 @@ pub mod taints;
 pub mod terms;
 pub mod text;
 pub mod tone;
+mod usage_args;
 mod value_error;
 mod verbs;
 mod work_args;

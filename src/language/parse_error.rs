@@ -51,6 +51,8 @@ pub enum ParseError {
     GrowWithoutKind,
     #[error("name the coming work: a script, or --for and a command such as 'rescale web 9'")]
     GrowWithoutWork,
+    #[error("`usage` takes either a CSV file with time,name,cores,memory, or --clear")]
+    UsageWithoutSource,
 
     // The arguments of single commands.
     #[error("--for: {0}")]

@@ -46,9 +46,19 @@ pub enum Request {
         discard: bool,
         force: bool,
     },
+    /// The `usage` command, which reads a history of measured use.
+    Usage(UsageSource),
     /// Reads the cluster again, and replays the user's changes on it.
     Refresh,
     Open(Opening),
+}
+
+/// Where the `usage` command gets its history.
+#[derive(Clone, Debug, PartialEq)]
+pub enum UsageSource {
+    File(PathBuf),
+    /// `usage --clear`, which forgets the history that was read earlier.
+    Clear,
 }
 
 /// The action of a `scenario` command: switching to the scenario, overwriting it, or deleting it.

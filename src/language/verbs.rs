@@ -15,7 +15,7 @@ use crate::language::keys::{
 use crate::language::question_args::report;
 use crate::language::request::{Change, Opening, Request};
 use crate::language::slurm::PARTITION;
-use crate::language::{edit_args, planning, questions, work_args};
+use crate::language::{edit_args, planning, questions, usage_args, work_args};
 
 const FORCE: KeyInfo =
     option("force", Form::Flag, "go on even if load has nowhere to go, or a budget says no");
@@ -404,6 +404,12 @@ const CHANGES: &[Verb] = &[
 
 /// The commands that read or write files.
 const FILE_COMMANDS: &[Verb] = &[
+    verb(
+        "usage [FILE]",
+        "read a history of measured CPU and memory, from a CSV file",
+        Build::Other(usage_args::usage),
+    )
+    .extras(&[option("clear", Form::Flag, "forget the history that was read earlier")]),
     verb(
         "report FILE",
         "write a recommendation and its grounds as a .md or .html page",

@@ -11,6 +11,7 @@ use crate::plan::rebalance::{Evenness, Rebalance};
 use crate::plan::roll::{Blocked, Blocker, Roll, Schedule};
 use crate::plan::safety::{Assurance, Margin};
 use crate::plan::search::Plan;
+use crate::usage::Usage;
 
 /// A question whose answer is a plan, with its options.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,7 +60,12 @@ pub struct Advice {
 }
 
 impl Planner {
-    pub fn run(&self, cluster: &Cluster, cancel: &CancelToken) -> Result<Advice, Refusal> {
+    pub fn run(
+        &self,
+        cluster: &Cluster,
+        usage: &Usage,
+        cancel: &CancelToken,
+    ) -> Result<Advice, Refusal> {
         let (plan, found) = match self {
             Self::Rebalance(rebalance) => {
                 let (plan, evenness) = rebalance.run(cluster, cancel)?;

@@ -17,6 +17,7 @@ use crate::plan::rebalance::{Evenness, fullest};
 use crate::plan::roll::Roll;
 use crate::plan::safety::Margin;
 use crate::properties::{build, command, for_all, play};
+use crate::usage::Usage;
 
 /// Memory in GiB, and threads.
 type Size = [u64; 2];
@@ -106,7 +107,7 @@ impl Case {
     }
 
     fn ask(&self, planner: Planner) -> Advice {
-        planner.run(&self.cluster, &CancelToken::default()).unwrap()
+        planner.run(&self.cluster, &Usage::default(), &CancelToken::default()).unwrap()
     }
 }
 
@@ -319,7 +320,8 @@ fn no_purchase_costs_less_than_the_bound_of_a_mix() {
         let create = |(number, &domain)| command(&create_line(&format!("e{number}"), domain));
         let script = domains.iter().enumerate().map(create).collect();
         let planner = Planner::Mix { script, likes: vec!["m0,m1".into()], margin: Margin::NONE };
-        let found = planner.run(&cluster, &CancelToken::default()).unwrap().found;
+        let found =
+            planner.run(&cluster, &Usage::default(), &CancelToken::default()).unwrap().found;
         match (found, lowest_price(case, kinds, &new_replicas(&domains))) {
             (Found::Mix(mix), Some(best)) => {
                 assert!(mix.bound <= best && Some(best) == mix.price, "{mix:?} {best:?}");

@@ -18,6 +18,7 @@ use crate::plan::safety::{Assurance, Headroom, Level, Margin, Safety, empty_node
 use crate::plan::survive::{Drill, Failure, named_zones};
 use crate::properties::generate::{CREATE, any_history, line};
 use crate::properties::{apply, build, command, for_all, load, ruled, state};
+use crate::usage::Usage;
 
 /// Checks that every command of the plan is accepted, keeps the invariants, and costs no work a
 /// replica or task. Returns the cluster before the plan and after each command.
@@ -53,7 +54,7 @@ fn replay(advice: &Advice) -> Vec<Cluster> {
 fn commands_of(planner: &Planner, cluster: &Cluster) -> Vec<Command> {
     let cancel = CancelToken::default();
     let Planner::Forecast(forecast) = planner else {
-        return planner.run(cluster, &cancel).unwrap().plan.commands;
+        return planner.run(cluster, &Usage::default(), &cancel).unwrap().plan.commands;
     };
     let safety = Safety::new(forecast.margin.target(&cluster.settings), cluster, &cancel).unwrap();
     let (plan, _) = forecast.outlook(cluster, &safety, &cancel).unwrap();
@@ -70,7 +71,9 @@ fn for_all_plans(
     let plans_with_commands = Cell::new(0);
     for_all(150, (any_history(35), planner), |(lines, planner)| {
         let cluster = build(&lines);
-        let Ok(advice) = planner.run(&cluster, &CancelToken::default()) else { return };
+        let Ok(advice) = planner.run(&cluster, &Usage::default(), &CancelToken::default()) else {
+            return;
+        };
         assert_eq!(advice.plan.commands, commands_of(&planner, &cluster));
         check(&advice, &replay(&advice));
         plans_with_commands.update(|count| count + u32::from(!advice.plan.commands.is_empty()));
@@ -329,7 +332,7 @@ fn on_kubernetes_no_plan_chooses_a_pods_node() {
     let mut evictions = 0;
     for cluster in [sample, roomy] {
         for planner in &planners {
-            let advice = planner.run(&cluster, &CancelToken::default()).unwrap();
+            let advice = planner.run(&cluster, &Usage::default(), &CancelToken::default()).unwrap();
             replay(&advice);
             let commands = &advice.plan.commands;
             assert!(commands.iter().all(|step| !step.to_string().starts_with("move")));

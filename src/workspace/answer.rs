@@ -20,6 +20,7 @@ use crate::plan::replay::{PurchaseForWait, Replay};
 use crate::plan::sbatch::{Prediction, sbatch};
 use crate::plan::survive::Failure;
 use crate::plan::when::When;
+use crate::usage::MatchReport;
 use crate::workspace::{
     Accepted, BlockedStep, LogEntry, Refused, Replayed, ReportContents, Subject, Switched,
     Workspace, WorkspaceError, WriteWarning,
@@ -62,6 +63,8 @@ pub enum Answer {
     /// The report's file is not written until the CLI or the console completes the answer.
     Report(Box<ReportContents>),
     Switched(Switched),
+    /// How the names of a history matched the cluster. `None` if the history was cleared.
+    UsageRead(Option<Arc<MatchReport>>, Cluster),
     Wrote(PathBuf, Vec<WriteWarning>),
     /// Nothing was written, for this reason. With `--force`, the file would be replaced.
     WouldReplace(String),
@@ -111,7 +114,8 @@ impl Workspace {
     ) -> Result<Answer, WorkspaceError> {
         let cluster = self.cluster().clone();
         let advise = |planner: &Planner| {
-            planner.run(self.cluster(), cancel).map(|advice| Answer::Advice(advice.into()))
+            let advice = planner.run(self.cluster(), &self.usage, cancel);
+            advice.map(|advice| Answer::Advice(advice.into()))
         };
         let answer = match question {
             Question::Show(listing) => Ok(Answer::Listing(*listing, cluster)),

@@ -148,7 +148,8 @@ impl Workspace {
         cancel: &CancelToken,
     ) -> Result<Accepted, Arc<Refused>> {
         let before = self.cluster().clone();
-        let advice = planner.run(&before, cancel).map_err(|refusal| self.refuse(text, refusal))?;
+        let advice = planner.run(&before, &self.usage, cancel);
+        let advice = advice.map_err(|refusal| self.refuse(text, refusal))?;
         let outcome = advice.plan.outcome.clone();
         if !advice.plan.commands.is_empty() {
             self.push(advice.plan.commands.clone(), outcome.cluster.clone());

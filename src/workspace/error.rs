@@ -15,6 +15,7 @@ use crate::native::NativeError;
 use crate::sources::SourceError;
 use crate::sources::job_log::JobLogError;
 use crate::sources::kubernetes::KubernetesError;
+use crate::sources::usage::UsageError;
 use crate::workspace::follow::UnfinishedFile;
 use crate::workspace::import_again::MergeError;
 
@@ -36,6 +37,8 @@ pub enum WorkspaceError {
     Manifest(#[from] KubernetesError),
     #[error(transparent)]
     JobLog(#[from] JobLogError),
+    #[error(transparent)]
+    Usage(#[from] UsageError),
     #[error(transparent)]
     NativeScript(#[from] NativeError),
     #[error(transparent)]

@@ -15,6 +15,7 @@ mod import_again;
 mod inputs;
 mod journal;
 mod log;
+mod measured;
 mod origin;
 mod outcomes;
 mod outputs;
@@ -58,6 +59,7 @@ use crate::language::{Question, Request};
 use crate::plan::compare;
 use crate::plan::compare::Compare;
 use crate::plan::replay::Log;
+use crate::usage::Usage;
 use crate::workspace::conflicts::Conflicts;
 use crate::workspace::history::State;
 use crate::workspace::plans::ShownPlan;
@@ -73,6 +75,7 @@ pub struct Workspace {
     saved: Arc<Saved>,
     conflicts: Arc<Conflicts>,
     journal: Option<Journal>,
+    usage: Usage,
 
     pub log: imbl::Vector<Arc<LogEntry>>,
     /// How many refusals were too old to stay in the log.
@@ -107,6 +110,10 @@ impl Workspace {
         stored: Vec<Stored>,
         cancel: &CancelToken,
     ) -> Result<Self, WorkspaceError> {
+        let usage = match source.measured() {
+            Some(present) => Usage::default().with_present(present.as_ref().clone(), &cluster),
+            None => Usage::default(),
+        };
         let base = State::base(cluster);
         let scenarios = Scenarios::load(&base, stored, cancel)?;
         Ok(Self {
@@ -116,6 +123,7 @@ impl Workspace {
             scenarios,
             conflicts: Arc::default(),
             journal: None,
+            usage,
             log: imbl::Vector::new(),
             forgotten_refusals: 0,
             previewed_refusal: None,
@@ -244,6 +252,7 @@ impl Workspace {
             }
             Request::Recover { discard: true, .. } => self.discard_journals(),
             Request::Recover { discard: false, force } => self.recover(*force, cancel),
+            Request::Usage(source) => self.read_usage(source, cancel),
             Request::Refresh => self.refresh(cancel),
             Request::Open(_) => Err(WorkspaceError::OpenInScript),
         }

@@ -39,7 +39,9 @@ impl ShownPlan {
     ) -> Result<Arc<Advice>, Refusal> {
         match &self.advice {
             Some(advice) if self.revision == workspace.revision() => Ok(advice.clone()),
-            Some(_) | None => self.planner.run(workspace.cluster(), cancel).map(Arc::new),
+            Some(_) | None => {
+                self.planner.run(workspace.cluster(), workspace.usage(), cancel).map(Arc::new)
+            }
         }
     }
 }

@@ -123,7 +123,7 @@ impl Workspace {
         match self.plans.iter().find(|shown| shown.planner.is_like(default)) {
             Some(shown) => shown.current(self, cancel).ok(),
             None if (1..=MAX_NODES_TO_PLAN).contains(&self.cluster().nodes.len()) => {
-                default.run(self.cluster(), cancel).ok().map(Arc::new)
+                default.run(self.cluster(), &self.usage, cancel).ok().map(Arc::new)
             }
             None => None,
         }

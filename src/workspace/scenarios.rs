@@ -83,7 +83,7 @@ impl Scenarios {
         self.version
     }
 
-    fn next_generation(&mut self) {
+    pub fn next_generation(&mut self) {
         self.generation = Id::unique();
         self.version = self.generation;
     }

@@ -13,6 +13,7 @@ use crate::file::samples::KUBERNETES;
 use crate::file::scenarios::Stored;
 use crate::file::{Loaded, TextFile, wall_clock};
 use crate::sources::{Snapshot, SourceError};
+use crate::usage::Measurements;
 use crate::workspace::{Origin, WorkspaceError};
 
 #[derive(Debug)]
@@ -135,6 +136,11 @@ impl Source {
             Some(snapshot) => Ok(snapshot.to_toml()?.into()),
             None => Ok(self.file.text.as_str().into()),
         }
+    }
+
+    /// The present use that came with the snapshot, if there is any.
+    pub(super) fn measured(&self) -> Option<&Arc<Measurements>> {
+        self.snapshot.as_ref().map(|snapshot| &snapshot.measured).filter(|all| !all.is_empty())
     }
 
     /// The cluster's own file, which `save` writes.

@@ -135,6 +135,7 @@ impl App {
             answer,
             Answer::Wrote(..)
                 | Answer::Switched(_)
+                | Answer::UsageRead(..)
                 | Answer::Report(_)
                 | Answer::Replayed(_)
                 | Answer::Discarded(_)

@@ -21,6 +21,7 @@ mod sbatch;
 pub mod services;
 pub mod size;
 pub mod survive;
+pub mod usage_read;
 pub mod watch;
 pub mod when;
 pub mod why;
@@ -88,6 +89,9 @@ impl Answer {
 
             Self::Report(contents) => Box::new(ReportView { contents }),
             Self::Switched(switched) => Box::new(notices::switched(switched)),
+            Self::UsageRead(report, cluster) => {
+                Box::new(usage_read::UsageReadView { cluster, report: report.as_deref() })
+            }
             Self::Wrote(path, warnings) => Box::new(notices::wrote(path, warnings)),
             Self::WouldReplace(objection) => Box::new(notices::would_replace(objection)),
             Self::Replayed(replayed) => Box::new(notices::replayed(text, replayed)),

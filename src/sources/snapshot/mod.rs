@@ -25,6 +25,7 @@ use crate::language::text::{shown, thousands};
 use crate::sources::caveats::CaveatCounts;
 use crate::sources::input::OverLimit;
 use crate::sources::names::{to_name, to_prose};
+use crate::usage::Measurements;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SnapshotError {
@@ -75,6 +76,8 @@ pub struct Snapshot {
     pub summary: String,
     /// Whether only the nodes have come so far. A watched source then announces the rest.
     pub is_partial: bool,
+    /// The present use of the nodes and the work, if the source has it. It is not stored.
+    pub measured: Arc<Measurements>,
     pub(super) settings: SettingsOptions,
     /// The objects in the order of the source, which a stored file keeps.
     objects: IndexMap<ObjectId, Object>,

@@ -1,0 +1,44 @@
+//! The `usage` command, which gives a workspace a history of measured use.
+
+use crate::engine::CancelToken;
+use crate::language::request::UsageSource;
+use crate::sources;
+use crate::usage::Usage;
+use crate::workspace::{Answer, Workspace, WorkspaceError};
+
+impl Workspace {
+    /// The measured use, which is the same in every scenario. Undo leaves it alone.
+    pub fn usage(&self) -> &Usage {
+        &self.usage
+    }
+
+    /// Reads a history, and adds it to the measured use. After an error, nothing has changed.
+    pub(super) fn read_usage(
+        &mut self,
+        source: &UsageSource,
+        cancel: &CancelToken,
+    ) -> Result<Answer, WorkspaceError> {
+        let measurements = match source {
+            UsageSource::File(path) => {
+                sources::usage::read_file(self.readable(path)?, self.cluster(), cancel)?
+            }
+            UsageSource::Clear => {
+                self.set_usage(self.usage.without_history());
+                return Ok(Answer::UsageRead(None, self.cluster().clone()));
+            }
+        };
+        if cancel.is_cancelled() {
+            return Err(WorkspaceError::Cancelled);
+        }
+        // Work that this scenario has deleted may come back with an undo.
+        let clusters = [self.cluster(), &self.base.cluster];
+        self.set_usage(self.usage.with_history(measurements, &clusters));
+        Ok(Answer::UsageRead(self.usage.last_read.clone(), self.cluster().clone()))
+    }
+
+    fn set_usage(&mut self, usage: Usage) {
+        self.usage = usage;
+        // Plans and findings depend on the use, so those that were made earlier no longer hold.
+        self.scenarios.next_generation();
+    }
+}
