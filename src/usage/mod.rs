@@ -9,6 +9,7 @@
 mod history;
 mod matching;
 mod measurements;
+mod meter;
 mod records;
 mod sample;
 mod series;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 pub use history::History;
 pub use matching::MatchReport;
 pub use measurements::{Measurements, Subject, SubjectKind};
+pub use meter::{ClusterUse, Meter, Used};
 pub use sample::{Metric, Sample};
 pub use series::Summary;
 

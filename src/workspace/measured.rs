@@ -3,13 +3,19 @@
 use crate::engine::CancelToken;
 use crate::language::request::UsageSource;
 use crate::sources;
-use crate::usage::Usage;
+use crate::usage::{Meter, Usage};
 use crate::workspace::{Answer, Workspace, WorkspaceError};
 
 impl Workspace {
     /// The measured use, which is the same in every scenario. Undo leaves it alone.
     pub fn usage(&self) -> &Usage {
         &self.usage
+    }
+
+    /// The measured use with the cluster that it describes, from which the use of any scenario's
+    /// nodes follows.
+    pub fn meter(&self) -> Meter {
+        Meter::new(self.usage.clone(), self.base.cluster.clone())
     }
 
     /// Reads a history, and adds it to the measured use. After an error, nothing has changed.
