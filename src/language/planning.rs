@@ -13,6 +13,7 @@ use crate::plan::compare::Compare;
 use crate::plan::consolidate::Consolidate;
 use crate::plan::forecast::Forecast;
 use crate::plan::rebalance::Rebalance;
+use crate::plan::rightsize::Rightsize;
 use crate::plan::roll::Roll;
 use crate::plan::safety::Margin;
 
@@ -34,6 +35,11 @@ pub fn consolidate(args: &Args) -> Result<Change, ParseError> {
         margin: margin(args)?,
         max_moves: args.value::<Count>("max_moves")?,
     })))
+}
+
+pub fn rightsize(args: &Args) -> Result<Change, ParseError> {
+    let work = if args.words.is_empty() { None } else { Some(args.name(0)?) };
+    Ok(Change::Plan(Planner::Rightsize(Rightsize { work, margin: margin(args)? })))
 }
 
 pub fn roll(args: &Args) -> Result<Question, ParseError> {

@@ -381,6 +381,12 @@ const CHANGES: &[Verb] = &[
     )
     .extras(&[SURVIVE, ZONES, MAX_MOVES]),
     verb(
+        "rightsize [WORK]",
+        "set requests from measured use, and say which nodes that frees",
+        Build::Change(planning::rightsize),
+    )
+    .extras(&[SURVIVE, ZONES]),
+    verb(
         "scenario NAME",
         "switch to a scenario, or start it from here",
         Build::Other(planning::scenario),

@@ -8,6 +8,7 @@ use crate::plan::forecast::{Forecast, Outlook};
 use crate::plan::mix::{Mix, mix};
 use crate::plan::purchase::Obstacle;
 use crate::plan::rebalance::{Evenness, Rebalance};
+use crate::plan::rightsize::{Rightsize, Sizes, Worth};
 use crate::plan::roll::{Blocked, Blocker, Roll, Schedule};
 use crate::plan::safety::{Assurance, Margin};
 use crate::plan::search::Plan;
@@ -18,6 +19,7 @@ use crate::usage::Usage;
 pub enum Planner {
     Rebalance(Rebalance),
     Consolidate(Consolidate),
+    Rightsize(Rightsize),
     Roll(Roll),
     Forecast(Forecast),
     /// `grow --mix`. `script` is the coming work, and `likes` selects the nodes and machines that
@@ -36,6 +38,8 @@ pub enum Found {
     Even(Evenness),
     /// The answer of `consolidate`.
     Saving(Box<Saving>),
+    /// The answer of `rightsize`.
+    Sizes(Sizes),
     /// The answer of `roll`, with the question.
     Schedule(Roll, Box<Schedule>),
     /// The answer of `roll` if some node cannot be taken out.
@@ -72,8 +76,12 @@ impl Planner {
                 (plan, Found::Even(evenness))
             }
             Self::Consolidate(consolidate) => {
-                let (plan, saving) = consolidate.run(cluster, cancel)?;
+                let (plan, saving) = consolidate.run_with_usage(cluster, usage, cancel)?;
                 (plan, Found::Saving(saving.into()))
+            }
+            Self::Rightsize(rightsize) => {
+                let (plan, sizes) = rightsize.run(cluster, usage, cancel)?;
+                (plan, Found::Sizes(sizes))
             }
             Self::Roll(roll) => match roll.run(cluster, cancel)? {
                 Ok((plan, schedule)) => (plan, Found::Schedule(roll.clone(), schedule.into())),
@@ -110,6 +118,7 @@ impl Advice {
             Found::NoMix(_) => Some("no_capacity"),
             Found::Even(_)
             | Found::Saving(..)
+            | Found::Sizes(_)
             | Found::Schedule(..)
             | Found::Outlook(..)
             | Found::Mix(_) => None,
@@ -120,6 +129,7 @@ impl Advice {
     pub fn assurance(&self) -> Option<&Assurance> {
         match &self.found {
             Found::Saving(saving) => Some(&saving.assurance),
+            Found::Sizes(sizes) => sizes.worth.as_ref().map(Worth::assurance),
             Found::Schedule(_, schedule) => Some(&schedule.assurance),
             Found::Outlook(_, outlook) => Some(&outlook.assurance),
             Found::Mix(mix) => Some(&mix.assurance),

@@ -12,6 +12,7 @@ use crate::plan::fit::typical::standard_units;
 use crate::plan::fit::{Fit, FitQuery, Unit};
 use crate::plan::forecast::Forecast;
 use crate::plan::replay::{Replay, replay};
+use crate::plan::rightsize::Rightsize;
 use crate::plan::roll::Roll;
 use crate::workspace::{Answer, LogEntry, Workspace};
 
@@ -97,14 +98,17 @@ impl Workspace {
         })))
     }
 
-    /// A mix of nodes to buy, if one was asked for since the last change; and then a forecast, a
-    /// consolidation and a roll.
+    /// A mix of nodes to buy, if one was asked for since the last change; right sizes, if use was
+    /// measured; and then a forecast, a consolidation and a roll.
     fn plans_for_report(&self, cancel: &CancelToken) -> Vec<Arc<Advice>> {
         let mut plans = Vec::new();
         for shown in &self.plans {
             if shown.is_for_steps_of(self) && matches!(shown.planner, Planner::Mix { .. }) {
                 plans.extend(shown.current(self, cancel).ok());
             }
+        }
+        if !self.usage.is_empty() {
+            plans.extend(self.current_plan(&Planner::Rightsize(Rightsize::default()), cancel));
         }
         let forecast = &self.comparing.forecast;
         for default in [

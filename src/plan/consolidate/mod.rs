@@ -21,10 +21,13 @@ use crate::engine::{CancelToken, Cluster, Name, Refusal};
 use crate::plan::consolidate::group::GroupSearch;
 use crate::plan::consolidate::kept::nodes_that_must_stay;
 use crate::plan::consolidate::removal::Refused;
+use crate::plan::past_load::{PastLoad, past_load};
 use crate::plan::safety::{Assurance, Breach, Margin, Safety};
 use crate::plan::search::pending::{make_room_for_pending, missing, pending_work};
 use crate::plan::search::{DraftPlan, Plan};
+use crate::plan::trial::check_cancelled;
 use crate::sort::StableSort;
+use crate::usage::Usage;
 
 /// In a larger cluster, only the end of the plan is checked against the safety target, and not each
 /// stage.
@@ -68,6 +71,8 @@ pub struct Saving {
     /// The work that is pending for lack of room, each with whether it runs after the plan.
     pub pending: Vec<(Name, bool)>,
     pub assurance: Assurance,
+    /// How full the nodes that stay would have been, if there is a history of use.
+    pub past_load: Option<PastLoad>,
 }
 
 impl Saving {
@@ -110,6 +115,19 @@ fn cannot_wake(before: &Cluster, after: &Cluster) -> Vec<Name> {
 }
 
 impl Consolidate {
+    /// As [`Self::run`], and then tries the result against the measured use. The plan itself goes
+    /// by requests, as the schedulers do.
+    pub fn run_with_usage(
+        self,
+        cluster: &Cluster,
+        usage: &Usage,
+        cancel: &CancelToken,
+    ) -> Result<(Plan, Saving), Refusal> {
+        let (plan, mut saving) = self.run(cluster, cancel)?;
+        saving.past_load = past_load(&plan.outcome.cluster, usage, cancel);
+        check_cancelled(cancel)?;
+        Ok((plan, saving))
+    }
     pub fn run(self, cluster: &Cluster, cancel: &CancelToken) -> Result<(Plan, Saving), Refusal> {
         let safety = &Safety::new(self.margin.target(&cluster.settings), cluster, cancel)?;
         let max_moves = self.max_moves.map_or(usize::MAX, |max| max as usize);
@@ -179,6 +197,7 @@ impl Consolidate {
             cannot_wake: cannot_wake(cluster, after),
             pending: pending_work(cluster).into_iter().map(with_whether_it_runs).collect(),
             assurance: safety.assurance(after)?,
+            past_load: None,
         };
         Ok((plan, saving))
     }

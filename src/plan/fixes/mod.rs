@@ -106,6 +106,27 @@ struct Ranked {
     position_in_kind: usize,
 }
 
+/// The fewest moves that were found to have the request accepted, and then the request.
+pub(super) fn moves_that_make_room(
+    cluster: &Cluster,
+    request: &Command,
+    refusal: &Refusal,
+    cancel: &CancelToken,
+) -> Option<Vec<Command>> {
+    let search = FixSearch {
+        cluster,
+        request,
+        resolved: &cluster.resolve(request),
+        refusal,
+        cancel,
+        steps_at_start: cancel.steps_spent(),
+        groups_with_spare_host: &spare_host::groups_with_spare_host(cluster, request, cancel),
+        keeps_spare_host: false,
+    };
+    let verified = search.move_work().into_iter().filter_map(|candidate| search.verify(candidate));
+    verified.map(|fix| fix.commands).min_by_key(Vec::len)
+}
+
 /// Up to five fixes, the least harmful first.
 pub fn fixes(
     cluster: &Cluster,

@@ -53,6 +53,9 @@ fn recommended_plan(contents: &ReportContents, advice: &Advice) -> Page {
             );
         }
     }
+    if matches!(advice.found, Found::Sizes(_)) && advice.plan.commands.is_empty() {
+        return Page::default();
+    }
     let PlanDescription { tone, headline, details, .. } = describe(advice);
     let mut page = headline_page(tone, headline);
     for line in details.lines().into_iter().filter(|line| line.tone == Tone::Heading) {
@@ -93,6 +96,7 @@ pub(super) fn section(advice: &Advice) -> Section {
     let title = match advice.found {
         Found::Outlook(..) => "How long it lasts",
         Found::Saving(..) => "Nodes that could go",
+        Found::Sizes(_) => "Right sizes",
         Found::Schedule(..) | Found::Blocked(_) => "Patching every node",
         Found::Mix(_) | Found::NoMix(_) => "What to buy",
         Found::Even(_) => "Evening it out",

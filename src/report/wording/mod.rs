@@ -13,6 +13,7 @@ pub mod groups;
 pub mod host_names;
 pub mod node_causes;
 pub mod notes;
+pub mod past_load;
 mod pod_security;
 #[cfg(feature = "program")]
 pub mod pool;

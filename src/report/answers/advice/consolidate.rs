@@ -18,7 +18,7 @@ use crate::report::figures::{hosts, money, natural_cmp};
 use crate::report::page::{Page, Table, Tone, left, right};
 use crate::report::presentation::Terms;
 use crate::report::values;
-use crate::report::wording::safety;
+use crate::report::wording::{past_load, safety};
 use crate::sort::StableSort;
 
 /// The table of stages and the table of kept nodes have at most this many rows.
@@ -67,8 +67,17 @@ pub fn describe(advice: &Advice, saving: &Saving, probably: &str) -> PlanDescrip
         if !is_safe {
             description.summary += ", with no room to spare";
         }
-        description.headline += &format!(". {bound}");
-        description.tone = Tone::Good;
+        if let Some(harm) = saving.past_load.as_ref().and_then(past_load::out_of_memory) {
+            description.headline = format!(
+                "By requests, {}. But by measured use, {harm}. Run `rightsize` first.",
+                description.headline
+            );
+            description.summary = harm;
+            description.tone = Tone::Warning;
+        } else {
+            description.headline += &format!(". {bound}");
+            description.tone = Tone::Good;
+        }
     }
     description
 }
@@ -78,7 +87,7 @@ fn figure(saving: &Saving, amount: Decimal) -> String {
     if saving.by_price { money(amount) } else { thousands(amount.0 / Decimal::SCALE) }
 }
 
-fn with_unit(terms: &Terms, saving: &Saving, amount: Decimal) -> String {
+pub(super) fn with_unit(terms: &Terms, saving: &Saving, amount: Decimal) -> String {
     if saving.by_price {
         format!("{} an hour", money(amount))
     } else {
@@ -179,7 +188,7 @@ fn pending(saving: &Saving, room: Room) -> Vec<&Name> {
 }
 
 /// Says how the plan affects work that is not running.
-fn warnings(cluster: &Cluster, saving: &Saving) -> Page {
+pub(super) fn warnings(cluster: &Cluster, saving: &Saving) -> Page {
     let mut page = Page::default();
     for (tone, prefix, names) in [
         (Tone::Warning, "Idle, and then without room to wake", saving.cannot_wake.iter().collect()),
@@ -229,6 +238,9 @@ fn details(cluster: &Cluster, saving: &Saving) -> Page {
     }
     page.table(kept);
     page.and_more(nodes_by_reason.values().skip(MAX_REASONS).map(Vec::len).sum());
+    if let Some(past) = saving.past_load.as_ref().filter(|_| !saving.stages.is_empty()) {
+        page.append(past_load::page(cluster, past));
+    }
     page
 }
 
@@ -247,6 +259,7 @@ fn json(saving: &Saving) -> Value {
         "by": if saving.by_price { "price" } else { "count" },
         "moves": saving.moves(),
         "curve": saving.stages.iter().map(point).collect::<Value>(),
+        "past_load": saving.past_load.as_ref().map(past_load::json),
         "cannot_wake": saving.cannot_wake,
         "pending": pending(saving, Room::StillLacking),
     })

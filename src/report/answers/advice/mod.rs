@@ -4,6 +4,7 @@ mod consolidate;
 mod forecast;
 mod mix;
 mod rebalance;
+mod rightsize;
 mod roll;
 
 pub use forecast::{date, growth};
@@ -75,6 +76,7 @@ pub fn describe(advice: &Advice) -> PlanDescription {
     let mut description = match &advice.found {
         Found::Even(evenness) => rebalance::describe(advice, evenness, probably),
         Found::Saving(saving) => consolidate::describe(advice, saving, probably),
+        Found::Sizes(sizes) => rightsize::describe(advice, sizes),
         Found::Schedule(roll, schedule) => roll::describe(terms, roll, schedule, probably),
         Found::Blocked(blocked) => roll::blocked(advice, blocked),
         Found::Outlook(forecast, outlook) => {
@@ -144,6 +146,7 @@ pub fn json(advice: &Advice) -> Value {
 pub fn rows(advice: &Advice) -> Option<Rows<'_>> {
     match &advice.found {
         Found::Saving(saving) => Some(consolidate::rows(&advice.before, saving)),
+        Found::Sizes(sizes) => Some(rightsize::rows(&advice.before, sizes)),
         Found::Schedule(roll, schedule) => Some(roll::rows(advice.before.terms(), roll, schedule)),
         Found::Outlook(forecast, outlook) => {
             Some(forecast::rows(&advice.before, forecast, outlook))

@@ -1,0 +1,122 @@
+//! The size that one history of use calls for.
+//!
+//! CPU is the 95th percentile plus 10%. Work that briefly wants more CPU only runs more slowly.
+//! Memory is the peak plus 20% and 64 MiB, because work that runs out of memory is killed.
+
+use crate::engine::model::units::{Bytes, CORE, DAY, MIB, Milli, Seconds, Time};
+use crate::usage::{History, Metric};
+
+pub const CPU_PERCENTILE: u64 = 95;
+pub const CPU_MARGIN_PERCENT: u64 = 10;
+pub const MEMORY_MARGIN_PERCENT: u64 = 20;
+/// Small work varies by more than a percentage of its size would allow for.
+pub const MEMORY_MARGIN: Bytes = 64 * MIB;
+
+/// A history must cover a week, since most work is quiet on some days.
+pub const LEAST_SPAN: Seconds = 7 * DAY;
+/// It must also have samples in this many different hours, or it could have missed every busy one.
+pub const LEAST_HOURS: usize = 100;
+const HOUR: Seconds = 3600;
+
+/// A request is lowered only by this percentage or more, since a resize restarts the work. Memory
+/// is raised only if less than this percentage is to spare above the peak.
+const LEAST_CHANGE_PERCENT: u64 = 10;
+/// CPU is also sized for this last part of a longer history, in which a recent rise would be lost.
+const RECENT: Seconds = 14 * DAY;
+
+/// The steps in which sizes are set.
+#[derive(Clone, Copy, Debug)]
+pub struct Steps {
+    pub cpu: Milli,
+    pub memory: Bytes,
+}
+
+impl Steps {
+    pub const FINE: Self = Self { cpu: 10, memory: 16 * MIB };
+    pub const WHOLE_THREADS: Self = Self { cpu: CORE, ..Self::FINE };
+    pub const VM: Self = Self { cpu: CORE, memory: 256 * MIB };
+}
+
+/// The use that a request must cover.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Need {
+    pub metric: Metric,
+    /// The 95th percentile of CPU, or the peak of memory.
+    pub level: u64,
+}
+
+fn plus_percent(amount: u64, percent: u64) -> u64 {
+    amount.saturating_mul(100 + percent).div_ceil(100)
+}
+
+/// Whether the history has seen enough of the work to size it.
+pub fn is_long_enough(history: History<'_>, metric: Metric) -> bool {
+    // A week of hourly samples spans an hour less than a week.
+    if history.summary(metric).is_none_or(|summary| summary.span() + HOUR < LEAST_SPAN) {
+        return false;
+    }
+    let mut last_hour = None;
+    let hours = history.values(metric).map(|(time, _)| time / HOUR);
+    hours.filter(|&hour| last_hour.replace(hour) != Some(hour)).nth(LEAST_HOURS - 1).is_some()
+}
+
+/// The use of the busiest replica in each minute. All replicas get one size, so a leader's use must
+/// not be lost among that of its followers.
+fn busiest_by_minute(history: History<'_>, metric: Metric) -> Vec<(Time, u64)> {
+    let mut minutes: Vec<(Time, u64)> = Vec::new();
+    for (time, value) in history.values(metric) {
+        match minutes.last_mut() {
+            Some((start, busiest)) if *start / 60 == time / 60 => *busiest = value.max(*busiest),
+            _ => minutes.push((time, value)),
+        }
+    }
+    minutes
+}
+
+fn cpu_percentile(minutes: &[(Time, u64)]) -> Option<u64> {
+    let mut values: Vec<_> = minutes.iter().map(|&(_, value)| value).collect();
+    let rank = values.len() * CPU_PERCENTILE as usize / 100;
+    (rank < values.len()).then(|| *values.select_nth_unstable(rank).1)
+}
+
+impl Need {
+    /// `None` if the metric was never measured. It does not ask whether the history is long enough.
+    pub fn of(history: History<'_>, metric: Metric) -> Option<Self> {
+        let summary = history.summary(metric)?;
+        let level = match metric {
+            Metric::Memory => summary.peak,
+            Metric::Cpu => {
+                let minutes = busiest_by_minute(history, metric);
+                let first_recent =
+                    minutes.partition_point(|&(time, _)| time + RECENT < summary.last);
+                cpu_percentile(&minutes).max(cpu_percentile(&minutes[first_recent..]))?
+            }
+        };
+        Some(Self { metric, level })
+    }
+
+    /// The level with its margin, rounded up to a whole step.
+    pub fn size(self, steps: Steps) -> u64 {
+        let (size, step) = match self.metric {
+            Metric::Cpu => (plus_percent(self.level, CPU_MARGIN_PERCENT), steps.cpu),
+            Metric::Memory => {
+                let size = plus_percent(self.level, MEMORY_MARGIN_PERCENT);
+                (size.saturating_add(MEMORY_MARGIN), steps.memory)
+            }
+        };
+        size.div_ceil(step).max(1).saturating_mul(step)
+    }
+
+    /// Whether a request is so far from the need that it should become `size`, which is
+    /// [`Self::size`] within any bounds that the work has.
+    pub fn calls_for_change(self, request: u64, size: u64) -> bool {
+        if size <= request {
+            return size < request && size <= request - request * LEAST_CHANGE_PERCENT / 100;
+        }
+        request == 0
+            || match self.metric {
+                Metric::Cpu => request < self.level,
+                Metric::Memory => request < plus_percent(self.level, LEAST_CHANGE_PERCENT),
+            }
+    }
+}
