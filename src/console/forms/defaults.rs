@@ -97,6 +97,7 @@ impl Form {
             "partition set" => stated(PARTITION, &catalog.partitions.get(subject)?.options()),
             "reservation set" => stated(RESERVATION, &catalog.reservations.get(subject)?.options()),
             "roll" => [vec![("nodes", Raw::text("all"))], self.safety_values(cluster)].concat(),
+            "rightsize" => [vec![("work", Raw::text("all"))], self.safety_values(cluster)].concat(),
             "consolidate" | "forecast" | "grow" | "compare" => self.safety_values(cluster),
             _ => return None,
         })

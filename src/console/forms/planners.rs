@@ -13,8 +13,8 @@ use crate::language::quantity::write_duration;
 use crate::language::{quote, write_percent};
 use crate::workspace::Workspace;
 
-const PLANNER_VERBS: [&str; 7] =
-    ["forecast", "grow", "consolidate", "roll", "rebalance", "compare", "replay"];
+const PLANNER_VERBS: [&str; 8] =
+    ["forecast", "grow", "rightsize", "consolidate", "roll", "rebalance", "compare", "replay"];
 
 /// A guess at the work that the user wants room for: the last command that was refused for lack of
 /// room, or else a copy of the largest domain or job.
@@ -55,6 +55,10 @@ impl Form {
             "roll" => {
                 form.fields.insert(0, Field::new("nodes", "a name, list or glob; by default, all"));
                 form.with("takes", Some("30m"))
+            }
+            "rightsize" => {
+                form.fields.insert(0, Field::new("work", "a name or glob; by default, all"));
+                form
             }
             "grow" => {
                 form.fields.insert(1, Field::new("script", "a file of commands: more coming work"));
@@ -97,6 +101,7 @@ impl Form {
     pub(super) fn positional_key(&self) -> Option<&'static str> {
         match self.verb {
             "roll" => Some("nodes"),
+            "rightsize" => Some("work"),
             "grow" => Some("script"),
             "replay" => Some("log"),
             _ => None,

@@ -26,7 +26,9 @@ pub fn draw_question_answer(
     index: usize,
 ) {
     let analysis = &context.model.analyses.questions;
-    if let Some(AnsweredQuestion { command, answer }) = analysis.value().get(index) {
+    if let Some(AnsweredQuestion { command, answer, .. }) =
+        PLAN_QUESTIONS[index].answer_in(analysis.value())
+    {
         let title = title_with_age(command, analysis.older_since());
         return draw_plan_answer(canvas, context, area, &title, answer);
     }

@@ -33,9 +33,9 @@ impl Pane for QuestionsPane {
 
     fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<usize>) {
         for (index, question) in PLAN_QUESTIONS.iter().enumerate() {
-            if options
-                .filter
-                .matches(&[&model.cluster().terms().translate(question.text), question.verb])
+            let text = model.cluster().terms().translate(question.text);
+            if question.applies_to(&model.workspace)
+                && options.filter.matches(&[&text, question.verb])
             {
                 rows.push(index);
             }
@@ -45,8 +45,10 @@ impl Pane for QuestionsPane {
     fn contents(&self, context: &Context<'_>, rows: &Rows<'_, usize>, _: u16) -> Contents {
         let theme = context.theme;
         let analysis = &context.model.analyses.questions;
-        let mut grid =
-            rows.grid(|&index| Some((&PLAN_QUESTIONS[index], analysis.value().get(index))));
+        let mut grid = rows.grid(|&index| {
+            let question = &PLAN_QUESTIONS[index];
+            Some((question, question.answer_in(analysis.value())))
+        });
         grid.column(untitled(), &|(question, _)| {
             plain(context.cluster.terms().translate(question.text))
         });
