@@ -13,12 +13,15 @@ macro_rules! samples {
 
 pub const DEMO: &str = "demo";
 pub const KUBERNETES: &str = "kubernetes";
+/// The sample that comes with a history of use.
+pub const OVERSIZED: &str = "oversized";
 pub const EMPTY: &str = "empty";
 pub const SAMPLES: &[Sample] = samples![
     "demo",
     "starter",
     "zones",
     "growing",
+    "oversized",
     "services",
     "estate",
     "kubernetes",

@@ -1,10 +1,11 @@
 //! The `usage` command, which gives a workspace a history of measured use.
 
 use crate::engine::CancelToken;
+use crate::file::samples::OVERSIZED;
 use crate::language::request::UsageSource;
 use crate::sources;
 use crate::usage::{Meter, Usage};
-use crate::workspace::{Answer, Workspace, WorkspaceError};
+use crate::workspace::{Answer, Origin, Workspace, WorkspaceError};
 
 impl Workspace {
     /// The measured use, which is the same in every scenario. Undo leaves it alone.
@@ -40,6 +41,15 @@ impl Workspace {
         let clusters = [self.cluster(), &self.base.cluster];
         self.set_usage(self.usage.with_history(measurements, &clusters));
         Ok(Answer::UsageRead(self.usage.last_read.clone(), self.cluster().clone()))
+    }
+
+    /// Adds the made-up history, if the workspace is the built-in sample that has one.
+    pub(super) fn add_history_of_sample(&mut self) {
+        if matches!(self.source.origin, Origin::Sample(OVERSIZED)) {
+            let cluster = &self.base.cluster;
+            let history = sources::usage::made_up::history(cluster.now());
+            self.usage = self.usage.with_history(history, &[cluster]);
+        }
     }
 
     fn set_usage(&mut self, usage: Usage) {

@@ -101,7 +101,9 @@ pub struct Workspace {
 impl Workspace {
     pub fn open(origin: Origin, cancel: &CancelToken) -> Result<Self, WorkspaceError> {
         let (source, cluster, stored) = Source::open(origin, cancel)?;
-        Self::new(source, cluster, stored, cancel)
+        let mut workspace = Self::new(source, cluster, stored, cancel)?;
+        workspace.add_history_of_sample();
+        Ok(workspace)
     }
 
     fn new(

@@ -36,6 +36,7 @@ macro_rules! tours {
 pub const TOURS: &[BuiltInTour] = tours![
     "node-loss",
     "planning",
+    "rightsize",
     "estate",
     "rules",
     "kubernetes",

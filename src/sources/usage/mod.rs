@@ -1,5 +1,6 @@
 //! Reads a history of measured use, for the `usage` command.
 
+pub mod made_up;
 mod table;
 
 use std::path::Path;
