@@ -17,6 +17,8 @@ use crate::sources::names::to_name;
 use crate::usage::{Measurements, Sample, Subject, SubjectKind};
 
 const SEPARATORS: [char; 4] = [',', ';', '\t', '|'];
+/// The header must be among this many first lines.
+const LINES_SEARCHED: u64 = 20;
 /// A number below this is no Unix time, but perhaps a spreadsheet's count of days. It is in 2001.
 const FIRST_UNIX_TIME: u64 = 1_000_000_000;
 
@@ -183,20 +185,28 @@ fn line_of(record: &StringRecord, text: &str) -> u64 {
     position.line() + from_position.iter().take_while(|&&byte| byte == b'\n').count() as u64
 }
 
-/// Whether a row is empty, a comment, or the line by which Excel names the separator.
+/// Whether a row is empty or a comment. A row that begins with an error such as `#REF!` is neither.
 fn is_filler(record: &StringRecord) -> bool {
     let first = record.get(0).map_or("", cell);
-    first.starts_with('#')
-        || first.starts_with("sep=")
+    first.starts_with("# ")
+        || (first.starts_with('#') && record.len() == 1)
         || record.iter().all(|text| cell(text).is_empty())
 }
 
-/// The separator that is most frequent in the header.
-fn separator_of(text: &str) -> char {
-    let is_header = |line: &&str| !line.trim().is_empty() && !line.starts_with('#');
-    let header = text.lines().find(is_header).unwrap_or_default();
-    let most_frequent = SEPARATORS.into_iter().rev().max_by_key(|&c| header.matches(c).count());
-    most_frequent.unwrap_or(',')
+/// The number of the header's line, and its separator. A title may stand above the header. If no
+/// early line has a cell `time`, the first row is the header, and its error says what is missing.
+fn find_header(text: &str) -> (u64, char) {
+    for (number, line) in (1..=LINES_SEARCHED).zip(text.lines()) {
+        let has_time = |&separator: &char| {
+            line.split(separator).any(|title| cell(title).eq_ignore_ascii_case("time"))
+        };
+        if let Some(separator) = SEPARATORS.into_iter().find(has_time)
+            && !line.starts_with('#')
+        {
+            return (number, separator);
+        }
+    }
+    (1, ',')
 }
 
 /// The samples so far, under the name and the container as the file writes them.
@@ -254,7 +264,7 @@ pub fn read(
     settings: &Settings,
     cancel: &CancelToken,
 ) -> Result<Measurements, BadLine> {
-    let separator = separator_of(text);
+    let (header_line, separator) = find_header(text);
     let mut reader = csv::ReaderBuilder::new()
         .delimiter(separator as u8)
         .has_headers(false)
@@ -265,10 +275,15 @@ pub fn read(
     let mut record = StringRecord::new();
     // The text is valid UTF-8 and rows may have any length, so no record can be an error.
     while !cancel.is_cancelled() && reader.read_record(&mut record).unwrap_or(false) {
-        let result = match &header {
-            _ if is_filler(&record) => Ok(()),
+        let is_skipped = match &header {
             // Files that were joined with `cat` repeat their header.
-            Some(header) if header.titles == record => Ok(()),
+            Some(header) => header.titles == record,
+            None => line_of(&record, text) < header_line,
+        };
+        if is_skipped || is_filler(&record) {
+            continue;
+        }
+        let result = match &header {
             Some(header) => rows.add(header, &record, settings),
             None => Header::new(&record, separator).map(|found| header = Some(found)),
         };
