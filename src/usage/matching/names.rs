@@ -39,6 +39,8 @@ pub struct Directory<'a> {
     pods: OnceCell<JobsByName<'a>>,
     /// By the workload's own name, cut as Kubernetes cuts it in the name of a pod.
     workloads: OnceCell<JobsByName<'a>>,
+    /// The nodes and domains, by their names in lower case.
+    in_lower_case: OnceCell<HashMap<String, Vec<Owner>>>,
 }
 
 /// Splits `shop/web` into `shop/` and `web`. Without a namespace, the first part is empty.
@@ -48,7 +50,12 @@ fn split_namespace(name: &str) -> (&str, &str) {
 
 impl<'a> Directory<'a> {
     pub fn new(cluster: &'a Cluster) -> Self {
-        Self { cluster, pods: OnceCell::new(), workloads: OnceCell::new() }
+        Self {
+            cluster,
+            pods: OnceCell::new(),
+            workloads: OnceCell::new(),
+            in_lower_case: OnceCell::new(),
+        }
     }
 
     /// A name of an unknown kind may say its kind, as in `node:db1`.
@@ -64,7 +71,8 @@ impl<'a> Directory<'a> {
                 }
                 owners.extend(self.node(name));
                 if owners.is_empty() {
-                    return self.with_stated_kind(name).or_else(|| self.past_pod(name));
+                    let found = self.with_stated_kind(name).or_else(|| self.past_pod(name));
+                    return found.or_else(|| self.in_any_case(name));
                 }
                 owners
             }
@@ -80,6 +88,21 @@ impl<'a> Directory<'a> {
             ("pod", name) => self.find(SubjectKind::Pod, name),
             _ => None,
         }
+    }
+
+    /// Monitoring systems often write the names of hosts and VMs in another letter case.
+    fn in_any_case(&self, name: &str) -> Option<Match> {
+        let owners = self.in_lower_case.get_or_init(|| {
+            let mut owners = HashMap::<_, Vec<_>>::new();
+            for name in self.cluster.nodes.values().map(|node| &node.name) {
+                owners.entry(name.to_lowercase()).or_default().push(Owner::Node(name.clone()));
+            }
+            for name in self.cluster.domains.values().map(|domain| &domain.name) {
+                owners.entry(name.to_lowercase()).or_default().push(Owner::Domain(name.clone()));
+            }
+            owners
+        });
+        Match::of(owners.get(&name.to_lowercase())?)
     }
 
     fn node(&self, name: &str) -> Option<Owner> {
