@@ -23,6 +23,7 @@ mod planner;
 mod plans;
 mod preemption;
 mod queues;
+mod rightsize;
 mod ruled;
 mod shares;
 mod signatures;
