@@ -36,12 +36,12 @@ def report(measure: str, ours: float, other: float, unit: str, target: float | N
 
 def run(*args: object) -> tuple[float, float]:
     """Seconds, and peak MiB."""
-    usage = FOLDER / "usage"
+    peak = FOLDER / "peak"
     started = time.perf_counter()
-    done = subprocess.run(["time", "-qf", "%M", "-o", usage, ALLOT, *map(str, args)], capture_output=True, check=False)
+    done = subprocess.run(["time", "-qf", "%M", "-o", peak, ALLOT, *map(str, args)], capture_output=True, check=False)
     if done.returncode > 1:
         raise RuntimeError(done.stderr.decode())
-    return time.perf_counter() - started, int(usage.read_text()) / 1024
+    return time.perf_counter() - started, int(peak.read_text()) / 1024
 
 
 def best(*args: object) -> tuple[float, float]:
@@ -238,6 +238,24 @@ def replay() -> None:
     report("`replay` of a million jobs, beside 30,000", times[0], times[1], "s", 50)
 
 
+def usage() -> None:
+    """Two weeks of samples, five minutes apart, for 325 domains and for a tenth as many."""
+    chance, figures = random.Random(1), []
+    times = [time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - 300 * step)) for step in range(4032, 0, -1)]
+    for domains in (325, 32):
+        cluster, samples = FOLDER / "measured.toml", FOLDER / "samples.csv"
+        nodes = f'[cluster]\nmin_threads = 0\n[[node]]\nname = "n[1-{domains // 4}]"\ncores = 32\nmemory = "128G"\n'
+        cluster.write_text(nodes + "".join(f'[[domain]]\nname = "d{number}"\nmemory = "16G"\n' for number in range(domains)))
+        rows = (f"{at},d{number},{chance.uniform(0, 2):.3f},{chance.randint(2000, 4000)}MiB\n" for at in times for number in range(domains))
+        samples.write_text("time,name,cores,memory\n" + "".join(rows))
+        reading = ["run", cluster, "-c", f"usage {samples}"]
+        figures.append((*best(*reading), best(*reading, "-c", "rightsize")[0]))
+    large, tenth = figures
+    report("`usage` of 1.3 million samples, beside a tenth", large[0], tenth[0], "s", 15)
+    report("Its peak memory", large[1], tenth[1], "MiB", 15)
+    report("That and `rightsize`", large[2], tenth[2], "s", 25)
+
+
 def slurm() -> None:
     paths = {nodes: FOLDER / f"slurm-{nodes}.toml" for nodes in (LARGE, USUAL)}
     for nodes, path in paths.items():
@@ -296,7 +314,7 @@ def imports() -> None:
     questions("Fragile Kubernetes", {nodes: imported(nodes, True) for nodes in (3000, 300)}, drills + plans)
 
 
-MEASURES: list[Callable[[], None]] = [launch, idle, keys, opening, placing, survive, planners, growth, undo, shares, kubernetes, estate, replay, slurm, imports]
+MEASURES: list[Callable[[], None]] = [launch, idle, keys, opening, placing, survive, planners, growth, undo, shares, kubernetes, estate, replay, usage, slurm, imports]
 
 if __name__ == "__main__":
     print("| Measure | allot | Beside | Ratio | Target |\n|---|--:|--:|--:|---|")
