@@ -2,18 +2,19 @@
 //! on it.
 //!
 //! Samples do not say which replica they are of, so every replica is taken to be as busy as the
-//! busiest. In a gap, work counts at its typical use. Work with too little history counts at its
-//! request, or at its peak if that is higher.
+//! busiest. In a gap, work counts at its typical use. Work with too little history always counts at
+//! its peak, and work with none at its request. If a node's own samples show more use than its work
+//! explains, that stays on the node.
 
 use std::collections::HashMap;
 
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::node::{Node, NodeState};
 use crate::engine::model::table::NodeId;
-use crate::engine::model::units::{Fraction, Seconds, Time};
+use crate::engine::model::units::{Fraction, Seconds, Time, narrow};
 use crate::engine::{CancelToken, Cluster, Name};
 use crate::plan::rightsize::rule::is_long_enough;
-use crate::usage::{History, Metric, Usage};
+use crate::usage::{History, Meter, Metric, Usage, Used};
 
 /// How many parts of the period a node's chart has.
 pub const CHART_PARTS: usize = 14;
@@ -38,12 +39,15 @@ pub struct NodeLoad {
     pub name: Name,
     pub cpu: Load,
     pub memory: Load,
+    /// Whether the peak of memory is beyond the node's RAM and swap together.
+    pub is_out_of_memory: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct PastLoad {
-    pub first: Time,
-    pub last: Time,
+    /// How long the history is. `None` if no work has enough history, so that the figures rest on
+    /// a few readings.
+    pub span: Option<Seconds>,
     /// Every node that is not down, in file order.
     pub nodes: Vec<NodeLoad>,
 }
@@ -61,7 +65,7 @@ impl Load {
 impl PastLoad {
     /// The nodes whose work would have needed more memory than they have.
     pub fn out_of_memory(&self) -> impl Iterator<Item = &Name> {
-        self.nodes.iter().filter(|node| node.memory.is_over_capacity()).map(|node| &node.name)
+        self.nodes.iter().filter(|node| node.is_out_of_memory).map(|node| &node.name)
     }
 }
 
@@ -69,8 +73,8 @@ impl PastLoad {
 #[derive(Clone, Copy)]
 struct Intervals {
     first: Time,
+    span: Seconds,
     length: Seconds,
-    count: usize,
 }
 
 /// The use of one replica in each interval.
@@ -91,7 +95,7 @@ fn usual_step(history: History<'_>) -> Seconds {
 impl Intervals {
     /// An interval is as long as the step of the coarsest history, so that work whose samples are
     /// taken at different moments is still added up.
-    fn new(histories: &[History<'_>], holders: u64) -> Option<(Self, Time)> {
+    fn new(histories: &[History<'_>], holders: u64) -> Option<Self> {
         let summaries = || {
             let both =
                 histories.iter().flat_map(|history| Metric::ALL.map(|it| history.summary(it)));
@@ -102,11 +106,15 @@ impl Intervals {
         let most = (MAX_SUMS / holders.max(1)).max(LEAST_INTERVALS);
         let coarsest = histories.iter().map(|&history| usual_step(history)).max()?;
         let length = coarsest.max(SHORTEST_INTERVAL).max((last - first).div_ceil(most));
-        Some((Self { first, length, count: ((last - first) / length) as usize + 1 }, last))
+        Some(Self { first, span: last - first, length })
+    }
+
+    fn count(self) -> usize {
+        (self.span / self.length) as usize + 1
     }
 
     fn curve(self, history: History<'_>, metric: Metric) -> Option<Curve> {
-        let mut values = vec![None; self.count];
+        let mut values = vec![None; self.count()];
         for (time, value) in history.values(metric) {
             let busiest = &mut values[((time - self.first) / self.length) as usize];
             *busiest = Some(value).max(*busiest);
@@ -129,47 +137,67 @@ fn capacity_and_reserved(node: &Node, metric: Metric) -> (u64, u64) {
 /// Adds up the use of one resource on nodes.
 struct Replay<'a> {
     cluster: &'a Cluster,
-    usage: &'a Usage,
+    meter: &'a Meter,
     metric: Metric,
-    intervals: Intervals,
+    /// How many intervals each curve has.
+    intervals: usize,
     /// The curve of each work whose history is long enough.
     curves: HashMap<WorkId, Curve>,
 }
 
+/// The use of one resource on a node: some curves, each for a number of replicas, and a constant.
+struct Parts<'a> {
+    curves: Vec<(&'a Curve, u64)>,
+    constant: u64,
+}
+
 impl Replay<'_> {
-    fn load_of(&self, id: NodeId) -> Load {
-        let Self { cluster, metric, intervals, .. } = *self;
-        let (capacity, mut constant) = capacity_and_reserved(&cluster.nodes[id], metric);
-        let mut measured = Vec::new();
+    fn parts_of(&self, id: NodeId, reserved: u64) -> Parts<'_> {
+        let Self { cluster, meter, metric, .. } = *self;
+        let mut curves = Vec::new();
+        let (mut explained, mut peaks, mut unmeasured) = (0u64, 0u64, reserved);
         for holder in cluster.holders(id) {
-            if let Some(curve) = self.curves.get(&owner(cluster, holder.work)) {
-                measured.push((curve, holder.count));
-            } else {
-                let history = self.usage.of_work(cluster, holder.work);
-                let peak = history.and_then(|it| it.summary(metric)).map_or(0, |it| it.peak);
-                let held = holder.holds[metric.resource()].max(peak.saturating_mul(holder.count));
-                constant = constant.saturating_add(held);
+            let history = meter.usage.of_work(cluster, holder.work);
+            let Some((level, summary)) =
+                history.and_then(|history| history.level(metric).zip(history.summary(metric)))
+            else {
+                unmeasured = unmeasured.saturating_add(holder.holds[metric.resource()]);
+                continue;
+            };
+            explained = explained.saturating_add(level.saturating_mul(holder.count));
+            match self.curves.get(&owner(cluster, holder.work)) {
+                Some(curve) => curves.push((curve, holder.count)),
+                None => peaks = peaks.saturating_add(summary.peak.saturating_mul(holder.count)),
             }
         }
+        let on_node = meter.of_node(cluster, id, metric).map_or(0, Used::amount);
+        let unexplained = on_node.saturating_sub(explained);
+        Parts { curves, constant: peaks.saturating_add(unmeasured.max(unexplained)) }
+    }
 
-        let mut load = Load { capacity, peak: constant, ..Load::default() };
+    fn load_of(&self, id: NodeId) -> Load {
+        let (capacity, reserved) = capacity_and_reserved(&self.cluster.nodes[id], self.metric);
+        let Parts { curves, constant } = self.parts_of(id, reserved);
+        let mut load = Load { capacity, typical: constant, peak: constant, ..Load::default() };
+        if curves.is_empty() {
+            return Load { chart: [Some(constant); CHART_PARTS], ..load };
+        }
         let (mut total, mut counted) = (0u128, 0u128);
-        for interval in 0..intervals.count {
-            let is_seen = measured.iter().any(|(curve, _)| curve.values[interval].is_some());
-            if !is_seen && !measured.is_empty() {
+        for interval in 0..self.intervals {
+            if curves.iter().all(|(curve, _)| curve.values[interval].is_none()) {
                 continue;
             }
-            let sum = measured.iter().fold(constant, |sum, &(curve, count)| {
+            let sum = curves.iter().fold(constant, |sum, &(curve, count)| {
                 let each = curve.values[interval].unwrap_or(curve.typical);
                 sum.saturating_add(each.saturating_mul(count))
             });
-            let part = &mut load.chart[interval * CHART_PARTS / intervals.count];
+            let part = &mut load.chart[interval * CHART_PARTS / self.intervals];
             *part = Some(sum).max(*part);
             load.peak = load.peak.max(sum);
             total += u128::from(sum);
             counted += 1;
         }
-        load.typical = (total / counted.max(1)) as u64;
+        load.typical = narrow(total / counted.max(1));
         load
     }
 }
@@ -182,8 +210,17 @@ fn owner(cluster: &Cluster, work: WorkId) -> WorkId {
     }
 }
 
-/// `None` if no work has a history that is long enough, or after a cancellation.
-pub fn past_load(cluster: &Cluster, usage: &Usage, cancel: &CancelToken) -> Option<PastLoad> {
+/// The load on the nodes of the cluster that a plan makes of `before`. `None` if nothing was
+/// measured. After a cancellation, some nodes are missing.
+pub fn past_load(
+    before: &Cluster,
+    cluster: &Cluster,
+    usage: &Usage,
+    cancel: &CancelToken,
+) -> Option<PastLoad> {
+    if usage.is_empty() {
+        return None;
+    }
     let measured: Vec<_> = cluster
         .work_ids()
         .filter(|&work| owner(cluster, work) == work)
@@ -192,25 +229,24 @@ pub fn past_load(cluster: &Cluster, usage: &Usage, cancel: &CancelToken) -> Opti
         .collect();
     let histories: Vec<_> = measured.iter().map(|&(_, history)| history).collect();
     let residents: u64 = cluster.work_ids().map(|work| cluster.running_and_wanted(work).0).sum();
-    let (intervals, last) = Intervals::new(&histories, residents.max(measured.len() as u64))?;
+    let intervals = Intervals::new(&histories, residents.max(measured.len() as u64));
 
-    let nodes = || cluster.nodes.iter().filter(|(_, node)| node.spec.state != NodeState::Down);
+    let meter = &Meter::new(usage.clone(), before.clone());
     let [cpu, memory] = Metric::ALL.map(|metric| {
         let curves = measured
             .iter()
             .filter(|&&(_, history)| is_long_enough(history, metric))
-            .filter_map(|&(work, history)| Some((work, intervals.curve(history, metric)?)))
+            .filter_map(|&(work, history)| Some((work, intervals?.curve(history, metric)?)))
             .collect();
-        let replay = Replay { cluster, usage, metric, intervals, curves };
-        let until_cancelled = nodes().take_while(|_| !cancel.is_cancelled());
-        until_cancelled.map(|(id, _)| replay.load_of(id)).collect::<Vec<_>>()
+        Replay { cluster, meter, metric, intervals: intervals.map_or(0, Intervals::count), curves }
     });
-    let loads = nodes().zip(cpu.into_iter().zip(memory));
-    let nodes =
-        loads.map(|((_, node), (cpu, memory))| NodeLoad { name: node.name.clone(), cpu, memory });
-    (!cancel.is_cancelled()).then(|| PastLoad {
-        first: intervals.first,
-        last,
-        nodes: nodes.collect(),
-    })
+    let mut nodes = Vec::new();
+    for (id, node) in cluster.nodes.iter() {
+        if node.spec.state != NodeState::Down && !cancel.is_cancelled() {
+            let (cpu, memory) = (cpu.load_of(id), memory.load_of(id));
+            let is_out_of_memory = memory.peak > node.capacity.memory;
+            nodes.push(NodeLoad { name: node.name.clone(), cpu, memory, is_out_of_memory });
+        }
+    }
+    Some(PastLoad { span: intervals.map(|intervals| intervals.span), nodes })
 }

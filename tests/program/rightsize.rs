@@ -187,6 +187,22 @@ domain = [{ name = "hog", memory = "2G", protected = true }, { name = "b", memor
 }
 
 #[test]
+fn consolidate_heeds_a_single_reading_and_use_that_no_work_explains() {
+    let cluster = r#"
+node = [{ name = "n1", cores = 16, memory = "32G", exempt_from = "removal" }, { name = "n2", cores = 16, memory = "32G" }]
+domain = [{ name = "a", memory = "2G", nodes = ["n1"] }, { name = "b", memory = "20G", nodes = ["n2"] }]
+"#;
+    let runs_out = |rows: [(&str, &'static str); 2]| {
+        let rows = rows.map(|(name, figures)| hourly(name, 1, |_| figures));
+        let answer = &ask(cluster, &rows, "consolidate --survive=false")[0];
+        answer["past_load"][0]["out_of_memory"] == true
+    };
+    assert!(runs_out([("a", "1,20G"), ("b", "1,15G")]));
+    assert!(runs_out([("n1", "1,20G"), ("b", "1,15G")]));
+    assert!(!runs_out([("a", "1,20G"), ("b", "1,5G")]));
+}
+
+#[test]
 fn no_node_can_go_if_the_raises_take_the_room_for_a_failure() {
     let cluster = r#"
 node = [{ name = "n[1-2]", cores = 16, memory = "32G" }]

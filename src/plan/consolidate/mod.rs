@@ -124,7 +124,7 @@ impl Consolidate {
         cancel: &CancelToken,
     ) -> Result<(Plan, Saving), Refusal> {
         let (plan, mut saving) = self.run(cluster, cancel)?;
-        saving.past_load = past_load(&plan.outcome.cluster, usage, cancel);
+        saving.past_load = past_load(cluster, &plan.outcome.cluster, usage, cancel);
         check_cancelled(cancel)?;
         Ok((plan, saving))
     }

@@ -28,21 +28,22 @@ pub fn out_of_memory(past: &PastLoad) -> Option<String> {
     (!names.is_empty()).then(|| format!("{names} would have run out of memory"))
 }
 
-/// A table of the nodes, the fullest first.
+/// A table of the nodes, the fullest first. It is empty if the figures rest on a few readings.
 pub fn page(cluster: &Cluster, past: &PastLoad) -> Page {
     let terms = cluster.terms();
-    let days = counted(((past.last - past.first) + DAY / 2) / DAY, "day");
+    let Some(span) = past.span else { return Page::default() };
+    let days = counted((span + DAY / 2) / DAY, "day");
     let title = format!("How full each remaining {} would have been over the {days}:", terms.node);
     let mut page = Page::of_line(Tone::Plain, title);
 
     let mut nodes: Vec<_> = past.nodes.iter().collect();
     nodes.stable_sort_by_key(|node| {
-        Reverse((node.memory.is_over_capacity(), node.memory.fullness().max(node.cpu.fullness())))
+        Reverse((node.is_out_of_memory, node.memory.fullness().max(node.cpu.fullness())))
     });
     let mut table =
         Table::new(&[left(terms.node), left("CPU"), right("peak"), left("memory"), right("peak")]);
-    for NodeLoad { name, cpu, memory } in nodes.iter().take(MAX_NODES) {
-        let tone = match (memory.is_over_capacity(), cpu.is_over_capacity()) {
+    for NodeLoad { name, cpu, memory, is_out_of_memory } in nodes.iter().take(MAX_NODES) {
+        let tone = match (is_out_of_memory, cpu.is_over_capacity() || memory.is_over_capacity()) {
             (true, _) => Tone::Bad,
             (false, true) => Tone::Warning,
             (false, false) => Tone::Plain,
@@ -58,7 +59,7 @@ pub fn page(cluster: &Cluster, past: &PastLoad) -> Page {
     let short_of_cpu = past.nodes.iter().filter(|node| node.cpu.is_over_capacity());
     let names = truncated_list(short_of_cpu.map(|node| &node.name), 3);
     if !names.is_empty() {
-        let text = format!("At their busiest, the work on {names} would have waited for CPU.");
+        let text = format!("At its busiest, the work on {names} would have waited for CPU.");
         page.add_line(Tone::Warning, text);
     }
     page
@@ -69,7 +70,7 @@ pub fn json(past: &PastLoad) -> Value {
     let fraction = |load: &Load| {
         (load.capacity > 0).then(|| (load.fullness().to_f64() * 1000.0).round() / 1000.0)
     };
-    let object = |NodeLoad { name, cpu, memory }: &NodeLoad| {
+    let object = |NodeLoad { name, cpu, memory, is_out_of_memory }: &NodeLoad| {
         json!({
             "name": name,
             "cores_typical": values::milli(cpu.typical),
@@ -78,6 +79,7 @@ pub fn json(past: &PastLoad) -> Value {
             "memory_typical": memory.typical,
             "memory_peak": memory.peak,
             "memory_peak_fraction": fraction(memory),
+            "out_of_memory": is_out_of_memory,
         })
     };
     past.nodes.iter().map(object).collect()

@@ -69,7 +69,8 @@ pub fn describe(advice: &Advice, saving: &Saving, probably: &str) -> PlanDescrip
         }
         if let Some(harm) = saving.past_load.as_ref().and_then(past_load::out_of_memory) {
             description.headline = format!(
-                "By requests, {}. But by measured use, {harm}. Run `rightsize` first.",
+                "By requests, {}. But by measured use, {harm}, since some work uses more than it \
+                 asks for.",
                 description.headline
             );
             description.summary = harm;
