@@ -37,6 +37,7 @@ pub const GLOSSARY: &[(&str, &str)] = &[
     ("pool", "the slots that a group's share tree, or plan, divides"),
     ("profile, shape", "starting values for the keys of a domain, and of a job"),
     ("projection", "how the next day would go if nothing more were submitted"),
+    ("request", "the CPU or memory that work asks for, which decides whether it fits"),
     ("reservation", "nodes, or some of their cores, that are kept for a time"),
     ("room", "how many more copies of some work a node takes"),
     ("scenario", "a line of changes with its own undo, to compare with others"),
@@ -46,6 +47,7 @@ pub const GLOSSARY: &[(&str, &str)] = &[
         "what follows every change: missing replicas are placed, slots reclaimed, and waiting \
          tasks started",
     ),
+    ("slack", "the part of a request that was never used: the request less the peak"),
     ("slot", "the unit in which tasks are counted and shared; by default, one for each core"),
     ("stranded", "the cores and memory that are left over once no more of a shape fit"),
     ("surge", "the new pods that a rolling update starts before it ends any old one"),
@@ -56,6 +58,7 @@ pub const GLOSSARY: &[(&str, &str)] = &[
         "tightest",
         "the resource of which a node has the least part left; it binds, so it runs out first",
     ),
+    ("use", "the CPU or memory that was measured; typical use is the mean"),
     ("victim", "work that is preempted to make room for work of higher priority"),
     ("wave", "nodes that are out at the same time, as for patching"),
     ("work, workload", "a domain or a job; from Kubernetes, a job whose tasks are pods"),
