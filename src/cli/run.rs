@@ -84,7 +84,8 @@ fn read_statements(args: &RunArgs, mut script: Option<&Path>) -> Result<Vec<Stat
     }
     for (number, command) in (1..).zip(&args.commands) {
         for statement in parse_script(&format!("<command {number}>"), command)? {
-            statements.push(Statement { is_stored: false, ..statement });
+            let request = statement.request.typed();
+            statements.push(Statement { request, is_stored: false, ..statement });
         }
     }
     for statement in &mut statements {

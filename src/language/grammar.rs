@@ -7,6 +7,7 @@ pub use crate::language::args::option_name;
 use crate::language::codec::Form;
 pub use crate::language::edit_args::setting_names;
 use crate::language::keys::KeyInfo;
+use crate::language::redact::redact_word;
 use crate::language::request::{Change, Request};
 use crate::language::text::same_word;
 pub use crate::language::verbs::verbs;
@@ -97,7 +98,7 @@ impl Verb {
         if let Some(word) = words.get(self.arguments().count())
             && !usage.contains("...")
         {
-            return Err(ParseError::ExtraArgument { word: word.clone(), usage });
+            return Err(ParseError::ExtraArgument { word: redact_word(word).into(), usage });
         }
         Ok(())
     }
@@ -118,7 +119,7 @@ fn unknown_verb(words: &[String]) -> ParseError {
         .collect();
     if subcommands.is_empty() {
         let known = verbs().filter_map(|verb| verb.words().next()).collect();
-        return ParseError::UnknownCommand { word: first.to_owned(), known };
+        return ParseError::UnknownCommand { word: redact_word(first).into(), known };
     }
     let second = words.get(1).cloned();
     ParseError::UnknownSubcommand { first: first.to_owned(), second, known: subcommands }

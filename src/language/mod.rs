@@ -4,6 +4,7 @@
 //! values are also those of the cluster file. `verbs` and `questions` list the commands, `grammar`
 //! parses a line with those lists, `keys` declares every key, and `codec` reads and writes values.
 
+pub mod address;
 mod args;
 mod breaches;
 pub mod catalog;
@@ -21,6 +22,7 @@ mod print;
 pub mod quantity;
 mod question_args;
 mod questions;
+mod redact;
 pub mod request;
 pub mod row_filter;
 pub mod rules;
@@ -42,6 +44,6 @@ pub use grammar::parse;
 pub use parse_error::ParseError;
 pub use print::{quote, write_percent};
 pub use questions::{Listing, Question};
+pub use redact::redact;
 pub use request::Request;
-pub use sbatch::redact;
 pub use value_error::ValueError;

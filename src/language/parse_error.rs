@@ -1,6 +1,7 @@
 //! The error for a line that is not a valid command.
 
 use crate::language::ValueError;
+use crate::language::address::AddressError;
 use crate::language::args::option_name;
 use crate::language::edit_args::setting_names;
 use crate::language::text::{hint, shown};
@@ -10,6 +11,8 @@ use crate::language::text::{hint, shown};
 pub enum ParseError {
     #[error(transparent)]
     Value(#[from] ValueError),
+    #[error(transparent)]
+    Address(#[from] AddressError),
 
     // The words of the command.
     #[error("unknown command {}{}", shown(.word), hint(.word, .known.iter().copied()))]
@@ -51,8 +54,14 @@ pub enum ParseError {
     GrowWithoutKind,
     #[error("name the coming work: a script, or --for and a command such as 'rescale web 9'")]
     GrowWithoutWork,
-    #[error("`usage` takes either a CSV file with time,name,cores,memory, or --clear")]
+    #[error(
+        "`usage` takes a CSV file with time,name,cores,memory, the URL of Prometheus, or --clear"
+    )]
     UsageWithoutSource,
+    #[error("--{option} goes only with the URL of Prometheus")]
+    OnlyForPrometheus { option: &'static str },
+    #[error("--select: write it as LABEL=VALUE, such as cluster=eu")]
+    MalformedSelection,
 
     // The arguments of single commands.
     #[error("--for: {0}")]

@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
+use crate::engine::model::units::{Clock, Seconds};
 use crate::engine::{Command, Name};
 use crate::language::Question;
+use crate::language::address::Address;
 use crate::language::sbatch::Sbatch;
 use crate::plan::advice::Planner;
 
@@ -57,8 +59,25 @@ pub enum Request {
 #[derive(Clone, Debug, PartialEq)]
 pub enum UsageSource {
     File(PathBuf),
+    Prometheus(Box<PrometheusQuery>),
     /// `usage --clear`, which forgets the history that was read earlier.
     Clear,
+}
+
+/// The history that `usage URL` asks for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PrometheusQuery {
+    pub address: Address,
+    /// The length of the period.
+    pub last: Seconds,
+    /// The end of the period, if that is not the present.
+    pub until: Option<Clock>,
+    pub step: Option<Seconds>,
+    /// The labels that a series must have, with their values.
+    pub labels: Vec<(String, String)>,
+    /// Whether the user typed the address. A script or a tour may be somebody else's, and must not
+    /// choose who gets the user's token.
+    pub is_typed: bool,
 }
 
 /// The action of a `scenario` command: switching to the scenario, overwriting it, or deleting it.
@@ -84,6 +103,14 @@ pub enum Opening {
 impl Request {
     pub fn needs_console(&self) -> bool {
         matches!(self, Self::Write { .. } | Self::Recover { .. } | Self::Refresh | Self::Open(_))
+    }
+
+    /// The same request, marked as one that the user typed.
+    pub fn typed(mut self) -> Self {
+        if let Self::Usage(UsageSource::Prometheus(query)) = &mut self {
+            query.is_typed = true;
+        }
+        self
     }
 
     /// The same request, with `--force` if it writes a file.

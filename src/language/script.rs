@@ -154,7 +154,7 @@ pub fn parse_line(line: &str) -> Result<Option<Request>, ParseError> {
     let mut requests =
         split_line(line).iter().map(|text| super::parse(text)).collect::<Result<Vec<_>, _>>()?;
     if requests.len() <= 1 {
-        return Ok(requests.pop());
+        return Ok(requests.pop().map(Request::typed));
     }
     let mut all = Vec::new();
     let mut is_dry_run = false;

@@ -411,11 +411,11 @@ const CHANGES: &[Verb] = &[
 /// The commands that read or write files.
 const FILE_COMMANDS: &[Verb] = &[
     verb(
-        "usage [FILE]",
-        "read a history of measured CPU and memory, from a CSV file",
+        "usage [SOURCE]",
+        "read a history of measured CPU and memory, from a CSV file or the URL of Prometheus",
         Build::Other(usage_args::usage),
     )
-    .extras(&[option("clear", Form::Flag, "forget the history that was read earlier")]),
+    .extras(usage_args::OPTIONS),
     verb(
         "report FILE",
         "write a recommendation and its grounds as a .md or .html page",

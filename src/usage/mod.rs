@@ -53,6 +53,14 @@ impl Usage {
         Self { recorded, last_read: Some(report.into()), ..self.clone() }
     }
 
+    /// Adds the reader's remarks to the report on the history that was read last.
+    pub fn with_remarks(mut self, remarks: Vec<String>) -> Self {
+        if let Some(report) = &mut self.last_read {
+            Arc::make_mut(report).remarks.extend(remarks);
+        }
+        self
+    }
+
     /// Forgets all that `usage` commands have read.
     pub fn without_history(&self) -> Self {
         Self { followed: self.followed.clone(), ..Self::default() }

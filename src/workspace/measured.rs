@@ -25,9 +25,18 @@ impl Workspace {
         source: &UsageSource,
         cancel: &CancelToken,
     ) -> Result<Answer, WorkspaceError> {
+        let mut remarks = Vec::new();
         let measurements = match source {
             UsageSource::File(path) => {
                 sources::usage::read_file(self.readable(path)?, self.cluster(), cancel)?
+            }
+            UsageSource::Prometheus(query) => {
+                let history = match sources::usage::read_server(query, self.cluster(), cancel) {
+                    Err(_) if cancel.is_cancelled() => return Err(WorkspaceError::Cancelled),
+                    result => result?,
+                };
+                remarks = history.remarks;
+                history.measurements
             }
             UsageSource::Clear => {
                 self.set_usage(self.usage.without_history());
@@ -39,7 +48,7 @@ impl Workspace {
         }
         // Work that this scenario has deleted may come back with an undo.
         let clusters = [self.cluster(), &self.base.cluster];
-        self.set_usage(self.usage.with_history(measurements, &clusters));
+        self.set_usage(self.usage.with_history(measurements, &clusters).with_remarks(remarks));
         Ok(Answer::UsageRead(self.usage.last_read.clone(), self.cluster().clone()))
     }
 

@@ -135,7 +135,7 @@ impl<'a> PartialCommand<'a> {
                 &workspace.scenario_names().map(|name| name.to_string()).collect::<Vec<_>>(),
             ),
             (Some(&key), _) => self.complete_word(&option_choices(cluster, key)),
-            (None, Some("FILE" | "[FILE]")) => self.complete_path(),
+            (None, Some("FILE" | "[FILE]" | "[SOURCE]")) => self.complete_path(),
             (None, Some("KEY")) => self.complete_word(&setting_names()),
             (None, Some("NAME")) if verb.words().eq(["when"]) => {
                 self.complete_name([names_for(cluster, "JOB"), names_for(cluster, "NODE")].concat())

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 
 pub use environment::Environment;
 pub use print::{command, words};
-pub use redact::redact;
+pub use redact::{HIDDEN, redact_sbatch};
 
 use crate::engine::model::caveats::Caveat;
 use crate::engine::model::slurm::request::SbatchRequest;

@@ -11,7 +11,7 @@ use crate::language::script::split_line;
 use crate::language::text::same_word;
 
 /// The text that is shown in the place of a hidden value.
-pub(super) const HIDDEN: &str = "...";
+pub const HIDDEN: &str = "...";
 
 fn joined(words: &[String]) -> String {
     words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ")
@@ -66,7 +66,7 @@ fn redact_command(command: &str) -> Option<String> {
 
 /// Returns a line of commands as it may be shown. The line still means the same, and it is
 /// unchanged if it has nothing to hide.
-pub fn redact(line: &str) -> String {
+pub fn redact_sbatch(line: &str) -> String {
     if !line.to_lowercase().contains("sbatch") {
         return line.to_owned();
     }
@@ -78,7 +78,7 @@ pub fn redact(line: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::redact;
+    use crate::language::redact;
 
     #[test]
     fn hides_only_what_is_not_modelled() {

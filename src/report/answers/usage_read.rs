@@ -63,6 +63,9 @@ impl<'a> View<'a> for UsageReadView<'a> {
         };
         let (tone, headline) = headline(self.cluster, report);
         let mut page = Page::of_line(tone, headline);
+        for remark in &report.remarks {
+            page.add_line(Tone::Warning, remark.clone());
+        }
         page.append(skipped_names(report));
         page
     }
@@ -84,6 +87,7 @@ impl<'a> View<'a> for UsageReadView<'a> {
             "unmatched": report.unmatched,
             "ambiguous": report.ambiguous,
             "skipped_samples": report.skipped_samples,
+            "remarks": report.remarks,
         })
     }
 

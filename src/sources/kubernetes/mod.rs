@@ -51,6 +51,7 @@ use std::path::PathBuf;
 pub use error::KubernetesError;
 pub use files::manifest_files;
 pub use live::LiveCluster;
+pub(super) use live::{Kubectl, escaped};
 
 use crate::engine::CancelToken;
 use crate::sources::Snapshot;

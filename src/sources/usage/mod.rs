@@ -1,6 +1,7 @@
 //! Reads a history of measured use, for the `usage` command.
 
 pub mod made_up;
+mod prometheus;
 mod table;
 
 use std::path::Path;
@@ -8,7 +9,9 @@ use std::path::Path;
 use crate::engine::{CancelToken, Cluster};
 use crate::file::disk::shown_path;
 use crate::file::{FileError, TextFile};
+use crate::language::request::PrometheusQuery;
 use crate::sources::input::MAX_BYTES;
+use crate::sources::usage::prometheus::{PrometheusError, ServerHistory};
 use crate::sources::usage::table::BadLine;
 use crate::usage::Measurements;
 
@@ -23,6 +26,18 @@ pub enum UsageError {
         "{origin} has no samples; it needs the header time,name,cores,memory and a row for each"
     )]
     NoSamples { origin: String },
+    #[error("{address}: {cause}")]
+    Prometheus { address: String, cause: PrometheusError },
+}
+
+/// Reads cAdvisor's series from Prometheus.
+pub fn read_server(
+    query: &PrometheusQuery,
+    cluster: &Cluster,
+    cancel: &CancelToken,
+) -> Result<ServerHistory, UsageError> {
+    prometheus::read(query, cluster, cancel)
+        .map_err(|cause| UsageError::Prometheus { address: query.address.to_string(), cause })
 }
 
 /// Reads a CSV file. A time without an offset is in the cluster's time zone. After a cancellation

@@ -32,6 +32,8 @@ pub struct MatchReport {
     /// The names that match several things, and so were left out too.
     pub ambiguous: Vec<Name>,
     pub skipped_samples: u64,
+    /// Sentences from the reader, such as that a server had less history than was asked for.
+    pub remarks: Vec<String>,
 }
 
 /// The samples of one measured name, which may be one of many pods of its owner.

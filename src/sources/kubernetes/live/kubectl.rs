@@ -42,6 +42,12 @@ impl Kubectl {
         self.client.run(&mut self.command(arguments), &self.cancel)
     }
 
+    /// Sends a GET request to the API server.
+    pub fn get_raw(&self, path: &str, timeout: Seconds) -> Result<Output, ClientError> {
+        let client = Client { timeout, ..self.client };
+        client.run(&mut self.command(&["get", "--raw", path]), &self.cancel)
+    }
+
     /// The output of a `kubectl config` command, if that is one line.
     fn setting(&self, arguments: &[&str]) -> Option<String> {
         let mut bytes = Vec::new();
@@ -64,9 +70,7 @@ impl Kubectl {
 
 impl Server for Kubectl {
     fn get(&self, path: &str, timeout: Seconds) -> Result<Response, RequestError> {
-        let client = Client { timeout, ..self.client };
-        let Output { stdout, stderr } =
-            client.run(&mut self.command(&["get", "--raw", path]), &self.cancel)?;
+        let Output { stdout, stderr } = self.get_raw(path, timeout)?;
         let unseen = if stderr.was_shown { "" } else { &stderr.text };
         let warnings = unseen.lines().map(str::to_owned).collect();
         Ok(Response { body: Body::new(stdout, timeout), warnings })

@@ -25,7 +25,7 @@ pub enum Freshness<'a> {
     Newest,
 }
 
-/// Escapes a token or a version for the query of a URL.
+/// Escapes a value for the query of a URL.
 pub fn escaped(text: &str) -> String {
     let escape = |byte: u8| {
         if byte.is_ascii_alphanumeric() || b"-_.".contains(&byte) {
@@ -37,13 +37,14 @@ pub fn escaped(text: &str) -> String {
     text.bytes().map(escape).collect()
 }
 
-/// Passes each object of a page to `handle`, and returns the page's own metadata.
-fn read_page(
+/// Passes the JSON of each item of a list to `handle`, with the list's kind, which is `kind` unless
+/// the list states one. Returns the list's own metadata.
+pub fn read_items(
     body: &mut Body,
-    resource: Resource,
-    handle: &mut dyn FnMut(Parsed),
+    kind: &str,
+    handle: &mut dyn FnMut(&str, &str) -> serde_json::Result<()>,
 ) -> Result<Identity, RequestError> {
-    let mut kind = resource.kind_name().to_owned();
+    let mut kind = kind.to_owned();
     let mut metadata = None;
     body.require(b'{')?;
     while !body.skip(b'}')? {
@@ -54,7 +55,7 @@ fn read_page(
             "metadata" => metadata = body.value(|json| serde_json::from_str(json))?,
             "items" if body.skip(b'[')? => {
                 while !body.skip(b']')? {
-                    body.value(|json| stream::parse_object(json, &kind, handle))?;
+                    body.value(|json| handle(json, &kind))?;
                     body.skip(b',')?;
                 }
             }
@@ -63,6 +64,17 @@ fn read_page(
         body.skip(b',')?;
     }
     Ok(metadata.unwrap_or_default())
+}
+
+/// Passes each object of a page to `handle`, and returns the page's own metadata.
+fn read_page(
+    body: &mut Body,
+    resource: Resource,
+    handle: &mut dyn FnMut(Parsed),
+) -> Result<Identity, RequestError> {
+    read_items(body, resource.kind_name(), &mut |json, kind| {
+        stream::parse_object(json, kind, handle)
+    })
 }
 
 pub struct Lister<'a> {

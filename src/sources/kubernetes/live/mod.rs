@@ -26,6 +26,8 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
 pub use error::LiveError;
+pub use kubectl::Kubectl;
+pub use list::escaped;
 
 use crate::engine::model::units::Seconds;
 use crate::engine::{CancelToken, Name, System};
@@ -35,7 +37,6 @@ use crate::sources::client::ClientArgs;
 use crate::sources::kubernetes::convert;
 use crate::sources::kubernetes::error::KubernetesError;
 use crate::sources::kubernetes::live::error::RequestError;
-use crate::sources::kubernetes::live::kubectl::Kubectl;
 use crate::sources::kubernetes::live::mirror::Mirror;
 use crate::sources::kubernetes::live::picture::Picture;
 use crate::sources::kubernetes::live::proxy::Proxy;
