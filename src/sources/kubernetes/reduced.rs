@@ -188,6 +188,14 @@ impl Reduced {
             Parsed::Invalid(kind, header, cause) => {
                 Self::Invalid(cause.of(kind, &header.metadata.name).into())
             }
+            // These are readings of use, which a cluster file does not hold. The items of a list
+            // that comes straight from the API server are known only by their fields.
+            Parsed::OtherKind(other)
+                if other.header.api_version.starts_with("metrics.k8s.io/")
+                    || (other.header.kind.is_empty() && other.fields["window"].is_string()) =>
+            {
+                Self::Nothing
+            }
             Parsed::OtherKind(_) => Self::UnreadKind,
             Parsed::EndOfList(_) => Self::Nothing,
         }
