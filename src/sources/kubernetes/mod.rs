@@ -70,7 +70,7 @@ pub struct ImportArgs {
 impl ImportArgs {
     pub(super) fn snapshot(&self, cancel: &CancelToken) -> Result<Snapshot, KubernetesError> {
         if self.files.is_empty() {
-            return LiveCluster::new(&self.client).read(cancel);
+            return LiveCluster::without_use(&self.client).read(cancel);
         }
         convert::snapshot(files::read_dump(&self.files, cancel)?, self.client.context.as_deref())
     }

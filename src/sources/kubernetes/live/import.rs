@@ -12,9 +12,11 @@ use crate::sources::kubernetes::reduced::Variants;
 
 const CONCURRENT_LISTS: usize = 7;
 
+/// `after_login` is called once the first kind has come.
 pub fn list_all(
     kubectl: &Kubectl,
     may_prompt: bool,
+    after_login: &mut dyn FnMut(),
     cancel: &CancelToken,
 ) -> Result<Store, LiveError> {
     let resources = Vec::from_iter(Resource::all());
@@ -37,6 +39,7 @@ pub fn list_all(
     let mut for_login = kubectl.clone();
     for_login.client.may_prompt = may_prompt;
     list(&for_login, resources[0])?;
+    after_login();
 
     let next = AtomicUsize::new(1);
     let list_remaining = || -> Result<(), LiveError> {

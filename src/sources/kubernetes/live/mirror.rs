@@ -12,6 +12,7 @@ use crate::sources::kubernetes::live::error::LiveError;
 use crate::sources::kubernetes::live::server::Server;
 use crate::sources::kubernetes::live::store::{Resource, Store};
 use crate::sources::kubernetes::reduced::Variants;
+use crate::usage::Measurements;
 
 /// A server that is taken to work. After each outage there is a new link, with the next number.
 #[derive(Clone)]
@@ -34,6 +35,8 @@ pub struct Feed {
 
 pub struct State {
     pub store: Store,
+    /// The newest reading of use. Every snapshot shares it until there is another.
+    pub measured: Arc<Measurements>,
     pub feeds: BTreeMap<Resource, Feed>,
     pub link: Option<Link>,
     /// Why there is no link, or why the present one must be given up.
@@ -115,6 +118,7 @@ impl Mirror {
     ) -> Self {
         let state = State {
             store: Store::default(),
+            measured: Arc::default(),
             feeds: resources.map(|resource| (resource, Feed::default())).collect(),
             link: None,
             outage: None,

@@ -3,7 +3,8 @@
 //! Either way, `list` reads each resource from a `server` into a `store`, from which the snapshot
 //! is made. An `import` does that once, with a start of `kubectl` for each page. To follow the
 //! cluster, `connection` keeps a `proxy` running, and a `reflector` for each resource keeps the
-//! store current. Their threads share a `mirror`, of which a `picture` is taken.
+//! store current. Their threads share a `mirror`, of which a `picture` is taken. The present use
+//! comes from `metrics`.
 
 mod backoff;
 mod connection;
@@ -11,6 +12,7 @@ mod error;
 mod import;
 mod kubectl;
 mod list;
+mod metrics;
 mod mirror;
 mod picture;
 mod proxy;
@@ -37,6 +39,7 @@ use crate::sources::client::ClientArgs;
 use crate::sources::kubernetes::convert;
 use crate::sources::kubernetes::error::KubernetesError;
 use crate::sources::kubernetes::live::error::RequestError;
+use crate::sources::kubernetes::live::metrics::PendingReading;
 use crate::sources::kubernetes::live::mirror::Mirror;
 use crate::sources::kubernetes::live::picture::Picture;
 use crate::sources::kubernetes::live::proxy::Proxy;
@@ -77,6 +80,7 @@ impl Context {
 /// A running Kubernetes cluster.
 pub struct LiveCluster {
     context: Arc<Context>,
+    reads_use: bool,
     has_begun_snapshot: AtomicBool,
     /// The state of the subscription, while there is one.
     mirror: Mutex<Weak<Mirror>>,
@@ -99,10 +103,16 @@ impl LiveCluster {
         };
         Self {
             context: context.into(),
+            reads_use: true,
             has_begun_snapshot: false.into(),
             mirror: Mutex::default(),
             workloads: Mutex::default(),
         }
+    }
+
+    /// For a snapshot that is only stored, since a cluster file holds no measured use.
+    pub fn without_use(args: &ClientArgs) -> Self {
+        Self { reads_use: false, ..Self::new(args) }
     }
 
     fn mirror(&self) -> Option<Arc<Mirror>> {
@@ -111,8 +121,15 @@ impl LiveCluster {
     }
 
     fn import(&self, may_prompt: bool, cancel: &CancelToken) -> Result<Picture, LiveError> {
-        let store = import::list_all(&self.context.kubectl(cancel), may_prompt, cancel)?;
-        Ok(Picture::whole(store.dump()))
+        let kubectl = self.context.kubectl(cancel);
+        let mut reading = None;
+        let after_login = &mut || reading = self.reads_use.then(|| PendingReading::start(&kubectl));
+        let store = import::list_all(&kubectl, may_prompt, after_login, cancel)?;
+        let mut picture = Picture::whole(store.dump());
+        if let Some(measured) = reading.and_then(|reading| reading.finish(cancel)) {
+            picture.measured = measured.into();
+        }
+        Ok(picture)
     }
 
     /// The first picture of a followed cluster. The proxy has no terminal, so if it fails, the
@@ -146,7 +163,7 @@ impl LiveCluster {
 
     pub(super) fn read(&self, cancel: &CancelToken) -> Result<Snapshot, KubernetesError> {
         let is_first = !self.has_begun_snapshot.swap(true, Ordering::Relaxed);
-        let Picture { mut dump, is_partial, warnings } = match self.mirror() {
+        let Picture { mut dump, is_partial, warnings, measured } = match self.mirror() {
             Some(mirror) if is_first => self.open(&mirror, cancel)?,
             Some(mirror) => picture::current(&mirror, cancel)?,
             None => self.import(is_first, cancel)?,
@@ -162,6 +179,7 @@ impl LiveCluster {
         let cache = self.mirror().is_some().then_some(&mut *workloads);
         let mut snapshot = convert::snapshot_with_cache(dump, context.as_deref(), cache)?;
         snapshot.warnings = warnings;
+        snapshot.measured = measured;
         if is_partial {
             // The remarks would only say that the other kinds are missing.
             snapshot.caveats = CaveatCounts::default();
@@ -237,6 +255,8 @@ impl LiveSource for LiveCluster {
             let mirror = mirror.clone();
             std::thread::spawn(move || Reflector::new(&mirror, resource).run());
         }
+        let for_metrics = mirror.clone();
+        std::thread::spawn(move || metrics::poll(&for_metrics));
         Subscription::Watch(Box::new(Watching(mirror)))
     }
 

@@ -1,6 +1,6 @@
 //! Decides when a followed cluster's objects may be shown, and takes a dump of them.
 
-use std::sync::MutexGuard;
+use std::sync::{Arc, MutexGuard};
 use std::time::{Duration, Instant};
 
 use crate::engine::CancelToken;
@@ -10,6 +10,7 @@ use crate::sources::kubernetes::live::error::{LiveError, RequestError};
 use crate::sources::kubernetes::live::mirror::{Mirror, State};
 use crate::sources::kubernetes::live::reflector::POLL_INTERVAL;
 use crate::sources::kubernetes::live::store::Resource;
+use crate::usage::Measurements;
 
 /// The other kinds get this long after the nodes, so that a small cluster opens whole.
 const GRACE_FOR_OTHER_KINDS: Duration = Duration::from_millis(150);
@@ -28,11 +29,12 @@ pub struct Picture {
     /// Whether the dump has only the nodes.
     pub is_partial: bool,
     pub warnings: Vec<String>,
+    pub measured: Arc<Measurements>,
 }
 
 impl Picture {
     pub fn whole(dump: Dump) -> Self {
-        Self { dump, is_partial: false, warnings: Vec::new() }
+        Self { dump, is_partial: false, warnings: Vec::new(), measured: Arc::default() }
     }
 
     fn of(state: &State) -> Self {
@@ -40,6 +42,7 @@ impl Picture {
         let polled = Vec::from_iter(polled.map(|(resource, _)| resource.plural()));
         let interval = write_duration(POLL_INTERVAL.as_secs());
         let mut picture = Self::whole(state.store.dump());
+        picture.measured = state.measured.clone();
         if state.link.as_ref().is_some_and(|link| !link.server.can_watch()) {
             let cause = RequestError::NoProxy;
             picture.warnings.push(format!("{cause}, so the cluster is read every {interval}"));

@@ -20,6 +20,7 @@ use crate::engine::model::units::Seconds;
 use crate::sources::client::{ClientError, POLL_INTERVAL, Running};
 use crate::sources::kubernetes::live::error::RequestError;
 use crate::sources::kubernetes::live::kubectl::Kubectl;
+use crate::sources::kubernetes::live::metrics;
 use crate::sources::kubernetes::live::server::{Body, Response, Server, read_error};
 use crate::sources::kubernetes::live::store::Resource;
 
@@ -51,7 +52,8 @@ fn private_folder() -> io::Result<TempDir> {
 }
 
 fn accepted_paths() -> String {
-    let paths = Vec::from_iter(Resource::all().map(Resource::path).chain([PROBE_PATH.into()]));
+    let others = metrics::PATHS.into_iter().chain([PROBE_PATH]).map(String::from);
+    let paths = Vec::from_iter(Resource::all().map(Resource::path).chain(others));
     format!("^({})$", paths.join("|").replace('.', r"\."))
 }
 
