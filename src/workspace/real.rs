@@ -28,4 +28,9 @@ impl Workspace {
             matches!(self.source.origin, Origin::Sample(_)) && real.settings.source.is_none();
         !is_made_up && !real.nodes.is_empty()
     }
+
+    /// Whether the open scenario has hypothetical changes on top of something real.
+    pub fn has_what_ifs(&self) -> bool {
+        self.has_real_cluster() && !self.shows_real_cluster()
+    }
 }

@@ -97,7 +97,7 @@ impl<'a> Findings<'a> {
 pub fn list_problems(workspace: &Workspace, updater: &Updater<'_, Option<Arc<FindingList>>>) {
     let cluster = workspace.cluster();
     let mut problems = FindingList::new(cluster, current_findings(cluster));
-    if workspace.has_real_cluster() && !workspace.shows_real_cluster() {
+    if workspace.has_what_ifs() {
         let real = workspace.real_cluster();
         let identity = |cluster, finding: &Finding| (finding.kind(), finding.name(cluster).clone());
         let in_real: HashSet<_> =

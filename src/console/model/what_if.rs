@@ -41,7 +41,7 @@ impl WhatIf {
             return;
         }
         *self = Self { compared, ..Self::default() };
-        if workspace.has_real_cluster() && !workspace.shows_real_cluster() {
+        if workspace.has_what_ifs() {
             self.compare(workspace.real_cluster(), workspace.cluster());
         }
     }

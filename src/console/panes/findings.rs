@@ -196,7 +196,7 @@ impl Pane for FindingsPane {
             Some(checkup) => format!("Nothing is wrong, or close to it. {}", checkup.survival.text),
         };
         let workspace = &context.model.workspace;
-        let has_what_ifs = workspace.has_real_cluster() && !workspace.shows_real_cluster();
+        let has_what_ifs = workspace.has_what_ifs();
         let title = if has_what_ifs { "Findings with your changes" } else { self.title() };
         Contents::table(title, grid.build(), &if_empty).with_footnotes(footnotes(context, findings))
     }

@@ -255,7 +255,7 @@ impl SetupPane {
     /// The cells of each row of the real cluster by name, if the open scenario may differ from it.
     fn real_rows(&self, model: &Model) -> Option<HashMap<String, Vec<String>>> {
         let workspace = &model.workspace;
-        if !workspace.has_real_cluster() || workspace.shows_real_cluster() {
+        if !workspace.has_what_ifs() {
             return None;
         }
         let rows = (self.table)(workspace.real_cluster()).rows;
