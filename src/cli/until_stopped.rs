@@ -10,9 +10,8 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 
 use crate::cli::error::CliError;
+use crate::engine::STACK_BYTES;
 
-/// The engine's work needs as much stack as the main thread has.
-const STACK_BYTES: usize = 8 << 20;
 /// The work has this long to end its children. It may be stuck on a pipe that nobody reads.
 const TIME_TO_STOP: Duration = Duration::from_secs(2);
 

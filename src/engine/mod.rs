@@ -37,3 +37,6 @@ pub use model::refusal::Refusal;
 pub(crate) use model::spec::keywords;
 pub use model::system::System;
 pub use model::units::Name;
+
+/// A thread that runs the engine needs as much stack as the main thread has.
+pub const STACK_BYTES: usize = 8 << 20;

@@ -9,12 +9,11 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
 
-use crate::engine::CancelToken;
+use crate::engine::{CancelToken, STACK_BYTES};
 
 /// How long a frame waits for work. A quick answer then appears together with its key press, and a
 /// slow one never blocks the screen.
 pub const FRAME_WAIT: Duration = Duration::from_millis(8);
-const STACK_BYTES: usize = 8 << 20;
 
 /// Results cross threads with their type erased, because each type of channel adds much code to the
 /// binary. [`Task`] restores the type.
