@@ -242,3 +242,18 @@ fn nothing_is_answered_or_changed_while_only_the_nodes_have_come() {
     let cluster = followed.console.app.cluster();
     assert!(cluster.jobs.named("shop/new").is_none_or(|job| job.running < 2));
 }
+
+#[test]
+fn the_time_of_a_followed_import_gives_way_to_the_worst_finding() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let objects = [node("n1"), pod("web", 1, 9, "")];
+    std::fs::write(&file, snapshot(&objects).unwrap().to_toml().unwrap()).unwrap();
+    let origin = Origin::File(file.path().into());
+    let follower = Follower::start(&origin).unwrap();
+    let mut console = Console::open(origin, None).sized(160, 50);
+    console.app.follow(follower);
+    let wide = console.line("live file");
+    assert!(wide.contains("shop/web") && wide.contains("as of"), "{wide}");
+    let narrow = console.sized(80, 24).line("live file");
+    assert!(narrow.contains("shop/web") && !narrow.contains("as of"), "{narrow}");
+}

@@ -21,6 +21,11 @@ use crate::report::figures::{date_and_time, percent, time_of_day};
 use crate::report::wording::host_names::HostNames;
 use crate::report::wording::{findings, vms};
 
+/// The space between two parts of the header.
+const GAP: usize = 2;
+/// Less of a finding than this says nothing, so it is left out.
+const LEAST_FINDING_WIDTH: usize = 12;
+
 /// The simulated time, and whether it runs.
 fn clock_line(app: &App, theme: &Theme, width: u16) -> Line<'static> {
     let settings = &app.cluster().settings;
@@ -69,25 +74,37 @@ fn cluster_title(app: &App, theme: &Theme, width: u16) -> Line<'static> {
     title
 }
 
+/// The worst finding in at most 45% of the header's width, and its style.
+fn worst_finding(app: &App, theme: &Theme, width: u16) -> Option<(String, Style)> {
+    let found = app.model.latest_findings();
+    let id = found.worst()?;
+    let (checked, worst) = found.get(id)?;
+    let tone = worst.kind().tone();
+    let name = HostNames::new(checked, width).shown(worst.name(checked));
+    let headline = findings::headline_naming(checked, worst, &name);
+    let text = format!("{} {}{headline}", tone_glyph(tone), found.lead(id));
+    Some((ellipsize(&text, usize::from(width) * 9 / 20), theme.tone(tone).bold()))
+}
+
 pub fn draw_header(canvas: &mut Canvas<'_>, area: Rect, app: &App) {
     let Context { theme, cluster, previewed, .. } = app.context();
     let words = cluster.words();
     let mut line = CollapsibleLine::default();
     line.push(1, span("allot", theme.accent.bold()));
-    line.push(0, cluster_title(app, theme, area.width));
-    let found = app.model.latest_findings();
-    if let Some(id) = found.worst()
-        && let Some((checked, worst)) = found.get(id)
-    {
-        // The worst finding is never dropped, but it is cut short.
-        let tone = worst.kind().tone();
-        let name = HostNames::new(checked, area.width).shown(worst.name(checked));
-        let headline = findings::headline_naming(checked, worst, &name);
-        let text = format!("{} {}{headline}", tone_glyph(tone), found.lead(id));
-        line.push(
-            0,
-            span(ellipsize(&text, usize::from(area.width) * 9 / 20), theme.tone(tone).bold()),
-        );
+    let title = cluster_title(app, theme, area.width);
+    let title_width = title.width() + GAP;
+    line.push(0, title);
+    let mut clock = clock_line(app, theme, area.width);
+    let left_of = |clock: &Line<'_>| usize::from(area.width).saturating_sub(clock.width() + GAP);
+    if let Some((text, style)) = worst_finding(app, theme, area.width) {
+        // The title has a snapshot's age, so its time gives way first. Then the finding is cut.
+        let is_time_taken =
+            cluster.presentation().tabs.shows_snapshot_time && !app.clock.is_running();
+        if is_time_taken && title_width + Span::raw(&text).width() > left_of(&clock) {
+            clock = Line::default();
+        }
+        let room = left_of(&clock).saturating_sub(title_width).max(LEAST_FINDING_WIDTH);
+        line.push(0, span(ellipsize(&text, room), style));
     }
     for (drop_priority, count, noun) in [
         (4, cluster.nodes.len() as u64, words.terms.node),
@@ -115,8 +132,7 @@ pub fn draw_header(canvas: &mut Canvas<'_>, area: Rect, app: &App) {
         );
     }
 
-    let clock = clock_line(app, theme, area.width);
-    let (left, _) = split_left(area, area.width.saturating_sub(clock.width() as u16 + 2));
+    let (left, _) = split_left(area, left_of(&clock) as u16);
     canvas.put(left, 0, &line.fit(left.width));
     canvas.put_right(area, 0, &clock);
 }
