@@ -10,6 +10,7 @@ mod engine;
 mod estates;
 #[cfg(feature = "program")]
 mod findings;
+mod followed_use;
 mod generate;
 #[cfg(feature = "program")]
 mod host;

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use crate::engine::Name;
-use crate::usage::Sample;
+use crate::usage::{Metric, Sample};
 
 /// The kind of thing that a name stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -40,6 +40,23 @@ pub struct Measurements(pub(super) IndexMap<Subject, Vec<Sample>>);
 impl Measurements {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Whether the two differ in nothing but their times.
+    pub fn has_figures_of(&self, other: &Self) -> bool {
+        let timeless = |sample: &Sample| sample.at(0);
+        self.0.len() == other.0.len()
+            && self.0.iter().all(|(subject, samples)| {
+                let others = other.0.get(subject).into_iter().flatten();
+                samples.iter().map(timeless).eq(others.map(timeless))
+            })
+    }
+
+    /// Adds the use of a node, or of one replica of some work, unless it has no figure.
+    pub fn add_one(&mut self, kind: SubjectKind, name: &Name, sample: Sample) {
+        if Metric::ALL.iter().any(|&metric| sample.get(metric).is_some()) {
+            self.add(Subject::new(kind, name.clone()), vec![sample]);
+        }
     }
 
     /// Adds samples to those that the subject has.

@@ -6,6 +6,7 @@
 //! A reader produces [`Measurements`], under whatever names it finds. `matching.rs` finds the node
 //! or work that each name means, and [`Usage`] keeps the result.
 
+mod followed;
 mod history;
 mod matching;
 mod measurements;
@@ -13,6 +14,7 @@ mod meter;
 mod records;
 mod sample;
 mod series;
+mod track;
 
 use std::sync::Arc;
 
@@ -26,7 +28,8 @@ pub use series::Summary;
 use crate::engine::model::ask::WorkId;
 use crate::engine::{Cluster, Name};
 use crate::sort::StableSort;
-use crate::usage::records::{Record, Records};
+use crate::usage::records::Records;
+use crate::usage::track::Track;
 
 /// All the measured use of a workspace. A copy costs almost nothing.
 #[derive(Clone, Debug, Default)]
@@ -34,7 +37,7 @@ pub struct Usage {
     /// The history that `usage` commands have read.
     recorded: Arc<Records>,
     /// The readings that came with the cluster's source.
-    followed: Arc<Records>,
+    followed: Arc<Records<Track>>,
     /// The outcome of matching the names of the last `usage` command.
     pub last_read: Option<Arc<MatchReport>>,
 }
@@ -66,25 +69,34 @@ impl Usage {
         Self { followed: self.followed.clone(), ..Self::default() }
     }
 
-    /// Adds the present use that a source gave together with `cluster`.
+    /// Adds the present use that a source gave together with `cluster`. Anything that it lacks has
+    /// no present use any more.
     pub fn with_present(&self, measurements: Measurements, cluster: &Cluster) -> Self {
-        let (records, _) = matching::assign(measurements, &[cluster]);
-        Self { followed: self.followed.overlaid_with(records).into(), ..self.clone() }
+        let (reading, report) = matching::assign(measurements, &[cluster]);
+        let now = report.period.map_or(0, |(_, last)| last);
+        Self { followed: self.followed.continued(reading, now, cluster).into(), ..self.clone() }
+    }
+
+    /// Exchanges the readings of the source with `other`. Each keeps its recorded history.
+    pub fn swap_followed(&mut self, other: &mut Self) {
+        std::mem::swap(&mut self.followed, &mut other.followed);
     }
 
     /// The node's own samples, if it has any. They include the use of all that ran on it.
     pub fn of_node(&self, name: &str) -> Option<History<'_>> {
-        let [recorded, followed] =
-            self.layers().map(|records| records.nodes.get(name).map(|record| &*record.whole));
-        History::new(recorded, followed)
+        History::new(
+            self.recorded.nodes.get(name).map(|record| &*record.whole),
+            self.followed.nodes.get(name).map(|record| &*record.whole),
+        )
     }
 
     /// The samples of a domain or job, if it has any. Each is the use of one replica or task. The
     /// parts of a workload share its history.
     pub fn of_work(&self, cluster: &Cluster, work: WorkId) -> Option<History<'_>> {
-        let [recorded, followed] =
-            self.records_of(cluster, work).map(|record| record.map(|record| &*record.whole));
-        History::new(recorded, followed)
+        History::new(
+            self.recorded.of_work(cluster, work).map(|record| &*record.whole),
+            self.followed.of_work(cluster, work).map(|record| &*record.whole),
+        )
     }
 
     /// The samples of one container of a workload's pods.
@@ -94,29 +106,25 @@ impl Usage {
         work: WorkId,
         container: &str,
     ) -> Option<History<'_>> {
-        let [recorded, followed] = self
-            .records_of(cluster, work)
-            .map(|record| record?.containers.get(container).map(Arc::as_ref));
-        History::new(recorded, followed)
+        let recorded = self.recorded.of_work(cluster, work);
+        let followed = self.followed.of_work(cluster, work);
+        History::new(
+            recorded.and_then(|record| record.containers.get(container)).map(Arc::as_ref),
+            followed.and_then(|record| record.containers.get(container)).map(Arc::as_ref),
+        )
     }
 
     /// The names of the workload's containers that have samples of their own, in order.
     pub fn containers_of(&self, cluster: &Cluster, work: WorkId) -> Vec<&Name> {
-        let records = self.records_of(cluster, work).into_iter().flatten();
-        let mut names: Vec<_> = records.flat_map(|record| record.containers.keys()).collect();
+        let mut names = Vec::new();
+        if let Some(record) = self.recorded.of_work(cluster, work) {
+            names.extend(record.containers.keys());
+        }
+        if let Some(record) = self.followed.of_work(cluster, work) {
+            names.extend(record.containers.keys());
+        }
         names.stable_sort_by_key(|&name| name);
         names.dedup();
         names
-    }
-
-    fn layers(&self) -> [&Records; 2] {
-        [&self.recorded, &self.followed]
-    }
-
-    fn records_of(&self, cluster: &Cluster, work: WorkId) -> [Option<&Record>; 2] {
-        self.layers().map(|records| match work {
-            WorkId::Domain(id) => records.domains.get(&cluster.domains[id].name),
-            WorkId::Job(id) => records.jobs.get(&cluster.jobs[cluster.workload_of(id)].name),
-        })
     }
 }

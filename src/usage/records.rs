@@ -3,22 +3,35 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use crate::engine::Name;
+use crate::engine::model::ask::WorkId;
+use crate::engine::{Cluster, Name};
 use crate::usage::series::Series;
 
-/// The samples of one node, domain or job.
-#[derive(Clone, Debug)]
-pub struct Record {
+/// The samples of one node, domain or job. For a followed source they are tracks.
+#[derive(Debug)]
+pub struct Record<T = Series> {
     /// The use of the node, or of whole replicas.
-    pub whole: Arc<Series>,
-    pub containers: BTreeMap<Name, Arc<Series>>,
+    pub whole: Arc<T>,
+    pub containers: BTreeMap<Name, Arc<T>>,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Records {
-    pub nodes: HashMap<Name, Record>,
-    pub domains: HashMap<Name, Record>,
-    pub jobs: HashMap<Name, Record>,
+#[derive(Debug)]
+pub struct Records<T = Series> {
+    pub nodes: HashMap<Name, Record<T>>,
+    pub domains: HashMap<Name, Record<T>>,
+    pub jobs: HashMap<Name, Record<T>>,
+}
+
+impl<T> Clone for Record<T> {
+    fn clone(&self) -> Self {
+        Self { whole: self.whole.clone(), containers: self.containers.clone() }
+    }
+}
+
+impl<T> Default for Records<T> {
+    fn default() -> Self {
+        Self { nodes: HashMap::new(), domains: HashMap::new(), jobs: HashMap::new() }
+    }
 }
 
 impl Record {
@@ -31,14 +44,24 @@ impl Record {
     }
 }
 
-impl Records {
+impl<T> Records<T> {
     pub fn is_empty(&self) -> bool {
         self.nodes.is_empty() && self.domains.is_empty() && self.jobs.is_empty()
     }
 
+    pub fn of_work(&self, cluster: &Cluster, work: WorkId) -> Option<&Record<T>> {
+        match work {
+            WorkId::Domain(id) => self.domains.get(&cluster.domains[id].name),
+            WorkId::Job(id) => self.jobs.get(&cluster.jobs[cluster.workload_of(id)].name),
+        }
+    }
+}
+
+impl Records {
     /// These records, in which each series of `newer` replaces the period that it covers.
     pub fn overlaid_with(&self, newer: Self) -> Self {
-        let mut all = self.clone();
+        let Self { nodes, domains, jobs } = self;
+        let mut all = Self { nodes: nodes.clone(), domains: domains.clone(), jobs: jobs.clone() };
         for (records, newer) in [
             (&mut all.nodes, newer.nodes),
             (&mut all.domains, newer.domains),

@@ -52,6 +52,11 @@ impl Sample {
         self.time.into()
     }
 
+    /// The same figures at another time.
+    pub fn at(self, time: Time) -> Self {
+        Self { time: time.min(Self::LAST_TIME) as u32, ..self }
+    }
+
     pub fn get(self, metric: Metric) -> Option<u64> {
         match metric {
             Metric::Cpu => (self.cpu != u32::MAX).then_some(self.cpu.into()),

@@ -3,12 +3,18 @@
 use crate::engine::model::units::{Seconds, Time, narrow};
 use crate::usage::{Metric, Sample};
 
+/// Samples that are closer together than this are taken to be of one reading.
+const SHORTEST_STEP: Seconds = 60;
+/// The step of a series is judged by this many of its last intervals.
+const INTERVALS_JUDGED: usize = 31;
+
 /// Samples that have the same time are of different replicas.
 #[derive(Debug)]
 pub struct Series {
     samples: Vec<Sample>,
     /// One for each metric, in the order of [`Metric::ALL`].
     summaries: [Option<Summary>; 2],
+    step: Seconds,
 }
 
 /// The figures of one metric. Samples that lack the metric do not count.
@@ -37,6 +43,15 @@ impl Summary {
         }
     }
 
+    /// As [`Self::merged`], but the mean is that of the two means, each with its weight.
+    pub(super) fn weighed_with(self, weight: u64, other: Self, other_weight: u64) -> Self {
+        let weighed = |part: Self, weight: u64| u128::from(part.typical()) * u128::from(weight);
+        let sum = weighed(self, weight) + weighed(other, other_weight);
+        let mean = sum.div_ceil(u128::from(weight + other_weight).max(1));
+        let merged = self.merged(other);
+        Self { sum: mean * u128::from(merged.count), ..merged }
+    }
+
     /// The mean. Unlike a median, it adds up to the typical use of a node or a cluster.
     pub fn typical(self) -> u64 {
         narrow(self.sum.div_ceil(self.count.into()))
@@ -46,6 +61,15 @@ impl Summary {
     pub fn span(self) -> Seconds {
         self.last - self.first
     }
+}
+
+/// The median of the last intervals between the times of sorted samples.
+fn usual_step(samples: &[Sample]) -> Seconds {
+    let intervals = samples.windows(2).rev().map(|pair| pair[1].time() - pair[0].time());
+    let mut intervals: Vec<_> =
+        intervals.filter(|&interval| interval > 0).take(INTERVALS_JUDGED).collect();
+    intervals.sort_unstable();
+    intervals.get(intervals.len() / 2).map_or(SHORTEST_STEP, |&median| median.max(SHORTEST_STEP))
 }
 
 impl Series {
@@ -61,7 +85,12 @@ impl Series {
                 |sample: &Sample| Some(Summary::of_one(sample.time(), sample.get(metric)?));
             samples.iter().filter_map(of_one).reduce(Summary::merged)
         });
-        Self { samples, summaries }
+        Self { step: usual_step(&samples), samples, summaries }
+    }
+
+    /// The usual time from one sample to the next, which is at least a minute.
+    pub fn step(&self) -> Seconds {
+        self.step
     }
 
     pub fn samples(&self) -> &[Sample] {
