@@ -1,17 +1,26 @@
 //! Finds the files that a source reads, and limits how much it takes in.
 
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 use walkdir::{DirEntry, WalkDir};
 
 use crate::engine::model::limits;
 use crate::engine::model::limits::Limit;
-use crate::file::FileError;
+use crate::engine::model::units::Time;
 use crate::file::disk::cannot;
+use crate::file::{FileError, wall_clock};
 use crate::language::faults;
 
 /// The largest file, or output of a program, that a source reads.
 pub const MAX_BYTES: u64 = 2 << 30;
+
+/// When a file was last written, but no later than now. For a pipe, it is now.
+pub fn time_written(path: &Path) -> Time {
+    let file = path.metadata().ok().filter(|found| found.is_file());
+    let since_1970 = file.and_then(|file| file.modified().ok()?.duration_since(UNIX_EPOCH).ok());
+    since_1970.map_or(Time::MAX, |time| time.as_secs()).min(wall_clock::now().now)
+}
 
 /// The source has more nodes, jobs or tasks than a cluster may hold.
 #[derive(Clone, Debug, thiserror::Error)]

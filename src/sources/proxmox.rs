@@ -14,8 +14,8 @@ use crate::file::{FileError, TextFile};
 use crate::language::text::{printable, shown};
 use crate::sources::Snapshot;
 use crate::sources::caveats::CaveatCounts;
-use crate::sources::estate::{Estate, Host, Power, Vm, VmSize};
-use crate::sources::input::{MAX_BYTES, OverLimit, check_node_count};
+use crate::sources::estate::{Estate, Host, Power, PresentUse, Vm, VmSize};
+use crate::sources::input::{MAX_BYTES, OverLimit, check_node_count, time_written};
 use crate::sources::names::{name_of_file, to_name};
 
 const COMMAND: &str = "pvesh get /cluster/resources --output-format json";
@@ -65,7 +65,7 @@ pub enum EntryFault {
     RepeatedHost,
 }
 
-/// A host or a guest. `cpu` and `mem` are its present use, so they are not read.
+/// A host or a guest.
 #[derive(Deserialize)]
 struct Resource {
     node: String,
@@ -83,6 +83,12 @@ struct Resource {
     maxcpu: Value,
     #[serde(default)]
     maxmem: Value,
+    /// The part of `maxcpu` that is in use, from 0 to 1.
+    #[serde(default)]
+    cpu: Value,
+    /// The bytes in use.
+    #[serde(default)]
+    mem: Value,
 }
 
 /// Proxmox is written in Perl, which may put quotes around a number. A missing one is 0.
@@ -108,6 +114,20 @@ impl Resource {
         ))
     }
 
+    /// The use of a host or a guest that has `cpus`. A bad figure is a gap, and so are those of
+    /// anything that does not run, which may be old.
+    fn present_use(&self, cpus: Milli) -> PresentUse {
+        let is_running = matches!(&*self.status, "online" | "running");
+        let figure = |value: &Value| {
+            let is_stated = is_running && (value.is_number() || value.is_string());
+            number(value).filter(|&figure| is_stated && figure.is_finite() && figure >= 0.0)
+        };
+        PresentUse {
+            cpu: figure(&self.cpu).map(|part| (part * cpus as f64).round() as Milli),
+            memory: figure(&self.mem).map(|bytes| bytes as Bytes),
+        }
+    }
+
     /// A host that has been away for some minutes has no size.
     fn host(self) -> Result<Host, EntryFault> {
         let (cpus, memory) = self.cpus_and_memory()?;
@@ -125,7 +145,12 @@ impl Resource {
             state,
             ..NodeOptions::default()
         };
-        Ok(Host { name: to_name(&self.node), options, vm_count: None })
+        Ok(Host {
+            name: to_name(&self.node),
+            options,
+            vm_count: None,
+            used: self.present_use(cpus),
+        })
     }
 
     /// A guest in any other state, such as `paused` or `io-error`, still holds its memory. So may
@@ -141,6 +166,7 @@ impl Resource {
         };
         let id = number(&self.vmid).unwrap_or_default().to_string();
         Ok(Vm {
+            used: self.present_use(vcpus),
             name: self.name.filter(|name| !name.is_empty()).unwrap_or(format!("VM {id}")),
             id,
             host: self.node,
@@ -211,6 +237,7 @@ impl ImportArgs {
         check_node_count(hosts.len())?;
         let name = name_of_file(&self.file, "proxmox");
         let caveats = CaveatCounts::default();
-        Ok(Estate { name, source: "Proxmox".into(), hosts, vms, caveats }.snapshot())
+        let measured_at = time_written(&self.file);
+        Ok(Estate { name, source: "Proxmox".into(), hosts, vms, measured_at, caveats }.snapshot())
     }
 }

@@ -23,6 +23,11 @@ const UNLIKE_ITS_SERVICE: &str =
 /// The VMs of one domain. There is at least one.
 type Members<'a> = Vec<&'a Resident<'a>>;
 
+pub struct Domain<'a> {
+    pub options: Box<DomainOptions>,
+    pub members: Members<'a>,
+}
+
 /// What the replicas of one domain have in common.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Class<'a> {
@@ -121,11 +126,11 @@ fn options(members: &Members<'_>, hosts: &[Host]) -> DomainOptions {
 }
 
 /// The domains of an estate, by their names.
-pub fn of(
-    residents: &[Resident<'_>],
+pub fn of<'a>(
+    residents: &'a [Resident<'a>],
     hosts: &[Host],
     caveats: &mut CaveatCounts,
-) -> IndexMap<Name, Box<DomainOptions>> {
+) -> IndexMap<Name, Domain<'a>> {
     let domains = divide(residents, hosts, caveats);
     caveats.add_named("VM", UNLIKE_ITS_SERVICE, &unlike_their_services(&domains));
     let mut names = Names::default();
@@ -134,13 +139,13 @@ pub fn of(
     }
     let mut renamed = Vec::new();
     let mut named = IndexMap::new();
-    for members in &domains {
-        let (wanted, qualifier) = wanted_name(members);
+    for members in domains {
+        let (wanted, qualifier) = wanted_name(&members);
         let name = names.name(wanted, &qualifier);
         if *name != *wanted {
             renamed.push(shown(&name));
         }
-        named.insert(name, options(members, hosts).into());
+        named.insert(name, Domain { options: options(&members, hosts).into(), members });
     }
     caveats.add_named(
         "name",

@@ -1,31 +1,38 @@
 //! Turns hosts and their virtual machines into a snapshot, in which each VM is a domain.
 //!
 //! A spreadsheet or Proxmox fills in an [`Estate`]. `residents` finds each VM's host, `hosts` and
-//! `overcommit` make the hosts agree with what runs on them, and `domains` groups and names the VMs.
+//! `overcommit` make the hosts agree with what runs on them, and `domains` groups and names the
+//! VMs.
 
 mod domains;
 mod hosts;
 mod overcommit;
+mod present_use;
 mod residents;
 
 use std::sync::Arc;
+
+pub use present_use::PresentUse;
 
 use crate::engine::model::caveats::Caveat;
 use crate::engine::model::domain::DomainOptions;
 use crate::engine::model::node::NodeOptions;
 use crate::engine::model::settings::{DEFAULT, Settings};
-use crate::engine::model::units::{Bytes, CORE, GIB, Milli};
+use crate::engine::model::units::{Bytes, CORE, GIB, Milli, Time};
 use crate::engine::{Name, System};
 use crate::language::text::{counted, thousands};
 use crate::sources::caveats::{CaveatCounts, applicable};
+use crate::sources::estate::domains::Domain;
 use crate::sources::estate::overcommit::Overcommit;
 use crate::sources::snapshot::{Object, Snapshot, base_settings};
+use crate::usage::{Measurements, SubjectKind};
 
 pub struct Host {
     pub name: Name,
     pub options: NodeOptions,
     /// How many VMs the list of hosts says that this one has.
     pub vm_count: Option<u64>,
+    pub used: PresentUse,
 }
 
 impl Host {
@@ -69,6 +76,7 @@ pub struct Vm {
     /// Whether the source has lost its connection to the VM's host.
     pub is_disconnected: bool,
     pub has_affinity_rule: bool,
+    pub used: PresentUse,
 }
 
 pub struct Estate {
@@ -77,6 +85,8 @@ pub struct Estate {
     pub source: String,
     pub hosts: Vec<Host>,
     pub vms: Vec<Vm>,
+    /// The time of the present use of the hosts and VMs.
+    pub measured_at: Time,
     /// The remarks that reading the source gave.
     pub caveats: CaveatCounts,
 }
@@ -94,7 +104,7 @@ fn default_profile() -> DomainOptions {
 
 impl Estate {
     pub fn snapshot(self) -> Snapshot {
-        let Self { name, source, mut hosts, vms, mut caveats } = self;
+        let Self { name, source, mut hosts, vms, measured_at, mut caveats } = self;
         let mut found = residents::find(&hosts, &vms, &mut caveats);
         hosts::take_clusters_from_vms(&mut hosts, &found.residents);
         found.keep_those_with_cluster(&hosts, &mut caveats);
@@ -129,13 +139,21 @@ impl Estate {
         }
 
         let domains = domains::of(residents, &hosts, &mut caveats);
-        for Host { name, options, .. } in hosts {
+        let mut measured = Measurements::default();
+        for Host { name, options, used, .. } in hosts {
+            if let Some(sample) = used.of_host(measured_at, &options) {
+                measured.add_one(SubjectKind::Node, &name, sample);
+            }
             snapshot.insert(name, Object::Node(Arc::new(options)));
         }
         snapshot.insert(DEFAULT.into(), Object::Profile(default_profile().into()));
-        for (name, options) in domains {
+        for (name, Domain { options, members }) in domains {
+            for sample in members.iter().filter_map(|member| member.vm.sample(measured_at)) {
+                measured.add_one(SubjectKind::Work, &name, sample);
+            }
             snapshot.insert(name, Object::Domain(options));
         }
+        snapshot.measured = measured.into();
         snapshot.caveats = caveats;
         snapshot
     }

@@ -91,11 +91,15 @@ impl Column {
     }
 }
 
-/// A column that holds no key but affects how rows are read, such as `Partition`. The sheet may lack it.
-#[derive(Clone, Copy)]
+/// A column that holds no key but affects how rows are read, such as `Partition`. The sheet may
+/// lack it.
+#[derive(Clone, Copy, PartialEq)]
 pub struct ExtraColumn(Option<usize>);
 
 impl ExtraColumn {
+    pub fn at(index: Option<usize>) -> Self {
+        Self(index)
+    }
     /// The first column that has one of these titles, which have spaces between them.
     pub fn find(header: &[String], titles: &str) -> Self {
         Self(header.iter().position(|text| Title::parse(text).is_among(titles)))

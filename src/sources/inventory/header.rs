@@ -4,6 +4,7 @@ use crate::language::quantity::size_unit;
 use crate::sources::inventory::cells::has_digit;
 use crate::sources::inventory::column::{Column, ExtraColumn, Subject};
 use crate::sources::inventory::error::SheetError;
+use crate::sources::inventory::rvtools_use::HostColumns;
 use crate::sources::inventory::table::Row;
 use crate::sources::inventory::titles::{Confidence, without_milli};
 use crate::sources::inventory::{ImportArgs, rvtools, vm_titles};
@@ -272,9 +273,12 @@ impl Header {
         self.column(key).and_then(|column| cells.get(column.index)).map_or("", String::as_str)
     }
 
-    /// The titles of the columns that hold no key.
+    /// The titles of the columns that hold neither a key nor present use.
     pub fn unused_titles(&self) -> impl Iterator<Item = &String> {
-        let is_used = |index| self.columns.iter().any(|column| column.index == index);
+        let of_use = HostColumns::of(self);
+        let is_used = move |index| {
+            of_use.includes(index) || self.columns.iter().any(|column| column.index == index)
+        };
         let titles = self.cells.iter().enumerate();
         titles
             .filter(move |&(index, text)| !text.is_empty() && !is_used(index))

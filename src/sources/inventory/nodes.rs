@@ -11,6 +11,7 @@ use crate::sources::inventory::header::Header;
 use crate::sources::inventory::log::{HIDDEN, Logs, RowLog};
 use crate::sources::inventory::other_rows::{self, SumRow};
 use crate::sources::inventory::row::{RowReader, RowValues};
+use crate::sources::inventory::rvtools_use::HostLoad;
 use crate::sources::inventory::sheets::Sheet;
 use crate::sources::inventory::table::Row;
 use crate::sources::inventory::{ImportArgs, InventoryError, names, zones};
@@ -36,6 +37,7 @@ pub struct NodeBatch {
     pub names: Vec<Name>,
     pub options: NodeOptions,
     pub vm_count: Option<u64>,
+    pub load: HostLoad,
 }
 
 /// Reads the values of the rows that stand for nodes.
@@ -102,7 +104,7 @@ impl Nodes {
         log: &mut RowLog,
     ) -> Result<(), RowError> {
         let NodeRow { sheet_index, header, line, cells, name, values } = row;
-        let RowValues { options, count, vm_count, mut remarks } = values;
+        let RowValues { options, count, vm_count, load, mut remarks } = values;
         let is_host_list = header.column("name").is_some_and(|column| column.title.is_host_list());
         let names::RowNames { mut names, remark } = names::of_row(name, count, is_host_list)?;
         // `sinfo` lists a node once for each of its partitions.
@@ -119,7 +121,7 @@ impl Nodes {
             log.remark(line, remark);
         }
         let batch_index = self.batches.len();
-        self.batches.push(NodeBatch { names, options, vm_count });
+        self.batches.push(NodeBatch { names, options, vm_count, load });
         for name in &self.batches[batch_index].names {
             let listing = Listing { sheet_index, line, batch_index };
             if let Some(earlier) = self.listings.insert(name.clone(), listing) {

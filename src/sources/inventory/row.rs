@@ -5,12 +5,12 @@ use crate::engine::model::node::{NodeOptions, NodeState};
 use crate::engine::model::units::{CORE, GIB, MIB};
 use crate::language::codec::Raw;
 use crate::language::keys;
-use crate::sources::inventory::cells;
 use crate::sources::inventory::error::RowError;
 use crate::sources::inventory::header::Header;
 use crate::sources::inventory::reader::{CellReader, UNCOMPUTED_REMARK};
+use crate::sources::inventory::rvtools_use::{HostColumns, HostLoad};
 use crate::sources::inventory::sheets::Sheet;
-use crate::sources::inventory::{ImportArgs, states};
+use crate::sources::inventory::{ImportArgs, cells, states};
 
 const MAYBE_SOCKETS: &str =
     "so few CPUs for so much memory that they may be sockets; if so, add a column `Cores per CPU`";
@@ -32,6 +32,7 @@ pub struct RowValues {
     pub count: Option<u64>,
     /// The number of VMs on the row's node, if a column gives it.
     pub vm_count: Option<u64>,
+    pub load: HostLoad,
     /// Remarks for the user about how the row was read.
     pub remarks: Vec<&'static str>,
 }
@@ -46,6 +47,7 @@ pub struct RowReader<'a> {
     header: &'a Header,
     args: &'a ImportArgs,
     reader: CellReader<'a>,
+    load_columns: HostColumns,
     /// Whether the sheet has Slurm's words for states, some of which mean other things elsewhere.
     has_slurm_states: bool,
 }
@@ -56,7 +58,8 @@ impl<'a> RowReader<'a> {
         let has_slurm_states = sheet
             .rows_under_header()
             .any(|row| states::is_from_slurm(header.cell(&row.cells, "state")));
-        Self { header, args, reader: CellReader::new(sheet, args), has_slurm_states }
+        let load_columns = HostColumns::of(header);
+        Self { header, args, reader: CellReader::new(sheet, args), load_columns, has_slurm_states }
     }
 
     /// Works out the cores from the sockets if they are not stated. If they are, it checks whether
@@ -150,6 +153,7 @@ impl<'a> RowReader<'a> {
             values.options.logical_cpus.get_or_insert(threads);
         }
         values.vm_count = header.cell(cells, "vm_count").parse().ok();
+        values.load = self.load_columns.read(cells, &values.options, &mut values.remarks);
         if values.memory_per_core() > Some(1024 * GIB) {
             values.remarks.push(TOO_MUCH_MEMORY);
         }

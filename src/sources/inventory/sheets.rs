@@ -6,6 +6,7 @@ use crate::file::disk::shown_path;
 use crate::sources::inventory::column::Subject;
 use crate::sources::inventory::error::SheetError;
 use crate::sources::inventory::header::Header;
+use crate::sources::inventory::rvtools_use::is_table_of_use;
 use crate::sources::inventory::table::{self, MAX_ROWS, Row, Table};
 use crate::sources::inventory::{ImportArgs, InventoryError, rvtools, vm_titles};
 
@@ -108,6 +109,8 @@ fn settle_subjects(sheets: &mut [Sheet], args: &ImportArgs) {
 pub struct Chosen {
     pub of_nodes: Vec<Sheet>,
     pub of_vms: Vec<Sheet>,
+    /// The tables of an RVTools export that have the present use of its VMs, or its time.
+    pub of_use: Vec<Table>,
     /// The names of the other sheets.
     pub ignored: Vec<String>,
 }
@@ -206,6 +209,12 @@ pub fn choose(args: &ImportArgs) -> Result<Chosen, InventoryError> {
     }
 
     settle_subjects(&mut sheets, args);
+    if sheets.iter().any(|sheet| sheet.header.is_from_rvtools && sheet.lists(Subject::Vms)) {
+        let is_of_use = |sheet: &mut Sheet| {
+            !sheet.lists(sheet.header.subject) && is_table_of_use(&sheet.table.rows)
+        };
+        chosen.of_use = sheets.extract_if(.., is_of_use).map(|sheet| sheet.table).collect();
+    }
     for file_index in 0..args.files.len() {
         let of_file = sheets.extract_if(.., |sheet| sheet.file_index == file_index);
         chosen.take_from_file(of_file.collect(), args)?;

@@ -3,7 +3,7 @@
 use crate::engine::model::limits;
 use crate::engine::model::units::{CORE, Milli};
 use crate::language::quantity;
-use crate::sources::estate::{Power, Vm, VmSize};
+use crate::sources::estate::{Power, PresentUse, Vm, VmSize};
 use crate::sources::inventory::error::{MAX_ROW_ERRORS, RowError};
 use crate::sources::inventory::header::Header;
 use crate::sources::inventory::log::{HIDDEN, RowLog};
@@ -89,6 +89,7 @@ impl VmReader<'_> {
             power,
             is_disconnected: text("connection").eq_ignore_ascii_case("disconnected"),
             has_affinity_rule: !text("rules").is_empty(),
+            used: PresentUse::default(),
         };
         if vm.name.is_empty() {
             vm.name.clone_from(&vm.service);

@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 use std::io::Cursor;
 
-use calamine::{Data, Dimensions, Ods, OdsError, Range, Reader, SheetType, SheetVisible};
-use calamine::{Xls, XlsError, Xlsx, XlsxError};
+use calamine::{
+    Data, Dimensions, Ods, OdsError, Range, Reader, SheetType, SheetVisible, Xls, XlsError, Xlsx,
+    XlsxError,
+};
 
 use crate::sources::inventory::error::SheetError;
 use crate::sources::inventory::header::{Header, ROWS_SEARCHED};
+use crate::sources::inventory::rvtools_use::is_table_of_use;
 use crate::sources::inventory::table::{MAX_ROWS, Row, Table};
 use crate::sources::inventory::{ImportArgs, cells, layout};
 
@@ -116,7 +119,8 @@ impl Grid<'_> {
         Ok(())
     }
 
-    /// Copies a cell that is merged down over several rows, as a rack's often is, into each of them.
+    /// Copies a cell that is merged down over several rows, as a rack's often is, into each of
+    /// them.
     fn fill_merged_cells(&mut self, merged: &[Dimensions]) -> Result<(), SheetError> {
         for &Dimensions { start: (top, column), end: (bottom, _) } in merged {
             if top < bottom
@@ -234,8 +238,8 @@ impl<'a> Workbook<'a> {
     }
 }
 
-/// Reads every sheet. Of a sheet that has no usable header, it reads only the first rows, because
-/// an export may have dozens of large sheets that are of no use here.
+/// Reads every sheet. Of a sheet that has no usable header and no use, it reads only the first
+/// rows, because an export may have dozens of large sheets that are of no use here.
 pub fn tables(bytes: &[u8], args: &ImportArgs) -> Result<Vec<Table>, SheetError> {
     let mut workbook = Workbook::open(bytes)?;
     let mut tables = Vec::new();
@@ -248,6 +252,11 @@ pub fn tables(bytes: &[u8], args: &ImportArgs) -> Result<Vec<Table>, SheetError>
             table.rows = workbook.grid(&sheet.name, ROWS_SEARCHED + 1)?.into_rows()?;
             if Header::is_usable_among(&table.rows, args) {
                 table = workbook.table(bytes, index, &sheet.name)?;
+            } else if is_table_of_use(&table.rows)
+                // An import can do without the use, so it goes on if the rest cannot be read.
+                && let Ok(rows) = workbook.grid(&sheet.name, MAX_ROWS).and_then(Grid::into_rows)
+            {
+                table.rows = rows;
             }
         }
         tables.push(Table {
