@@ -15,6 +15,7 @@ use crate::engine::model::shares::pool::PoolRule;
 use crate::engine::model::slurm::policy::{PartitionSpec, SchedulerSpec};
 use crate::engine::model::slurm::preemption::{PreemptBy, PreemptMode};
 use crate::engine::model::time_zone::TimeZone;
+use crate::engine::model::units::Time;
 use crate::engine::slurm::priority::Priorities;
 use crate::engine::{CancelToken, Name, System};
 use crate::language::text::counted;
@@ -30,6 +31,7 @@ use crate::sources::slurm::specs::Specs;
 use crate::sources::slurm::topology::Network;
 use crate::sources::slurm::tree::AccountTree;
 use crate::sources::snapshot::{Object, Snapshot, scheduler_settings};
+use crate::usage::{Measurements, Sample, SubjectKind};
 
 /// The weight of fair share in a job's priority, if the configuration was not read.
 const ASSUMED_FAIR_SHARE_WEIGHT: u64 = 10_000;
@@ -325,6 +327,15 @@ impl Converter<'_> {
     }
 }
 
+/// The present use of the nodes. Slurm lists none for a job.
+fn present_use(site: &Site, time: Time) -> Measurements {
+    let mut measured = Measurements::default();
+    for node in &site.nodes {
+        measured.add_one(SubjectKind::Node, &node.name, Sample::new(time, node.busy_cpus(), None));
+    }
+    measured
+}
+
 pub fn snapshot(outputs: &Outputs) -> Result<Snapshot, SlurmError> {
     let site = &Site::parse(outputs)?;
     let network = &Network::of(site);
@@ -354,6 +365,7 @@ pub fn snapshot(outputs: &Outputs) -> Result<Snapshot, SlurmError> {
         counted(nodes.len() as u64, "node"),
         counted(jobs.len() as u64, "job")
     );
+    snapshot.measured = present_use(site, snapshot.time_taken()).into();
     for (node, spec) in site.nodes.iter().zip(&nodes) {
         snapshot.insert_node(node.name.clone(), spec.clone().into());
     }

@@ -7,9 +7,9 @@ use crate::engine::model::labels::Labels;
 use crate::engine::model::node::NodeState;
 use crate::engine::model::slurm::gres::{GresStock, is_gpu_part, kind_of};
 use crate::engine::model::slurm::request::feature;
-use crate::engine::model::units::Bytes;
+use crate::engine::model::units::{Bytes, CORE, Milli};
 use crate::engine::model::work::Resources;
-use crate::language::{selector, text};
+use crate::language::{quantity, selector, text};
 use crate::sources::input::check_node_count;
 use crate::sources::names::to_name;
 use crate::sources::slurm::error::OutputError;
@@ -41,6 +41,8 @@ const SCHEDULABLE_FLAGS: [&str; 16] = [
     "REBOOT_REQUESTED",
     "EXTERNAL",
 ];
+/// The flags of a node that is switched off, or has not yet come up.
+const OFF_FLAGS: [&str; 3] = ["POWER", "POWERED_DOWN", "POWERING_UP"];
 const RESERVATION_FLAGS: [&str; 3] = ["RESERVED", "MAINT", "MAINTENANCE"];
 
 /// The amounts that a node has, or has in use.
@@ -56,6 +58,8 @@ pub struct Node {
     pub name: Name,
     pub capacity: Load,
     pub allocated: Load,
+    /// The load average over five minutes, as the node last reported it.
+    load_average: Option<Milli>,
     /// Whether Slurm is set up to count the node's GPUs in use.
     pub tracks_gpus: bool,
     /// The node's GPUs by type, its shards of GPUs, and its other generic resources.
@@ -115,6 +119,19 @@ impl Node {
         } else {
             NodeState::Up
         }
+    }
+
+    /// The CPUs that are really busy. The load counts tasks that wait too, so it can pass the CPUs.
+    /// Slurm goes on printing the last load of a node that it no longer hears from.
+    ///
+    /// There is no such figure for memory. `FreeMem` leaves out the page cache, so by that a node
+    /// which has only read files looks full.
+    pub fn busy_cpus(&self) -> Option<Milli> {
+        let flags = self.flags.to_uppercase();
+        let mut words = flags.split(|c: char| c.is_ascii_punctuation() && c != '_');
+        let is_silent = flags.contains(['*', '~', '#'])
+            || words.any(|word| UNREACHABLE_FLAGS.contains(&word) || OFF_FLAGS.contains(&word));
+        if is_silent { None } else { Some(self.load_average?.min(self.capacity.cpus * CORE)) }
     }
 
     pub fn gres_stock(&self) -> GresStock<'_> {
@@ -235,6 +252,7 @@ fn node(record: &Record<'_>) -> Result<Node, OutputError> {
         name,
         capacity,
         allocated,
+        load_average: record.get("CPULoad").and_then(|load| quantity::milli(load).ok()),
         tracks_gpus: gpus_under("GresUsed").is_some()
             || (accounts_for_gpus && !has_untracked_gpu_parts(record, &resources)),
         resources,

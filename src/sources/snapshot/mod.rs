@@ -19,6 +19,7 @@ use crate::engine::model::quota::QuotaSpec;
 use crate::engine::model::settings::{Settings, SettingsOptions};
 use crate::engine::model::shares::{ConsumerSpec, GroupSpec};
 use crate::engine::model::spec::Spec;
+use crate::engine::model::units::Time;
 use crate::engine::{Name, Refusal, System};
 use crate::file::wall_clock;
 use crate::language::text::{shown, thousands};
@@ -92,6 +93,11 @@ impl Snapshot {
     /// The caveats and warnings, as lines to show to the user.
     pub fn remarks(&self) -> Vec<String> {
         [self.caveats.lines(), self.warnings.clone()].concat()
+    }
+
+    /// When the source was read, or the time that its saved output states.
+    pub(super) fn time_taken(&self) -> Time {
+        self.settings.taken.flatten().unwrap_or_else(wall_clock::now).now
     }
 
     pub(super) fn objects(&self) -> impl Iterator<Item = (&Name, &Object)> {
