@@ -21,6 +21,8 @@ mod input;
 pub mod job_log;
 mod live;
 mod names;
+#[cfg(test)]
+mod present_use_tests;
 mod snapshot;
 #[cfg(test)]
 pub mod stand_in;

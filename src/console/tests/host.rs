@@ -18,6 +18,7 @@ pub(super) fn laptop(used: Milli) -> Host {
         cgroup: format!("/{name}").into(),
         memory: Some(MemoryUse { in_use, private }),
         cpu,
+        is_cpu_known: true,
         memory_limit: None,
         cpu_limit: None,
     };

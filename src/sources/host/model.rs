@@ -9,7 +9,7 @@ use crate::engine::model::labels::{LabelTest, NODE, Requirement, Selector};
 use crate::engine::model::ledger::Amounts;
 use crate::engine::model::node::Node;
 use crate::engine::model::settings::{DEFAULT, Settings};
-use crate::engine::model::units::{CORE, narrow};
+use crate::engine::model::units::{CORE, Time, narrow};
 use crate::engine::{CancelToken, Cluster, Name, Refusal, System};
 use crate::language::quantity::{write_milli, write_size};
 use crate::sources::Snapshot;
@@ -17,6 +17,7 @@ use crate::sources::host::services::Service;
 use crate::sources::host::{Host, View};
 use crate::sources::names::to_note;
 use crate::sources::snapshot::{Object, base_settings};
+use crate::usage::{Measurements, Sample, SubjectKind};
 
 /// The profile of the domains that stand for real services.
 pub const SERVICE_PROFILE: &str = "service";
@@ -119,6 +120,20 @@ impl Host {
         options
     }
 
+    /// The use of the machine and of each service. A service's use includes the shared memory that
+    /// would outlive it, so it can be more than its domain holds.
+    fn present_use(&self, time: Time) -> Measurements {
+        let mut measured = Measurements::default();
+        let whole = Sample::new(time, Some(self.cpu_in_use), Some(self.memory_in_use));
+        measured.add_one(SubjectKind::Node, &self.name, whole);
+        for service in &self.services {
+            let cpu = service.is_cpu_known.then_some(service.cpu);
+            let sample = Sample::new(time, cpu, service.memory.map(|memory| memory.in_use));
+            measured.add_one(SubjectKind::Work, &service.name, sample);
+        }
+        measured
+    }
+
     /// A cluster that has this machine as its only node.
     pub fn snapshot(&self, view: View) -> Snapshot {
         let mut snapshot = Snapshot::new(&self.settings(view));
@@ -131,6 +146,7 @@ impl Host {
         snapshot.summary = "This machine. Each service holds what stopping it would free, and all \
                             other use is reserved."
             .into();
+        snapshot.measured = self.present_use(snapshot.time_taken()).into();
         let freed = self.freed_by_services();
         let mut spec = self.spec(view);
         for amounts in &freed {

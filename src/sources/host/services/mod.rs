@@ -48,6 +48,8 @@ pub struct Service {
     /// `None` if the kernel does not count the cgroup's memory, or the figures cannot be read.
     pub memory: Option<MemoryUse>,
     pub cpu: Milli,
+    /// CPU use takes two readings, so it is 0 and unknown for a service that has just started.
+    pub is_cpu_known: bool,
     /// Each limit is the lowest of those on the cgroup and on the cgroups around it.
     pub memory_limit: Option<Bytes>,
     pub cpu_limit: Option<Milli>,
@@ -113,9 +115,9 @@ impl ServiceMeter {
             .any(|one| !one.processes.is_empty() && !cpu_times.by_cgroup.contains_key(&one.path));
         let cpu_of = |one: &Found| {
             if is_by_process {
-                one.processes.iter().map(|&id| process_cpu(id)).sum()
+                Some(one.processes.iter().map(|&id| process_cpu(id)).sum())
             } else {
-                cpu_times.cores_since(&self.cpu_times, &one.path).unwrap_or(0)
+                cpu_times.cores_since(&self.cpu_times, &one.path)
             }
         };
         self.services = name_services(&found, &cpu_of);
@@ -139,7 +141,7 @@ fn read_cpu_times(found: &[Found], hierarchies: &Hierarchies) -> HashMap<PathBuf
 }
 
 /// Gives each service a distinct name, and sorts them by it.
-fn name_services(found: &[Found], cpu_of: &dyn Fn(&Found) -> Milli) -> Vec<Service> {
+fn name_services(found: &[Found], cpu_of: &dyn Fn(&Found) -> Option<Milli>) -> Vec<Service> {
     let mut names = Names::default();
     for one in found {
         names.claim(&one.identity.name);
@@ -147,12 +149,14 @@ fn name_services(found: &[Found], cpu_of: &dyn Fn(&Found) -> Milli) -> Vec<Servi
     let mut services = Vec::new();
     for one in found {
         let cgroup = format!("/{}", one.path.display());
+        let cpu = cpu_of(one);
         services.push(Service {
             name: names.name(&one.identity.name, &short_digest(&cgroup)),
             kind: one.identity.kind,
             cgroup: to_prose(&cgroup),
             memory: one.memory,
-            cpu: cpu_of(one),
+            cpu: cpu.unwrap_or(0),
+            is_cpu_known: cpu.is_some(),
             memory_limit: one.limits.memory,
             cpu_limit: one.limits.cpu,
         });
