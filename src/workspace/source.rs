@@ -143,6 +143,21 @@ impl Source {
         self.snapshot.as_ref().map(|snapshot| &snapshot.measured).filter(|all| !all.is_empty())
     }
 
+    /// Whether the present use is a reading that `earlier` has already brought.
+    pub(super) fn repeats_use_of(&self, earlier: &Self) -> bool {
+        match (self.measured(), earlier.measured()) {
+            // The names of work matched nothing while only the nodes had come.
+            (Some(_), Some(_)) if earlier.is_partial => false,
+            (Some(new), Some(old)) => {
+                // A file that is touched, copied or edited gets a new time, but is no new reading.
+                let is_file = !self.origin.imported_files().is_empty();
+                Arc::ptr_eq(new, old) || (is_file && new.has_figures_of(old))
+            }
+            (None, None) => true,
+            (Some(_), None) | (None, Some(_)) => false,
+        }
+    }
+
     /// The cluster's own file, which `save` writes.
     pub fn path(&self) -> Option<&Path> {
         self.saved_to.as_deref()

@@ -115,11 +115,16 @@ impl Workspace {
         cancel: &CancelToken,
     ) -> Result<Rebased, WorkspaceError> {
         let Reading { source, cluster, stored, .. } = reading.clone();
-        if source.origin.is_live() {
-            self.rebased_on_snapshot(source, cluster, cancel)
-        } else {
-            self.rebased_on_file(source, cluster, stored, cancel)
+        if !source.origin.is_live() {
+            return self.rebased_on_file(source, cluster, stored, cancel);
         }
+        let mut rebased = self.rebased_on_snapshot(source, cluster, cancel)?;
+        if !reading.source.repeats_use_of(&self.source) {
+            let present = reading.source.measured().map(|present| present.as_ref().clone());
+            rebased.next.usage =
+                self.usage.with_present(present.unwrap_or_default(), &reading.cluster);
+        }
+        Ok(rebased)
     }
 
     /// Takes over an update that is not outdated, of a reading that is not overtaken.
@@ -130,6 +135,7 @@ impl Workspace {
         swap(&mut self.scenarios, &mut other.scenarios);
         swap(&mut self.saved, &mut other.saved);
         swap(&mut self.conflicts, &mut other.conflicts);
+        self.usage.swap_followed(&mut other.usage);
         let questions = self.plans.iter().map(ShownPlan::without_cluster).collect();
         other.plans = replace(&mut self.plans, questions);
 

@@ -3,6 +3,7 @@
 mod any_order;
 mod files;
 mod following;
+mod present_use;
 mod properties;
 mod rebase;
 mod sources;
