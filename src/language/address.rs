@@ -110,7 +110,8 @@ impl Address {
     pub fn is_meant_by(word: &str) -> bool {
         let (site, _) = split_at_slash(word);
         let has_port = site.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
-        word.contains("://") || word.starts_with(SERVICE_PATH) || has_port
+        let has_password = site.split_once('@').is_some_and(|(user, _)| user.contains(':'));
+        word.contains("://") || word.starts_with(SERVICE_PATH) || has_port || has_password
     }
 
     pub fn parse(text: &str) -> Result<Self, AddressError> {

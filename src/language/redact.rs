@@ -8,9 +8,11 @@ use crate::language::script::split_line;
 use crate::language::text::same_word;
 use crate::language::{quote, usage_args};
 
-/// The word, unless it is an address that allot refuses. Such an address may hold a password.
+/// The word, unless it is a URL that allot refuses, which may hold a password.
 pub(super) fn redact_word(word: &str) -> &str {
-    if Address::is_meant_by(word) && Address::parse(word).is_err() { HIDDEN } else { word }
+    // A time of day looks like a host and a port, and holds no secret.
+    let is_url = Address::is_meant_by(word) && word.contains(['/', '@']);
+    if is_url && Address::parse(word).is_err() { HIDDEN } else { word }
 }
 
 /// Redacts `usage`, and a command with an unknown verb, which may be a mistyped `usage`. Returns
