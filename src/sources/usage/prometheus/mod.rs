@@ -39,8 +39,11 @@ const USUAL_STEP: Seconds = 5 * 60;
 const USUAL_MAX_SAMPLES: u64 = 4_000_000;
 const MAX_SAMPLES: u64 = 20_000_000;
 const MAX_STEPS: u64 = 3_000_000;
-/// A page covers this much time of all things together, which is 250,000 usual steps.
-const PAGE_SECONDS: u64 = 250_000 * USUAL_STEP;
+/// A page has this many values at most.
+const PAGE_VALUES: u64 = 250_000;
+/// It covers this much time of all things together, in which there are 100 million scrapes if they
+/// are 15 seconds apart.
+const PAGE_SECONDS: u64 = 1_500_000_000;
 const KUBECTL_CONFIG_TIMEOUT: Seconds = 30;
 
 pub struct ServerHistory {
@@ -107,7 +110,7 @@ fn gather(
     let mut done = 0;
     let cancel = api.cancel;
     for (selection, extent) in selections {
-        let page_steps = PAGE_SECONDS / extent.most_things.max(1) / grid.step.max(USUAL_STEP);
+        let page_steps = PAGE_VALUES.min(PAGE_SECONDS / grid.step) / extent.most_things.max(1);
         for figure in figures {
             Pager {
                 api: &mut *api,
