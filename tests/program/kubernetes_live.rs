@@ -12,11 +12,15 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
 use crate::objects::{list, node};
+use crate::prometheus::node_metrics;
 use crate::pty::Console;
 use crate::{PROGRAM, Sandbox};
 
 /// Only a hang takes this long.
 const GIVE_UP: Duration = Duration::from_secs(60);
+
+/// The stand-in for the API server has the present use of a node with this name.
+const MEASURED_NODE: &str = "MMMM";
 
 /// A kubectl whose proxy only starts a helper and says so. The test itself listens on the socket.
 const KUBECTL: &str = r#"case "$1" in
@@ -85,8 +89,11 @@ impl Started {
                     let _ = sender.send((request, stream));
                     continue;
                 }
-                let items =
+                let mut items =
                     Vec::from_iter(request.contains("v1/nodes").then(|| node(node_name, 8)));
+                if request.contains("metrics.k8s.io/v1beta1/nodes") && node_name == MEASURED_NODE {
+                    items.push(node_metrics(node_name));
+                }
                 let _ = write!(
                     stream,
                     "{}",
@@ -134,6 +141,17 @@ fn the_console_follows_events_and_logs_in_again_without_the_terminal() {
     console.signal(Signal::TERM).end();
     second.wait_for_end();
     wait_until("the folder to go", || !second.folder().exists());
+}
+
+#[test]
+fn a_followed_cluster_gets_its_present_use() {
+    let sandbox = Sandbox::new();
+    let mut console = open_console(&sandbox);
+    let proxy = Started::next(&sandbox);
+    let _streams = all_watches(&proxy.serve(MEASURED_NODE));
+    let accepted = proxy.option("--accept-paths=");
+    assert!(accepted.contains(r"|/apis/metrics\.k8s\.io/v1beta1/nodes|"), "{accepted}");
+    console.wait_for("Overview").wait_for("used");
 }
 
 #[test]

@@ -39,6 +39,7 @@ mod plans;
 mod pod_preemption;
 mod pod_security;
 mod preemption;
+mod prometheus;
 mod pty;
 mod queues;
 mod readiness;
