@@ -15,8 +15,10 @@ Run it as root. The servers get a network namespace of their own, which has only
     native       the scripts of `script --native`, by running them. Needs what `changes` and `slurm` need
     follow       the model of a console that follows seeded random changes, against a fresh import: also after a restart
                  of the API server, a compaction of etcd, a changed token and a killed proxy. Needs what `changes` needs
+    usage        `usage URL` against a Prometheus that holds known use: in pages, over TLS, and through the API server's service
+                 proxy; and `metrics.k8s.io`. Needs Debian's prometheus, and what `kubernetes` needs
 
-With no check named it runs all seven, or only `changes` if an option is given.
+With no check named it runs them all, or only `changes` if an option is given.
 """
 
 import argparse
@@ -29,6 +31,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import following
+import measured_use
 import native_scripts
 import slurm_jobs
 from control_plane import Scheduler, start_api_server
@@ -147,7 +150,12 @@ def record_public_jobs(seeds: range, cases: Path) -> None:
 
 
 # The checks whose cases are fixed. Each part gets servers of its own.
-FIXED = {"kubernetes": [kubernetes], "slurm": [slurm], "native": [native_scripts.slurm, native_scripts.kubernetes]}
+FIXED = {
+    "kubernetes": [kubernetes],
+    "slurm": [slurm],
+    "native": [native_scripts.slurm, native_scripts.kubernetes],
+    "usage": [measured_use.check],
+}
 # How each random check records its cases and replays them, and how many it has.
 RANDOM = {
     "changes": (record_changes, replay, 300),
