@@ -46,6 +46,8 @@ pub enum ParseError {
     ResizeNeedsOneMethod,
     #[error("--times repeats --by, which is missing")]
     TimesWithoutBy,
+    #[error("--only narrows --by, which is missing")]
+    OnlyWithoutBy,
     #[error("{} does not go with --file, which states the size itself", option_name(.key))]
     SizeWithManifest { key: &'static str },
     #[error("--wait does not go with --{option}")]

@@ -62,8 +62,8 @@ fn growth(args: &Args) -> Result<Forecast, ParseError> {
     let usual = Forecast::default();
     Ok(Forecast {
         growth: match args.all("growth").last() {
-            Some(text) => growth_factor(text).map_err(|error| error.at("--growth"))?,
-            None => usual.growth,
+            Some(text) => Some(growth_factor(text).map_err(|error| error.at("--growth"))?),
+            None => None,
         },
         every: args.value::<Positive<Span>>("every")?.unwrap_or(usual.every),
         of: args.value::<Label>("of")?,

@@ -83,10 +83,13 @@ impl Line {
     }
 
     fn scale(mut self, scale: Option<Scale>) -> Self {
-        if let Some(Scale { by, times }) = scale {
+        if let Some(Scale { by, times, only }) = scale {
             self.options.push(("by", Raw::Text(write_percent(by))));
             if times > 1 {
                 self.options.push(("times", Raw::Bare(times.to_string())));
+            }
+            if let Some(only) = only {
+                self.options.push(("only", Raw::text(only.word())));
             }
         }
         self
@@ -194,7 +197,7 @@ impl Line {
         let line = line.optional("queue", queue.as_ref().map(Flag::write));
         // These verbs also take domains, so `--job` is needed unless another option shows the kind.
         let is_only_for_jobs =
-            |key: &str| !["by", "times"].contains(&key) && keys::find(DOMAIN, key).is_none();
+            |key: &str| !["by", "times", "only"].contains(&key) && keys::find(DOMAIN, key).is_none();
         let shows_kind = line.options.iter().any(|(key, _)| is_only_for_jobs(key));
         line.flag("job", !shows_kind)
     }

@@ -101,6 +101,7 @@ const CHANGES: &[Verb] = &[
              cores and memory",
         ),
         option("times", Form::One, "with --by: so many times over"),
+        option("only", Form::One, "with --by: memory alone, or cpu for cores or threads alone"),
         option("group", Form::One, "only the domains of this group"),
         AS_JOB,
     ]),

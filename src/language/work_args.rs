@@ -6,7 +6,8 @@
 use crate::engine::Command;
 use crate::engine::model::command::{DomainVerb, JobEdit, numbered_names};
 use crate::engine::model::limits;
-use crate::engine::model::units::Scale;
+use crate::engine::model::units::{Scale, Scaled};
+use crate::language::codec::Word;
 use crate::language::args::Args;
 use crate::language::codec::{Count, Flag, Positive};
 use crate::language::keys::{DOMAIN, JOB, KeyInfo, Replicas, Tasks, infos};
@@ -96,7 +97,11 @@ pub fn resize(args: &Args) -> Result<Command, ParseError> {
     if times.is_some() && by.is_none() {
         return Err(ParseError::TimesWithoutBy);
     }
-    let scale = by.map(|by| Scale { by, times: times.unwrap_or(1) });
+    let only = args.value::<Word<Scaled>>("only")?;
+    if only.is_some() && by.is_none() {
+        return Err(ParseError::OnlyWithoutBy);
+    }
+    let scale = by.map(|by| Scale { by, times: times.unwrap_or(1), only });
     let states_sizes = stated_keys(args).any(|key| key != "group");
     if scale.is_some() == states_sizes {
         return Err(ParseError::ResizeNeedsOneMethod);

@@ -88,7 +88,7 @@ impl Planner {
                 Err(blocked) => (Plan::empty(cluster), Found::Blocked(blocked)),
             },
             Self::Forecast(forecast) => {
-                let (plan, outlook) = forecast.run(cluster, cancel)?;
+                let (plan, outlook) = forecast.run(cluster, usage, cancel)?;
                 (plan, Found::Outlook(forecast.clone(), outlook.into()))
             }
             Self::Mix { script, likes, margin } => {

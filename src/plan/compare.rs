@@ -13,6 +13,7 @@ use crate::plan::replay::{Log, Replay, replay, replay_unchecked};
 use crate::plan::safety::{Level, Safety, Target};
 use crate::plan::survive::{Drill, Failure, is_short_by_design, named_zones, unsure_of};
 use crate::plan::trial::check_cancelled;
+use crate::usage::Usage;
 
 /// The question, as the user asked it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -114,6 +115,7 @@ impl Compare {
     fn summarise(
         &self,
         scenario: Scenario,
+        usage: &Usage,
         main: &Safety<'_>,
         unit: Option<&Unit>,
         log: Option<&Arc<Log>>,
@@ -125,7 +127,7 @@ impl Compare {
         let query =
             unit.map(|unit| FitQuery { unit: unit.clone(), survive: false, at_least: None });
         let room = query.and_then(|query| query.run(cluster, cancel).ok());
-        let forecast = self.forecast.outlook(cluster, main, cancel).ok();
+        let forecast = self.forecast.outlook(cluster, usage, main, cancel).ok();
         let replayed = log.and_then(|log| replay_unchecked(cluster, log, None, cancel).ok());
 
         let mut unsure = unsure_of(&node_failures);
@@ -156,6 +158,7 @@ impl Compare {
     pub fn run(
         &self,
         scenarios: Vec<Scenario>,
+        usage: &Usage,
         log: Option<&Arc<Log>>,
         cancel: &CancelToken,
     ) -> Result<Comparison, Refusal> {
@@ -168,6 +171,7 @@ impl Compare {
         for scenario in scenarios {
             summaries.push(self.summarise(
                 scenario,
+                usage,
                 &main,
                 unit.as_ref().map(|(_, unit)| unit),
                 log,

@@ -279,11 +279,11 @@ fn no_placement_lasts_longer_than_the_bound_of_a_forecast() {
         };
         let best = (1..=4).take_while(fits_after).count() as u64;
         let forecast = Forecast {
-            growth: Decimal(Decimal::SCALE / 2 * 3),
+            growth: Some(Decimal(Decimal::SCALE / 2 * 3)),
             margin: Margin::NONE,
             ..Forecast::default()
         };
-        if let Ok((_, outlook)) = forecast.run(&case.cluster, &CancelToken::default()) {
+        if let Ok((_, outlook)) = forecast.run(&case.cluster, &Default::default(), &CancelToken::default()) {
             assert!(
                 outlook.steps_with_moves.min(4) <= best && best <= outlook.bound,
                 "{outlook:?} {best}"

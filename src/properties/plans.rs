@@ -57,7 +57,7 @@ fn commands_of(planner: &Planner, cluster: &Cluster) -> Vec<Command> {
         return planner.run(cluster, &Usage::default(), &cancel).unwrap().plan.commands;
     };
     let safety = Safety::new(forecast.margin.target(&cluster.settings), cluster, &cancel).unwrap();
-    let (plan, _) = forecast.outlook(cluster, &safety, &cancel).unwrap();
+    let (plan, _) = forecast.outlook(cluster, &Usage::default(), &safety, &cancel).unwrap();
     plan.commands
 }
 
@@ -218,7 +218,7 @@ fn a_roll_has_each_wave_out_and_empty_at_once_and_brings_all_back() {
 fn a_forecast_counts_what_repeated_resizes_accept_and_its_purchase_replays() {
     const MAX_RESIZES: u64 = 60;
     let forecast = Forecast {
-        growth: Decimal(Decimal::SCALE / 4 * 5),
+        growth: Some(Decimal(Decimal::SCALE / 4 * 5)),
         of: Some("d*".into()),
         ..Forecast::default()
     };

@@ -36,6 +36,12 @@ impl<'a> History<'a> {
         before.into_iter().chain(recorded.iter().copied()).chain(after)
     }
 
+    /// The recorded history alone, if there is one. A source may measure in another way, and the
+    /// difference would pass for a change in use.
+    pub fn of_one_origin(self) -> Self {
+        if self.recorded.is_some() { Self { followed: None, ..self } } else { self }
+    }
+
     /// The time and value of each sample that has the metric. The times are within those of the
     /// metric's [`Self::summary`].
     pub fn values(self, metric: Metric) -> impl Iterator<Item = (Time, u64)> + Clone + 'a {

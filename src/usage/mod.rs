@@ -15,6 +15,7 @@ mod records;
 mod sample;
 mod series;
 mod track;
+mod trend;
 
 use std::sync::Arc;
 
@@ -24,6 +25,7 @@ pub use measurements::{Measurements, Subject, SubjectKind};
 pub use meter::{ClusterUse, Meter, Used};
 pub use sample::{Metric, Sample};
 pub use series::Summary;
+pub use trend::{MONTH, UseTrend};
 
 use crate::engine::model::ask::WorkId;
 use crate::engine::{Cluster, Name};

@@ -133,7 +133,7 @@ impl Workspace {
             },
 
             Question::Compare(compare) => {
-                let comparison = compare.run(self.scenarios(), self.job_log.as_ref(), cancel);
+                let comparison = compare.run(self.scenarios(), &self.usage, self.job_log.as_ref(), cancel);
                 comparison.map(|comparison| Answer::Compare(comparison.into()))
             }
             Question::Diff(None) => Ok(Answer::Diff(self.base.cluster.clone().into(), cluster)),

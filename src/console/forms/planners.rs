@@ -82,7 +82,7 @@ impl Form {
             }
             "forecast" | "compare" => {
                 let last = &workspace.comparing.forecast;
-                form.with("growth", Some(&write_percent(last.growth)))
+                form.with("growth", last.growth.map(write_percent).as_deref())
                     .with("every", Some(&write_duration(last.every)))
                     .with("lasts", Some(&write_duration(last.horizon())))
                     .with("of", last.of.as_deref())

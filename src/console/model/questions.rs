@@ -64,7 +64,7 @@ pub fn answer_all(workspace: &Workspace, updater: &Updater<'_, Vec<AnsweredQuest
 pub fn compare_scenarios(workspace: &Workspace, updater: &Updater<'_, Option<Comparison>>) {
     let comparison = workspace
         .comparing
-        .run(workspace.scenarios(), workspace.job_log.as_ref(), updater.cancel)
+        .run(workspace.scenarios(), workspace.usage(), workspace.job_log.as_ref(), updater.cancel)
         .ok();
     updater.update(|result| *result = comparison);
 }

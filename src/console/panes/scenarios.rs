@@ -15,6 +15,7 @@ use crate::console::list::rows::Rows;
 use crate::console::list::state::ListOptions;
 use crate::console::model::Model;
 use crate::console::widgets::columns::{blank, cell, left};
+use crate::console::widgets::text::styled;
 use crate::engine::Name;
 use crate::file::scenarios::MAIN;
 use crate::language::quote;
@@ -100,7 +101,11 @@ impl Pane for ScenariosPane {
                 format!("{} starts another from here", context.key_name(Action::Create)),
             ),
         };
-        Contents::table(self.title(), grid.build(), "").with_footnote(&footnote, theme.tone(tone))
+        let mut footnotes = vec![styled(&footnote, theme.tone(tone))];
+        if analysis.value().iter().flat_map(|all| &all.summaries).any(compare::is_starred) {
+            footnotes.insert(0, styled("* ignores losses that hurt in main", theme.muted));
+        }
+        Contents::table(self.title(), grid.build(), "").with_footnotes(footnotes)
     }
 
     fn row_name(&self, _: &Model, name: &Name) -> Option<Name> {

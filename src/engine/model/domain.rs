@@ -8,7 +8,7 @@ use crate::engine::model::settings::{DEFAULT, Settings};
 use crate::engine::model::spec::{Spec, keywords, spec};
 use crate::engine::model::table::NodeId;
 use crate::engine::model::timers::Timers;
-use crate::engine::model::units::{Bytes, CORE, Decimal, Milli, Scale, Seconds, Time};
+use crate::engine::model::units::{Bytes, CORE, Decimal, Milli, Scale, Scaled, Seconds, Time};
 use crate::engine::model::work::{WorkOptions, WorkSpec};
 use crate::engine::{Cluster, Name, Refusal};
 
@@ -113,9 +113,12 @@ impl DomainSpec {
         }
     }
 
-    /// Returns a copy with the index, cache and memory scaled. A stated cache never shrinks to 0,
-    /// because 0 means a tenth of the node.
+    /// Returns a copy with the index, cache and memory scaled, or the threads if the scale is only
+    /// for CPU. A stated cache never shrinks to 0, because 0 means a tenth of the node.
     pub fn scaled(&self, scale: Scale) -> Self {
+        if scale.only == Some(Scaled::Cpu) {
+            return Self { threads: scale.of(self.threads, limits::COUNT * CORE), ..self.clone() };
+        }
         let scaled = |size| scale.of(size, limits::SIZE);
         Self {
             index: scaled(self.index),

@@ -4,6 +4,8 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
+use crate::engine::model::spec::keywords;
+
 /// A name or other short text, which is cheap to clone.
 pub type Name = Arc<str>;
 
@@ -51,15 +53,26 @@ impl Decimal {
     }
 }
 
+keywords!(
+    /// The one resource that a [`Scale`] changes.
+    Scaled { Cpu = "cpu", Memory = "memory" }
+);
+
 /// Repeated growth or shrinking: a size is multiplied `times` times by `by`, and rounded down each
 /// time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Scale {
     pub by: Decimal,
     pub times: u64,
+    /// Without this, a domain's memory is scaled, or a job's cores and memory.
+    pub only: Option<Scaled>,
 }
 
 impl Scale {
+    /// This scale, or one that changes nothing if it is only for the other resource.
+    pub fn for_resource(self, resource: Scaled) -> Self {
+        if self.only.is_none_or(|only| only == resource) { self } else { Self { times: 0, ..self } }
+    }
     /// Scales a size. A size above 0 never shrinks to 0, and no size grows past `max`.
     pub fn of(self, size: u64, max: u64) -> u64 {
         (0..self.times).fold(size, |size, _| self.by.times(size).clamp(size.min(1), max))

@@ -1,6 +1,6 @@
 //! Selects the work that grows, and applies steps of growth to it: in the engine, and in a packing.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::command::JobEdit;
@@ -9,9 +9,11 @@ use crate::engine::model::refusal::Kind;
 use crate::engine::model::shortage::OwnedAsk;
 use crate::engine::model::table::JobId;
 use crate::engine::model::timers::Timers;
-use crate::engine::model::units::{Decimal, Scale};
+use crate::engine::model::units::{Scale, Seconds};
+use crate::engine::model::job::spec::JobSpec;
+use crate::usage::Usage;
 use crate::engine::{CancelToken, Cluster, Command, Name, Refusal};
-use crate::plan::forecast::{Forecast, Limit};
+use crate::plan::forecast::{Forecast, Limit, Pace, Rate};
 use crate::plan::safety::Safety;
 use crate::plan::search::{BinPacking, DraftPlan, Mobility};
 
@@ -19,8 +21,10 @@ use crate::plan::search::{BinPacking, DraftPlan, Mobility};
 #[derive(Clone)]
 pub(super) struct Growth<'a> {
     pub cluster: &'a Cluster,
-    /// The factor of one step.
-    pub factor: Decimal,
+    pub rate: Rate,
+    pub pace: Pace,
+    /// The time of one step.
+    pub every: Seconds,
     pub safety: Safety<'a>,
     /// The names or globs that the `resize` commands use, for domains and for jobs.
     pub domain_pattern: Option<Name>,
@@ -39,6 +43,7 @@ impl<'a> Growth<'a> {
     pub fn new(
         forecast: &Forecast,
         cluster: &'a Cluster,
+        usage: &Usage,
         cancel: &'a CancelToken,
     ) -> Result<Self, Refusal> {
         let pattern = forecast.of.clone().unwrap_or_else(|| "*".into());
@@ -79,7 +84,9 @@ impl<'a> Growth<'a> {
         };
         Ok(Self {
             cluster,
-            factor: forecast.growth,
+            rate: Rate::new(forecast, cluster, usage, &work),
+            pace: Pace::Likely,
+            every: forecast.every,
             safety: Safety::in_group(
                 forecast.margin.target(&cluster.settings),
                 cluster,
@@ -96,30 +103,39 @@ impl<'a> Growth<'a> {
         })
     }
 
+    fn scales(&self, group: Option<&Name>, steps: u64) -> Vec<Scale> {
+        self.rate.scales(group, self.pace, self.every, steps)
+    }
+
     /// The draft followed by this many steps, if the engine accepts them. Safety is not checked.
     pub fn grow_unchecked<'d>(
         &self,
         draft: &DraftPlan<'d>,
         steps: u64,
     ) -> Result<DraftPlan<'d>, Limit> {
-        let scale = Some(Scale { by: self.factor, times: steps });
-        let resize_domains = |name: &Name| Command::Resize {
-            name: name.clone(),
-            options: DomainOptions { group: self.only_group.cloned(), ..Default::default() },
-            scale,
-        };
-        let resize_jobs = |name: &Name| Command::Job {
-            name: name.clone(),
-            edit: JobEdit::Resize { options: Default::default(), scale },
-            queue: None,
-        };
-        let commands = self
-            .domain_pattern
-            .iter()
-            .map(resize_domains)
-            .chain(self.job_patterns.iter().map(resize_jobs));
+        let mut groups: Vec<_> = self.rate.groups().into_iter().map(|(name, _)| Some(name)).collect();
+        if groups.is_empty() || self.only_group.is_some() {
+            groups = vec![self.only_group];
+        }
+        let mut commands = Vec::new();
+        if let Some(name) = &self.domain_pattern {
+            for group in groups {
+                commands.extend(self.scales(group, steps).into_iter().map(|scale| Command::Resize {
+                    name: name.clone(),
+                    options: DomainOptions { group: group.cloned(), ..Default::default() },
+                    scale: Some(scale),
+                }));
+            }
+        }
+        for name in &self.job_patterns {
+            commands.extend(self.scales(None, steps).into_iter().map(|scale| Command::Job {
+                name: name.clone(),
+                edit: JobEdit::Resize { options: Default::default(), scale: Some(scale) },
+                queue: None,
+            }));
+        }
         let mut grown = draft.clone();
-        grown.apply_all(commands.collect()).map_err(Limit::from_refusal)?;
+        grown.apply_all(commands).map_err(Limit::from_refusal)?;
         Ok(grown)
     }
 
@@ -155,19 +171,20 @@ impl<'a> Growth<'a> {
 
     /// Gives the growing items the size that they have this many steps from today.
     pub fn resize(&self, packing: &mut BinPacking<'_>, steps: u64) {
-        let scale = Scale { by: self.factor, times: steps };
+        let by_group: BTreeMap<_, _> =
+            self.groups.iter().map(|group| (group, self.scales(Some(group), steps))).collect();
+        let scales = |group: &Name| by_group.get(group).map_or(&[][..], Vec::as_slice).iter();
         let grown = |id| match id {
             WorkId::Domain(id) => {
-                let domain = &self.cluster.domains[id];
-                OwnedAsk::Replica(Domain::unplaced(
-                    domain.name.clone(),
-                    domain.spec.scaled(scale),
-                    Timers::starting(0),
-                ))
+                let Domain { name, spec, .. } = &self.cluster.domains[id];
+                let grown = scales(&spec.group).fold(spec.clone(), |spec, &by| spec.scaled(by));
+                OwnedAsk::Replica(Domain::unplaced(name.clone(), grown, Timers::starting(0)))
             }
             WorkId::Job(id) => {
                 let job = &self.cluster.jobs[id];
-                OwnedAsk::Task(job.name.clone(), job.spec.scaled(scale))
+                let spec = JobSpec::clone(&job.spec);
+                let grown = scales(&job.spec.group).fold(spec, |spec, &by| spec.scaled(by));
+                OwnedAsk::Task(job.name.clone(), grown)
             }
         };
         packing.resize(&|id| self.work.contains(&id).then(|| grown(id)));

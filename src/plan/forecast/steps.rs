@@ -48,7 +48,12 @@ impl<'a> Growth<'a> {
 
     /// The outlook of the one group whose work grows.
     pub fn group_outlook(&self, name: &Name) -> Result<GroupOutlook, Refusal> {
-        let InPlace { steps, limit, .. } = self.steps_in_place(0)?;
+        let estimate = if self.rate.measured(Some(name)).is_some_and(|it| !it.leading.grows()) {
+            RESIZES
+        } else {
+            0
+        };
+        let InPlace { steps, limit, .. } = self.steps_in_place(estimate)?;
         Ok(GroupOutlook { name: name.clone(), steps, limit })
     }
 
@@ -96,6 +101,10 @@ impl<'a> Growth<'a> {
         };
         let (steps_with_moves, draft) = with_moves.unwrap_or((steps, draft));
         let outlook = Outlook {
+            rate: self.rate.clone(),
+            range: None,
+            peak_share: None,
+            needs_excuses_of_main: false,
             steps,
             steps_with_moves,
             bound,

@@ -182,13 +182,18 @@ impl<'a> Safety<'a> {
         }
     }
 
-    /// Treats the losses that hurt in another cluster as if they hurt in this one today.
-    pub fn excuse_losses_of(&mut self, other: &Safety<'_>) {
+    /// Treats the losses that hurt in another cluster as if they hurt in this one today. Returns
+    /// whether that excuses more than before.
+    pub fn excuse_losses_of(&mut self, other: &Safety<'_>) -> bool {
         let own = Arc::make_mut(&mut self.harm_today);
+        let excuses_more = other.harm_today.iter().any(|(loss, harm)| {
+            own.get(loss).is_none_or(|own| !harm.groups.is_subset(&own.groups))
+        });
         for (loss, mut harm) in BTreeMap::clone(&other.harm_today) {
             harm.groups.extend(own.remove(&loss).into_iter().flat_map(|own| own.groups));
             own.insert(loss, harm);
         }
+        excuses_more
     }
 
     /// The pending work that some node for sale could take.

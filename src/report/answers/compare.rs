@@ -8,9 +8,9 @@ use crate::engine::model::units::{Clock, Fraction, narrow};
 use crate::language::quantity::{write_clock, write_duration};
 use crate::language::text::{counted, thousands};
 use crate::plan::compare::{Comparison, FailureCount, ScenarioSummary};
-use crate::plan::forecast::Forecast;
+use crate::plan::forecast::{Forecast, Rate};
 use crate::plan::rebalance::fullest;
-use crate::report::answers::advice::{date, growth};
+use crate::report::answers::advice::{date, growth, growth_json, growth_sentence};
 use crate::report::answers::fit::{fit_count, unit_size};
 use crate::report::answers::replay::{format_wait, likely_cause, mismatch_page, recorded_line};
 use crate::report::columns::{Columns, Rows};
@@ -39,13 +39,18 @@ impl<'a> View<'a> for CompareView<'a> {
 
     fn json(&self) -> Value {
         let replay = self.comparison.replay.as_ref();
-        json!({
+        let mut json = json!({
             "best": self.comparison.best().map(|best| &best.scenario.name),
             "message": recommendation(self.comparison).map(|(_, text)| text),
             "safety": safety::target_json(self.comparison.target),
             "recorded_mean_wait": replay.and_then(|replay| replay.all.mean_recorded()),
             "likely_cause": replay.and_then(|replay| replay.far_from_record()).map(likely_cause),
-        })
+        });
+        if let Some((summary, rate)) = rates(self.comparison).next() {
+            let forecast = &self.comparison.asked.forecast;
+            values::merge(&mut json, growth_json(&summary.scenario.cluster, forecast, rate));
+        }
+        json
     }
 
     fn unsure(&self) -> Unsure {
@@ -55,6 +60,17 @@ impl<'a> View<'a> for CompareView<'a> {
 
 fn words(comparison: &Comparison) -> &'static Words {
     comparison.summaries.first().map_or(&ALLOT_WORDS, |first| first.scenario.cluster.words())
+}
+
+/// The rate of each scenario in which something grows.
+fn rates(comparison: &Comparison) -> impl Iterator<Item = (&ScenarioSummary, &Rate)> {
+    let summaries = comparison.summaries.iter();
+    summaries.filter_map(|summary| Some((summary, &summary.outlook.as_ref()?.rate)))
+}
+
+/// Whether the scenario's dates have a star, since its own forecast gives earlier ones.
+pub fn is_starred(summary: &ScenarioSummary) -> bool {
+    summary.outlook.as_ref().is_some_and(|outlook| outlook.needs_excuses_of_main)
 }
 
 fn caveats(comparison: &Comparison) -> Unsure {
@@ -140,6 +156,10 @@ pub fn rows(comparison: &Comparison) -> Rows<'_> {
     columns.add("refused", |row| json!(row.scenario.refused_commands));
     columns.add("unsure", |row| unsure::json(&row.unsure));
     columns.add("unsafe_zones", |row| json!(row.unsafe_zones));
+    columns.add("growth", |row| {
+        json!(row.outlook.as_ref().map(|outlook| outlook.rate.monthly(None, forecast.every)))
+    });
+    columns.add("needs_excuses_of_main", |row| json!(is_starred(row)));
     columns.add_text_at(13, left(""), |row| problems(row));
     columns.rows(&comparison.summaries)
 }
@@ -185,11 +205,12 @@ fn runs_out(forecast: &Forecast, summary: &ScenarioSummary, moves: Moves) -> Opt
 }
 
 fn runs_out_cell(forecast: &Forecast, summary: &ScenarioSummary, moves: Moves) -> String {
-    match runs_out(forecast, summary, moves) {
+    let day = match runs_out(forecast, summary, moves) {
         Some(end) => date(forecast, end),
         None if summary.outlook.is_some() => "never".into(),
         None => String::new(),
-    }
+    };
+    if is_starred(summary) { day + "*" } else { day }
 }
 
 /// The problems of a scenario that have no column of their own.
@@ -220,12 +241,10 @@ pub fn recommendation(comparison: &Comparison) -> Option<(Tone, String)> {
     let forecast = &comparison.asked.forecast;
     let horizon = write_duration(forecast.horizon());
     let lasts = comparison.lasts(best);
-    let merit = if best.steps().is_none() {
-        "is the cheapest".into()
-    } else if lasts {
-        format!("is the cheapest that lasts {horizon} at {}", growth(forecast))
-    } else {
-        format!("lasts longest at {}, though not {horizon}", growth(forecast))
+    let merit = match best.outlook.as_ref().map(|outlook| growth(forecast, &outlook.rate)) {
+        None => "is the cheapest".into(),
+        Some(growth) if lasts => format!("is the cheapest that lasts {horizon} at {growth}"),
+        Some(growth) => format!("lasts longest at {growth}, though not {horizon}"),
     };
     let text = format!(
         "Choose {}: {}it {}{merit}.{}",
@@ -269,6 +288,31 @@ fn shorter_wait(comparison: &Comparison, best: &ScenarioSummary) -> Option<Strin
     ))
 }
 
+/// The rate of growth, and the scenarios whose dates need a word more.
+fn growth_lines(comparison: &Comparison) -> Page {
+    let mut page = Page::default();
+    let mut usual = None;
+    for (summary, rate) in rates(comparison) {
+        let text = growth_sentence(&comparison.asked.forecast, rate);
+        match &usual {
+            None => page.add_line(Tone::Muted, usual.insert(text).as_str()),
+            Some(usual) if *usual == text => {}
+            Some(_) => {
+                let name = &summary.scenario.name;
+                page.add_line(Tone::Warning, format!("Other work grows in {name}. {text}"));
+            }
+        }
+    }
+    if comparison.summaries.iter().any(is_starred) {
+        page.add_line(
+            Tone::Warning,
+            "* To compare like with like, this date ignores the losses that already hurt in main. \
+             In that scenario `forecast` counts them, and may give an earlier date.",
+        );
+    }
+    page
+}
+
 /// The lines under the table, which explain its columns.
 pub fn legend(comparison: &Comparison) -> Page {
     let room = match (&comparison.unit, comparison.summaries.first()) {
@@ -278,12 +322,10 @@ pub fn legend(comparison: &Comparison) -> Page {
         _ => String::new(),
     };
     let terms = words(comparison).terms;
-    let meanings = format!(
-        "Fullest is the fullest {}. {room}Losses are those that would hurt. Growth is {}.",
-        terms.node,
-        growth(&comparison.asked.forecast)
-    );
+    let meanings =
+        format!("Fullest is the fullest {}. {room}Losses are those that would hurt.", terms.node);
     let mut page = Page::of_line(Tone::Muted, meanings);
+    page.append(growth_lines(comparison));
     page.append(safety::target_line(comparison.target, &safety::target(terms, comparison.target)));
     page.append(unsure::page(&caveats(comparison)));
     if let Some(replay) = &comparison.replay {

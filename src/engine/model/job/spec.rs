@@ -12,7 +12,7 @@ use crate::engine::model::node::{Mode, Node};
 use crate::engine::model::refusal::Kind;
 use crate::engine::model::settings::{DEFAULT, Settings};
 use crate::engine::model::spec::{Spec, keywords, spec};
-use crate::engine::model::units::{Bytes, CORE, Clock, Decimal, GIB, Milli, Scale, Seconds};
+use crate::engine::model::units::{Bytes, CORE, Clock, Decimal, GIB, Milli, Scale, Scaled, Seconds};
 use crate::engine::model::work::{WorkOptions, WorkSpec};
 use crate::engine::{Cluster, Name, Refusal};
 
@@ -127,8 +127,8 @@ impl JobSpec {
     /// Returns a copy with the cores and memory scaled.
     pub fn scaled(&self, scale: Scale) -> Self {
         Self {
-            cores: scale.of(self.cores, limits::COUNT * CORE),
-            memory: scale.of(self.memory, limits::SIZE),
+            cores: scale.for_resource(Scaled::Cpu).of(self.cores, limits::COUNT * CORE),
+            memory: scale.for_resource(Scaled::Memory).of(self.memory, limits::SIZE),
             ..self.clone()
         }
     }

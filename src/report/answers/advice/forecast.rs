@@ -8,9 +8,9 @@ use crate::engine::model::units::{CORE, Clock, DAY};
 use crate::engine::{Cluster, keywords};
 use crate::language::quantity::{write_clock, write_duration};
 use crate::language::text::{counted, thousands};
-use crate::language::write_percent;
+use crate::report::answers::advice::rate::{self, growth};
 use crate::plan::advice::Advice;
-use crate::plan::forecast::{Forecast, GroupOutlook, Limit, Outlook, Purchase, Trend};
+use crate::plan::forecast::{Forecast, GroupOutlook, Limit, Outlook, Pace, Purchase, Trend};
 use crate::plan::safety::Breach;
 use crate::report::answers::advice::{PlanDescription, command_lines, count_moves, refusal_clause};
 use crate::report::chart::{Chart, Mark, Step, StepChart, round_ticks};
@@ -51,9 +51,57 @@ pub fn date(forecast: &Forecast, clock: Clock) -> String {
     if forecast.every < DAY { text } else { text.chars().take("2026-01-01".len()).collect() }
 }
 
-/// For example `5% every 30d`.
-pub fn growth(forecast: &Forecast) -> String {
-    format!("{} every {}", write_percent(forecast.growth), write_duration(forecast.every))
+/// The earliest and the latest date, in brackets, if the rate has a range.
+fn date_range(cluster: &Cluster, forecast: &Forecast, outlook: &Outlook) -> String {
+    let [earliest, latest] =
+        outlook.range_of_ends(forecast, cluster).map(|end| end.map(|end| date(forecast, end)));
+    match (earliest, latest) {
+        (Some(earliest), Some(latest)) => format!(" (between {earliest} and {latest})"),
+        (Some(earliest), None) => format!(" (at the earliest {earliest}, and perhaps never)"),
+        (None, _) => String::new(),
+    }
+}
+
+/// When the cluster runs out without moves, at a measured rate.
+fn measured_headline(
+    cluster: &Cluster,
+    forecast: &Forecast,
+    outlook: &Outlook,
+    probably: &str,
+) -> String {
+    let [end, _] = outlook.ends(forecast, cluster);
+    if let Some(end) = end {
+        let (day, range) = (date(forecast, end), date_range(cluster, forecast, outlook));
+        return format!("If requests keep pace, the cluster {probably}runs out on {day}{range}.");
+    }
+    let mut text = match forecast.time_of_step(cluster, outlook.steps) {
+        Some(last) if outlook.rate.grows(Pace::Likely) => {
+            let day = date(forecast, last);
+            format!("If requests keep pace, the cluster {probably}lasts beyond {day}.")
+        }
+        Some(_) | None => format!("At that trend the cluster {probably}does not run out."),
+    };
+    if let [Some(earliest), _] = outlook.range_of_ends(forecast, cluster) {
+        text += &format!(" At the top of the range it lasts until {}.", date(forecast, earliest));
+    }
+    text
+}
+
+/// Points to `rightsize` if the work uses far less than it requests of the resource that runs out.
+fn slack(outlook: &Outlook) -> Page {
+    const FAR_LESS: f64 = 0.7;
+    match (outlook.trends.first(), outlook.peak_share) {
+        (Some(trend), Some(share)) if share < FAR_LESS => Page::of_line(
+            Tone::Heading,
+            format!(
+                "Even at its peak, the measured work uses {:.0}% of the {} that it requests. Try \
+                 `rightsize` before you buy.",
+                100.0 * share,
+                rate::metric_name(trend.metric)
+            ),
+        ),
+        _ => Page::default(),
+    }
 }
 
 /// Describes the forecast. `probably` is "probably " if it has caveats, and is otherwise empty.
@@ -67,7 +115,10 @@ pub fn describe(
     let steps = outlook.steps;
     let [end, end_with_moves] = outlook.ends(forecast, cluster);
     let limit = outlook.limit.as_ref().map(|limit| describe_limit(cluster, limit));
-    let rate = format!("At {} from {}", growth(forecast), date(forecast, Forecast::start(cluster)));
+    let start = date(forecast, Forecast::start(cluster));
+    let at_rate = format!("At {} from {start}", growth(forecast, &outlook.rate));
+    let measured = outlook.rate.measured(None);
+    let is_full_today = outlook.has_run_out || outlook.fails_already;
     let mut details = Page::default();
 
     let (mut summary, mut headline) = match (end, limit) {
@@ -86,35 +137,56 @@ pub fn describe(
             } else {
                 format!("after {}", counted(steps, "step"))
             };
-            let headline = format!("{rate}, it {probably}runs out on {day}, {after}.");
+            let headline = format!("{at_rate}, it {probably}runs out on {day}, {after}.");
             (day, headline)
         }
         (None, _) | (_, None) => {
             let steps = counted(steps, "step");
-            ("not in sight".to_owned(), format!("{rate}, it {probably}lasts {steps} or more."))
+            ("not in sight".to_owned(), format!("{at_rate}, it {probably}lasts {steps} or more."))
         }
     };
-    if let Some(later) = end_with_moves
-        && end_with_moves != end
-    {
-        let day = date(forecast, later);
+    if let Some(whole) = measured {
+        let opening = rate::opening(cluster, &outlook.rate, whole);
+        headline = if is_full_today {
+            format!("{headline} {opening}")
+        } else {
+            format!("{opening} {}", measured_headline(cluster, forecast, outlook, probably))
+        };
+    }
+    if end_with_moves != end {
         let moves = counted(count_moves(&advice.plan.commands), cluster.words().relocation);
         let steps = counted(outlook.steps_with_moves, "step");
-        headline += &format!(" With {moves} it lasts until {day}, {steps} in all.");
-        summary += &format!("; with moves, {day}");
+        let day = end_with_moves.map(|later| date(forecast, later));
+        headline += &match &day {
+            Some(day) if measured.is_some() => format!(" With {moves} it lasts until {day}."),
+            Some(day) => format!(" With {moves} it lasts until {day}, {steps} in all."),
+            None => format!(" With {moves} no end is in sight."),
+        };
+        summary += &format!("; with moves, {}", day.as_deref().unwrap_or("no end"));
+    }
+    // A cluster that is full today is so at any rate.
+    if !is_full_today || end_with_moves != end {
+        summary += &format!(" ({})", rate::label(&outlook.rate));
+    }
+    if measured.is_none() {
+        headline += " The rate of growth is an assumption.";
     }
 
     if end.is_some() && !outlook.has_run_out_with_moves {
         details.add_line(Tone::Plain, bound(outlook));
     }
+    if end.is_some() {
+        details.append(slack(outlook));
+    }
     details.append(what_to_buy(cluster, forecast, outlook));
     details.append(by_group(cluster, forecast, &outlook.groups));
+    details.append(rate::origin(cluster, &outlook.rate));
 
     let chart = match (outlook.trends.first(), end) {
         (Some(trend), Some(_)) => Some(chart(cluster, forecast, outlook, trend)),
         _ => None,
     };
-    let is_good_news = !outlook.fails_already && !outlook.has_run_out && forecast.covers(steps);
+    let is_good_news = !is_full_today && outlook.reaches_horizon(forecast, steps);
     let tone = if is_good_news { Tone::Good } else { Tone::Warning };
     PlanDescription {
         summary,
@@ -219,6 +291,7 @@ fn purchase_page(cluster: &Cluster, forecast: &Forecast, purchase: &Purchase) ->
 
 fn json(advice: &Advice, forecast: &Forecast, outlook: &Outlook) -> Value {
     let [end, end_with_moves] = outlook.ends(forecast, &advice.before);
+    let [earliest, latest] = outlook.range_of_ends(forecast, &advice.before);
     let buy = outlook.purchase.as_ref().map(|purchase| {
         json!({
             "like": purchase.like,
@@ -238,11 +311,15 @@ fn json(advice: &Advice, forecast: &Forecast, outlook: &Outlook) -> Value {
         "runs_out_with_moves": end_with_moves.map(write_clock),
         "limited_by": outlook.limit.as_ref().map(limit_code),
         "buy": buy,
+        "runs_out_earliest": earliest.map(write_clock),
+        "runs_out_latest": latest.map(write_clock),
     });
+    values::merge(&mut json, rate::growth_json(&advice.before, forecast, &outlook.rate));
     if !outlook.groups.is_empty() {
         let object = |group: &GroupOutlook| {
             json!({
                 "name": group.name,
+                "growth": outlook.rate.monthly(Some(&group.name), forecast.every),
                 "steps": group.steps,
                 "runs_out": forecast.end_of(&advice.before, group.steps).map(write_clock),
                 "limited_by": group.limit.as_ref().map(limit_code),
@@ -255,15 +332,11 @@ fn json(advice: &Advice, forecast: &Forecast, outlook: &Outlook) -> Value {
 
 /// The chart and the rows go a little beyond the last step that fits.
 fn last_step(outlook: &Outlook) -> u64 {
-    (outlook.steps_with_moves + outlook.steps_with_moves.div_ceil(5).max(2)).min(RESIZES)
-}
-
-/// The time at which a step of growth happens. Step 0 is the start of the forecast.
-fn time_of_step(cluster: &Cluster, forecast: &Forecast, step: u64) -> Option<Clock> {
-    match step {
-        0 => Some(Forecast::start(cluster)),
-        _ => forecast.end_of(cluster, step - 1),
+    const STEPS_WITHOUT_GROWTH: u64 = 12;
+    if !outlook.rate.grows(Pace::Likely) {
+        return STEPS_WITHOUT_GROWTH;
     }
+    (outlook.steps_with_moves + outlook.steps_with_moves.div_ceil(5).max(2)).min(RESIZES)
 }
 
 /// The use of one resource at each step, as a fraction of its capacity.
@@ -271,7 +344,7 @@ fn chart(cluster: &Cluster, forecast: &Forecast, outlook: &Outlook, trend: &Tren
     /// The height that stands for the whole capacity.
     const WHOLE: u64 = 1000;
     let column = |step| {
-        let part = trend.used_after(forecast.growth, step) / trend.capacity.max(1.0);
+        let part = trend.used_after(step) / trend.capacity.max(1.0);
         let y = (part.min(2.0) * WHOLE as f64) as u64;
         Step { x: step, y, tone: StepResult::of(outlook, step).tone() }
     };
@@ -281,10 +354,10 @@ fn chart(cluster: &Cluster, forecast: &Forecast, outlook: &Outlook, trend: &Tren
     let mut legend =
         vec![(Tone::Good, "fits"), (Tone::Warning, "with moves"), (Tone::Bad, "does not fit")];
     legend.retain(|(tone, _)| columns.iter().any(|column| column.tone == *tone));
-    let tick = |at| Some(Mark { at, label: date(forecast, time_of_step(cluster, forecast, at)?) });
+    let tick = |at| Some(Mark { at, label: date(forecast, forecast.time_of_step(cluster, at)?) });
     let resource = cluster.words().limit(&trend.resource);
     Chart::Steps(StepChart {
-        title: format!("Use of {resource}, at {}", growth(forecast)),
+        title: format!("Requested {resource}, at {}", growth(forecast, &outlook.rate)),
         columns,
         end: last_step(outlook) + 1,
         top,
@@ -301,10 +374,10 @@ pub fn rows<'a>(cluster: &'a Cluster, forecast: &'a Forecast, outlook: &'a Outlo
         |resource: &str| outlook.trends.iter().find(|trend| &*trend.resource == resource);
     let memory = trend_of("memory");
     let threads = trend_of("threads");
-    let used = |trend: &Trend, step| trend.used_after(forecast.growth, step).round();
+    let used = |trend: &Trend, step| trend.used_after(step).round();
     let mut columns = Columns::<u64>::new();
     columns.add("step", |step| json!(step));
-    columns.add("time", |&step| json!(time_of_step(cluster, forecast, step).map(write_clock)));
+    columns.add("time", |&step| json!(forecast.time_of_step(cluster, step).map(write_clock)));
     columns.add("result", |&step| json!(StepResult::of(outlook, step).word()));
     columns.add("memory_used", move |&step| json!(memory.map(|trend| used(trend, step) as u64)));
     columns.add("memory_capacity", move |_| json!(memory.map(|trend| trend.capacity as u64)));

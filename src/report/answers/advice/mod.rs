@@ -3,11 +3,13 @@
 mod consolidate;
 mod forecast;
 mod mix;
+mod rate;
 mod rebalance;
 mod rightsize;
 mod roll;
 
-pub use forecast::{date, growth};
+pub use forecast::date;
+pub use rate::{growth, growth_json, growth_sentence};
 use serde_json::{Value, json};
 
 use crate::engine::model::caveats::Unsure;
