@@ -196,8 +196,9 @@ impl Line {
         };
         let line = line.optional("queue", queue.as_ref().map(Flag::write));
         // These verbs also take domains, so `--job` is needed unless another option shows the kind.
-        let is_only_for_jobs =
-            |key: &str| !["by", "times", "only"].contains(&key) && keys::find(DOMAIN, key).is_none();
+        let is_only_for_jobs = |key: &str| {
+            !["by", "times", "only"].contains(&key) && keys::find(DOMAIN, key).is_none()
+        };
         let shows_kind = line.options.iter().any(|(key, _)| is_only_for_jobs(key));
         line.flag("job", !shows_kind)
     }

@@ -97,7 +97,8 @@ pub enum Listing {
     History,
 }
 
-const GROWTH: KeyInfo = option("growth", Form::One, "of each step; by default, the measured trend, or 5%");
+const GROWTH: KeyInfo =
+    option("growth", Form::One, "of each step; by default, the measured trend, or 5%");
 const EVERY: KeyInfo = option("every", Form::One, "the time between two steps; by default, 30d");
 const OF: KeyInfo =
     option("of", Form::One, "a name or glob of what grows; by default, all domains and services");

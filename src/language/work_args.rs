@@ -7,9 +7,8 @@ use crate::engine::Command;
 use crate::engine::model::command::{DomainVerb, JobEdit, numbered_names};
 use crate::engine::model::limits;
 use crate::engine::model::units::{Scale, Scaled};
-use crate::language::codec::Word;
 use crate::language::args::Args;
-use crate::language::codec::{Count, Flag, Positive};
+use crate::language::codec::{Count, Flag, Positive, Word};
 use crate::language::keys::{DOMAIN, JOB, KeyInfo, Replicas, Tasks, infos};
 use crate::language::{ParseError, keys, quantity, text};
 

@@ -283,7 +283,9 @@ fn no_placement_lasts_longer_than_the_bound_of_a_forecast() {
             margin: Margin::NONE,
             ..Forecast::default()
         };
-        if let Ok((_, outlook)) = forecast.run(&case.cluster, &Default::default(), &CancelToken::default()) {
+        if let Ok((_, outlook)) =
+            forecast.run(&case.cluster, &Default::default(), &CancelToken::default())
+        {
             assert!(
                 outlook.steps_with_moves.min(4) <= best && best <= outlook.bound,
                 "{outlook:?} {best}"

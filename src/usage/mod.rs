@@ -8,6 +8,7 @@
 
 mod followed;
 mod history;
+mod job_use;
 mod matching;
 mod measurements;
 mod meter;
@@ -20,6 +21,7 @@ mod trend;
 use std::sync::Arc;
 
 pub use history::History;
+pub use job_use::{Efficiency, JobTotals, JobUse, OwnerUse};
 pub use matching::MatchReport;
 pub use measurements::{Measurements, Subject, SubjectKind};
 pub use meter::{ClusterUse, Meter, Used};
@@ -42,6 +44,8 @@ pub struct Usage {
     followed: Arc<Records<Track>>,
     /// The outcome of matching the names of the last `usage` command.
     pub last_read: Option<Arc<MatchReport>>,
+    /// The use of finished jobs, from the last `sacct` log that `usage` read. It has no samples.
+    pub job_use: Option<Arc<JobUse>>,
 }
 
 impl Usage {

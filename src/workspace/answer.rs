@@ -20,7 +20,7 @@ use crate::plan::replay::{PurchaseForWait, Replay};
 use crate::plan::sbatch::{Prediction, sbatch};
 use crate::plan::survive::Failure;
 use crate::plan::when::When;
-use crate::usage::MatchReport;
+use crate::usage::{JobUse, MatchReport};
 use crate::workspace::{
     Accepted, BlockedStep, LogEntry, Refused, Replayed, ReportContents, Subject, Switched,
     Workspace, WorkspaceError, WriteWarning,
@@ -65,6 +65,8 @@ pub enum Answer {
     Switched(Switched),
     /// How the names of a history matched the cluster. `None` if the history was cleared.
     UsageRead(Option<Arc<MatchReport>>, Cluster),
+    /// The use of the jobs in a `sacct` log.
+    JobUse(Arc<JobUse>),
     Wrote(PathBuf, Vec<WriteWarning>),
     /// Nothing was written, for this reason. With `--force`, the file would be replaced.
     WouldReplace(String),
@@ -133,7 +135,8 @@ impl Workspace {
             },
 
             Question::Compare(compare) => {
-                let comparison = compare.run(self.scenarios(), &self.usage, self.job_log.as_ref(), cancel);
+                let comparison =
+                    compare.run(self.scenarios(), &self.usage, self.job_log.as_ref(), cancel);
                 comparison.map(|comparison| Answer::Compare(comparison.into()))
             }
             Question::Diff(None) => Ok(Answer::Diff(self.base.cluster.clone().into(), cluster)),

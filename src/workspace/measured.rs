@@ -4,6 +4,7 @@ use crate::engine::CancelToken;
 use crate::file::samples::OVERSIZED;
 use crate::language::request::UsageSource;
 use crate::sources;
+use crate::sources::usage::FileContents;
 use crate::usage::{Meter, Usage};
 use crate::workspace::{Answer, Origin, Workspace, WorkspaceError};
 
@@ -28,7 +29,15 @@ impl Workspace {
         let mut remarks = Vec::new();
         let measurements = match source {
             UsageSource::File(path) => {
-                sources::usage::read_file(self.readable(path)?, self.cluster(), cancel)?
+                match sources::usage::read_file(self.readable(path)?, self.cluster(), cancel)? {
+                    FileContents::Samples(measurements) => measurements,
+                    FileContents::JobLog(log) => {
+                        let mut usage = self.usage.clone();
+                        let log = usage.job_use.insert(log.into()).clone();
+                        self.set_usage(usage);
+                        return Ok(Answer::JobUse(log));
+                    }
+                }
             }
             UsageSource::Prometheus(query) => {
                 let history = match sources::usage::read_server(query, self.cluster(), cancel) {

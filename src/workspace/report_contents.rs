@@ -73,7 +73,12 @@ impl Workspace {
         let refusals = self.log.iter().filter(|entry| entry.is_refusal()).cloned().collect();
         let advice = self.plans_for_report(cancel);
         let comparison = if self.scenario_names().len() > 1 {
-            Some(self.comparing.run(self.scenarios(), &self.usage, self.job_log.as_ref(), cancel)?)
+            Some(self.comparing.run(
+                self.scenarios(),
+                &self.usage,
+                self.job_log.as_ref(),
+                cancel,
+            )?)
         } else {
             None
         };

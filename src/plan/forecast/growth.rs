@@ -5,17 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::command::JobEdit;
 use crate::engine::model::domain::{Domain, DomainOptions};
+use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::refusal::Kind;
 use crate::engine::model::shortage::OwnedAsk;
 use crate::engine::model::table::JobId;
 use crate::engine::model::timers::Timers;
 use crate::engine::model::units::{Scale, Seconds};
-use crate::engine::model::job::spec::JobSpec;
-use crate::usage::Usage;
 use crate::engine::{CancelToken, Cluster, Command, Name, Refusal};
 use crate::plan::forecast::{Forecast, Limit, Pace, Rate};
 use crate::plan::safety::Safety;
 use crate::plan::search::{BinPacking, DraftPlan, Mobility};
+use crate::usage::Usage;
 
 /// The growth that a forecast assumes for one cluster.
 #[derive(Clone)]
@@ -113,17 +113,20 @@ impl<'a> Growth<'a> {
         draft: &DraftPlan<'d>,
         steps: u64,
     ) -> Result<DraftPlan<'d>, Limit> {
-        let mut groups: Vec<_> = self.rate.groups().into_iter().map(|(name, _)| Some(name)).collect();
+        let mut groups: Vec<_> =
+            self.rate.groups().into_iter().map(|(name, _)| Some(name)).collect();
         if groups.is_empty() || self.only_group.is_some() {
             groups = vec![self.only_group];
         }
         let mut commands = Vec::new();
         if let Some(name) = &self.domain_pattern {
             for group in groups {
-                commands.extend(self.scales(group, steps).into_iter().map(|scale| Command::Resize {
-                    name: name.clone(),
-                    options: DomainOptions { group: group.cloned(), ..Default::default() },
-                    scale: Some(scale),
+                commands.extend(self.scales(group, steps).into_iter().map(|scale| {
+                    Command::Resize {
+                        name: name.clone(),
+                        options: DomainOptions { group: group.cloned(), ..Default::default() },
+                        scale: Some(scale),
+                    }
                 }));
             }
         }

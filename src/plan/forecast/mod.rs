@@ -1,8 +1,9 @@
 //! `forecast`: how long the cluster lasts if its work keeps growing, and what to buy then.
 //!
 //! Growth comes in *steps*, one in each period. Each step resizes the growing work by the same
-//! factor, which `rate.rs` measures or assumes. `steps.rs` counts the steps that fit, `with_moves.rs` looks for moves that
-//! let more fit, and `purchase.rs` finds the nodes for the first step that does not.
+//! factor, which `rate.rs` measures or assumes. `steps.rs` counts the steps that fit,
+//! `with_moves.rs` looks for moves that let more fit, and `purchase.rs` finds the nodes for the
+//! first step that does not.
 
 mod growth;
 mod measured;
@@ -23,9 +24,9 @@ use crate::engine::{CancelToken, Cluster, Name, Refusal};
 use crate::plan::forecast::growth::Growth;
 use crate::plan::safety::{Assurance, Breach, Margin, Safety};
 use crate::plan::search::{DraftPlan, Plan};
-use crate::usage::Usage;
 use crate::plan::trial::check_cancelled;
 use crate::sort::StableSort;
+use crate::usage::Usage;
 
 /// The question, as the user asked it.
 #[derive(Clone, Debug, PartialEq)]
@@ -227,11 +228,18 @@ impl Forecast {
     }
 
     /// The plan makes the moves, and then all the steps that fit.
-    pub fn run(&self, cluster: &Cluster, usage: &Usage, cancel: &CancelToken) -> Result<(Plan, Outlook), Refusal> {
+    pub fn run(
+        &self,
+        cluster: &Cluster,
+        usage: &Usage,
+        cancel: &CancelToken,
+    ) -> Result<(Plan, Outlook), Refusal> {
         let growth = Growth::new(self, cluster, usage, cancel)?;
         let (plan, mut outlook) = growth.outlook()?;
         outlook.range = growth.step_range(&outlook);
-        if !usage.is_empty() && let Some(trend) = outlook.trends.first() {
+        if !usage.is_empty()
+            && let Some(trend) = outlook.trends.first()
+        {
             outlook.peak_share = growth.peak_share(usage, trend.metric);
         }
         if cluster.system().runs_vms() && growth.groups.len() > 1 {

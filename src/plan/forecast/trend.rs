@@ -53,7 +53,8 @@ impl Growth<'_> {
         };
         // The growing part is measured over several steps, so that small sizes are not rounded
         // away. A measured rate may be tiny, and needs more of them.
-        let sample_steps = steps.clamp(1, if self.rate.measured(None).is_some() { 100 } else { 12 });
+        let sample_steps =
+            steps.clamp(1, if self.rate.measured(None).is_some() { 100 } else { 12 });
         let later = used_after(sample_steps);
         let now = used_after(0);
         let capacity: Load =
@@ -79,7 +80,8 @@ impl Growth<'_> {
         let urgency = |trend: &Trend| {
             (!trend.parts.is_empty(), trend.used_after(steps) / trend.capacity.max(1.0))
         };
-        let (memory, threads) = (trend(Metric::Memory, Load::MEMORY), trend(Metric::Cpu, Load::THREADS));
+        let (memory, threads) =
+            (trend(Metric::Memory, Load::MEMORY), trend(Metric::Cpu, Load::THREADS));
         if urgency(&threads) > urgency(&memory) {
             vec![threads, memory]
         } else {

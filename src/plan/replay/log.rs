@@ -46,6 +46,8 @@ pub struct Log {
     pub unfinished: u64,
     /// The log does not say when its jobs became eligible, so each arrives when it is submitted.
     pub counts_holds_as_waits: bool,
+    /// The log also has the CPU time or the memory that its jobs used.
+    pub has_use: bool,
     /// The cluster that the log is taken to come from, and that machine's size if the log states
     /// it.
     pub cluster: Cluster,

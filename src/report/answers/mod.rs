@@ -13,6 +13,7 @@ pub mod fit;
 mod grow;
 mod grow_for_log;
 pub mod host;
+pub mod job_use;
 pub mod json;
 pub mod notices;
 pub mod refused;
@@ -74,6 +75,7 @@ impl Answer {
             Self::Fit(query, fit, cluster) => Box::new(fit::FitView { cluster, query, fit }),
             Self::Grow(purchases, cluster) => Box::new(grow::GrowView { cluster, purchases }),
             Self::GrowForLog(purchases) => Box::new(grow_for_log::GrowForLogView { purchases }),
+            Self::JobUse(log) => Box::new(job_use::JobUseView { log }),
             Self::Replay(replay) => Box::new(replay::ReplayView { replay }),
             Self::Sbatch(prediction, cluster) => {
                 Box::new(sbatch::SbatchView { cluster, prediction })

@@ -8,6 +8,7 @@ use crate::engine::model::caveats::Unsure;
 use crate::engine::model::spec::Keyword;
 use crate::engine::model::units::DAY;
 use crate::language::quantity::write_duration;
+use crate::language::quote;
 use crate::language::text::{counted, thousands};
 use crate::plan::replay::{Cause, Mismatch, Replay, Waits};
 use crate::report::chart::{Chart, Mark, Step, StepChart, round_ticks};
@@ -259,6 +260,11 @@ pub fn details(replay: &Replay) -> Page {
     }
     page.add_line(Tone::Plain, summary);
     page.append(remarks_on_log(replay));
+    if replay.log.has_use {
+        let file = quote(&replay.log.origin);
+        let text = format!("`usage {file}` shows how much of its requests each account used.");
+        page.add_line(Tone::Muted, text);
+    }
     if replay.merged_partitions {
         page.add_line(
             Tone::Warning,

@@ -68,6 +68,12 @@ keywords!(
         Nnodes = "NNodes",
         ReqNodes = "ReqNodes",
         ReqMem = "ReqMem",
+        User = "User",
+        State = "State",
+        TotalCpu = "TotalCPU",
+        MaxRss = "MaxRSS",
+        Ntasks = "NTasks",
+        TresUsageInTot = "TRESUsageInTot",
     }
 );
 
@@ -129,9 +135,9 @@ impl Shape {
             Some(JobId | JobIdRaw) => Self::Id,
             Some(Submit) => Self::SubmitTime,
             Some(Eligible | Start | End) => Self::Time,
-            Some(AllocTres | ReqTres) => Self::Resources,
+            Some(AllocTres | ReqTres | TresUsageInTot) => Self::Resources,
             Some(Partition | AllocGres | ReqGres) => Self::List,
-            Some(Cluster | Account) => Self::Word,
+            Some(Cluster | Account | User | State) => Self::Word,
             Some(_) => Self::Amount,
             None if is_among(&FREE_TEXT_TITLES) => Self::FreeText,
             None if is_among(&LIST_TITLES) || capitals.contains("TRES") => Self::List,

@@ -1,8 +1,11 @@
 //! Reads a log of past jobs for `replay`, in the Standard Workload Format (SWF) or as `sacct`
-//! prints it. A row that cannot be read is noted, and the rest of the log is still used.
+//! prints it, and the use of those jobs for `usage`. A row that cannot be read is noted, and the
+//! rest of the log is still used.
 
 mod layout;
+mod rows;
 mod sacct;
+mod sacct_use;
 mod swf;
 
 use std::io;
@@ -12,6 +15,8 @@ use flate2::read::MultiGzDecoder;
 use indexmap::IndexSet;
 
 use crate::engine::Cluster;
+use crate::engine::model::spec::Keyword;
+use crate::engine::model::time_zone::TimeZone;
 use crate::engine::model::units::{Seconds, Time};
 use crate::file::disk::{self, cannot, read_within, shown_path};
 use crate::file::{FileError, TextFile, wall_clock};
@@ -20,7 +25,9 @@ use crate::language::text::shown;
 use crate::plan::replay::{BadRow, Entry, Log, Size};
 use crate::sort::StableSort;
 use crate::sources::input::MAX_BYTES;
+use crate::sources::job_log::layout::Column;
 use crate::sources::names::to_name;
+use crate::usage::JobUse;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 /// Further bad rows are only counted.
@@ -42,6 +49,11 @@ pub enum JobLogError {
         "{origin}: it has no job with a run time and processors; steps, such as 100.0, do not count"
     )]
     NoJobs { origin: String },
+    #[error(
+        "{origin}: no job's use could be read; {cause}\nWrite the log with `{}`",
+        sacct_use::COMMAND
+    )]
+    NoUse { origin: String, cause: String },
 }
 
 /// The reason why a row of a log is not a job.
@@ -59,6 +71,8 @@ enum RowError {
     MissingColumn(&'static str),
     #[error("sacct cut its resources short, as it does without -P")]
     CutResources,
+    #[error("its JobID is missing, or cut short as sacct does without -P")]
+    NoWholeId,
     #[error(transparent)]
     Value(#[from] ValueError),
 }
@@ -134,7 +148,7 @@ fn is_comment(line: &str) -> bool {
 }
 
 /// The limit on size holds for the file, and again for the text that it unpacks to.
-fn read_text(path: &Path) -> Result<String, JobLogError> {
+pub(super) fn read_text(path: &Path) -> Result<String, JobLogError> {
     let mut bytes = disk::read(path, MAX_BYTES).map_err(|error| cannot("read", path, &error))?;
     if bytes.starts_with(&GZIP_MAGIC) {
         bytes = read_within(MultiGzDecoder::new(&bytes[..]), MAX_BYTES)
@@ -143,14 +157,29 @@ fn read_text(path: &Path) -> Result<String, JobLogError> {
     Ok(TextFile::from_bytes(&bytes).text)
 }
 
-/// Reads a log that is taken to come from `cluster`. Its local times are in that cluster's time
-/// zone, or else in this machine's.
+/// A log's local times are in the time zone of its cluster, or else in this machine's.
+fn zone_of(cluster: &Cluster) -> TimeZone {
+    cluster.settings.time_zone.clone().unwrap_or_else(wall_clock::local_zone)
+}
+
+/// Reads the use of the jobs in a text. `None` if the text is no output of `sacct`.
+pub(super) fn read_use(
+    text: &str,
+    origin: &str,
+    cluster: &Cluster,
+) -> Option<Result<JobUse, JobLogError>> {
+    // A table of samples may also have columns such as `Cluster` and `User`.
+    let only_in_sacct = [Column::JobId, Column::JobIdRaw, Column::TotalCpu, Column::Elapsed];
+    rows::has_header_with(text, &only_in_sacct)
+        .then(|| sacct_use::read(text, &zone_of(cluster), origin.to_owned()))
+}
+
+/// Reads a log that is taken to come from `cluster`.
 pub fn read(path: &Path, cluster: &Cluster) -> Result<Log, JobLogError> {
     let text = read_text(path)?;
     let mut builder = LogBuilder::default();
-    if sacct::has_header(&text) {
-        let zone = cluster.settings.time_zone.clone().unwrap_or_else(wall_clock::local_zone);
-        sacct::read(&text, &zone, &mut builder);
+    if rows::has_header_with(&text, Column::ALL) {
+        sacct::read(&text, &zone_of(cluster), &mut builder);
     } else {
         swf::read(&text, &mut builder);
     }

@@ -12,16 +12,12 @@ use crate::language::ValueError;
 use crate::language::sbatch::values as sbatch;
 use crate::plan::replay::Size;
 use crate::sources::job_log::layout::Column::{self, *};
-use crate::sources::job_log::layout::{Layout, Row};
-use crate::sources::job_log::{LogBuilder, LoggedJob, RowError, is_comment};
+use crate::sources::job_log::layout::Row;
+use crate::sources::job_log::{LogBuilder, LoggedJob, RowError, rows};
 use crate::sources::slurm::values;
 
 pub(super) const COMMAND: &str = "sacct -P -a -X -S DATE -o JobID,Account,Partition,Submit,Eligible,Start,End,Elapsed,Timelimit,AllocTRES";
 
-/// The header must be among this many lines at the top.
-const MAX_LINES_TO_HEADER: usize = 100;
-/// No more lines than this are joined to the start of a row that has line breaks.
-const MAX_BREAKS_IN_ROW: usize = 50;
 /// Slurm plans for a job that has no time limit to run this long.
 const UNLIMITED_ESTIMATE: Seconds = 365 * DAY;
 /// The clocks go back by this much when daylight saving ends.
@@ -45,7 +41,7 @@ struct Run<'a> {
 }
 
 /// Parses the first of these columns that has a value.
-fn first_of<T>(
+pub(super) fn first_of<T>(
     row: &Row<'_, '_>,
     columns: &[Column],
     parse: &dyn Fn(&str) -> Result<T, ValueError>,
@@ -54,14 +50,21 @@ fn first_of<T>(
     stated.map(|(column, text)| parse(text).map_err(|error| error.at(column.word()))).transpose()
 }
 
-fn time(row: &Row<'_, '_>, column: Column, zone: &TimeZone) -> Result<Option<Time>, ValueError> {
+pub(super) fn time(
+    row: &Row<'_, '_>,
+    column: Column,
+    zone: &TimeZone,
+) -> Result<Option<Time>, ValueError> {
     first_of(row, &[column], &|text| {
         values::time(text, zone)
             .ok_or_else(|| ValueError::malformed(text, "a time such as 2026-01-01T08:00:00"))
     })
 }
 
-fn duration(row: &Row<'_, '_>, columns: &[Column]) -> Result<Option<Seconds>, ValueError> {
+pub(super) fn duration(
+    row: &Row<'_, '_>,
+    columns: &[Column],
+) -> Result<Option<Seconds>, ValueError> {
     first_of(row, columns, &|text| {
         values::duration(text)
             .ok_or_else(|| ValueError::malformed(text, "a duration such as 1-12:00:00"))
@@ -87,7 +90,7 @@ fn requested_memory(text: &str, cpus: u64, nodes: u64) -> Result<Bytes, ValueErr
 }
 
 /// The amounts that the job was given, or else those that it asked for.
-fn size(row: &Row<'_, '_>) -> Result<Size, RowError> {
+pub(super) fn size(row: &Row<'_, '_>) -> Result<Size, RowError> {
     let [given, asked] = [AllocTres, ReqTres].map(|column| row.get(column).unwrap_or(""));
     if given.ends_with('+') || asked.ends_with('+') {
         return Err(RowError::CutResources);
@@ -119,7 +122,7 @@ fn size(row: &Row<'_, '_>) -> Result<Size, RowError> {
 }
 
 /// An end that seems to come up to an hour before its start is after the clocks went back.
-fn time_between(start: Time, end: Time) -> Seconds {
+pub(super) fn time_between(start: Time, end: Time) -> Seconds {
     end.checked_sub(start).unwrap_or_else(|| (end + HOUR).saturating_sub(start))
 }
 
@@ -132,11 +135,10 @@ fn is_step(row: &Row<'_, '_>) -> bool {
     }
 }
 
-fn check_columns(row: &Row<'_, '_>) -> Result<(), RowError> {
+/// Checks that the log says how large its jobs were, and how long they ran.
+pub(super) fn check_size_columns(row: &Row<'_, '_>) -> Result<(), RowError> {
     let has_any = |columns: &[Column]| columns.iter().any(|&column| row.has(column));
-    let missing = if !has_any(&[Submit, Eligible]) {
-        "Submit"
-    } else if !(has_any(&[Elapsed, ElapsedRaw]) || (row.has(Start) && row.has(End))) {
+    let missing = if !(has_any(&[Elapsed, ElapsedRaw]) || (row.has(Start) && row.has(End))) {
         "Elapsed, nor for Start and End"
     } else if !has_any(&[AllocTres, ReqTres, AllocCpus, Ncpus, ReqCpus]) {
         "AllocTRES or AllocCPUS"
@@ -148,7 +150,10 @@ fn check_columns(row: &Row<'_, '_>) -> Result<(), RowError> {
 
 /// Returns `None` for a step.
 fn run<'a>(row: &Row<'_, 'a>, zone: &TimeZone) -> Result<Option<Run<'a>>, RowError> {
-    check_columns(row)?;
+    if !row.has(Submit) && !row.has(Eligible) {
+        return Err(RowError::MissingColumn("Submit"));
+    }
+    check_size_columns(row)?;
     let submitted = time(row, Submit, zone)?;
     if is_step(row) {
         return Ok(None);
@@ -251,95 +256,24 @@ impl<'a> Runs<'a> {
     }
 }
 
-/// The lines of a text, of which any that follow each other can be taken together.
-struct Lines<'a> {
-    text: &'a str,
-    /// The byte at which each line ends.
-    ends: Vec<usize>,
-}
-
-impl<'a> Lines<'a> {
-    fn new(text: &'a str) -> Self {
-        let breaks = text.match_indices('\n').map(|(at, _)| at);
-        Self { text, ends: breaks.chain([text.len()]).collect() }
-    }
-
-    /// The lines from `first` to `last`, counted from 0. The text is empty past the end.
-    fn joined(&self, first: usize, last: usize) -> &'a str {
-        let Some(&end) = self.ends.get(last) else { return "" };
-        &self.text[first.checked_sub(1).map_or(0, |before| self.ends[before] + 1)..end]
-    }
-
-    fn get(&self, index: usize) -> &'a str {
-        self.joined(index, index)
-    }
-
-    fn header_at(&self, index: usize) -> Option<Layout<'a>> {
-        let line = self.get(index);
-        if is_comment(line) { None } else { Layout::of_header(line, self.get(index + 1)) }
-    }
-
-    /// Reads the row that begins at `first`, and returns its last line too.
-    fn run_at(
-        &self,
-        first: usize,
-        layout: &Layout<'a>,
-        zone: &TimeZone,
-    ) -> Result<(Option<Run<'a>>, usize), RowError> {
-        let up_to = |last| Ok((run(&layout.row(self.joined(first, last))?, zone)?, last));
-        up_to(first).or_else(|cause: RowError| {
-            let breaks = if layout.has_free_text() { MAX_BREAKS_IN_ROW } else { 0 };
-            (first + 1..self.ends.len())
-                .take(breaks)
-                .take_while(|&last| !layout.begins_row(self.get(last)))
-                .find_map(|last| up_to(last).ok())
-                .ok_or(cause)
-        })
-    }
-}
-
-pub(super) fn has_header(text: &str) -> bool {
-    let top: Vec<_> = text.lines().take(MAX_LINES_TO_HEADER).collect();
-    let top = top.join("\n");
-    let lines = Lines::new(&top);
-    (0..lines.ends.len()).any(|index| lines.header_at(index).is_some())
-}
-
-/// Lines above the first header, such as a title, are passed over.
 pub(super) fn read(text: &str, zone: &TimeZone, builder: &mut LogBuilder) {
-    let lines = Lines::new(text);
     let mut runs = Runs::default();
-    let mut layout: Option<Layout<'_>> = None;
-    let mut follows_row = false;
-    let mut index = 0;
-    while index < lines.ends.len() {
-        let line = lines.get(index);
-        if line.contains(char::is_alphanumeric) {
-            match layout.as_ref().map(|layout| (layout, lines.run_at(index, layout, zone))) {
-                Some((layout, Ok((run, last)))) => {
-                    if let Some(run) = run {
-                        runs.add(run);
-                    }
-                    let has_eligible =
-                        [Eligible, Planned, Reserved].iter().any(|&it| layout.has(it));
-                    builder.log.counts_holds_as_waits |= !has_eligible;
-                    follows_row = true;
-                    index = last;
-                }
-                _ if let Some(header) = lines.header_at(index) => {
-                    layout = Some(header);
-                    follows_row = false;
-                }
-                Some((layout, Err(cause))) => {
-                    let is_continuation = follows_row && layout.continues_row(line);
-                    if !is_continuation && !is_comment(line) {
-                        builder.add_bad_row(index + 1, &cause);
-                    }
-                }
-                None => {}
+    let mut lacks_eligible = false;
+    let mut has_use = false;
+    rows::read(
+        text,
+        &mut |row| {
+            if let Some(run) = run(row, zone)? {
+                runs.add(run);
             }
-        }
-        index += 1;
-    }
+            lacks_eligible |= ![Eligible, Planned, Reserved].iter().any(|&column| row.has(column));
+            has_use |= row.get(MaxRss).is_some()
+                || row.get(TotalCpu).is_some_and(|time| time.contains(|c| matches!(c, '1'..='9')));
+            Ok(())
+        },
+        &mut |line, cause| builder.add_bad_row(line, cause),
+    );
+    builder.log.counts_holds_as_waits = lacks_eligible;
+    builder.log.has_use = has_use;
     runs.finish(builder);
 }

@@ -8,17 +8,16 @@ use std::path::Path;
 
 use crate::engine::{CancelToken, Cluster};
 use crate::file::disk::shown_path;
-use crate::file::{FileError, TextFile};
 use crate::language::request::PrometheusQuery;
-use crate::sources::input::MAX_BYTES;
+use crate::sources::job_log::{self, JobLogError};
 use crate::sources::usage::prometheus::{PrometheusError, ServerHistory};
-use crate::sources::usage::table::BadLine;
-use crate::usage::Measurements;
+use crate::sources::usage::table::{BadLine, RowError};
+use crate::usage::{JobUse, Measurements};
 
 #[derive(Debug, thiserror::Error)]
 pub enum UsageError {
     #[error(transparent)]
-    File(#[from] FileError),
+    File(#[from] JobLogError),
     /// `origin` is the file's path, as it is shown.
     #[error("{origin}: line {}: {}", .bad.line, .bad.cause)]
     BadLine { origin: String, bad: BadLine },
@@ -40,20 +39,31 @@ pub fn read_server(
         .map_err(|cause| UsageError::Prometheus { address: query.address.to_string(), cause })
 }
 
-/// Reads a CSV file. A time without an offset is in the cluster's time zone. After a cancellation
-/// the result is incomplete.
+/// The two kinds of file that `usage` reads.
+pub enum FileContents {
+    Samples(Measurements),
+    JobLog(JobUse),
+}
+
+/// Reads a CSV file of samples, or a `sacct` log. A time without an offset is in the cluster's time
+/// zone. After a cancellation the result is incomplete.
 pub fn read_file(
     path: &Path,
     cluster: &Cluster,
     cancel: &CancelToken,
-) -> Result<Measurements, UsageError> {
+) -> Result<FileContents, UsageError> {
     let origin = shown_path(path);
-    let file = TextFile::read(path, MAX_BYTES)?;
-    match table::read(&file.text, &cluster.settings, cancel) {
+    let text = job_log::read_text(path)?;
+    match table::read(&text, &cluster.settings, cancel) {
         Ok(all) if all.is_empty() && !cancel.is_cancelled() => {
             Err(UsageError::NoSamples { origin })
         }
-        Ok(all) => Ok(all),
+        Ok(all) => Ok(FileContents::Samples(all)),
+        Err(BadLine { cause: RowError::MissingColumn(_), .. })
+            if let Some(log) = job_log::read_use(&text, &origin, cluster) =>
+        {
+            Ok(FileContents::JobLog(log?))
+        }
         Err(bad) => Err(UsageError::BadLine { origin, bad }),
     }
 }

@@ -12,7 +12,9 @@ use crate::engine::model::node::{Mode, Node};
 use crate::engine::model::refusal::Kind;
 use crate::engine::model::settings::{DEFAULT, Settings};
 use crate::engine::model::spec::{Spec, keywords, spec};
-use crate::engine::model::units::{Bytes, CORE, Clock, Decimal, GIB, Milli, Scale, Scaled, Seconds};
+use crate::engine::model::units::{
+    Bytes, CORE, Clock, Decimal, GIB, Milli, Scale, Scaled, Seconds,
+};
 use crate::engine::model::work::{WorkOptions, WorkSpec};
 use crate::engine::{Cluster, Name, Refusal};
 
