@@ -31,6 +31,7 @@ mod signatures;
 mod slurm_nodes;
 mod tenants;
 mod time_zones;
+mod trend;
 mod workloads;
 
 use proptest::prelude::*;

@@ -214,14 +214,19 @@ impl UseTrend {
         })
     }
 
-    /// Whether the range leaves out zero, so that noise cannot explain the rate.
-    pub fn is_clear(self) -> bool {
-        self.low > 0.0 || self.high < 0.0
+    /// The width of the range.
+    pub fn spread(self) -> f64 {
+        self.high - self.low
     }
 
-    /// Whether the rate is too small to tell from noise.
+    /// Whether the rate is too small to tell from noise. A rate of 1% is never dismissed, however
+    /// unsure it is.
     pub fn is_steady(self) -> bool {
-        self.rate.abs() < if self.is_clear() { 0.0005 } else { 0.01 }
+        let days = (self.to - self.from) as f64 / DAY as f64;
+        let may_be_zero = self.low <= 0.0 && 0.0 <= self.high;
+        // A median is surer than one comparison, by about the root of their number.
+        let noise = if may_be_zero { 2.0 * self.spread() / days.sqrt() } else { 0.0 };
+        self.rate.abs() < noise.clamp(0.0005, 0.01)
     }
 
     pub fn grows(self) -> bool {

@@ -37,6 +37,13 @@ fn the_answer_follows_the_form_and_the_tab_keeps_its_growth() {
 }
 
 #[test]
+fn the_tab_and_the_form_follow_the_measured_trend_until_a_rate_is_typed() {
+    let mut console = Console::sample("oversized");
+    console.press("6").shows("% measured)").press("<Enter>").shows("Measured ").lacks("assum");
+    console.press("10%").shows("At 10% every 30d").press("<Esc>").shows("(10% assumed)");
+}
+
+#[test]
 fn scenarios_are_started_compared_switched_and_dropped() {
     let mut console = Console::sample("growing");
     console

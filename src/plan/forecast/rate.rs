@@ -26,7 +26,8 @@ pub enum Rate {
 /// The trends of some work's use.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Measured {
-    /// The metric that grows fastest, or falls fastest if neither grows.
+    /// The metric that grows fastest, or falls fastest if neither grows. Of two that are about
+    /// equal, it is the surer.
     pub metric: Metric,
     pub leading: UseTrend,
     /// The trend of the other metric, if that was measured too.
@@ -69,11 +70,24 @@ fn long_histories<'a>(all: &mut dyn Iterator<Item = History<'a>>) -> Vec<History
     all.map(History::of_one_origin).filter(|history| history.spans_a_week()).collect()
 }
 
+/// Whether a trend stands for both metrics better than the other does.
+fn leads(trend: UseTrend, other: UseTrend) -> bool {
+    const ABOUT_EQUAL: f64 = 0.01;
+    let direction = |trend: UseTrend| (trend.grows(), !trend.is_steady());
+    if direction(trend) != direction(other) {
+        direction(trend) > direction(other)
+    } else if (trend.rate - other.rate).abs() < ABOUT_EQUAL {
+        trend.spread() < other.spread()
+    } else {
+        trend.rate.abs() > other.rate.abs()
+    }
+}
+
 impl Measured {
     fn of_histories(histories: &[History<'_>], basis: Basis) -> Option<Self> {
         let [cpu, memory] = Metric::ALL.map(|metric| UseTrend::of(histories, metric));
-        let rank = |trend: UseTrend| (trend.grows(), !trend.is_steady(), trend.rate.abs());
-        Some(if cpu.map(rank) > memory.map(rank) {
+        let cpu_leads = cpu.is_some_and(|cpu| memory.is_none_or(|memory| leads(cpu, memory)));
+        Some(if cpu_leads {
             Self { metric: Metric::Cpu, leading: cpu?, other: memory, basis }
         } else {
             Self { metric: Metric::Memory, leading: memory?, other: cpu, basis }

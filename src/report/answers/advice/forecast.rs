@@ -186,7 +186,8 @@ pub fn describe(
         (Some(trend), Some(_)) => Some(chart(cluster, forecast, outlook, trend)),
         _ => None,
     };
-    let is_good_news = !is_full_today && outlook.reaches_horizon(forecast, steps);
+    let sure_steps = outlook.range.map_or(steps, |range| range.fewest);
+    let is_good_news = !is_full_today && outlook.reaches_horizon(forecast, sure_steps);
     let tone = if is_good_news { Tone::Good } else { Tone::Warning };
     PlanDescription {
         summary,

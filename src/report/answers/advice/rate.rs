@@ -15,6 +15,8 @@ use crate::usage::{MONTH, Metric, UseTrend};
 
 /// A shorter history cannot tell one busy week from growth.
 const RELIABLE_DAYS: u64 = 28;
+/// Use whose rate has a wider range than this is not called steady.
+const WIDE_RANGE: f64 = 0.05;
 const MAX_GROUPS: usize = 6;
 
 pub fn metric_name(metric: Metric) -> &'static str {
@@ -34,7 +36,7 @@ fn as_percent(rate: f64) -> String {
 /// For example `grows 4.0% a month`.
 fn movement(trend: UseTrend) -> String {
     if trend.is_steady() {
-        return "is steady".into();
+        return if trend.spread() < WIDE_RANGE { "is steady" } else { "has no clear trend" }.into();
     }
     let verb = if trend.grows() { "grows" } else { "falls" };
     format!("{verb} {} a month", as_percent(trend.rate.abs()))
