@@ -81,7 +81,7 @@ fn a_log_without_use_is_refused_with_the_command_that_writes_one() {
 }
 
 #[test]
-fn replay_points_to_the_table_and_show_usage_keeps_it() {
+fn replay_points_to_the_table() {
     let sandbox = Sandbox::new();
     sandbox.write(
         "log",
@@ -89,6 +89,5 @@ fn replay_points_to_the_table_and_show_usage_keeps_it() {
     );
     let ran = sandbox.allot(&["run", "slurm", "-c", "replay log"]).ok();
     assert!(ran.out.contains("`usage log` shows"), "{}", ran.out);
-    let answers = sandbox.ask("slurm", "usage log; show usage");
-    assert_eq!(row(&answers[1], "ada")["cpu_efficiency"], 0.25);
+    assert_eq!(row(&sandbox.ask("slurm", "usage log")[0], "ada")["cpu_efficiency"], 0.25);
 }

@@ -33,6 +33,7 @@ fn fraction(figures: Efficiency) -> Option<f64> {
 fn hours_text(figures: Efficiency, amount: u128, hour: u128) -> String {
     match hours(figures, amount, hour) {
         None => "-".into(),
+        Some(hours) if amount > 0 && hours < 0.05 => "<0.1".into(),
         Some(hours) if hours < 9.95 => format!("{hours:.1}"),
         Some(_) => thousands(narrow(amount.saturating_add(hour / 2) / hour)),
     }
