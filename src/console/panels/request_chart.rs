@@ -8,11 +8,12 @@ use unicode_width::UnicodeWidthStr;
 use crate::console::list::context::Context;
 use crate::console::model::request_history::{FULL, Load, RequestHistory};
 use crate::console::widgets::canvas::{Canvas, below, split_left};
-use crate::console::widgets::chart::{DASHED_LINE, DataPoint, EIGHTHS, StackedChart, time_ticks};
+use crate::console::widgets::chart::{
+    DASHED_LINE, DataPoint, EIGHTHS, StackedChart, date_or_time, time_ticks,
+};
 use crate::console::widgets::text::{bold, legend_entry, span, styled};
-use crate::engine::model::units::{Clock, DAY, Fraction, Seconds, Time};
+use crate::engine::model::units::{DAY, Fraction, Time};
 use crate::file::wall_clock;
-use crate::language::quantity::write_time_of_day;
 use crate::language::text::thousands;
 use crate::report::figures::{date_and_time, percent, time_of_day};
 
@@ -146,23 +147,11 @@ fn draw_chart(canvas: &mut Canvas<'_>, area: Rect, plot: &Plot<'_>, series: &Ser
         max_y: top,
         y_label: &|value| series.text(value),
         x_range: local_times.clone(),
-        ticks: &|min_distance| time_ticks(&local_times, min_distance, &tick_label),
+        ticks: &|min_distance| time_ticks(&local_times, min_distance, &date_or_time),
         styles: &[series.style],
         point_at: &point_at,
     };
     chart.draw(canvas, below(area, 1));
-}
-
-fn tick_label(local_time: Time, interval: Seconds) -> String {
-    if interval < DAY {
-        write_time_of_day(local_time % DAY)
-    } else {
-        date_and_time(Clock::utc(local_time))
-            .chars()
-            .skip("YYYY-".len())
-            .take("MM-DD".len())
-            .collect()
-    }
 }
 
 /// Draws each series in one row. Those for which there is no row have their figures on the frame.

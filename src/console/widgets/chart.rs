@@ -9,7 +9,9 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::console::widgets::canvas::{Canvas, split_left};
 use crate::console::widgets::text::{bold, span, styled};
-use crate::engine::model::units::{DAY, Fraction, Seconds};
+use crate::engine::model::units::{Clock, DAY, Fraction, Seconds, Time};
+use crate::language::quantity::write_time_of_day;
+use crate::report::figures::date_and_time;
 
 /// Blocks from zero to eight eighths high.
 pub const EIGHTHS: [&str; 9] = ["·", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
@@ -80,6 +82,48 @@ pub fn time_ticks(
         .collect()
 }
 
+/// The label of a tick at a local time: its time of day, or its date if ticks are days apart.
+pub fn date_or_time(local_time: Time, interval: Seconds) -> String {
+    if interval < DAY {
+        write_time_of_day(local_time % DAY)
+    } else {
+        date_and_time(Clock::utc(local_time))
+            .chars()
+            .skip("YYYY-".len())
+            .take("MM-DD".len())
+            .collect()
+    }
+}
+
+/// Draws the horizontal axis in the row under `plot`, which is at least two columns wide.
+pub fn draw_axis(
+    canvas: &mut Canvas<'_>,
+    plot: Rect,
+    x_range: &Range<u64>,
+    ticks: &dyn Fn(u64) -> Vec<Tick>,
+) {
+    let axis = Rect { y: plot.bottom(), height: 1, ..plot };
+    canvas.put(axis, 0, &styled("─".repeat(axis.width.into()), canvas.theme.border));
+
+    let length = x_range.end - x_range.start;
+    let last_column = u64::from(plot.width - 1);
+    let mut first_free_column = 0;
+    for Tick { x, label } in ticks(length * 10 / last_column) {
+        let column = Fraction::new(x - x_range.start, length).of(last_column) as u16;
+        let width = label.width() as u16 + 1;
+        let (start, text) = if column + width <= axis.width {
+            (column, format!("┴{label}"))
+        } else {
+            ((column + 1).saturating_sub(width), format!("{label}┴"))
+        };
+        if start >= first_free_column {
+            let (_, place) = split_left(axis, start);
+            canvas.put(place, 0, &styled(text, canvas.theme.muted));
+            first_free_column = start + width + 1;
+        }
+    }
+}
+
 impl StackedChart<'_> {
     /// A full block in the colour or pattern of a layer.
     pub fn swatch(&self, layer: usize) -> Span<'static> {
@@ -131,30 +175,6 @@ impl StackedChart<'_> {
         (0..rows).map(glyph).collect()
     }
 
-    /// Draws the horizontal axis in the row under `plot`, which is at least two columns wide.
-    fn draw_axis(&self, canvas: &mut Canvas<'_>, plot: Rect) {
-        let axis = Rect { y: plot.bottom(), height: 1, ..plot };
-        canvas.put(axis, 0, &styled("─".repeat(axis.width.into()), canvas.theme.border));
-
-        let length = self.x_range.end - self.x_range.start;
-        let last_column = u64::from(plot.width - 1);
-        let mut first_free_column = 0;
-        for Tick { x, label } in (self.ticks)(length * 10 / last_column) {
-            let column = Fraction::new(x - self.x_range.start, length).of(last_column) as u16;
-            let width = label.width() as u16 + 1;
-            let (start, text) = if column + width <= axis.width {
-                (column, format!("┴{label}"))
-            } else {
-                ((column + 1).saturating_sub(width), format!("{label}┴"))
-            };
-            if start >= first_free_column {
-                let (_, place) = split_left(axis, start);
-                canvas.put(place, 0, &styled(text, canvas.theme.muted));
-                first_free_column = start + width + 1;
-            }
-        }
-    }
-
     /// The scale's label for each row of a plot of this height, and last for the axis. A label
     /// shows the value at the top edge of its row, and most rows have none.
     fn scale_labels(&self, height: u16) -> Vec<String> {
@@ -203,6 +223,6 @@ impl StackedChart<'_> {
                 canvas.put(Rect { x: plot.x + column, width: 1, ..plot }, row, &glyph.into());
             }
         }
-        self.draw_axis(canvas, plot);
+        draw_axis(canvas, plot, &self.x_range, self.ticks);
     }
 }
