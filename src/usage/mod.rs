@@ -6,6 +6,8 @@
 //! A reader produces [`Measurements`], under whatever names it finds. `matching.rs` finds the node
 //! or work that each name means, and [`Usage`] keeps the result.
 
+mod curve;
+mod figures;
 mod followed;
 mod history;
 mod job_use;
@@ -17,9 +19,12 @@ mod sample;
 mod series;
 mod track;
 mod trend;
+mod waste;
 
 use std::sync::Arc;
 
+pub use curve::{MetricChart, UseChart, WorkCurves};
+pub use figures::{Figures, Metered, running_count, whole_period, whole_work};
 pub use history::History;
 pub use job_use::{Efficiency, JobTotals, JobUse, OwnerUse};
 pub use matching::MatchReport;
@@ -28,6 +33,7 @@ pub use meter::{ClusterUse, Meter, Used};
 pub use sample::{Metric, Sample};
 pub use series::Summary;
 pub use trend::{MONTH, UseTrend};
+pub use waste::{UseRow, UseTable};
 
 use crate::engine::model::ask::WorkId;
 use crate::engine::{Cluster, Name};

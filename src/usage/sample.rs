@@ -15,6 +15,11 @@ pub enum Metric {
 impl Metric {
     pub const ALL: [Self; 2] = [Self::Cpu, Self::Memory];
 
+    /// The metric whose requests the ledger holds as this resource, if there is one.
+    pub fn of(resource: Resource) -> Option<Self> {
+        Self::ALL.into_iter().find(|metric| metric.resource() == resource)
+    }
+
     /// The resource of the ledger that holds the requests for it.
     pub fn resource(self) -> Resource {
         match self {
