@@ -29,6 +29,7 @@ pub enum Question {
     Show(Listing),
     Capabilities,
     Findings,
+    Usage,
     Events,
     Blocked,
     /// One of the `show` questions above, with `--where` or `--sort`.
@@ -130,6 +131,11 @@ pub(super) const VERBS: &[Verb] = &[
     show!("show nodes", Nodes, "capacity and use"),
     show!("show domains", Domains, "state, health and hosts"),
     show!("show jobs", Jobs, "what runs, what waits and why"),
+    show!(
+        "show usage",
+        Question::Usage,
+        "request, typical use, peak and slack, the most waste first"
+    ),
     show!("show tasks", Tasks, "which task holds which node's slots, and until when"),
     show!("show bills", Bills, "what each job has used and cost, with totals"),
     show!("show shares", Shares, "each consumer's allocation"),

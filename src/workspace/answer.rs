@@ -20,7 +20,7 @@ use crate::plan::replay::{PurchaseForWait, Replay};
 use crate::plan::sbatch::{Prediction, sbatch};
 use crate::plan::survive::Failure;
 use crate::plan::when::When;
-use crate::usage::{JobUse, MatchReport};
+use crate::usage::{JobUse, MatchReport, Meter, UseTable};
 use crate::workspace::{
     Accepted, BlockedStep, LogEntry, Refused, Replayed, ReportContents, Subject, Switched,
     Workspace, WorkspaceError, WriteWarning,
@@ -39,6 +39,7 @@ pub enum Answer {
     Blocked(Vec<BlockedStep>),
     Capabilities(Vec<Capability>, Cluster),
     Findings(Vec<Finding>, Cluster),
+    Usage(Box<UseTable>, Cluster),
     /// One of the above with all its rows, and the filter to apply to them.
     Filtered(Box<Answer>, RowFilter),
 
@@ -57,7 +58,7 @@ pub enum Answer {
     Size(Box<JobSpec>, Cluster),
     Survive(Vec<Failure>, Cluster),
     When(Box<When>, Cluster),
-    Why(Subject, Cluster),
+    Why(Subject, Cluster, Box<Meter>),
 
     // The answers of requests about files and scenarios.
     /// The report's file is not written until the CLI or the console completes the answer.
@@ -78,7 +79,7 @@ pub enum Answer {
 impl Answer {
     /// The refusal that this answer is, or that it explains.
     pub fn refusal(&self) -> Option<&Arc<Refused>> {
-        if let Self::Refused(refused) | Self::Why(Subject::Refusal(refused), _) = self {
+        if let Self::Refused(refused) | Self::Why(Subject::Refusal(refused), ..) = self {
             Some(refused)
         } else {
             None
@@ -128,6 +129,9 @@ impl Workspace {
             }
             Question::Findings => {
                 findings(&cluster, cancel).map(|all| Answer::Findings(all, cluster))
+            }
+            Question::Usage => {
+                Ok(Answer::Usage(UseTable::of(&cluster, &self.meter()).into(), cluster))
             }
             Question::Filtered(show, filter) => match self.ask(text, show, cancel)? {
                 refused @ Answer::Refused(_) => Ok(refused),
@@ -192,11 +196,11 @@ impl Workspace {
             Question::Why { name: None, .. } => {
                 let last =
                     self.explainable_refusals().next().ok_or(WorkspaceError::NothingRefused)?;
-                Ok(Answer::Why(Subject::Refusal(last.clone()), cluster))
+                Ok(Answer::Why(Subject::Refusal(last.clone()), cluster, Box::default()))
             }
             Question::Why { kind, name: Some(name), group } => self
                 .subject(*kind, name, group.as_ref())
-                .map(|subject| Answer::Why(subject, cluster)),
+                .map(|subject| Answer::Why(subject, cluster, self.meter().into())),
         };
         Ok(answer.unwrap_or_else(|refusal| Answer::Refused(self.refuse(text, refusal))))
     }

@@ -10,6 +10,7 @@ use crate::engine::{CancelToken, Cluster, Command, Name, Refusal};
 use crate::language::text::nearest;
 use crate::plan::when;
 use crate::plan::when::When;
+use crate::usage::Metered;
 use crate::workspace::{Refused, Workspace};
 
 /// The thing that `why` explains.
@@ -22,6 +23,18 @@ pub enum Subject {
     Node(NodeId),
     Consumer(ConsumerId),
     Refusal(Arc<Refused>),
+}
+
+impl Subject {
+    /// The node or work whose measured use belongs with the subject. A pod has its workload's.
+    pub fn metered(&self) -> Option<Metered> {
+        match *self {
+            Self::Domain(id) => Some(Metered::Work(WorkId::Domain(id))),
+            Self::Job(id) | Self::Pod(_, id, _) => Some(Metered::Work(WorkId::Job(id))),
+            Self::Node(id) => Some(Metered::Node(id)),
+            Self::Consumer(_) | Self::Refusal(_) => None,
+        }
+    }
 }
 
 impl From<WorkId> for Subject {

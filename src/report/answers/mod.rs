@@ -35,6 +35,7 @@ use crate::report::listings;
 use crate::report::listings::capabilities::CapabilitiesView;
 use crate::report::listings::events::EventsView;
 use crate::report::listings::findings::FindingsView;
+use crate::report::listings::usage::UsageView;
 use crate::report::page::Page;
 use crate::report::view::{AnswerError, View};
 use crate::workspace::Answer;
@@ -62,6 +63,7 @@ impl Answer {
                 Box::new(CapabilitiesView { cluster, capabilities })
             }
             Self::Findings(findings, cluster) => Box::new(FindingsView { cluster, findings }),
+            Self::Usage(table, cluster) => Box::new(UsageView { cluster, table }),
             Self::Filtered(whole, filter) => {
                 Box::new(filtered::FilteredView { whole: whole.view(context), filter })
             }
@@ -85,9 +87,13 @@ impl Answer {
                 Box::new(survive::SurviveView { cluster, failures })
             }
             Self::When(when, cluster) => Box::new(when::WhenView { cluster, when }),
-            Self::Why(subject, cluster) => {
-                Box::new(why::WhyView { cluster, subject, fixes, decision: Default::default() })
-            }
+            Self::Why(subject, cluster, meter) => Box::new(why::WhyView {
+                cluster,
+                meter,
+                subject,
+                fixes,
+                decision: Default::default(),
+            }),
 
             Self::Report(contents) => Box::new(ReportView { contents }),
             Self::Switched(switched) => Box::new(notices::switched(switched)),

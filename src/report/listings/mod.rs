@@ -18,6 +18,7 @@ pub mod reservations;
 pub mod shapes;
 pub mod shares;
 pub mod tasks;
+pub mod usage;
 
 use std::collections::HashMap;
 

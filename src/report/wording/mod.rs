@@ -11,6 +11,8 @@ pub mod findings;
 pub mod fixes;
 pub mod groups;
 pub mod host_names;
+#[cfg(feature = "program")]
+pub mod measured;
 pub mod node_causes;
 pub mod notes;
 pub mod past_load;

@@ -29,7 +29,8 @@ use crate::report::page::Page;
 use crate::report::presentation::Terms;
 use crate::report::values;
 use crate::report::view::View;
-use crate::report::wording::{pool, preemption, rules, slurm_job};
+use crate::report::wording::{measured, pool, preemption, rules, slurm_job};
+use crate::usage::Meter;
 use crate::workspace::Subject;
 
 /// A table of hosts, or of the work on a node, stops after this many rows.
@@ -43,6 +44,7 @@ pub struct Explanation {
 
 pub struct WhyView<'a> {
     pub cluster: &'a Cluster,
+    pub meter: &'a Meter,
     pub subject: &'a Subject,
     /// The fixes to offer, if the subject is an earlier refusal.
     pub fixes: &'a [Fix],
@@ -58,10 +60,12 @@ impl WhyView<'_> {
     }
 
     fn explanation(&self) -> Explanation {
-        match self.subject {
+        let mut explanation = match self.subject {
             Subject::Job(id) => job::with_decision(self.cluster, *id, self.decision()),
             subject => explanation(self.cluster, subject, self.fixes),
-        }
+        };
+        add_use(&mut explanation.page, self.cluster, self.meter, self.subject);
+        explanation
     }
 }
 
@@ -140,6 +144,14 @@ pub fn explanation(cluster: &Cluster, subject: &Subject, fixes: &[Fix]) -> Expla
             }
             Explanation { page, obstacle: Some(earlier.refusal.clone()) }
         }
+    }
+}
+
+/// Puts the subject's measured use, if it has any, under the first line of its explanation.
+pub fn add_use(page: &mut Page, cluster: &Cluster, meter: &Meter, subject: &Subject) {
+    if let Some(thing) = subject.metered() {
+        let position = page.blocks.len().min(1);
+        page.blocks.splice(position..position, measured::lines(cluster, meter, thing).blocks);
     }
 }
 
