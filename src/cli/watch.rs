@@ -21,6 +21,7 @@ use crate::report::answers::watch::WatchEvent;
 use crate::report::finding_changes::KnownFindings;
 use crate::report::remarks::Remarks;
 use crate::report::wording::{refusal, unsure};
+use crate::usage::Meter;
 use crate::workspace::{Follower, Update, Workspace, WorkspaceError};
 
 /// While the cluster keeps changing, drills rest for this many times as long as they took.
@@ -36,8 +37,12 @@ enum Message {
     Stop,
 }
 
-fn risks_of(cluster: &Cluster, cancel: &CancelToken) -> Result<KnownFindings, Refusal> {
-    Ok(KnownFindings::of(cluster, &drilled_risks(cluster, cancel)?))
+fn risks_of(
+    cluster: &Cluster,
+    meter: &Meter,
+    cancel: &CancelToken,
+) -> Result<KnownFindings, Refusal> {
+    Ok(KnownFindings::of(cluster, &drilled_risks(cluster, meter, cancel)?))
 }
 
 struct Printer {
@@ -121,9 +126,10 @@ impl Watch {
             self.is_drilling = true;
             self.needs_drills = false;
             let cluster = self.workspace.cluster().clone();
+            let meter = self.workspace.meter();
             let sender = self.sender.clone();
             spawn(scope, move || {
-                let risks = risks_of(&cluster, cancel);
+                let risks = risks_of(&cluster, &meter, cancel);
                 let _ = sender.send(Message::Drilled(risks, now.elapsed()));
             })?;
         }
@@ -227,7 +233,7 @@ fn print_once(workspace: &Workspace, mut remarks: Remarks, is_json: bool) -> Res
     let mut printer = Printer { output: Output::new(), is_json };
     let none = KnownFindings::default();
     printer.print_changes(&none, &KnownFindings::of(cluster, &current_findings(cluster)))?;
-    match risks_of(cluster, &CancelToken::default()) {
+    match risks_of(cluster, &workspace.meter(), &CancelToken::default()) {
         Ok(risks) => printer.print_changes(&none, &risks)?,
         Err(refused) => warn_of_failed_drills(cluster, &refused),
     }

@@ -1,7 +1,7 @@
 //! Finds the things that are wrong with a cluster, or close to it, for `show findings` and `check`.
 //!
 //! Some findings can be read off the cluster as it stands. Others are *risks*, which take trials
-//! such as drills.
+//! such as drills, or rest on measured use (`use_findings.rs`).
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
@@ -18,7 +18,9 @@ use crate::plan::autoscalers::{Ceiling, Ceilings};
 use crate::plan::rebalance::leaders::handovers;
 use crate::plan::survive::{Drill, Failure, is_confined_to_zone, named_zones, risky_failures};
 use crate::plan::trial::check_cancelled;
+use crate::plan::use_findings::{UseFinding, use_findings};
 use crate::sort::StableSort;
+use crate::usage::Meter;
 
 /// A node is nearly full once this percentage of its memory or threads is used.
 pub const NEARLY_FULL: u64 = 90;
@@ -69,6 +71,7 @@ pub enum Finding {
     Cordoned(NodeId),
     /// This many handovers would spread the leaders more evenly.
     UnevenLeaders(u64),
+    Use(UseFinding),
 }
 
 keywords!(
@@ -80,6 +83,7 @@ keywords!(
         NodeDown = "node_down",
         NodeOutage = "node_outage",
         ZoneOutage = "zone_outage",
+        NearMemory = "near_memory",
         OneZone = "one_zone",
         QuotaExceeded = "quota_exceeded",
         Waiting = "waiting",
@@ -87,8 +91,11 @@ keywords!(
         CannotScale = "cannot_scale",
         NoSpare = "no_spare",
         NearlyFull = "nearly_full",
+        OverRequest = "over_request",
         DeadSlots = "dead_slots",
         Cordoned = "cordoned",
+        NoRequest = "no_request",
+        Unused = "unused",
         UnevenLeaders = "uneven_leaders",
     }
 );
@@ -112,6 +119,7 @@ impl Finding {
             Self::DeadSlots(_) => FindingKind::DeadSlots,
             Self::Cordoned(_) => FindingKind::Cordoned,
             Self::UnevenLeaders(_) => FindingKind::UnevenLeaders,
+            Self::Use(finding) => finding.kind(),
         }
     }
 
@@ -131,6 +139,7 @@ impl Finding {
             Self::CannotScale(ceiling) => &cluster.jobs[ceiling.job].name,
             Self::CannotWake(id) | Self::OneZone(id) => &cluster.domains[*id].name,
             Self::UnevenLeaders(_) => &cluster.settings.name,
+            Self::Use(finding) => finding.name(cluster),
         }
     }
 
@@ -311,8 +320,13 @@ fn harmful(failures: &[Failure]) -> Vec<Arc<Failure>> {
     harmful
 }
 
-/// The findings that take trials, the worst first.
-pub fn risks(cluster: &Cluster, drills: &Drills, cancel: &CancelToken) -> Vec<Finding> {
+/// The findings that take trials or walk histories of use, the worst first.
+pub fn risks(
+    cluster: &Cluster,
+    meter: &Meter,
+    drills: &Drills,
+    cancel: &CancelToken,
+) -> Vec<Finding> {
     let is_outage = |failure: &Arc<Failure>| !failure.losses.down.is_empty();
     let mut all = Vec::new();
     let node_failures = if cluster.is_lone_host() { &[] } else { &drills.nodes[..] };
@@ -345,23 +359,32 @@ pub fn risks(cluster: &Cluster, drills: &Drills, cancel: &CancelToken) -> Vec<Fi
     if handovers > 0 {
         all.push(Finding::UnevenLeaders(handovers));
     }
+    all.extend(use_findings(cluster, meter));
     worst_first(all)
 }
 
 /// The [`risks`], from only those drills that could find something.
-pub fn drilled_risks(cluster: &Cluster, cancel: &CancelToken) -> Result<Vec<Finding>, Refusal> {
+pub fn drilled_risks(
+    cluster: &Cluster,
+    meter: &Meter,
+    cancel: &CancelToken,
+) -> Result<Vec<Finding>, Refusal> {
     let drills = Drills {
         nodes: risky_failures(cluster, false, cancel)?,
         zones: risky_failures(cluster, true, cancel)?,
     };
-    let risks = risks(cluster, &drills, cancel);
+    let risks = risks(cluster, meter, &drills, cancel);
     check_cancelled(cancel)?;
     Ok(risks)
 }
 
 /// All the findings, the worst first.
-pub fn findings(cluster: &Cluster, cancel: &CancelToken) -> Result<Vec<Finding>, Refusal> {
+pub fn findings(
+    cluster: &Cluster,
+    meter: &Meter,
+    cancel: &CancelToken,
+) -> Result<Vec<Finding>, Refusal> {
     let mut all = current_findings(cluster);
-    all.extend(drilled_risks(cluster, cancel)?);
+    all.extend(drilled_risks(cluster, meter, cancel)?);
     Ok(worst_first(all))
 }

@@ -36,4 +36,6 @@ pub mod survive;
 pub mod timeline;
 pub mod trends;
 mod trial;
+#[cfg(feature = "program")]
+pub mod use_findings;
 pub mod when;

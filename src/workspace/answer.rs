@@ -128,7 +128,7 @@ impl Workspace {
                 capabilities(&cluster, cancel).map(|all| Answer::Capabilities(all, cluster))
             }
             Question::Findings => {
-                findings(&cluster, cancel).map(|all| Answer::Findings(all, cluster))
+                findings(&cluster, &self.meter(), cancel).map(|all| Answer::Findings(all, cluster))
             }
             Question::Usage => {
                 Ok(Answer::Usage(UseTable::of(&cluster, &self.meter()).into(), cluster))

@@ -7,13 +7,14 @@ use crate::engine::{CancelToken, Cluster, Name, Refusal};
 use crate::plan::advice::{Advice, Planner};
 use crate::plan::compare::Comparison;
 use crate::plan::consolidate::Consolidate;
-use crate::plan::findings::Drills;
+use crate::plan::findings::{Drills, Finding};
 use crate::plan::fit::typical::standard_units;
 use crate::plan::fit::{Fit, FitQuery, Unit};
 use crate::plan::forecast::Forecast;
 use crate::plan::replay::{Replay, replay};
 use crate::plan::rightsize::Rightsize;
 use crate::plan::roll::Roll;
+use crate::plan::use_findings::use_findings;
 use crate::workspace::{Answer, LogEntry, Workspace};
 
 /// Planning takes long on a larger cluster, so its report has only the plans that were asked for.
@@ -33,6 +34,8 @@ pub struct ReportContents {
     pub room: Vec<RoomForUnit>,
     pub drills_before: Drills,
     pub drills_after: Drills,
+    /// The findings of the open scenario that rest on measured use.
+    pub use_findings: Vec<Finding>,
     /// The refusals that are still in the log, the oldest first.
     pub refusals: Vec<Arc<LogEntry>>,
     /// How many refusals were too old to stay in the log.
@@ -95,6 +98,7 @@ impl Workspace {
             room,
             drills_before,
             drills_after,
+            use_findings: use_findings(after, &self.meter()),
             refusals,
             earlier_refusals: self.forgotten_refusals,
             comparison,

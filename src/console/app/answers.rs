@@ -144,7 +144,7 @@ impl App {
         if is_acknowledgement && let [line] = lines.as_slice() {
             self.show_message(line.tone, format!("✓ {}", line.text));
         } else {
-            self.popup = Some(Popup::new(text, lines));
+            self.popup = Some(Popup::of_answer(text, answer, lines));
         }
     }
 

@@ -80,7 +80,13 @@ impl App {
                 deadlines.details,
             );
         }
-        has_changed
+        has_changed | self.refresh_use_history(deadlines.details)
+    }
+
+    fn refresh_use_history(&mut self, deadline: Instant) -> bool {
+        let list = self.focused_list().filter(|_| self.model.has_use_history());
+        let selected = list.and_then(|list| list.subject(&self.model)?.metered());
+        self.use_history.refresh(&self.model, selected, &self.worker, deadline)
     }
 
     fn fire_timers(&mut self, now: Instant) {
@@ -122,6 +128,8 @@ impl App {
         WantedAnalyses {
             problems: wants_checkup,
             checkup: wants_checkup,
+            use_totals: self.model.has_use(),
+            use_table: self.focused_pane() == Some(PaneId::Usage),
             headroom: is_plan_tab || self.tab == Tab::Slots,
             headroom_with_spare_node: is_plan_tab,
             questions: is_plan_tab && can_run_planners && is_small(self.cluster()),

@@ -132,6 +132,7 @@ impl App {
             Action::Explain => self.enter_selection(),
             Action::Create => self.create(),
             Action::Fit => self.open_fit_form(),
+            Action::Usage => self.show_usage(),
             Action::Rescale
             | Action::More
             | Action::Fewer
@@ -257,6 +258,16 @@ impl App {
         }
         let file = format!("{}.toml", self.cluster().settings.name.replace('/', "-"));
         self.apply_effect(Effect::OpenPrompt(format!("save {}", quote(&file))));
+    }
+
+    /// Goes to the Usage pane. With no measured use, the prompt opens to read some.
+    fn show_usage(&mut self) {
+        if self.model.has_use() {
+            self.tab = Tab::Domains;
+            self.focus.insert(self.tab, PaneId::Usage);
+        } else {
+            self.apply_effect(Effect::OpenPrompt("usage ".into()));
+        }
     }
 
     fn next_theme(&mut self) {

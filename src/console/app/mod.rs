@@ -41,6 +41,7 @@ use crate::console::overlays::dialog::Dialog;
 use crate::console::overlays::popup::Popup;
 use crate::console::overlays::tour::Tour;
 use crate::console::overlays::verdict::Verdict;
+use crate::console::panels::use_history::UseHistory;
 use crate::console::panels::why::Details;
 use crate::console::panes::tabs::panes_of_tab;
 use crate::console::panes::{PaneId, Panes};
@@ -78,6 +79,7 @@ pub struct App {
     pub panes: Panes,
     /// The text of the Why panel.
     pub details: Details,
+    pub use_history: UseHistory,
     /// The changes whose rows are still lit, the newest last.
     pub recent_changes: Vec<RecentChange>,
     /// Sums up in the log what happens too often to read.
@@ -148,6 +150,7 @@ impl App {
             focus: HashMap::new(),
             panes: Panes::default(),
             details: Details::default(),
+            use_history: UseHistory::default(),
             recent_changes: Vec::new(),
             digest: Digest::default(),
             has_had_news: false,
@@ -232,6 +235,9 @@ impl App {
         // An empty list would say that there is no work.
         if self.tab == Tab::Overview && self.model.is_loading() {
             panes.retain(|&pane| pane != PaneId::Domains);
+        }
+        if !self.model.has_use() {
+            panes.retain(|&pane| pane != PaneId::Usage);
         }
         if self.model.host.lacks_services() {
             panes.retain(|&pane| pane != PaneId::Services);

@@ -148,12 +148,15 @@ impl App {
         }
         let mut workspace = self.model.workspace.clone();
         let title = text.to_owned();
-        let task = self.worker.spawn(move |cancel, send| {
-            let needs_page = true;
-            let result =
-                perform(&mut workspace, &title, &Request::Ask(question), needs_page, cancel);
-            send(result.map(|response| Popup::new(title, response.page.lines())));
-        });
+        let task =
+            self.worker.spawn(move |cancel, send| {
+                let needs_page = true;
+                let result =
+                    perform(&mut workspace, &title, &Request::Ask(question), needs_page, cancel);
+                send(result.map(|response| {
+                    Popup::of_answer(title, &response.answer, response.page.lines())
+                }));
+            });
         self.question = Some(RunningQuestion { text: text.to_owned(), task });
         self.collect_requests(FRAME_WAIT);
     }

@@ -51,6 +51,7 @@ bindings! {
     Drain "drain" ["D"] "drain a node",
     Rebalance "rebalance" ["b"] "preview a rebalance",
     Fit "fit" ["F"] "count how many of something fit",
+    Usage "usage" ["u"] "measured use beside requests, or read a history of it",
     Undo "undo" ["z"] "undo",
     Redo "redo" ["Z"] "redo",
     Follow "follow" ["P"] "pause or resume following the real cluster",

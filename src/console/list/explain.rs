@@ -1,10 +1,11 @@
 //! The two ways in which a pane explains a row: in a popup on Enter, and in the Why panel.
 
 use crate::console::list::effect::Effect;
+use crate::console::model::Model;
 use crate::engine::Cluster;
 use crate::engine::model::refusal::Kind;
 use crate::language::Question;
-use crate::report::answers::why::explanation;
+use crate::report::answers::why::{add_use, explanation};
 use crate::report::page::Page;
 use crate::workspace::Subject;
 
@@ -28,9 +29,14 @@ pub fn ask_why(cluster: &Cluster, subject: &Subject) -> Option<Effect> {
 }
 
 /// Explains `subject` as the `why` command does.
-pub fn explain_subject(cluster: &Cluster, subject: Subject) -> Explainer {
-    let cluster = cluster.clone();
-    Box::new(move || explanation(&cluster, &subject, &[]).page)
+pub fn explain_subject(model: &Model, subject: Subject) -> Explainer {
+    let cluster = model.cluster().clone();
+    let meter = model.workspace.meter();
+    Box::new(move || {
+        let mut page = explanation(&cluster, &subject, &[]).page;
+        add_use(&mut page, &cluster, &meter, &subject);
+        page
+    })
 }
 
 /// Wraps a page that is already written.

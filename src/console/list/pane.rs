@@ -95,7 +95,7 @@ pub trait Pane: 'static {
 
     /// The text of the Why panel while this row is selected.
     fn details(&self, model: &Model, row: &Self::Row) -> Option<Explainer> {
-        Some(explain_subject(model.cluster(), self.subject(model, row)?))
+        Some(explain_subject(model, self.subject(model, row)?))
     }
 
     /// The effect of any other key on this row, or `None` if the key does not apply.

@@ -7,12 +7,14 @@ use crate::console::basics::worker::Worker;
 use crate::console::model::analysis::{Analysis, AnyAnalysis};
 use crate::console::model::checkup::{Checkup, FindingList};
 use crate::console::model::headroom::Headroom;
+use crate::console::model::measured::UseTotals;
 use crate::console::model::questions::AnsweredQuestion;
-use crate::console::model::{capabilities, checkup, headroom, projection, questions};
+use crate::console::model::{capabilities, checkup, headroom, measured, projection, questions};
 use crate::engine::Cluster;
 use crate::plan::capabilities::Capability;
 use crate::plan::compare::Comparison;
 use crate::plan::timeline::Occupancy;
+use crate::usage::UseTable;
 use crate::workspace::Workspace;
 
 /// Declares [`Analyses`] and [`WantedAnalyses`] from lines of the form `name: Result = function`.
@@ -55,6 +57,8 @@ macro_rules! analyses {
 analyses! {
     problems: Option<Arc<FindingList>> = checkup::list_problems,
     checkup: Option<Arc<Checkup>> = checkup::check,
+    use_totals: Option<Arc<UseTotals>> = measured::add_up,
+    use_table: Option<UseTable> = measured::list,
     headroom: Option<Vec<Headroom>> = headroom::count,
     headroom_with_spare_node: Vec<Headroom> = headroom::count_with_spare_node,
     questions: Vec<AnsweredQuestion> = questions::answer_all,

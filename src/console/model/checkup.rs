@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::console::basics::background::Updater;
+use crate::console::model::measured::MeteredCluster;
 use crate::console::model::scale::is_small;
 use crate::engine::Cluster;
 use crate::engine::model::caveats::Unsure;
@@ -109,7 +110,8 @@ pub fn list_problems(workspace: &Workspace, updater: &Updater<'_, Option<Arc<Fin
     updater.update(|result| *result = Some(problems.into()));
 }
 
-pub fn check(cluster: &Cluster, updater: &Updater<'_, Option<Arc<Checkup>>>) {
+pub fn check(input: &MeteredCluster, updater: &Updater<'_, Option<Arc<Checkup>>>) {
+    let MeteredCluster { cluster, meter } = input;
     if !is_small(cluster) {
         // The drills take seconds, and must not take a core away from the keyboard. Only on Linux
         // does a priority apply to the calling thread alone.
@@ -117,7 +119,7 @@ pub fn check(cluster: &Cluster, updater: &Updater<'_, Option<Arc<Checkup>>>) {
         let _ = rustix::process::setpriority_process(None, 10);
     }
     let Ok(drills) = Drills::run(cluster, updater.cancel) else { return };
-    let risks = FindingList::new(cluster, risks(cluster, &drills, updater.cancel));
+    let risks = FindingList::new(cluster, risks(cluster, meter, &drills, updater.cancel));
     let (tone, text) = survive::headline(cluster, &drills.nodes);
     let has_unknown_load = !Unsure::of_unknown_load(cluster).is_empty();
     let checkup = Checkup { risks, drills, survival: page::Line { tone, text }, has_unknown_load };

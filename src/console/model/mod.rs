@@ -8,6 +8,7 @@ pub mod checkup;
 pub mod grouping;
 pub mod headroom;
 pub mod host_monitor;
+pub mod measured;
 pub mod opened_finding;
 pub mod plan_answer;
 pub mod projection;
@@ -25,6 +26,7 @@ use crate::console::model::analysis::AnyAnalysis;
 use crate::console::model::checkup::{Checkup, FindingList, Findings};
 use crate::console::model::grouping::Grouping;
 use crate::console::model::host_monitor::HostMonitor;
+use crate::console::model::measured::UseTotals;
 use crate::console::model::request_history::RequestHistory;
 use crate::console::model::scale::is_small;
 use crate::console::model::what_if::WhatIf;
@@ -49,6 +51,7 @@ pub struct Model {
     /// so that they do not flicker while the clock runs.
     previous_checkup: Option<Arc<Checkup>>,
     previous_problems: Option<Arc<FindingList>>,
+    previous_use_totals: Option<Arc<UseTotals>>,
     /// The revision of the workspace when it was last looked at.
     revision: u64,
     /// How often the user has changed the cluster. Updates from the source do not count.
@@ -66,6 +69,7 @@ impl Model {
             grouping: Grouping::initial(workspace.cluster()),
             previous_checkup: None,
             previous_problems: None,
+            previous_use_totals: None,
             revision: workspace.revision(),
             user_changes: 0,
             user_changed_at: Instant::now(),
@@ -104,6 +108,22 @@ impl Model {
             problems: self.analyses.problems.value().as_deref(),
             risks: self.checkup().map(|checkup| &checkup.risks),
         }
+    }
+
+    pub fn has_use(&self) -> bool {
+        !self.workspace.usage().is_empty()
+    }
+
+    /// The newest totals of measured use. For a moment after a change they are those from before
+    /// it, so that the screen keeps its layout.
+    pub fn use_totals(&self) -> Option<&UseTotals> {
+        let totals = self.analyses.use_totals.value().as_deref();
+        totals.or(self.previous_use_totals.as_deref()).filter(|_| self.has_use())
+    }
+
+    /// Whether anything has a history of use to chart.
+    pub fn has_use_history(&self) -> bool {
+        self.use_totals().is_some_and(|totals| totals.has_history)
     }
 
     /// The result of losing each node and zone, with the cluster that its ids refer to.
@@ -155,6 +175,9 @@ impl Model {
         if is_small(self.cluster()) {
             self.previous_checkup = checkup;
             self.previous_problems = problems;
+        }
+        if let Some(totals) = self.analyses.use_totals.value() {
+            self.previous_use_totals = Some(totals.clone());
         }
         self.analyses.clear();
         self.host.clear_host_fit();

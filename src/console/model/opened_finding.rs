@@ -3,8 +3,10 @@
 
 use crate::engine::{CancelToken, Cluster, Name};
 use crate::plan::findings::{Finding, current_findings, findings};
+use crate::plan::use_findings::use_findings;
 use crate::report::page;
 use crate::report::wording::findings::headline;
+use crate::usage::Meter;
 
 #[derive(Clone)]
 pub struct OpenedFinding {
@@ -34,6 +36,7 @@ impl OpenedFinding {
     pub fn find_in(
         &self,
         cluster: &Cluster,
+        meter: &Meter,
         revision: u64,
         cancel: &CancelToken,
     ) -> Option<Finding> {
@@ -43,7 +46,10 @@ impl OpenedFinding {
         let is_same = |other: &Finding| {
             other.kind() == self.finding.kind() && *other.name(cluster) == self.name
         };
+        if let Finding::Use(_) = self.finding {
+            return use_findings(cluster, meter).into_iter().find(is_same);
+        }
         let without_trials = current_findings(cluster).into_iter().find(is_same);
-        without_trials.or_else(|| findings(cluster, cancel).ok()?.into_iter().find(is_same))
+        without_trials.or_else(|| findings(cluster, meter, cancel).ok()?.into_iter().find(is_same))
     }
 }

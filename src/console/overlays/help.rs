@@ -11,6 +11,7 @@ use crate::report::page::{Page, Table, Tone};
 const GLYPHS: &[(&str, &str)] = &[
     ("▆ ▃ ▁", "in a bar: replicas, tasks, reserved"),
     ("█ ▲", "held by the selected domain or job; 90% full or more"),
+    ("┃", "measured use, inside or past the requests; on a share's bar, its planned quota"),
     ("■ ▪ ·", "a slot that a job holds, in its colour; a free slot"),
     ("▒ ░ !", "would land, would be freed, past capacity"),
     ("★ ● ·", "leader, follower, no replica"),

@@ -22,6 +22,7 @@ use crate::report::answers::why::node::{capacity, description, free_amount_formu
 use crate::report::figures::amount;
 use crate::report::page;
 use crate::report::page::Tone;
+use crate::usage::Metric;
 
 /// The resources that have a bar, and whose formulas are always shown.
 const MAIN_RESOURCES: [Resource; 2] = [Resource::Memory, Resource::Threads];
@@ -31,6 +32,8 @@ struct Holding<'a> {
     name: &'a str,
     fill: Fill,
     amounts: Amounts,
+    /// The measured use of all its replicas or tasks here, in the order of [`Metric::ALL`].
+    used: [Option<u64>; 2],
     /// How it is held, such as by a leader or by three tasks.
     how: String,
 }
@@ -65,11 +68,10 @@ fn holdings_table(context: &Context<'_>, node: &Node, holdings: Vec<Holding<'_>>
         grid.column(
             left(context.cluster.words().resource(resource)).drop_priority(drop_priority),
             &|holding| {
-                Cell::Bar(Bar::new(
-                    holding.fill,
-                    holding.amounts[resource],
-                    node.capacity[resource],
-                ))
+                let bar =
+                    Bar::new(holding.fill, holding.amounts[resource], node.capacity[resource]);
+                let used = Metric::of(resource).and_then(|metric| holding.used[metric as usize]);
+                Cell::Bar(Bar { used, ..bar })
             },
         );
         grid.column(right(""), &|holding| figure(holding, resource));
@@ -107,6 +109,10 @@ pub fn draw_holdings(canvas: &mut Canvas<'_>, context: &Context<'_>, area: Rect,
         name: cluster.work_name(holder.work),
         fill: Fill::of_work(holder.work),
         amounts: holder.holds,
+        used: Metric::ALL.map(|metric| {
+            let history = context.model.workspace.usage().of_work(cluster, holder.work)?;
+            Some(history.level(metric)?.saturating_mul(holder.count))
+        }),
         how: how_held(cluster, id, holder),
     };
     let mut holdings: Vec<_> = holders.iter().take(max_rows).map(holding).collect();
@@ -116,6 +122,7 @@ pub fn draw_holdings(canvas: &mut Canvas<'_>, context: &Context<'_>, area: Rect,
             name: "reserved",
             fill: Fill::Reserved,
             amounts: reserved,
+            used: [None; 2],
             how: String::new(),
         });
     }

@@ -11,6 +11,7 @@ pub mod leaders;
 pub mod plan_answer;
 pub mod request_chart;
 pub mod shape_room;
+pub mod use_history;
 pub mod users;
 pub mod welcome;
 pub mod why;

@@ -28,6 +28,7 @@ use crate::report::page::{Page, Tone};
 use crate::report::wording::findings::{explanation, headline, headline_naming, reason};
 use crate::report::wording::host_names::HostNames;
 use crate::sort::StableSort;
+use crate::usage::Metered;
 use crate::workspace::Subject;
 
 /// This many findings of one kind are listed, and the rest are folded into one row.
@@ -229,6 +230,10 @@ impl Pane for FindingsPane {
             Finding::NodeOutage(failure)
             | Finding::ZoneOutage(failure)
             | Finding::NoSpare(failure) => failure.losses.hurt().next()?,
+            Finding::Use(finding) => match finding.thing() {
+                Metered::Work(work) => work,
+                Metered::Node(_) => return None,
+            },
             _ => return None,
         };
         model.same_work(checked, work)

@@ -29,6 +29,7 @@ pub mod slots;
 pub mod tabs;
 pub mod tasks;
 pub mod timeline;
+pub mod usage;
 mod vm_columns;
 
 use std::ops::{Index, IndexMut};
@@ -98,6 +99,7 @@ panes! {
     Slots => slots: slots::SlotsPane = slots::SlotsPane,
     Tasks => tasks: tasks::TasksPane = tasks::TasksPane,
     Timeline => timeline: timeline::TimelinePane = timeline::TimelinePane,
+    Usage => usage: usage::UsagePane = usage::UsagePane,
 }
 
 impl PaneId {
@@ -112,6 +114,7 @@ impl PaneId {
                 | Self::Reservations
                 | Self::Capabilities
                 | Self::Processes
+                | Self::Usage
         )
     }
 }

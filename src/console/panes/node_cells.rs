@@ -126,6 +126,7 @@ impl Gauge {
     pub fn of_section(section: &Section, resource: Resource, theme: &Theme) -> Self {
         let bar = Bar::stacked(&USE_FILLS, &section.uses(resource), section.capacity(resource))
             .warning_when_full();
+        let bar = Bar { used: section.measured_use(resource), ..bar };
         let used = section.used(resource);
         let colour = theme.fullness_style(Fraction::new(used, bar.capacity)).unwrap_or_default();
         Self { bar, resource, used, real: None, style: Some(colour.bold()) }
@@ -284,12 +285,22 @@ pub fn highlight_legend(context: &Context<'_>) -> Option<Line<'static>> {
     Some(Fill::Highlighted.legend(context.theme, &printable(name)))
 }
 
-/// The legend of the bars of a [`Gauge`], without the fills that cannot occur.
-pub fn gauge_legend(context: &Context<'_>, has_reserved: bool) -> Vec<Line<'static>> {
+/// The legend of the bars of a [`Gauge`], without the fills that cannot occur. `use_mark` is the
+/// entry for the mark of measured use.
+pub fn gauge_legend(
+    context: &Context<'_>,
+    has_reserved: bool,
+    use_mark: Option<Line<'static>>,
+) -> Vec<Line<'static>> {
     let Context { cluster, theme, .. } = *context;
     let mut legend = Vec::from_iter(highlight_legend(context));
     if context.preview_events.is_some() || context.shortage.is_some() {
         legend.push(Fill::Added.legend(theme, "would land"));
+    }
+    if let Some(use_mark) = use_mark {
+        // A narrow pane has room for few entries, and only that of a preview matters more.
+        let has_preview = context.preview_events.is_some() || context.shortage.is_some();
+        legend.insert(if has_preview { legend.len() } else { 0 }, use_mark);
     }
     if !cluster.domains.is_empty() {
         legend.push(Fill::Primary.legend(theme, cluster.terms().replicas));

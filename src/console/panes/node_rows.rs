@@ -25,6 +25,7 @@ use crate::report::figures::{amount, percent};
 use crate::report::page::{Page, Table, Tone};
 use crate::report::sort_key::{SortKey, sort_by_keys};
 use crate::report::{listings, page};
+use crate::usage::{Metric, Used};
 
 /// With more nodes than this, sections start out folded.
 const MAX_UNFOLDED_NODES: usize = 100;
@@ -111,6 +112,8 @@ pub struct Section {
     by_replicas: Sum,
     by_tasks: Sum,
     capacity: Sum,
+    /// The measured use, in the order of [`Metric::ALL`].
+    measured: [Option<Used>; 2],
 }
 
 impl Section {
@@ -134,6 +137,10 @@ impl Section {
 
     pub fn used(&self, resource: Resource) -> u64 {
         self.uses(resource).into_iter().fold(0, u64::saturating_add)
+    }
+
+    pub fn measured_use(&self, resource: Resource) -> Option<u64> {
+        self.measured[Metric::of(resource)? as usize].map(Used::amount)
     }
 
     pub fn capacity(&self, resource: Resource) -> u64 {
@@ -214,7 +221,11 @@ pub fn add_node_rows(
         let key = consumer_key(grouping.name(cluster), &label);
         let starts_open = ids.len() <= MAX_UNFOLDED_NODES;
         let is_open = starts_open != options.toggled.contains(&key);
-        let section = Arc::new(Section { label, key, is_open, ..section });
+        let measured = Metric::ALL.map(|metric| {
+            let mut nodes = section.nodes.iter().map(|&id| &cluster.nodes[id]);
+            model.use_totals()?.of(metric).sum(&mut nodes, metric)
+        });
+        let section = Arc::new(Section { label, key, is_open, measured, ..section });
         rows.push(NodeRow::Section(section.clone()));
         if is_open {
             rows.extend(section.nodes.iter().map(|&id| NodeRow::of(cluster, id)));

@@ -1,5 +1,6 @@
 //! The Nodes pane: each node's memory and threads, as bars that show what holds them.
 
+use ratatui::text::Line;
 use unicode_width::UnicodeWidthStr;
 
 use crate::console::basics::keymap::Action;
@@ -19,8 +20,9 @@ use crate::console::panes::node_cells::{
 use crate::console::panes::node_rows::{
     NodeRow, add_node_rows, filtered_nodes, key_on_nodes, title_with_grouping,
 };
+use crate::console::widgets::bar::{Bar, USE_MARK};
 use crate::console::widgets::columns::{Cell, blank, cell, left, plain, right};
-use crate::console::widgets::text::{legend_entry, span, styled};
+use crate::console::widgets::text::{bold, legend_entry, span, styled};
 use crate::engine::model::ledger::{Amounts, Resource};
 use crate::engine::model::refusal::Kind;
 use crate::engine::model::residents::WorkOnNode;
@@ -30,6 +32,8 @@ use crate::language::text::truncated_list;
 use crate::report::figures::{blank_zero, part_of};
 use crate::report::listings;
 use crate::report::presentation::MainWork;
+use crate::report::wording::measured::{metric_name, share};
+use crate::usage::{Metric, Used};
 use crate::workspace::Subject;
 
 /// The list of a node's holders is shortened until it fits in this many columns.
@@ -48,6 +52,11 @@ impl Pane for NodesPane {
 
     fn sort_names(&self, cluster: &Cluster) -> Vec<&'static str> {
         listings::nodes::columns(cluster).sort_names()
+    }
+
+    fn data_version(&self, model: &Model) -> u64 {
+        // Only the headings of sections hold figures from the analysis.
+        if model.grouping.is_some() { model.analyses.use_totals.version() } else { 0 }
     }
 
     fn list(&self, model: &Model, options: &ListOptions<'_>, rows: &mut Vec<NodeRow>) {
@@ -74,7 +83,7 @@ impl Pane for NodesPane {
 
         let has_reserved =
             grid.items().any(|view| view.node.shown.spec.reserved() != Amounts::default());
-        let mut footnotes = gauge_legend(context, has_reserved);
+        let mut footnotes = gauge_legend(context, has_reserved, use_legend(context));
         if cluster.presentation().tabs.main_work == MainWork::Domains && !cluster.shows_vms() {
             footnotes.push(legend_entry(span("★", theme.leader), "leaders", theme));
         }
@@ -113,7 +122,7 @@ impl Pane for NodesPane {
 
     fn details(&self, model: &Model, row: &NodeRow) -> Option<Explainer> {
         Some(match row {
-            NodeRow::Node(id, _) => explain_subject(model.cluster(), Subject::Node(*id)),
+            NodeRow::Node(id, _) => explain_subject(model, Subject::Node(*id)),
             NodeRow::Section(section) => explain_with(section.page(model.cluster())),
         })
     }
@@ -141,12 +150,18 @@ impl Pane for NodesPane {
 fn add_usage_columns(grid: &mut NodeGrid<'_>, context: &Context<'_>, width: u16) {
     let Context { cluster, theme, .. } = *context;
     let is_narrow = width < 60;
-    for (resource, bar_drop_priority, figures_drop_priority) in
-        [(Resource::Memory, 0, 2), (Resource::Threads, 1, 3)]
+    let meter = context.model.workspace.meter();
+    for (metric, bar_drop_priority, figures_drop_priority) in
+        [(Metric::Memory, 0, 2), (Metric::Cpu, 1, 3)]
     {
+        let resource = metric.resource();
         grid.column(
             left(cluster.words().resource(resource)).drop_priority(bar_drop_priority),
-            &|view| Cell::Bar(view.gauge(context, resource).bar),
+            &|view| {
+                let used =
+                    view.node.after.and_then(|_| meter.of_node(context.previewed, view.id, metric));
+                Cell::Bar(Bar { used: used.map(Used::amount), ..view.gauge(context, resource).bar })
+            },
         )
         .in_headings(&|section| Cell::Bar(Gauge::of_section(section, resource, theme).bar));
         grid.column(right("").drop_priority(figures_drop_priority), &|view| {
@@ -175,6 +190,18 @@ fn add_usage_columns(grid: &mut NodeGrid<'_>, context: &Context<'_>, width: u16)
         cell(blank_zero(view.node.shown.ledger.leaders.into()), theme.leader)
     })
     .in_headings(&|section| cell(blank_zero(section.leaders), theme.leader));
+}
+
+/// Explains the mark of measured use, with the cluster's totals, for which the header of a narrow
+/// screen has no room.
+fn use_legend(context: &Context<'_>) -> Option<Line<'static>> {
+    let totals = context.model.use_totals()?;
+    let share_of = |metric: Metric| {
+        Some(format!("{} {}", metric_name(metric), share(totals.of(metric).total?)))
+    };
+    let shares: Vec<_> = [Metric::Memory, Metric::Cpu].into_iter().filter_map(share_of).collect();
+    let meaning = format!("used: {}", shares.join(", "));
+    (!shares.is_empty()).then(|| legend_entry(span(USE_MARK, bold()), &meaning, context.theme))
 }
 
 fn gpu_cell(used: u64, capacity: u64) -> Cell {

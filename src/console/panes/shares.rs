@@ -91,9 +91,7 @@ impl Pane for SharesPane {
             TreeRow::DeadSlots(group) => {
                 Some(explain_with(pool::dead_slots(model.cluster(), group)))
             }
-            TreeRow::Consumer { id, .. } => {
-                Some(explain_subject(model.cluster(), Subject::Consumer(*id)))
-            }
+            TreeRow::Consumer { id, .. } => Some(explain_subject(model, Subject::Consumer(*id))),
         }
     }
 

@@ -118,7 +118,7 @@ impl Pane for SlotsPane {
 
         let legend = if context.has_verdict {
             let has_reserved = false;
-            gauge_legend(context, has_reserved)
+            gauge_legend(context, has_reserved, None)
         } else {
             holder_legend(context, &grid)
         };

@@ -6,7 +6,7 @@ use crate::console::panes::PaneId;
 use crate::console::panes::PaneId::{
     Bills, Budgets, Capabilities, Domains, Failures, Findings, Groups, HostRoom, Jobs, Log,
     Machines, Nodes, Partitions, Processes, Profiles, Questions, Quotas, Reservations, Room,
-    Scenarios, Services, Settings, Shapes, Shares, Slots, Tasks, Timeline,
+    Scenarios, Services, Settings, Shapes, Shares, Slots, Tasks, Timeline, Usage,
 };
 use crate::engine::Cluster;
 use crate::engine::model::spec::Keyword;
@@ -39,7 +39,7 @@ pub fn panes_of_tab(tab: Tab, cluster: &Cluster) -> Vec<PaneId> {
     match tab {
         Tab::Overview => overview_panes(cluster),
         Tab::Nodes => vec![Nodes],
-        Tab::Domains => vec![work_pane(cluster)],
+        Tab::Domains => vec![work_pane(cluster), Usage],
         Tab::Slots => match presentation.tabs.tasks {
             TasksTab::Slots => vec![Jobs, Slots, Tasks, Bills, Timeline],
             TasksTab::Pods => vec![Tasks],

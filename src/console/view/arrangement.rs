@@ -18,9 +18,9 @@ use crate::console::panes::PaneId;
 use crate::console::panes::PaneId::{
     Bills, Budgets, Capabilities, Domains, Failures, Findings, Groups, HostRoom, Jobs, Log,
     Machines, Nodes, Partitions, Processes, Profiles, Questions, Quotas, Reservations, Room,
-    Scenarios, Services, Settings, Shapes, Shares, Slots, Tasks, Timeline,
+    Scenarios, Services, Settings, Shapes, Shares, Slots, Tasks, Timeline, Usage,
 };
-use crate::console::view::bands::Panel::{List, Standalone, Why};
+use crate::console::view::bands::Panel::{List, Standalone, UseHistory, Why};
 use crate::console::view::bands::{Band, Panel};
 use crate::report::presentation::{SetupTab, ShareColumns, TasksTab, WorkTab};
 
@@ -28,6 +28,7 @@ use crate::report::presentation::{SetupTab, ShareColumns, TasksTab, WorkTab};
 const HEAT_MAP_NODES: usize = 100;
 const WIDE: u16 = 120;
 const TALL: u16 = 34;
+const USE_HISTORY_HEIGHT: u16 = 10;
 
 pub struct Arranger<'a> {
     pub app: &'a App,
@@ -42,6 +43,7 @@ impl Arranger<'_> {
         match self.app.tab {
             Tab::Overview => self.overview(),
             Tab::Nodes => self.nodes(),
+            Tab::Domains if self.app.focused_pane() == Some(Usage) => self.usage(),
             Tab::Domains => match presentation.tabs.work {
                 WorkTab::Domains => self.domains(),
                 WorkTab::Workloads => self.list_with_why(Jobs),
@@ -138,6 +140,24 @@ impl Arranger<'_> {
         Band::new(panels, 4, (rows + 2).clamp(3, max_height)).growing_first()
     }
 
+    /// The chart of the selection's use. The band is empty, and so left out, without a history.
+    fn use_history(&self) -> Band {
+        let panels: &[_] = if self.app.model.has_use_history() { &[(UseHistory, 1)] } else { &[] };
+        Band::new(panels, USE_HISTORY_HEIGHT, USE_HISTORY_HEIGHT.into())
+    }
+
+    fn usage(&self) -> Vec<Band> {
+        let list = self.list(Usage, 8);
+        if self.is_large() {
+            let history = Band { ideal_height: 14, ..self.use_history() };
+            vec![list, history, Band::single(Why, 7, 12)]
+        } else if self.app.model.has_use_history() {
+            vec![list, Band::single(UseHistory, 8, 10)]
+        } else {
+            vec![list, Band::single(Why, 7, 10)]
+        }
+    }
+
     fn findings_and_log() -> Band {
         Band::new(&[(List(Findings), 11), (List(Log), 9)], 7, 7)
     }
@@ -155,8 +175,14 @@ impl Arranger<'_> {
         let work = self.lists_on_tab(&[(Jobs, 11), (Shares, 9)], 7);
         // Findings come and go with each change. Their band's height does not follow their number,
         // so that the panes below stay where they are.
-        let findings: &[_] =
-            if self.is_wide() { &[(List(Findings), 11), (Why, 9)] } else { &[(List(Findings), 1)] };
+        let shows_use =
+            self.app.use_history.has_chart() && self.app.focused_pane() != Some(Findings);
+        let details = if shows_use && self.is_large() { UseHistory } else { Why };
+        let findings: &[_] = if self.is_wide() {
+            &[(List(Findings), 11), (details, 9)]
+        } else {
+            &[(List(Findings), 1)]
+        };
         if self.app.shows_request_chart() {
             return self.followed_overview(findings, nodes, work);
         }
@@ -192,8 +218,11 @@ impl Arranger<'_> {
             return bands;
         }
         bands.push(Band::new(&[(Panel::Holdings, 11), (Panel::IfLost, 9)], 13, 14));
+        bands.push(self.use_history());
+        let history_height = if self.app.model.has_use_history() { USE_HISTORY_HEIGHT } else { 0 };
         // Other panes get only the height that is left once every node is visible.
-        let spare = usize::from(self.area.height).saturating_sub(self.full_height(Nodes) + 13);
+        let spare = usize::from(self.area.height - history_height)
+            .saturating_sub(self.full_height(Nodes) + 13);
         if spare >= 8 {
             let presentation = self.app.cluster().presentation();
             let work = match presentation.tabs.work {
@@ -217,7 +246,13 @@ impl Arranger<'_> {
             &[(Why, 3), (Panel::Leaders, 1)]
         };
         if self.is_large() {
-            vec![domains, Band::new(details, 7, 11), self.some_nodes(), Self::findings_and_log()]
+            vec![
+                domains,
+                Band::new(details, 7, 11),
+                self.use_history(),
+                self.some_nodes(),
+                Self::findings_and_log(),
+            ]
         } else {
             vec![domains, Band::new(details, 7, 10)]
         }
@@ -227,7 +262,7 @@ impl Arranger<'_> {
     fn list_with_why(&self, pane: PaneId) -> Vec<Band> {
         let list = self.list(pane, 8);
         if self.is_large() {
-            vec![list, Band::single(Why, 7, 13), self.some_nodes()]
+            vec![list, Band::single(Why, 7, 13), self.use_history(), self.some_nodes()]
         } else {
             vec![list, Band::single(Why, 7, 10)]
         }

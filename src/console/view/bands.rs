@@ -12,6 +12,7 @@ pub enum Panel {
     /// A pane with rows that can be selected.
     List(PaneId),
     Why,
+    UseHistory,
     HeatMap,
     Holdings,
     IfLost,

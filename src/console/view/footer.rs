@@ -209,6 +209,9 @@ impl Footer<'_> {
         } else if self.app.follows_a_system() {
             self.add_action(4, Action::Follow, "pause");
         }
+        if self.app.model.has_use() && self.app.tab != Tab::Domains {
+            self.add_action(3, Action::Usage, "usage");
+        }
         self.add_action(6, Action::Undo, "undo");
         self.add_action(6, Action::Clock, "clock");
         self.add_action(9, Action::Filter, "filter");

@@ -19,7 +19,8 @@ use crate::language::quantity::write_duration;
 use crate::language::text::counted;
 use crate::report::figures::{date_and_time, percent, time_of_day};
 use crate::report::wording::host_names::HostNames;
-use crate::report::wording::{findings, vms};
+use crate::report::wording::{findings, measured, vms};
+use crate::usage::Metric;
 
 /// The space between two parts of the header.
 const GAP: usize = 2;
@@ -130,6 +131,15 @@ pub fn draw_header(canvas: &mut Canvas<'_>, area: Rect, app: &App) {
             drop_priority,
             vec![span(format!("{} ", words.resource(resource)), theme.muted), span(figure, style)],
         );
+        // The totals of use are those of the open scenario, so they cannot be held against the
+        // capacity of a preview that adds or removes nodes.
+        if let Some(metric) = Metric::of(resource)
+            && let Some(total) = app.model.use_totals().and_then(|totals| totals.of(metric).total)
+            && previewed.totals.capacity == cluster.totals.capacity
+        {
+            let used = measured::share_of_cluster(cluster, metric, total);
+            line.push_suffix(drop_priority, format!("({used})"));
+        }
     }
 
     let (left, _) = split_left(area, left_of(&clock) as u16);

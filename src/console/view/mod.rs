@@ -110,6 +110,7 @@ fn draw_panel(canvas: &mut Canvas<'_>, context: &Context<'_>, area: Rect, panel:
             panes[pane].draw(canvas, context, area, panes[pane].state().viewport, has_focus);
         }
         Panel::Why => app.details.draw(canvas, context, area),
+        Panel::UseHistory => app.use_history.draw(canvas, area),
         Panel::HeatMap => {
             draw_heat_map(canvas, context, area, &panes.nodes, focus == Some(PaneId::Nodes))
         }

@@ -10,6 +10,8 @@ use crate::engine::model::ask::WorkId;
 use crate::engine::model::table::Id;
 use crate::engine::model::units::Fraction;
 
+pub const USE_MARK: &str = "┃";
+
 /// The glyph and colour of one segment of a bar.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fill {
@@ -41,6 +43,11 @@ struct Glyph {
 impl Glyph {
     fn free(theme: &Theme) -> Self {
         Self { symbol: "·", style: theme.muted }
+    }
+
+    fn use_mark(is_over_request: bool, theme: &Theme) -> Self {
+        let style = if is_over_request { theme.bad } else { Style::new() };
+        Self { symbol: USE_MARK, style: style.bold() }
     }
 
     fn over_capacity(theme: &Theme) -> Self {
@@ -91,6 +98,8 @@ pub struct Bar {
     pub capacity: u64,
     /// An amount at which a vertical line crosses the bar, such as a planned quota.
     pub marker: Option<u64>,
+    /// The measured use, which is marked inside the segments, or after them if it is more.
+    pub used: Option<u64>,
     /// The right end takes the warning colours as the bar fills up.
     pub warns_when_full: bool,
     /// Draw one character for each unit, if the column has room for this many units.
@@ -202,8 +211,20 @@ impl Bar {
         if self.warns_when_full {
             self.colour_by_fullness(&mut glyphs, width, theme);
         }
+        let filled = glyphs.len();
         glyphs.resize(width, Glyph::free(theme));
 
+        if let Some(used) = self.used {
+            let is_over = used > total;
+            let position = rounded_width(used).saturating_sub(1);
+            let position =
+                if is_over { position.max(filled) } else { position.min(filled.saturating_sub(1)) };
+            // The last glyph of an overcommitted bar is taken.
+            let last = width.saturating_sub(1 + usize::from(total > self.capacity));
+            if let Some(glyph) = glyphs.get_mut(position.min(last)) {
+                *glyph = Glyph::use_mark(is_over, theme);
+            }
+        }
         if let Some(marker @ 1..) = self.marker
             && let Some(glyph) = glyphs.get_mut(rounded_width(marker).min(width.saturating_sub(1)))
         {

@@ -12,3 +12,4 @@ pub mod grid_builder;
 pub mod input;
 pub mod plan_chart;
 pub mod text;
+pub mod use_chart;

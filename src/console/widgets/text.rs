@@ -104,21 +104,26 @@ pub struct CollapsibleLine {
 
 struct LinePart {
     drop_priority: u8,
+    /// The space before the part, unless it is the first.
+    gap: &'static str,
     text: Line<'static>,
 }
 
 impl CollapsibleLine {
-    const GAP: &str = "  ";
-
     /// Appends a part. The part with the highest `drop_priority` is the first to be dropped.
     pub fn push(&mut self, drop_priority: u8, text: impl Into<Line<'static>>) {
-        self.parts.push(LinePart { drop_priority, text: text.into() });
+        self.parts.push(LinePart { drop_priority, gap: "  ", text: text.into() });
+    }
+
+    /// Appends a part that belongs to the one before it. With the same priority, it is dropped
+    /// just before that one.
+    pub fn push_suffix(&mut self, drop_priority: u8, text: impl Into<Line<'static>>) {
+        self.parts.push(LinePart { drop_priority, gap: " ", text: text.into() });
     }
 
     fn width(&self) -> usize {
-        let with_gaps: usize =
-            self.parts.iter().map(|part| part.text.width() + Self::GAP.len()).sum();
-        with_gaps.saturating_sub(Self::GAP.len())
+        let gaps: usize = self.parts.iter().skip(1).map(|part| part.gap.len()).sum();
+        gaps + self.parts.iter().map(|part| part.text.width()).sum::<usize>()
     }
 
     /// Joins the parts that fit in `width`. One part always stays.
@@ -128,7 +133,11 @@ impl CollapsibleLine {
                 (0..self.parts.len()).max_by_key(|&index| self.parts[index].drop_priority);
             self.parts.remove(least_important.unwrap_or(0));
         }
-        let parts: Vec<_> = self.parts.into_iter().map(|part| part.text.spans).collect();
-        parts.join(&Span::raw(Self::GAP)).into()
+        let mut spans = Vec::new();
+        for (index, part) in self.parts.into_iter().enumerate() {
+            spans.extend((index > 0).then(|| Span::raw(part.gap)));
+            spans.extend(part.text.spans);
+        }
+        spans.into()
     }
 }

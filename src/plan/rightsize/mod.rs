@@ -8,10 +8,12 @@
 mod apply;
 mod containers;
 mod decision;
+mod raise;
 mod replicas;
 pub mod rule;
 
 pub use decision::{Decision, Reason, Verdict};
+pub use raise::raise_requests;
 
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::refusal::Kind;

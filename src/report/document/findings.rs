@@ -7,7 +7,7 @@ use crate::engine::model::ask::WorkId;
 use crate::engine::model::caveats::Unsure;
 use crate::engine::model::losses::Losses;
 use crate::language::text::{counted, printable, thousands, truncated_list};
-use crate::plan::findings::{FindingKind, current_findings};
+use crate::plan::findings::{Finding, FindingKind, current_findings};
 use crate::plan::survive::{Failure, unsure_of};
 use crate::report::answers::refused;
 use crate::report::page::{Block, Page, Table, Tone, left};
@@ -32,6 +32,7 @@ pub fn findings(contents: &ReportContents) -> Page {
         );
         page.add_line(unsure::tone(&caveats, Tone::Good), text);
     }
+    page.append(by_kind(cluster, &contents.use_findings));
     page.append(unsure::page(&caveats));
     page.append(failure_risks(cluster, &contents.drills_after.nodes, cluster.terms().node));
     page.append(failure_risks(cluster, &contents.drills_after.zones, "zone"));
@@ -64,6 +65,11 @@ fn current_problems(cluster: &Cluster) -> Page {
     let mut all = current_findings(cluster);
     // Unusable slots get a fuller warning of their own.
     all.retain(|finding| finding.kind() != FindingKind::DeadSlots);
+    by_kind(cluster, &all)
+}
+
+/// A line for each kind among the findings, which must be sorted by kind.
+fn by_kind(cluster: &Cluster, all: &[Finding]) -> Page {
     let mut page = Page::default();
     for alike in all.chunk_by(|a, b| a.kind() == b.kind()) {
         let kind = alike[0].kind();

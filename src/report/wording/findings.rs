@@ -19,7 +19,7 @@ use crate::report::figures::{overcommitment, part_of, percent};
 use crate::report::page::{Page, Tone};
 use crate::report::presentation::{Terms, capitalised};
 use crate::report::wording::node_causes::Detail;
-use crate::report::wording::{fixes, pool, quotas, refusal, states, workloads};
+use crate::report::wording::{fixes, pool, quotas, refusal, states, use_findings, workloads};
 
 /// Of the domains and jobs that a failure harms, this many have their lack of room explained.
 const MAX_EXPLAINED: usize = 3;
@@ -35,15 +35,17 @@ impl FindingKind {
             | Self::NodeDown
             | Self::NodeOutage
             | Self::ZoneOutage => Severity::High,
-            Self::OneZone
+            Self::NearMemory
+            | Self::OneZone
             | Self::QuotaExceeded
             | Self::Waiting
             | Self::CannotWake
             | Self::CannotScale
             | Self::NoSpare
             | Self::NearlyFull
+            | Self::OverRequest
             | Self::DeadSlots => Severity::Medium,
-            Self::Cordoned | Self::UnevenLeaders => Severity::Low,
+            Self::Cordoned | Self::NoRequest | Self::Unused | Self::UnevenLeaders => Severity::Low,
         }
     }
 
@@ -74,6 +76,10 @@ impl FindingKind {
             Self::DeadSlots => "Groups with unusable slots",
             Self::Cordoned => "Cordoned",
             Self::UnevenLeaders => "Uneven leaders",
+            Self::NearMemory => "Nodes near their memory",
+            Self::OverRequest => "Using more than requested",
+            Self::NoRequest => "Without requests",
+            Self::Unused => "Unused",
         })
     }
 }
@@ -143,6 +149,7 @@ pub fn headline_naming(cluster: &Cluster, finding: &Finding, name: &str) -> Stri
         }
         Finding::Cordoned(_) => format!("{name} is cordoned"),
         Finding::UnevenLeaders(_) => "Leaders are uneven".into(),
+        Finding::Use(finding) => use_findings::headline(cluster, finding, name),
     }
 }
 
@@ -179,6 +186,7 @@ pub fn reason(cluster: &Cluster, finding: &Finding) -> String {
             overcommitment(cluster.terms(), &cluster.nodes[*id], cluster.settings.exact_fit)
                 .unwrap_or_default()
         }
+        Finding::Use(finding) => use_findings::reason(cluster, finding),
         Finding::NodeDown(id) => note_or(*id, "it holds nothing"),
         Finding::Cordoned(id) => note_or(*id, "it takes nothing new"),
         Finding::NoReadyPod(id) => workloads::unready_reason(cluster, *id),
@@ -300,6 +308,7 @@ pub fn explanation(cluster: &Cluster, finding: &Finding) -> Page {
             page.append(why::domain(cluster, *id).page);
             page
         }
+        Finding::Use(finding) => use_findings::explanation(cluster, finding),
         Finding::DeadSlots(group) => pool::dead_slots(cluster, group),
         Finding::QuotaExceeded(_) => {
             let usage = reason(cluster, finding);

@@ -30,6 +30,8 @@ pub mod safety;
 pub mod slurm_job;
 pub mod states;
 pub mod unsure;
+#[cfg(feature = "program")]
+mod use_findings;
 pub mod vms;
 pub mod waits;
 pub mod workloads;

@@ -95,9 +95,10 @@ pub(super) fn finding(
 ) -> (VerdictState, Option<Work>) {
     let cluster = workspace.cluster().clone();
     let revision = workspace.revision();
+    let meter = workspace.meter();
     let headline = opened.headline.clone();
     let work: Work = Box::new(move |progress| {
-        let Some(finding) = opened.find_in(&cluster, revision, progress.cancel) else {
+        let Some(finding) = opened.find_in(&cluster, &meter, revision, progress.cancel) else {
             return progress.update(move |judgement| {
                 let gone = page::Line { tone: Tone::Good, text: "This finding has gone".into() };
                 let text = format!("The cluster has changed. Before: {}.", opened.headline.text);
@@ -112,7 +113,7 @@ pub(super) fn finding(
             judgement.state = state;
             judgement.details = details;
         });
-        let found = fixes_for_finding(&cluster, &finding, progress.cancel);
+        let found = fixes_for_finding(&cluster, &meter, &finding, progress.cancel);
         let fixes = found
             .into_iter()
             .map(|found| propose(&cluster, findings::cost(&found), found.fix))

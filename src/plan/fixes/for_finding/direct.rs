@@ -13,6 +13,7 @@ use crate::engine::place::placer::Placer;
 use crate::engine::{CancelToken, Cluster, Command};
 use crate::plan::findings::{Finding, is_nearly_full};
 use crate::plan::fixes::MAX_STEPS;
+use crate::plan::fixes::for_finding::measured;
 use crate::plan::fixes::limits::raise_cap;
 use crate::plan::fixes::reopen::reopen_command;
 use crate::plan::fixes::search::count_steps;
@@ -21,10 +22,11 @@ use crate::plan::search::{DraftPlan, Mobility, Move, commands_for};
 use crate::plan::survive::Failure;
 use crate::plan::trial::work_on;
 use crate::sort::StableSort;
+use crate::usage::Meter;
 
 /// The node that would be least full with one more replica or task of this work, among those that
 /// `may_take` allows. `may_take` is given each node and that fullness.
-fn emptiest_node(
+pub(super) fn emptiest_node(
     cluster: &Cluster,
     work: WorkId,
     may_take: &dyn Fn(NodeId, Fraction) -> bool,
@@ -42,7 +44,7 @@ fn emptiest_node(
 }
 
 /// Adds a step to the draft. `None` if it is refused, or the fix would become too long.
-fn add_step(draft: &mut DraftPlan<'_>, step: Command) -> Option<()> {
+pub(super) fn add_step(draft: &mut DraftPlan<'_>, step: Command) -> Option<()> {
     if count_steps(&draft.commands) >= MAX_STEPS {
         return None;
     }
@@ -51,7 +53,7 @@ fn add_step(draft: &mut DraftPlan<'_>, step: Command) -> Option<()> {
 
 /// Adds the steps for a move. Where a scheduler chooses the node, any node that `is_acceptable`
 /// will do.
-fn add_move(
+pub(super) fn add_move(
     draft: &mut DraftPlan<'_>,
     step: Move,
     is_acceptable: &dyn Fn(&Cluster, NodeId) -> bool,
@@ -159,6 +161,7 @@ fn relieve_node(
 /// finding's ids must be valid in `cluster`.
 pub(super) fn steps(
     cluster: &Cluster,
+    meter: &Meter,
     finding: &Finding,
     cancel: &CancelToken,
 ) -> Option<Vec<Command>> {
@@ -196,6 +199,7 @@ pub(super) fn steps(
             }
         }
         Finding::UnevenLeaders(_) => return Some(promotions(cluster, cancel)),
+        Finding::Use(finding) => measured::add_steps(&mut draft, meter, finding)?,
         // No placement makes a pod ready.
         Finding::NoReadyPod(_) => return None,
         // Only more room helps these.

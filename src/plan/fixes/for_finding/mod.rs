@@ -4,6 +4,7 @@
 //! run on a copy of the cluster, and the finding was gone there.
 
 mod direct;
+mod measured;
 mod room;
 
 use std::cmp::Reverse;
@@ -21,7 +22,9 @@ use crate::plan::fixes::cost::Cost;
 use crate::plan::fixes::{Fix, MAX_FIXES, Remedy};
 use crate::plan::rebalance::leaders::handovers;
 use crate::plan::survive::is_confined_to_zone;
+use crate::plan::use_findings::use_findings;
 use crate::sort::StableSort;
+use crate::usage::Meter;
 
 /// In a larger cluster, failures are not drilled again to find a fix's new findings.
 const MAX_NODES_TO_DRILL: usize = 300;
@@ -36,6 +39,7 @@ pub struct FindingFix {
 /// The search for fixes to one finding.
 struct FindingSearch<'a> {
     cluster: &'a Cluster,
+    meter: &'a Meter,
     finding: &'a Finding,
     cancel: &'a CancelToken,
 }
@@ -91,6 +95,7 @@ impl FindingSearch<'_> {
             }
             Finding::DeadSlots(group) => after.groups[group].slots_without_cores() == 0,
             Finding::UnevenLeaders(_) => handovers(after, self.cancel).is_empty(),
+            Finding::Use(finding) => measured::is_resolved(after, self.meter, finding),
         }
     }
 
@@ -124,16 +129,20 @@ impl FindingSearch<'_> {
             return Some(fix);
         }
         let roomier = self.cluster.apply_all(room, self.cancel).ok()?.cluster;
-        self.verify([room, &direct::steps(&roomier, self.finding, self.cancel)?].concat())
+        self.verify(
+            [room, &direct::steps(&roomier, self.meter, self.finding, self.cancel)?].concat(),
+        )
     }
 }
 
 /// The findings of a cluster, without the drills if it is large.
-fn affordable_findings(cluster: &Cluster, cancel: &CancelToken) -> Vec<Finding> {
+fn affordable_findings(cluster: &Cluster, meter: &Meter, cancel: &CancelToken) -> Vec<Finding> {
     if cluster.nodes.len() <= MAX_NODES_TO_DRILL {
-        findings(cluster, cancel).unwrap_or_default()
+        findings(cluster, meter, cancel).unwrap_or_default()
     } else {
-        current_findings(cluster)
+        let mut all = [current_findings(cluster), use_findings(cluster, meter)].concat();
+        all.stable_sort_by_key(Finding::kind);
+        all
     }
 }
 
@@ -141,15 +150,16 @@ fn affordable_findings(cluster: &Cluster, cancel: &CancelToken) -> Vec<Finding> 
 /// those that add fewest nodes.
 pub fn fixes_for_finding(
     cluster: &Cluster,
+    meter: &Meter,
     finding: &Finding,
     cancel: &CancelToken,
 ) -> Vec<FindingFix> {
-    let search = FindingSearch { cluster, finding, cancel };
+    let search = FindingSearch { cluster, meter, finding, cancel };
     let mut found: Vec<_> = search.with_room(&[]).into_iter().collect();
     found.extend(search.fixes_that_add_room());
     found.stable_sort_by_key(|fix| fix.commands.len());
 
-    let old_findings: HashSet<_> = affordable_findings(cluster, cancel)
+    let old_findings: HashSet<_> = affordable_findings(cluster, meter, cancel)
         .iter()
         .map(|old| (old.name(cluster).clone(), old.kind()))
         .collect();
@@ -163,7 +173,7 @@ pub fn fixes_for_finding(
             continue;
         }
         let after = &fix.outcome.cluster;
-        let mut new_findings = affordable_findings(after, cancel);
+        let mut new_findings = affordable_findings(after, meter, cancel);
         new_findings.retain(|new| {
             // An overcommitted node that becomes only nearly full, for example, is nothing new.
             let is_milder_form =

@@ -13,6 +13,7 @@ use crate::plan::fixes::reopen::reopen_command;
 use crate::plan::fixes::{Fix, fixes};
 use crate::plan::purchase::{MachineOffer, PurchaseSearch, zones};
 use crate::plan::search::CountRange;
+use crate::plan::use_findings::UseFinding;
 
 /// How many closed nodes are tried, each by itself.
 const MAX_NODES_REOPENED: usize = 3;
@@ -63,7 +64,9 @@ impl FindingSearch<'_> {
     fn node_to_copy(&self) -> Option<NodeId> {
         let cluster = self.cluster;
         match self.finding {
-            Finding::Overcommitted(id) | Finding::NearlyFull(id) => Some(*id),
+            Finding::Overcommitted(id)
+            | Finding::NearlyFull(id)
+            | Finding::Use(UseFinding::NearMemory { node: id, .. }) => Some(*id),
             Finding::NodeOutage(failure)
             | Finding::ZoneOutage(failure)
             | Finding::NoSpare(failure) => {

@@ -12,6 +12,7 @@ use crate::properties::{command, play};
 use crate::sources::host::fake::FakeMachine;
 use crate::sources::host::fit::HostFit;
 use crate::sources::host::{Host, View};
+use crate::usage::Meter;
 
 fn both_versions() -> [FakeMachine; 2] {
     [true, false].map(FakeMachine::new)
@@ -311,14 +312,16 @@ fn no_fix_touches_a_service_and_no_other_node_takes_one() {
     let refusal = cluster.apply(&request, &cancel).unwrap_err();
     let mut all = fixes(&cluster, &request, &refusal, &cancel);
     assert!(!all.is_empty());
-    let found = findings(&cluster, &cancel).unwrap();
+    let found = findings(&cluster, &Meter::default(), &cancel).unwrap();
     assert_eq!(Vec::from_iter(found.iter().map(|one| one.kind())), [FindingKind::NearlyFull]);
 
     let with_spare = play(cluster.clone(), &["node add spare --cores 8 --memory 64G".into()]);
     for cluster in [&cluster, &with_spare] {
-        for finding in findings(cluster, &cancel).unwrap() {
+        for finding in findings(cluster, &Meter::default(), &cancel).unwrap() {
             all.extend(
-                fixes_for_finding(cluster, &finding, &cancel).into_iter().map(|one| one.fix),
+                fixes_for_finding(cluster, &Meter::default(), &finding, &cancel)
+                    .into_iter()
+                    .map(|one| one.fix),
             );
         }
     }
