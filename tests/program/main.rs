@@ -66,6 +66,7 @@ mod terminal;
 mod time_zones;
 mod trend;
 mod usage_files;
+mod usage_shown;
 mod volume_limits;
 mod watch;
 mod workloads;

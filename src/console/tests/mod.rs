@@ -19,6 +19,7 @@ mod panic;
 mod plans;
 mod quitting;
 mod screens;
+mod usage;
 mod what_if;
 mod words;
 
