@@ -22,8 +22,9 @@ use crate::plan::rightsize::{Decision, Sizes, Verdict, Worth};
 use crate::report::answers::advice::{PlanDescription, count_moves};
 use crate::report::columns::{Columns, Rows};
 use crate::report::figures::{amount, cores, percent, size};
-use crate::report::page::{Page, Table, Tone, left, right};
+use crate::report::page::{Page, Table, Tone, left};
 use crate::report::values;
+use crate::report::wording::past_load;
 use crate::sort::StableSort;
 use crate::usage::Metric;
 
@@ -124,7 +125,8 @@ pub fn describe(advice: &Advice, sizes: &Sizes) -> PlanDescription {
                 "Resizing {resized} takes requested memory {memory}, and CPU {cpu}. {}",
                 worth.sentence
             );
-            (worth.tone, format!("resize {resized}; {}", worth.summary), headline)
+            let count = thousands(names(cluster, sizes, &is_resized).len() as u64);
+            (worth.tone, format!("resize {count}; {}", worth.summary), headline)
         }
     };
     let mut json = json!({
@@ -132,7 +134,13 @@ pub fn describe(advice: &Advice, sizes: &Sizes) -> PlanDescription {
         "left_alone": names(cluster, sizes, &is_left_alone),
     });
     values::merge(&mut json, worth::json(sizes.worth.as_ref()));
-    PlanDescription { summary, headline, tone, details: details(advice, sizes), chart: None, json }
+    let chart = match &sizes.worth {
+        Some(Worth::Saving(gain)) => {
+            gain.saving.past_load.as_ref().and_then(|past| past_load::chart(cluster, past))
+        }
+        Some(Worth::Unsafe(..)) | None => None,
+    };
+    PlanDescription { summary, headline, tone, details: details(advice, sizes), chart, json }
 }
 
 /// A row for each replica or container that gets a new size. Raises come first, and then the
@@ -150,8 +158,7 @@ fn new_sizes(cluster: &Cluster, sizes: &Sizes) -> Page {
         Reverse((pair.iter().any(Decision::is_raise), pair.iter().map(share_of_cluster).max()))
     });
 
-    let headings = [left("name"), right("CPU"), right("95% used"), right("memory"), right("peak")];
-    let mut table = Table::new(&headings);
+    let mut table = Table::new(&[left("name"), left("CPU"), left("memory")]);
     for pair in pairs.iter().take(MAX_ROWS) {
         let mut cells = vec![label(cluster, &pair[0])];
         for metric in Metric::ALL {
@@ -161,9 +168,6 @@ fn new_sizes(cluster: &Cluster, sizes: &Sizes) -> Page {
                 Some(size) => format!("{} → {}", written(it.request), written(size)),
                 None => written(it.request),
             }));
-            cells.push(
-                decision.and_then(|it| it.need).map(|it| written(it.level)).unwrap_or_default(),
-            );
         }
         table.row(Tone::Plain, cells);
     }
@@ -204,6 +208,12 @@ fn details(advice: &Advice, sizes: &Sizes) -> Page {
             format!("The history ended {days} days ago, and the work may have changed since.");
         page.add_line(Tone::Warning, text);
     }
+    let (too_small, others): (Vec<_>, Vec<_>) = sizes
+        .decisions
+        .iter()
+        .filter(|decision| is_left_alone(decision))
+        .partition(|decision| reasons::stays_too_small(decision));
+    page.append(reasons::page(cluster, Tone::Warning, "Left too small", &too_small));
     page.append(new_sizes(cluster, sizes));
     if sizes.worth.is_some() {
         let rule = format!(
@@ -219,7 +229,7 @@ fn details(advice: &Advice, sizes: &Sizes) -> Page {
         page.add_line(Tone::Plain, format!("The plan has {moves} to make room for the new sizes."));
     }
     page.append(replaced_formulas(cluster, sizes));
-    page.append(reasons::page(cluster, &sizes.decisions));
+    page.append(reasons::page(cluster, Tone::Plain, "Left alone", &others));
     if let Some(Worth::Saving(gain)) = &sizes.worth {
         page.append(worth::page(cluster, gain));
     }

@@ -55,42 +55,31 @@ pub fn stays_too_small(decision: &Decision) -> bool {
         && decision.need.is_some_and(|need| need.level > decision.request)
 }
 
-/// A line for each reason, with the work that it holds for. Work that stays too small comes first.
-pub fn page(cluster: &Cluster, decisions: &[Decision]) -> Page {
-    let mut names_by_reason = IndexMap::<(bool, String), Vec<String>>::new();
-    for pair in decisions.chunk_by(|a, b| (a.work, &a.container) == (b.work, &b.container)) {
-        let explained = |decision: &Decision| match &decision.verdict {
-            Verdict::LeftAlone(reason) => Some(explain(cluster, decision, reason).1),
-            Verdict::Resize(_) | Verdict::Right => None,
-        };
-        let has_one_reason = pair.iter().all(|decision| explained(decision) == explained(&pair[0]));
-        if has_one_reason && let Some(message) = explained(&pair[0]) {
-            let key = (pair.iter().any(stays_too_small), message);
-            names_by_reason.entry(key).or_default().push(label(cluster, &pair[0]));
-            continue;
+/// A line for each reason, with the work that it holds for. A resource is named only if the reason
+/// does not hold for both.
+pub fn page(cluster: &Cluster, tone: Tone, heading: &str, decisions: &[&Decision]) -> Page {
+    let message = |decision: &Decision| match &decision.verdict {
+        Verdict::LeftAlone(reason) => Some(explain(cluster, decision, reason).1),
+        Verdict::Resize(_) | Verdict::Right => None,
+    };
+    let is_same = |a: &&Decision, b: &&Decision| {
+        (a.work, &a.container, message(a)) == (b.work, &b.container, message(b))
+    };
+    let mut names_by_reason = IndexMap::<String, Vec<String>>::new();
+    for alike in decisions.chunk_by(is_same) {
+        let mut name = label(cluster, alike[0]);
+        if let [only] = alike {
+            name = format!("the {} of {name}", metric_noun(only.metric));
         }
-        for (decision, message) in pair.iter().filter_map(|it| Some((it, explained(it)?))) {
-            let name =
-                format!("the {} of {}", metric_noun(decision.metric), label(cluster, decision));
-            names_by_reason.entry((stays_too_small(decision), message)).or_default().push(name);
+        if let Some(message) = message(alike[0]) {
+            names_by_reason.entry(message).or_default().push(name);
         }
     }
-
-    let (too_small, others): (Vec<_>, Vec<_>) =
-        names_by_reason.iter().partition(|((is_too_small, _), _)| *is_too_small);
     let mut page = Page::default();
-    for ((is_too_small, message), names) in too_small.iter().chain(&others).take(MAX_REASONS) {
-        let (tone, start) = if *is_too_small {
-            (Tone::Warning, "Left too small")
-        } else {
-            (Tone::Plain, "Left alone")
-        };
-        page.add_line(
-            tone,
-            format!("{start}: {} ({message}).", truncated_list(names.iter(), MAX_NAMES)),
-        );
+    for (message, names) in names_by_reason.iter().take(MAX_REASONS) {
+        let names = truncated_list(names, MAX_NAMES);
+        page.add_line(tone, format!("{heading}: {names} ({message})."));
     }
-    let unlisted = too_small.iter().chain(&others).skip(MAX_REASONS);
-    page.and_more(unlisted.map(|(_, names)| names.len()).sum());
+    page.and_more(names_by_reason.values().skip(MAX_REASONS).map(Vec::len).sum());
     page
 }
