@@ -15,7 +15,6 @@ pub mod faults;
 pub mod grammar;
 pub mod keys;
 mod manifest;
-pub mod number;
 mod parse_error;
 mod planning;
 mod print;
@@ -47,3 +46,5 @@ pub use questions::{Listing, Question};
 pub use redact::redact;
 pub use request::Request;
 pub use value_error::ValueError;
+
+pub use crate::engine::model::number;

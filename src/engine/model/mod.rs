@@ -30,6 +30,7 @@ pub mod limits;
 mod load;
 pub mod losses;
 pub mod node;
+pub mod number;
 pub mod outcome;
 pub mod pins;
 pub mod queue;

@@ -31,7 +31,6 @@ mod opt_outs;
 mod paused;
 mod pod;
 mod pod_security;
-pub mod quantity;
 mod reduced;
 mod requests;
 mod rules;
@@ -54,6 +53,7 @@ pub use live::LiveCluster;
 pub(super) use live::{Kubectl, escaped};
 
 use crate::engine::CancelToken;
+pub use crate::engine::model::kubernetes::quantity;
 use crate::sources::Snapshot;
 use crate::sources::client::ClientArgs;
 

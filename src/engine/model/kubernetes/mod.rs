@@ -11,6 +11,7 @@ pub mod manifest;
 pub mod object_quotas;
 pub mod objects;
 pub mod pods;
+pub mod quantity;
 pub mod security;
 pub mod storage;
 

@@ -1,7 +1,7 @@
 //! Parses Kubernetes quantities. They differ from allot's sizes: `500M` is decimal, `1E3` is a
 //! thousand and `1E` is 10^18.
 
-use crate::language::number::Number;
+use crate::engine::model::number::Number;
 
 /// Each suffix with its power of ten.
 const DECIMAL_SUFFIXES: [(&str, i32); 9] = [
