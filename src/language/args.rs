@@ -78,6 +78,21 @@ impl Args {
             .map(|(_, value)| value.as_str())
     }
 
+    /// Splits the options into sections, each of which has the option `heading` once, and those
+    /// that follow it. Options before the first heading are in the first section.
+    pub fn sections(&self, heading: &str) -> Vec<Self> {
+        let mut sections = Vec::new();
+        let mut section = Self::default();
+        for option in &self.options {
+            if option.0.name == heading && section.has(heading) {
+                sections.push(std::mem::take(&mut section));
+            }
+            section.options.push(option.clone());
+        }
+        sections.push(section);
+        sections
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.all(name).next().is_some()
     }

@@ -8,6 +8,7 @@ use crate::engine::model::budgets::{BudgetOptions, BudgetSpec};
 use crate::engine::model::catalog::{Catalog, CatalogEntry};
 use crate::engine::model::kubernetes::Controller;
 use crate::engine::model::kubernetes::autoscalers::{AutoscalerOptions, AutoscalerSpec};
+use crate::engine::model::kubernetes::containers::Compute;
 use crate::engine::model::kubernetes::objects::{
     ApiServerOptions, ApiServerSpec, DeviceClassOptions, DeviceClassSpec, LimitRangeOptions,
     LimitRangeSpec, NamespaceOptions, NamespaceSpec, OtherObjectsOptions, OtherObjectsSpec,
@@ -56,6 +57,7 @@ static AUTOSCALER: Keys<AutoscalerOptions> = key_table! {
     controller: Word<Controller> = "the kind of that workload",
     min: Count<{ limits::TASKS }> = "the fewest pods that it allows",
     max: Count<{ limits::TASKS }> = "the most pods that it allows",
+    reads: Many<Word<Compute>> = "whose use decides the count, of cpu and memory; by default, both",
 };
 
 static NAMESPACE: Keys<NamespaceOptions> = key_table! {
@@ -85,6 +87,7 @@ static API_SERVER: Keys<ApiServerOptions> = key_table! {
     version: Maybe<Count> = "the minor version, such as 34, which decides Pod Security's checks; by default, the latest",
     volume_limits: Flag = "CSINodes were read, so a node that states no limit has none",
     runtime_classes: Flag = "they were read, so a pod that names another is rejected",
+    autoscalers: Flag = "they were read, so no other depends on a workload's requests",
 };
 
 pub static OTHER_OBJECTS: Keys<OtherObjectsOptions> = key_table! {

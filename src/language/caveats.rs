@@ -83,6 +83,12 @@ pub fn words(caveat: Caveat) -> &'static str {
         Caveat::NoNamespace => "its namespace does not exist, so it must be created first",
         Caveat::Template => "its present template is not known, so it is taken to change",
         Caveat::CustomResource => "its operator may run or resize pods, which are not counted",
+        Caveat::SizedElsewhere => {
+            "something else sets the sizes of its pods, and may undo new ones"
+        }
+        Caveat::Autoscalers => {
+            "autoscalers were not read, and new requests may change their counts"
+        }
         Caveat::Webhooks => {
             "assumes that admission webhooks and policies accept the pods unchanged"
         }

@@ -194,6 +194,27 @@ pub fn invalid(terms: &Terms, invalid: &Invalid) -> String {
         Invalid::NotForPods { key } => {
             format!("`{key}` is not for this workload, whose controller starts and keeps each pod")
         }
+        Invalid::UnknownContainers { workload } => format!(
+            "the containers of {} are not known; import the cluster again, or undo any resize of \
+             its whole pods",
+            shown(workload)
+        ),
+        Invalid::NoContainer { workload, container: Some(container), known } => format!(
+            "{} has no container {}; its template has {}",
+            shown(workload),
+            shown(container),
+            known.join(", ")
+        ),
+        Invalid::NoContainer { workload, container: None, known } => format!(
+            "name a container of {} with --container; its template has {}",
+            shown(workload),
+            known.join(", ")
+        ),
+        Invalid::InjectedContainer { workload, container } => format!(
+            "a webhook adds container {} to the pods of {}, so the template cannot size it",
+            shown(container),
+            shown(workload)
+        ),
         Invalid::EmptyReservation => {
             format!("a reservation needs {}, and an end that is after its beginning", terms.nodes)
         }

@@ -10,6 +10,7 @@ mod breaches;
 pub mod catalog;
 pub mod caveats;
 pub mod codec;
+pub mod containers;
 mod edit_args;
 pub mod faults;
 pub mod grammar;

@@ -44,6 +44,10 @@ pub enum ParseError {
     GroupWithoutNodes,
     #[error("give either --by, or sizes such as --index, --memory, --threads and --cores")]
     ResizeNeedsOneMethod,
+    #[error("follow each --container with --cores, --memory, --cores-limit or --memory-limit")]
+    ContainerWithoutSize,
+    #[error("{} is not for a container, which takes --cores, --memory and their limits", option_name(.key))]
+    NotForContainer { key: &'static str },
     #[error("--times repeats --by, which is missing")]
     TimesWithoutBy,
     #[error("--only narrows --by, which is missing")]

@@ -13,7 +13,7 @@ use crate::language::keys::{CONSUMER, DOMAIN, GROUP, JOB, NODE, PROFILE, QUOTA, 
 use crate::language::number::write_scaled;
 use crate::language::quantity::write_duration;
 use crate::language::slurm::PARTITION;
-use crate::language::{keys, manifest};
+use crate::language::{containers, keys, manifest};
 
 /// Quotes a word if allot or a shell would otherwise read it as more than plain text.
 pub fn quote(word: &str) -> String {
@@ -187,6 +187,9 @@ impl Line {
             JobEdit::Rescale(count) => Self::new("rescale", &[name, &count.to_string()]),
             JobEdit::Resize { options, scale } => {
                 Self::new("resize", &[name]).options(stated(JOB, options)).scale(*scale)
+            }
+            JobEdit::ResizeContainers(resizes) => {
+                Self::new("resize", &[name]).options(containers::stated(resizes))
             }
             JobEdit::Configure(options) => {
                 Self::new("configure", &[name]).options(stated(JOB, options))

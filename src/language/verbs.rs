@@ -103,6 +103,14 @@ const CHANGES: &[Verb] = &[
         option("times", Form::One, "with --by: so many times over"),
         option("only", Form::One, "with --by: memory alone, or cpu for cores or threads alone"),
         option("group", Form::One, "only the domains of this group"),
+        option(
+            "container",
+            Form::One,
+            "on Kubernetes: give this container the sizes that follow, and roll the workload out; \
+             repeat it for others",
+        ),
+        option("cores_limit", Form::One, "a container's CPU limit"),
+        option("memory_limit", Form::One, "a container's memory limit"),
         AS_JOB,
     ]),
     verb("configure WORK", "change any other key", Build::Command(work_args::configure))

@@ -10,7 +10,7 @@ use crate::engine::model::units::{Scale, Scaled};
 use crate::language::args::Args;
 use crate::language::codec::{Count, Flag, Positive, Word};
 use crate::language::keys::{DOMAIN, JOB, KeyInfo, Replicas, Tasks, infos};
-use crate::language::{ParseError, keys, quantity, text};
+use crate::language::{ParseError, containers, keys, quantity, text};
 
 /// The keys of a domain, followed by those that only a job has.
 pub fn all_keys() -> Vec<KeyInfo> {
@@ -85,7 +85,19 @@ pub fn rescale(args: &Args) -> Result<Command, ParseError> {
     }
 }
 
+fn resize_containers(args: &Args) -> Result<Command, ParseError> {
+    let scales = ["by", "times"].into_iter().filter(|key| args.has(key));
+    let mut others = stated_keys(args).chain(scales);
+    if let Some(key) = others.find(|key| !["cores", "memory"].contains(key)) {
+        return Err(ParseError::NotForContainer { key });
+    }
+    job_command(args, JobEdit::ResizeContainers(containers::read_resizes(args)?))
+}
+
 pub fn resize(args: &Args) -> Result<Command, ParseError> {
+    if containers::OPTIONS.iter().any(|key| args.has(key)) {
+        return resize_containers(args);
+    }
     let by = args
         .all("by")
         .last()

@@ -4,14 +4,14 @@
 use crate::engine::model::command::{AllowedHarm, JobEdit, NodeVerb};
 use crate::engine::model::kubernetes::manifest::Manifest;
 use crate::engine::model::kubernetes::pods::PodHealth;
-use crate::engine::model::kubernetes::{Controller, NAMESPACE};
+use crate::engine::model::kubernetes::{Controller, NAMESPACE, REVISION_LABELS};
 use crate::engine::model::residents::Resident;
 use crate::engine::model::table::{JobId, NodeId};
 use crate::engine::{Cluster, Command};
 use crate::native::Tool;
 use crate::native::shell::{command_line, quote};
 
-const TIMEOUT: &str = r#"--timeout="${timeout}s""#;
+pub const TIMEOUT: &str = r#"--timeout="${timeout}s""#;
 
 pub struct Kubectl<'a> {
     /// kubectl's name for the cluster. Without it, the script uses its variable `context`.
@@ -20,27 +20,27 @@ pub struct Kubectl<'a> {
 
 /// Returns `name` only if it has the characters of a Kubernetes name. Such a name cannot be
 /// mistaken for an option, or escape its segment of a URL's path.
-fn safe_name(name: &str) -> Option<&str> {
+pub fn safe_name(name: &str) -> Option<&str> {
     let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
     if is_name && name.starts_with(|c: char| c.is_ascii_alphanumeric()) { Some(name) } else { None }
 }
 
-fn namespace(cluster: &Cluster, job: JobId) -> Option<&str> {
+pub fn namespace(cluster: &Cluster, job: JobId) -> Option<&str> {
     safe_name(cluster.jobs[job].spec.work.labels.get(NAMESPACE)?)
 }
 
-/// kubectl's name for a workload that has a number of replicas, such as `deployment/web`.
-fn scalable_object(cluster: &Cluster, job: JobId) -> Option<String> {
+/// kubectl's name for a workload that has a template, such as `deployment/web`.
+pub fn object(cluster: &Cluster, job: JobId) -> Option<String> {
     let job = &cluster.jobs[job];
     let kind = match job.spec.controller()? {
         Controller::Deployment => "deployment",
         Controller::StatefulSet => "statefulset",
         Controller::ReplicaSet => "replicaset",
         Controller::ReplicationController => "replicationcontroller",
-        Controller::DaemonSet
-        | Controller::OtherDaemonSet
+        Controller::DaemonSet => "daemonset",
+        Controller::CronJob => "cronjob",
+        Controller::OtherDaemonSet
         | Controller::Job
-        | Controller::CronJob
         | Controller::Static
         | Controller::None
         | Controller::Other => {
@@ -54,7 +54,7 @@ fn scalable_object(cluster: &Cluster, job: JobId) -> Option<String> {
 
 impl Kubectl<'_> {
     /// A line that calls kubectl with these arguments.
-    fn call(&self, words: &[&str]) -> String {
+    pub fn call(&self, words: &[&str]) -> String {
         let context = self.context.map_or(r#""$context""#.into(), quote);
         format!("kubectl --context={context} {}", command_line(words))
     }
@@ -115,9 +115,10 @@ impl Kubectl<'_> {
     /// A shell expression for the name of one of a job's pods on a node. It is for a pod that an
     /// earlier step starts, whose name is not known yet.
     fn find_pod(&self, cluster: &Cluster, job: JobId, node: &str) -> Option<String> {
-        // The labels that begin with `@` exist only in the model.
-        let labels =
-            cluster.jobs[job].spec.work.labels.iter().filter(|(key, _)| !key.starts_with('@'));
+        // The labels that begin with `@` exist only in the model, and so does the label of a
+        // revision that an earlier step makes.
+        let is_real = |key: &str| !key.starts_with('@') && !REVISION_LABELS.contains(&key);
+        let labels = cluster.jobs[job].spec.work.labels.iter().filter(|(key, _)| is_real(key));
         let labels: Vec<_> = labels.map(|(key, value)| format!("{key}={value}")).collect();
         if labels.is_empty() {
             return None;
@@ -152,10 +153,11 @@ impl Kubectl<'_> {
 
     fn edit(&self, cluster: &Cluster, job: JobId, edit: &JobEdit) -> Option<String> {
         // A part of a workload is no object of its own in Kubernetes.
-        if cluster.workload_of(job) != job {
+        let spec = &cluster.jobs[job].spec;
+        if cluster.workload_of(job) != job || spec.follows_nodes() || spec.runs_briefly() {
             return None;
         }
-        let object = scalable_object(cluster, job)?;
+        let object = object(cluster, job)?;
         let namespace = namespace(cluster, job)?;
         match edit {
             JobEdit::Rescale(count) => Some(self.call(&[
@@ -168,6 +170,7 @@ impl Kubectl<'_> {
             JobEdit::Delete => Some(self.call(&["delete", "--namespace", namespace, &object])),
             JobEdit::Clone { .. }
             | JobEdit::Resize { .. }
+            | JobEdit::ResizeContainers(_)
             | JobEdit::Configure(_)
             | JobEdit::Move { .. } => None,
         }
@@ -209,6 +212,12 @@ impl Tool for Kubectl<'_> {
             ),
             Command::Evict { name, node, is_job } => {
                 self.evict(cluster, cluster.resident_to_evict(name, node, *is_job).ok()?)
+            }
+            Command::Job { name, edit: JobEdit::ResizeContainers(resizes), .. } => {
+                self.resize_containers(cluster, name, resizes)
+            }
+            Command::Job { name, edit: JobEdit::Resize { options, scale }, .. } => {
+                self.resize_pods(cluster, name, options, *scale)
             }
             Command::Job { name, edit, .. } => cluster
                 .select_jobs(name)

@@ -55,3 +55,14 @@ evict() {
     patiently "the budget of $1/$2 to let it go" ask_eviction "$1" "$2"
     patiently "$1/$2 to end" is_gone "$1" "$2" "$uid"
 }
+
+# Pauses a Deployment, given by namespace and name, so that several changes make one rollout. Unlike `rollout pause`, a patch can be repeated.
+pause_rollout() {
+    kubectl --context="$context" patch --namespace="$1" "$2" --patch='{"spec":{"paused":true}}'
+    half_done="kubectl --context=$context rollout resume --namespace=$1 $2"
+}
+
+resume_rollout() {
+    kubectl --context="$context" patch --namespace="$1" "$2" --patch='{"spec":{"paused":false}}'
+    half_done=
+}

@@ -5,6 +5,7 @@
 //! `steps.sh` has the shell functions for that, and each [`Tool`] adds functions of its own.
 
 mod kubectl;
+mod resources;
 mod scontrol;
 mod shell;
 mod steps;

@@ -55,6 +55,10 @@ impl<'a> Steps<'a> {
         for line in lines {
             self.text += &format!("    {line}\n");
         }
+        // A shell allows no empty branch.
+        if lines.is_empty() {
+            self.text += "    say 'There is nothing to change.'\n";
+        }
         self.text += "fi\n";
     }
 

@@ -11,6 +11,8 @@ is_number "$timeout" || refuse "ALLOT_TIMEOUT must be a number of seconds, such 
 awaited=$*
 step=0
 cordoned=
+# The command that undoes the first half of a step, while the second is still to come.
+half_done=
 
 begin() {
     [ "$1" -ge "$first" ] || return 1
@@ -23,6 +25,7 @@ stopped() {
     say "Stopped at step $step."
     say "To try it again and go on:  sh $0 $step${awaited:+ $awaited}"
     say "If you have done it by hand:  sh $0 $((step + 1))"
+    [ -z "$half_done" ] || say "The step is half done. Unless you try it again, run:  $half_done"
     [ -z "$cordoned" ] || say "To give up, put these nodes back into service:  $uncordon$cordoned"
 }
 trap stopped EXIT

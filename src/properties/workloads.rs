@@ -26,6 +26,10 @@ const CHANGES: &[(u32, &str)] = &[
     (2, "resize {kube-system/agent|ingress/nginx|shop/web|data/postgres} --by {-20%|300%}"),
     (
         3,
+        "resize {kube-system/agent|shop/web|data/postgres|'*'} {--container web --memory 1G --container proxy |}--cores {0.1|2|9} --cores-limit {2|9}",
+    ),
+    (
+        3,
         "configure {kube-system/agent|shop/web|ml/train} {--hold|--hold=false|--gang|--duration 1m|--where pool=data|--labels a=b} --queue",
     ),
     (2, "quota {add q --count 20|set q --count 60|remove q}"),

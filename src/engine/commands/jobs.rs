@@ -119,6 +119,7 @@ impl Change<'_> {
             JobEdit::Resize { options, scale } => {
                 self.configure_jobs(pattern, options, *scale, queue)
             }
+            JobEdit::ResizeContainers(resizes) => self.resize_containers(pattern, resizes),
             JobEdit::Configure(options) => self.configure_jobs(pattern, options, None, queue),
             JobEdit::Move { from, to } => self.move_tasks(pattern, from, to),
             JobEdit::Delete => self.finish_jobs(pattern, None),
@@ -238,7 +239,11 @@ fn clear_outdated_keys(old: &JobSpec, spec: &mut JobSpec, state: &mut JobState) 
         state.partition = None;
     }
     if spec.request() != old.request() || spec.work != old.work {
+        let resize = old.container_resize_to(spec);
         spec.edit_workload(|workload| {
+            if let Some(resize) = resize {
+                workload.containers = workload.containers.resized(&resize);
+            }
             workload.revision = None;
             workload.request = None;
         });

@@ -105,7 +105,9 @@ impl Change<'_> {
         self.run_rollouts(&mut updates);
         self.check_updates(&Vec::from_iter(&updates))?;
 
-        self.warn_of_later_stalls(manifest);
+        for (name, options) in manifest.workloads() {
+            self.warn_of_later_stall(name, JobSpec::default().with(&options));
+        }
         self.try_hooks(manifest, Hook::After, &updates)?;
         self.try_cron_jobs(manifest, &updates)
     }
@@ -135,37 +137,34 @@ impl Change<'_> {
         Ok(updates)
     }
 
-    /// Plays each update that is held back to its end, on a copy, and records those that would
-    /// stall. The manifest is still accepted, since nothing stalls yet.
-    fn warn_of_later_stalls(&mut self, manifest: &Manifest) {
-        for (name, options) in manifest.workloads() {
-            let mut spec = JobSpec::default().with(&options);
-            let Some(id) = self.cluster.jobs.id(name) else { continue };
-            let keeps_old_pods = (spec.updates_on_delete() || spec.not_updated() > 0)
-                && !self.live_parts(id).is_empty();
-            if !keeps_old_pods && !spec.is_paused() {
-                continue;
-            }
-            spec.count = self.cluster.wanted_pod_count(id);
-            spec.edit_workload(|workload| {
-                workload.paused = false;
-                workload.not_updated = 0;
-            });
-            let mut trial = Change::new(self.cluster.clone(), self.cancel);
-            let update = if keeps_old_pods {
-                trial.set_controller_keys(id, &spec);
-                let rollout = Some(trial.begin_rollout(id, spec.count));
-                Some(WorkloadUpdate { rollout, ..WorkloadUpdate::without_rollout(id, 0) })
-            } else {
-                trial.apply_workload(name, &spec.options()).ok().flatten()
-            };
-            let mut updates = Vec::from_iter(update);
-            trial.run_rollouts(&mut updates);
-            if updates.iter().any(|update| update.obstacle(&trial.cluster).is_some()) {
-                self.record_event(EventKind::UpdateWouldStall, name, None);
-            }
-            self.steps += trial.steps;
+    /// If the update of a workload to `spec` is held back, plays it to its end on a copy, and
+    /// records if it would stall. The command is still accepted, since nothing stalls yet.
+    pub(super) fn warn_of_later_stall(&mut self, name: &Name, mut spec: JobSpec) {
+        let Some(id) = self.cluster.jobs.id(name) else { return };
+        let keeps_old_pods =
+            (spec.updates_on_delete() || spec.not_updated() > 0) && !self.live_parts(id).is_empty();
+        if !keeps_old_pods && !spec.is_paused() {
+            return;
         }
+        spec.count = self.cluster.wanted_pod_count(id);
+        spec.edit_workload(|workload| {
+            workload.paused = false;
+            workload.not_updated = 0;
+        });
+        let mut trial = Change::new(self.cluster.clone(), self.cancel);
+        let update = if keeps_old_pods {
+            trial.set_controller_keys(id, &spec);
+            let rollout = Some(trial.begin_rollout(id, spec.count));
+            Some(WorkloadUpdate { rollout, ..WorkloadUpdate::without_rollout(id, 0) })
+        } else {
+            trial.apply_workload(name, &spec.options()).ok().flatten()
+        };
+        let mut updates = Vec::from_iter(update);
+        trial.run_rollouts(&mut updates);
+        if updates.iter().any(|update| update.obstacle(&trial.cluster).is_some()) {
+            self.record_event(EventKind::UpdateWouldStall, name, None);
+        }
+        self.steps += trial.steps;
     }
 
     fn check_pod_limit(&self, more: u64) -> Result<(), Refusal> {
@@ -266,6 +265,14 @@ impl Change<'_> {
             return Ok(update);
         }
         self.record_event(EventKind::JobChanged, name, None);
+        // A webhook that added to the old pods will add to the new ones, which the manifest does
+        // not show.
+        if old.workload().is_some_and(|workload| workload.injected) {
+            spec.edit_workload(|workload| workload.injected = true);
+            Arc::make_mut(&mut spec.work).unmodelled.push(Caveat::Injected);
+        }
+        let sized_by = old.workload().and_then(|workload| workload.sized_by.clone());
+        spec.edit_workload(|workload| workload.sized_by = sized_by);
         self.update_template(id, spec, wanted).map(Some)
     }
 
@@ -302,20 +309,13 @@ impl Change<'_> {
     }
 
     /// Gives a workload a new template, and begins to replace as many pods as its controller would.
-    fn update_template(
+    pub(super) fn update_template(
         &mut self,
         id: JobId,
-        mut spec: JobSpec,
+        spec: JobSpec,
         wanted: u64,
     ) -> Result<WorkloadUpdate, Refusal> {
-        let old = &self.cluster.jobs[id].spec;
-        let may_be_unchanged = revision(old).is_none();
-        // A webhook that added to the old pods will add to the new ones, which the manifest does
-        // not show.
-        if old.workload().is_some_and(|workload| workload.injected) {
-            spec.edit_workload(|workload| workload.injected = true);
-            Arc::make_mut(&mut spec.work).unmodelled.push(Caveat::Injected);
-        }
+        let may_be_unchanged = revision(&self.cluster.jobs[id].spec).is_none();
         if spec.updates_on_delete() {
             self.update_on_delete(id, spec, wanted)?;
             return Ok(WorkloadUpdate::without_rollout(id, 0));

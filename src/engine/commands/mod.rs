@@ -7,6 +7,7 @@
 pub mod budgets;
 pub mod builder;
 pub mod clock;
+mod containers;
 pub mod drain;
 pub mod drill;
 pub mod evict;

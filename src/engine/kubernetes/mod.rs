@@ -9,6 +9,7 @@ pub mod daemons;
 pub mod held_updates;
 pub mod loss_proof;
 pub mod rollout;
+mod templates;
 
 use crate::engine::change::Change;
 use crate::engine::change::tasks::StopReason;

@@ -63,6 +63,8 @@ keywords!(
         NoNamespace = "no_namespace",
         Template = "template",
         CustomResource = "custom_resource",
+        SizedElsewhere = "sized_elsewhere",
+        Autoscalers = "autoscalers",
         Webhooks = "webhooks",
         Pods = "pods",
         Order = "order",
@@ -211,6 +213,8 @@ impl Caveat {
             | Self::NoNamespace
             | Self::Template
             | Self::CustomResource
+            | Self::SizedElsewhere
+            | Self::Autoscalers
             | Self::Order
             | Self::OrdersUntried
             | Self::Policy
@@ -333,7 +337,8 @@ impl Unsure {
         });
     }
 
-    /// Where work really runs decides how the free room is split, so a guess can make a no wrong too.
+    /// Where work really runs decides how the free room is split, so a guess can make a no wrong
+    /// too.
     pub fn add_for_guessed_hosts(&mut self, cluster: &Cluster) {
         if cluster.settings.unmodelled.contains(&Caveat::GuessedHosts) {
             self.note(&cluster.settings.name, Caveat::GuessedHosts);

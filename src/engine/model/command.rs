@@ -4,6 +4,7 @@ use crate::engine::Name;
 use crate::engine::model::budgets::BudgetOptions;
 use crate::engine::model::domain::DomainOptions;
 use crate::engine::model::job::spec::JobOptions;
+use crate::engine::model::kubernetes::containers::ContainerResize;
 use crate::engine::model::kubernetes::manifest::Manifest;
 use crate::engine::model::node::NodeOptions;
 use crate::engine::model::quota::QuotaOptions;
@@ -62,6 +63,8 @@ pub enum JobEdit {
         options: JobOptions,
         scale: Option<Scale>,
     },
+    /// Gives containers of a workload new sizes, in one rollout.
+    ResizeContainers(Vec<ContainerResize>),
     /// Changes any keys of the job.
     Configure(JobOptions),
     /// Restarts one task on another node.

@@ -70,7 +70,8 @@ pub enum Refusal {
     NoCapacity(Box<Shortage>),
     /// The objects of a manifest would pass a quota's cap on objects or storage.
     OverQuota(Box<QuotaExcess>),
-    /// The API server would reject an object of a manifest that is not a pod.
+    /// The API server would reject an object of a manifest that is not a pod, or the new sizes of
+    /// a template.
     NotAdmitted(Box<AdmissionDenial>),
     /// The drain would hurt more than the command allows.
     CannotDrain {
@@ -163,6 +164,21 @@ pub enum Invalid {
     NotForPods {
         key: &'static str,
     },
+    /// The workload's containers were not imported, or its size was changed as a whole.
+    UnknownContainers {
+        workload: Name,
+    },
+    /// The template has no such container, or it has several and none was named.
+    NoContainer {
+        workload: Name,
+        container: Option<Name>,
+        known: Vec<Name>,
+    },
+    /// A webhook adds the container, so the template cannot size it.
+    InjectedContainer {
+        workload: Name,
+        container: Name,
+    },
 
     /// The manifest's file has not been read. `cause` says why, if reading it failed.
     Unread {
@@ -226,6 +242,7 @@ impl Refusal {
                     AdmissionDenial::Stated(_)
                     | AdmissionDenial::Insecure { .. }
                     | AdmissionDenial::ClaimSize { .. }
+                    | AdmissionDenial::Size(_)
                     | AdmissionDenial::Awaits(_) => "forbidden",
                     AdmissionDenial::Unstated { .. } => "over_quota",
                 }

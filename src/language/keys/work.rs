@@ -11,6 +11,7 @@ use crate::language::codec::{
     Cores, Count, Flag, GroupName, Hosts, Instant, Label, LabelTable, Many, Maybe, NodeAllocations,
     PodTable, Positive, Priority, Prose, ResourceTable, Size, Span, Tags, TaskCounts, Times, Word,
 };
+use crate::language::containers::ContainerList;
 use crate::language::keys::{Keys, key_range, key_table};
 use crate::language::rules::{
     Alternatives, ApartRules, Budget, EvenRules, NearRules, SelectorText,
@@ -156,7 +157,9 @@ pub static JOB_ENTRY: Keys<JobOptions> = job_keys! {
     kind.workload.unstated: Tags = "what some container does not state, as in limits.cpu",
     kind.workload.breaches: Many<BreachText> = "the Pod Security checks that it fails, as in privileged:app; with @32, only before Kubernetes 1.32",
     kind.workload.forbidden: Maybe<Prose> = "why no new pod would be created",
-    kind.workload.request: Maybe<Prose> = "how its request was worked out",
+    kind.workload.request: Maybe<Prose> = "how its request was worked out, if `containers` does not show that",
+    kind.workload.containers: ContainerList = "each `container`, `sidecar` and `init` in the order of starting, perhaps `injected`, and the sizes of the `pod` and its `overhead`, as in 'container app cpu=0.5 limits.memory=1G'",
+    kind.workload.sized_by: Maybe<Label> = "the operator, autoscaler or webhook that sets its pods' sizes; `rightsize` leaves it alone",
     state.queued: Flag = "Slurm had it pending; while it is held, it keeps its place in the queue",
     state.submitted: Maybe<Instant> = "when it was submitted to Slurm, if it was pending",
     state.slurm_reason: Maybe<Prose> = "Slurm's own reason why it was pending",

@@ -2,11 +2,15 @@
 
 use crate::engine::Cluster;
 use crate::engine::model::kubernetes::admission::AdmissionDenial;
+use crate::engine::model::kubernetes::containers::Compute;
+use crate::engine::model::kubernetes::size_bounds::{BrokenBound, SizeDenial};
 use crate::engine::model::ledger::Resource;
 use crate::engine::model::quota::{Cap, Measure, Quota, QuotaExcess};
 use crate::engine::model::slurm::request::FOR_EVER;
+use crate::engine::model::spec::Keyword;
 use crate::engine::model::work::Quantity;
-use crate::language::quantity::write_duration;
+use crate::language::containers::write_amount;
+use crate::language::quantity::{write_duration, write_milli};
 use crate::language::text::{shown, thousands};
 use crate::report::figures::{amount, quantity, size};
 use crate::report::wording::pod_security;
@@ -71,6 +75,33 @@ pub fn excess_of(addition: &str, QuotaExcess { quota, cap, need }: &QuotaExcess)
     )
 }
 
+fn size_denial(SizeDenial { container, resource, bound }: &SizeDenial) -> String {
+    let subject = container.as_ref().map_or("the pod".into(), |name| format!("container {name}"));
+    let amount = |amount: &u64| write_amount(*resource, *amount);
+    let name = resource.word();
+    let needs = |range: &str, bound: String| {
+        format!("limit range {} needs {subject} to have a {name} {bound}", shown(range))
+    };
+    match bound {
+        BrokenBound::OwnLimit(limit) => format!(
+            "{subject} would ask for more {name} than its limit of {}; {} changes the limit",
+            amount(limit),
+            if *resource == Compute::Cpu { "--cores-limit" } else { "--memory-limit" }
+        ),
+        BrokenBound::PodSize(most) => format!(
+            "the containers would have more {name} than the {} that their pod states for itself",
+            amount(most)
+        ),
+        BrokenBound::Min(range, min) => {
+            needs(range, format!("request of at least {}", amount(min)))
+        }
+        BrokenBound::Max(range, max) => needs(range, format!("limit of at most {}", amount(max))),
+        BrokenBound::MaxRatio(range, ratio) => {
+            needs(range, format!("limit of at most {} times its request", write_milli(*ratio)))
+        }
+    }
+}
+
 /// Why Kubernetes would not create a pod at all.
 pub fn admission_denial(denial: &AdmissionDenial) -> String {
     match denial {
@@ -86,6 +117,7 @@ pub fn admission_denial(denial: &AdmissionDenial) -> String {
             if asked > bound { "at most" } else { "no less than" },
             size(*bound)
         ),
+        AdmissionDenial::Size(denial) => size_denial(denial),
         AdmissionDenial::Stated(text) => text.to_string(),
         AdmissionDenial::Unstated { quota, what } => {
             format!("quota {} needs every container to state {what}", shown(quota))

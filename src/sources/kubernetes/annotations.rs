@@ -25,11 +25,16 @@ pub const IS_DEFAULT: [&str; 2] = [
 /// The generation of a DaemonSet's present template.
 pub const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
 
-/// The only annotations that a dump keeps of objects other than nodes and pods.
-pub const READ_ON_OTHER_OBJECTS: [&str; 4] =
-    [STORAGE_CLASS, IS_DEFAULT[0], IS_DEFAULT[1], TEMPLATE_GENERATION];
+/// The metrics of a HorizontalPodAutoscaler that version 1 of the kind has no field for.
+pub const AUTOSCALER_METRICS: &str = "autoscaling.alpha.kubernetes.io/metrics";
+/// A VerticalPodAutoscaler puts this on each pod whose requests it has set.
+pub const VERTICAL_UPDATES: &str = "vpaUpdates";
 
-const READ_AS_TEXT: [&str; 3] = [STORAGE_CLASS, HELM_HOOK, INDEX_FAILURES];
+/// The only annotations that a dump keeps of objects other than nodes and pods.
+pub const READ_ON_OTHER_OBJECTS: [&str; 5] =
+    [STORAGE_CLASS, IS_DEFAULT[0], IS_DEFAULT[1], TEMPLATE_GENERATION, AUTOSCALER_METRICS];
+
+const READ_AS_TEXT: [&str; 4] = [STORAGE_CLASS, HELM_HOOK, INDEX_FAILURES, AUTOSCALER_METRICS];
 
 #[derive(Clone, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(from = "BTreeMap<String, Value>")]

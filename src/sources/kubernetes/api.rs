@@ -19,6 +19,7 @@ use crate::engine::model::kubernetes::security::Breach;
 use crate::file::digest;
 use crate::language::text::shown;
 use crate::sources::kubernetes::annotations::Annotations;
+use crate::sources::kubernetes::containers::Metrics;
 use crate::sources::kubernetes::fingerprint::fingerprint;
 use crate::sources::kubernetes::memo::Memo;
 use crate::sources::kubernetes::quantity::thousandths;
@@ -258,6 +259,8 @@ objects! {
         scale_target_ref: Option<Box<Owner>>,
         min_replicas: Option<u32>,
         max_replicas: u32,
+        metrics: Metrics,
+        #[serde(rename = "targetCPUUtilizationPercentage")] target_cpu: Option<u32>,
         // A Pod, for Pod Security
         security_context: Option<Box<SecurityContext>>,
         #[serde(rename = "hostPID")] host_pid: bool,

@@ -85,6 +85,7 @@ impl ClusterObjects {
             version: dump.version,
             runtime_classes: dump.has_listed(Kind::RuntimeClass),
             volume_limits: dump.has_listed(Kind::CSINode),
+            autoscalers: dump.has_listed(Kind::HorizontalPodAutoscaler),
         };
         if api_server != ApiServerSpec::default() {
             all.catalog.api_servers.insert(API_SERVER.into(), api_server);

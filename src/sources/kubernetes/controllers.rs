@@ -4,8 +4,8 @@
 use crate::engine::Name;
 use crate::engine::model::catalog::Catalog;
 use crate::engine::model::job::spec::JobSpec;
-use crate::engine::model::kubernetes::Controller;
 use crate::engine::model::kubernetes::storage::{ClaimSpec, NUMBERED};
+use crate::engine::model::kubernetes::{Controller, TEMPLATE_HASH};
 use crate::engine::model::limits;
 use crate::engine::model::taints::{NOT_READY, UNREACHABLE, UNSCHEDULABLE};
 use crate::engine::model::work::CountOrPercent;
@@ -19,11 +19,6 @@ use crate::sources::kubernetes::kinds::Kind;
 use crate::sources::kubernetes::objects::count_or_percent;
 use crate::sources::kubernetes::{batch, opt_outs, pod_security, storage};
 use crate::sources::names::to_name;
-
-/// The label by which a Deployment marks the revision of a pod.
-pub const TEMPLATE_HASH: &str = "pod-template-hash";
-/// The label by which a StatefulSet or a DaemonSet does the same.
-pub const REVISION_HASH: &str = "controller-revision-hash";
 
 /// The parts of a template that may be secret are reduced to one of this many values before they go
 /// into its revision. That is too few for a stored revision to confirm a guess at a secret.

@@ -21,6 +21,7 @@ use crate::language::caveats;
 use crate::language::text::counted;
 use crate::sources::input::check_job_count;
 use crate::sources::kubernetes::catalog::ClusterObjects;
+use crate::sources::kubernetes::containers::VERTICAL_AUTOSCALER;
 use crate::sources::kubernetes::controllers::controller_of_kind;
 use crate::sources::kubernetes::dump::{Dump, WorkloadId};
 use crate::sources::kubernetes::error::KubernetesError;
@@ -256,6 +257,11 @@ fn take_all_jobs(
                     Arc::make_mut(&mut job.entry.spec.work).preempt = false;
                 }
             }
+        }
+        if dump.autosized.contains(&id)
+            && let Some(main) = jobs.first_mut()
+        {
+            main.entry.spec.edit_workload(|it| it.sized_by = Some(VERTICAL_AUTOSCALER.into()));
         }
         let has_main_job = jobs.first().is_some_and(|job| job.variant.is_none());
         // A workload's only job has its name, so that a lone pod keeps its name while it

@@ -101,6 +101,8 @@ pub struct Dump {
     pub bound_nodes: IndexSet<Name>,
     /// All objects other than nodes and pods, by kind and `namespace/name`.
     pub objects: BTreeMap<(Kind, String), Arc<Item>>,
+    /// The workloads whose pods a VerticalPodAutoscaler sizes.
+    pub autosized: BTreeSet<WorkloadId>,
     /// The kinds whose objects are all known, even if there are none.
     pub listed: BTreeSet<Kind>,
     /// Whether this is the output of `kubectl cluster-info dump`.
@@ -173,7 +175,11 @@ impl Dump {
         *self.unkept_objects.entry((namespace.into(), name)).or_default() += 1;
     }
 
-    fn insert_pod(&mut self, ReducedPod { workload, pod, node, dropped_labels }: &ReducedPod) {
+    fn insert_pod(&mut self, reduced: &ReducedPod) {
+        let ReducedPod { workload, pod, node, dropped_labels, is_autosized } = reduced;
+        if *is_autosized {
+            self.autosized.insert(workload.clone());
+        }
         for key in dropped_labels {
             if !self.dropped_labels.contains(key) {
                 self.dropped_labels.insert(key.clone());
@@ -218,6 +224,9 @@ impl Dump {
             Reduced::Invalid(object) if object.kind == Kind::Pod => self.skip(object),
             Reduced::Invalid(object) => {
                 self.error.get_or_insert(KubernetesError::Object((**object).clone()));
+            }
+            Reduced::VerticalAutoscaler(workload) => {
+                self.autosized.insert((**workload).clone());
             }
             Reduced::UnreadKind => {
                 let remark = "of a kind that does not bear on scheduling, so skipped";

@@ -9,6 +9,7 @@ mod annotations;
 mod api;
 mod batch;
 mod catalog;
+mod containers;
 mod controllers;
 mod convert;
 mod custom_resources;

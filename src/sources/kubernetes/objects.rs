@@ -5,11 +5,11 @@
 use crate::engine::Name;
 use crate::engine::model::budgets::BudgetSpec;
 use crate::engine::model::catalog::{Catalog, CatalogEntry};
-use crate::engine::model::kubernetes::NAMESPACE;
 use crate::engine::model::kubernetes::autoscalers::AutoscalerSpec;
 use crate::engine::model::kubernetes::manifest::Object;
 use crate::engine::model::kubernetes::object_quotas::POD_COUNT;
 use crate::engine::model::kubernetes::objects::{LimitRangeSpec, NamespaceSpec, PriorityClassSpec};
+use crate::engine::model::kubernetes::{BEST_EFFORT, NAMESPACE};
 use crate::engine::model::labels::{LabelTest, Labels, Requirement};
 use crate::engine::model::ledger::Resource;
 use crate::engine::model::limits;
@@ -18,12 +18,13 @@ use crate::engine::model::work::CountOrPercent;
 use crate::language::codec::{Codec, Raw};
 use crate::language::rules::Budget;
 use crate::sources::kubernetes::api::{Expression, IntOrString, Item, Quantity, Resources};
+use crate::sources::kubernetes::containers::autoscaled_resources;
 use crate::sources::kubernetes::controllers::controller_of_kind;
 use crate::sources::kubernetes::error::{FieldError, InvalidObject};
 use crate::sources::kubernetes::kinds::Kind;
 use crate::sources::kubernetes::selectors::{
-    BEST_EFFORT, CROSS_NAMESPACE, DEADLINE, NAMESPACE_NAME_LABEL, PRIORITY_CLASS, equals,
-    matches_nothing, requirement, selector,
+    CROSS_NAMESPACE, DEADLINE, NAMESPACE_NAME_LABEL, PRIORITY_CLASS, equals, matches_nothing,
+    requirement, selector,
 };
 use crate::sources::kubernetes::{
     devices, node, object_counts, requests, runtime_classes, selectors, storage,
@@ -63,8 +64,9 @@ fn budget(item: &Item) -> Result<BudgetSpec, FieldError> {
     })
 }
 
-/// Versions 1 and 2 of the kind state these fields in the same way.
-fn autoscaler(Item { metadata, spec, .. }: &Item) -> Result<AutoscalerSpec, FieldError> {
+/// Versions 1 and 2 of the kind state the target and the range in the same way.
+fn autoscaler(item: &Item) -> Result<AutoscalerSpec, FieldError> {
+    let Item { metadata, spec, .. } = item;
     let min = u64::from(spec.min_replicas.unwrap_or(1));
     let max = u64::from(spec.max_replicas);
     let Some(target) = &spec.scale_target_ref else { return Err(FieldError::InvalidAutoscaler) };
@@ -77,6 +79,7 @@ fn autoscaler(Item { metadata, spec, .. }: &Item) -> Result<AutoscalerSpec, Fiel
         controller: controller_of_kind(&target.kind),
         min: min.min(limits::TASKS),
         max: max.min(limits::TASKS),
+        reads: autoscaled_resources(item),
     })
 }
 

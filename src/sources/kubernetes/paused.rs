@@ -3,8 +3,9 @@
 
 use std::sync::Arc;
 
+use crate::engine::model::kubernetes::TEMPLATE_HASH;
 use crate::sources::kubernetes::api::Item;
-use crate::sources::kubernetes::controllers::{self, TEMPLATE_HASH};
+use crate::sources::kubernetes::controllers;
 use crate::sources::kubernetes::dump::Dump;
 use crate::sources::kubernetes::kinds::Kind;
 

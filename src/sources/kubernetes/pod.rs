@@ -8,19 +8,18 @@ use crate::engine::model::catalog::Catalog;
 use crate::engine::model::caveats::Caveat;
 use crate::engine::model::job::kind::JobKind;
 use crate::engine::model::job::spec::JobSpec;
-use crate::engine::model::kubernetes::{Controller, NAMESPACE, WorkloadSpec};
+use crate::engine::model::kubernetes::{BEST_EFFORT, Controller, NAMESPACE, WorkloadSpec};
 use crate::engine::model::labels::Labels;
 use crate::engine::model::work::WorkSpec;
+use crate::language::containers::explain;
 use crate::language::text::shown;
 use crate::sources::caveats::applicable;
 use crate::sources::kubernetes::admission::admit;
 use crate::sources::kubernetes::api::{LabelSelector, PodTerm, Requirements, Spec, Template};
 use crate::sources::kubernetes::error::FieldError;
 use crate::sources::kubernetes::rules::RuleOwner;
-use crate::sources::kubernetes::selectors::{
-    BEST_EFFORT, CROSS_NAMESPACE, DEADLINE, PRIORITY_CLASS,
-};
-use crate::sources::kubernetes::{opt_outs, requests, rules, selectors, storage};
+use crate::sources::kubernetes::selectors::{CROSS_NAMESPACE, DEADLINE, PRIORITY_CLASS};
+use crate::sources::kubernetes::{containers, opt_outs, requests, rules, selectors, storage};
 use crate::sources::names::{to_name, to_prose};
 
 /// The parts of a cluster that the translation of a pod depends on.
@@ -183,6 +182,8 @@ impl PodContext<'_> {
         }
         work.unmodelled = self.caveats(spec, &work);
         work.labels = labels;
+        let containers = containers::translate(spec);
+        let explanation = requests::explain(spec);
         let workload = WorkloadSpec {
             claims: self.claims(namespace, spec),
             prefers: has_preferences(spec),
@@ -191,7 +192,8 @@ impl PodContext<'_> {
             unstated: unstated_resources(spec),
             breaches: spec.breaches.clone(),
             // This field is an explanation for `why`, and not an amount.
-            request: Some(to_prose(&requests::explain(spec))),
+            request: (explanation != explain(&containers)).then(|| to_prose(&explanation)),
+            containers,
             ..WorkloadSpec::default()
         };
         Ok(JobSpec {
@@ -229,11 +231,10 @@ impl PodContext<'_> {
         }
         job.edit_workload(|workload| {
             workload.forbidden = rejection.as_deref().map(to_prose);
-            if let (Some(range), Some(explanation)) =
-                (&admission.defaulted_by, &mut workload.request)
-            {
-                *explanation =
-                    to_prose(&format!("{explanation}; with the defaults of limit range {range}"));
+            if let Some(range) = &admission.defaulted_by {
+                let explanation = requests::explain(&pod.spec);
+                let text = format!("{explanation}; with the defaults of limit range {range}");
+                workload.request = Some(to_prose(&text));
             }
         });
         Ok(job)

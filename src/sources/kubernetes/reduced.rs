@@ -9,13 +9,15 @@ use crate::engine::Name;
 use crate::engine::model::kubernetes::pods::{PodHealth, StartTime};
 use crate::engine::model::kubernetes::security::minor_version;
 use crate::engine::model::kubernetes::storage::NUMBERED;
-use crate::engine::model::kubernetes::{Controller, Stage};
+use crate::engine::model::kubernetes::{Controller, Stage, TEMPLATE_HASH};
 use crate::engine::model::node::NodeSpec;
 use crate::engine::model::units::Time;
 use crate::language::quantity;
-use crate::sources::kubernetes::annotations::{INDEX_FAILURES, READ_ON_OTHER_OBJECTS};
+use crate::sources::kubernetes::annotations::{
+    INDEX_FAILURES, READ_ON_OTHER_OBJECTS, VERTICAL_UPDATES,
+};
 use crate::sources::kubernetes::api::{ClaimSource, Item, Status, Template};
-use crate::sources::kubernetes::controllers::TEMPLATE_HASH;
+use crate::sources::kubernetes::containers::vertical_autoscaler_target;
 use crate::sources::kubernetes::dump::{Pod, PodVariant, SharedVariant, WorkloadId};
 use crate::sources::kubernetes::error::InvalidObject;
 use crate::sources::kubernetes::kinds::Kind;
@@ -37,6 +39,8 @@ pub enum Reduced {
     },
     Other(Kind, Arc<Item>),
     Invalid(Box<InvalidObject>),
+    /// A VerticalPodAutoscaler that sizes the pods of this workload.
+    VerticalAutoscaler(Box<WorkloadId>),
     /// An object of a kind that allot does not read.
     UnreadKind,
     /// An admission webhook or policy that concerns pods.
@@ -61,6 +65,8 @@ pub struct ReducedPod {
     pub node: Option<Name>,
     /// The keys of the labels that were dropped because they differ from pod to pod.
     pub dropped_labels: Vec<String>,
+    /// Whether a VerticalPodAutoscaler has set the pod's requests.
+    pub is_autosized: bool,
 }
 
 /// Every variant of pod so far, in which a new pod looks for its own.
@@ -196,7 +202,8 @@ impl Reduced {
             {
                 Self::Nothing
             }
-            Parsed::OtherKind(_) => Self::UnreadKind,
+            Parsed::OtherKind(other) => vertical_autoscaler_target(&other)
+                .map_or(Self::UnreadKind, |workload| Self::VerticalAutoscaler(workload.into())),
             Parsed::EndOfList(_) => Self::Nothing,
         }
     }
@@ -241,6 +248,7 @@ impl Reduced {
             .text(INDEX_FAILURES)
             .and_then(|text| text.parse().ok())
             .unwrap_or(0);
+        let is_autosized = metadata.annotations.contains_key(VERTICAL_UPDATES);
         let name = std::mem::take(&mut metadata.name);
         let differs_by_pod = |key: &String, value: &mut String| {
             PER_POD_LABELS.contains(&key.as_str()) || (*value == name && owner.name != name)
@@ -267,7 +275,7 @@ impl Reduced {
         };
         let workload = WorkloadId { path, controller: owner.controller };
         let node = if node_name.is_empty() { None } else { Some(node_name.into()) };
-        Self::Pod(ReducedPod { workload, pod, node, dropped_labels }.into())
+        Self::Pod(ReducedPod { workload, pod, node, dropped_labels, is_autosized }.into())
     }
 
     fn of_other(kind: Kind, mut item: Item) -> Self {

@@ -2,12 +2,16 @@
 //! Kubernetes' resources into allot's.
 
 use crate::engine::Name;
+use crate::engine::model::kubernetes::CPU_LIMIT;
+use crate::engine::model::kubernetes::containers::Role;
 use crate::engine::model::ledger::{Amounts, Resource};
 use crate::engine::model::units::CORE;
 use crate::engine::model::{limits, work};
+use crate::language::containers::explain_request;
 use crate::language::quantity::{write_milli, write_size};
 use crate::language::selector;
 use crate::sources::kubernetes::api::{Container, Quantity, Resources, Spec, Status};
+use crate::sources::kubernetes::containers::with_roles;
 use crate::sources::kubernetes::error::FieldError;
 
 fn add_to(total: &mut Resources, more: &Resources) {
@@ -144,31 +148,16 @@ fn write_amounts(resources: &Resources) -> String {
 
 /// Describes how a pod's request is made up, for `why`.
 pub fn explain(spec: &Spec) -> String {
-    let describe = |role: &str, container: &Container| {
-        format!("{role} {} ({})", container.name, write_amounts(&container.resources.requests))
-    };
-    let mut running: Vec<_> =
-        spec.containers.iter().map(|container| describe("container", container)).collect();
-    let mut clauses = Vec::new();
-    for container in &spec.init_containers {
-        if container.is_sidecar() {
-            running.push(describe("sidecar", container));
-        } else {
-            clauses
-                .push(format!("or, where it is more, {}", describe("init container", container)));
+    let mut entries: Vec<_> = with_roles(spec)
+        .map(|(role, it)| (role, &*it.name, write_amounts(&it.resources.requests)))
+        .collect();
+    for (role, amounts) in [(Role::Pod, &spec.resources.requests), (Role::Overhead, &spec.overhead)]
+    {
+        if !amounts.is_empty() {
+            entries.push((role, "", write_amounts(amounts)));
         }
     }
-    clauses.insert(0, running.join(" + "));
-    if !spec.resources.requests.is_empty() {
-        clauses.push(format!(
-            "replaced by the pod's own ({})",
-            write_amounts(&spec.resources.requests)
-        ));
-    }
-    if !spec.overhead.is_empty() {
-        clauses.push(format!("plus overhead ({})", write_amounts(&spec.overhead)));
-    }
-    clauses.join("; ")
+    explain_request(&entries)
 }
 
 pub fn is_gpu(resource: &str) -> bool {
@@ -240,7 +229,7 @@ pub fn limit_as_charge(resource: &str, amount: Quantity) -> Option<(Name, work::
     let quantity = to_quantity(resource, amount).ok()?;
     Some(if built_in(resource)? == Resource::Threads {
         let value = quantity.value.min(limits::COUNT);
-        ("limits.millicores".into(), work::Quantity { value, ..quantity })
+        (CPU_LIMIT.into(), work::Quantity { value, ..quantity })
     } else {
         (format!("limits.{resource}").into(), quantity)
     })

@@ -13,7 +13,6 @@ use crate::sources::kubernetes::error::FieldError;
 
 // The labels that mark a pod as being in a scope of resource quotas.
 pub const PRIORITY_CLASS: &str = "@priority_class";
-pub const BEST_EFFORT: &str = "@best_effort";
 pub const DEADLINE: &str = "@deadline";
 pub const CROSS_NAMESPACE: &str = "@cross_namespace";
 

@@ -15,16 +15,15 @@ use crate::engine::model::caveats::Caveat;
 use crate::engine::model::job::entry::{JobEntry, PodList};
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::kubernetes::pods::ordinal_in;
-use crate::engine::model::kubernetes::{Controller, Stage, pods};
+use crate::engine::model::kubernetes::{Controller, REVISION_HASH, Stage, pods};
 use crate::sources::kubernetes::annotations::TEMPLATE_GENERATION;
 use crate::sources::kubernetes::api::{Digest, Item, Template};
-use crate::sources::kubernetes::controllers::{self, REVISION_HASH};
 use crate::sources::kubernetes::dump::{Dump, Pod, PodVariant, SharedVariant, WorkloadId};
 use crate::sources::kubernetes::error::{FieldError, InvalidObject};
 use crate::sources::kubernetes::kinds::Kind;
 use crate::sources::kubernetes::pod::PodContext;
 use crate::sources::kubernetes::requests::fill_in_requests;
-use crate::sources::kubernetes::{batch, paused, runtime_classes};
+use crate::sources::kubernetes::{batch, containers, controllers, paused, runtime_classes};
 use crate::sources::names::to_name;
 
 /// One workload of a dump, with everything that is needed to group its pods.
@@ -158,16 +157,23 @@ impl Workload<'_> {
                 required.clone_from(&template.spec.affinity.node_affinity.required);
             }
         }
-        self.context.existing_pod(self.id.namespace(), self.id.controller, &pod)
+        let mut spec = self.context.existing_pod(self.id.namespace(), self.id.controller, &pod)?;
+        if template.is_none() {
+            spec.edit_workload(|it| containers::mark_injected(&mut it.containers, None));
+        }
+        Ok(spec)
     }
 
     /// The spec of the pod that the controller would create now: its template, with the labels and
     /// containers that its real pods show to be added. `variants` has the commonest first.
     fn new_pod(
         &self,
-        mut template: Template,
+        stated: &Template,
         variants: &[&SharedVariant],
     ) -> Result<JobSpec, FieldError> {
+        let mut template = stated.clone();
+        let editable = self.object.filter(|_| self.id.controller.has_editable_template());
+        let mut sized_by = editable.and_then(|(_, item)| containers::template_owner(item));
         let candidates: Vec<_> =
             variants.iter().filter(|variant| self.is_up_to_date(variant) != Some(false)).collect();
         let mut is_injected = false;
@@ -186,10 +192,17 @@ impl Workload<'_> {
                 // What its runtime class added to the pod is no webhook's doing.
                 runtime_classes::apply(&mut template.spec, self.context.catalog);
                 is_injected = apply_webhook_changes(&mut template, typical, keeps_sizes);
+                if is_injected && containers::has_overridden_request(&template.spec, &stated.spec) {
+                    sized_by.get_or_insert_with(|| "webhook".into());
+                }
             }
         }
         let mut spec = self.context.new_pod(self.id.namespace(), self.id.controller, template)?;
-        spec.edit_workload(|workload| workload.injected = is_injected);
+        spec.edit_workload(|workload| {
+            workload.injected = is_injected;
+            workload.sized_by = sized_by;
+            containers::mark_injected(&mut workload.containers, Some(&stated.spec));
+        });
         Ok(spec)
     }
 
@@ -262,7 +275,7 @@ impl Workload<'_> {
         let current_variants: HashSet<_> = current_pods.map(|pod| &pod.variant).collect();
         // Without a template, the commonest pod stands for a new one.
         let main_spec = match &template {
-            Some(template) => Some(self.new_pod(template.clone(), &variants)?),
+            Some(template) => Some(self.new_pod(template, &variants)?),
             None => variants
                 .iter()
                 .filter(|variant| current_variants.contains(*variant))

@@ -5,6 +5,7 @@ use crate::engine::model::ask::Ask;
 use crate::engine::model::catalog::Catalog;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::kubernetes::security::{Breach, Level};
+use crate::engine::model::kubernetes::size_bounds::SizeDenial;
 use crate::engine::model::kubernetes::storage::{ClaimSpec, namespace_of};
 use crate::engine::model::units::Bytes;
 use crate::engine::{Cluster, Name};
@@ -20,6 +21,8 @@ pub enum AdmissionDenial {
     Insecure { namespace: Name, level: Level, breaches: Vec<Breach> },
     /// A new claim asks for a size that is beyond `bound`, the least or the most of a limit range.
     ClaimSize { claim: Name, size: Bytes, range: Name, bound: Bytes },
+    /// The CPU or memory that a resize gives a container is out of bounds.
+    Size(SizeDenial),
     /// The workload starts its pods in order, and this earlier pod is not ready.
     Awaits(Name),
 }

@@ -4,6 +4,7 @@
 use crate::engine::Name;
 use crate::engine::model::catalog::Catalog;
 use crate::engine::model::job::spec::JobSpec;
+use crate::engine::model::kubernetes::containers::Compute;
 use crate::engine::model::kubernetes::manifest::COPY;
 use crate::engine::model::kubernetes::{Controller, Stage};
 use crate::engine::model::spec::spec;
@@ -18,6 +19,8 @@ spec!(
         controller: Controller = Controller::Deployment,
         min: u64 = 1,
         max: u64 = 1,
+        /// The resources whose use decides the count. Earlier imports did not record them.
+        reads: Vec<Compute> = vec![Compute::Cpu, Compute::Memory],
     }
 );
 
@@ -63,11 +66,30 @@ impl Catalog {
         {
             return Some(namesake);
         }
-        let namespace: Name = path.split_inclusive('/').next()?.into();
+        self.autoscalers_of(job, spec).next()
+    }
+
+    /// Nothing stops several autoscalers from having one workload.
+    fn autoscalers_of<'a>(
+        &'a self,
+        job: &str,
+        spec: &JobSpec,
+    ) -> impl Iterator<Item = &'a AutoscalerSpec> {
+        let namespace: Name = job.split_inclusive('/').next().unwrap_or_default().into();
         self.autoscalers
             .range(namespace.clone()..)
-            .take_while(|(name, _)| name.starts_with(&*namespace))
-            .find(|(name, autoscaler)| autoscaler.scales(name, job, spec))
+            .take_while(move |(name, _)| name.starts_with(&*namespace))
+            .filter(move |(name, autoscaler)| autoscaler.scales(name, job, spec))
             .map(|(_, autoscaler)| autoscaler)
+    }
+
+    /// Whether the job's use of this resource decides its count.
+    pub fn is_autoscaled_by(&self, job: &str, spec: &JobSpec, resource: Compute) -> bool {
+        self.autoscalers_of(job, spec).any(|autoscaler| autoscaler.reads.contains(&resource))
+    }
+
+    /// Whether the workload could have an autoscaler that the import did not read.
+    pub fn may_have_unread_autoscaler(&self, spec: &JobSpec) -> bool {
+        has_scale(spec) && !self.api_server().is_some_and(|server| server.autoscalers)
     }
 }

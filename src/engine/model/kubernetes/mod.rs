@@ -6,6 +6,7 @@
 pub mod admission;
 pub mod attachments;
 pub mod autoscalers;
+pub mod containers;
 pub mod control_plane;
 pub mod manifest;
 pub mod object_quotas;
@@ -13,6 +14,7 @@ pub mod objects;
 pub mod pods;
 pub mod quantity;
 pub mod security;
+pub mod size_bounds;
 pub mod storage;
 
 use imbl::{OrdMap, OrdSet};
@@ -26,6 +28,15 @@ use crate::engine::{Cluster, Name};
 
 /// The label that holds a pod's namespace. No label of Kubernetes' own begins with `@`.
 pub const NAMESPACE: &str = "@namespace";
+/// The label of a pod that states no CPU or memory, which a quota's scope can select.
+pub const BEST_EFFORT: &str = "@best_effort";
+/// The label by which a Deployment marks the revision of a pod.
+pub const TEMPLATE_HASH: &str = "pod-template-hash";
+/// The label by which a StatefulSet or a DaemonSet does the same.
+pub const REVISION_HASH: &str = "controller-revision-hash";
+pub const REVISION_LABELS: [&str; 2] = [TEMPLATE_HASH, REVISION_HASH];
+/// The name of a pod's CPU limit among its `charges`.
+pub const CPU_LIMIT: &str = "limits.millicores";
 
 keywords!(
     /// The kind of Kubernetes object that keeps a workload's pods running.
@@ -133,8 +144,12 @@ spec!(
         breaches: Vec<security::Breach> = Vec::new(),
         /// The reason why no new pod would be created.
         forbidden: Option<Name> = None,
-        /// Text that explains how the pod's request was worked out.
+        /// Text that explains how the pod's request was worked out, if `containers` does not.
         request: Option<Name> = None,
+        /// Read these through [`JobSpec::containers`], which checks that they still hold.
+        containers: containers::Containers = Default::default(),
+        /// The kind of thing that sets the sizes of its pods, and would undo a resize.
+        sized_by: Option<Name> = None,
     }
 );
 
@@ -157,6 +172,11 @@ impl Controller {
     /// Whether it keeps one pod on each node that it selects.
     pub fn follows_nodes(self) -> bool {
         matches!(self, Self::DaemonSet | Self::OtherDaemonSet | Self::Static)
+    }
+
+    /// Whether it has a template that `kubectl set resources` can change.
+    pub fn has_editable_template(self) -> bool {
+        !matches!(self, Self::OtherDaemonSet | Self::Job | Self::Static | Self::None | Self::Other)
     }
 
     /// Whether the pods run to an end, and do not serve.

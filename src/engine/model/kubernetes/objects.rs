@@ -69,6 +69,8 @@ spec!(
         volume_limits: bool = false,
         /// Whether the runtime classes were read.
         runtime_classes: bool = false,
+        /// Whether the HorizontalPodAutoscalers were read.
+        autoscalers: bool = false,
     }
 );
 

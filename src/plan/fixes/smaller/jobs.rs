@@ -88,7 +88,7 @@ impl FixSearch<'_> {
             JobEdit::Configure(options) => {
                 self.cluster.edited_job_spec(existing, options, None).ok()?
             }
-            JobEdit::Move { .. } | JobEdit::Delete => return None,
+            JobEdit::ResizeContainers(_) | JobEdit::Move { .. } | JobEdit::Delete => return None,
         };
         Some(self.reduce(reducible_keys(&wanted, Some(existing)), &|values| {
             let options = with_reduced(wanted.differences_from(existing), values);

@@ -15,8 +15,8 @@ use crate::engine::slurm::priority::Priorities;
 use crate::engine::timeline::start::{Decision, Start};
 use crate::engine::{CancelToken, Cluster, Outcome, Refusal};
 use crate::language::quantity::write_duration;
-use crate::language::sbatch;
 use crate::language::text::{counted, printable, thousands};
+use crate::language::{containers, sbatch};
 use crate::plan::resume::preview_resume;
 use crate::plan::sbatch::start_caveats;
 use crate::report::answers::size::task_resource;
@@ -93,8 +93,9 @@ fn description(cluster: &Cluster, id: JobId) -> Page {
     if let Some(request) = spec.sbatch() {
         page.add_line(Tone::Plain, format!("It asked for {}.", sbatch::words(request).join(" ")));
     }
-    if let Some(workload) = spec.workload()
-        && let Some(arithmetic) = &workload.request
+    let stated = spec.workload().and_then(|workload| workload.request.as_deref());
+    if let Some(arithmetic) =
+        stated.map(str::to_owned).or_else(|| spec.containers().map(containers::explain))
     {
         page.add_line(Tone::Plain, format!("Request: {arithmetic}."));
     }
