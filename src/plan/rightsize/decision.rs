@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::units::{DAY, Seconds, Time};
 use crate::engine::{Cluster, Name, Refusal};
+use crate::plan::rightsize::containers::PodObstacle;
 use crate::plan::rightsize::rule::{Need, Steps, is_long_enough};
 use crate::usage::{History, Metric, Usage};
 
@@ -24,6 +25,7 @@ pub enum Reason {
     NotRunning,
     /// Slurm has allocated the job, and its size cannot change.
     SlurmJob,
+    Pod(PodObstacle),
     NoHistory,
     TooLittleHistory,
     /// The samples stop well before those of other work.
@@ -102,7 +104,7 @@ impl<'a> Sizer<'a> {
     }
 
     /// A reason to leave the whole of the work alone, whatever it has used.
-    fn obstacle(&self, work: WorkId) -> Option<Reason> {
+    pub fn obstacle(&self, work: WorkId) -> Option<Reason> {
         let cluster = self.cluster;
         let hosts = match work {
             WorkId::Domain(_) => cluster.hosts(work),

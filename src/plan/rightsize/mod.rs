@@ -6,7 +6,8 @@
 //! 3. `consolidate` is asked what the result is worth. Its commands are not part of this plan.
 
 mod apply;
-mod containers;
+mod container_bounds;
+pub mod containers;
 mod decision;
 mod raise;
 mod replicas;

@@ -1,6 +1,7 @@
 //! The answer of `rightsize`: the new sizes, the work that is left alone, and what the sizes are
 //! worth.
 
+mod containers;
 mod reasons;
 mod worth;
 
@@ -229,6 +230,7 @@ fn details(advice: &Advice, sizes: &Sizes) -> Page {
         page.add_line(Tone::Plain, format!("The plan has {moves} to make room for the new sizes."));
     }
     page.append(replaced_formulas(cluster, sizes));
+    page.append(containers::side_effects(cluster, sizes));
     page.append(reasons::page(cluster, Tone::Plain, "Left alone", &others));
     if let Some(Worth::Saving(gain)) = &sizes.worth {
         page.append(worth::page(cluster, gain));

@@ -8,7 +8,7 @@ use crate::language::text::truncated_list;
 use crate::plan::rightsize::rule::LEAST_SPAN;
 use crate::plan::rightsize::{Decision, Reason, Verdict};
 use crate::report::answers::advice::refusal_clause;
-use crate::report::answers::advice::rightsize::{label, metric_noun, with_unit};
+use crate::report::answers::advice::rightsize::{containers, label, metric_noun, with_unit};
 use crate::report::page::{Page, Tone};
 
 const MAX_REASONS: usize = 12;
@@ -28,6 +28,7 @@ pub fn explain(cluster: &Cluster, decision: &Decision, reason: &Reason) -> (&'st
         ),
         Reason::NotRunning => ("not_running", "it is not running".into()),
         Reason::SlurmJob => ("slurm_job", "a running Slurm job cannot be resized".into()),
+        Reason::Pod(obstacle) => containers::explain(obstacle),
         Reason::NoHistory => ("no_history", "it has no measured use".into()),
         Reason::TooLittleHistory => (
             "too_little_history",
