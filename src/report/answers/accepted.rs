@@ -107,7 +107,12 @@ pub fn surge_fields(surges: &[Surge]) -> Value {
 /// The effects of an accepted change, with at most `max_lines` of its events or commands.
 pub fn effects(accepted: &Accepted, max_lines: usize) -> Page {
     let mut page = events::victims(&accepted.victims);
-    page.append(events::surges(&accepted.surges, events::Rollout::Completes));
+    // New sizes may roll out hundreds of workloads.
+    if accepted.advice.as_ref().is_some_and(|advice| matches!(advice.found, Found::Sizes(_))) {
+        page.append(events::surges_without_room(&accepted.surges));
+    } else {
+        page.append(events::surges(&accepted.surges, events::Rollout::Completes));
+    }
     // The page of a plan lists its own caveats.
     if accepted.advice.is_none() {
         page.append(unsure::doubts(&accepted.unsure));

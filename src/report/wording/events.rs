@@ -135,6 +135,16 @@ pub enum Rollout {
     Refused,
 }
 
+/// Names, in one line, the rolling updates whose extra pods do not fit.
+pub fn surges_without_room(surges: &[Surge]) -> Page {
+    let names = truncated_list(surges.iter().filter(|it| !it.fits).map(|it| &it.workload), 6);
+    if names.is_empty() {
+        return Page::default();
+    }
+    let text = format!("There is no room for the surge of {names}, so old pods must go first.");
+    Page::of_line(Tone::Warning, text)
+}
+
 /// Says whether the extra pods of each rolling update fit.
 pub fn surges(surges: &[Surge], rollout: Rollout) -> Page {
     let completes = rollout == Rollout::Completes;
