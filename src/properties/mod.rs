@@ -4,6 +4,8 @@
 mod admission;
 mod bounds;
 #[cfg(feature = "program")]
+mod containers;
+#[cfg(feature = "program")]
 mod controllers;
 mod engine;
 #[cfg(feature = "program")]

@@ -7,6 +7,8 @@ mod autoscalers;
 mod batch;
 mod caveats;
 mod command_line;
+mod container_sizes;
+mod containers;
 mod custom_resources;
 mod devices;
 mod drain_filters;
