@@ -13,6 +13,7 @@ Run it as root. The servers get a network namespace of their own, which has only
     sites        the same on two clusters that are set up like public ones, with preemption, a submit plugin and budgets of
                  minutes, for the requests of ordinary job scripts. Fails if a sure list of victims is wrong, too
     native       the scripts of `script --native`, by running them. Needs what `changes` and `slurm` need
+    sizes        the script for `rightsize`, and the bounds of `resize --container`. Needs what `changes` needs
     follow       the model of a console that follows seeded random changes, against a fresh import: also after a restart
                  of the API server, a compaction of etcd, a changed token and a killed proxy. Needs what `changes` needs
     usage        `usage URL` against a Prometheus that holds known use: in pages, over TLS, and through the API server's service
@@ -33,6 +34,7 @@ from pathlib import Path
 import following
 import measured_use
 import native_scripts
+import native_sizes
 import slurm_jobs
 from control_plane import Scheduler, start_api_server
 from kube_api import Json
@@ -154,6 +156,7 @@ FIXED = {
     "kubernetes": [kubernetes],
     "slurm": [slurm],
     "native": [native_scripts.slurm, native_scripts.kubernetes],
+    "sizes": [native_sizes.check],
     "usage": [measured_use.check],
 }
 # How each random check records its cases and replays them, and how many it has.

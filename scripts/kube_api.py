@@ -23,6 +23,7 @@ KINDS = {
     "DaemonSet": ("apps/v1", "daemonsets"),
     "ControllerRevision": ("apps/v1", "controllerrevisions"),
     "Job": ("batch/v1", "jobs"),
+    "HorizontalPodAutoscaler": ("autoscaling/v2", "horizontalpodautoscalers"),
     "ConfigMap": ("v1", "configmaps"),
     "PersistentVolume": ("v1", "persistentvolumes"),
     "PersistentVolumeClaim": ("v1", "persistentvolumeclaims"),
