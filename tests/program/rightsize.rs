@@ -72,6 +72,16 @@ fn the_busiest_replica_and_a_recent_rise_both_count() {
 }
 
 #[test]
+fn one_late_reading_makes_no_history_longer_or_newer() {
+    let late = |days: u64, figures: &str| format!("{},a,{figures}\n", END + days * 86_400);
+    let five_days = hourly("a", 5 * 24, |_| "1,1G");
+    assert_eq!(commands_for(&[five_days, late(3, "1,1G")]), json!([]));
+    // The reading is not the whole of the last two weeks, so it does not set the CPU.
+    let rows = [steady("a", "2,13G"), late(30, "7,13G")];
+    assert_eq!(commands_for(&rows), json!(["resize a --threads 2.2"]));
+}
+
+#[test]
 fn work_that_cannot_be_sized_safely_is_named_with_its_reason() {
     let cluster = r#"
 node = [{ name = "n", cores = 64, memory = "256G" }, { name = "kept", cores = 8, memory = "32G", protected = true }]

@@ -7,7 +7,7 @@ use crate::engine::model::ask::WorkId;
 use crate::engine::model::units::{DAY, Seconds, Time};
 use crate::engine::{Cluster, Name, Refusal};
 use crate::plan::rightsize::containers::PodObstacle;
-use crate::plan::rightsize::rule::{Need, Steps, is_long_enough};
+use crate::plan::rightsize::rule::{Coverage, Need, Steps};
 use crate::usage::{History, Metric, Usage};
 
 /// A history no longer describes its work if it ends this long before those of other work.
@@ -92,15 +92,31 @@ pub struct Sizable<'a> {
 pub struct Sizer<'a> {
     pub cluster: &'a Cluster,
     pub usage: &'a Usage,
-    /// The time of the newest sample of any work.
+    /// `None` if no work was measured.
     pub newest: Option<Time>,
+}
+
+/// The latest time at which the history of any work ends. Short histories count only if there are
+/// no others, or the present reading of new work would make all other histories seem ended.
+fn latest_end(cluster: &Cluster, usage: &Usage) -> Option<Time> {
+    let (mut of_long, mut of_short) = (None, None);
+    for history in cluster.work_ids().filter_map(|work| usage.of_work(cluster, work)) {
+        for metric in Metric::ALL {
+            // The summary spares reading the samples of a history that cannot end later.
+            if history.summary(metric).map(|summary| summary.last) > of_long
+                && let Some(coverage) = Coverage::of(history, metric)
+            {
+                let end = if coverage.is_long_enough() { &mut of_long } else { &mut of_short };
+                *end = Some(coverage.last).max(*end);
+            }
+        }
+    }
+    of_long.or(of_short)
 }
 
 impl<'a> Sizer<'a> {
     pub fn new(cluster: &'a Cluster, usage: &'a Usage) -> Self {
-        let histories = cluster.work_ids().filter_map(|work| usage.of_work(cluster, work));
-        let summaries = histories.flat_map(|history| Metric::ALL.map(|it| history.summary(it)));
-        Self { cluster, usage, newest: summaries.flatten().map(|summary| summary.last).max() }
+        Self { cluster, usage, newest: latest_end(cluster, usage) }
     }
 
     /// A reason to leave the whole of the work alone, whatever it has used.
@@ -127,10 +143,10 @@ impl<'a> Sizer<'a> {
     /// The use that a request must cover, if the history can be relied on for that.
     pub fn need(&self, history: Option<History<'_>>, metric: Metric) -> Result<Need, Reason> {
         let history = history.ok_or(Reason::NoHistory)?;
-        let summary = history.summary(metric).ok_or(Reason::NoHistory)?;
-        if !is_long_enough(history, metric) {
+        let coverage = Coverage::of(history, metric).ok_or(Reason::NoHistory)?;
+        if !coverage.is_long_enough() {
             Err(Reason::TooLittleHistory)
-        } else if Some(summary.last + MAX_SILENCE) < self.newest {
+        } else if Some(coverage.last + MAX_SILENCE) < self.newest {
             Err(Reason::HistoryEnded)
         } else if history.summary(Metric::Memory).is_some_and(|memory| memory.peak == 0) {
             Err(Reason::NoMemoryUsed)

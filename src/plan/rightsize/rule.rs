@@ -16,6 +16,8 @@ pub const MEMORY_MARGIN: Bytes = 64 * MIB;
 pub const LEAST_SPAN: Seconds = 7 * DAY;
 /// It must also have samples in this many different hours, or it could have missed every busy one.
 pub const LEAST_HOURS: usize = 100;
+/// After a silence, a history goes on only once it has samples in this many hours.
+const HOURS_TO_RESUME: usize = 24;
 const HOUR: Seconds = 3600;
 
 /// A request is lowered only by this percentage or more, since a resize restarts the work. Memory
@@ -49,15 +51,45 @@ fn plus_percent(amount: u64, percent: u64) -> u64 {
     amount.saturating_mul(100 + percent).div_ceil(100)
 }
 
+/// The period in which a history has seen its work.
+#[derive(Clone, Copy, Debug)]
+pub struct Coverage {
+    first: Time,
+    pub last: Time,
+    /// The number of different hours that have a sample.
+    hours: usize,
+}
+
+impl Coverage {
+    /// A few samples after more than a day of silence are left out. Otherwise one present reading
+    /// would make a short history seem long, and an old one seem current.
+    pub fn of(history: History<'_>, metric: Metric) -> Option<Self> {
+        let mut times = history.values(metric).map(|(time, _)| time);
+        let first = times.next()?;
+        let mut all = Self { first, last: first, hours: 1 };
+        let mut before_silence = None;
+        for time in times {
+            if time > all.last + DAY {
+                before_silence = Some(all);
+            }
+            all.hours += usize::from(time / HOUR != all.last / HOUR);
+            all.last = time;
+        }
+        match before_silence {
+            Some(before) if all.hours - before.hours < HOURS_TO_RESUME => Some(before),
+            _ => Some(all),
+        }
+    }
+
+    pub fn is_long_enough(self) -> bool {
+        // A week of hourly samples spans an hour less than a week.
+        self.last - self.first + HOUR >= LEAST_SPAN && self.hours >= LEAST_HOURS
+    }
+}
+
 /// Whether the history has seen enough of the work to size it.
 pub fn is_long_enough(history: History<'_>, metric: Metric) -> bool {
-    // A week of hourly samples spans an hour less than a week.
-    if history.summary(metric).is_none_or(|summary| summary.span() + HOUR < LEAST_SPAN) {
-        return false;
-    }
-    let mut last_hour = None;
-    let hours = history.values(metric).map(|(time, _)| time / HOUR);
-    hours.filter(|&hour| last_hour.replace(hour) != Some(hour)).nth(LEAST_HOURS - 1).is_some()
+    Coverage::of(history, metric).is_some_and(Coverage::is_long_enough)
 }
 
 /// The use of the busiest replica in each minute. All replicas get one size, so a leader's use must
@@ -82,13 +114,12 @@ fn cpu_percentile(minutes: &[(Time, u64)]) -> Option<u64> {
 impl Need {
     /// `None` if the metric was never measured. It does not ask whether the history is long enough.
     pub fn of(history: History<'_>, metric: Metric) -> Option<Self> {
-        let summary = history.summary(metric)?;
         let level = match metric {
-            Metric::Memory => summary.peak,
+            Metric::Memory => history.summary(metric)?.peak,
             Metric::Cpu => {
                 let minutes = busiest_by_minute(history, metric);
-                let first_recent =
-                    minutes.partition_point(|&(time, _)| time + RECENT < summary.last);
+                let end = Coverage::of(history, metric)?.last;
+                let first_recent = minutes.partition_point(|&(time, _)| time + RECENT < end);
                 cpu_percentile(&minutes).max(cpu_percentile(&minutes[first_recent..]))?
             }
         };
