@@ -89,7 +89,8 @@ impl Table {
 
     /// Lays the table out in aligned columns.
     fn lines(&self) -> Vec<Line> {
-        /// A cell that is wider than this overflows, so that it does not widen all other rows.
+        /// A cell that is wider than this, and much wider than most in its column, overflows. So it
+        /// does not widen all other rows.
         const WIDEST: usize = 44;
         let Self { headings, mut rows, indent } = self.without_empty_columns();
         if headings.iter().any(|heading| !heading.text.is_empty()) {
@@ -97,8 +98,10 @@ impl Table {
             rows.insert(0, TableRow { tone: Tone::Muted, cells });
         }
         let column_width = |column: usize| {
-            let widths = rows.iter().map(|row| row.cell(column).width());
-            widths.filter(|&width| width <= WIDEST).max().unwrap_or(0)
+            let mut widths: Vec<_> = rows.iter().map(|row| row.cell(column).width()).collect();
+            widths.sort_unstable();
+            let limit = widths.get(widths.len() / 2).map_or(0, |median| WIDEST.max(median * 5 / 4));
+            widths.into_iter().rfind(|&width| width <= limit).unwrap_or(0)
         };
         let widths: Vec<_> = (0..headings.len()).map(column_width).collect();
         let line = |row: &TableRow| {
