@@ -111,6 +111,9 @@ pub fn page(advice: &Advice, max_commands: usize) -> Page {
     let PlanDescription { headline, tone, details, .. } = describe(advice);
     let mut page = Page::of_line(tone, headline);
     page.append(details);
+    if !advice.plan.commands.is_empty() {
+        page.add_line(Tone::Muted, "Commands:");
+    }
     page.append(commands(advice, max_commands));
     page
 }
