@@ -95,6 +95,10 @@ impl TourStep {
             .filter(move |directive| same_word(&directive.word, word))
             .map(|directive| directive.argument.as_str())
     }
+
+    fn shows_pane(&self, title: &str) -> bool {
+        self.directives("pane").any(|pane| same_word(pane, title))
+    }
 }
 
 pub struct Tour {
@@ -209,12 +213,9 @@ impl Tour {
                     step.chart = description.chart;
                 }
             }
-            // The Scenarios pane already shows the table, so the headline is enough.
-            Answer::Compare(_)
-                if step.directives("pane").any(|pane| same_word(pane, "scenarios")) =>
-            {
-                step.answer.truncate(1)
-            }
+            // A pane already shows the table, so the headline is enough.
+            Answer::Compare(_) if step.shows_pane("scenarios") => step.answer.truncate(1),
+            Answer::Usage(..) if step.shows_pane("usage") => step.answer.truncate(1),
             _ => {}
         }
     }

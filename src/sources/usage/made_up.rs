@@ -26,14 +26,14 @@ const fn habit(name: &'static str, cores: f64, gibibytes: f64) -> Habit {
 }
 
 const HABITS: [Habit; 10] = [
-    habit("checkout", 2.6, 9.5),
-    habit("catalog", 2.4, 9.0),
-    habit("orders", 3.4, 11.5),
-    Habit { busiest_hour: 2.0, ..habit("reports", 4.5, 12.0) },
-    habit("images", 1.7, 7.5),
-    habit("sessions", 1.5, 6.5),
+    habit("checkout", 2.6, 10.5),
+    habit("catalog", 2.4, 9.8),
+    habit("orders", 3.4, 13.0),
+    Habit { busiest_hour: 2.0, ..habit("reports", 4.5, 13.5) },
+    habit("images", 1.7, 8.5),
+    habit("sessions", 1.5, 7.5),
     habit("search", 3.4, 13.0),
-    habit("ledger", 1.6, 9.0),
+    habit("ledger", 1.6, 11.0),
     habit("archive", 0.002, 2.0),
     Habit { days: 2, ..habit("preview", 1.2, 5.0) },
 ];
