@@ -123,7 +123,7 @@ fn a_resize_names_what_it_cannot_change() {
     for (command, words) in [
         ("ns/web --container db --cores 1", "has no container `db`; its template has app, log"),
         ("ns/web --memory-limit 1G", "with --container; its template has app, log"),
-        ("ns/mesh --container proxy --cores 2", "a webhook adds container `proxy`"),
+        ("ns/mesh --container proxy --cores 2", "A webhook adds container `proxy`"),
         ("ns/once --container app --cores 2", "without a pod template"),
         ("ns/web --by 10%; resize ns/web --container app --cores 2", "are not known"),
         ("ns/web --container app", "follow each --container"),

@@ -317,7 +317,7 @@ fn escape_ends_the_wait_for_a_silent_server() {
 #[test]
 fn a_service_is_reached_with_kubectl_in_the_clusters_own_context() {
     let sandbox = imported(&web_objects());
-    let metric = json!({"namespace": "ns", "pod": "web-0", "container": "c"});
+    let metric = json!({"namespace": "ns", "pod": "web-7d9f8b6c5d-x2x4z", "container": "c"});
     let result = json!({"result": [{"metric": metric, "values": [[NOON, "1"]]}]});
     sandbox.write("range", json!({"status": "success", "data": result}).to_string()).client(
         "kubectl",
@@ -352,7 +352,7 @@ fn pod_metrics() -> Value {
     let container =
         |name: &str| json!({"name": name, "usage": {"cpu": "250m", "memory": "10240Ki"}});
     json!({
-        "metadata": {"name": "web-0", "namespace": "ns"},
+        "metadata": {"name": "web-7d9f8b6c5d-x2x4z", "namespace": "ns"},
         "timestamp": "2026-01-01T12:00:07Z",
         "window": "15s",
         "containers": [container("c"), container("sidecar"), container("POD")],

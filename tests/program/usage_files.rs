@@ -68,7 +68,7 @@ fn files_are_read_as_people_save_them() {
         assert_eq!(answers[0]["from"], "2026-01-01T08:00:00+01:00", "{csv}");
         let row = &answers[1]["rows"][0];
         assert_eq!(
-            [&row["cores_peak"], &row["memory_peak"]],
+            [&row["cpu_peak"], &row["memory_peak"]],
             [&json!(1.5), &json!(3 << 29)],
             "{csv}"
         );
@@ -104,6 +104,6 @@ fn a_second_file_replaces_only_the_period_that_it_covers() {
     let answers =
         sandbox.ask("c.toml", "usage use.csv; usage later.csv; show usage --where name=Mail");
     let row = &answers[2]["rows"][0];
-    assert_eq!([&row["cores_typical"], &row["cores_peak"]], [2, 3]);
+    assert_eq!([&row["cpu_typical"], &row["cpu_peak"]], [2, 3]);
     assert_eq!(row["memory_peak"], 9u64 << 30);
 }
