@@ -43,6 +43,8 @@ pub enum KeepReason {
     Shares,
     /// The safety target needs the node's room.
     Spare,
+    /// The autoscaler of this workload needs the node's room to reach its maximum.
+    Autoscaler(Name),
     /// Emptying the node would take more moves than are allowed.
     Moves,
     /// The other nodes may have room in total, but no way was found to use it.

@@ -7,15 +7,21 @@
 //! 3. The packing is turned into commands that empty and remove one node after another
 //!    (`removal.rs`).
 //! 4. Each node that stays is given a reason (`kept.rs`).
+//!
+//! If the result would cap an autoscaler, fewer nodes go (`autoscaling.rs`).
 
+mod autoscaling;
 mod group;
 mod kept;
 mod removal;
 mod spare;
 
+use std::collections::BTreeMap;
+
 pub use kept::KeepReason;
 
 use crate::engine::model::domain::DomainState;
+use crate::engine::model::table::NodeId;
 use crate::engine::model::units::Decimal;
 use crate::engine::{CancelToken, Cluster, Name, Refusal};
 use crate::plan::consolidate::group::GroupSearch;
@@ -128,12 +134,31 @@ impl Consolidate {
         check_cancelled(cancel)?;
         Ok((plan, saving))
     }
+
     pub fn run(self, cluster: &Cluster, cancel: &CancelToken) -> Result<(Plan, Saving), Refusal> {
         let safety = &Safety::new(self.margin.target(&cluster.settings), cluster, cancel)?;
+        let search = |also_kept| self.search(cluster, safety, also_kept, cancel);
+        let found = search(BTreeMap::new())?;
+        if safety.target.is_on() {
+            autoscaling::keep_room(cluster, found, &search, cancel)
+        } else {
+            Ok(found)
+        }
+    }
+
+    /// The best plan that removes none of the nodes in `also_kept`.
+    fn search(
+        self,
+        cluster: &Cluster,
+        safety: &Safety<'_>,
+        also_kept: BTreeMap<NodeId, KeepReason>,
+        cancel: &CancelToken,
+    ) -> Result<(Plan, Saving), Refusal> {
         let max_moves = self.max_moves.map_or(usize::MAX, |max| max as usize);
         let mut draft = DraftPlan::new(cluster, cancel);
         make_room_for_pending(&mut draft, max_moves);
-        let must_stay = &nodes_that_must_stay(draft.cluster(), safety.target, cancel);
+        let mut must_stay = nodes_that_must_stay(draft.cluster(), safety.target, cancel);
+        must_stay.extend(also_kept);
         let by_price = cluster.nodes.iter().all(|(id, node)| {
             node.spec.price.is_some() || KeepReason::of_node(cluster, id).is_some()
         });
@@ -152,7 +177,7 @@ impl Consolidate {
                 group,
                 by_price,
                 safety,
-                must_stay,
+                must_stay: &must_stay,
                 max_moves,
                 refused: Refused::default(),
                 cancel,

@@ -128,6 +128,9 @@ fn why_kept(cluster: &Cluster, reason: &KeepReason) -> (&'static str, String) {
         }
         KeepReason::Shares => ("shares", "the share plan needs its slots".into()),
         KeepReason::Spare => ("spare", "it is the room to survive a failure".into()),
+        KeepReason::Autoscaler(work) => {
+            ("autoscaler", format!("{work} needs its room to autoscale to its maximum"))
+        }
         KeepReason::Moves => ("moves", "emptying it takes more moves than are left".into()),
         KeepReason::Gaps => {
             ("gaps", "no way was found to fit its work into the gaps on the others".into())
