@@ -138,3 +138,14 @@ fn compare_marks_a_date_that_the_scenarios_own_forecast_does_not_reach() {
         assert_eq!(row(&answers[2], "main")["needs_excuses_of_main"], false);
     }
 }
+
+#[test]
+fn work_that_brings_most_of_the_growth_is_named() {
+    let text = |series: &[Series]| {
+        let sandbox = with_history(28 * 24, series);
+        sandbox.allot(&["run", "c.toml", "-c", "usage use.csv; forecast"]).ok().out
+    };
+    let one_grows = text(&[("da", 0.0, 0.4), ("db", 0.0, -0.1)]);
+    assert!(one_grows.contains("Most of the growth is da, at 40% a month."), "{one_grows}");
+    assert!(!text(&[("da", 0.0, 0.12), ("db", 0.0, 0.1)]).contains("Most of the growth"));
+}

@@ -1,12 +1,14 @@
 //! The parts of a forecast that only measured use can give: the range of its date, and how much of
 //! the requests is used.
 
+use crate::engine::Name;
+use crate::engine::model::ask::WorkId;
 use crate::engine::model::limits::RESIZES;
 use crate::plan::forecast::growth::Growth;
 use crate::plan::forecast::rate::Pace;
 use crate::plan::forecast::{Outlook, StepRange};
 use crate::plan::search::{DraftPlan, largest_by_doubling};
-use crate::usage::{Metric, Usage};
+use crate::usage::{Metric, Usage, UseTrend};
 
 impl Growth<'_> {
     /// The steps that fit in place at another pace, given those that fit at the likely one.
@@ -41,6 +43,23 @@ impl Growth<'_> {
             fewest: if steps == 0 { 0 } else { self.steps_at(Pace::High, steps).min(steps) },
             most: self.steps_at(Pace::Low, steps).max(steps),
         })
+    }
+
+    /// The work that brings more than half of the growth, if it grows much faster than the whole.
+    pub(super) fn main_grower(&self, usage: &Usage) -> Option<(Name, f64)> {
+        let cluster = self.cluster;
+        let whole = self.rate.measured(None).filter(|whole| whole.leading.grows())?;
+        let rise_of = |&id: &WorkId| {
+            let history = usage.of_work(cluster, id)?.of_one_origin();
+            let rate = UseTrend::of(&[history], whole.metric)?.rate.max(0.0);
+            let (replicas, _) = cluster.running_and_wanted(id);
+            let used = history.summary(whole.metric)?.typical() as f64 * replicas as f64;
+            Some((id, rate, used * rate.ln_1p()))
+        };
+        let rises: Vec<_> = self.work.iter().filter_map(rise_of).collect();
+        let total: f64 = rises.iter().map(|&(_, _, rise)| rise).sum();
+        let &(id, rate, _) = rises.iter().find(|&&(_, _, rise)| rise > total / 2.0)?;
+        (rate > 2.0 * whole.leading.rate).then(|| (cluster.work_name(id).clone(), rate))
     }
 
     /// The peaks of the growing work, as a fraction of its requests. Only work with a week of

@@ -76,6 +76,8 @@ pub struct Outlook {
     pub range: Option<StepRange>,
     /// The peak use of the resource that runs out, as a fraction of its requests.
     pub peak_share: Option<f64>,
+    /// The one domain or job that brings most of the measured growth, with its own monthly rate.
+    pub main_grower: Option<(Name, f64)>,
     /// In a comparison: the steps fit only because losses that hurt in `main` are excused.
     pub needs_excuses_of_main: bool,
     /// How many steps fit with the work left where it is.
@@ -241,6 +243,7 @@ impl Forecast {
             && let Some(trend) = outlook.trends.first()
         {
             outlook.peak_share = growth.peak_share(usage, trend.metric);
+            outlook.main_grower = growth.main_grower(usage);
         }
         if cluster.system().runs_vms() && growth.groups.len() > 1 {
             for name in &growth.groups {

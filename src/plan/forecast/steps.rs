@@ -104,6 +104,7 @@ impl<'a> Growth<'a> {
             rate: self.rate.clone(),
             range: None,
             peak_share: None,
+            main_grower: None,
             needs_excuses_of_main: false,
             steps,
             steps_with_moves,

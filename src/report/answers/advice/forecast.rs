@@ -9,7 +9,7 @@ use crate::engine::{Cluster, keywords};
 use crate::language::quantity::{write_clock, write_duration};
 use crate::language::text::{counted, thousands};
 use crate::plan::advice::Advice;
-use crate::plan::forecast::{Forecast, GroupOutlook, Limit, Outlook, Pace, Purchase, Trend};
+use crate::plan::forecast::{Forecast, GroupOutlook, Limit, Outlook, Pace, Purchase, Rate, Trend};
 use crate::plan::safety::Breach;
 use crate::report::answers::advice::rate::{self, growth};
 use crate::report::answers::advice::{PlanDescription, command_lines, count_moves, refusal_clause};
@@ -51,15 +51,11 @@ pub fn date(forecast: &Forecast, clock: Clock) -> String {
     if forecast.every < DAY { text } else { text.chars().take("2026-01-01".len()).collect() }
 }
 
-/// The earliest and the latest date, in brackets, if the rate has a range.
-fn date_range(cluster: &Cluster, forecast: &Forecast, outlook: &Outlook) -> String {
-    let [earliest, latest] =
-        outlook.range_of_ends(forecast, cluster).map(|end| end.map(|end| date(forecast, end)));
-    match (earliest, latest) {
-        (Some(earliest), Some(latest)) => format!(" (between {earliest} and {latest})"),
-        (Some(earliest), None) => format!(" (at the earliest {earliest}, and perhaps never)"),
-        (None, _) => String::new(),
-    }
+/// The time until which a cluster with room for this many steps lasts. An assumed rate grows in
+/// steps, so that is when the next is due. Measured use also grows between two steps.
+fn lasts_until(cluster: &Cluster, forecast: &Forecast, rate: &Rate, steps: u64) -> Option<Clock> {
+    let end = forecast.end_of(cluster, steps)?;
+    if rate.measured(None).is_some() { forecast.time_of_step(cluster, steps) } else { Some(end) }
 }
 
 /// When the cluster runs out without moves, at a measured rate.
@@ -70,9 +66,13 @@ fn measured_headline(
     probably: &str,
 ) -> String {
     let [end, _] = outlook.ends(forecast, cluster);
-    if let Some(end) = end {
-        let (day, range) = (date(forecast, end), date_range(cluster, forecast, outlook));
-        return format!("If requests keep pace, the cluster {probably}runs out on {day}{range}.");
+    let range = outlook.range_of_ends(forecast, cluster).map(|it| Some(date(forecast, it?)));
+    if let (Some(_), [Some(earliest), latest]) = (end, range) {
+        let when = match latest {
+            Some(latest) => format!("between {earliest} and {latest}"),
+            None => format!("on {earliest} at the earliest, and perhaps never"),
+        };
+        return format!("If requests keep pace, the cluster {probably}runs out {when}.");
     }
     let mut text = match forecast.time_of_step(cluster, outlook.steps) {
         Some(last) if outlook.rate.grows(Pace::Likely) => {
@@ -150,13 +150,18 @@ pub fn describe(
         headline = if is_full_today {
             format!("{headline} {opening}")
         } else {
+            if let (Some(_), [Some(earliest), _]) = (end, outlook.range_of_ends(forecast, cluster))
+            {
+                summary = format!("from {}", date(forecast, earliest));
+            }
             format!("{opening} {}", measured_headline(cluster, forecast, outlook, probably))
         };
     }
     if end_with_moves != end {
         let moves = counted(count_moves(&advice.plan.commands), cluster.words().relocation);
         let steps = counted(outlook.steps_with_moves, "step");
-        let day = end_with_moves.map(|later| date(forecast, later));
+        let later = lasts_until(cluster, forecast, &outlook.rate, outlook.steps_with_moves);
+        let day = later.map(|later| date(forecast, later));
         headline += &match &day {
             Some(day) if measured.is_some() => format!(" With {moves} it lasts until {day}."),
             Some(day) => format!(" With {moves} it lasts until {day}, {steps} in all."),
@@ -179,7 +184,11 @@ pub fn describe(
         details.append(slack(outlook));
     }
     details.append(what_to_buy(cluster, forecast, outlook));
-    details.append(by_group(cluster, forecast, &outlook.groups));
+    details.append(by_group(cluster, forecast, outlook));
+    if let Some((name, rate)) = &outlook.main_grower {
+        let text = format!("Most of the growth is {name}, at {:.0}% a month.", 100.0 * rate);
+        details.add_line(Tone::Warning, text);
+    }
     details.append(rate::origin(cluster, &outlook.rate));
 
     let chart = match (outlook.trends.first(), end) {
@@ -200,8 +209,9 @@ pub fn describe(
 }
 
 /// When each group runs out by itself, without moves.
-fn by_group(cluster: &Cluster, forecast: &Forecast, groups: &[GroupOutlook]) -> Page {
+fn by_group(cluster: &Cluster, forecast: &Forecast, outlook: &Outlook) -> Page {
     const MAX_ROWS: usize = 12;
+    let groups = &outlook.groups;
     let mut page = Page::default();
     if groups.is_empty() {
         return page;
@@ -209,7 +219,8 @@ fn by_group(cluster: &Cluster, forecast: &Forecast, groups: &[GroupOutlook]) -> 
     let term = cluster.terms().group;
     let mut table = Table::new(&[left(term), left("runs out"), left("because")]);
     for group in groups.iter().take(MAX_ROWS) {
-        let (day, why) = match forecast.end_of(cluster, group.steps).zip(group.limit.as_ref()) {
+        let end = lasts_until(cluster, forecast, &outlook.rate, group.steps);
+        let (day, why) = match end.zip(group.limit.as_ref()) {
             Some((end, limit)) => (date(forecast, end), describe_limit(cluster, limit)),
             None => ("not in sight".into(), String::new()),
         };
@@ -257,7 +268,7 @@ fn limit_code(limit: &Limit) -> &str {
 
 fn what_to_buy(cluster: &Cluster, forecast: &Forecast, outlook: &Outlook) -> Page {
     match (&outlook.purchase, forecast.lasts.map(write_duration)) {
-        (Some(purchase), _) => purchase_page(cluster, forecast, purchase),
+        (Some(purchase), _) => purchase_page(cluster, forecast, &outlook.rate, purchase),
         (None, Some(lasts)) if outlook.lasts(forecast) => {
             Page::of_line(Tone::Heading, format!("To last {lasts}, buy nothing."))
         }
@@ -268,8 +279,8 @@ fn what_to_buy(cluster: &Cluster, forecast: &Forecast, outlook: &Outlook) -> Pag
     }
 }
 
-fn purchase_page(cluster: &Cluster, forecast: &Forecast, purchase: &Purchase) -> Page {
-    let end = forecast.end_of(cluster, purchase.steps);
+fn purchase_page(cluster: &Cluster, forecast: &Forecast, rate: &Rate, purchase: &Purchase) -> Page {
+    let end = lasts_until(cluster, forecast, rate, purchase.steps);
     let until = end.map(|end| format!(" until {}", date(forecast, end))).unwrap_or_default();
     let nodes = format!("{} like {}", counted(purchase.count, cluster.terms().node), purchase.like);
     let cost =
