@@ -27,10 +27,11 @@ fn headline(cluster: &Cluster, report: &MatchReport) -> (Tone, String) {
         return (Tone::Warning, "No sample was kept, since no name matches this cluster.".into());
     };
     let terms = cluster.terms();
-    let owners = [(report.domains, "domain"), (report.jobs, "job"), (report.nodes, "node")]
-        .into_iter()
-        .filter(|&(count, _)| count > 0)
-        .map(|(count, noun)| terms.reword(&counted(count, noun)).to_string());
+    let owners =
+        [(report.domains, "domain"), (report.jobs, cluster.words().job), (report.nodes, "node")]
+            .into_iter()
+            .filter(|&(count, _)| count > 0)
+            .map(|(count, noun)| terms.reword(&counted(count, noun)).to_string());
     let [first, last] = [first, last].map(|time| date_and_time(cluster.clock_at(time)));
     let (samples, owners) = (counted(report.samples, "sample"), truncated_list(owners, 3));
     (Tone::Good, format!("Read {samples} of {owners}, from {first} to {last}."))
@@ -53,6 +54,10 @@ pub fn skipped_names(report: &MatchReport) -> Page {
         "more than one thing",
         " Put the namespace before each, or node:, domain:, job: or pod:.",
     );
+    let containers = report.unknown_containers.iter();
+    let containers: Vec<Name> =
+        containers.map(|(workload, name)| format!("{workload} [{name}]").into()).collect();
+    warn(&containers, "no container", " Those samples count only for the whole pod.");
     page
 }
 

@@ -31,6 +31,8 @@ pub struct MatchReport {
     pub unmatched: Vec<Name>,
     /// The names that match several things, and so were left out too.
     pub ambiguous: Vec<Name>,
+    /// The workloads and names of containers that their workload does not have.
+    pub unknown_containers: Vec<(Name, Name)>,
     pub skipped_samples: u64,
     /// Sentences from the reader, such as that a server had less history than was asked for.
     pub remarks: Vec<String>,
@@ -138,6 +140,13 @@ pub fn assign(measurements: Measurements, clusters: &[&Cluster]) -> (Records, Ma
             Owner::Job(name) => (&mut records.jobs, name),
         };
         records.insert(name, record_of(all));
+    }
+    for job in clusters.iter().take(1).flat_map(|cluster| cluster.jobs.values()) {
+        if let Some((containers, record)) = job.spec.containers().zip(records.jobs.get(&job.name)) {
+            let is_unknown = |name: &&Name| containers.real().all(|known| known.name != **name);
+            let unknown = record.containers.keys().filter(is_unknown);
+            report.unknown_containers.extend(unknown.map(|name| (job.name.clone(), name.clone())));
+        }
     }
     report.nodes = records.nodes.len() as u64;
     report.domains = records.domains.len() as u64;
