@@ -132,6 +132,12 @@ fn remarks(log: &JobUse) -> Page {
     for (line, cause) in log.first_bad_rows.iter().take(MAX_BAD_ROWS) {
         page.add_line(Tone::Plain, format!("  line {line}: {cause}"));
     }
+    if log.by_owner().iter().any(|row| row.totals.memory.used > row.totals.memory.requested) {
+        page.add_line(
+            Tone::Plain,
+            "Memory above 100% can be an overestimate: MaxRSS counts each task as the largest.",
+        );
+    }
     if log.lacks_task_counts && all.memory.jobs > 0 {
         page.add_line(
             Tone::Warning,
