@@ -183,11 +183,40 @@ fn whatever_kubectl_cannot_safely_set_is_named() {
 fn each_container_is_sized_from_its_own_samples() {
     let proxy = container("proxy", "10m/1Gi", "").with(json!({"restartPolicy": "Always"}));
     let spec = pod_of(&[container("app", "2/1Gi", ""), container("new", "1/1Gi", "")]);
-    let sandbox = measured(&[&deployment(spec.with(json!({"initContainers": [proxy]})))]);
+    let pods = deployment(spec.with(json!({"initContainers": [proxy]})));
+    let sandbox = measured(&[&pods, &[node("b", 64)]]);
     let mut rows = "time,name,container,cores,memory\n".to_owned();
     for time in (0..10 * 24).map(|hour| 1_790_000_000 + hour * 3600) {
         rows += &format!("{time},ns/web,app,0.5,100M\n{time},ns/web,proxy,0.1,800M\n");
     }
     sandbox.write("use.csv", rows);
     assert_eq!(advice(&sandbox), format!("proxy --cores 0.11 --container app {RIGHT}; no_history"));
+
+    sandbox.write("use.csv", sandbox.read("use.csv").replace("proxy", "envoy"));
+    let read = sandbox.allot(&["run", "k.toml", "-c", "usage use.csv"]).ok().out;
+    assert!(read.contains("1 name matches no container: ns/web [envoy]."), "{read}");
+}
+
+#[test]
+fn a_raise_that_a_limit_range_cuts_short_is_named() {
+    let limits = json!({"limits": [{"type": "Container", "max": {"memory": "104Mi"}}]});
+    let range = object("LimitRange", "r", limits);
+    let sandbox = measured(&[&deployment(app("600m/64Mi", "1/104Mi")), &[range]]);
+    let text = sandbox.allot(&["run", "k.toml", "-c", "usage use.csv; rightsize"]).ok().out;
+    assert!(text.contains("that a limit range allows: ns/web [app] (uses 100 MiB)."), "{text}");
+}
+
+#[test]
+fn consolidate_keeps_the_room_that_an_autoscaler_needs() {
+    let nodes = ["a", "b", "c", "d", "e", "f"].map(|name| node(name, 4));
+    let target = json!({"kind": "Deployment", "name": "web"});
+    for (max, options, removed) in
+        [(2, "", 4), (8, "", 2), (12, "", 0), (13, "", 4), (8, "--survive=false", 5)]
+    {
+        let spec = json!({"scaleTargetRef": target, "maxReplicas": max});
+        let autoscaler = object("HorizontalPodAutoscaler", "scaler", spec);
+        let sandbox = whole(&[&nodes, &deployment(app("2/1Gi", "")), &[autoscaler]]);
+        let answer = sandbox.ask("k.toml", &format!("consolidate {options}; show nodes")).remove(1);
+        assert_eq!(rows(&answer).count(), 6 - removed, "{max} {options}");
+    }
 }

@@ -72,6 +72,28 @@ fn the_busiest_replica_and_a_recent_rise_both_count() {
 }
 
 #[test]
+fn memory_that_still_climbs_is_not_lowered() {
+    let rising_by = |daily: u64| {
+        let row =
+            |hour| format!("{},a,7.5,{}M\n", END - 3600 * (WEEK - hour), 4000 + hour / 24 * daily);
+        ask(ONE_DOMAIN, &[(0..WEEK).map(row).collect()], "rightsize").remove(0)
+    };
+    assert_eq!(reason(&rising_by(300), "a", "memory"), "still_growing");
+    assert_eq!(rising_by(10)["commands"], json!(["resize a --memory 4944M"]));
+}
+
+#[test]
+fn samples_in_the_wrong_unit_change_nothing() {
+    for (figures, code) in [("2,9000B", "no_memory_used"), ("2000,1G", "more_than_a_node")] {
+        let answer = ask(ONE_DOMAIN, &[steady("a", figures)], "rightsize").remove(0);
+        assert_eq!(
+            (reason(&answer, "a", "memory"), &answer["commands"]),
+            (&json!(code), &json!([]))
+        );
+    }
+}
+
+#[test]
 fn one_late_reading_makes_no_history_longer_or_newer() {
     let late = |days: u64, figures: &str| format!("{},a,{figures}\n", END + days * 86_400);
     let five_days = hourly("a", 5 * 24, |_| "1,1G");
@@ -179,7 +201,7 @@ domain = [{ name = "day", memory = "40G" }, { name = "night", memory = "40G" }, 
     };
     let load = |rows: &[String]| ask(cluster, rows, "rightsize")[0]["past_load"][0].take();
     let whole = load(&[day.clone(), night(None)]);
-    assert_eq!([&whole["cores_peak"], &whole["memory_peak"]], [5, 34u64 << 30]);
+    assert_eq!([&whole["cpu_peak"], &whole["memory_peak"]], [5, 34u64 << 30]);
     let with_gap = load(&[day, night(Some(1))]);
     assert!(with_gap["memory_peak"].as_u64().unwrap() > 38 << 30);
 }

@@ -4,10 +4,10 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use crate::engine::model::ask::WorkId;
-use crate::engine::model::units::{DAY, Seconds, Time};
+use crate::engine::model::units::{DAY, MIB, Milli, Seconds, Time};
 use crate::engine::{Cluster, Name, Refusal};
 use crate::plan::rightsize::containers::PodObstacle;
-use crate::plan::rightsize::rule::{Coverage, Need, Steps};
+use crate::plan::rightsize::rule::{Coverage, Need, Steps, outgrows};
 use crate::usage::{History, Metric, Usage};
 
 /// A history no longer describes its work if it ends this long before those of other work.
@@ -30,8 +30,12 @@ pub enum Reason {
     TooLittleHistory,
     /// The samples stop well before those of other work.
     HistoryEnded,
-    /// Running work always uses some memory, so the figures are wrong.
+    /// Running work uses more than a MiB, so the figures are wrong or have the wrong unit.
     NoMemoryUsed,
+    /// No replica can use more CPU than a node has, so the figures are sums or have the wrong unit.
+    MoreThanANode,
+    /// Memory is still climbing, and would soon pass a lower size.
+    StillGrowing,
     /// The new size is refused, and no moves make room for it.
     Refused {
         size: u64,
@@ -94,6 +98,8 @@ pub struct Sizer<'a> {
     pub usage: &'a Usage,
     /// `None` if no work was measured.
     pub newest: Option<Time>,
+    /// The cores of the largest node.
+    most_cores: Milli,
 }
 
 /// The latest time at which the history of any work ends. Short histories count only if there are
@@ -116,7 +122,9 @@ fn latest_end(cluster: &Cluster, usage: &Usage) -> Option<Time> {
 
 impl<'a> Sizer<'a> {
     pub fn new(cluster: &'a Cluster, usage: &'a Usage) -> Self {
-        Self { cluster, usage, newest: latest_end(cluster, usage) }
+        let most_cores =
+            cluster.nodes.values().map(|node| node.capacity.threads).max().unwrap_or(0);
+        Self { cluster, usage, newest: latest_end(cluster, usage), most_cores }
     }
 
     /// A reason to leave the whole of the work alone, whatever it has used.
@@ -148,8 +156,10 @@ impl<'a> Sizer<'a> {
             Err(Reason::TooLittleHistory)
         } else if Some(coverage.last + MAX_SILENCE) < self.newest {
             Err(Reason::HistoryEnded)
-        } else if history.summary(Metric::Memory).is_some_and(|memory| memory.peak == 0) {
+        } else if history.summary(Metric::Memory).is_some_and(|memory| memory.peak < MIB) {
             Err(Reason::NoMemoryUsed)
+        } else if history.summary(Metric::Cpu).is_some_and(|cpu| cpu.typical() > self.most_cores) {
+            Err(Reason::MoreThanANode)
         } else {
             Need::of(history, metric).ok_or(Reason::NoHistory)
         }
@@ -164,10 +174,13 @@ impl<'a> Sizer<'a> {
             (None, Err(reason)) => Verdict::LeftAlone(reason.clone()),
             (None, Ok(need)) => {
                 let size = need.size(steps).max(*bounds.start()).min(*bounds.end());
-                if need.calls_for_change(request, size) {
-                    Verdict::Resize(size)
-                } else {
+                let lowers_memory = metric == Metric::Memory && size < request;
+                if !need.calls_for_change(request, size) {
                     Verdict::Right
+                } else if lowers_memory && history.is_some_and(|it| outgrows(it, size)) {
+                    Verdict::LeftAlone(Reason::StillGrowing)
+                } else {
+                    Verdict::Resize(size)
                 }
             }
         };

@@ -26,6 +26,11 @@ const LEAST_CHANGE_PERCENT: u64 = 10;
 /// CPU is also sized for this last part of a longer history, in which a recent rise would be lost.
 const RECENT: Seconds = 14 * DAY;
 
+/// Memory is climbing if all but one of this many last days had a higher peak than any before.
+const CLIMB_DAYS: usize = 6;
+/// A size must outlast this many days of such a climb.
+const DAYS_TO_LAST: u64 = 30;
+
 /// The steps in which sizes are set.
 #[derive(Clone, Copy, Debug)]
 pub struct Steps {
@@ -45,6 +50,7 @@ pub struct Need {
     pub metric: Metric,
     /// The 95th percentile of CPU, or the peak of memory.
     pub level: u64,
+    pub peak: u64,
 }
 
 fn plus_percent(amount: u64, percent: u64) -> u64 {
@@ -92,6 +98,23 @@ pub fn is_long_enough(history: History<'_>, metric: Metric) -> bool {
     Coverage::of(history, metric).is_some_and(Coverage::is_long_enough)
 }
 
+/// Whether memory is still climbing, so fast that it would soon pass `size`.
+pub fn outgrows(history: History<'_>, size: Bytes) -> bool {
+    let Some(end) = Coverage::of(history, Metric::Memory).map(|it| it.last) else { return false };
+    // The highest use so far, at the end of each of the last days. The newest comes first.
+    let mut records = [0; CLIMB_DAYS + 1];
+    for (time, value) in history.values(Metric::Memory) {
+        let age = (end.saturating_sub(time) / DAY) as usize;
+        for record in &mut records[..=age.min(CLIMB_DAYS)] {
+            *record = value.max(*record);
+        }
+    }
+    let days_with_record = records.windows(2).filter(|pair| pair[0] > pair[1]).count();
+    let daily_rise = (records[0] - records[CLIMB_DAYS]) / CLIMB_DAYS as u64;
+    days_with_record + 1 >= CLIMB_DAYS
+        && records[0].saturating_add(daily_rise.saturating_mul(DAYS_TO_LAST)) > size
+}
+
 /// The use of the busiest replica in each minute. All replicas get one size, so a leader's use must
 /// not be lost among that of its followers.
 fn busiest_by_minute(history: History<'_>, metric: Metric) -> Vec<(Time, u64)> {
@@ -114,8 +137,9 @@ fn cpu_percentile(minutes: &[(Time, u64)]) -> Option<u64> {
 impl Need {
     /// `None` if the metric was never measured. It does not ask whether the history is long enough.
     pub fn of(history: History<'_>, metric: Metric) -> Option<Self> {
+        let peak = history.summary(metric)?.peak;
         let level = match metric {
-            Metric::Memory => history.summary(metric)?.peak,
+            Metric::Memory => peak,
             Metric::Cpu => {
                 let minutes = busiest_by_minute(history, metric);
                 let end = Coverage::of(history, metric)?.last;
@@ -123,7 +147,7 @@ impl Need {
                 cpu_percentile(&minutes).max(cpu_percentile(&minutes[first_recent..]))?
             }
         };
-        Some(Self { metric, level })
+        Some(Self { metric, level, peak })
     }
 
     /// The level with its margin, rounded up to a whole step.
@@ -144,10 +168,14 @@ impl Need {
         if size <= request {
             return size < request && size <= request - request * LEAST_CHANGE_PERCENT / 100;
         }
-        request == 0
-            || match self.metric {
-                Metric::Cpu => request < self.level,
-                Metric::Memory => request < plus_percent(self.level, LEAST_CHANGE_PERCENT),
-            }
+        request == 0 || self.is_more_than(request)
+    }
+
+    /// Whether a request is too small. Memory must have a little to spare.
+    pub fn is_more_than(self, request: u64) -> bool {
+        match self.metric {
+            Metric::Cpu => request < self.level,
+            Metric::Memory => request < plus_percent(self.level, LEAST_CHANGE_PERCENT),
+        }
     }
 }

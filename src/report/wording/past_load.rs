@@ -114,9 +114,9 @@ pub fn json(past: &PastLoad) -> Value {
     let object = |NodeLoad { name, cpu, memory, is_out_of_memory }: &NodeLoad| {
         json!({
             "name": name,
-            "cores_typical": values::milli(cpu.typical),
-            "cores_peak": values::milli(cpu.peak),
-            "cores_peak_fraction": fraction(cpu),
+            "cpu_typical": values::milli(cpu.typical),
+            "cpu_peak": values::milli(cpu.peak),
+            "cpu_peak_fraction": fraction(cpu),
             "memory_typical": memory.typical,
             "memory_peak": memory.peak,
             "memory_peak_fraction": fraction(memory),

@@ -198,6 +198,32 @@ fn replaced_formulas(cluster: &Cluster, sizes: &Sizes) -> Page {
     Page::of_line(Tone::Plain, text)
 }
 
+/// Names the new sizes that the work will still go above, or come too near.
+fn tight_sizes(cluster: &Cluster, sizes: &Sizes) -> Page {
+    let (mut capped, mut bursty) = (Vec::new(), Vec::new());
+    for decision in &sizes.decisions {
+        let Some((need, size)) = decision.need.zip(decision.new_size()) else { continue };
+        let entry = |used| {
+            format!("{} (uses {})", label(cluster, decision), with_unit(cluster, decision, used))
+        };
+        if need.is_more_than(size) {
+            capped.push(entry(need.level));
+        } else if !decision.is_raise() && need.peak > size + size / 2 {
+            bursty.push(entry(need.peak));
+        }
+    }
+    let mut page = Page::default();
+    for (tone, start, entries) in [
+        (Tone::Warning, "Still too small at the most that a limit range allows", capped),
+        (Tone::Plain, "Bursts go far above the new CPU size, and may run more slowly", bursty),
+    ] {
+        if !entries.is_empty() {
+            page.add_line(tone, format!("{start}: {}.", truncated_list(entries, 4)));
+        }
+    }
+    page
+}
+
 fn details(advice: &Advice, sizes: &Sizes) -> Page {
     let cluster = &advice.before;
     let mut page = Page::default();
@@ -215,6 +241,7 @@ fn details(advice: &Advice, sizes: &Sizes) -> Page {
         .filter(|decision| is_left_alone(decision))
         .partition(|decision| reasons::stays_too_small(decision));
     page.append(reasons::page(cluster, Tone::Warning, "Left too small", &too_small));
+    page.append(tight_sizes(cluster, sizes));
     page.append(new_sizes(cluster, sizes));
     if sizes.worth.is_some() {
         let rule = format!(

@@ -38,8 +38,16 @@ pub fn explain(cluster: &Cluster, decision: &Decision, reason: &Reason) -> (&'st
             ("history_ended", "its samples stop more than a week before the others".into())
         }
         Reason::NoMemoryUsed => {
-            ("no_memory_used", "its samples show no memory in use, so they cannot be right".into())
+            ("no_memory_used", "its samples show under 1 MiB of memory; check their unit".into())
         }
+        Reason::MoreThanANode => (
+            "more_than_a_node",
+            "its samples show more CPU than any node has; check their unit".into(),
+        ),
+        Reason::StillGrowing => (
+            "still_growing",
+            "its use climbs day by day, and would pass a lower size within a month".into(),
+        ),
         Reason::Refused { size, refusal } => (
             "refused",
             format!("{} does not fit: {}", wanted(*size), refusal_clause(cluster, refusal)),
@@ -53,7 +61,7 @@ pub fn explain(cluster: &Cluster, decision: &Decision, reason: &Reason) -> (&'st
 /// Whether the decision leaves work with less than it needs.
 pub fn stays_too_small(decision: &Decision) -> bool {
     matches!(decision.verdict, Verdict::LeftAlone(_))
-        && decision.need.is_some_and(|need| need.level > decision.request)
+        && decision.need.is_some_and(|need| need.is_more_than(decision.request))
 }
 
 /// A line for each reason, with the work that it holds for. A resource is named only if the reason
@@ -78,8 +86,9 @@ pub fn page(cluster: &Cluster, tone: Tone, heading: &str, decisions: &[&Decision
     }
     let mut page = Page::default();
     for (message, names) in names_by_reason.iter().take(MAX_REASONS) {
+        let each = if names.len() > 1 { "for each, " } else { "" };
         let names = truncated_list(names, MAX_NAMES);
-        page.add_line(tone, format!("{heading}: {names} ({message})."));
+        page.add_line(tone, format!("{heading}: {names} ({each}{message})."));
     }
     page.and_more(names_by_reason.values().skip(MAX_REASONS).map(Vec::len).sum());
     page
