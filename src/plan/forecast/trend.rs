@@ -38,7 +38,7 @@ impl Trend {
 
 impl Growth<'_> {
     /// The trends of memory and threads. One that grows comes first, and then the one that is
-    /// fuller after `steps`.
+    /// fuller at the step after `steps`, which is the first that does not fit.
     pub(super) fn trends(&self, packing: &mut BinPacking<'_>, steps: u64) -> Vec<Trend> {
         let group_of = |bin: &Bin| &self.cluster.nodes[bin.node].spec.group;
         let is_in_growing_group = |bin: &&Bin| self.groups.contains(group_of(bin));
@@ -78,7 +78,7 @@ impl Growth<'_> {
             }
         };
         let urgency = |trend: &Trend| {
-            (!trend.parts.is_empty(), trend.used_after(steps) / trend.capacity.max(1.0))
+            (!trend.parts.is_empty(), trend.used_after(steps + 1) / trend.capacity.max(1.0))
         };
         let (memory, threads) =
             (trend(Metric::Memory, Load::MEMORY), trend(Metric::Cpu, Load::THREADS));
