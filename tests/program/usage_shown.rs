@@ -187,7 +187,8 @@ fn a_domain_is_unused_only_if_it_was_seen_to_be_quiet_up_to_the_end() {
     assert!(unused("", briefly).is_empty());
     assert_eq!(unused("configure one --auto-idle;", briefly), ["one has been unused for 8 hours"]);
 
-    let never_unused: [(&str, fn(u64) -> &'static str); 5] = [
+    type Figures = fn(u64) -> &'static str;
+    let never_unused: [(&str, Figures); 5] = [
         ("used again", |hour| if hour == 239 { BUSY } else { QUIET }),
         ("a long gap", |hour| if (100..236).contains(&hour) { "" } else { QUIET }),
         ("the samples end early", |hour| if hour < 200 { QUIET } else { "" }),
