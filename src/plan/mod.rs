@@ -8,7 +8,6 @@
 //! - `advice` gives one type to all the questions whose answer is a plan.
 
 pub mod advice;
-#[cfg(feature = "program")]
 pub mod autoscalers;
 pub mod capabilities;
 pub mod compare;

@@ -15,6 +15,7 @@ pub mod host_names;
 pub mod measured;
 pub mod node_causes;
 pub mod notes;
+#[cfg(feature = "program")]
 pub mod past_load;
 mod pod_security;
 #[cfg(feature = "program")]
