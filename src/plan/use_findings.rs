@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::table::{DomainId, NodeId};
-use crate::engine::model::units::{DAY, Fraction, Milli, Seconds, Time};
+use crate::engine::model::units::{DAY, Fraction, HOUR, Milli, Seconds, Time};
 use crate::engine::{Cluster, Name, System};
 use crate::plan::findings::{Finding, FindingKind, is_nearly_full};
 use crate::sort::StableSort;
@@ -12,7 +12,6 @@ use crate::usage::{
     Figures, History, Meter, Metered, Metric, WorkCurves, running_count, whole_period, whole_work,
 };
 
-const HOUR: Seconds = 3600;
 /// CPU may be above its request in one of this many samples, which is the 95th percentile.
 const SAMPLES_PER_SPIKE: u64 = 20;
 /// A replica is quiet while it uses at most this part of its CPU request, within these bounds.

@@ -3,11 +3,9 @@
 use proptest::collection::vec;
 
 use crate::engine::model::ask::WorkId;
-use crate::engine::model::units::{DAY, Time};
+use crate::engine::model::units::{DAY, HOUR, Time};
 use crate::properties::{for_all, load};
 use crate::usage::{Measurements, Metric, Sample, Subject, SubjectKind, Usage, UseTrend};
-
-const HOUR: u64 = 3600;
 
 /// The trend of two domains' memory, each with the replicas' use that `used` gives for each hour.
 fn trend(start: Time, days: u64, used: &dyn Fn(usize, u64) -> Vec<f64>) -> Option<UseTrend> {

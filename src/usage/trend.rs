@@ -4,13 +4,12 @@
 //! out. The rate is the median of those comparisons, so a spike does not move it. A comparison
 //! counts only the hours and the work that have samples on both days, so a gap is never a fall.
 
-use crate::engine::model::units::{DAY, Seconds, Time};
+use crate::engine::model::units::{DAY, HOUR, Seconds, Time};
 use crate::usage::{History, Metric, Summary};
 
 /// The period that a rate is given for.
 pub const MONTH: Seconds = 30 * DAY;
 
-const HOUR: Seconds = 3600;
 const WEEK: Seconds = 7 * DAY;
 const MIN_HISTORY: Seconds = 2 * WEEK;
 /// Older days say little about the coming ones.

@@ -20,7 +20,7 @@ use crate::console::widgets::text::{legend_entry, span, styled};
 use crate::engine::model::node::Node;
 use crate::engine::model::refusal::Kind;
 use crate::engine::model::table::NodeId;
-use crate::engine::model::units::{DAY, Seconds, Time};
+use crate::engine::model::units::{DAY, HOUR, Seconds, Time};
 use crate::engine::{Cluster, Name};
 use crate::language::Question;
 use crate::language::text::counted;
@@ -28,7 +28,6 @@ use crate::plan::timeline::{Occupancy, TaskSpan};
 use crate::report::figures::time_of_day;
 use crate::workspace::Subject;
 
-const HOUR: Seconds = 3600;
 /// Names may take a quarter of the pane's width, and in a narrow pane this much.
 const NARROW_NAME_WIDTH: usize = 16;
 

@@ -9,7 +9,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::console::widgets::canvas::{Canvas, split_left};
 use crate::console::widgets::text::{bold, span, styled};
-use crate::engine::model::units::{Clock, DAY, Fraction, Seconds, Time};
+use crate::engine::model::units::{Clock, DAY, Fraction, HOUR, Seconds, Time};
 use crate::language::quantity::write_time_of_day;
 use crate::report::figures::date_and_time;
 
@@ -20,7 +20,6 @@ const PATTERNS: [&str; 6] = ["█", "▒", "▓", "░", "▚", "▪"];
 pub const DASHED_LINE: &str = "╌";
 
 const MINUTE: Seconds = 60;
-const HOUR: Seconds = 60 * MINUTE;
 /// The round intervals that ticks on a time axis may have.
 const TICK_INTERVALS: &[Seconds] = &[
     15,

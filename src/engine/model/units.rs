@@ -26,6 +26,7 @@ pub const GIB: Bytes = 1 << 30;
 /// One whole core or thread.
 pub const CORE: Milli = 1000;
 
+pub const HOUR: Seconds = 3600;
 pub const DAY: Seconds = 86_400;
 
 /// An exact decimal with nine places: a ratio, a weight or a price.

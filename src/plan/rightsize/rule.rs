@@ -3,7 +3,7 @@
 //! CPU is the 95th percentile plus 10%. Work that briefly wants more CPU only runs more slowly.
 //! Memory is the peak plus 20% and 64 MiB, because work that runs out of memory is killed.
 
-use crate::engine::model::units::{Bytes, CORE, DAY, MIB, Milli, Seconds, Time};
+use crate::engine::model::units::{Bytes, CORE, DAY, HOUR, MIB, Milli, Seconds, Time};
 use crate::usage::{History, Metric};
 
 pub const CPU_PERCENTILE: u64 = 95;
@@ -18,7 +18,6 @@ pub const LEAST_SPAN: Seconds = 7 * DAY;
 pub const LEAST_HOURS: usize = 100;
 /// After a silence, a history goes on only once it has samples in this many hours.
 const HOURS_TO_RESUME: usize = 24;
-const HOUR: Seconds = 3600;
 
 /// A request is lowered only by this percentage or more, since a resize restarts the work. Memory
 /// is raised only if less than this percentage is to spare above the peak.

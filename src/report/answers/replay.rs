@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::engine::model::caveats::Unsure;
 use crate::engine::model::spec::Keyword;
-use crate::engine::model::units::DAY;
+use crate::engine::model::units::{DAY, HOUR};
 use crate::language::quantity::write_duration;
 use crate::language::quote;
 use crate::language::text::{counted, thousands};
@@ -20,7 +20,6 @@ use crate::sort::StableSort;
 
 const MAX_ACCOUNTS: usize = 8;
 const MAX_BAD_ROWS: usize = 3;
-const HOUR: u64 = 3600;
 const MINUTE: u64 = 60;
 
 pub struct ReplayView<'a> {
