@@ -187,6 +187,11 @@ pub fn date_and_time(clock: Clock) -> String {
     text.strip_suffix(":00").map_or_else(|| text.clone(), str::to_owned)
 }
 
+/// The local date.
+pub fn day(clock: Clock) -> String {
+    write_local(clock).chars().take("2026-01-01".len()).collect()
+}
+
 /// Node names in the first form that is short enough: `a, b`, or `n[01-12]`, or `a and 40 more`.
 pub fn hosts(names: &[&str]) -> String {
     const WIDTH: usize = 32;

@@ -15,9 +15,10 @@ use crate::report::figures::{amount, percent, sentence};
 use crate::report::page::{Page, Tone, left, right};
 use crate::report::pane_columns::pane_position;
 use crate::report::sort_key::SortKey;
-use crate::report::values;
 use crate::report::view::{MAX_TEXT_ROWS, View};
-use crate::report::wording::measured::{HOW_TO_READ, metric_name, period, share_of_cluster, used};
+use crate::report::wording::measured::{
+    HOW_TO_READ, metric_name, period, share_of_cluster, used, value,
+};
 use crate::usage::{Figures, Metered, Metric, UseRow, UseTable};
 
 /// The page names this much of the work that has no samples. JSON has it all.
@@ -26,13 +27,6 @@ const MAX_NAMES: usize = 5;
 pub struct UsageView<'a> {
     pub cluster: &'a Cluster,
     pub table: &'a UseTable,
-}
-
-fn value(metric: Metric, amount: u64) -> Value {
-    match metric {
-        Metric::Cpu => values::milli(amount),
-        Metric::Memory => json!(amount),
-    }
 }
 
 fn slack_value(metric: Metric, figures: Figures) -> Value {

@@ -1,14 +1,17 @@
 //! The words and figures for measured use that listings, `why` and the console share.
 
+use serde_json::{Value, json};
+
 use crate::engine::Cluster;
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::table::NodeId;
-use crate::engine::model::units::{CORE, DAY, Seconds, Time};
+use crate::engine::model::units::{CORE, DAY, HOUR, Seconds, Time};
 use crate::language::quantity::write_milli;
 use crate::language::text::counted;
 use crate::report::figures::{amount, date_and_time, percent, size};
 use crate::report::page::{Page, Tone};
 use crate::report::presentation::capitalised;
+use crate::report::values;
 use crate::usage::{Figures, Meter, Metered, Metric, Used};
 
 pub const HOW_TO_READ: &str = "`usage FILE` reads a history from a CSV file with the columns \
@@ -18,6 +21,14 @@ pub fn metric_name(metric: Metric) -> &'static str {
     match metric {
         Metric::Cpu => "CPU",
         Metric::Memory => "memory",
+    }
+}
+
+/// An amount for JSON, in cores or in bytes.
+pub fn value(metric: Metric, amount: u64) -> Value {
+    match metric {
+        Metric::Cpu => values::milli(amount),
+        Metric::Memory => json!(amount),
     }
 }
 
@@ -48,7 +59,7 @@ pub fn used_with_unit(metric: Metric, value: u64) -> String {
 
 /// A length of time in one round unit, such as `14 days`.
 pub fn length(seconds: Seconds) -> String {
-    let units = [(DAY, "day"), (3600, "hour"), (60, "minute")];
+    let units = [(DAY, "day"), (HOUR, "hour"), (60, "minute")];
     let (unit, noun) =
         units.into_iter().find(|(unit, _)| seconds >= 2 * unit).unwrap_or((1, "second"));
     counted((seconds + unit / 2) / unit, noun)

@@ -15,9 +15,10 @@ use crate::report::answers::advice::rate::{self, growth};
 use crate::report::answers::advice::{PlanDescription, command_lines, count_moves, refusal_clause};
 use crate::report::chart::{Chart, Mark, Step, StepChart, round_ticks};
 use crate::report::columns::{Columns, Rows};
-use crate::report::figures::{date_and_time, percent, price};
+use crate::report::figures::{date_and_time, day, percent, price};
 use crate::report::page::{Page, Table, Tone, left};
 use crate::report::values;
+use crate::report::wording::measured::metric_name;
 use crate::report::wording::safety;
 
 keywords!(
@@ -47,8 +48,7 @@ impl StepResult {
 
 /// The day, followed by the time if the forecast's steps are shorter than a day.
 pub fn date(forecast: &Forecast, clock: Clock) -> String {
-    let text = date_and_time(clock);
-    if forecast.every < DAY { text } else { text.chars().take("2026-01-01".len()).collect() }
+    if forecast.every < DAY { date_and_time(clock) } else { day(clock) }
 }
 
 /// The time until which a cluster with room for this many steps lasts. An assumed rate grows in
@@ -97,7 +97,7 @@ fn slack(outlook: &Outlook) -> Page {
                 "Even at its peak, the measured work uses {:.0}% of the {} that it requests. Try \
                  `rightsize` before you buy.",
                 100.0 * share,
-                rate::metric_name(trend.metric)
+                metric_name(trend.metric)
             ),
         ),
         _ => Page::default(),

@@ -3,13 +3,14 @@
 use serde_json::{Value, json};
 
 use crate::engine::Cluster;
-use crate::engine::model::units::{DAY, Time};
+use crate::engine::model::units::DAY;
 use crate::language::quantity::{write_clock, write_duration};
 use crate::language::text::{counted, thousands, truncated_list};
 use crate::language::write_percent;
 use crate::plan::forecast::{Basis, Forecast, Measured, Rate};
-use crate::report::figures::date_and_time;
+use crate::report::figures::day;
 use crate::report::page::{Page, Tone};
+use crate::report::wording::measured::metric_name;
 use crate::sort::StableSort;
 use crate::usage::{MONTH, Metric, UseTrend};
 
@@ -18,13 +19,6 @@ const RELIABLE_DAYS: u64 = 28;
 /// Use whose rate has a wider range than this is not called steady.
 const WIDE_RANGE: f64 = 0.05;
 const MAX_GROUPS: usize = 6;
-
-pub fn metric_name(metric: Metric) -> &'static str {
-    match metric {
-        Metric::Cpu => "CPU",
-        Metric::Memory => "memory",
-    }
-}
 
 /// For example `4.0%`.
 fn as_percent(rate: f64) -> String {
@@ -97,10 +91,6 @@ pub(super) fn opening(cluster: &Cluster, rate: &Rate, whole: &Measured) -> Strin
     text
 }
 
-fn day(cluster: &Cluster, time: Time) -> String {
-    date_and_time(cluster.clock_at(time)).chars().take("2026-01-01".len()).collect()
-}
-
 /// Where a measured trend comes from, and any reasons to doubt it.
 fn evidence(cluster: &Cluster, measured: &Measured) -> Page {
     let UseTrend { from, to, .. } = measured.leading;
@@ -121,7 +111,7 @@ fn evidence(cluster: &Cluster, measured: &Measured) -> Page {
         format!(
             "The trend is from the use of {whose}, over {} to {}. Its range is {}.",
             counted(days, "day"),
-            day(cluster, to),
+            day(cluster.clock_at(to)),
             ranges.join(", and ")
         ),
     );

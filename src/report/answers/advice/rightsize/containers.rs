@@ -7,8 +7,9 @@ use crate::engine::model::kubernetes::Controller;
 use crate::language::text::truncated_list;
 use crate::plan::rightsize::containers::{PodObstacle, container_of, resize_of};
 use crate::plan::rightsize::{Decision, Sizes};
-use crate::report::answers::advice::rightsize::{is_resized, label, metric_noun, names};
+use crate::report::answers::advice::rightsize::{is_resized, label, names};
 use crate::report::page::{Page, Tone};
+use crate::report::wording::measured::metric_name;
 
 const MAX_NAMES: usize = 6;
 
@@ -89,7 +90,7 @@ pub fn side_effects(cluster: &Cluster, sizes: &Sizes) -> Page {
     };
     let raised = sizes.decisions.iter().filter(raises_limit);
     let raised: Vec<_> = raised
-        .map(|it| format!("the {} of {}", metric_noun(it.metric), label(cluster, it)))
+        .map(|it| format!("the {} of {}", metric_name(it.metric), label(cluster, it)))
         .collect();
     let has_limit_range = |spec: &JobSpec, _| {
         spec.namespace().is_some_and(|it| cluster.catalog.limit_ranges_of(it).next().is_some())

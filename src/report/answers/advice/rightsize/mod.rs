@@ -8,7 +8,7 @@ mod worth;
 use std::cmp::Reverse;
 
 use indexmap::IndexSet;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::engine::model::ask::WorkId;
 use crate::engine::model::units::{DAY, Fraction, Seconds, narrow};
@@ -25,6 +25,7 @@ use crate::report::columns::{Columns, Rows};
 use crate::report::figures::{amount, cores, percent, size};
 use crate::report::page::{Page, Table, Tone, left};
 use crate::report::values;
+use crate::report::wording::measured::{self, metric_name};
 use crate::report::wording::past_load;
 use crate::sort::StableSort;
 use crate::usage::Metric;
@@ -33,13 +34,6 @@ use crate::usage::Metric;
 const MAX_ROWS: usize = 12;
 /// The user is warned of a history that ended longer ago than this.
 const MAX_AGE: Seconds = 14 * DAY;
-
-fn metric_noun(metric: Metric) -> &'static str {
-    match metric {
-        Metric::Cpu => "CPU",
-        Metric::Memory => "memory",
-    }
-}
 
 /// The name of the work, with that of the container if there is one.
 fn label(cluster: &Cluster, decision: &Decision) -> String {
@@ -267,12 +261,7 @@ fn details(advice: &Advice, sizes: &Sizes) -> Page {
 
 /// A row for the CPU, and one for the memory, of each replica or container.
 pub fn rows<'a>(cluster: &'a Cluster, sizes: &'a Sizes) -> Rows<'a> {
-    let figure = |decision: &Decision, figure: u64| -> Value {
-        match decision.metric {
-            Metric::Cpu => values::milli(figure),
-            Metric::Memory => json!(figure),
-        }
-    };
+    let figure = |decision: &Decision, figure| measured::value(decision.metric, figure);
     let reason = |decision: &Decision| match &decision.verdict {
         Verdict::LeftAlone(reason) => Some(reasons::explain(cluster, decision, reason)),
         Verdict::Resize(_) | Verdict::Right => None,
@@ -280,7 +269,7 @@ pub fn rows<'a>(cluster: &'a Cluster, sizes: &'a Sizes) -> Rows<'a> {
     let mut columns = Columns::<&Decision>::new();
     columns.add("name", |row| json!(cluster.work_name(row.work)));
     columns.add("container", |row| json!(row.container));
-    columns.add("resource", |row| json!(metric_noun(row.metric).to_lowercase()));
+    columns.add("resource", |row| json!(metric_name(row.metric).to_lowercase()));
     columns.add("request", move |row| figure(row, row.request));
     columns.add("used", move |row| json!(row.need.map(|need| figure(row, need.level))));
     columns.add("new_request", move |row| figure(row, row.new_size().unwrap_or(row.request)));

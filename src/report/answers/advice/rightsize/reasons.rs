@@ -8,8 +8,9 @@ use crate::language::text::truncated_list;
 use crate::plan::rightsize::rule::LEAST_SPAN;
 use crate::plan::rightsize::{Decision, Reason, Verdict};
 use crate::report::answers::advice::refusal_clause;
-use crate::report::answers::advice::rightsize::{containers, label, metric_noun, with_unit};
+use crate::report::answers::advice::rightsize::{containers, label, with_unit};
 use crate::report::page::{Page, Tone};
+use crate::report::wording::measured::metric_name;
 
 const MAX_REASONS: usize = 12;
 const MAX_NAMES: usize = 6;
@@ -24,7 +25,7 @@ pub fn explain(cluster: &Cluster, decision: &Decision, reason: &Reason) -> (&'st
         }
         Reason::Autoscaled => (
             "autoscaled",
-            format!("its autoscaler reads its {} request", metric_noun(decision.metric)),
+            format!("its autoscaler reads its {} request", metric_name(decision.metric)),
         ),
         Reason::NotRunning => ("not_running", "it is not running".into()),
         Reason::SlurmJob => ("slurm_job", "a running Slurm job cannot be resized".into()),
@@ -78,7 +79,7 @@ pub fn page(cluster: &Cluster, tone: Tone, heading: &str, decisions: &[&Decision
     for alike in decisions.chunk_by(is_same) {
         let mut name = label(cluster, alike[0]);
         if let [only] = alike {
-            name = format!("the {} of {name}", metric_noun(only.metric));
+            name = format!("the {} of {name}", metric_name(only.metric));
         }
         if let Some(message) = message(alike[0]) {
             names_by_reason.entry(message).or_default().push(name);
