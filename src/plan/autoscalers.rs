@@ -1,12 +1,14 @@
 //! Finds the workloads that could not grow to the maximum of their autoscaler. Each is tried alone,
 //! with all other work as it is now.
 
+use crate::engine::model::ask::WorkId;
 use crate::engine::model::command::JobEdit;
 use crate::engine::model::job::Job;
 use crate::engine::model::table::JobId;
 use crate::engine::place::placer::Placer;
 use crate::engine::place::rules::Concern;
 use crate::engine::{CancelToken, Cluster, Command};
+use crate::usage::running_count;
 
 /// A workload that is further than this from its maximum is judged by the nodes' free room alone,
 /// since placing so many pods for each autoscaler would take too long.
@@ -28,10 +30,6 @@ impl Ceiling {
     pub fn command(&self, cluster: &Cluster) -> Command {
         cluster.job_command(&cluster.jobs[self.job].name, JobEdit::Rescale(self.max), Some(false))
     }
-}
-
-fn running_pods(cluster: &Cluster, id: JobId) -> u64 {
-    cluster.job_with_parts(id).map(|member| cluster.jobs[member].running).sum()
 }
 
 /// How many more pods, up to `wanted`, the nodes take if they are filled one after another and
@@ -88,7 +86,7 @@ impl<'a> Ceilings<'a> {
         if scale == 0 || scale >= max || spec.hold {
             return None;
         }
-        let running = running_pods(cluster, id);
+        let running = running_count(cluster, WorkId::Job(id));
         let mut ceiling = Ceiling { job: id, reachable: running, max, is_estimate: false };
         let missing = max - running;
 
@@ -112,7 +110,7 @@ impl<'a> Ceilings<'a> {
             ceiling.reachable = running + room_by_filling(cluster, job, placer, missing);
             ceiling.is_estimate = true;
         } else if let Ok(outcome) = cluster.apply(&scale_up, self.cancel) {
-            ceiling.reachable = running_pods(&outcome.cluster, id);
+            ceiling.reachable = running_count(&outcome.cluster, WorkId::Job(id));
         }
         (ceiling.reachable < max).then_some(ceiling)
     }

@@ -14,7 +14,7 @@ use crate::engine::model::table::NodeId;
 use crate::engine::model::units::{Fraction, Seconds, Time, narrow};
 use crate::engine::{CancelToken, Cluster, Name};
 use crate::plan::rightsize::rule::is_long_enough;
-use crate::usage::{History, Meter, Metric, Usage, Used};
+use crate::usage::{History, Meter, Metric, Usage, Used, whole_period, whole_work};
 
 /// How many parts of the period a node's chart has.
 pub const CHART_PARTS: usize = 14;
@@ -96,13 +96,7 @@ impl Intervals {
     /// An interval is as long as the step of the coarsest history, so that work whose samples are
     /// taken at different moments is still added up.
     fn new(histories: &[History<'_>], holders: u64) -> Option<Self> {
-        let summaries = || {
-            let both =
-                histories.iter().flat_map(|history| Metric::ALL.map(|it| history.summary(it)));
-            both.flatten()
-        };
-        let first = summaries().map(|summary| summary.first).min()?;
-        let last = summaries().map(|summary| summary.last).max()?;
+        let (first, last) = whole_period(histories.iter().filter_map(|history| history.period()))?;
         let most = (MAX_SUMS / holders.max(1)).max(LEAST_INTERVALS);
         let coarsest = histories.iter().map(|&history| usual_step(history)).max()?;
         let length = coarsest.max(SHORTEST_INTERVAL).max((last - first).div_ceil(most));
@@ -165,7 +159,7 @@ impl Replay<'_> {
                 continue;
             };
             explained = explained.saturating_add(level.saturating_mul(holder.count));
-            match self.curves.get(&owner(cluster, holder.work)) {
+            match self.curves.get(&cluster.whole_of(holder.work)) {
                 Some(curve) => curves.push((curve, holder.count)),
                 None => peaks = peaks.saturating_add(summary.peak.saturating_mul(holder.count)),
             }
@@ -202,14 +196,6 @@ impl Replay<'_> {
     }
 }
 
-/// The work whose history this work shares.
-fn owner(cluster: &Cluster, work: WorkId) -> WorkId {
-    match work {
-        WorkId::Domain(_) => work,
-        WorkId::Job(id) => WorkId::Job(cluster.workload_of(id)),
-    }
-}
-
 /// The load on the nodes of the cluster that a plan makes of `before`. `None` if nothing was
 /// measured. After a cancellation, some nodes are missing.
 pub fn past_load(
@@ -221,9 +207,7 @@ pub fn past_load(
     if usage.is_empty() {
         return None;
     }
-    let measured: Vec<_> = cluster
-        .work_ids()
-        .filter(|&work| owner(cluster, work) == work)
+    let measured: Vec<_> = whole_work(cluster)
         .filter_map(|work| Some((work, usage.of_work(cluster, work)?)))
         .filter(|&(_, history)| Metric::ALL.iter().any(|&it| is_long_enough(history, it)))
         .collect();

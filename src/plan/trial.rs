@@ -1,8 +1,6 @@
 //! Small helpers for trying things out on a copy of a cluster.
 
-use crate::engine::model::ask::WorkId;
 use crate::engine::model::node::{Node, NodeSpec};
-use crate::engine::model::table::NodeId;
 use crate::engine::{CancelToken, Cluster, Name, Refusal};
 
 /// A name for work that exists only in a trial. It has a line break, which no user's name can have.
@@ -19,12 +17,4 @@ pub fn empty_node(cluster: &Cluster, spec: NodeSpec) -> Node {
 /// returns an answer.
 pub fn check_cancelled(cancel: &CancelToken) -> Result<(), Refusal> {
     if cancel.is_cancelled() { Err(Refusal::Cancelled) } else { Ok(()) }
-}
-
-/// The work of each replica and task on a node. A job appears once for each of its tasks there.
-pub fn work_on(cluster: &Cluster, node: NodeId) -> impl Iterator<Item = WorkId> {
-    cluster.residents_on(node).map(|resident| {
-        let (work, _) = cluster.locate(resident);
-        work
-    })
 }

@@ -104,8 +104,7 @@ impl<'a> UseCheck<'a> {
     /// peaks of its work add up only if they came at the same time.
     fn memory_of_work(&mut self, id: NodeId, level: u64, room: u64) -> (u64, bool) {
         let mut sum_of_peaks = 0u64;
-        for resident in self.cluster.residents_on(id) {
-            let (work, _) = self.cluster.locate(resident);
+        for work in self.cluster.work_on(id) {
             let Some(history) = self.meter.usage.of_work(self.cluster, work) else { continue };
             if history.present(Metric::Memory).is_some() {
                 return (level, false);

@@ -66,10 +66,7 @@ pub fn running_count(cluster: &Cluster, work: WorkId) -> u64 {
 
 /// Every domain and job but the parts of workloads, which share their workload's history.
 pub fn whole_work(cluster: &Cluster) -> impl Iterator<Item = WorkId> {
-    cluster.work_ids().filter(|&work| match work {
-        WorkId::Domain(_) => true,
-        WorkId::Job(id) => cluster.workload_of(id) == id,
-    })
+    cluster.work_ids().filter(|&work| cluster.whole_of(work) == work)
 }
 
 /// One metric of one node, or of one replica or task.

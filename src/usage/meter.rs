@@ -131,11 +131,6 @@ impl WorkSum {
 /// Gives the use of one replica or task of some work, if it has samples.
 type Level<'a> = &'a dyn Fn(WorkId) -> Option<u64>;
 
-/// The work of each replica and task on a node.
-fn work_on(cluster: &Cluster, node: NodeId) -> Vec<WorkId> {
-    cluster.residents_on(node).map(|resident| cluster.locate(resident).0).collect()
-}
-
 /// The replicas and tasks of `work` that have no counterpart in `others`.
 fn beyond(cluster: &Cluster, work: &[WorkId], other: &Cluster, others: &[WorkId]) -> Vec<WorkId> {
     let mut counterparts = HashMap::<_, u64>::new();
@@ -190,8 +185,8 @@ impl Meter {
     /// Whether the node has the work that it had when its own samples were taken.
     pub fn has_real_work(&self, cluster: &Cluster, id: NodeId) -> bool {
         let Some(real_id) = self.real.nodes.id(&cluster.nodes[id].name) else { return true };
-        let now = work_on(cluster, id);
-        let really = work_on(&self.real, real_id);
+        let now = Vec::from_iter(cluster.work_on(id));
+        let really = Vec::from_iter(self.real.work_on(real_id));
         now.len() == really.len() && beyond(cluster, &now, &self.real, &really).is_empty()
     }
 
@@ -210,7 +205,7 @@ impl Meter {
         if self.usage.is_empty() || node.spec.state == NodeState::Down {
             return None;
         }
-        let now = work_on(cluster, id);
+        let now = Vec::from_iter(cluster.work_on(id));
         let Some(own) = self.usage.of_node(&node.name).and_then(|own| own.level(metric)) else {
             let sum = WorkSum::of(cluster, id, &now, metric, level);
             let reserved = node.spec.reserved()[metric.resource()];
@@ -224,7 +219,7 @@ impl Meter {
         let Some(real_id) = self.real.nodes.id(&node.name) else {
             return Some(Used::on(node, metric, own, 0));
         };
-        let really = work_on(&self.real, real_id);
+        let really = Vec::from_iter(self.real.work_on(real_id));
         let arrived = beyond(cluster, &now, &self.real, &really);
         let arrived_sum = WorkSum::of(cluster, id, &arrived, metric, level);
         let mut measured = own;

@@ -117,6 +117,11 @@ impl Cluster {
             .chain(self.tasks_on(node).map(Resident::Task))
     }
 
+    /// The work of each replica and task on a node. A job appears once for each of its tasks there.
+    pub fn work_on(&self, node: NodeId) -> impl Iterator<Item = WorkId> {
+        self.residents_on(node).map(|resident| self.locate(resident).0)
+    }
+
     /// The domain or job that a resident belongs to, and its node.
     pub fn locate(&self, resident: Resident) -> (WorkId, NodeId) {
         match resident {

@@ -14,7 +14,6 @@ use crate::plan::consolidate::removal::Removal;
 use crate::plan::safety::Target;
 use crate::plan::search::pending::pending_work;
 use crate::plan::search::{AXES, Bin, BinPacking, PossibleHosts};
-use crate::plan::trial::work_on;
 
 /// The reason why a node stays. A name is that of a domain or job, unless it says otherwise.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -107,7 +106,7 @@ fn tied_by_volume(cluster: &Cluster, id: NodeId, cancel: &CancelToken) -> Option
             .workload()
             .is_some_and(|workload| workload.is_movable() && !workload.claims().is_empty())
     };
-    if !work_on(cluster, id).any(has_volumes) {
+    if !cluster.work_on(id).any(has_volumes) {
         return None;
     }
     let failed =

@@ -15,7 +15,6 @@ use crate::plan::consolidate::Stage;
 use crate::plan::consolidate::group::{GroupSearch, fewest_moves_first};
 use crate::plan::consolidate::kept::KeepReason;
 use crate::plan::search::{BinPacking, DraftPlan, Move, OptionalBin};
-use crate::plan::trial::work_on;
 use crate::sort::StableSort;
 
 /// The most nodes that a scheduler could not empty and that are tried once more at the end.
@@ -65,7 +64,7 @@ impl<'a> Removal<'a> {
     /// The work of each replica and task on the node that would need another node.
     fn work_to_move(&self, node: NodeId) -> Vec<WorkId> {
         let cluster = self.draft.cluster();
-        work_on(cluster, node).filter(|&id| !cluster.ask(id).ends_with_node()).collect()
+        cluster.work_on(node).filter(|&id| !cluster.ask(id).ends_with_node()).collect()
     }
 }
 

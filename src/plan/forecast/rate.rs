@@ -103,11 +103,7 @@ impl Measured {
         may_use_nodes: bool,
     ) -> Option<Self> {
         // The parts of a workload share one history, which must count once.
-        let whole = |&id: &WorkId| match id {
-            WorkId::Job(id) => WorkId::Job(cluster.workload_of(id)),
-            WorkId::Domain(_) => id,
-        };
-        let work: BTreeSet<_> = work.iter().map(whole).collect();
+        let work: BTreeSet<_> = work.iter().map(|&id| cluster.whole_of(id)).collect();
         let own = long_histories(&mut work.iter().filter_map(|&id| usage.of_work(cluster, id)));
         let basis = Basis::Work { measured: own.len() as u64, total: work.len() as u64 };
         let of_own = Self::of_histories(&own, basis);

@@ -6,7 +6,6 @@ use crate::engine::model::hostlist::HostList;
 use crate::engine::model::node::NodeState;
 use crate::engine::model::table::NodeId;
 use crate::engine::{Cluster, Name, Refusal};
-use crate::plan::trial::work_on;
 
 /// The reason why a node is not rolled. The last four do not apply to a node that the user has
 /// named.
@@ -32,7 +31,8 @@ pub(super) struct Selection {
 
 /// The names of the protected work on a node.
 pub(super) fn protected_work(cluster: &Cluster, id: NodeId) -> impl Iterator<Item = &Name> {
-    work_on(cluster, id)
+    cluster
+        .work_on(id)
         .filter(|&work| cluster.ask(work).is_protected())
         .map(|work| cluster.work_name(work))
 }

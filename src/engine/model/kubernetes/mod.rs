@@ -19,6 +19,7 @@ pub mod storage;
 
 use imbl::{OrdMap, OrdSet};
 
+use crate::engine::model::ask::WorkId;
 use crate::engine::model::job::spec::JobSpec;
 use crate::engine::model::job::{Job, TaskId};
 use crate::engine::model::spec::{keywords, spec};
@@ -293,6 +294,14 @@ impl Cluster {
     /// The workload that a job is a part of. A job that is not a part is its own workload.
     pub fn workload_of(&self, id: JobId) -> JobId {
         self.jobs[id].spec.part_of().and_then(|name| self.jobs.id(name)).unwrap_or(id)
+    }
+
+    /// As [`Self::workload_of`], for any work. A domain has no parts.
+    pub fn whole_of(&self, work: WorkId) -> WorkId {
+        match work {
+            WorkId::Domain(_) => work,
+            WorkId::Job(id) => WorkId::Job(self.workload_of(id)),
+        }
     }
 
     /// The workload that replaces the lost pods of this job, if the job is an altered part.

@@ -20,7 +20,6 @@ use crate::plan::fixes::search::count_steps;
 use crate::plan::rebalance::leaders::promotions;
 use crate::plan::search::{DraftPlan, Mobility, Move, commands_for};
 use crate::plan::survive::Failure;
-use crate::plan::trial::work_on;
 use crate::sort::StableSort;
 use crate::usage::Meter;
 
@@ -141,7 +140,8 @@ fn relieve_node(
     while !is_relieved(draft.cluster(), &draft.cluster().nodes[from]) {
         let cluster = draft.cluster();
         let node = &cluster.nodes[from];
-        let mut movable: Vec<_> = work_on(cluster, from)
+        let mut movable: Vec<_> = cluster
+            .work_on(from)
             .filter(|&id| Mobility::of(cluster, id, from) == Mobility::Movable)
             .collect();
         movable.stable_sort_by_key(|&id| {

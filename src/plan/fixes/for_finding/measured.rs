@@ -12,7 +12,6 @@ use crate::plan::fixes::for_finding::direct::{add_move, add_step, emptiest_node}
 use crate::plan::fixes::idle::may_idle;
 use crate::plan::rightsize::raise_requests;
 use crate::plan::search::{DraftPlan, Mobility, Move};
-use crate::plan::trial::work_on;
 use crate::plan::use_findings::{UseCheck, UseFinding};
 use crate::sort::StableSort;
 use crate::usage::{Meter, Metered, Metric};
@@ -53,7 +52,8 @@ fn relieve_node(draft: &mut DraftPlan<'_>, meter: &Meter, from: NodeId) -> Optio
             let used = most_memory(cluster, meter, Metered::Node(to)).saturating_add(more);
             to != from && !is_nearly_full(Fraction::new(used, cluster.nodes[to].usable_ram))
         };
-        let mut movable: Vec<_> = work_on(cluster, from)
+        let mut movable: Vec<_> = cluster
+            .work_on(from)
             .filter(|&work| Mobility::of(cluster, work, from) == Mobility::Movable)
             .collect();
         movable.stable_sort_by_key(|&work| Reverse(memory_of(work)));
